@@ -1,0 +1,114 @@
+package ring
+
+// The structures and numbers in this file are the kernel's, from
+// <linux/io_uring.h>. abi_test.go pins their layout.
+
+// Op is the operation that an SQE asks for.
+type Op uint8
+
+// The operations in use.
+const (
+	OpNop        Op = 0
+	OpReadFixed  Op = 4
+	OpWriteFixed Op = 5
+	OpRead       Op = 22
+	OpWrite      Op = 23
+)
+
+// SQEFlags change how one SQE is run.
+type SQEFlags uint8
+
+// IOLink holds the next SQE back until this one has succeeded in full. After
+// a failure or a short transfer, the next one completes with ECANCELED.
+const IOLink SQEFlags = 1 << 2
+
+// SetupFlags choose how a ring works. A kernel refuses those it does not know
+// with EINVAL.
+type SetupFlags uint32
+
+// The set-up flags in use.
+const (
+	// SubmitAll carries on with a batch after a malformed SQE.
+	SubmitAll SetupFlags = 1 << 7
+	// CoopTaskrun lets completions wait for the thread's next system call
+	// instead of interrupting it.
+	CoopTaskrun SetupFlags = 1 << 8
+	// SingleIssuer promises that only the thread that made the ring uses it.
+	SingleIssuer SetupFlags = 1 << 12
+	// DeferTaskrun lets completions wait until that thread asks for them.
+	DeferTaskrun SetupFlags = 1 << 13
+)
+
+const (
+	featSingleMmap = 1 << 0
+	featNoDrop     = 1 << 1
+
+	offsetRings = 0
+	offsetSQEs  = 0x10000000
+
+	enterGetEvents = 1 << 0
+
+	sqCQOverflow = 1 << 1
+
+	registerBuffers   = 0
+	unregisterBuffers = 1
+	registerProbe     = 8
+
+	probeOpSupported = 1 << 0
+)
+
+// SQE is a submission queue entry: one request to the kernel.
+type SQE struct {
+	Op       Op
+	Flags    SQEFlags
+	_        uint16 // ioprio
+	FD       int32
+	Offset   uint64
+	Addr     uint64
+	Len      uint32
+	OpFlags  uint32
+	UserData uint64 // comes back in the CQE; an index, never a Go pointer
+	BufIndex uint16
+	_        [22]byte
+}
+
+// CQE is a completion queue entry: the kernel's answer to one SQE.
+type CQE struct {
+	UserData uint64
+	Result   int32 // what the system call would return, or minus its errno
+	Flags    uint32
+}
+
+type params struct {
+	sqEntries uint32
+	cqEntries uint32
+	flags     SetupFlags
+	_         [2]uint32 // sq_thread_cpu, sq_thread_idle
+	features  uint32
+	_         [4]uint32
+	sq        sqOffsets
+	cq        cqOffsets
+}
+
+// sqOffsets and cqOffsets say where each field lies in the shared mapping.
+type sqOffsets struct {
+	head, tail, mask, entries, flags, dropped, array uint32
+	_                                                [3]uint32
+}
+
+type cqOffsets struct {
+	head, tail, mask, entries, overflow, cqes, flags uint32
+	_                                                [3]uint32
+}
+
+type probe struct {
+	_   [16]byte
+	ops [256]probeOp
+}
+
+type probeOp struct {
+	op    Op
+	_     uint8
+	flags uint16
+	_     uint32
+}

@@ -1,0 +1,120 @@
+package ring
+
+import (
+	"os"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// In both queues the producer owns the tail and the consumer the head. The
+// indices only grow, wrapping at 2³²; the mask turns one into a position.
+
+type submissionQueue struct {
+	head, tail, flags *uint32
+	mask              uint32
+	entries           []SQE
+	filled            uint32 // our tail; the kernel learns it in Submit
+}
+
+type completionQueue struct {
+	head, tail *uint32
+	mask       uint32
+	entries    []CQE
+}
+
+// Transfer describes a read into buf, or a write from it, at an offset in a
+// file. The collector cannot see an address in an SQE, so buf must come from
+// mmap and stay mapped until the CQE. For the fixed operations it must lie
+// inside the registered buffer.
+func Transfer(op Op, fd int, buf []byte, offset int64, userData uint64) SQE {
+	return SQE{
+		Op:       op,
+		FD:       int32(fd),
+		Offset:   uint64(offset),
+		Addr:     uint64(uintptr(unsafe.Pointer(unsafe.SliceData(buf)))),
+		Len:      uint32(len(buf)),
+		UserData: userData,
+	}
+}
+
+// Push queues one SQE for the next Submit. Callers size the ring for all they
+// may queue, because a link cannot span two submissions: a full queue is a bug.
+func (r *Ring) Push(sqe SQE) {
+	if r.queued() == len(r.sq.entries) {
+		panic("ring: submission queue is full")
+	}
+	r.sq.entries[r.sq.filled&r.sq.mask] = sqe
+	r.sq.filled++
+}
+
+// queued counts the SQEs pushed that the kernel has not taken. The atomic
+// load orders the kernel's reading of an entry before our reuse of it.
+func (r *Ring) queued() int { return int(r.sq.filled - atomic.LoadUint32(r.sq.head)) }
+
+// ready counts the CQEs that Pop can return. The atomic load orders the
+// kernel's filling of an entry before our reading of it.
+func (r *Ring) ready() int { return int(atomic.LoadUint32(r.cq.tail) - *r.cq.head) }
+
+// Pending counts the SQEs pushed whose CQE has not been popped.
+func (r *Ring) Pending() int { return r.queued() + r.inKernel }
+
+// Submit hands the queued SQEs to the kernel and waits until wait CQEs are
+// ready, or as many as can be. That is usually one system call.
+//
+// It returns early only when the kernel wants CQEs popped before it takes
+// more; what it did not take stays queued for the next call.
+func (r *Ring) Submit(wait int) error {
+	// The atomic store makes the entries visible before the tail that covers them.
+	atomic.StoreUint32(r.sq.tail, r.sq.filled)
+	wait = min(wait, r.Pending(), len(r.cq.entries))
+
+	// A malformed SQE can end a batch early, and a signal can end the wait.
+	for r.queued() > 0 || r.ready() < wait {
+		before := r.queued()
+		if err := r.enter(before, wait); err != nil {
+			return err
+		}
+		if before > 0 && r.queued() == before && r.ready() > 0 {
+			break
+		}
+	}
+	return nil
+}
+
+// enter makes one io_uring_enter call. Passing conditions are not errors:
+// callers look at the queues and go round again.
+func (r *Ring) enter(submit, wait int) error {
+	// Syscall6, unlike RawSyscall6, tells Go's scheduler that the thread may block.
+	taken, _, errno := unix.Syscall6(unix.SYS_IO_URING_ENTER, uintptr(r.fd), uintptr(submit), uintptr(wait), enterGetEvents, 0, 0)
+	switch errno {
+	case 0:
+		r.inKernel += int(taken)
+	case unix.EINTR, unix.EBUSY: // a signal; completions that need popping first
+	case unix.EAGAIN: // the kernel is short of memory
+		time.Sleep(time.Millisecond)
+	default:
+		return os.NewSyscallError("io_uring_enter", errno)
+	}
+	return nil
+}
+
+// Pop returns the next CQE, if one is ready.
+func (r *Ring) Pop() (CQE, bool) {
+	if r.ready() == 0 {
+		// CQEs that found the queue full wait inside the kernel until an
+		// enter fetches them. Should that fail, so will the next Submit.
+		overflowed := atomic.LoadUint32(r.sq.flags)&sqCQOverflow != 0
+		if !overflowed || r.enter(0, 0) != nil || r.ready() == 0 {
+			return CQE{}, false
+		}
+	}
+	head := *r.cq.head
+	cqe := r.cq.entries[head&r.cq.mask]
+	// Copy first: once the head has moved, the kernel may overwrite the entry.
+	atomic.StoreUint32(r.cq.head, head+1)
+	r.inKernel--
+	return cqe, true
+}
