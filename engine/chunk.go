@@ -1,0 +1,69 @@
+package engine
+
+import (
+	"iter"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// chunks cuts the job's ranges into pieces of at most size bytes, and yields
+// the offset and length of each.
+func (j *Job) chunks(size int) iter.Seq2[int64, int] {
+	return func(yield func(int64, int) bool) {
+		for _, r := range j.Ranges {
+			for done := int64(0); done < r.Length; done += int64(size) {
+				if !yield(r.Offset+done, int(min(r.Length-done, int64(size)))) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// check refuses an alignment that chunks of this size would break.
+func (j *Job) check(chunk int) error {
+	if j.Align != 0 && chunk%j.Align != 0 {
+		return os.NewSyscallError("read", unix.EINVAL)
+	}
+	return nil
+}
+
+// padded rounds a length up to whole blocks, which is all that O_DIRECT moves.
+func (j *Job) padded(length int) int {
+	if j.Align == 0 {
+		return length
+	}
+	return (length + j.Align - 1) / j.Align * j.Align
+}
+
+// trimPadding cuts off what the last, padded write put past the end.
+func (j *Job) trimPadding() error {
+	if j.Align == 0 || len(j.Ranges) == 0 {
+		return nil
+	}
+	last := j.Ranges[len(j.Ranges)-1]
+	if last.Length%int64(j.Align) == 0 {
+		return nil
+	}
+	for {
+		if err := unix.Ftruncate(j.Dst, last.Offset+last.Length); err != unix.EINTR {
+			return os.NewSyscallError("write", err)
+		}
+	}
+}
+
+func (j *Job) observe(data []byte) error {
+	if j.Sink == nil {
+		return nil
+	}
+	_, err := j.Sink.Write(data)
+	return err
+}
+
+// mapBuffer returns memory outside Go's heap: aligned to a page, as O_DIRECT
+// needs, and never moved or freed behind the kernel's back.
+func mapBuffer(size int) ([]byte, error) {
+	mem, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	return mem, os.NewSyscallError("mmap", err)
+}

@@ -1,0 +1,119 @@
+// Package engine moves byte ranges between open files.
+//
+// An engine knows nothing of names, metadata or temporary files. Read rw.go
+// first and uring.go second: they are the same loop, once waiting for every
+// call and once queueing calls and collecting their results.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// An Engine copies jobs, perhaps many at a time. It must be opened, used and
+// closed by one goroutine, and every Done runs on that goroutine.
+type Engine interface {
+	// Copy takes on a job, waiting only for as long as it has no room. It may
+	// call Done for this job and for earlier ones. Once ctx ends, no more of
+	// the job is started and its result is the context's error.
+	Copy(ctx context.Context, job Job)
+	// Drain finishes every job. Call it before waiting for anything else:
+	// an engine need not make progress between calls.
+	Drain()
+	// Close drains the engine and frees it.
+	Close() error
+}
+
+// A Job is the content of one file, or part of it.
+type Job struct {
+	// Src and Dst are descriptors, which must stay open until Done.
+	Src, Dst int
+	// Ranges are copied to the same offsets in Dst. They ascend and do not overlap.
+	Ranges []Range
+	// Align is the block size that O_DIRECT demands, or 0 without it. It must
+	// divide the chunk size, every offset, and every length but the last. If
+	// the last range ends inside a block, Dst is made to end there.
+	Align int
+	// Sink, if set, is given the bytes of all ranges, in order.
+	Sink io.Writer
+	// Done is called exactly once, after the kernel has finished with both
+	// descriptors. It must not block or call the engine.
+	Done func(Result)
+}
+
+// A Range is Length bytes at Offset.
+type Range struct{ Offset, Length int64 }
+
+// Result is the outcome of a job.
+type Result struct {
+	// Engine names the engine that did the work.
+	Engine string
+	// Bytes counts what was written. After an error, it need not be contiguous.
+	Bytes int64
+	// Err is the first cause of failure. A failed call is an *os.SyscallError
+	// named "read" for the source and "write" for the destination; a source
+	// that ends inside a range gives io.ErrUnexpectedEOF.
+	Err error
+}
+
+// ErrUnavailable marks an engine that this machine does not allow.
+var ErrUnavailable = errors.New("not available here")
+
+type registration struct {
+	name  string
+	check func() error // nil for an engine that works everywhere
+	open  func(Options) (Engine, error)
+}
+
+func registry() []registration {
+	return []registration{
+		{autoName, nil, openAuto},
+		{uringName, checkUring, openUring},
+		{rwName, nil, openRW},
+	}
+}
+
+// Names lists the engines, the default first.
+func Names() []string {
+	var names []string
+	for _, r := range registry() {
+		names = append(names, r.name)
+	}
+	return names
+}
+
+func find(name string) (registration, error) {
+	for _, r := range registry() {
+		if r.name == name {
+			return r, nil
+		}
+	}
+	return registration{}, fmt.Errorf("unknown engine %q", name)
+}
+
+// Choose tries the named engine out and returns the name to open: the same
+// one, or for "auto" the best that works here.
+func Choose(name string) (string, error) {
+	if name == autoName {
+		return chooseAuto(), nil
+	}
+	r, err := find(name)
+	if err == nil && r.check != nil {
+		err = r.check()
+	}
+	return name, err
+}
+
+// Open starts the named engine.
+func Open(name string, opts Options) (Engine, error) {
+	r, err := find(name)
+	if err != nil {
+		return nil, err
+	}
+	if err := opts.Validate(); err != nil {
+		return nil, err
+	}
+	return r.open(opts.withDefaults())
+}

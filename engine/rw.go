@@ -1,0 +1,81 @@
+package engine
+
+import (
+	"context"
+	"io"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+const rwName = "rw"
+
+// rw is blocking I/O: read a chunk, wait, write it, wait.
+type rw struct {
+	buf  []byte
+	pace func(int)
+}
+
+func openRW(opts Options) (Engine, error) {
+	buf, err := mapBuffer(opts.Chunk)
+	if err != nil {
+		return nil, err
+	}
+	return &rw{buf: buf, pace: opts.Pace}, nil
+}
+
+func (e *rw) Copy(ctx context.Context, job Job) {
+	result := Result{Engine: rwName, Err: job.check(len(e.buf))}
+	for offset, length := range job.chunks(len(e.buf)) {
+		if result.Err == nil {
+			result.Err = ctx.Err()
+		}
+		if result.Err != nil {
+			break
+		}
+		e.pace(length)
+		if result.Err = e.copyChunk(&job, offset, length); result.Err == nil {
+			result.Bytes += int64(length)
+		}
+	}
+	if result.Err == nil {
+		result.Err = job.trimPadding()
+	}
+	job.Done(result)
+}
+
+// copyChunk loops because either call may move fewer bytes than it was asked to.
+func (e *rw) copyChunk(job *Job, offset int64, length int) error {
+	buf := e.buf[:job.padded(length)]
+	for read := 0; read < length; {
+		n, err := unix.Pread(job.Src, buf[read:], offset+int64(read))
+		switch {
+		case err == unix.EINTR:
+		case err != nil:
+			return os.NewSyscallError("read", err)
+		case n == 0:
+			return io.ErrUnexpectedEOF
+		default:
+			read += n
+		}
+	}
+	clear(buf[length:])
+	for written := 0; written < len(buf); {
+		n, err := unix.Pwrite(job.Dst, buf[written:], offset+int64(written))
+		switch {
+		case err == unix.EINTR:
+		case err != nil:
+			return os.NewSyscallError("write", err)
+		case n == 0:
+			return os.NewSyscallError("write", io.ErrShortWrite)
+		default:
+			written += n
+		}
+	}
+	return job.observe(buf[:length])
+}
+
+// Drain has nothing to do: Copy returns only when its job is done.
+func (e *rw) Drain() {}
+
+func (e *rw) Close() error { return unix.Munmap(e.buf) }
