@@ -1,0 +1,102 @@
+package walk
+
+import (
+	"errors"
+	"iter"
+	"maps"
+	"strings"
+)
+
+// List is a set of paths below the root, as rsync's --files-from reads them.
+// A walk visits each path and the directories that lead to it. The zero value
+// is an empty list.
+type List struct {
+	// Recursive adds everything below the directories in the list.
+	Recursive bool
+	root      listed
+}
+
+type listed struct {
+	children map[string]*listed
+	named    bool // in the list itself, not only on the way to a path that is
+	opened   bool // written with a trailing slash, which adds its own entries
+}
+
+// Add puts a path in the list. A leading slash means nothing, and a trailing
+// one adds the entries directly inside that directory.
+func (l *List) Add(path string) error {
+	if strings.Contains("/"+path+"/", "/../") {
+		return errors.New(`a path in the list may not contain ".."`)
+	}
+	if strings.Contains(path, "\x00") {
+		return errors.New("a path may not contain a NUL byte")
+	}
+	at, last := &l.root, ""
+	for last = range strings.SplitSeq(path, "/") {
+		if last == "" || last == "." {
+			continue
+		}
+		if at.children == nil {
+			at.children = map[string]*listed{}
+		}
+		if at.children[last] == nil {
+			at.children[strings.Clone(last)] = &listed{}
+		}
+		at = at.children[last]
+	}
+	at.named = true
+	at.opened = at.opened || last == "" || last == "."
+	return nil
+}
+
+// scope is what the list says of one directory.
+type scope struct {
+	listed    *listed
+	recursive bool // the list's setting
+	unlimited bool // everything below is selected
+	whole     bool // all its own entries are selected
+}
+
+func (l *List) rootScope() scope {
+	if l == nil {
+		return scope{unlimited: true, whole: true}
+	}
+	return scope{recursive: l.Recursive}.at(&l.root)
+}
+
+func (s scope) enter(name string) scope { return s.at(s.child(name)) }
+
+func (s scope) at(dir *listed) scope {
+	s.listed = dir
+	s.unlimited = s.unlimited || s.recursive && dir != nil && dir.named
+	s.whole = s.unlimited || dir != nil && dir.opened
+	return s
+}
+
+func (s scope) child(name string) *listed {
+	if s.listed == nil {
+		return nil
+	}
+	return s.listed.children[name]
+}
+
+func (s scope) names() iter.Seq[string] {
+	if s.listed == nil {
+		return func(func(string) bool) {}
+	}
+	return maps.Keys(s.listed.children)
+}
+
+// Selects reports whether the filter and the list let a walk reach path,
+// which leads from the root. It does not look at the disk.
+func (o Options) Selects(path string, isDir bool) bool {
+	in, end := o.List.rootScope(), -1
+	for name := range strings.SplitSeq(path, "/") {
+		end += 1 + len(name)
+		if !in.whole && in.child(name) == nil || o.Filter.Excludes(path[:end], isDir || end < len(path)) {
+			return false
+		}
+		in = in.enter(name)
+	}
+	return true
+}
