@@ -1,0 +1,107 @@
+// Package digest hashes file content with xxh3-128.
+package digest
+
+import (
+	"context"
+	"os"
+
+	"github.com/zeebo/xxh3"
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/fsx"
+)
+
+// Sum is a hash, in the byte order that xxh128sum prints.
+type Sum [16]byte
+
+// Stream hashes what is written to it.
+type Stream struct{ xxh3.Hasher }
+
+// NewStream returns an empty Stream.
+func NewStream() *Stream { return &Stream{*xxh3.New()} }
+
+// Sum returns the hash of all that was written.
+func (s *Stream) Sum() Sum { return s.Sum128().Bytes() }
+
+const (
+	cachedReadSize = 128 << 10 // stays in the processor's cache until it is hashed
+	deviceReadSize = 2 << 20
+)
+
+// Reader hashes whole files. It belongs to one goroutine, and its zero value
+// is ready for use.
+type Reader struct {
+	buf    []byte // mapped, for O_DIRECT's sake
+	stream *Stream
+}
+
+// Close frees the reader's buffer.
+func (r *Reader) Close() {
+	if r.buf != nil {
+		_ = unix.Munmap(r.buf)
+	}
+	r.buf = nil
+}
+
+// File hashes an open file from its start to its real end, whatever stat or
+// its map of holes say, and returns its length.
+//
+// With fromDevice it reads what is stored instead of what is cached: the
+// cached pages are written out and dropped, and O_DIRECT is used if it can be.
+func (r *Reader) File(ctx context.Context, fd int, fromDevice bool) (Sum, int64, error) {
+	if r.buf == nil {
+		buf, err := unix.Mmap(-1, 0, deviceReadSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+		if err != nil {
+			return Sum{}, 0, os.NewSyscallError("mmap", err)
+		}
+		r.buf, r.stream = buf, NewStream()
+	}
+	buf, direct := r.buf[:cachedReadSize], false
+	if fromDevice {
+		if err := evict(fd); err != nil {
+			return Sum{}, 0, err
+		}
+		buf, direct = r.buf, fsx.SetDirect(fd) != 0
+	}
+
+	r.stream.Reset()
+	for offset := int64(0); ; {
+		if err := ctx.Err(); err != nil {
+			return Sum{}, 0, err
+		}
+		n, err := unix.Pread(fd, buf, offset)
+		switch {
+		case err == unix.EINTR:
+		case err == unix.EINVAL && direct: // refused after all, or past an unaligned end
+			direct = false
+			if err := fsx.ClearDirect(fd); err != nil {
+				return Sum{}, 0, os.NewSyscallError("fcntl", err)
+			}
+		case err != nil:
+			return Sum{}, 0, os.NewSyscallError("read", err)
+		case n == 0:
+			return r.stream.Sum(), offset, nil
+		default:
+			_, _ = r.stream.Write(buf[:n])
+			offset += int64(n)
+		}
+	}
+}
+
+func evict(fd int) error {
+	err := fsx.Retry(func() error { return unix.SyncFileRange(fd, 0, 0, unix.SYNC_FILE_RANGE_WRITE_AND_WAIT) })
+	if err != nil && err != unix.ENOSYS {
+		return os.NewSyscallError("sync_file_range", err)
+	}
+	return os.NewSyscallError("fadvise", unix.Fadvise(fd, 0, 0, unix.FADV_DONTNEED))
+}
+
+// Named opens the regular file that ref names and hashes it as File does.
+func (r *Reader) Named(ctx context.Context, ref fsx.Ref, fromDevice bool) (Sum, int64, error) {
+	fd, _, err := fsx.OpenContent(ref.FD, ref.Name, ref.Follow)
+	if err != nil {
+		return Sum{}, 0, os.NewSyscallError("open", err)
+	}
+	defer fsx.Close(fd)
+	return r.File(ctx, fd, fromDevice)
+}

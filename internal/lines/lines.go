@@ -1,0 +1,92 @@
+// Package lines reads the lists that people write: filter rules, paths and manifests.
+package lines
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// maxLength leaves room for the deepest path that a walk allows, escaped.
+const maxLength = 4 << 20
+
+// Read passes each line that is not empty to use, with its number. A line ends
+// in LF, CRLF or CR, or with nul set, in a NUL byte and nothing else. A byte
+// order mark is dropped, and UTF-16 that has one is converted.
+func Read(r io.Reader, nul bool, use func(line string, number int) error) error {
+	split := splitText
+	if nul {
+		split = splitNUL
+	} else {
+		r = decode(r)
+	}
+	scanner := bufio.NewScanner(r)
+	scanner.Buffer(nil, maxLength)
+	scanner.Split(split)
+	number := 1
+	for ; scanner.Scan(); number++ {
+		var err error
+		if line := scanner.Text(); strings.Contains(line, "\x00") {
+			err = errors.New("a NUL byte, but lines of text were expected")
+		} else if line != "" {
+			err = use(line, number)
+		}
+		if err != nil {
+			return fmt.Errorf("line %d: %w", number, err)
+		}
+	}
+	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("line %d: longer than %d MiB", number, maxLength>>20)
+	}
+	return scanner.Err()
+}
+
+// decode leaves bytes that are not UTF-8 alone: they may be in a file's name.
+func decode(r io.Reader) io.Reader {
+	buffered := bufio.NewReader(r)
+	head, err := buffered.Peek(3)
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return failingReader{err}
+	case bytes.HasPrefix(head, []byte("\xef\xbb\xbf")):
+		_, _ = buffered.Discard(3)
+	case bytes.HasPrefix(head, []byte("\xff\xfe")), bytes.HasPrefix(head, []byte("\xfe\xff")):
+		return transform.NewReader(buffered, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder())
+	}
+	return buffered
+}
+
+type failingReader struct{ err error }
+
+func (f failingReader) Read([]byte) (int, error) { return 0, f.err }
+
+func splitNUL(data []byte, atEOF bool) (int, []byte, error) {
+	return cutAt(data, bytes.IndexByte(data, 0), 1, atEOF)
+}
+
+func splitText(data []byte, atEOF bool) (int, []byte, error) {
+	end := bytes.IndexAny(data, "\r\n")
+	if end >= 0 && string(data[end:]) == "\r" && !atEOF {
+		return 0, nil, nil // an LF may follow
+	}
+	if end >= 0 && bytes.HasPrefix(data[end:], []byte("\r\n")) {
+		return cutAt(data, end, 2, atEOF)
+	}
+	return cutAt(data, end, 1, atEOF)
+}
+
+func cutAt(data []byte, end, width int, atEOF bool) (int, []byte, error) {
+	switch {
+	case end >= 0:
+		return end + width, data[:end], nil
+	case atEOF && len(data) > 0:
+		return len(data), data, nil
+	}
+	return 0, nil, nil
+}

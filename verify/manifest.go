@@ -1,0 +1,160 @@
+package verify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/digest"
+	"ringsync/internal/fsx"
+	"ringsync/internal/lines"
+	"ringsync/internal/manifest"
+	"ringsync/internal/operand"
+	"ringsync/internal/text"
+	"ringsync/walk"
+)
+
+// Manifest checks the files in dir against the hashes that list holds, as
+// written by "ringsync sync --manifest" or by xxh128sum. With Strict, a regular
+// file that the manifest lacks is a finding too. A damaged line is a finding;
+// a manifest that does not even start well is an error.
+func Manifest(ctx context.Context, list io.Reader, dir string, opts Options, report func(Finding)) (Summary, error) {
+	root, err := fsx.OpenRoot(dir)
+	if err != nil {
+		return Summary{}, &fs.PathError{Op: "open", Path: dir, Err: err}
+	}
+	defer fsx.Close(root)
+	c := &manifestCheck{opts: opts, dir: dir, root: root, findings: findings{report: report}, listed: map[string]bool{}}
+
+	queue := make(chan hashedPath, 256)
+	var checkers sync.WaitGroup
+	for range opts.jobs() {
+		checkers.Go(func() {
+			var hasher digest.Reader
+			defer hasher.Close()
+			for file := range queue {
+				c.check(ctx, &hasher, file)
+			}
+		})
+	}
+	err = c.read(ctx, list, queue)
+	close(queue)
+	checkers.Wait()
+	if err == nil && opts.Strict {
+		err = c.findUnlisted(ctx, list)
+	}
+	if ctx.Err() != nil {
+		err = ctx.Err()
+	}
+	return c.summary, err
+}
+
+type hashedPath struct {
+	sum  digest.Sum
+	path string
+}
+
+type manifestCheck struct {
+	findings
+	opts   Options
+	dir    string
+	root   int
+	listed map[string]bool // filled only for Strict
+}
+
+func (c *manifestCheck) read(ctx context.Context, list io.Reader, queue chan<- hashedPath) error {
+	started := false
+	err := lines.Read(list, false, func(line string, number int) error {
+		if manifest.IsComment(line) {
+			return nil
+		}
+		sum, path, err := manifest.Parse(line)
+		if err != nil && !started {
+			return err
+		}
+		started = true
+		if err == nil {
+			path, err = c.relative(path)
+		}
+		if err != nil {
+			c.add(Finding{Kind: Failed, Err: fmt.Errorf("manifest: line %d: %w", number, err)})
+		} else if c.opts.Select.Selects(path, false) {
+			if c.opts.Strict {
+				c.listed[path] = true
+			}
+			queue <- hashedPath{sum, path}
+		}
+		return ctx.Err()
+	})
+	if err != nil {
+		return fmt.Errorf("manifest: %w", err)
+	}
+	return nil
+}
+
+// relative keeps a manifest from pointing outside the directory being checked.
+func (c *manifestCheck) relative(path string) (string, error) {
+	if !strings.Contains("/"+path+"/", "/../") {
+		if !filepath.IsAbs(path) {
+			return filepath.Clean(path), nil
+		}
+		for _, resolve := range []func(string) (string, error){filepath.Abs, operand.Real} {
+			dir, err := resolve(c.dir)
+			if rest, ok := fsx.Within(dir, filepath.Clean(path)); ok && err == nil {
+				return rest, nil
+			}
+		}
+	}
+	return "", fmt.Errorf("%s is not a path inside %s", text.Quote(path), text.Quote(c.dir))
+}
+
+func (c *manifestCheck) check(ctx context.Context, hasher *digest.Reader, file hashedPath) {
+	ref := fsx.Ref{Name: filepath.Base(file.path), Follow: c.opts.Select.FollowLinks}
+	var st unix.Stat_t
+	var err error
+	if ref.FD, err = fsx.OpenDir(c.root, filepath.Dir(file.path), unix.O_PATH, ref.Follow); err == nil {
+		defer fsx.Close(ref.FD)
+		st, err = ref.Stat()
+	}
+	switch {
+	case err == unix.ENOENT, err == unix.ENOTDIR, err == unix.ELOOP:
+		c.add(Finding{Kind: Missing, Path: file.path})
+	case err != nil:
+		c.fail("open", fsx.Under(c.dir, file.path), err)
+	case !fsx.IsRegular(&st):
+		c.differs(file.path, "a "+fsx.TypeName(&st)+", not a file")
+	default:
+		switch sum, size, err := hasher.Named(ctx, ref, c.opts.Direct); {
+		case err != nil:
+			c.fail("read", fsx.Under(c.dir, file.path), err)
+		case sum != file.sum:
+			c.differs(file.path, "content")
+		default:
+			c.matched(size)
+		}
+	}
+}
+
+func (c *manifestCheck) findUnlisted(ctx context.Context, list io.Reader) error {
+	var self fsx.ID // a manifest kept in the tree cannot list itself
+	if file, ok := list.(interface{ Fd() uintptr }); ok {
+		if st, err := fsx.FD(int(file.Fd())).Stat(); err == nil {
+			self = fsx.IDOf(&st)
+		}
+	}
+	return walk.Each(ctx, c.dir, c.opts.Select, c.opts.jobs(), func(path string, st *unix.Stat_t, err error) {
+		var failure *fs.PathError
+		if errors.As(err, &failure) {
+			c.fail(failure.Op, fsx.Under(c.dir, path), failure.Err)
+		} else if fsx.IsRegular(st) && !c.listed[path] && fsx.IDOf(st) != self {
+			c.add(Finding{Kind: Extra, Path: path})
+		}
+	})
+}
