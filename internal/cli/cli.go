@@ -1,0 +1,117 @@
+// Package cli is the command line: flags, output and exit codes.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"ringsync/engine"
+	"ringsync/internal/text"
+)
+
+const (
+	exitDone        = 0
+	exitFailures    = 1
+	exitRefused     = 2
+	exitUnavailable = 64
+	exitSignalBase  = 128
+)
+
+// errFailures ends a command whose failures have been printed already.
+var errFailures = errors.New("some entries failed")
+
+// Main runs one command line and returns its exit code.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	defer cancel(nil)
+	defer cancelOnSignal(cancel)()
+	term := &terminal{in: stdin, out: stdout, errOut: stderr, abort: cancel}
+
+	app := newApp(term)
+	args, err := normalize(app, args)
+	if err == nil {
+		err = app.RunContext(ctx, append([]string{app.Name}, args...))
+	}
+
+	var stop interruption
+	switch {
+	case errors.As(context.Cause(ctx), &stop):
+		if stop.signal != syscall.SIGPIPE {
+			term.failure(stop)
+		}
+		return exitSignalBase + int(stop.signal)
+	case err == nil && term.writeErr != nil:
+		term.failure(term.writeErr)
+		return exitFailures
+	case err == nil:
+		return exitDone
+	case errors.Is(err, errFailures):
+		return exitFailures
+	}
+	term.failure(err)
+	if errors.Is(err, engine.ErrUnavailable) {
+		return exitUnavailable
+	}
+	return exitRefused
+}
+
+func newApp(term *terminal) *cli.App {
+	app := &cli.App{
+		Name:      "ringsync",
+		HelpName:  "ringsync",
+		Usage:     "copy directory trees, fast and faithfully, and verify the copy",
+		UsageText: "ringsync COMMAND [flags] OPERANDS",
+		Commands:  []*cli.Command{syncCommand(term), verifyCommand(term), scanCommand(term)},
+		Writer:    term.out,
+		ErrWriter: term.errOut,
+		// Main decides how to exit.
+		ExitErrHandler: func(*cli.Context, error) {},
+		// A comma is an ordinary character in a path.
+		DisableSliceFlagSeparator: true,
+	}
+	for _, command := range app.Commands {
+		command.HideHelpCommand = true // or an operand named "help" would be taken for it
+		command.OnUsageError = func(_ *cli.Context, err error, _ bool) error { return usageError(command, err) }
+	}
+	return app
+}
+
+func usageError(command *cli.Command, err error) error {
+	return fmt.Errorf("%s; see 'ringsync %s --help'", text.Error(err), command.Name)
+}
+
+// interruption is the cause of a context that a signal has ended.
+type interruption struct{ signal syscall.Signal }
+
+func (i interruption) Error() string {
+	return fmt.Sprintf("stopped by a signal (%v); finished files are in place, and running again does the rest", i.signal)
+}
+
+// cancelOnSignal lets the first signal end the work cleanly. The second kills.
+func cancelOnSignal(cancel context.CancelCauseFunc) (stop func()) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	// A closed pipe then fails the write instead of killing us mid-copy.
+	signal.Ignore(syscall.SIGPIPE)
+	done := make(chan struct{})
+	go func() {
+		defer signal.Stop(signals)
+		select {
+		case received := <-signals:
+			number, _ := received.(syscall.Signal)
+			cancel(interruption{number})
+		case <-done:
+		}
+	}()
+	return func() { close(done) }
+}

@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/fsx"
+	"ringsync/internal/operand"
+	"ringsync/walk"
+)
+
+func scanCommand(term *terminal) *cli.Command {
+	chosen := &selection{term: term}
+	return &cli.Command{
+		Name:        "scan",
+		Usage:       "count what a tree holds",
+		UsageText:   "ringsync scan [flags] DIR",
+		Description: "Counts the entries below DIR that a sync would select.\n\n  ringsync scan --exclude node_modules ~/src",
+		Flags:       append(chosen.flags(), jobsFlag("Tuning:")),
+		Action:      func(c *cli.Context) error { return runScan(c, term, chosen) },
+	}
+}
+
+type census struct {
+	mu                                            sync.Mutex
+	files, dirs, symlinks, special, bytes, failed int64
+}
+
+func runScan(c *cli.Context, term *terminal, chosen *selection) error {
+	args, err := operands(c, "DIR")
+	if err != nil {
+		return err
+	}
+	jobs, err := number(c, "jobs", 1, maxJobs)
+	if err != nil {
+		return err
+	}
+	var pair operand.Pair
+	if pair.SrcDir, pair.SrcName, err = operand.Source(args[0]); err != nil {
+		return err
+	}
+	opts, err := chosen.options(c)
+	if err == nil {
+		opts, err = pair.Narrow(opts)
+	}
+	if err != nil {
+		return err
+	}
+
+	useThreads(int(jobs))
+	var n census
+	err = walk.Each(c.Context, pair.SrcDir, opts, fsx.FitJobs(int(jobs), 2), func(path string, st *unix.Stat_t, err error) {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		var failure *fs.PathError
+		if !errors.As(err, &failure) {
+			n.add(st)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			n.failed++
+			term.failure(fsx.PathError(failure.Op, pair.Src(path), failure.Err))
+		}
+	})
+	if err != nil {
+		return err
+	}
+	term.print(fmt.Sprintf("scanned %d files %d dirs %d symlinks %d special %d bytes", n.files, n.dirs, n.symlinks, n.special, n.bytes) +
+		nonZero(count{"failed", n.failed}))
+	if n.failed > 0 {
+		return errFailures
+	}
+	return nil
+}
+
+func (n *census) add(st *unix.Stat_t) {
+	switch {
+	case fsx.IsRegular(st):
+		n.files++
+		n.bytes += st.Size
+	case fsx.IsDir(st):
+		n.dirs++
+	case fsx.IsSymlink(st):
+		n.symlinks++
+	default:
+		n.special++
+	}
+}

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"ringsync/internal/lines"
+	"ringsync/internal/text"
+	"ringsync/walk"
+)
+
+// selection is the flags that choose entries, alike for every command.
+type selection struct {
+	term  *terminal
+	rules []ruleFlag // their order is their meaning
+}
+
+type ruleFlag struct{ name, value string }
+
+func (s *selection) flags() []cli.Flag {
+	const category = "Choosing entries:"
+	rule := func(name, usage string) cli.Flag {
+		return repeatedFlag(category, name, usage, func(value string) { s.rules = append(s.rules, ruleFlag{name, value}) })
+	}
+	return []cli.Flag{
+		rule("exclude", "leave out what matches `PATTERN`; the first matching rule wins"),
+		rule("include", "keep what matches `PATTERN`, whatever later rules say"),
+		rule("exclude-from", "read exclude patterns from `FILE` (- for standard input)"),
+		rule("include-from", "read include patterns from `FILE`"),
+		valueFlag(category, "files-from", "take only the paths listed in `FILE`"),
+		boolFlag(category, "recursive", "with --files-from, take all that listed directories hold", "r"),
+		boolFlag(category, "from0", "entries in lists end in a NUL byte", "0"),
+		boolFlag(category, "one-file-system", "do not enter other mounts", "x"),
+		boolFlag(category, "copy-links", "follow the source's symlinks", "L"),
+	}
+}
+
+func (s *selection) options(c *cli.Context) (walk.Options, error) {
+	opts := walk.Options{OneFileSystem: c.Bool("one-file-system"), FollowLinks: c.Bool("copy-links")}
+	nul, hasList := c.Bool("from0"), c.IsSet("files-from")
+	if len(s.rules) > 0 {
+		opts.Filter = &walk.Filter{}
+	}
+	for _, rule := range s.rules {
+		add := opts.Filter.Exclude
+		if strings.HasPrefix(rule.name, "include") {
+			add = opts.Filter.Include
+		}
+		var err error
+		if strings.HasSuffix(rule.name, "-from") {
+			hasList, err = true, s.readList(rule.value, nul, add)
+		} else {
+			err = add(rule.value)
+		}
+		if err != nil {
+			return opts, fmt.Errorf("--%s %s: %w", rule.name, text.Quote(rule.value), err)
+		}
+	}
+	if path := c.String("files-from"); path != "" {
+		opts.List = &walk.List{Recursive: c.Bool("recursive")}
+		if err := s.readList(path, nul, opts.List.Add); err != nil {
+			return opts, fmt.Errorf("--files-from %s: %w", text.Quote(path), err)
+		}
+	}
+	if nul && !hasList {
+		return opts, errors.New("-0 applies to lists, and none is given")
+	}
+	return opts, nil
+}
+
+// readList skips blank lines and, as rsync does, comments. A NUL-separated
+// list comes from a program, and every entry of it counts.
+func (s *selection) readList(path string, nul bool, add func(string) error) error {
+	list, err := s.term.openInput(path)
+	if err != nil {
+		return err
+	}
+	defer list.Close()
+	return lines.Read(list, nul, func(line string, _ int) error {
+		if !nul && (line[0] == '#' || line[0] == ';' || strings.Trim(line, " \t") == "") {
+			return nil
+		}
+		return add(line)
+	})
+}
+
+// openInput opens a file that the user named, or for "-", standard input.
+func (t *terminal) openInput(path string) (io.ReadCloser, error) {
+	if path != "-" {
+		file, err := os.Open(path)
+		return file, errors.Unwrap(err) // callers name the path
+	}
+	if t.inUsed {
+		return nil, errors.New("standard input can serve only one list")
+	}
+	t.inUsed = true
+	return io.NopCloser(t.in), nil
+}

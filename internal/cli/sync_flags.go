@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"ringsync/engine"
+	"ringsync/internal/mirror"
+	"ringsync/internal/text"
+)
+
+const maxLinkDests = 20
+
+type syncFlags struct {
+	selection
+	linkDests, requireMounts []string
+}
+
+func jobsFlag(category string) cli.Flag {
+	return valueFlag(category, "jobs", "work with up to `N` threads, 1 to 256 (default: twice the processors, 4 to 16)", "j")
+}
+
+func (f *syncFlags) flags() []cli.Flag {
+	const running, deciding, deleting, proof, tuning = "Running:", "Deciding what to copy:", "Deleting and keeping:", "Proof:", "Tuning:"
+	return append(f.selection.flags(),
+		boolFlag(running, "dry-run", "print what would be done, and change nothing", "n"),
+		boolFlag(running, "verbose", "print each change as it is made", "v"),
+		boolFlag(running, "quiet", "print errors only", "q"),
+		boolFlag(running, "mkpath", "create the missing parents of DST"),
+		boolFlag(running, "no-lock", "run even if another run is writing to DST"),
+		repeatedFlag(running, "require-mount", "refuse to start unless `PATH` is a mount point",
+			func(path string) { f.requireMounts = append(f.requireMounts, path) }),
+
+		boolFlag(deciding, "checksum", "compare content instead of times", "c"),
+		boolFlag(deciding, "update", "keep files that are newer in DST", "u"),
+		boolFlag(deciding, "no-clobber", "fail where DST has other content under the same name"),
+		repeatedFlag(deciding, "link-dest", "hard-link files that are unchanged in `DIR` (relative to DST)",
+			func(dir string) { f.linkDests = append(f.linkDests, dir) }),
+
+		boolFlag(deleting, "delete", "delete from DST what SRC lacks"),
+		boolFlag(deleting, "delete-excluded", "like --delete, and delete excluded entries too"),
+		boolFlag(deleting, "force-delete", "delete even where the command looks like a mistake"),
+		valueFlag(deleting, "max-delete", "change nothing if more than `N` entries would be deleted"),
+		valueFlag(deleting, "backup-dir", "keep what is overwritten or deleted in `DIR` (relative to DST)"),
+
+		boolFlag(proof, "fsync", "succeed only once everything would survive a power cut"),
+		boolFlag(proof, "verify", "like --fsync, and read every file back from the device"),
+		valueFlag(proof, "manifest", "save the hash of every file in `FILE`"),
+
+		valueFlag(tuning, "engine", "move bytes with `NAME`: "+strings.Join(engine.Names(), ", ")+" (default: auto)"),
+		jobsFlag(tuning),
+		valueFlag(tuning, "depth", "keep up to `N` read and write pairs in each ring, 1 to 4096 (default: 64)"),
+		valueFlag(tuning, "chunk", "read and write `SIZE` at a time: a multiple of 4K, up to 16M (default: 256K)"),
+		boolFlag(tuning, "direct", "bypass the page cache with O_DIRECT"),
+		valueFlag(tuning, "bwlimit", "copy at most `RATE` a second; a bare number is in KiB, and 0 is no limit"),
+	)
+}
+
+func (f *syncFlags) options(c *cli.Context) (opts mirror.Options, err error) {
+	args, err := operands(c, "SRC", "DST")
+	if err != nil {
+		return opts, err
+	}
+	if err := conflicts(c, [2]string{"quiet", "verbose"}, [2]string{"no-clobber", "update"}, [2]string{"no-clobber", "delete"},
+		[2]string{"no-clobber", "delete-excluded"}, [2]string{"no-clobber", "backup-dir"}); err != nil {
+		return opts, err
+	}
+	if len(f.linkDests) > maxLinkDests {
+		return opts, fmt.Errorf("--link-dest may be given at most %d times", maxLinkDests)
+	}
+	opts = mirror.Options{
+		Source: args[0], Dest: args[1],
+		Comparing: mirror.Comparing{Checksum: c.Bool("checksum"), Update: c.Bool("update"), NoClobber: c.Bool("no-clobber")},
+		Proof:     mirror.Proof{Fsync: c.Bool("fsync"), Verify: c.Bool("verify"), Manifest: c.String("manifest")},
+		BackupDir: c.String("backup-dir"), LinkDests: f.linkDests, RequireMounts: f.requireMounts,
+		MakePath: c.Bool("mkpath"), NoLock: c.Bool("no-lock"), DryRun: c.Bool("dry-run"),
+	}
+	if opts.Manifest == "-" {
+		return opts, usageError(c.Command, fmt.Errorf("--manifest needs a file, not %q", opts.Manifest))
+	}
+	if opts.Copying, err = copying(c); err != nil {
+		return opts, err
+	}
+	if opts.Delete, err = deletion(c); err != nil {
+		return opts, err
+	}
+	opts.Select, err = f.selection.options(c)
+	return opts, err
+}
+
+func copying(c *cli.Context) (mirror.Copying, error) {
+	name := cmp.Or(c.String("engine"), "auto")
+	if !slices.Contains(engine.Names(), name) {
+		return mirror.Copying{}, fmt.Errorf("--engine %s: expected one of %s", text.Quote(name), strings.Join(engine.Names(), ", "))
+	}
+	jobs, jobsErr := number(c, "jobs", 1, maxJobs)
+	depth, depthErr := number(c, "depth", 1, 4096)
+	chunk, chunkErr := size(c, "chunk", 1)
+	rate, rateErr := size(c, "bwlimit", 1024)
+	if c.IsSet("chunk") && chunk == 0 {
+		chunk = -1 // not the default, which 0 would mean
+	}
+	tuning := engine.Options{Depth: int(depth), Chunk: int(chunk)}
+	var tuningErr error
+	if err := tuning.Validate(); err != nil {
+		tuningErr = fmt.Errorf("--%w", err)
+	}
+	return mirror.Copying{Engine: name, Tuning: tuning, Jobs: int(jobs), Direct: c.Bool("direct"), BytesPerSecond: rate},
+		cmp.Or(jobsErr, depthErr, chunkErr, rateErr, tuningErr)
+}
+
+func deletion(c *cli.Context) (*mirror.Deletion, error) {
+	if c.Bool("delete") || c.Bool("delete-excluded") {
+		most, err := number(c, "max-delete", 0, math.MaxInt64)
+		return &mirror.Deletion{Excluded: c.Bool("delete-excluded"), Force: c.Bool("force-delete"), Max: most, Limited: c.IsSet("max-delete")}, err
+	}
+	for _, name := range []string{"force-delete", "max-delete"} {
+		if c.IsSet(name) {
+			return nil, fmt.Errorf("--%s needs --delete", name)
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"ringsync/internal/text"
+	"ringsync/verify"
+)
+
+func verifyCommand(term *terminal) *cli.Command {
+	const category = "Checking:"
+	chosen := &selection{term: term}
+	return &cli.Command{
+		Name:      "verify",
+		Usage:     "compare a copy with its source, or with a manifest, by hash",
+		UsageText: "ringsync verify [flags] SRC DST\nringsync verify [flags] --manifest FILE DIR",
+		Description: strings.Join([]string{
+			"Names each entry that differs or is missing, and exits 1 if there is one.",
+			"",
+			"  ringsync verify ~/photos /mnt/backup/photos",
+			"  ringsync verify --direct --manifest card.xxh128 ~/shoot",
+		}, "\n"),
+		Flags: append(chosen.flags(),
+			boolFlag(category, "strict", "also fail on extra entries and on metadata"),
+			boolFlag(category, "direct", "read from the device, past the page cache"),
+			valueFlag(category, "manifest", "check DIR against the hashes in `FILE` (- for standard input)"),
+			boolFlag(category, "quiet", "leave out the summary", "q"),
+			jobsFlag(category),
+		),
+		Action: func(c *cli.Context) error { return runVerify(c, term, chosen) },
+	}
+}
+
+func runVerify(c *cli.Context, term *terminal, chosen *selection) error {
+	jobs, err := number(c, "jobs", 1, maxJobs)
+	if err != nil {
+		return err
+	}
+	opts := verify.Options{Strict: c.Bool("strict"), Direct: c.Bool("direct"), Jobs: int(jobs)}
+	if opts.Select, err = chosen.options(c); err != nil {
+		return err
+	}
+	useThreads(opts.Jobs)
+
+	compare := verifyTrees
+	if c.IsSet("manifest") {
+		compare = verifyManifest
+	}
+	start := time.Now()
+	s, err := compare(c, term, opts)
+	if err != nil {
+		return err
+	}
+	if !c.Bool("quiet") {
+		term.print(fmt.Sprintf("verified %d files %d bytes ms=%d", s.Files, s.Bytes, time.Since(start).Milliseconds()) +
+			nonZero(count{"differing", s.Differing}, count{"missing", s.Missing}, count{"extra", s.Extra}, count{"failed", s.Failed}))
+	}
+	if !s.OK() {
+		return errFailures
+	}
+	return nil
+}
+
+func verifyTrees(c *cli.Context, term *terminal, opts verify.Options) (verify.Summary, error) {
+	args, err := operands(c, "SRC", "DST")
+	if err != nil {
+		return verify.Summary{}, err
+	}
+	return verify.Trees(c.Context, args[0], args[1], opts, term.finding)
+}
+
+func verifyManifest(c *cli.Context, term *terminal, opts verify.Options) (verify.Summary, error) {
+	args, err := operands(c, "DIR")
+	if err != nil {
+		return verify.Summary{}, err
+	}
+	path := c.String("manifest")
+	list, err := term.openInput(path)
+	if err != nil {
+		return verify.Summary{}, fmt.Errorf("--manifest %s: %w", text.Quote(path), err)
+	}
+	defer list.Close()
+	summary, err := verify.Manifest(c.Context, list, args[0], opts, term.finding)
+	if err == nil && summary == (verify.Summary{}) {
+		term.warning("the manifest names no file to check")
+	}
+	return summary, err
+}
+
+func (t *terminal) finding(f verify.Finding) {
+	switch {
+	case f.Kind == verify.Failed:
+		t.failure(f.Err)
+	case f.Detail != "":
+		t.print(fmt.Sprintf("%s %s: %s", f.Kind, text.Quote(f.Path), f.Detail))
+	default:
+		t.print(fmt.Sprintf("%s %s", f.Kind, text.Quote(f.Path)))
+	}
+}

@@ -1,0 +1,192 @@
+package mirror
+
+import (
+	"errors"
+	"io"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/engine"
+	"ringsync/internal/digest"
+	"ringsync/internal/fsx"
+	"ringsync/internal/meta"
+	"ringsync/internal/text"
+)
+
+// fileCopy is one try at copying a regular file. From begin until drop it owns
+// the source, the staged file and one use of the destination directory.
+type fileCopy struct {
+	*task
+	dir    *directory
+	dirFD  int
+	src    int // -1 once closed
+	out    stagedFile
+	want   meta.Meta
+	direct bool
+	stream *digest.Stream // hashes the bytes as they pass; nil if they do not all pass
+	result engine.Result
+	size   int64
+	serial int // the order in which the worker's files were staged
+}
+
+// startCopy opens both ends and hands the file to the engine.
+func (w *worker) startCopy(t *task, src fsx.Ref) {
+	c := &fileCopy{task: t, dir: t.names[0].dir, out: stagedFile{fd: -1}}
+	fd, st, err := fsx.OpenContent(src.FD, src.Name, src.Follow)
+	if err != nil {
+		if err == unix.ELOOP || errors.Is(err, fsx.ErrNotRegular) {
+			err = errChanged
+		}
+		w.failSource(t, "open", err)
+		return
+	}
+	if fsx.IDOf(&st) != fsx.IDOf(&t.stat) {
+		w.detachFollowers(t)
+	}
+	c.src, c.size, t.stat, t.hashed = fd, st.Size, st, false
+	if c.dirFD, err = c.dir.open(); err != nil {
+		fsx.Close(fd)
+		w.failDest(t, "open the directory of", err)
+		return
+	}
+	if w.opts.DryRun {
+		w.publishCopy(c)
+		return
+	}
+	if c.want, err = meta.Complete(fsx.FD(fd), &st); err != nil {
+		c.drop()
+		w.failSource(t, "read xattrs of", err)
+		return
+	}
+	job, err := w.prepare(c)
+	if err != nil {
+		c.drop()
+		w.failDest(t, "create", err)
+		return
+	}
+
+	if t.unsized {
+		c.result = w.copyToEnd(c)
+		w.copied = append(w.copied, c)
+		return
+	}
+	job.Done = func(result engine.Result) {
+		c.result = result
+		w.inEngine--
+		w.copied = append(w.copied, c)
+	}
+	w.inEngine++
+	w.engine.Copy(w.ctx, job)
+}
+
+// prepare stages the new file and works out what the engine is to move.
+func (w *worker) prepare(c *fileCopy) (job engine.Job, err error) {
+	if w.engine == nil {
+		if err := w.openEngine(); err != nil {
+			return job, err
+		}
+	}
+	w.batch.staged++
+	c.serial = w.batch.staged
+	if c.out, err = w.stage(c.dir, c.dirFD, c.stat.Mode); err != nil {
+		return job, err
+	}
+	job = engine.Job{Src: c.src, Dst: c.out.fd}
+	if c.unsized {
+		c.stream = digest.NewStream()
+		return job, nil
+	}
+	if w.opts.Direct && !c.buffered && c.size > 0 {
+		job.Align = w.goDirect(c)
+	}
+
+	// A copy that read back wrong may have been misled about the holes.
+	job.Ranges = dataRanges(c.src, &c.stat, job.Align, c.mismatches == 0)
+	dense := len(job.Ranges) == 1 && job.Ranges[0].Length == c.size || c.size == 0
+	if dense && w.needsHash() {
+		c.stream = digest.NewStream()
+		job.Sink = c.stream
+	}
+	return job, w.reserve(c, job.Ranges, dense)
+}
+
+func (w *worker) needsHash() bool { return w.opts.Verify || w.manifest != nil }
+
+func (w *worker) openEngine() (err error) {
+	w.engine, err = engine.Open(w.opts.Engine, w.budget.tuning)
+	if errors.Is(err, engine.ErrUnavailable) {
+		// There was a ring when the run began, but there is no room for one more.
+		w.warnOnce("engine", text.Error(err)+"; some files are copied with rw")
+		w.engine, err = engine.Open("rw", w.budget.tuning)
+	}
+	return err
+}
+
+// goDirect turns O_DIRECT on for each end that allows it, and returns the alignment.
+func (w *worker) goDirect(c *fileCopy) int {
+	srcAlign, dstAlign := fsx.SetDirect(c.src), fsx.SetDirect(c.out.fd)
+	if srcAlign == 0 || dstAlign == 0 {
+		w.warnBuffered(c)
+	}
+	c.direct = srcAlign != 0 || dstAlign != 0
+	return max(srcAlign, dstAlign)
+}
+
+func (w *worker) warnBuffered(c *fileCopy) {
+	w.warnOnce("direct", "a filesystem refuses O_DIRECT, first for "+text.Quote(c.names[0].path())+"; it is read or written through the page cache")
+}
+
+// copyToEnd copies a file that does not end where stat says, as in /proc and
+// /sys. An engine needs the length beforehand.
+func (w *worker) copyToEnd(c *fileCopy) engine.Result {
+	result := engine.Result{Engine: "rw"}
+	buf := make([]byte, 64<<10)
+	result.Bytes, result.Err = io.CopyBuffer(io.MultiWriter(descriptor{w, c.out.fd}, c.stream), descriptor{w, c.src}, buf)
+	c.size = result.Bytes
+	return result
+}
+
+// descriptor reads and writes in sequence, with errors as an engine gives them.
+type descriptor struct {
+	w  *worker
+	fd int
+}
+
+func (d descriptor) Read(buf []byte) (n int, err error) {
+	if d.w.stopped() {
+		return 0, d.w.ctx.Err()
+	}
+	err = fsx.Retry(func() (err error) { n, err = unix.Read(d.fd, buf); return err })
+	if err == nil && n == 0 {
+		return 0, io.EOF
+	}
+	return max(n, 0), os.NewSyscallError("read", err)
+}
+
+func (d descriptor) Write(buf []byte) (written int, err error) {
+	if pace := d.w.budget.tuning.Pace; pace != nil {
+		pace(len(buf))
+	}
+	for n := 0; written < len(buf) && err == nil; written += max(n, 0) {
+		err = fsx.Retry(func() (err error) { n, err = unix.Write(d.fd, buf[written:]); return err })
+		if err == nil && n == 0 {
+			err = io.ErrShortWrite
+		}
+	}
+	return written, os.NewSyscallError("write", err)
+}
+
+func (c *fileCopy) closeSource() {
+	if c.src >= 0 {
+		fsx.Close(c.src)
+		c.src = -1
+	}
+}
+
+// drop frees all that the try holds. The task itself goes on.
+func (c *fileCopy) drop() {
+	c.closeSource()
+	c.out.discard()
+	c.dir.close()
+}

@@ -1,0 +1,195 @@
+package mirror
+
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/fsx"
+	"ringsync/internal/meta"
+)
+
+var (
+	errClobber  = errors.New("exists with other content, and --no-clobber keeps it")
+	errNotEmpty = errors.New("a directory that is not empty is in the way; --delete removes it")
+)
+
+// decide does the least that makes the task's names right: keep what is there,
+// link to an earlier snapshot, or make the entry anew.
+func (w *worker) decide(t *task, sourceDir int) {
+	src := w.sourceRef(t, sourceDir)
+	if !w.admitNames(t, src) {
+		return
+	}
+	if t.mismatches == 0 {
+		for _, shortcut := range []func(*task, fsx.Ref) (bool, error){w.keepExisting, w.linkToReference} {
+			done, err := shortcut(t, src)
+			if err != nil {
+				w.failSource(t, "read", err)
+			}
+			if done || err != nil {
+				return
+			}
+		}
+	}
+	if fsx.IsRegular(&t.stat) {
+		w.startCopy(t, src)
+	} else {
+		w.makeSpecial(t, src)
+	}
+}
+
+// admitNames looks at what each name holds, and drops those that must be left
+// alone. It returns false if that ended the task.
+func (w *worker) admitNames(t *task, src fsx.Ref) bool {
+	if !w.admit(t, src, &t.names[0]) {
+		w.dropLeader(t)
+		return false
+	}
+	admitted := t.names[:1]
+	for _, name := range t.names[1:] {
+		if w.admit(t, src, &name) {
+			admitted = append(admitted, name)
+		} else {
+			w.endName(&name)
+		}
+	}
+	t.names = admitted
+	return true
+}
+
+func (w *worker) admit(t *task, src fsx.Ref, name *target) bool {
+	if name.dir.absent || name.dir.fresh && t.collisions == 0 {
+		return true
+	}
+	var sourceErr error
+	admitted := false
+	err := w.atDest(name.place, func(at fsx.Ref) error {
+		old, err := at.Stat()
+		name.old, name.known = &old, false
+		switch {
+		case err == unix.ENOENT:
+			name.old = nil
+		case err != nil:
+			return err
+		case w.opts.NoClobber:
+			if admitted, sourceErr = w.sameContent(t, src, at, name); !admitted && sourceErr == nil {
+				return errClobber
+			}
+			return nil
+		case fsx.IsDir(&old) && w.opts.Delete == nil && !w.isEmpty(at):
+			return errNotEmpty
+		case w.opts.Update && fsx.IsRegular(&t.stat) && fsx.IsRegular(&old) && fsx.CompareTimes(old.Mtim, t.stat.Mtim) > 0:
+			if sourceErr = w.hashForManifest(t, src); sourceErr == nil {
+				w.count(func(s *Summary) { s.Unchanged++ })
+				w.listInManifest(t, name.place)
+			}
+			return nil
+		}
+		admitted = true
+		return nil
+	})
+	if err != nil {
+		w.destFailed("replace", name.dir, w.destName(name.place), err)
+	} else if sourceErr != nil {
+		w.sourceFailed("read", t.names[0].path(), sourceErr)
+	}
+	return admitted
+}
+
+func (w *worker) isEmpty(dir fsx.Ref) bool {
+	fd, err := fsx.Open(dir.FD, dir.Name, unix.O_PATH|unix.O_DIRECTORY, 0, false)
+	if err != nil {
+		return false
+	}
+	defer fsx.Close(fd)
+	return !anyName(fd, func(string) bool { return true })
+}
+
+// keepExisting finishes the task with an inode that the destination has
+// already, if one will do. The error is the source's.
+func (w *worker) keepExisting(t *task, src fsx.Ref) (done bool, err error) {
+	for i := range t.names {
+		name := &t.names[i]
+		if name.old == nil {
+			continue
+		}
+		if i > 0 && t.names[i-1].old != nil && fsx.IDOf(t.names[i-1].old) == fsx.IDOf(name.old) {
+			name.misleading = t.names[i-1].misleading
+			continue // judged already
+		}
+		openErr := w.atDest(name.place, func(at fsx.Ref) error {
+			done, err = w.keep(t, src, at, name)
+			return nil
+		})
+		if done {
+			w.linkFollowers(t, i)
+		}
+		if done || err != nil || openErr != nil {
+			break
+		}
+	}
+	return done, err
+}
+
+// keep reports whether the entry at name can stay, and repairs its metadata if
+// so. Trouble with the entry itself is a reason to replace it, not an error.
+func (w *worker) keep(t *task, src, at fsx.Ref, name *target) (bool, error) {
+	if current, err := w.isCurrent(t, src, at, name); !current {
+		return false, err
+	}
+	want, err := meta.Complete(src, &t.stat)
+	if err == nil {
+		err = w.hashForManifest(t, src)
+	}
+	if err != nil {
+		return false, err
+	}
+	have, err := readDestMetadata(at, name.old)
+	if err != nil {
+		return false, nil //nolint:nilerr // the entry is replaced instead
+	}
+
+	needsRepair := w.shortfall(name.dir, want, have, name.old) != 0
+	// Metadata belongs to the inode. If it has other names, perhaps in a
+	// snapshot, a repair would alter them too.
+	if needsRepair && !t.ownsAllLinks(name.old) {
+		if !fsx.IsRegular(&t.stat) || !w.copyWouldMatch(name.dir, want, have) {
+			return false, nil
+		}
+		needsRepair = false
+	}
+	if name.old.Nlink > 1 && !w.claims.claim(fsx.IDOf(name.old)) {
+		return false, nil
+	}
+	if needsRepair {
+		if !w.opts.DryRun && w.apply(at, want, have, name.dir, at.Name) != nil {
+			return false, nil
+		}
+		w.act(Repair, name.dir, at.Name, "")
+	}
+	if w.flushKept(t, name.dir, at) != nil {
+		name.misleading = true
+		return false, nil
+	}
+	name.misleading = false
+	w.countKept(t, name.place)
+	return true, nil
+}
+
+func (t *task) ownsAllLinks(st *unix.Stat_t) bool {
+	own := 0
+	for _, name := range t.names {
+		if name.old != nil && fsx.IDOf(name.old) == fsx.IDOf(st) {
+			own++
+		}
+	}
+	return own >= int(st.Nlink)
+}
+
+func (w *worker) countKept(t *task, at place) {
+	if fsx.IsRegular(&t.stat) {
+		w.count(func(s *Summary) { s.Unchanged++ })
+		w.prove(t, at)
+	}
+}

@@ -1,0 +1,154 @@
+package mirror
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/fsx"
+	"ringsync/internal/meta"
+)
+
+// directory is a directory of the destination.
+//
+// It has two counts. users keep its descriptor open; with none it is closed,
+// and opened again by path when needed, so depth costs no descriptors. holds
+// keep back its metadata, until nothing more will happen at or below it.
+type directory struct {
+	parent *directory
+	name   string
+	fs     *filesystem
+	want   meta.Meta
+
+	fresh    bool // made by this run, so known to have been empty
+	absent   bool // a dry run would have made it
+	foreign  bool // it only receives a single file, and its metadata is not ours
+	inherits bool // it has a default ACL, which new entries pick up
+	mayFold  bool // two names may mean one entry
+	spared   bool // it is on a mount that -x keeps deletion out of
+	flushed  bool // ahead of deletion
+
+	clashes map[string]bool // source names that would land on another's entry
+
+	holds atomic.Int64
+
+	mu      sync.Mutex
+	fd      int
+	users   int
+	mode    uint32
+	touched bool // its metadata must be set at the end
+}
+
+func (d *directory) path() string {
+	var names []string
+	for ; d.parent != nil; d = d.parent {
+		names = append(names, d.name)
+	}
+	slices.Reverse(names)
+	return cmp.Or(strings.Join(names, "/"), ".")
+}
+
+// pathOf returns the path of an entry, or with no name, of the directory.
+func (d *directory) pathOf(name string) string {
+	if name == "" {
+		return d.path()
+	}
+	return fsx.Join(d.path(), name)
+}
+
+// open returns the descriptor, which is good until the matching close.
+func (d *directory) open() (int, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	switch {
+	case d.absent:
+		d.fd = -1
+	case d.users == 0:
+		root := d
+		for root.parent != nil {
+			root = root.parent
+		}
+		fd, err := fsx.OpenDir(root.fd, d.path(), unix.O_RDONLY, false)
+		if err != nil {
+			return -1, err
+		}
+		d.fd = fd
+	}
+	d.users++
+	return d.fd, nil
+}
+
+func (d *directory) close() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.users--; d.users == 0 && !d.absent {
+		fsx.Close(d.fd)
+	}
+}
+
+// with runs use while the directory is open.
+func (d *directory) with(use func(fd int) error) error {
+	fd, err := d.open()
+	if err != nil {
+		return err
+	}
+	defer d.close()
+	return use(fd)
+}
+
+// touch comes before any change to the entries of the open directory. It
+// makes a read-only one writable, until its metadata is set at the end.
+func (d *directory) touch() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.touched = true
+	if d.mode&0o700 != 0o700 && !d.foreign {
+		d.mode |= 0o700
+		_ = fsx.FD(d.fd).Chmod(d.mode & 0o7777) // if it was needed, the change itself fails
+	}
+}
+
+func (d *directory) hold() { d.holds.Add(1) }
+
+// release drops a hold, and completes each directory that has none left.
+// Children come first, because every change to an entry moves the mtime of
+// its directory, and the final mode may forbid the change.
+func (w *worker) release(d *directory) {
+	for ; d != nil && d.holds.Add(-1) == 0; d = d.parent {
+		mustFlush := w.opts.Fsync && d.fs.kind.IsFUSE()
+		if w.opts.DryRun || !d.touched && !mustFlush {
+			continue
+		}
+		err := d.with(func(fd int) error {
+			if d.touched && !d.foreign {
+				if err := w.applyMetadata(fsx.FD(fd), d.want, d, "", true); err != nil {
+					return err
+				}
+			}
+			if mustFlush {
+				return flushDirectory(fd)
+			}
+			return nil
+		})
+		if err != nil {
+			w.destFailed("finish", d, "", err)
+		}
+	}
+}
+
+// postponed holds directories that will change again after the walk.
+type postponed struct {
+	mu      sync.Mutex
+	written []*directory
+	extras  []extras
+}
+
+func (w *worker) releasePostponed() {
+	for _, d := range w.postponed.written {
+		w.release(d)
+	}
+}

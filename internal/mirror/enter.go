@@ -1,0 +1,293 @@
+package mirror
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/fsx"
+	"ringsync/internal/meta"
+	"ringsync/internal/operand"
+	"ringsync/internal/text"
+	"ringsync/walk"
+)
+
+var errIntoDest = errors.New("leads into the destination")
+
+// Enter finds or makes the copy of a source directory, and leaves it open.
+func (w *worker) Enter(src *walk.Dir, parent *directory) (*directory, bool) {
+	d := w.root
+	if parent != nil {
+		if w.clashes(parent, src.Name) {
+			return nil, false
+		}
+		d = &directory{parent: parent, name: src.Name}
+	}
+	if err := w.readDirectory(src, d); err != nil {
+		w.sourceFailed("read", src.Path, err)
+		return nil, false
+	}
+	if parent != nil {
+		if err := parent.with(func(fd int) error { return w.makeDirectory(d, fsx.At(fd, d.name)) }); err != nil {
+			w.destFailed("mkdir", parent, d.name, err)
+			return nil, false
+		}
+	}
+	have, err := w.adopt(d)
+	if err != nil {
+		w.destFailed("open", d, "", err)
+		return nil, false
+	}
+	d.hold()
+	if parent != nil {
+		parent.hold()
+	}
+	w.compareDirectory(d, have)
+	w.noteCoverage(src, d)
+
+	if err := w.examineEntries(src, d); err != nil {
+		w.destFailed("list", d, "", err)
+		w.Visited(d)
+		w.Leave(d)
+		return nil, false
+	}
+	return d, true
+}
+
+// Visited ends the walk's own use of the descriptor.
+func (w *worker) Visited(d *directory) { d.close() }
+
+// Leave ends the walk's own hold.
+func (w *worker) Leave(d *directory) { w.release(d) }
+
+func (w *worker) readDirectory(src *walk.Dir, d *directory) (err error) {
+	if d.foreign || src.Coverage == walk.MountPoint {
+		d.want = meta.FromStat(&src.Stat)
+		return nil
+	}
+	if w.selection.FollowLinks {
+		place, _ := os.Readlink(fsx.ProcPath(src.FD))
+		if _, inside := fsx.Within(w.realDest, place); inside || place == "" && w.isDestRoot(&src.Stat) {
+			return errIntoDest
+		}
+	}
+	d.want, err = meta.Complete(fsx.At(src.FD, "."), &src.Stat)
+	return err
+}
+
+func (w *worker) isDestRoot(st *unix.Stat_t) bool {
+	root, err := fsx.FD(w.destFD).Stat()
+	return err == nil && fsx.IDOf(&root) == fsx.IDOf(st)
+}
+
+// makeDirectory sees to it that a directory, not a symlink to one, stands at
+// the name. A new one is closed to others until it is complete.
+func (w *worker) makeDirectory(d *directory, at fsx.Ref) error {
+	parent := d.parent
+	if !parent.fresh && !parent.absent {
+		old, err := at.Stat()
+		switch {
+		case err == unix.ENOENT:
+		case err != nil || fsx.IsDir(&old):
+			return err
+		case w.opts.NoClobber:
+			return errClobber
+		default:
+			if err := w.discardEntry(parent, at, &old); err != nil {
+				return err
+			}
+			w.count(func(s *Summary) { s.Replaced++ })
+		}
+	}
+	if w.opts.DryRun {
+		d.absent = true
+		return nil
+	}
+	parent.touch()
+	err := at.Mkdir(0o700)
+	d.fresh = err == nil
+	if err == unix.EEXIST && w.opts.NoLock { // another run was quicker
+		return nil
+	}
+	return err
+}
+
+// adopt opens the directory and learns how it is.
+func (w *worker) adopt(d *directory) (have meta.Meta, err error) {
+	fd, err := d.open()
+	if err == unix.EACCES && !w.opts.DryRun {
+		d.touched = true
+		if d.parent.with(func(parent int) error { return grantOwner(fsx.At(parent, d.name)) }) == nil {
+			fd, err = d.open()
+		}
+	}
+	if err != nil {
+		return have, err
+	}
+	if d.absent {
+		w.adoptAbsent(d)
+		return have, nil
+	}
+
+	st, err := fsx.FD(fd).Stat()
+	if err == nil {
+		have, err = readDestMetadata(fsx.FD(fd), &st)
+	}
+	if err == nil {
+		d.fs, err = w.filesystems.of(fd, st.Dev, w.opts.Fsync)
+	}
+	if err != nil {
+		d.close()
+		return have, err
+	}
+	d.mode, d.inherits, d.mayFold = st.Mode, fsx.FindXattr(have.Xattrs, fsx.DefaultACL) >= 0, d.fs.mayFold(fd)
+	if d.parent != nil {
+		d.spared = d.parent.spared || w.selection.OneFileSystem && d.fs != d.parent.fs
+	}
+	if st.Mode&unix.S_IXUSR == 0 && !w.opts.DryRun && os.Geteuid() != 0 {
+		d.touch()
+	}
+	return have, nil
+}
+
+func grantOwner(dir fsx.Ref) error {
+	st, err := dir.Stat()
+	if err != nil {
+		return err
+	}
+	return dir.Chmod(st.Mode&0o7777 | 0o700)
+}
+
+// adoptAbsent gives a directory that a dry run has not made the ways of the
+// nearest one that exists.
+func (w *worker) adoptAbsent(d *directory) {
+	if d.parent != nil {
+		d.fs, d.mayFold = d.parent.fs, d.parent.mayFold
+		return
+	}
+	d.fs = &filesystem{}
+	if fd, err := fsx.OpenRoot(nearestDirectory(w.pair.DstDir)); err == nil {
+		defer fsx.Close(fd)
+		d.fs = newFilesystem(fd)
+		d.mayFold = !d.fs.kind.IsNative()
+	}
+}
+
+func nearestDirectory(path string) string {
+	for !isDirectory(path) && path != "." && path != "/" {
+		path, _ = operand.Split(path)
+	}
+	return path
+}
+
+// compareDirectory decides whether the directory's metadata will be set.
+func (w *worker) compareDirectory(d *directory, have meta.Meta) {
+	if d.foreign {
+		return
+	}
+	if d.fresh || d.absent {
+		w.act(Mkdir, d, "", "")
+		d.touched = true
+	} else if shortfall := w.shortfall(d, d.want, have, nil); shortfall != 0 {
+		w.act(Repair, d, "", "")
+		d.touched = true
+		// New files must not arrive in a directory that is more open than its source.
+		allowed := d.want.Mode | 0o7700
+		if shortfall&(meta.Group|meta.ACL) != 0 {
+			allowed &^= 0o070 &^ (d.want.Mode << 3)
+		}
+		if d.mode&^allowed&0o77 != 0 && !w.opts.DryRun && fsx.FD(d.fd).Chmod(d.mode&allowed&0o7777) == nil {
+			d.mode &= allowed
+		}
+	}
+	if len(w.written) > 0 && w.written[d.path()] {
+		if !w.opts.DryRun {
+			d.touch()
+		}
+		d.hold()
+		w.postponed.mu.Lock()
+		defer w.postponed.mu.Unlock()
+		w.postponed.written = append(w.postponed.written, d)
+	}
+}
+
+// noteCoverage tells the user of a directory that is copied without its content.
+func (w *worker) noteCoverage(src *walk.Dir, d *directory) {
+	if src.Coverage == walk.MountPoint {
+		w.act(SkipMount, d, "", "")
+	}
+	if src.Coverage != walk.Listed || d.parent == nil {
+		return
+	}
+	for range src.Names() {
+		return
+	}
+	if anyName(src.FD, func(string) bool { return true }) {
+		w.warnOnce("listed directory", fmt.Sprintf("the list names the directory %s but nothing in it; -r copies all that listed directories hold", text.Quote(src.Path)))
+	}
+}
+
+// examineEntries looks at what the directory holds already: temporary files
+// left behind, names that the destination folds together, and entries to delete.
+func (w *worker) examineEntries(src *walk.Dir, d *directory) error {
+	deleting := w.opts.Delete != nil && src.Coverage == walk.Whole && !d.spared
+	var present map[string]bool
+	if d.mayFold {
+		present = map[string]bool{}
+	}
+	var leftovers, unmatched []string
+	if !d.fresh && !d.absent {
+		err := w.list(d.fd, func(entry fsx.Dirent) {
+			if present != nil {
+				present[entry.Name] = true
+			}
+			_, isTemp := parseTempName(entry.Name)
+			switch {
+			case !isTemp && !deleting, w.sourceHas(src, entry.Name):
+			case isTemp:
+				leftovers = append(leftovers, entry.Name)
+			case !w.isExcluded(src.Path, d.fd, entry):
+				unmatched = append(unmatched, entry.Name)
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	for _, name := range leftovers {
+		w.removeLeftover(d, fsx.At(d.fd, name))
+	}
+	if d.mayFold && !d.foreign {
+		unmatched = w.matchFoldedNames(src, d, present, unmatched)
+	}
+	w.postponeDeletion(d, unmatched)
+	return nil
+}
+
+// sourceHas also counts a temporary name that the source has but does not select.
+func (w *worker) sourceHas(src *walk.Dir, name string) bool {
+	if src.Has(name) {
+		return true
+	}
+	if _, isTemp := parseTempName(name); !isTemp {
+		return false
+	}
+	_, err := fsx.At(src.FD, name).Stat()
+	return err != unix.ENOENT && !sameFile(fsx.ProcPath(src.FD), w.pair.DstDir)
+}
+
+// list reads a directory through a descriptor of its own, since the position
+// in a shared one belongs to nobody.
+func (w *worker) list(dir int, visit func(fsx.Dirent)) error {
+	fd, err := fsx.OpenListing(dir, ".", false)
+	if err != nil {
+		return err
+	}
+	defer fsx.Close(fd)
+	if w.dirBuffer == nil {
+		w.dirBuffer = make([]byte, fsx.DirBufferSize)
+	}
+	return fsx.ReadDir(fd, w.dirBuffer, visit)
+}

@@ -1,0 +1,102 @@
+package mirror
+
+import (
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/fsx"
+	"ringsync/internal/meta"
+)
+
+// readDestMetadata takes attributes that a wrong mode hides for absent ones.
+func readDestMetadata(ref fsx.Ref, st *unix.Stat_t) (meta.Meta, error) {
+	have, err := meta.Complete(ref, st)
+	if err == unix.EACCES {
+		return have, nil
+	}
+	return have, err
+}
+
+// shortfall returns what a repair of an entry in d could improve: not what the
+// user or the filesystem is known to be unable to keep.
+func (w *worker) shortfall(d *directory, want, have meta.Meta, evidence *unix.Stat_t) meta.Aspects {
+	user := w.user
+	shortfall := user.Shortfall(want, have)
+	if shortfall&^meta.Mtime != 0 && !d.fs.kind.IsNative() {
+		unkept := w.traitsOf(d).unkept
+		user.MayChown = user.MayChown && unkept&meta.Owner == 0
+		if unkept&meta.ACL != 0 {
+			want = want.WithoutACL()
+		}
+		shortfall = user.Shortfall(want, have) &^ unkept
+	}
+	if shortfall&meta.Mtime != 0 && w.compareTimes(d, want.Mtime, have.Mtime, evidence) == timesMatch {
+		shortfall &^= meta.Mtime
+	}
+	return shortfall
+}
+
+// applyMetadata gives ref, an entry in d, its metadata. It can have attributes
+// already only if it is old or has inherited some.
+func (w *worker) applyMetadata(ref fsx.Ref, want meta.Meta, d *directory, name string, mayHaveXattrs bool) error {
+	st, err := ref.Stat()
+	have := meta.FromStat(&st)
+	if err == nil && mayHaveXattrs {
+		have, err = readDestMetadata(ref, &st)
+	}
+	if err != nil {
+		return err
+	}
+	return w.apply(ref, want, have, d, name)
+}
+
+func (w *worker) apply(ref fsx.Ref, want, have meta.Meta, d *directory, name string) error {
+	lost, err := w.user.Apply(ref, want, have)
+	if err == nil && (!d.fs.kind.IsNative() || isFarDate(want.Mtime)) {
+		// A filesystem may accept what it cannot store.
+		if st, err := ref.Stat(); err == nil {
+			lost |= want.Diff(meta.FromStat(&st)) & (meta.Owner | meta.Group | meta.Mode | meta.Mtime)
+		}
+	}
+	w.lose(lost, d, name)
+	return err
+}
+
+// copyWouldMatch tries the metadata out on an empty file, and reports whether
+// a new copy would come out no better than have.
+func (w *worker) copyWouldMatch(d *directory, want, have meta.Meta) bool {
+	if w.opts.DryRun {
+		return false
+	}
+	var got meta.Meta
+	err := w.withScratchFile(d, func(file fsx.Ref) (err error) {
+		if got, err = meta.Read(file); err != nil {
+			return err
+		}
+		if _, err = w.user.Apply(file, want, got); err != nil {
+			return err
+		}
+		got, err = meta.Read(file)
+		return err
+	})
+	return err == nil && got.Diff(have) == 0
+}
+
+// discredit stops a bad copy that could not be replaced from looking current.
+// It is dated a day back or, if other names share its inode, loses this one.
+func (w *worker) discredit(name *target) {
+	err := w.atDest(name.place, func(at fsx.Ref) error {
+		st, err := at.Stat()
+		if err != nil || name.old == nil || st.Mtim != name.old.Mtim {
+			return nil //nolint:nilerr // it has gone, or been replaced
+		}
+		if st.Nlink > 1 {
+			name.dir.touch()
+			return at.Unlink(false)
+		}
+		const day = 24 * 60 * 60
+		return at.SetTimes(st.Atim, unix.Timespec{Sec: st.Mtim.Sec - day})
+	})
+	if err != nil {
+		w.destFailed("mark as out of date", name.dir, w.destName(name.place), err)
+	}
+}

@@ -1,0 +1,126 @@
+// Package mirror makes one tree a copy of another.
+//
+// A file travels one way through it: the walker finds it (worker.go), it is
+// compared with what the destination holds (decide.go), an engine copies it to
+// a file without a name (copy.go), it gets its metadata (finish.go), is flushed
+// and read back if that was asked for (durable.go), and only then takes its
+// name (publish.go). Deletion comes after all publishing (delete.go).
+package mirror
+
+import (
+	"cmp"
+	"context"
+	"sync"
+
+	"ringsync/engine"
+	"ringsync/internal/fsx"
+	"ringsync/internal/meta"
+	"ringsync/walk"
+)
+
+// Run syncs once. Entries that fail are reported and counted, and the rest go
+// on. The error is either the context's, after cleaning up, or a refusal made
+// before anything was changed.
+func Run(ctx context.Context, opts Options, report Report) (Summary, error) {
+	opts.Fsync = opts.Fsync || opts.Verify
+	var err error
+	if opts.Engine, err = engine.Choose(cmp.Or(opts.Engine, "auto")); err != nil {
+		return Summary{}, err
+	}
+	site, err := survey(opts)
+	if err != nil {
+		return Summary{}, err
+	}
+	defer site.close()
+	if err := site.guard(ctx, opts, report); err != nil {
+		return Summary{}, err
+	}
+	if !opts.DryRun {
+		if err := site.create(opts); err != nil {
+			return Summary{}, err
+		}
+	}
+	return site.sync(ctx, opts, report)
+}
+
+// run is what the workers of one pass over the trees share.
+type run struct {
+	*site
+	*tally
+	opts Options
+	user meta.User
+
+	walker      *walk.Walker[*directory]
+	root        *directory
+	temps       *temporaries
+	filesystems filesystems
+	groups      linkGroups
+	claims      claims
+	postponed   postponed
+	references  []reference
+	backups     *backups        // nil without a backup directory
+	manifest    *manifestWriter // nil without a manifest
+}
+
+func (s *site) sync(ctx context.Context, opts Options, report Report) (Summary, error) {
+	r := &run{site: s, tally: newTally(ctx, report), opts: opts, user: meta.CurrentUser(), temps: newTemporaries()}
+	defer r.close()
+	if err := r.open(); err != nil {
+		return Summary{}, err
+	}
+
+	budget := r.budget()
+	w := r.newWorker(budget)
+	defer w.close()
+	r.inParallel(budget, (*worker).copyTree)
+	if r.opts.Delete != nil {
+		// What replaces a deleted file must be safe before the file goes.
+		w.flushFilesystems()
+		r.inParallel(budget, (*worker).deleteExtras)
+	}
+	w.commitManifest()
+	w.releasePostponed()
+	w.flushFilesystems()
+	return r.conclude(opts.Engine), ctx.Err()
+}
+
+func (r *run) open() (err error) {
+	r.root = &directory{name: ".", fd: r.destFD, users: 1, fresh: r.created, absent: r.destFD < 0, foreign: r.pair.IsFile()}
+	if r.walker, err = walk.New[*directory](r.pair.SrcDir, r.selection); err != nil {
+		return err
+	}
+	r.openReferences()
+	if r.opts.BackupDir != "" {
+		r.backups = &backups{path: r.backupPath, root: -1}
+	}
+	if r.opts.Manifest != "" && !r.opts.DryRun {
+		r.manifest, err = newManifestWriter(r.opts.Manifest, r.temps)
+	}
+	return err
+}
+
+func (r *run) inParallel(b budget, work func(*worker)) {
+	var group sync.WaitGroup
+	for range b.workers {
+		group.Go(func() {
+			w := r.newWorker(b)
+			defer w.close()
+			work(w)
+		})
+	}
+	group.Wait()
+}
+
+func (r *run) close() {
+	r.cancel()
+	if r.walker != nil {
+		_ = r.walker.Close()
+	}
+	for _, ref := range r.references {
+		fsx.Close(ref.root)
+	}
+	if r.backups != nil && r.backups.root >= 0 {
+		fsx.Close(r.backups.root)
+	}
+	r.filesystems.close()
+}

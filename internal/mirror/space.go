@@ -1,0 +1,86 @@
+package mirror
+
+import (
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/engine"
+	"ringsync/internal/fsx"
+)
+
+// largeFile is the size from which making room beforehand is worth its calls.
+const largeFile = 1 << 20
+
+// dataRanges returns the parts of a file that are not holes, widened to
+// multiples of align. In doubt, all of it is data.
+func dataRanges(fd int, st *unix.Stat_t, align int, trustHoles bool) []engine.Range {
+	if st.Size == 0 {
+		return nil
+	}
+	whole := []engine.Range{{Length: st.Size}}
+	if st.Blocks*512 >= st.Size && st.Size < largeFile || !trustHoles {
+		return whole
+	}
+	// More blocks than bytes is no proof of density: they may lie past the end.
+	block := int64(max(align, 1))
+	var ranges []engine.Range
+	for end := int64(0); end < st.Size; {
+		start, err := unix.Seek(fd, end, unix.SEEK_DATA)
+		if err == unix.ENXIO || err == nil && start >= st.Size {
+			break
+		}
+		hole, holeErr := unix.Seek(fd, start, unix.SEEK_HOLE)
+		if err != nil || holeErr != nil || start < end || hole <= start {
+			return whole
+		}
+		start, end = start/block*block, min((hole+block-1)/block*block, st.Size)
+		ranges = append(ranges, engine.Range{Offset: start, Length: end - start})
+	}
+	return ranges
+}
+
+// tooLargeError is a file that does not fit where smaller ones still may.
+type tooLargeError struct{ needed, free int64 }
+
+func (e tooLargeError) Error() string {
+	return fmt.Sprintf("no space left on device: it needs %d bytes and %d are free", e.needed, e.free)
+}
+
+// reserve fails a large file that cannot fit before any of it is copied, and
+// gives a sparse one its length.
+func (w *worker) reserve(c *fileCopy, ranges []engine.Range, dense bool) error {
+	var needed int64
+	for _, r := range ranges {
+		needed += r.Length
+	}
+	if needed >= largeFile {
+		if free, total, ok := fsx.Space(c.out.fd); ok && needed > free {
+			if needed > min(total/2, 1<<30) {
+				return tooLargeError{needed, free}
+			}
+			return unix.ENOSPC // an ordinary file does not fit: the destination is full
+		}
+	}
+	if !dense {
+		return os.NewSyscallError("truncate", fsx.Retry(func() error { return unix.Ftruncate(c.out.fd, c.size) }))
+	}
+	// Preallocation turns btrfs's compression off, and costs tmpfs a second pass.
+	kind := c.dir.fs.kind
+	if needed < largeFile || kind != unix.EXT4_SUPER_MAGIC && kind != unix.XFS_SUPER_MAGIC {
+		return nil
+	}
+	// With the size set ahead of buffered data, a power cut could leave a file
+	// of zeros that looks current. Direct writes are on the disk before the
+	// file has a name, and run in parallel only inside its size.
+	mode := uint32(unix.FALLOC_FL_KEEP_SIZE)
+	if flags, _ := unix.FcntlInt(uintptr(c.out.fd), unix.F_GETFL, 0); flags&unix.O_DIRECT != 0 {
+		mode = 0
+	}
+	err := fsx.Retry(func() error { return unix.Fallocate(c.out.fd, mode, 0, c.size) })
+	if err == unix.EOPNOTSUPP {
+		return nil
+	}
+	return os.NewSyscallError("fallocate", err)
+}

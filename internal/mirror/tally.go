@@ -1,0 +1,143 @@
+package mirror
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"ringsync/internal/meta"
+	"ringsync/internal/text"
+)
+
+// tally counts and reports for all workers, and can stop them.
+type tally struct {
+	ctx    context.Context // ends on a signal, or when going on is pointless
+	cancel context.CancelFunc
+	report Report
+
+	mu        sync.Mutex
+	summary   Summary
+	engines   map[string]bool
+	warned    map[string]bool
+	lost      meta.Aspects
+	lostCount int64
+	firstLost string
+}
+
+func newTally(ctx context.Context, report Report) *tally {
+	t := &tally{report: report, engines: map[string]bool{}, warned: map[string]bool{}}
+	t.ctx, t.cancel = context.WithCancel(ctx)
+	return t
+}
+
+func (t *tally) stopped() bool { return t.ctx.Err() != nil }
+
+func (t *tally) count(change func(*Summary)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	change(&t.summary)
+}
+
+func (t *tally) countCopy(engine string, bytes int64) {
+	t.count(func(s *Summary) {
+		s.Files++
+		s.Bytes += bytes
+		if engine != "" && bytes > 0 {
+			t.engines[engine] = true
+		}
+	})
+}
+
+// act reports a change to the named entry; with no name, to the directory itself.
+func (t *tally) act(verb Verb, d *directory, name, target string) {
+	if t.report.Action == nil {
+		return
+	}
+	action := Action{Verb: verb, Path: d.pathOf(name), IsDir: name == "", Target: target}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.report.Action(action)
+}
+
+func (t *tally) warn(message string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.report.warn(message)
+}
+
+func (r Report) warn(message string) {
+	if r.Warning != nil {
+		r.Warning(message)
+	}
+}
+
+// warnOnce gives only the first warning on a topic.
+func (t *tally) warnOnce(topic, message string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.warned[topic] {
+		t.warned[topic] = true
+		t.report.warn(message)
+	}
+}
+
+func (t *tally) vanished(path string) {
+	t.count(func(s *Summary) { s.Vanished++ })
+	t.warn(text.Quote(path) + " vanished before it could be copied")
+}
+
+func (t *tally) fail(err error) { t.record(err, false) }
+
+// stop ends the run with one last message.
+func (t *tally) stop(err error) { t.record(err, true) }
+
+// record drops failures after the run has stopped: they are its echoes.
+func (t *tally) record(err error, fatal bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.stopped() {
+		return
+	}
+	t.summary.Failed++
+	if t.report.Failure != nil {
+		t.report.Failure(err)
+	}
+	if fatal {
+		t.cancel()
+	}
+}
+
+// lose notes metadata that could not be kept, for one warning at the end.
+func (t *tally) lose(aspects meta.Aspects, d *directory, name string) {
+	if aspects == 0 {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.lost == 0 {
+		t.firstLost = d.pathOf(name)
+	}
+	t.lost |= aspects
+	t.lostCount++
+}
+
+// conclude is called once the workers have ended.
+func (t *tally) conclude(chosenEngine string) Summary {
+	if t.lost != 0 {
+		where := text.Quote(t.firstLost)
+		if t.lostCount > 1 {
+			where += fmt.Sprintf(" and %d more", t.lostCount-1)
+		}
+		t.warn(fmt.Sprintf("the destination or your rights did not allow keeping all metadata (%v) of %s", t.lost, where))
+	}
+	t.summary.Engine = chosenEngine
+	if len(t.engines) > 0 {
+		names := slices.Sorted(maps.Keys(t.engines))
+		slices.Reverse(names) // the documented order: uring, rw, kernel
+		t.summary.Engine = strings.Join(names, "+")
+	}
+	return t.summary
+}

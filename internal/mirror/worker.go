@@ -1,0 +1,129 @@
+package mirror
+
+import (
+	"io/fs"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/engine"
+	"ringsync/internal/digest"
+	"ringsync/internal/fsx"
+	"ringsync/walk"
+)
+
+// worker is one goroutine of a run, with an engine of its own.
+//
+// An engine's callbacks may not block or call it, so they only add to a queue,
+// and settle does the work between calls.
+type worker struct {
+	*run
+	budget budget
+	engine engine.Engine // opened for the first copy
+	hasher digest.Reader
+
+	inEngine int
+	copied   []*fileCopy // the engine has finished with these
+	batch    batch       // complete, and waiting for a flush
+	later    []*task     // retries, and hard links whose turn has come
+
+	sourceKinds map[uint64]fsx.Filesystem // by device
+	dirBuffer   []byte
+}
+
+func (r *run) newWorker(b budget) *worker {
+	return &worker{run: r, budget: b, sourceKinds: map[uint64]fsx.Filesystem{}}
+}
+
+// copyTree is a worker's part in everything but deletion.
+func (w *worker) copyTree() {
+	w.walker.Run(w.ctx, w)
+	for names, id := w.groups.takeIncomplete(); names != nil; names, id = w.groups.takeIncomplete() {
+		w.queueGroup(names, id)
+		w.settle()
+	}
+	for w.Idle(); len(w.batch.files) > 0; w.Idle() {
+		w.flushBatch()
+	}
+}
+
+// Visit syncs one entry, or starts to.
+func (w *worker) Visit(entry *walk.Entry, d *directory) {
+	if w.clashes(d, entry.Name) {
+		return
+	}
+	d.hold()
+	at := place{d, entry.Name}
+	if entry.Stat.Nlink > 1 && !w.pair.IsFile() {
+		if names := w.groups.add(at, &entry.Stat, w.selection.FollowLinks); names != nil {
+			w.queueGroup(names, fsx.IDOf(&entry.Stat))
+		}
+	} else {
+		w.decide(&task{names: []target{{place: at}}, stat: entry.Stat}, entry.Dir.FD)
+	}
+	w.settle()
+}
+
+// Fail takes the walker's errors.
+func (w *worker) Fail(err *fs.PathError) { w.sourceFailed(err.Op, err.Path, err.Err) }
+
+// Idle finishes every copy under way, since an engine stands still while its worker waits.
+func (w *worker) Idle() {
+	for w.settle(); w.inEngine > 0; w.settle() {
+		w.engine.Drain()
+	}
+}
+
+// settle empties the queues. Finished copies go first: they hold descriptors.
+func (w *worker) settle() {
+	for {
+		for _, c := range w.copied {
+			w.finish(c)
+		}
+		clear(w.copied)
+		w.copied = w.copied[:0]
+
+		last := len(w.later) - 1
+		if last < 0 {
+			return
+		}
+		t := w.later[last]
+		w.later = w.later[:last]
+		w.resume(t)
+	}
+}
+
+// resume takes up a task after the walker has moved on, with a fresh look at its source.
+func (w *worker) resume(t *task) {
+	if w.stopped() {
+		w.end(t)
+		return
+	}
+	expected := fsx.IDOf(&t.stat)
+	dir, err := fsx.OpenDir(w.sourceFD, t.names[0].dir.path(), unix.O_PATH, w.selection.FollowLinks)
+	var now unix.Stat_t
+	if err == nil {
+		defer fsx.Close(dir)
+		now, err = w.sourceRef(t, dir).Stat()
+	}
+	if err == nil && fsx.IsDir(&now) {
+		err = unix.EISDIR
+	}
+	if err != nil {
+		w.failSource(t, "stat", err)
+		return
+	}
+	if fsx.IDOf(&now) != expected {
+		w.detachFollowers(t)
+	}
+	t.stat, t.hashed = now, false
+	w.decide(t, dir)
+}
+
+func (w *worker) close() {
+	w.hasher.Close()
+	if w.engine != nil {
+		if err := w.engine.Close(); err != nil {
+			w.fail(err)
+		}
+	}
+}

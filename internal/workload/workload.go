@@ -1,0 +1,70 @@
+// Package workload generates the trees that the demo, the tests and the
+// benchmarks copy. The same name always gives the same incompressible bytes.
+package workload
+
+import (
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+)
+
+// File is one file of a workload.
+type File struct {
+	Path string
+	Size int64
+}
+
+// Names lists the workloads.
+func Names() []string { return []string{"chapter", "small", "large"} }
+
+// Plan returns the files of the named workload.
+func Plan(name string) ([]File, error) {
+	const kib, mib = 1 << 10, 1 << 20
+	switch name {
+	case "chapter":
+		return append(spread(8, 50, 4*kib, 64*kib), File{"odd.bin", mib + 5}, File{"even.bin", 3 * mib}, File{"tail.bin", 1_153_433}), nil
+	case "small":
+		return spread(400, 100, kib/2, 16*kib), nil
+	case "large":
+		return spread(1, 4, 256*mib, 256*mib), nil
+	}
+	return nil, fmt.Errorf("unknown workload %q; the workloads are %v", name, Names())
+}
+
+func spread(dirs, filesEach int, least, most int64) []File {
+	sizes := rand.New(rand.NewPCG(1, 2))
+	files := make([]File, 0, dirs*filesEach)
+	for i := range cap(files) {
+		path := fmt.Sprintf("dir%03d/file%03d.bin", i/filesEach, i%filesEach)
+		files = append(files, File{path, least + sizes.Int64N(most-least+1)})
+	}
+	return files
+}
+
+// Write makes the files below root. None of them may exist.
+func Write(root string, files []File) error {
+	content := rand.NewChaCha8([32]byte{})
+	for _, f := range files {
+		if err := write(filepath.Join(root, f.Path), io.LimitReader(content, f.Size)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func write(path string, content io.Reader) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	if _, err := io.Copy(file, content); err != nil {
+		_ = file.Close()
+		return err
+	}
+	return file.Close()
+}

@@ -1,0 +1,10 @@
+// Command ringsync copies directory trees, fast and faithfully, and verifies the copy.
+package main
+
+import (
+	"os"
+
+	"ringsync/internal/cli"
+)
+
+func main() { os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
