@@ -1,12 +1,91 @@
 package engine
 
+import (
+	"context"
+	"errors"
+
+	"golang.org/x/sys/unix"
+)
+
 const autoName = "auto"
 
-func chooseAuto() string {
-	if checkUring() == nil {
-		return uringName
-	}
-	return rwName
+// streamSize is the size from which the kernel's own readahead keeps the disk
+// busy, and saving a copy of the data matters more than queueing.
+const streamSize = 1 << 20
+
+// auto gives each job to the engine that is fastest for it.
+// docs/performance.md has the measurements behind each choice.
+type auto struct {
+	opts     Options
+	blocking *rw
+	kernel   *kernel
+	queueing Engine // opened for the first job that would wait for the disk
 }
 
-func openAuto(opts Options) (Engine, error) { return Open(chooseAuto(), opts) }
+func checkAuto(opts Options) (string, error) {
+	if name, err := checkUring(opts); err == nil {
+		return name, nil
+	}
+	return kernelName, nil
+}
+
+func openAuto(opts Options) (Engine, error) {
+	blocking, err := newRW(opts)
+	if err != nil {
+		return nil, err
+	}
+	return &auto{opts: opts, blocking: blocking, kernel: newKernel(opts, blocking)}, nil
+}
+
+func (e *auto) Copy(ctx context.Context, job Job) {
+	if e.kernel.reflink(ctx, &job) {
+		return
+	}
+	src, dst := e.kernel.known.of(job.Src, &job.SrcDevice), e.kernel.known.of(job.Dst, &job.DstDevice)
+	switch {
+	case src.IsFUSE() || dst.IsFUSE():
+		e.blocking.Copy(ctx, job)
+	case e.opts.Depth > 1 && (job.Align != 0 || job.size() < streamSize && !e.isCached(&job)):
+		e.queue().Copy(ctx, job)
+	case job.Sink != nil:
+		e.blocking.Copy(ctx, job)
+	default:
+		e.kernel.copyBytes(ctx, job)
+	}
+}
+
+// isCached asks for the job's first byte on condition that it need not wait.
+// If it would have to, the kernel starts the read all the same.
+func (e *auto) isCached(job *Job) bool {
+	if len(job.Ranges) == 0 {
+		return true
+	}
+	_, err := unix.Preadv2(job.Src, [][]byte{e.blocking.buf[:1]}, job.Ranges[0].Offset, unix.RWF_NOWAIT)
+	return err != unix.EAGAIN
+}
+
+func (e *auto) queue() Engine {
+	if e.queueing == nil {
+		e.queueing = &readahead{Engine: newKernel(e.opts, e.blocking), depth: e.opts.Depth}
+		if _, err := checkUring(e.opts); err == nil {
+			if ring, err := openUring(e.opts); err == nil {
+				e.queueing = ring
+			}
+		}
+	}
+	return e.queueing
+}
+
+func (e *auto) Drain() {
+	if e.queueing != nil {
+		e.queueing.Drain()
+	}
+}
+
+func (e *auto) Close() (err error) {
+	e.Drain()
+	if ring, ok := e.queueing.(*uring); ok {
+		err = ring.Close()
+	}
+	return errors.Join(err, e.blocking.Close())
+}

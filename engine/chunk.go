@@ -21,12 +21,24 @@ func (j *Job) chunks(size int) iter.Seq2[int64, int] {
 	}
 }
 
-// check refuses an alignment that chunks of this size would break.
-func (j *Job) check(chunk int) error {
+// begin comes before the first write. It refuses an alignment that chunks of
+// this size would break.
+func (j *Job) begin(chunk int) error {
 	if j.Align != 0 && chunk%j.Align != 0 {
 		return os.NewSyscallError("read", unix.EINVAL)
 	}
+	if reserve := j.Reserve; reserve != nil {
+		j.Reserve = nil // the job may be handed to another engine
+		return reserve()
+	}
 	return nil
+}
+
+func (j *Job) size() (bytes int64) {
+	for _, r := range j.Ranges {
+		bytes += r.Length
+	}
+	return bytes
 }
 
 // padded rounds a length up to whole blocks, which is all that O_DIRECT moves.

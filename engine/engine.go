@@ -30,6 +30,9 @@ type Engine interface {
 type Job struct {
 	// Src and Dst are descriptors, which must stay open until Done.
 	Src, Dst int
+	// SrcDevice and DstDevice are their st_dev. They are optional, and save
+	// the engine a call each.
+	SrcDevice, DstDevice uint64
 	// Ranges are copied to the same offsets in Dst. They ascend and do not overlap.
 	Ranges []Range
 	// Align is the block size that O_DIRECT demands, or 0 without it. It must
@@ -38,6 +41,9 @@ type Job struct {
 	Align int
 	// Sink, if set, is given the bytes of all ranges, in order.
 	Sink io.Writer
+	// Reserve, if set, is called once before any data is written, unless a
+	// reflink makes room needless. Its error becomes the job's.
+	Reserve func() error
 	// Done is called exactly once, after the kernel has finished with both
 	// descriptors. It must not block or call the engine.
 	Done func(Result)
@@ -62,16 +68,21 @@ type Result struct {
 var ErrUnavailable = errors.New("not available here")
 
 type registration struct {
-	name  string
-	check func() error // nil for an engine that works everywhere
+	name string
+	// check returns the engine that will do most of the work here.
+	check func(Options) (string, error)
 	open  func(Options) (Engine, error)
 }
 
 func registry() []registration {
+	everywhere := func(name string) func(Options) (string, error) {
+		return func(Options) (string, error) { return name, nil }
+	}
 	return []registration{
-		{autoName, nil, openAuto},
+		{autoName, checkAuto, openAuto},
 		{uringName, checkUring, openUring},
-		{rwName, nil, openRW},
+		{kernelName, everywhere(kernelName), openKernel},
+		{rwName, everywhere(rwName), openRW},
 	}
 }
 
@@ -84,36 +95,35 @@ func Names() []string {
 	return names
 }
 
-func find(name string) (registration, error) {
+func find(name string, opts Options) (registration, error) {
 	for _, r := range registry() {
 		if r.name == name {
-			return r, nil
+			return r, opts.Validate()
 		}
 	}
 	return registration{}, fmt.Errorf("unknown engine %q", name)
 }
 
-// Choose tries the named engine out and returns the name to open: the same
-// one, or for "auto" the best that works here.
-func Choose(name string) (string, error) {
-	if name == autoName {
-		return chooseAuto(), nil
+// Check tries the named engine out, and returns the name under which it
+// works: its own, or for "auto" that of its first choice here.
+func Check(name string, opts Options) (string, error) {
+	r, err := find(name, opts)
+	if err != nil {
+		return "", err
 	}
-	r, err := find(name)
-	if err == nil && r.check != nil {
-		err = r.check()
-	}
-	return name, err
+	return r.check(opts.withDefaults())
 }
 
 // Open starts the named engine.
 func Open(name string, opts Options) (Engine, error) {
-	r, err := find(name)
+	r, err := find(name, opts)
 	if err != nil {
 		return nil, err
 	}
-	if err := opts.Validate(); err != nil {
-		return nil, err
+	opts = opts.withDefaults()
+	e, err := r.open(opts)
+	if err == nil && opts.Readahead {
+		e = &readahead{Engine: e, depth: opts.Depth}
 	}
-	return r.open(opts.withDefaults())
+	return e, err
 }

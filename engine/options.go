@@ -12,6 +12,8 @@ const (
 	maxDepth     = 4096
 	defaultChunk = 256 << 10
 	maxChunk     = 16 << 20
+	// The kernel engine has no buffer to keep small, only an interrupt to answer.
+	defaultKernelChunk = 8 << 20
 )
 
 // Options tune an engine. A zero field means its default.
@@ -24,8 +26,42 @@ type Options struct {
 	// Peers is how many engines, this one included, share the user's
 	// allowance of locked memory.
 	Peers int
+	// With and Without switch features of the ring on and off.
+	With, Without RingFeatures
+	// NoReflink makes every copy physically separate from its source.
+	NoReflink bool
+	// Readahead asks the kernel to start reading Depth jobs before their turn.
+	Readahead bool
 	// Pace, if set, is told the size of each chunk before it starts, and may sleep.
 	Pace func(bytes int)
+
+	kernelChunk int
+}
+
+// RingFeatures is a set of io_uring's optional features.
+type RingFeatures uint
+
+// The features. One that a kernel lacks is left out, but for the two kinds of
+// polling, which make the engine unavailable.
+const (
+	// RegisteredBuffers pins the buffers once, not for every request. It is on by default.
+	RegisteredBuffers RingFeatures = 1 << iota
+	// FixedFiles looks a job's descriptors up once, not for every request.
+	FixedFiles
+	// TaskRun lets completions wait until they are asked for. It is on by default.
+	TaskRun
+	// WorkerCap limits the kernel threads that run buffered writes. It is on by default.
+	WorkerCap
+	// SQPoll has a kernel thread take requests without a system call. It displaces TaskRun.
+	SQPoll
+	// IOPoll polls the device for completions. Only O_DIRECT jobs can succeed.
+	IOPoll
+
+	defaultFeatures = RegisteredBuffers | TaskRun | WorkerCap
+)
+
+func (o Options) uses(feature RingFeatures) bool {
+	return (defaultFeatures|o.With)&^o.Without&feature != 0
 }
 
 // Validate reports an option that is past its limit.
@@ -41,6 +77,7 @@ func (o Options) Validate() error {
 
 func (o Options) withDefaults() Options {
 	o.Depth = cmp.Or(o.Depth, defaultDepth)
+	o.kernelChunk = cmp.Or(o.kernelChunk, o.Chunk, defaultKernelChunk)
 	o.Chunk = cmp.Or(o.Chunk, defaultChunk)
 	o.Peers = max(o.Peers, 1)
 	if o.Pace == nil {

@@ -17,6 +17,14 @@ type rw struct {
 }
 
 func openRW(opts Options) (Engine, error) {
+	e, err := newRW(opts)
+	if err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+func newRW(opts Options) (*rw, error) {
 	buf, err := mapBuffer(opts.Chunk)
 	if err != nil {
 		return nil, err
@@ -25,7 +33,7 @@ func openRW(opts Options) (Engine, error) {
 }
 
 func (e *rw) Copy(ctx context.Context, job Job) {
-	result := Result{Engine: rwName, Err: job.check(len(e.buf))}
+	result := Result{Engine: rwName, Err: job.begin(len(e.buf))}
 	for offset, length := range job.chunks(len(e.buf)) {
 		if result.Err == nil {
 			result.Err = ctx.Err()
@@ -44,20 +52,11 @@ func (e *rw) Copy(ctx context.Context, job Job) {
 	job.Done(result)
 }
 
-// copyChunk loops because either call may move fewer bytes than it was asked to.
+// copyChunk and read loop because either call may move fewer bytes than it was asked to.
 func (e *rw) copyChunk(job *Job, offset int64, length int) error {
 	buf := e.buf[:job.padded(length)]
-	for read := 0; read < length; {
-		n, err := unix.Pread(job.Src, buf[read:], offset+int64(read))
-		switch {
-		case err == unix.EINTR:
-		case err != nil:
-			return os.NewSyscallError("read", err)
-		case n == 0:
-			return io.ErrUnexpectedEOF
-		default:
-			read += n
-		}
+	if err := read(job.Src, buf, offset, length); err != nil {
+		return err
 	}
 	clear(buf[length:])
 	for written := 0; written < len(buf); {
@@ -73,6 +72,22 @@ func (e *rw) copyChunk(job *Job, offset int64, length int) error {
 		}
 	}
 	return job.observe(buf[:length])
+}
+
+func read(fd int, buf []byte, offset int64, atLeast int) error {
+	for done := 0; done < atLeast; {
+		n, err := unix.Pread(fd, buf[done:], offset+int64(done))
+		switch {
+		case err == unix.EINTR:
+		case err != nil:
+			return os.NewSyscallError("read", err)
+		case n == 0:
+			return io.ErrUnexpectedEOF
+		default:
+			done += n
+		}
+	}
+	return nil
 }
 
 // Drain has nothing to do: Copy returns only when its job is done.

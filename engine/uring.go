@@ -12,12 +12,15 @@ const uringName = "uring"
 // linked to a write of the same buffer. Pairs of many files are queued without
 // a system call, and the kernel is entered only when there is no room for more.
 type uring struct {
-	opts    Options
-	ring    *ring.Ring
-	buffers *bufferPool // made for the first chunk: many runs copy nothing
-	pairs   []pair      // a request's user data holds its pair's index
-	idle    []*pair
-	broken  error // set if the ring itself has failed
+	opts     Options
+	ring     *ring.Ring
+	buffers  *bufferPool // made for the first chunk: many runs copy nothing
+	pairs    []pair      // a request's user data holds its pair's index
+	idle     []*pair
+	known    filesystems
+	files    *fileTable
+	blocking *rw   // for the sources that a ring cannot be trusted with
+	broken   error // set if the ring itself has failed
 }
 
 // transfer is a job under way.
@@ -25,6 +28,7 @@ type transfer struct {
 	Job
 	result      Result
 	first, last *pair // its pairs in flight, by offset
+	slot        int   // of its fixed files, or noSlot
 	allQueued   bool
 }
 
@@ -35,7 +39,15 @@ func (t *transfer) fail(err error) {
 }
 
 func (e *uring) Copy(ctx context.Context, job Job) {
-	t := &transfer{Job: job, result: Result{Engine: uringName, Err: job.check(e.opts.Chunk)}}
+	// The kernel finishes a short read by itself. On FUSE in direct_io mode it
+	// has been seen to restart from the old offset and report success, with
+	// the wrong bytes in the buffer. No flag prevents that, or reveals it.
+	if e.known.of(job.Src, &job.SrcDevice).IsFUSE() {
+		e.blocking.Copy(ctx, job)
+		return
+	}
+	t := &transfer{Job: job, result: Result{Engine: uringName}, slot: e.files.take(&job)}
+	t.fail(t.begin(e.opts.Chunk))
 	for offset, length := range job.chunks(e.opts.Chunk) {
 		if t.fail(ctx.Err()); t.result.Err != nil {
 			break
@@ -89,15 +101,19 @@ func (e *uring) queue(p *pair) {
 		readOp, writeOp = ring.OpRead, ring.OpWrite
 	}
 	t, buf := p.transfer, p.buf.bytes
+	src, dst, flags := t.Src, t.Dst, ring.SQEFlags(0)
+	if t.slot != noSlot {
+		src, dst, flags = t.slot, t.slot+1, ring.FixedFile
+	}
 	p.asked = [2]bool{}
 
 	if p.read < p.length {
-		sqe := ring.Transfer(readOp, t.Src, buf[p.read:], p.offset+int64(p.read), p.userData(reading))
+		sqe := ring.Transfer(readOp, src, buf[p.read:], p.offset+int64(p.read), p.userData(reading))
 		// The read of an O_DIRECT tail asks for more than the file holds. It
 		// is bound to come short, so a write linked to it would never run.
 		isTail := len(buf) > p.length
-		if !isTail {
-			sqe.Flags = ring.IOLink
+		if sqe.Flags = flags; !isTail {
+			sqe.Flags |= ring.IOLink
 		}
 		e.ring.Push(sqe)
 		p.expect(reading)
@@ -106,7 +122,9 @@ func (e *uring) queue(p *pair) {
 		}
 	}
 	clear(buf[p.length:])
-	e.ring.Push(ring.Transfer(writeOp, t.Dst, buf[p.written:], p.offset+int64(p.written), p.userData(writing)))
+	sqe := ring.Transfer(writeOp, dst, buf[p.written:], p.offset+int64(p.written), p.userData(writing))
+	sqe.Flags = flags
+	e.ring.Push(sqe)
 	p.expect(writing)
 }
 
@@ -152,6 +170,7 @@ func (e *uring) retire(t *transfer) {
 		if t.result.Err == nil {
 			t.fail(t.trimPadding())
 		}
+		t.fail(e.files.give(t.slot))
 		t.Done(t.result)
 	}
 }

@@ -38,7 +38,7 @@ func newBufferPool(r *ring.Ring, opts Options) (*bufferPool, error) {
 		return nil, err
 	}
 	least := min(wanted, max(minRegisteredSize, opts.Chunk))
-	for pages := min(wanted, lockableShare(opts.Peers)) / pageSize; pages*pageSize >= least; pages /= 2 {
+	for pages := min(wanted, lockableShare(opts.Peers)) / pageSize; opts.uses(RegisteredBuffers) && pages*pageSize >= least; pages /= 2 {
 		if r.RegisterBuffer(mem[:pages*pageSize]) == nil {
 			return &bufferPool{mem: mem, lent: make([]bool, pages), registered: true}, nil
 		}

@@ -16,10 +16,13 @@ func unavailable(err error) error {
 }
 
 // checkUring makes each of the three system calls, since a filter may deny any one.
-func checkUring() error {
-	r, err := ring.New(1, 0)
+func checkUring(opts Options) (string, error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	// At full size, since a thread's first ring also sets its limit on kernel workers.
+	r, err := newFittingRing(&opts)
 	if err != nil {
-		return unavailable(err)
+		return "", unavailable(err)
 	}
 	supported, err := r.Supports(ring.OpReadFixed, ring.OpWriteFixed, ring.OpRead, ring.OpWrite)
 	if err == nil && !supported {
@@ -30,40 +33,70 @@ func checkUring() error {
 		err = r.Submit(1)
 	}
 	if err = errors.Join(err, r.Close()); err != nil {
-		return unavailable(err)
+		return "", unavailable(err)
 	}
-	return nil
+	return uringName, nil
 }
 
+// workersPerRing is enough because a run has several rings, and buffered
+// writes need a processor, not a wait.
+const workersPerRing = 2
+
 func openUring(opts Options) (Engine, error) {
+	blocking, err := newRW(opts)
+	if err != nil {
+		return nil, err
+	}
 	// Requests belong to the thread that submitted them, and a single-issuer
 	// ring to the thread that made it, so the goroutine must stay on one.
 	runtime.LockOSThread()
-	r, err := newRing(2 * opts.Depth)
-	for errors.Is(err, unix.ENOMEM) && opts.Depth > 1 { // some kernels count rings as locked memory
-		opts.Depth /= 2
-		r, err = newRing(2 * opts.Depth)
-	}
+	r, err := newFittingRing(&opts)
 	if err != nil {
 		runtime.UnlockOSThread()
-		return nil, unavailable(err)
+		return nil, errors.Join(unavailable(err), blocking.Close())
 	}
-	e := &uring{opts: opts, ring: r, pairs: make([]pair, opts.Depth)}
+
+	e := &uring{opts: opts, ring: r, known: filesystems{}, blocking: blocking, pairs: make([]pair, opts.Depth)}
 	for i := range e.pairs {
 		e.pairs[i].index = i
 		e.idle = append(e.idle, &e.pairs[i])
 	}
+	e.files = newFileTable(r, opts)
+	if opts.uses(WorkerCap) {
+		_ = r.LimitWorkers(workersPerRing) // an older kernel keeps its own limit
+	}
 	return e, nil
 }
 
+// newFittingRing lowers the depth on kernels that count a ring as locked memory.
+func newFittingRing(opts *Options) (*ring.Ring, error) {
+	for {
+		r, err := newRing(2*opts.Depth, *opts)
+		if !errors.Is(err, unix.ENOMEM) || opts.Depth == 1 {
+			return r, err
+		}
+		opts.Depth /= 2
+	}
+}
+
 // newRing takes the best set of flags that this kernel knows.
-func newRing(entries int) (r *ring.Ring, err error) {
-	for _, flags := range []ring.SetupFlags{
-		ring.SubmitAll | ring.SingleIssuer | ring.DeferTaskrun,
-		ring.SubmitAll | ring.CoopTaskrun,
-		0,
-	} {
-		if r, err = ring.New(entries, flags); !errors.Is(err, unix.EINVAL) {
+func newRing(entries int, opts Options) (r *ring.Ring, err error) {
+	var required ring.SetupFlags
+	if opts.uses(SQPoll) {
+		required |= ring.SQPoll
+	}
+	if opts.uses(IOPoll) {
+		required |= ring.IOPoll
+	}
+	choices := []ring.SetupFlags{ring.SubmitAll, 0}
+	if opts.uses(TaskRun) && !opts.uses(SQPoll) {
+		choices = append([]ring.SetupFlags{
+			ring.SubmitAll | ring.SingleIssuer | ring.DeferTaskrun,
+			ring.SubmitAll | ring.CoopTaskrun,
+		}, choices...)
+	}
+	for _, flags := range choices {
+		if r, err = ring.New(entries, required|flags); !errors.Is(err, unix.EINVAL) {
 			break
 		}
 	}
@@ -73,8 +106,9 @@ func newRing(entries int) (r *ring.Ring, err error) {
 func (e *uring) Close() error {
 	defer runtime.UnlockOSThread()
 	e.Drain()
-	if err := e.ring.Close(); err != nil || e.buffers == nil {
-		return err // the kernel may still use the buffers, so they stay mapped
+	err := e.ring.Close()
+	if err == nil && e.buffers != nil { // after an error the kernel may still use them
+		err = unix.Munmap(e.buffers.mem)
 	}
-	return unix.Munmap(e.buffers.mem)
+	return errors.Join(err, e.blocking.Close())
 }

@@ -17,7 +17,7 @@ type pattern struct {
 	suffix   string // every match ends with this, which rules most paths out cheaply
 
 	wildcards *regexp.Regexp // nil if suffix is the whole pattern
-	andBelow  bool           // it ended in /***
+	andBelow  bool           // it ended in ***, so dir/*** matches dir too
 }
 
 func compile(text string) (p pattern, err error) {
@@ -31,13 +31,13 @@ func compile(text string) (p pattern, err error) {
 		return p, nil
 	}
 
-	p.andBelow = strings.HasSuffix(text, "/***")
+	p.andBelow = strings.HasSuffix(text, "***")
 	p.suffix = text[strings.LastIndexAny(text, `*?]\`)+1:]
 	start := `(?:^|/)`
 	if p.anchored {
 		start = `^`
-	} else if rest, ok := strings.CutPrefix(text, "**/"); ok { // also matches at the top
-		text = rest
+	} else if rest := strings.TrimLeft(text, "*"); strings.HasPrefix(text, "**") && strings.HasPrefix(rest, "/") {
+		text = rest[1:] // **/name matches at the top too
 	}
 	body, err := translate(text)
 	if err != nil {

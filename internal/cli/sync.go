@@ -50,7 +50,7 @@ func runSync(c *cli.Context, term *terminal, flags *syncFlags) error {
 	start := time.Now()
 	summary, err := mirror.Run(c.Context, opts, report)
 	if errors.Is(err, engine.ErrUnavailable) {
-		return fmt.Errorf("%w; --engine auto or rw works without it", err)
+		return fmt.Errorf("%w; the default engine and flags work without it", err)
 	}
 	if summary.Engine != "" && !c.Bool("quiet") {
 		term.print(summaryLine(summary, opts.DryRun, time.Since(start)))

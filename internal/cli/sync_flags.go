@@ -1,17 +1,14 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"ringsync/engine"
 	"ringsync/internal/mirror"
-	"ringsync/internal/text"
 )
 
 const maxLinkDests = 20
@@ -57,6 +54,11 @@ func (f *syncFlags) flags() []cli.Flag {
 		valueFlag(tuning, "depth", "keep up to `N` read and write pairs in each ring, 1 to 4096 (default: 64)"),
 		valueFlag(tuning, "chunk", "read and write `SIZE` at a time: a multiple of 4K, up to 16M (default: 256K)"),
 		boolFlag(tuning, "direct", "bypass the page cache with O_DIRECT"),
+		valueFlag(tuning, "reflink", "share blocks with the source where the filesystem can: `WHEN` is auto or never (default: auto)"),
+		boolFlag(tuning, "readahead", "have the kernel read --depth files ahead of a blocking engine"),
+		valueFlag(tuning, "ring-features", "use exactly this `LIST`: buffers, files, taskrun, workers, or none (default: buffers,taskrun,workers)"),
+		boolFlag(tuning, "sqpoll", "let a kernel thread take the ring's requests"),
+		boolFlag(tuning, "iopoll", "with --direct, poll the device instead of taking interrupts"),
 		valueFlag(tuning, "bwlimit", "copy at most `RATE` a second; a bare number is in KiB, and 0 is no limit"),
 	)
 }
@@ -91,27 +93,6 @@ func (f *syncFlags) options(c *cli.Context) (opts mirror.Options, err error) {
 	}
 	opts.Select, err = f.selection.options(c)
 	return opts, err
-}
-
-func copying(c *cli.Context) (mirror.Copying, error) {
-	name := cmp.Or(c.String("engine"), "auto")
-	if !slices.Contains(engine.Names(), name) {
-		return mirror.Copying{}, fmt.Errorf("--engine %s: expected one of %s", text.Quote(name), strings.Join(engine.Names(), ", "))
-	}
-	jobs, jobsErr := number(c, "jobs", 1, maxJobs)
-	depth, depthErr := number(c, "depth", 1, 4096)
-	chunk, chunkErr := size(c, "chunk", 1)
-	rate, rateErr := size(c, "bwlimit", 1024)
-	if c.IsSet("chunk") && chunk == 0 {
-		chunk = -1 // not the default, which 0 would mean
-	}
-	tuning := engine.Options{Depth: int(depth), Chunk: int(chunk)}
-	var tuningErr error
-	if err := tuning.Validate(); err != nil {
-		tuningErr = fmt.Errorf("--%w", err)
-	}
-	return mirror.Copying{Engine: name, Tuning: tuning, Jobs: int(jobs), Direct: c.Bool("direct"), BytesPerSecond: rate},
-		cmp.Or(jobsErr, depthErr, chunkErr, rateErr, tuningErr)
 }
 
 func deletion(c *cli.Context) (*mirror.Deletion, error) {

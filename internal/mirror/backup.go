@@ -1,7 +1,6 @@
 package mirror
 
 import (
-	"context"
 	"errors"
 	"slices"
 	"sync"
@@ -111,7 +110,7 @@ func (w *worker) duplicateContent(old, to fsx.Ref) error {
 	defer out.discard()
 
 	// The worker's own engine may be in the middle of other files.
-	if err := copyNow(w.ctx, engine.Job{Src: src, Dst: out.fd, Ranges: dataRanges(src, &st, 0, true)}); err != nil {
+	if err := copyNow(w.ctx, "rw", engine.Options{}, engine.Job{Src: src, Dst: out.fd, Ranges: dataRanges(src, &st, 0, true)}); err != nil {
 		return err
 	}
 	if err := fsx.Retry(func() error { return unix.Ftruncate(out.fd, st.Size) }); err != nil {
@@ -121,16 +120,6 @@ func (w *worker) duplicateContent(old, to fsx.Ref) error {
 		return err
 	}
 	return out.close()
-}
-
-func copyNow(ctx context.Context, job engine.Job) (copyErr error) {
-	rw, err := engine.Open("rw", engine.Options{})
-	if err != nil {
-		return err
-	}
-	job.Done = func(result engine.Result) { copyErr = result.Err }
-	rw.Copy(ctx, job)
-	return errors.Join(rw.Close(), copyErr)
 }
 
 // backUpDirectory keeps a directory that is about to go, empty as it is by now.

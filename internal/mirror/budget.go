@@ -36,6 +36,9 @@ func (r *run) budget() budget {
 	b := budget{tuning: r.opts.Tuning}
 	b.workers = fsx.FitJobs(r.opts.Jobs, leastPerWorker)
 	b.tuning.Peers = b.workers
+	if r.opts.Jobs == 1 && r.opts.Engine == "auto" { // one file after another, for a disk that seeks
+		b.tuning.Depth = cmp.Or(b.tuning.Depth, 1)
+	}
 	if r.opts.BytesPerSecond > 0 {
 		r.limitRate(&b.tuning)
 	}

@@ -1,8 +1,8 @@
 package mirror
 
 import (
+	"context"
 	"errors"
-	"io"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -92,7 +92,7 @@ func (w *worker) prepare(c *fileCopy) (job engine.Job, err error) {
 	if c.out, err = w.stage(c.dir, c.dirFD, c.stat.Mode); err != nil {
 		return job, err
 	}
-	job = engine.Job{Src: c.src, Dst: c.out.fd}
+	job = engine.Job{Src: c.src, Dst: c.out.fd, SrcDevice: c.stat.Dev, DstDevice: c.dir.fs.device}
 	if c.unsized {
 		c.stream = digest.NewStream()
 		return job, nil
@@ -108,7 +108,13 @@ func (w *worker) prepare(c *fileCopy) (job engine.Job, err error) {
 		c.stream = digest.NewStream()
 		job.Sink = c.stream
 	}
-	return job, w.reserve(c, job.Ranges, dense)
+	if c.size >= largeFile {
+		job.Reserve = func() error { return c.reserve(job.Ranges, dense) }
+	}
+	if !dense { // a hole at the end has no write to make it
+		err = os.NewSyscallError("truncate", fsx.Retry(func() error { return unix.Ftruncate(c.out.fd, c.size) }))
+	}
+	return job, err
 }
 
 func (w *worker) needsHash() bool { return w.opts.Verify || w.manifest != nil }
@@ -123,6 +129,18 @@ func (w *worker) openEngine() (err error) {
 	return err
 }
 
+// copyNow runs one job to its end, in an engine of its own.
+func copyNow(ctx context.Context, name string, opts engine.Options, job engine.Job) (copyErr error) {
+	e, err := engine.Open(name, opts)
+	if err != nil {
+		return err
+	}
+	job.Done = func(result engine.Result) { copyErr = result.Err }
+	e.Copy(ctx, job)
+	closeErr := e.Close()
+	return errors.Join(copyErr, closeErr)
+}
+
 // goDirect turns O_DIRECT on for each end that allows it, and returns the alignment.
 func (w *worker) goDirect(c *fileCopy) int {
 	srcAlign, dstAlign := fsx.SetDirect(c.src), fsx.SetDirect(c.out.fd)
@@ -135,46 +153,6 @@ func (w *worker) goDirect(c *fileCopy) int {
 
 func (w *worker) warnBuffered(c *fileCopy) {
 	w.warnOnce("direct", "a filesystem refuses O_DIRECT, first for "+text.Quote(c.names[0].path())+"; it is read or written through the page cache")
-}
-
-// copyToEnd copies a file that does not end where stat says, as in /proc and
-// /sys. An engine needs the length beforehand.
-func (w *worker) copyToEnd(c *fileCopy) engine.Result {
-	result := engine.Result{Engine: "rw"}
-	buf := make([]byte, 64<<10)
-	result.Bytes, result.Err = io.CopyBuffer(io.MultiWriter(descriptor{w, c.out.fd}, c.stream), descriptor{w, c.src}, buf)
-	c.size = result.Bytes
-	return result
-}
-
-// descriptor reads and writes in sequence, with errors as an engine gives them.
-type descriptor struct {
-	w  *worker
-	fd int
-}
-
-func (d descriptor) Read(buf []byte) (n int, err error) {
-	if d.w.stopped() {
-		return 0, d.w.ctx.Err()
-	}
-	err = fsx.Retry(func() (err error) { n, err = unix.Read(d.fd, buf); return err })
-	if err == nil && n == 0 {
-		return 0, io.EOF
-	}
-	return max(n, 0), os.NewSyscallError("read", err)
-}
-
-func (d descriptor) Write(buf []byte) (written int, err error) {
-	if pace := d.w.budget.tuning.Pace; pace != nil {
-		pace(len(buf))
-	}
-	for n := 0; written < len(buf) && err == nil; written += max(n, 0) {
-		err = fsx.Retry(func() (err error) { n, err = unix.Write(d.fd, buf[written:]); return err })
-		if err == nil && n == 0 {
-			err = io.ErrShortWrite
-		}
-	}
-	return written, os.NewSyscallError("write", err)
 }
 
 func (c *fileCopy) closeSource() {

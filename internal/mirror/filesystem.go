@@ -13,6 +13,7 @@ import (
 
 // filesystem is one of those that the destination lies on.
 type filesystem struct {
+	device    uint64
 	kind      fsx.Filesystem
 	fatLike   bool
 	needsName atomic.Bool // it cannot make a file without a name
@@ -61,6 +62,7 @@ func (f *filesystems) of(dir int, device uint64, willFlush bool) (*filesystem, e
 		return fs, nil
 	}
 	fs := newFilesystem(dir)
+	fs.device = device
 	if willFlush {
 		var err error
 		if fs.flushFD, err = fsx.Open(dir, ".", unix.O_RDONLY, 0, false); err != nil {

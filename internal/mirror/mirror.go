@@ -23,8 +23,9 @@ import (
 // before anything was changed.
 func Run(ctx context.Context, opts Options, report Report) (Summary, error) {
 	opts.Fsync = opts.Fsync || opts.Verify
-	var err error
-	if opts.Engine, err = engine.Choose(cmp.Or(opts.Engine, "auto")); err != nil {
+	opts.Engine = cmp.Or(opts.Engine, "auto")
+	firstChoice, err := engine.Check(opts.Engine, opts.Tuning)
+	if err != nil {
 		return Summary{}, err
 	}
 	site, err := survey(opts)
@@ -36,11 +37,18 @@ func Run(ctx context.Context, opts Options, report Report) (Summary, error) {
 		return Summary{}, err
 	}
 	if !opts.DryRun {
+		if err := site.checkPolling(ctx, opts); err != nil {
+			return Summary{}, err
+		}
 		if err := site.create(opts); err != nil {
 			return Summary{}, err
 		}
 	}
-	return site.sync(ctx, opts, report)
+	summary, err := site.sync(ctx, opts, report)
+	if err == nil || ctx.Err() != nil {
+		summary.Engine = cmp.Or(summary.Engine, firstChoice)
+	}
+	return summary, err
 }
 
 // run is what the workers of one pass over the trees share.
@@ -81,7 +89,7 @@ func (s *site) sync(ctx context.Context, opts Options, report Report) (Summary, 
 	w.commitManifest()
 	w.releasePostponed()
 	w.flushFilesystems()
-	return r.conclude(opts.Engine), ctx.Err()
+	return r.conclude(), ctx.Err()
 }
 
 func (r *run) open() (err error) {

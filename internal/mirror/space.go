@@ -49,8 +49,8 @@ func (e tooLargeError) Error() string {
 }
 
 // reserve fails a large file that cannot fit before any of it is copied, and
-// gives a sparse one its length.
-func (w *worker) reserve(c *fileCopy, ranges []engine.Range, dense bool) error {
+// lets the filesystem lay it out in one piece.
+func (c *fileCopy) reserve(ranges []engine.Range, dense bool) error {
 	var needed int64
 	for _, r := range ranges {
 		needed += r.Length
@@ -63,12 +63,9 @@ func (w *worker) reserve(c *fileCopy, ranges []engine.Range, dense bool) error {
 			return unix.ENOSPC // an ordinary file does not fit: the destination is full
 		}
 	}
-	if !dense {
-		return os.NewSyscallError("truncate", fsx.Retry(func() error { return unix.Ftruncate(c.out.fd, c.size) }))
-	}
 	// Preallocation turns btrfs's compression off, and costs tmpfs a second pass.
 	kind := c.dir.fs.kind
-	if needed < largeFile || kind != unix.EXT4_SUPER_MAGIC && kind != unix.XFS_SUPER_MAGIC {
+	if !dense || kind != unix.EXT4_SUPER_MAGIC && kind != unix.XFS_SUPER_MAGIC {
 		return nil
 	}
 	// With the size set ahead of buffered data, a power cut could leave a file

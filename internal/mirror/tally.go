@@ -125,7 +125,7 @@ func (t *tally) lose(aspects meta.Aspects, d *directory, name string) {
 }
 
 // conclude is called once the workers have ended.
-func (t *tally) conclude(chosenEngine string) Summary {
+func (t *tally) conclude() Summary {
 	if t.lost != 0 {
 		where := text.Quote(t.firstLost)
 		if t.lostCount > 1 {
@@ -133,11 +133,8 @@ func (t *tally) conclude(chosenEngine string) Summary {
 		}
 		t.warn(fmt.Sprintf("the destination or your rights did not allow keeping all metadata (%v) of %s", t.lost, where))
 	}
-	t.summary.Engine = chosenEngine
-	if len(t.engines) > 0 {
-		names := slices.Sorted(maps.Keys(t.engines))
-		slices.Reverse(names) // the documented order: uring, rw, kernel
-		t.summary.Engine = strings.Join(names, "+")
-	}
+	names := slices.Sorted(maps.Keys(t.engines))
+	slices.Reverse(names) // the documented order: uring, rw, kernel
+	t.summary.Engine = strings.Join(names, "+")
 	return t.summary
 }

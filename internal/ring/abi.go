@@ -18,9 +18,14 @@ const (
 // SQEFlags change how one SQE is run.
 type SQEFlags uint8
 
-// IOLink holds the next SQE back until this one has succeeded in full. After
-// a failure or a short transfer, the next one completes with ECANCELED.
-const IOLink SQEFlags = 1 << 2
+// The SQE flags in use.
+const (
+	// IOLink holds the next SQE back until this one has succeeded in full. After
+	// a failure or a short transfer, the next one completes with ECANCELED.
+	IOLink SQEFlags = 1 << 2
+	// FixedFile says that FD is a slot in the table of registered files.
+	FixedFile SQEFlags = 1 << 0
+)
 
 // SetupFlags choose how a ring works. A kernel refuses those it does not know
 // with EINVAL.
@@ -28,6 +33,11 @@ type SetupFlags uint32
 
 // The set-up flags in use.
 const (
+	// IOPoll busy-waits on the device for O_DIRECT completions, instead of
+	// taking interrupts. Such a ring can do little but read and write.
+	IOPoll SetupFlags = 1 << 0
+	// SQPoll starts a kernel thread that takes SQEs without being asked.
+	SQPoll SetupFlags = 1 << 1
 	// SubmitAll carries on with a batch after a malformed SQE.
 	SubmitAll SetupFlags = 1 << 7
 	// CoopTaskrun lets completions wait for the thread's next system call
@@ -40,19 +50,25 @@ const (
 )
 
 const (
-	featSingleMmap = 1 << 0
-	featNoDrop     = 1 << 1
+	featSingleMmap     = 1 << 0
+	featNoDrop         = 1 << 1
+	featSQPollNonFixed = 1 << 7
 
 	offsetRings = 0
 	offsetSQEs  = 0x10000000
 
 	enterGetEvents = 1 << 0
+	enterSQWakeup  = 1 << 1
 
+	sqNeedWakeup = 1 << 0
 	sqCQOverflow = 1 << 1
 
-	registerBuffers   = 0
-	unregisterBuffers = 1
-	registerProbe     = 8
+	registerBuffers     = 0
+	unregisterBuffers   = 1
+	registerFiles       = 2
+	registerFilesUpdate = 6
+	registerProbe       = 8
+	registerMaxWorkers  = 19
 
 	probeOpSupported = 1 << 0
 )
@@ -80,14 +96,15 @@ type CQE struct {
 }
 
 type params struct {
-	sqEntries uint32
-	cqEntries uint32
-	flags     SetupFlags
-	_         [2]uint32 // sq_thread_cpu, sq_thread_idle
-	features  uint32
-	_         [4]uint32
-	sq        sqOffsets
-	cq        cqOffsets
+	sqEntries    uint32
+	cqEntries    uint32
+	flags        SetupFlags
+	_            uint32 // sq_thread_cpu
+	sqIdleMillis uint32
+	features     uint32
+	_            [4]uint32
+	sq           sqOffsets
+	cq           cqOffsets
 }
 
 // sqOffsets and cqOffsets say where each field lies in the shared mapping.
@@ -111,4 +128,10 @@ type probeOp struct {
 	_     uint8
 	flags uint16
 	_     uint32
+}
+
+type filesUpdate struct {
+	slot uint32
+	_    uint32
+	fds  *int32 // a 64-bit address
 }

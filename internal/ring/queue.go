@@ -2,6 +2,7 @@ package ring
 
 import (
 	"os"
+	"runtime"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -43,8 +44,11 @@ func Transfer(op Op, fd int, buf []byte, offset int64, userData uint64) SQE {
 // Push queues one SQE for the next Submit. Callers size the ring for all they
 // may queue, because a link cannot span two submissions: a full queue is a bug.
 func (r *Ring) Push(sqe SQE) {
-	if r.queued() == len(r.sq.entries) {
-		panic("ring: submission queue is full")
+	for r.queued() == len(r.sq.entries) {
+		if !r.polled || *r.sq.tail == atomic.LoadUint32(r.sq.head) && r.queued() == len(r.sq.entries) {
+			panic("ring: submission queue is full")
+		}
+		runtime.Gosched() // the polling thread can answer an SQE before it frees the entry
 	}
 	r.sq.entries[r.sq.filled&r.sq.mask] = sqe
 	r.sq.filled++
@@ -59,7 +63,15 @@ func (r *Ring) queued() int { return int(r.sq.filled - atomic.LoadUint32(r.sq.he
 func (r *Ring) ready() int { return int(atomic.LoadUint32(r.cq.tail) - *r.cq.head) }
 
 // Pending counts the SQEs pushed whose CQE has not been popped.
-func (r *Ring) Pending() int { return r.queued() + r.inKernel }
+func (r *Ring) Pending() int { return int(r.sq.filled - r.answered) }
+
+// inKernel counts those of them that the kernel has, or will take unasked.
+func (r *Ring) inKernel() int {
+	if r.polled {
+		return int(*r.sq.tail - r.answered)
+	}
+	return r.Pending() - r.queued()
+}
 
 // Submit hands the queued SQEs to the kernel and waits until wait CQEs are
 // ready, or as many as can be. That is usually one system call.
@@ -70,7 +82,19 @@ func (r *Ring) Submit(wait int) error {
 	// The atomic store makes the entries visible before the tail that covers them.
 	atomic.StoreUint32(r.sq.tail, r.sq.filled)
 	wait = min(wait, r.Pending(), len(r.cq.entries))
+	if r.pollsDevice { // the kernel does not poll for more while one CQE is unread
+		wait = min(wait, 1)
+	}
 
+	for r.polled {
+		asleep := r.pollerAsleep()
+		if !asleep && r.ready() >= wait {
+			return nil // without a system call
+		}
+		if err := r.enter(0, wait); err != nil || r.ready() >= wait {
+			return err
+		}
+	}
 	// A malformed SQE can end a batch early, and a signal can end the wait.
 	for r.queued() > 0 || r.ready() < wait {
 		before := r.queued()
@@ -84,14 +108,23 @@ func (r *Ring) Submit(wait int) error {
 	return nil
 }
 
+// pollerAsleep must follow the store of the tail, as Go's atomics guarantee:
+// the thread sets its flag first and looks at the tail afterwards.
+func (r *Ring) pollerAsleep() bool {
+	return r.polled && atomic.LoadUint32(r.sq.flags)&sqNeedWakeup != 0
+}
+
 // enter makes one io_uring_enter call. Passing conditions are not errors:
 // callers look at the queues and go round again.
 func (r *Ring) enter(submit, wait int) error {
+	flags := uintptr(enterGetEvents)
+	if r.pollerAsleep() {
+		flags |= enterSQWakeup
+	}
 	// Syscall6, unlike RawSyscall6, tells Go's scheduler that the thread may block.
-	taken, _, errno := unix.Syscall6(unix.SYS_IO_URING_ENTER, uintptr(r.fd), uintptr(submit), uintptr(wait), enterGetEvents, 0, 0)
+	_, _, errno := unix.Syscall6(unix.SYS_IO_URING_ENTER, uintptr(r.fd), uintptr(submit), uintptr(wait), flags, 0, 0)
 	switch errno {
 	case 0:
-		r.inKernel += int(taken)
 	case unix.EINTR, unix.EBUSY: // a signal; completions that need popping first
 	case unix.EAGAIN: // the kernel is short of memory
 		time.Sleep(time.Millisecond)
@@ -115,6 +148,6 @@ func (r *Ring) Pop() (CQE, bool) {
 	cqe := r.cq.entries[head&r.cq.mask]
 	// Copy first: once the head has moved, the kernel may overwrite the entry.
 	atomic.StoreUint32(r.cq.head, head+1)
-	r.inKernel--
+	r.answered++
 	return cqe, true
 }

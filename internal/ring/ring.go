@@ -17,24 +17,29 @@ import (
 
 // Ring is one io_uring instance.
 type Ring struct {
-	fd         int
-	sq         submissionQueue
-	cq         completionQueue
-	rings      []byte // the mapping that holds both queues' indices and the CQEs
-	sqes       []byte // the mapping that holds the SQEs
-	inKernel   int    // SQEs submitted whose CQE has not been popped
-	registered bool
+	fd          int
+	sq          submissionQueue
+	cq          completionQueue
+	rings       []byte // the mapping that holds both queues' indices and the CQEs
+	sqes        []byte // the mapping that holds the SQEs
+	answered    uint32 // counts the SQEs whose last CQE has been popped
+	pollsDevice bool
+	polled      bool // a kernel thread takes the SQEs
+	registered  bool
 }
 
 // New makes a ring with room for at least the given number of queued SQEs.
 // With SingleIssuer, the caller must be locked to its thread already.
 func New(entries int, flags SetupFlags) (*Ring, error) {
 	p := params{flags: flags}
+	if flags&SQPoll != 0 {
+		p.sqIdleMillis = 10 // then the thread sleeps, and stops costing a core
+	}
 	fd, _, errno := unix.Syscall(unix.SYS_IO_URING_SETUP, uintptr(entries), uintptr(unsafe.Pointer(&p)), 0)
 	if errno != 0 {
 		return nil, os.NewSyscallError("io_uring_setup", errno)
 	}
-	r := &Ring{fd: int(fd)}
+	r := &Ring{fd: int(fd), polled: flags&SQPoll != 0, pollsDevice: flags&IOPoll != 0}
 	if err := r.mapQueues(&p); err != nil {
 		return nil, errors.Join(err, r.release())
 	}
@@ -43,7 +48,7 @@ func New(entries int, flags SetupFlags) (*Ring, error) {
 
 func (r *Ring) mapQueues(p *params) (err error) {
 	const needed = featSingleMmap | featNoDrop
-	if p.features&needed != needed {
+	if p.features&needed != needed || r.polled && p.features&featSQPollNonFixed == 0 {
 		return os.NewSyscallError("io_uring_setup", unix.ENOSYS)
 	}
 	size := max(p.sq.array+p.sqEntries*4, p.cq.cqes+p.cqEntries*uint32(unsafe.Sizeof(CQE{})))
@@ -87,7 +92,7 @@ func (r *Ring) mmap(offset int64, size uint32) ([]byte, error) {
 // result means that the kernel has finished with the caller's buffers.
 func (r *Ring) Close() error {
 	var err error
-	for r.inKernel > 0 && err == nil {
+	for r.inKernel() > 0 && err == nil {
 		if _, ok := r.Pop(); !ok {
 			err = r.enter(0, 1)
 		}
