@@ -1,0 +1,64 @@
+#!/bin/sh
+# Builds ringsync and shows it at work in a scratch directory. Needs only Go.
+set -eu
+cd "$(dirname "$0")"
+ringsync=${RINGSYNC:-$PWD/ringsync}
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+trap 'exit 130' INT TERM
+
+step() { printf '\n== %s\n' "$1"; }
+show() { echo "\$ ringsync $*" && "$ringsync" "$@"; }
+
+step "Building ringsync and a tree of 403 files"
+CGO_ENABLED=0 go build -o "$ringsync" .
+CGO_ENABLED=0 go run ./internal/workload/gen chapter "$scratch/tree"
+cd "$scratch"
+show scan tree
+
+for engine in rw uring auto; do
+	step "Copying with the $engine engine"
+	status=0
+	show sync tree "copy-$engine" --engine "$engine" || status=$?
+	case $status in
+	0) show verify tree "copy-$engine" ;;
+	64) echo "io_uring is denied here, so the demo carries on without it." ;;
+	*) exit "$status" ;;
+	esac
+done
+
+step "Damaging one byte, with size and time unchanged"
+dd if=tree/odd.bin bs=1 skip=1000 count=1 2>/dev/null | LC_ALL=C tr '\000-\377' '\001-\377\000' |
+	dd of=copy-rw/odd.bin bs=1 seek=1000 conv=notrunc 2>/dev/null
+touch -r tree/odd.bin copy-rw/odd.bin
+if show verify tree copy-rw; then
+	echo "The damage was not found." >&2
+	exit 1
+fi
+
+step "Mending it"
+show sync --checksum -v tree copy-rw
+show verify tree copy-rw
+
+step "System calls of each engine"
+if strace -o /dev/null true 2>/dev/null; then
+	set --
+	for engine in rw uring; do
+		[ -d "copy-$engine" ] || continue
+		strace -f -c -o "$engine" "$ringsync" sync -q tree "traced-$engine" --engine "$engine"
+		set -- "$@" "$engine"
+	done
+	awk '$4 ~ /^[0-9]+$/ { calls[FILENAME, $NF] = $4 }
+	END {
+		rows = split("- pread64 pwrite64 io_uring_enter openat linkat total", name)
+		for (r = 1; r <= rows; r++) {
+			printf "%-16s", r == 1 ? "" : name[r]
+			for (e = 1; e < ARGC; e++) printf "%8s", r == 1 ? ARGV[e] : calls[ARGV[e], name[r]] + 0
+			print ""
+		}
+	}' "$@"
+else
+	echo "Install strace to see them side by side."
+fi
+
+printf '\nThe binary is %s. Try it with --help.\n' "$ringsync"

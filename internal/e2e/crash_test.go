@@ -1,0 +1,119 @@
+package e2e
+
+import (
+	"math/rand/v2"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"ringsync/internal/faultfs"
+	"ringsync/internal/testenv"
+)
+
+// twoVersions makes trees "old" and "new" with the same 40 names.
+const twoVersions = `for v in old new; do mkdir -p $v/a $v/b; for i in $(seq 20); do
+	head -c 30000 /dev/urandom > $v/a/$i; head -c 1${i}001 /dev/urandom > $v/b/$i; done; done
+	rm old/a/1?; touch -d @1600000000 old/*/*`
+
+func TestKillAtRandomMoments(t *testing.T) {
+	inEveryEngine(t, func(b *box) {
+		b = b.asSelf()
+		b.sh(twoVersions)
+		old, fresh := b.snapshot("old"), b.snapshot("new")
+		random := rand.New(rand.NewPCG(3, 4))
+		// Files are unnamed while they are written to the first, and named on the second.
+		for _, dest := range []string{"d", faultfs.Mount(b).Dir + "/d"} {
+			for range 3 {
+				b.sh("rm -rf " + dest + "; cp -a old " + dest)
+				run := b.start("$SYNC --bwlimit 10M new " + dest)
+				time.Sleep(time.Duration(random.IntN(250)) * time.Millisecond)
+				_ = run.Process.Kill() // it may have finished
+				_ = run.Wait()
+
+				got := b.snapshot(dest)
+				b.expectOldOrNew(got, old, fresh)
+				out := b.sh("$SYNC -v new " + dest)
+				for path, e := range got {
+					if e.content == fresh[path].content {
+						out.lacks("^copy " + path + "$")
+					}
+				}
+				b.expectCopy("new", dest)
+			}
+		}
+		b.expectEqual(b.snapshot("new"), fresh)
+	})
+}
+
+func TestTemporariesOfLiveRunsAreLeftAlone(t *testing.T) {
+	inEveryEngine(t, func(b *box) {
+		b = b.asSelf()
+		b.attach("d", faultfs.Mount(b).Dir)
+		const lookalike = ".ringsync-0123456789abcdef-1.tmp"
+		b.sh("mkdir slow s; head -c 5000000 /dev/urandom > slow/f; echo data > s/" + lookalike)
+		temporaries := func() int {
+			names, err := filepath.Glob(b.path("d/.ringsync-*"))
+			testenv.Check(b, err)
+			return len(names)
+		}
+		run := b.start("$SYNC --no-lock --bwlimit 10 slow d")
+		await(b.T, "a temporary file", func() bool { return b.sh("find d/ -name '.ringsync-*' -size +0").text != "" })
+		b.sh("$SYNC --no-lock --delete s d; $SYNC --no-lock --delete s d")
+		if n := temporaries(); n != 2 {
+			b.Fatalf("%d names, want the live temporary and the source's own", n)
+		}
+		testenv.Check(b, run.Process.Kill())
+		run.exits(-1)
+		b.sh("$SYNC s d").has("^synced 0 files")
+		b.expectCopy("s", "d")
+	})
+}
+
+func TestRunsShareADestination(t *testing.T) {
+	inEveryEngine(t, func(b *box) {
+		b.sh(twoVersions + "; ln new/a/1 new/hard; ln -s a new/link")
+		var runs []*running
+		for range 4 {
+			runs = append(runs, b.start("$SYNC --no-lock new d"))
+		}
+		for _, run := range runs {
+			run.exits(0)
+		}
+		b.expectEqual(b.snapshot("d").contents(), b.snapshot("new").contents())
+	})
+}
+
+func TestPowerCuts(t *testing.T) {
+	for _, kind := range []string{"ext4", "xfs"} {
+		t.Run(kind, func(t *testing.T) {
+			inEveryEngine(t, func(b *box) {
+				disk := testenv.NewDisk(b, kind)
+				b.attach("disk", disk.Dir)
+				b.sh(twoVersions + "; head -c 2000000 /dev/urandom > new/big")
+				old, fresh := b.snapshot("old"), b.snapshot("new")
+				cut := func(commitLog bool) { disk.CutPower(commitLog); disk.Remount() }
+
+				// Success covers files that an earlier run left unflushed.
+				b.sh("$SYNC --exclude /b new disk/all; $SYNC --fsync new disk/all")
+				cut(false)
+				b.expectCopy("new", "disk/all")
+
+				// Few descriptors make for many small batches.
+				for _, delay := range []time.Duration{30, 150} {
+					b.sh("$SYNC --fsync --delete old disk/during")
+					run := b.start("sh -c 'ulimit -n 48; exec $SYNC --fsync --bwlimit 10M new disk/during'")
+					time.Sleep(delay * time.Millisecond)
+					disk.CutPower(true)
+					_ = run.Wait()
+					disk.Remount()
+					b.expectOldOrNew(b.snapshot("disk/during"), old, fresh)
+				}
+
+				b.sh("$SYNC new disk/unflushed")
+				cut(true)
+				b.sh("$SYNC -c new disk/unflushed")
+				b.expectCopy("new", "disk/unflushed")
+			})
+		})
+	}
+}

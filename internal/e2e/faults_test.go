@@ -1,0 +1,246 @@
+package e2e
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"ringsync/internal/cli"
+	"ringsync/internal/faultfs"
+)
+
+// syncHere runs sync inside the test's process, which a sweep of thousands needs.
+func (b *box) syncHere(args ...string) (int, string) {
+	var out bytes.Buffer
+	return cli.Main(append([]string{"sync", "--engine", b.engine}, args...), nil, &out, &out), out.String()
+}
+
+// failNth strikes the nth request that the fault applies to, counting from 0.
+func failNth(n int, fault faultfs.Fault, struck *string) func(faultfs.Op) faultfs.Fault {
+	return func(op faultfs.Op) faultfs.Fault {
+		if fault.Errno == 0 && op.Name != "write" && op.Name != "read" {
+			return faultfs.Fault{}
+		}
+		if n--; n != -1 {
+			return faultfs.Fault{}
+		}
+		*struck = fmt.Sprint(op)
+		return fault
+	}
+}
+
+func TestEveryOperationFailsInTurn(t *testing.T) {
+	for name, c := range map[string]struct {
+		inSource bool
+		fault    faultfs.Fault
+		flags    string
+	}{
+		"source EIO":      {true, faultfs.Fault{Errno: syscall.EIO}, "--delete"},
+		"source short":    {true, faultfs.Fault{Short: true}, "--delete --verify"},
+		"dest EIO":        {false, faultfs.Fault{Errno: syscall.EIO}, "--delete --verify"},
+		"dest ENOSPC":     {false, faultfs.Fault{Errno: syscall.ENOSPC}, "--delete"},
+		"dest short":      {false, faultfs.Fault{Short: true}, "--delete --verify"},
+		"dest corruption": {false, faultfs.Fault{Corrupt: true}, "--delete --verify"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inEveryEngine(t, func(b *box) { sweep(b.asSelf(), c.inSource, c.fault, strings.Fields(c.flags)) })
+		})
+	}
+}
+
+// sweep fails the first request of a run, then the second, until a run meets no fault.
+func sweep(b *box, inSource bool, fault faultfs.Fault, flags []string) {
+	fuse := faultfs.Mount(b)
+	b.sh(`mkdir -p new/sub old; cd new; head -c 10000 /dev/urandom > changed; echo a > sub/fresh; ln sub/fresh hard; ln -s x link
+		echo same > same; cp -p same ../old; echo old > ../old/changed; echo x > ../old/extra`)
+	src, realSrc, dst, realDst := b.path("new"), b.path("new"), fuse.Dir+"/d", fuse.Backing+"/d"
+	if inSource {
+		src, realSrc, dst, realDst = fuse.Dir+"/s", fuse.Backing+"/s", b.path("d"), b.path("d")
+		b.sh("cp -a new " + realSrc)
+	}
+	old, fresh := b.snapshot("old"), b.snapshot(realSrc)
+	args := append(flags, "-j1", "--chunk=4K", src, dst)
+	reset := func() {
+		if code, out := b.syncHere("--delete", b.path("old"), dst); code != 0 {
+			b.Fatal(out)
+		}
+	}
+
+	for n := 0; ; n++ {
+		reset()
+		struck := ""
+		fuse.Set(failNth(n, fault, &struck))
+		code, out := b.syncHere(args...)
+		fuse.Set(nil)
+		b.checkAftermath(fmt.Sprintf("request %d %s, exit code %d:\n%s", n, struck, code, out), func() {
+			got := b.snapshot(realDst)
+			b.expectOldOrNew(got, old, fresh)
+			b.expectEqual(b.snapshot(realSrc), fresh)
+			switch {
+			case code == 0:
+				b.expectEqual(got.withoutTemporaries().copyable(), fresh.copyable())
+			case fault.Errno == 0 || !strings.Contains(out, "ringsync: "):
+				b.Fatal("this fault should have been overcome, or else explained")
+			case code == 2:
+				b.expectEqual(got.contents(), old.contents())
+			}
+			if code, out := b.syncHere("--delete", src, dst); code != 0 {
+				b.Fatalf("the next run failed too:\n%s", out)
+			}
+			b.expectCopy(realSrc, realDst)
+		})
+		if struck == "" {
+			if n < 4 {
+				b.Fatalf("only %d requests reached the filesystem", n)
+			}
+			return
+		}
+	}
+}
+
+func (s snapshot) withoutTemporaries() snapshot {
+	kept := snapshot{}
+	for path, e := range s {
+		if !isTemporary(path) {
+			kept[path] = e
+		}
+	}
+	return kept
+}
+
+func (b *box) checkAftermath(context string, check func()) {
+	defer func() {
+		if b.Failed() {
+			b.Log(context)
+		}
+	}()
+	check()
+}
+
+// withFUSE mounts a faulty filesystem at name in the box.
+func withFUSE(t *testing.T, name string, test func(b *box, fuse *faultfs.FS)) {
+	inEveryEngine(t, func(b *box) {
+		fuse := faultfs.Mount(b)
+		b.attach(name, fuse.Dir)
+		test(b.asSelf(), fuse)
+	})
+}
+
+func TestSourceThatChangesDuringItsCopy(t *testing.T) {
+	withFUSE(t, "s", func(b *box, fuse *faultfs.FS) {
+		for _, step := range []int{-100, 0, 100} { // shrinks, is rewritten, grows
+			for _, changes := range []int{1, 1000} {
+				b.sh("mkdir -p d; echo old > d/f; head -c 100000 /dev/urandom > s/f")
+				size, left := 100_000, changes
+				fuse.Set(func(op faultfs.Op) faultfs.Fault {
+					if op.Name == "read" && op.Offset == 0 && left > 0 {
+						size, left = size+step, left-1
+						must(os.WriteFile(fuse.Backing+"/f", bytes.Repeat([]byte{byte(left)}, size), 0o644))
+						must(syscall.UtimesNano(fuse.Backing+"/f", []syscall.Timespec{{}, {Sec: 1e9 + int64(left)}}))
+					}
+					return faultfs.Fault{}
+				})
+				if changes == 1 {
+					b.sh("$SYNC s d; cmp s/f d/f")
+				} else {
+					b.exits(1, "$SYNC s d").has("s/f: it kept changing")
+					b.sh("cat d/f; ls -A d").has(`\Aold\nf\n\z`)
+				}
+				fuse.Set(nil)
+			}
+		}
+	})
+}
+
+func TestSourceThatVanishes(t *testing.T) {
+	withFUSE(t, "s", func(b *box, fuse *faultfs.FS) {
+		b.sh("mkdir s/dir; echo a > s/file; echo b > s/stays")
+		fuse.Set(func(op faultfs.Op) faultfs.Fault {
+			if op.Name == "lookup" && (op.Entry == "file" || op.Entry == "dir") {
+				_ = os.Remove(fuse.Backing + "/" + op.Entry)
+			}
+			return faultfs.Fault{}
+		})
+		b.sh("$SYNC s d").has("s/file vanished", "s/dir vanished", "^synced 1 files .* vanished=2$")
+	})
+}
+
+func TestDataReportedAsAHole(t *testing.T) {
+	withFUSE(t, "s", func(b *box, fuse *faultfs.FS) {
+		b.sh("echo data > s/f; truncate -s 2M s/f")
+		fuse.Set(faultfs.Always("lseek", faultfs.Fault{AllHole: true}))
+		b.exits(1, "$SYNC s fooled; ringsync verify s fooled").has("differs f")
+		b.sh("$SYNC --verify s d; cmp s/f d/f")
+	})
+}
+
+func TestCloseOrFsyncFails(t *testing.T) {
+	withFUSE(t, "d", func(b *box, fuse *faultfs.FS) {
+		b.sh("mkdir s; echo new content > s/f; echo old > d/f")
+		for request, flag := range map[string]string{"flush": "", "fsync": "--fsync"} {
+			fuse.Set(faultfs.Always(request, faultfs.Fault{Errno: syscall.EIO}))
+			b.exits(1, "$SYNC s d "+flag).has("d/f: input/output error", " failed=1$")
+			fuse.Set(nil)
+			b.sh("cat d/f; ls -A d").has(`\Aold\nf\n\z`)
+		}
+	})
+}
+
+func TestCorruptCopyIsNeverLeftLookingCurrent(t *testing.T) {
+	withFUSE(t, "d", func(b *box, fuse *faultfs.FS) {
+		for _, share := range []string{"", "ln d/f d/snapshot"} {
+			b.sh("mkdir -p s; echo good > s/f; $SYNC s d; echo evil > d/f; touch -r s/f d/f; " + share)
+			writes := 0
+			fuse.Set(func(op faultfs.Op) faultfs.Fault {
+				if op.Name == "write" {
+					writes++
+				}
+				return faultfs.Fault{Corrupt: op.Name == "write"}
+			})
+			b.exits(1, "$SYNC --verify s d").has("d/f: the copy read back wrong")
+			if fuse.Set(nil); writes != 2 {
+				b.Errorf("%d writes, want a copy and one more", writes)
+			}
+			b.sh("$SYNC s d; cmp s/f d/f")
+		}
+		b.sh("test $(stat -c %Y d/snapshot) -gt $(date -d '1 hour ago' +%s)")
+	})
+}
+
+func TestNextHardLinkTakesOver(t *testing.T) {
+	withFUSE(t, "d", func(b *box, fuse *faultfs.FS) {
+		b.sh("mkdir s; echo x > s/a; ln s/a s/b; ln s/a s/c")
+		fuse.Set(func(op faultfs.Op) (fault faultfs.Fault) {
+			if op.Name == "rename" && op.Entry == "a" {
+				fault.Errno = syscall.EIO
+			}
+			return fault
+		})
+		b.exits(1, "$SYNC s d").has("d/a: input/output error", " linked=1 failed=1$")
+		b.sh("test d/b -ef d/c")
+	})
+}
+
+func TestNothingIsMoreOpenThanItsSourceMeanwhile(t *testing.T) {
+	withFUSE(t, "d", func(b *box, fuse *faultfs.FS) {
+		b.sh("mkdir -p s/private d/private; chmod 700 s/private; echo a > s/private/open; echo b > s/secret; chmod 600 s/secret")
+		var exposed []string
+		fuse.Set(func(op faultfs.Op) faultfs.Fault {
+			entries, _ := os.ReadDir(fuse.Backing)
+			inside, _ := os.ReadDir(fuse.Backing + "/private")
+			for _, e := range entries {
+				if info, err := e.Info(); err == nil && info.Mode()&0o077 != 0 && (e.IsDir() && len(inside) > 0 || !e.IsDir() && info.Size() > 0) {
+					exposed = append(exposed, fmt.Sprint(op, e.Name(), info.Mode()))
+				}
+			}
+			return faultfs.Fault{}
+		})
+		b.sh("$SYNC s d")
+		if fuse.Set(nil); len(exposed) > 0 {
+			b.Errorf("exposed: %v", exposed)
+		}
+	})
+}

@@ -1,0 +1,218 @@
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	seccomp "github.com/elastic/go-seccomp-bpf"
+
+	"ringsync/engine"
+	"ringsync/internal/cli"
+	"ringsync/internal/testenv"
+)
+
+const nobody = 65534
+
+// TestMain makes the test binary the command too, when it is called by that name.
+func TestMain(m *testing.M) {
+	if filepath.Base(os.Args[0]) == "ringsync" {
+		must(denySyscalls(os.Getenv("DENY")))
+		os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	}
+	bin, err := os.MkdirTemp("", "ringsync-bin-")
+	must(err)
+	defer os.RemoveAll(bin)
+	self, err := os.ReadFile("/proc/self/exe")
+	must(err)
+	must(os.WriteFile(filepath.Join(bin, "ringsync"), self, 0o755))
+	must(os.Chmod(bin, 0o755))
+	must(os.Setenv("PATH", bin+":"+os.Getenv("PATH")+":/usr/sbin:/sbin"))
+	must(os.Setenv("GORACE", "atexit_sleep_ms=0"))
+	syscall.Umask(0o022)
+	m.Run()
+}
+
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+// denySyscalls does what a container does. The setting reads "ERRNO name name...".
+func denySyscalls(setting string) error {
+	fields := strings.Fields(setting)
+	if len(fields) == 0 {
+		return nil
+	}
+	errno := map[string]syscall.Errno{"EPERM": syscall.EPERM, "ENOSYS": syscall.ENOSYS}[fields[0]]
+	return seccomp.LoadFilter(seccomp.Filter{NoNewPrivs: true, Flag: seccomp.FilterFlagTSync, Policy: seccomp.Policy{
+		DefaultAction: seccomp.ActionAllow,
+		Syscalls:      []seccomp.SyscallGroup{{Action: seccomp.ActionErrno | seccomp.Action(errno), Names: fields[1:]}},
+	}})
+}
+
+// box is a directory in which a test runs commands. They run as an ordinary
+// user unless the box is root's.
+type box struct {
+	*testing.T
+	dir    string
+	engine string
+	root   bool
+}
+
+func newBox(t *testing.T) *box { return &box{T: t, dir: testenv.SharedTempDir(t), engine: "auto"} }
+
+func inEveryEngine(t *testing.T, test func(b *box)) {
+	t.Helper()
+	for _, name := range engine.Names() {
+		t.Run(name, func(t *testing.T) {
+			if _, err := engine.Check(name, engine.Options{}); err != nil {
+				testenv.Skip(t, err.Error())
+			}
+			b := newBox(t)
+			b.engine = name
+			test(b)
+		})
+	}
+}
+
+func (b *box) asRoot() *box {
+	testenv.NeedRoot(b)
+	root := *b
+	root.root = true
+	return &root
+}
+
+// asSelf runs commands as whoever runs the tests, who alone may use their FUSE mounts.
+func (b *box) asSelf() *box {
+	self := *b
+	self.root = true
+	return &self
+}
+
+func (b *box) path(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(b.dir, name)
+}
+
+// attach makes name a symlink to a directory elsewhere.
+func (b *box) attach(name, dir string) { testenv.Check(b, os.Symlink(dir, b.path(name))) }
+
+// command prepares a shell script, in which $SYNC is sync with the box's engine.
+func (b *box) command(script string) *exec.Cmd {
+	ctx, cancel := context.WithTimeout(b.Context(), 2*time.Minute) // a hang is a failure
+	b.Cleanup(cancel)
+	cmd := exec.CommandContext(ctx, "sh", "-ec", script)
+	cmd.Dir, cmd.WaitDelay = b.dir, time.Second
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.Env = append(os.Environ(), "LC_ALL=C", "TZ=UTC", "SYNC=ringsync sync --engine="+b.engine)
+	if os.Geteuid() == 0 && !b.root {
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
+	}
+	return cmd
+}
+
+// output is what a command printed, on both streams.
+type output struct {
+	t    *testing.T
+	text string
+}
+
+func (b *box) exits(want int, script string) output {
+	b.Helper()
+	out, err := b.command(script).CombinedOutput()
+	if got := exitCode(b.T, err); got != want {
+		b.Fatalf("%s\nexit code %d, want %d:\n%s", script, got, want, out)
+	}
+	return output{b.T, string(out)}
+}
+
+func (b *box) sh(script string) output { b.Helper(); return b.exits(0, script) }
+
+func exitCode(t *testing.T, err error) int {
+	t.Helper()
+	var exit *exec.ExitError
+	if errors.As(err, &exit) {
+		return exit.ExitCode()
+	}
+	testenv.Check(t, err)
+	return 0
+}
+
+func (o output) has(patterns ...string) output {
+	o.t.Helper()
+	for _, pattern := range patterns {
+		if !regexp.MustCompile("(?m)" + pattern).MatchString(o.text) {
+			o.t.Fatalf("no match for %q in:\n%s", pattern, o.text)
+		}
+	}
+	return o
+}
+
+func (o output) count(pattern string, want int) output {
+	o.t.Helper()
+	if got := len(regexp.MustCompile("(?m)"+pattern).FindAllString(o.text, -1)); got != want {
+		o.t.Fatalf("%d matches for %q, want %d, in:\n%s", got, pattern, want, o.text)
+	}
+	return o
+}
+
+func (o output) lacks(pattern string) output { o.t.Helper(); return o.count(pattern, 0) }
+
+// running is a ringsync in the background.
+type running struct {
+	*exec.Cmd
+	t   *testing.T
+	out bytes.Buffer
+}
+
+func (b *box) start(command string) *running {
+	r := &running{Cmd: b.command("exec " + command), t: b.T}
+	r.Stdout, r.Stderr = &r.out, &r.out
+	testenv.Check(b, r.Start())
+	return r
+}
+
+func (r *running) exits(want int) output {
+	r.t.Helper()
+	if got := exitCode(r.t, r.Wait()); got != want {
+		r.t.Fatalf("exit code %d, want %d:\n%s", got, want, &r.out)
+	}
+	return output{r.t, r.out.String()}
+}
+
+// awaitCopying waits until the process has staged a file.
+func (r *running) awaitCopying() {
+	r.t.Helper()
+	await(r.t, "a copy to start", func() bool {
+		fds, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", r.Process.Pid))
+		for _, fd := range fds {
+			if target, _ := os.Readlink(fd); strings.HasSuffix(target, ".tmp") || strings.HasSuffix(target, " (deleted)") {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+func await(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}

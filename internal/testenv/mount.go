@@ -1,0 +1,118 @@
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// SharedTempDir is like t.TempDir, but other users can reach it, and it is
+// removed whatever modes the test leaves in it.
+func SharedTempDir(t testing.TB) string {
+	t.Helper()
+	dir, err := os.MkdirTemp("", "ringsync-test-")
+	Check(t, err)
+	Check(t, os.Chmod(dir, 0o777))
+	t.Cleanup(func() {
+		if os.RemoveAll(dir) != nil {
+			_ = exec.Command("chmod", "-R", "u+rwx", dir).Run()
+			Check(t, os.RemoveAll(dir))
+		}
+	})
+	return dir
+}
+
+// Mount runs mount with the arguments and dir, which it makes, and unmounts it when the test ends.
+func Mount(t testing.TB, dir string, args ...string) {
+	t.Helper()
+	NeedRoot(t)
+	Check(t, os.MkdirAll(dir, 0o777))
+	if out, err := exec.Command("mount", append(args, dir)...).CombinedOutput(); err != nil {
+		Skip(t, "needs to mount "+strings.Join(args, " ")+": "+string(out))
+	}
+	t.Cleanup(func() { _ = unix.Unmount(dir, unix.MNT_DETACH) })
+}
+
+// Disk is a filesystem of the test's own, on a loop device or in memory.
+type Disk struct {
+	Dir    string
+	Device string // empty for tmpfs
+	t      testing.TB
+	kind   string
+}
+
+// NewDisk makes and mounts a filesystem: ext4, xfs, btrfs, exfat or tmpfs.
+// Anyone may write to its root.
+func NewDisk(t testing.TB, kind string) *Disk {
+	t.Helper()
+	NeedRoot(t)
+	top := SharedTempDir(t)
+	d := &Disk{Dir: filepath.Join(top, kind), t: t, kind: kind}
+	if kind == "tmpfs" {
+		Mount(t, d.Dir, "-t", "tmpfs", "-o", "size=300m", "tmpfs")
+		return d
+	}
+	NeedTools(t, "losetup", "mkfs."+kind)
+	image := filepath.Join(top, "image")
+	Check(t, os.WriteFile(image, nil, 0o600))
+	Check(t, os.Truncate(image, 320<<20)) // the least that mkfs.xfs accepts
+	device, err := exec.Command("losetup", "--find", "--show", image).Output()
+	if err != nil {
+		Skip(t, "needs a loop device: "+err.Error())
+	}
+	d.Device = strings.TrimSpace(string(device))
+	t.Cleanup(func() { Run(t, "losetup", "--detach", d.Device) })
+	if kind == "ext4" { // or it goes on initialising itself in the background
+		Run(t, "mkfs.ext4", "-b", "4096", "-I", "256", "-E", "lazy_itable_init=0,lazy_journal_init=0", d.Device)
+	} else {
+		Run(t, "mkfs."+kind, d.Device)
+	}
+	d.mount()
+	Check(t, os.Chmod(d.Dir, 0o777))
+	Run(t, "sync", "-f", d.Dir)
+	return d
+}
+
+func (d *Disk) mount() {
+	if d.kind != "exfat" {
+		Mount(d.t, d.Dir, "-t", d.kind, d.Device)
+		return
+	}
+	NeedTools(d.t, "mount.exfat-fuse")
+	Mount(d.t, d.Dir, "-t", "exfat-fuse", "-o", "umask=0", d.Device)
+}
+
+// Remount drops all that the kernel and the driver remember.
+func (d *Disk) Remount() {
+	d.t.Helper()
+	// A child being started by another test may hold a descriptor for a moment.
+	for tries := 0; unix.Unmount(d.Dir, 0) != nil; tries++ {
+		if time.Sleep(20 * time.Millisecond); tries == 100 {
+			d.t.Fatalf("%s stays busy", d.Dir)
+		}
+	}
+	if d.kind == "exfat" { // its daemon writes out after the unmount
+		time.Sleep(100 * time.Millisecond)
+	}
+	d.mount()
+}
+
+// CutPower makes ext4 or XFS stop at once and drop what it has not written.
+// With commitLog, the journal is written first, but still no data.
+func (d *Disk) CutPower(commitLog bool) {
+	d.t.Helper()
+	const shutdown, logFlush, noLogFlush = 0x8004587d, 1, 2
+	how := noLogFlush
+	if commitLog {
+		how = logFlush
+	}
+	dir, err := os.Open(d.Dir)
+	Check(d.t, err)
+	defer dir.Close()
+	Check(d.t, unix.IoctlSetPointerInt(int(dir.Fd()), shutdown, how))
+}
