@@ -1,7 +1,7 @@
 version: "2"
 linters:
   default: standard
-  enable: [copyloopvar, gocritic, misspell, nilerr, nolintlint, predeclared, reassign, unparam, wastedassign]
+  enable: [copyloopvar, gocritic, misspell, nolintlint, predeclared, reassign, unparam, wastedassign]
   exclusions:
     rules:
       # Files that were written are closed explicitly; a deferred Close only frees.

@@ -42,21 +42,7 @@ show verify tree copy-rw
 
 step "System calls of each engine"
 if strace -o /dev/null true 2>/dev/null; then
-	set --
-	for engine in rw uring; do
-		[ -d "copy-$engine" ] || continue
-		strace -f -c -o "$engine" "$ringsync" sync -q tree "traced-$engine" --engine "$engine"
-		set -- "$@" "$engine"
-	done
-	awk '$4 ~ /^[0-9]+$/ { calls[FILENAME, $NF] = $4 }
-	END {
-		rows = split("- pread64 pwrite64 io_uring_enter openat linkat total", name)
-		for (r = 1; r <= rows; r++) {
-			printf "%-16s", r == 1 ? "" : name[r]
-			for (e = 1; e < ARGC; e++) printf "%8s", r == 1 ? ARGV[e] : calls[ARGV[e], name[r]] + 0
-			print ""
-		}
-	}' "$@"
+	show bench --syscalls --scratch . tree
 else
 	echo "Install strace to see them side by side."
 fi

@@ -68,7 +68,7 @@ func newApp(term *terminal) *cli.App {
 		HelpName:  "ringsync",
 		Usage:     "copy directory trees, fast and faithfully, and verify the copy",
 		UsageText: "ringsync COMMAND [flags] OPERANDS",
-		Commands:  []*cli.Command{syncCommand(term), verifyCommand(term), scanCommand(term)},
+		Commands:  []*cli.Command{syncCommand(term), verifyCommand(term), scanCommand(term), benchCommand(term)},
 		Writer:    term.out,
 		ErrWriter: term.errOut,
 		// Main decides how to exit.

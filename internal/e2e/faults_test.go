@@ -62,7 +62,7 @@ func sweep(b *box, inSource bool, fault faultfs.Fault, flags []string) {
 		b.sh("cp -a new " + realSrc)
 	}
 	old, fresh := b.snapshot("old"), b.snapshot(realSrc)
-	args := append(flags, "-j1", "--chunk=4K", src, dst)
+	args := append([]string{"-j1", "--depth=4", "--chunk=4K", src, dst}, flags...)
 	reset := func() {
 		if code, out := b.syncHere("--delete", b.path("old"), dst); code != 0 {
 			b.Fatal(out)

@@ -66,7 +66,7 @@ func unescape(path string) (string, error) {
 		if !found {
 			return out.String(), nil
 		}
-		if after == "" || !strings.Contains(`\nr`, after[:1]) {
+		if after == "" || strings.IndexByte(`\nr`, after[0]) < 0 {
 			return "", errors.New(`the only escapes in a path are \\, \n and \r`)
 		}
 		out.WriteByte("\\\n\r"[strings.IndexByte(`\nr`, after[0])])

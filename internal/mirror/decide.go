@@ -147,7 +147,7 @@ func (w *worker) keep(t *task, src, at fsx.Ref, name *target) (bool, error) {
 	}
 	have, err := readDestMetadata(at, name.old)
 	if err != nil {
-		return false, nil //nolint:nilerr // the entry is replaced instead
+		return false, nil
 	}
 
 	needsRepair := w.shortfall(name.dir, want, have, name.old) != 0

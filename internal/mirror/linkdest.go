@@ -81,14 +81,14 @@ func (w *worker) linkToReference(t *task, src fsx.Ref) (done bool, err error) {
 func (w *worker) linkFrom(ref reference, t *task, src fsx.Ref, name *target) (bool, error) {
 	dir, err := fsx.OpenDir(ref.root, name.dir.path(), unix.O_PATH, false)
 	if err != nil {
-		return false, nil //nolint:nilerr // the snapshot does not have it
+		return false, nil // the snapshot does not have it
 	}
 	defer fsx.Close(dir)
 	from := fsx.At(dir, w.destName(name.place))
 	st, err := from.Stat()
 	// A link to the source's own inode would be no copy, and would change it.
 	if err != nil || fsx.IDOf(&st) == fsx.IDOf(&t.stat) {
-		return false, nil //nolint:nilerr // as above
+		return false, nil
 	}
 	if current, err := w.isCurrent(t, src, from, &target{place: name.place, old: &st}); !current {
 		return false, err

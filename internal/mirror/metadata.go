@@ -87,7 +87,7 @@ func (w *worker) discredit(name *target) {
 	err := w.atDest(name.place, func(at fsx.Ref) error {
 		st, err := at.Stat()
 		if err != nil || name.old == nil || st.Mtim != name.old.Mtim {
-			return nil //nolint:nilerr // it has gone, or been replaced
+			return nil // it has gone, or been replaced
 		}
 		if st.Nlink > 1 {
 			name.dir.touch()

@@ -1,0 +1,210 @@
+// Package bench times ringsync's engines and other copy tools side by side.
+// Every contender is a process of its own, and every copy is checked.
+package bench
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"ringsync/internal/text"
+	"ringsync/internal/workload"
+	"ringsync/verify"
+)
+
+// Mode is the conditions of a measurement.
+type Mode string
+
+// The modes.
+const (
+	Warm      Mode = "warm"      // the source is cached
+	Cold      Mode = "cold"      // it is not
+	Flush     Mode = "flush"     // cold, and the time includes flushing the copy
+	Fsync     Mode = "fsync"     // warm, with each tool's own --fsync
+	Unchanged Mode = "unchanged" // the copy is already right
+	Verify    Mode = "verify"    // compare with a copy, warm
+)
+
+// Modes lists them all.
+func Modes() []Mode { return []Mode{Warm, Cold, Flush, Fsync, Unchanged, Verify} }
+
+func (m Mode) isCold() bool    { return m == Cold || m == Flush }
+func (m Mode) needsCopy() bool { return m == Unchanged || m == Verify }
+
+// Options say what to measure.
+type Options struct {
+	Tree       string   // the user's own tree, which is only read
+	Workloads  []string // generated instead, if there is no Tree
+	ScratchIn  string   // where the scratch directory is made
+	Modes      []Mode
+	Only       []string // names of contenders or of their groups; empty for all
+	Runs       int
+	DropCaches bool // for cold runs, drop the whole machine's caches
+	// Progress is told what is going on, and what is left out and why.
+	Progress func(message string)
+}
+
+// session is one call of Run or CountSyscalls.
+type session struct {
+	Options
+	ctx     context.Context
+	self    string // this program
+	scratch *scratch
+}
+
+func newSession(ctx context.Context, opts Options) (*session, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	s := &session{Options: opts, ctx: ctx, self: self}
+	s.scratch, err = newScratch(opts.ScratchIn, opts.Tree)
+	return s, err
+}
+
+// Run measures, and removes all that it wrote.
+func Run(ctx context.Context, opts Options) (report Report, err error) {
+	if err := checkNames(opts.Only); err != nil {
+		return report, err
+	}
+	s, err := newSession(ctx, opts)
+	if err != nil {
+		return report, err
+	}
+	defer s.scratch.remove(s.Progress)
+	if slices.ContainsFunc(s.Modes, Mode.isCold) {
+		if err := s.checkCold(); err != nil {
+			return report, err
+		}
+	}
+	report = s.newReport()
+	err = s.eachTree(func(t tree) error {
+		for _, mode := range s.Modes {
+			table, err := s.measure(t, mode)
+			if err != nil {
+				return err
+			}
+			if len(table.Rows) > 0 {
+				report.Tables = append(report.Tables, table)
+			}
+		}
+		return nil
+	})
+	return report, err
+}
+
+func (s *session) eachTree(use func(tree) error) error {
+	if s.Tree != "" {
+		t, err := examine(s.ctx, text.Quote(s.Tree), s.Tree)
+		if err == nil {
+			err = s.scratch.checkRoom(t.needs())
+		}
+		if err != nil {
+			return err
+		}
+		return use(t)
+	}
+	for _, name := range s.Workloads {
+		t, err := s.generate(name)
+		if err == nil {
+			err = use(t)
+		}
+		if err != nil {
+			return err
+		}
+		s.scratch.retire(t.path)
+	}
+	return nil
+}
+
+func (s *session) generate(name string) (tree, error) {
+	files, err := workload.Plan(name)
+	if err != nil {
+		return tree{}, err
+	}
+	planned := tree{entries: int64(len(files))}
+	for _, f := range files {
+		planned.bytes += f.Size
+	}
+	if err := s.scratch.checkRoom(2 * planned.needs()); err != nil {
+		return tree{}, err
+	}
+	s.Progress("making the " + name + " tree")
+	path := s.scratch.fresh()
+	if err := workload.Write(path, files); err != nil {
+		return tree{}, err
+	}
+	return examine(s.ctx, name, path)
+}
+
+// measure runs every contender once a round, in a new order each time, so
+// that a machine's moods fall on all alike.
+func (s *session) measure(t tree, mode Mode) (Table, error) {
+	table := Table{Workload: t.name, Mode: mode, Files: t.files, Bytes: t.bytes}
+	field := s.contenders(mode)
+	samples, failures := map[string][]sample{}, map[string]error{}
+	existing := ""
+	if mode.needsCopy() && len(field) > 0 {
+		existing = s.scratch.fresh()
+		defer s.scratch.retire(existing)
+		if _, err := timeCommand(s.ctx, []string{s.self, "sync", t.path, existing}, nil); err != nil {
+			return table, err
+		}
+	}
+
+	for round := range s.Runs {
+		s.Progress(fmt.Sprintf("%s, %s: round %d of %d", t.name, mode, round+1, s.Runs))
+		for _, i := range rand.Perm(len(field)) {
+			if name := field[i].name; failures[name] == nil {
+				got, err := s.sample(t, mode, field[i], existing)
+				samples[name], failures[name] = append(samples[name], got), err
+			}
+			if err := s.ctx.Err(); err != nil {
+				return table, err
+			}
+		}
+	}
+	for _, c := range field {
+		table.add(c, samples[c.name], failures[c.name])
+	}
+	table.computeRatios()
+	return table, nil
+}
+
+func (s *session) sample(t tree, mode Mode, c contender, existing string) (sample, error) {
+	dest := existing
+	if dest == "" {
+		dest = s.scratch.fresh()
+		defer s.scratch.retire(dest)
+	}
+	if err := s.prepare(t, mode, existing); err != nil {
+		return sample{}, err
+	}
+	var flush func() error
+	if mode == Flush {
+		flush = s.scratch.flush
+	}
+	got, err := timeCommand(s.ctx, c.command(t.path, dest), flush)
+	if err != nil || mode == Verify {
+		return got, err
+	}
+	return got, check(s.ctx, t.path, dest)
+}
+
+func check(ctx context.Context, src, dest string) error {
+	var first error
+	_, err := verify.Trees(ctx, src, dest, verify.Options{}, func(f verify.Finding) {
+		if first == nil && f.Err != nil {
+			first = fmt.Errorf("its copy cannot be checked: %w", f.Err)
+		} else if first == nil {
+			first = fmt.Errorf("its copy is wrong: %s %s", f.Kind, text.Quote(filepath.Clean(f.Path)))
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return first
+}

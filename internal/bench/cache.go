@@ -1,0 +1,90 @@
+package bench
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/fsx"
+	"ringsync/internal/text"
+	"ringsync/walk"
+)
+
+const dropCachesFile = "/proc/sys/vm/drop_caches"
+
+// checkCold refuses cold runs that would not be cold.
+func (s *session) checkCold() error {
+	source := cmp.Or(s.Tree, s.scratch.dir)
+	fd, err := fsx.OpenRoot(source)
+	if err != nil {
+		return fsx.PathError("open", source, err)
+	}
+	defer fsx.Close(fd)
+	if kind := fsx.FilesystemOf(fd); kind == unix.TMPFS_MAGIC || kind == unix.RAMFS_MAGIC {
+		return fmt.Errorf("%s is in memory (tmpfs), so it cannot be cold; use a disk, or pass --mode warm", text.Quote(cmp.Or(s.Tree, s.ScratchIn)))
+	}
+	if s.DropCaches && unix.Access(dropCachesFile, unix.W_OK) != nil {
+		return errors.New("--drop-caches needs root; without it, only the measured files are evicted")
+	}
+	return nil
+}
+
+func (s *session) coldMethod() string {
+	if s.DropCaches {
+		return "all of the machine's caches dropped"
+	}
+	return "file content evicted; directories and inodes stay cached"
+}
+
+// prepare puts the caches in the same state before every run.
+func (s *session) prepare(t tree, mode Mode, existing string) error {
+	if err := s.scratch.flush(); err != nil { // or one contender would pay for another's writes
+		return err
+	}
+	var err error
+	switch {
+	case !mode.isCold():
+		err = check(s.ctx, t.path, cmp.Or(existing, t.path))
+	case s.DropCaches:
+		unix.Sync()
+		err = os.WriteFile(dropCachesFile, []byte("3"), 0)
+	default:
+		err = s.evict(t.path)
+	}
+	if !mode.needsCopy() {
+		touchMemory(t.needs() * 2)
+	}
+	return err
+}
+
+func (s *session) evict(root string) error {
+	return walk.Each(s.ctx, root, walk.Options{}, fsx.FitJobs(0, 2), func(path string, st *unix.Stat_t, _ error) {
+		if st == nil || !fsx.IsRegular(st) {
+			return
+		}
+		if fd, _, err := fsx.OpenContent(unix.AT_FDCWD, root+"/"+path, false); err == nil { // the copy will report the rest
+			_ = unix.SyncFileRange(fd, 0, 0, unix.SYNC_FILE_RANGE_WRITE_AND_WAIT) // only clean pages can go
+			_ = unix.Fadvise(fd, 0, 0, unix.FADV_DONTNEED)
+			fsx.Close(fd)
+		}
+	})
+}
+
+// touchMemory uses and frees memory that the run is about to need. In a
+// virtual machine the first touch of a page can cost more than the copy.
+func touchMemory(bytes int64) {
+	var info unix.Sysinfo_t
+	if unix.Sysinfo(&info) != nil {
+		return
+	}
+	size := min(bytes, int64(info.Freeram)*int64(info.Unit)/4, 4<<30)
+	if limit, err := os.ReadFile("/sys/fs/cgroup/memory.max"); err == nil && string(limit) != "max\n" {
+		return // the machine's free memory is not ours to use
+	}
+	if mem, err := unix.Mmap(-1, 0, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_POPULATE); err == nil {
+		_ = unix.Munmap(mem)
+	}
+}

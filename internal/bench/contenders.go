@@ -1,0 +1,125 @@
+package bench
+
+import (
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"ringsync/engine"
+	"ringsync/internal/text"
+)
+
+// Contenders come in groups, which --only can name.
+const (
+	engines = "engines"
+	ladder  = "ladder"
+	peers   = "peers"
+)
+
+// reference is the contender that ratios are taken against: ringsync with no flags.
+const reference = "ringsync"
+
+type contender struct {
+	name, group string
+	argv        []string // SRC and DST stand for the operands
+	ring        *engine.Options
+}
+
+func (c contender) command(src, dest string) []string {
+	argv := slices.Clone(c.argv)
+	for i, arg := range argv {
+		if rest, ok := strings.CutPrefix(arg, "SRC"); ok {
+			argv[i] = src + rest
+		} else if rest, ok := strings.CutPrefix(arg, "DST"); ok {
+			argv[i] = dest + rest
+		}
+	}
+	return argv
+}
+
+func entrant(name, group, command string) contender {
+	c := contender{name: name, group: group, argv: strings.Fields(command)}
+	if strings.Contains(command, "uring") {
+		c.ring = &engine.Options{}
+		if strings.Contains(command, "--sqpoll") {
+			c.ring.With = engine.SQPoll
+		}
+	}
+	return c
+}
+
+// lineup is everyone who can take part in a mode. Each rung of the ladder adds
+// one thing to the one before.
+func lineup(mode Mode) []contender {
+	switch mode {
+	case Fsync:
+		return []contender{entrant(reference, engines, "ringsync sync --fsync SRC DST"), entrant("rsync", peers, "rsync -a --fsync SRC/ DST/")}
+	case Unchanged:
+		return []contender{entrant(reference, engines, "ringsync sync SRC DST"), entrant("rsync", peers, "rsync -a SRC/ DST/")}
+	case Verify:
+		return []contender{
+			entrant(reference, engines, "ringsync verify SRC DST"),
+			entrant("diff", peers, "diff -rq --no-dereference SRC DST"), entrant("rsync", peers, "rsync -anc SRC/ DST/"),
+		}
+	}
+	const ring = "ringsync sync SRC DST --engine uring"
+	return []contender{
+		entrant(reference, engines, "ringsync sync SRC DST"),
+		entrant("rw", engines, "ringsync sync SRC DST --engine rw"),
+		entrant("uring", engines, ring),
+		entrant("kernel", engines, "ringsync sync SRC DST --engine kernel"),
+		entrant("uring-direct", engines, ring+" --direct"),
+		entrant("rw+readahead", ladder, "ringsync sync SRC DST --engine rw --readahead"),
+		entrant("ring", ladder, ring+" --ring-features none"),
+		entrant("ring+buffers", ladder, ring+" --ring-features buffers"),
+		entrant("ring+taskrun", ladder, ring+" --ring-features buffers,taskrun"),
+		entrant("ring+workers", ladder, ring+" --ring-features buffers,taskrun,workers"),
+		entrant("ring+files", ladder, ring+" --ring-features buffers,taskrun,workers,files"),
+		entrant("ring+sqpoll", ladder, ring+" --ring-features buffers,workers,files --sqpoll"),
+		entrant("cp", peers, "cp -a SRC DST"),
+		entrant("rsync", peers, "rsync -a SRC/ DST/"),
+		entrant("xcp", peers, "xcp -r SRC DST"),
+		entrant("rclone", peers, "rclone copy --config /dev/null --links --metadata --create-empty-src-dirs SRC DST"),
+	}
+}
+
+func checkNames(names []string) error {
+	known := []string{engines, ladder, peers}
+	for _, c := range append(lineup(Warm), lineup(Verify)...) {
+		if !slices.Contains(known, c.name) {
+			known = append(known, c.name)
+		}
+	}
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("unknown contender %s; there are %s", text.Quote(name), strings.Join(known, ", "))
+		}
+	}
+	return nil
+}
+
+// contenders returns those that were asked for and can run here. The reference always runs.
+func (s *session) contenders(mode Mode) []contender {
+	var field []contender
+	for _, c := range lineup(mode) {
+		if len(s.Only) > 0 && c.name != reference && !slices.Contains(s.Only, c.name) && !slices.Contains(s.Only, c.group) {
+			continue
+		}
+		var err error
+		if c.group != peers {
+			c.argv[0] = s.self
+		} else if _, err = exec.LookPath(c.argv[0]); err != nil {
+			err = fmt.Errorf("%s is not installed", c.argv[0])
+		}
+		if c.ring != nil {
+			_, err = engine.Check("uring", *c.ring)
+		}
+		if err != nil {
+			s.Progress(fmt.Sprintf("leaving out %s: %v", c.name, err))
+			continue
+		}
+		field = append(field, c)
+	}
+	return field
+}

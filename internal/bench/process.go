@@ -1,0 +1,93 @@
+package bench
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/fsx"
+)
+
+// sample is one timed run.
+type sample struct {
+	wall, cpu time.Duration
+	peakKiB   int64
+}
+
+// launcher starts its arguments once descriptor 3 is closed, and prints their
+// process's id. Linux counts a parent's memory into its child's peak, so the
+// parent has to be a small shell, and not this program.
+const launcher = `(read -r go <&3; exec "$@" 3<&- >&2) & echo $!`
+
+// timeCommand runs argv. If there is an after, its time counts as well.
+func timeCommand(ctx context.Context, argv []string, after func() error) (sample, error) {
+	// When the shell exits, its child becomes ours to wait for.
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return sample{}, os.NewSyscallError("prctl", err)
+	}
+	messages, err := memoryFile()
+	if err != nil {
+		return sample{}, err
+	}
+	defer messages.Close()
+	pid, gate, err := launch(argv, messages)
+	if err != nil {
+		return sample{}, err
+	}
+	process, _ := os.FindProcess(pid) // never fails on Linux
+	defer context.AfterFunc(ctx, func() { _ = process.Signal(unix.SIGTERM) })()
+
+	start := time.Now()
+	_ = gate.Close()
+	var status unix.WaitStatus
+	var usage unix.Rusage
+	err = os.NewSyscallError("wait4", fsx.Retry(func() error { _, err := unix.Wait4(pid, &status, 0, &usage); return err }))
+	if err == nil && after != nil {
+		err = after()
+	}
+	got := sample{wall: time.Since(start), cpu: time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), peakKiB: usage.Maxrss}
+	if err == nil && status.ExitStatus() != 0 {
+		first, _ := bufio.NewReader(io.NewSectionReader(messages, 0, 300)).ReadString('\n')
+		err = fmt.Errorf("exit code %d: %s", status.ExitStatus(), strings.TrimSpace(first))
+	}
+	return got, err
+}
+
+func memoryFile() (*os.File, error) {
+	fd, err := unix.MemfdCreate("messages", unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, os.NewSyscallError("memfd_create", err)
+	}
+	return os.NewFile(uintptr(fd), "messages"), nil
+}
+
+func launch(argv []string, messages *os.File) (pid int, gate *os.File, err error) {
+	held, gate, err := os.Pipe()
+	if err != nil {
+		return 0, nil, err
+	}
+	defer held.Close()
+	answer, err := memoryFile()
+	if err == nil {
+		defer answer.Close()
+		shell := exec.Command("sh", append([]string{"-c", launcher, "sh"}, argv...)...)
+		shell.Stdout, shell.Stderr, shell.ExtraFiles = answer, messages, []*os.File{held}
+		err = shell.Run()
+	}
+	if err == nil {
+		digits, _ := io.ReadAll(io.NewSectionReader(answer, 0, 32))
+		pid, err = strconv.Atoi(strings.TrimSpace(string(digits)))
+	}
+	if err != nil {
+		_ = gate.Close()
+	}
+	return pid, gate, err
+}

@@ -1,0 +1,130 @@
+package bench
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/fsx"
+	"ringsync/internal/text"
+)
+
+// Report is all that one benchmark found. Its JSON fields are promised to users.
+type Report struct {
+	Kernel     string  `json:"kernel"`
+	CPUs       int     `json:"cpus"`
+	Filesystem string  `json:"filesystem"` // of the scratch directory
+	Runs       int     `json:"runs"`
+	Cold       string  `json:"cold,omitempty"` // what cold meant
+	Tables     []Table `json:"tables"`
+}
+
+// Table is one tree under one mode.
+type Table struct {
+	Workload string `json:"workload"`
+	Mode     Mode   `json:"mode"`
+	Files    int64  `json:"files"`
+	Bytes    int64  `json:"bytes"`
+	Rows     []Row  `json:"rows"`
+}
+
+// Row is one contender. If it failed, it has an error and no figures.
+type Row struct {
+	Name    string `json:"name"`
+	Group   string `json:"group"`
+	Command string `json:"command"`
+	Error   string `json:"error,omitempty"`
+
+	Median  float64 `json:"median_seconds,omitempty"`
+	Min     float64 `json:"min_seconds,omitempty"`
+	Max     float64 `json:"max_seconds,omitempty"`
+	CPU     float64 `json:"cpu_seconds,omitempty"` // median of user and system time
+	PeakKiB int64   `json:"peak_kib,omitempty"`    // of its largest process
+	Ratio   float64 `json:"ratio,omitempty"`       // its median over plain ringsync's
+}
+
+func (s *session) newReport() Report {
+	var name unix.Utsname
+	_ = unix.Uname(&name)
+	report := Report{Kernel: unix.ByteSliceToString(name.Release[:]), CPUs: runtime.NumCPU(), Filesystem: fsx.TypeOf(s.scratch.fd), Runs: s.Runs}
+	if slices.ContainsFunc(s.Modes, Mode.isCold) {
+		report.Cold = s.coldMethod()
+	}
+	return report
+}
+
+func (t *Table) add(c contender, samples []sample, failure error) {
+	row := Row{Name: c.name, Group: c.group, Command: c.argv[0] + " " + strings.Join(c.argv[1:], " ")}
+	if c.group != peers {
+		row.Command = strings.Replace(row.Command, c.argv[0], reference, 1)
+	}
+	if failure != nil {
+		row.Error = text.Error(failure)
+	} else {
+		var walls, cpus []float64
+		for _, s := range samples {
+			walls, cpus = append(walls, s.wall.Seconds()), append(cpus, s.cpu.Seconds())
+			row.PeakKiB = max(row.PeakKiB, s.peakKiB)
+		}
+		row.Median, row.Min, row.Max, row.CPU = median(walls), slices.Min(walls), slices.Max(walls), median(cpus)
+	}
+	t.Rows = append(t.Rows, row)
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+func (t *Table) computeRatios() {
+	for i := range t.Rows {
+		if ours := t.Rows[0].Median; ours > 0 { // the reference comes first
+			t.Rows[i].Ratio = t.Rows[i].Median / ours
+		}
+	}
+}
+
+// OwnFailures reports whether ringsync itself, as opposed to a peer, failed.
+func (r Report) OwnFailures() bool {
+	return slices.ContainsFunc(r.Tables, func(t Table) bool {
+		return slices.ContainsFunc(t.Rows, func(row Row) bool { return row.Error != "" && row.Group != peers })
+	})
+}
+
+func (r Report) conditions() string {
+	return fmt.Sprintf("Linux %s, %d CPUs, %s; medians of %d runs", r.Kernel, r.CPUs, r.Filesystem, r.Runs)
+}
+
+func (t Table) title() string {
+	return fmt.Sprintf("%s, %s: %d files, %.1f MiB", t.Workload, t.Mode, t.Files, float64(t.Bytes)/(1<<20))
+}
+
+// Text returns the report as tables.
+func (r Report) Text() string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s. Ratio is time over ringsync's.\n", r.conditions())
+	if r.Cold != "" {
+		fmt.Fprintf(&out, "Cold: %s.\n", r.Cold)
+	}
+	for _, t := range r.Tables {
+		fmt.Fprintf(&out, "\n%s\n", t.title())
+		columns := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+		_, _ = fmt.Fprintln(columns, "\t\tseconds\tmin-max\tCPU s\tpeak MiB\tratio")
+		for _, row := range t.Rows {
+			if row.Error == "" {
+				_, _ = fmt.Fprintf(columns, "\t%s\t%.3f\t%.3f-%.3f\t%.3f\t%.1f\t%.2f\n", row.Name, row.Median, row.Min, row.Max, row.CPU, float64(row.PeakKiB)/1024, row.Ratio)
+			}
+		}
+		_ = columns.Flush()
+		for _, row := range t.Rows {
+			if row.Error != "" {
+				fmt.Fprintf(&out, "  %s failed: %s\n", row.Name, row.Error)
+			}
+		}
+	}
+	return strings.TrimSuffix(out.String(), "\n")
+}
