@@ -16,7 +16,7 @@ CGO_ENABLED=0 go run ./internal/workload/gen chapter "$scratch/tree"
 cd "$scratch"
 show scan tree
 
-for engine in rw uring auto; do
+for engine in rw uring kernel auto; do
 	step "Copying with the $engine engine"
 	status=0
 	show sync tree "copy-$engine" --engine "$engine" || status=$?

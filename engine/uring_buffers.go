@@ -10,7 +10,7 @@ import (
 
 const (
 	usualPoolSize = 2 << 20
-	maxPoolSize   = 64 << 20
+	maxPoolSize   = 128 << 20 // for all peers together
 	// Below this, a larger pool that is not registered is the faster one.
 	minRegisteredSize = 256 << 10
 )
@@ -32,7 +32,7 @@ type buffer struct {
 // newBufferPool registers as much as the limit on locked memory allows. That
 // limit is shared with the user's other processes, so only trying tells.
 func newBufferPool(r *ring.Ring, opts Options) (*bufferPool, error) {
-	wanted := min(opts.Depth*opts.Chunk, max(usualPoolSize, 8*opts.Chunk), maxPoolSize)
+	wanted := min(opts.Depth*opts.Chunk, max(usualPoolSize, 8*opts.Chunk), max(maxPoolSize/opts.Peers, opts.Chunk))
 	mem, err := mapBuffer(wanted)
 	if err != nil {
 		return nil, err

@@ -47,7 +47,7 @@ func Manifest(ctx context.Context, list io.Reader, dir string, opts Options, rep
 	err = c.read(ctx, list, queue)
 	close(queue)
 	checkers.Wait()
-	if err == nil && opts.Strict {
+	if err == nil && (opts.Strict || !c.started) { // an empty manifest vouches only for an empty tree
 		err = c.findUnlisted(ctx, list)
 	}
 	if ctx.Err() != nil {
@@ -63,23 +63,23 @@ type hashedPath struct {
 
 type manifestCheck struct {
 	findings
-	opts   Options
-	dir    string
-	root   int
-	listed map[string]bool // filled only for Strict
+	opts    Options
+	dir     string
+	root    int
+	started bool            // the manifest has had an entry
+	listed  map[string]bool // filled only for Strict
 }
 
 func (c *manifestCheck) read(ctx context.Context, list io.Reader, queue chan<- hashedPath) error {
-	started := false
 	err := lines.Read(list, false, func(line string, number int) error {
 		if manifest.IsComment(line) {
 			return nil
 		}
 		sum, path, err := manifest.Parse(line)
-		if err != nil && !started {
+		if err != nil && !c.started {
 			return err
 		}
-		started = true
+		c.started = true
 		if err == nil {
 			path, err = c.relative(path)
 		}

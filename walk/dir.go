@@ -23,7 +23,7 @@ var (
 	errTooDeep    = fmt.Errorf("more than %d levels deep", maxDepth)
 	errDangling   = errors.New("the symlink points to nothing")
 	errNotFound   = errors.New("named, but not in the source")
-	errListedDir  = errors.New("the list names entries below it, but it is not a directory")
+	errListedDir  = errors.New("listed as a directory, but it is none (-L follows a symlink)")
 	errTypeChange = errors.New("became a directory while it was being read")
 )
 
@@ -210,7 +210,7 @@ func (w *Walker[S]) examine(entry *Entry, in scope) (err error) {
 	case err != nil:
 	case fsx.IsDir(&entry.Stat):
 		return errTypeChange
-	case listed != nil && len(listed.children) > 0:
+	case listed != nil && (len(listed.children) > 0 || listed.opened):
 		return errListedDir
 	}
 	return err

@@ -28,6 +28,9 @@ func (l *List) Add(path string) error {
 	if strings.Contains("/"+path+"/", "/../") {
 		return errors.New(`a path in the list may not contain ".."`)
 	}
+	if _, rest, found := strings.Cut(strings.TrimLeft(path, "./"), "/./"); found && rest != "" {
+		return errors.New(`rsync would cut this path at "/./", which is not supported; leave it out`)
+	}
 	if strings.Contains(path, "\x00") {
 		return errors.New("a path may not contain a NUL byte")
 	}

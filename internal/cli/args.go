@@ -139,7 +139,7 @@ func (p *argParser) add(flag cli.DocGenerationFlag, value string, hasValue bool)
 func operands(c *cli.Context, names ...string) ([]string, error) {
 	args := c.Args().Slice()
 	if len(args) != len(names) {
-		return nil, usageError(c.Command, fmt.Errorf("expected %s, but got %d operands", strings.Join(names, " and "), len(args)))
+		return nil, usageError(c.Command, fmt.Errorf("expected the operands %s, and got %d", strings.Join(names, " "), len(args)))
 	}
 	for _, arg := range args {
 		if colon := strings.IndexByte(arg, ':'); colon > 0 && !strings.Contains(arg[:colon], "/") {

@@ -64,13 +64,14 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 
 func newApp(term *terminal) *cli.App {
 	app := &cli.App{
-		Name:      "ringsync",
-		HelpName:  "ringsync",
-		Usage:     "copy directory trees, fast and faithfully, and verify the copy",
-		UsageText: "ringsync COMMAND [flags] OPERANDS",
-		Commands:  []*cli.Command{syncCommand(term), verifyCommand(term), scanCommand(term), benchCommand(term)},
-		Writer:    term.out,
-		ErrWriter: term.errOut,
+		Name:            "ringsync",
+		HelpName:        "ringsync",
+		Usage:           "copy directory trees, fast and faithfully, and verify the copy",
+		UsageText:       "ringsync COMMAND [flags] OPERANDS",
+		Commands:        []*cli.Command{syncCommand(term), verifyCommand(term), scanCommand(term), benchCommand(term)},
+		Writer:          term.out,
+		ErrWriter:       term.errOut,
+		HideHelpCommand: true,
 		// Main decides how to exit.
 		ExitErrHandler: func(*cli.Context, error) {},
 		// A comma is an ordinary character in a path.

@@ -209,3 +209,27 @@ func TestStrictVerifySeesHardLinks(t *testing.T) {
 	b.exits(1, "ringsync verify --strict s d").has("hard links")
 	b.exits(1, "ringsync verify --strict d s").has("hard links")
 }
+
+func TestJoiningLinksKeepsTheRightFile(t *testing.T) {
+	b := newBox(t)
+	b.sh("mkdir s; echo A > s/a; echo B > s/b; touch -d @1600000000 s/a s/b; $SYNC s d; ln -f s/b s/a; $SYNC s d")
+	b.expectCopy("s", "d")
+}
+
+func TestLinkBrokenDuringTheRun(t *testing.T) {
+	b := newBox(t)
+	b.sh("mkdir s; echo v1 > s/a; ln s/a s/b; ln s/a outside; mkdir s/sub; head -c 1000000 /dev/urandom > s/sub/slow")
+	run := b.start("$SYNC -j1 --bwlimit 1M --reflink=never s d")
+	run.awaitCopying()
+	b.sh("echo b > new; mv new s/b; echo a > s/a")
+	run.exits(0)
+	b.sh("cat d/b").has(`\A(b|v1)\n`)
+}
+
+func TestAttributesWithoutProc(t *testing.T) {
+	testenv.NeedTools(t, "setfacl", "unshare")
+	b := newBox(t).asRoot()
+	b.sh("mkdir -p s/p; echo a > s/p/f; chmod 700 s/p; setfacl -m u:5:rwx s/p s/p/f")
+	b.sh(`unshare -m sh -ec 'mount -t tmpfs none /proc; $SYNC s d; $SYNC -v s d'`).lacks("repair")
+	b.expectCopy("s", "d")
+}

@@ -164,3 +164,19 @@ func TestReflinks(t *testing.T) {
 		b.sh("head -c 150M /dev/zero > s/big; $SYNC s e; $SYNC s f; cmp s/big f/big")
 	}
 }
+
+func TestExFATGuardsIgnoreCase(t *testing.T) {
+	onExFAT(t, func(b *box, _ *testenv.Disk) {
+		b.sh("mkdir -p photos/cache d/Photos d/Prev d/Cache; echo a | tee photos/SUMS d/SUMS d/Photos/f d/Prev/f d/Cache/f")
+		b.exits(2, "$SYNC --delete photos d").has("would remove")
+		b.exits(2, "$SYNC --manifest d/sums photos d").has("source's own")
+		b.sh("rm -r d/Photos; $SYNC --delete --link-dest prev --exclude /cache photos d; test -f d/Prev/f; test -f d/Cache/f")
+	})
+}
+
+func TestNearlyFullDestination(t *testing.T) {
+	b := newBox(t).asRoot()
+	testenv.Mount(t, b.path("d"), "-t", "tmpfs", "-o", "size=8m", "tmpfs")
+	b.sh("mkdir s; for i in $(seq 60); do head -c 100K /dev/urandom > s/$i; done; $SYNC s d; touch s/*; $SYNC --verify s d").count("^synced 60 files", 2)
+	b.exits(1, "head -c 3M /dev/zero > s/big; mkdir s/sub; echo a > s/sub/f; $SYNC -j1 s d").has("d/big: no space", "^synced 1 files")
+}

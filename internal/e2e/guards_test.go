@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os"
 	"testing"
 
 	"ringsync/internal/testenv"
@@ -106,4 +107,52 @@ func TestSecondRunIsLockedOut(t *testing.T) {
 	testenv.Check(t, first.Process.Kill())
 	first.exits(-1)
 	b.sh("$SYNC s d")
+}
+
+func TestBackupDirectoryMayNotHoldEitherTree(t *testing.T) {
+	b := newBox(t)
+	b.sh("mkdir -p s/s far/d; echo precious > s/f; echo 1 > s/s/f; $SYNC s far/d; echo 22 > s/s/f")
+	b.refuses("$SYNC --backup-dir $PWD s far/d").has("could overwrite")
+	b.refuses("$SYNC --backup-dir .. s far/d").has("could overwrite")
+	b.refuses("$SYNC --backup-dir $PWD/s/s s/s/f far/d").has("could overwrite")
+}
+
+func TestProtectedPathsAsTheyAreSpelled(t *testing.T) {
+	b := newBox(t)
+	b.sh("mkdir -p s/both d/both snap old; echo a > s/f; echo z > d/both/z; ln -s ../snap d/prev; ln -s ../old d/bk")
+	b.sh("$SYNC --delete --link-dest prev --link-dest both --backup-dir bk/1 s d; test -L d/prev; test -L d/bk; test -f d/both/z")
+	b.sh("echo notes > d/notes")
+	b.refuses("$SYNC --no-clobber --manifest d/notes s d").has("not a manifest")
+}
+
+func TestCountThatCannotSeeRefuses(t *testing.T) {
+	b := newBox(t)
+	b.exits(2, "mkdir -p s d/p; echo a > d/p/f; chmod 0 d/p; $SYNC --delete s d").has("cannot count")
+	b.sh("chmod 700 d/p; test -f d/p/f")
+}
+
+func TestMovedFileThatFailsKeepsItsOldCopy(t *testing.T) {
+	inEveryEngine(t, func(b *box) {
+		b.sh("mkdir -p s/dir; echo a > s/f; echo bb > s/dir/f; echo ccc > s/gone; : > s/stays; $SYNC s d; rm s/gone")
+		b.exits(1, "mv s/f s/g; chmod 0 s/g; $SYNC --delete s d").has("may have been moved", " deleted=1 ")
+		b.exits(1, "chmod 644 s/g; mv s/dir s/new; chmod 0 s/new; $SYNC --delete s d").has("may have moved to s/new")
+		b.sh("test -f d/f; test -f d/dir/f; chmod 755 s/new; $SYNC --delete s d")
+		b.expectCopy("s", "d")
+	})
+}
+
+func TestDestinationRenamedDuringTheRun(t *testing.T) {
+	b := newBox(t)
+	b.sh("mkdir s; head -c 500000 /dev/urandom > s/f")
+	run := b.start("$SYNC --bwlimit 500 --reflink=never s d")
+	run.awaitCopying()
+	testenv.Check(t, os.Rename(b.path("d"), b.path("moved")))
+	run.exits(1).has("d was moved")
+}
+
+func TestAwkwardDestinations(t *testing.T) {
+	b := newBox(t)
+	b.sh("mkdir s; echo a > s/f; mkdir -m 333 box; $SYNC s/f box; cmp s/f box/f; chmod 755 box")
+	b.sh("$SYNC s d; $SYNC --mkpath s nope/../d").has("unchanged=1")
+	b.refuses("ulimit -n 14; $SYNC s new").has("ulimit -n")
 }

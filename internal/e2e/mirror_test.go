@@ -131,3 +131,12 @@ func TestManifestsWorkWithXxh128sum(t *testing.T) {
 			find . -type f -exec xxh128sum -q $style {} + | ringsync verify --strict --manifest - ../d; done`).count("^verified 7 files", 3)
 	})
 }
+
+func TestBadCopyStaysIfItCannotBeBackedUp(t *testing.T) {
+	b := newBox(t)
+	b.sh("mkdir s d; mkdir -m 500 old; echo new > s/f; echo old > d/f; touch -r s/f d/f; cp -al d snap")
+	for _, flag := range []string{"-c", "--verify"} {
+		b.exits(1, "$SYNC --backup-dir ../old s d "+flag)
+		b.sh("test d/f -ef snap/f")
+	}
+}

@@ -69,13 +69,9 @@ func (r Ref) Chmod(mode uint32) error {
 	if st, err := FD(fd).Stat(); err != nil || IsSymlink(&st) {
 		return unix.ELOOP
 	}
-	return withoutProc(Retry(func() error { return unix.Chmod(ProcPath(fd), mode) }))
-}
-
-// withoutProc keeps a missing /proc from being taken for a missing file.
-func withoutProc(err error) error {
-	if err == unix.ENOENT && !HaveProc() {
-		return unix.EOPNOTSUPP
+	err = Retry(func() error { return unix.Chmod(ProcPath(fd), mode) })
+	if err == unix.ENOENT { // no /proc, but the entry was no symlink a moment ago
+		return Retry(func() error { return unix.Fchmodat(r.FD, r.Name, mode, 0) })
 	}
 	return err
 }

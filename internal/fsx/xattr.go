@@ -20,18 +20,45 @@ func (r Ref) procPath() string { return ProcPath(r.FD) + "/" + r.Name }
 
 // Xattrs returns the attributes that the user may see, sorted by name. A
 // filesystem without attributes has none.
-func (r Ref) Xattrs() ([]Xattr, error) {
-	names, err := readSized(r.listXattrs)
+func (r Ref) Xattrs() (attrs []Xattr, err error) {
+	err = r.withoutProcToo(func(r Ref) error { attrs, err = r.xattrs(); return err })
 	if err == unix.EOPNOTSUPP || err == unix.ENOSYS {
 		return nil, nil
 	}
+	return attrs, err
+}
+
+// withoutProcToo runs a call that needs /proc to reach a name. Where there is
+// none, it opens the entry instead, if that is safe.
+func (r Ref) withoutProcToo(call func(Ref) error) error {
+	err := call(r)
+	if err != unix.ENOENT || r.Name == "" || HaveProc() {
+		return err
+	}
+	st, err := r.Stat()
+	if err != nil {
+		return err
+	}
+	if !IsDir(&st) && !IsRegular(&st) {
+		return unix.EOPNOTSUPP
+	}
+	fd, err := Open(r.FD, r.Name, unix.O_NONBLOCK, 0, r.Follow)
+	if err != nil {
+		return err
+	}
+	defer Close(fd)
+	return call(FD(fd))
+}
+
+func (r Ref) xattrs() ([]Xattr, error) {
+	names, err := readSized(r.listXattrs)
 	if err != nil || names == "" {
 		return nil, err
 	}
 	var attrs []Xattr
 	for name := range strings.SplitSeq(strings.TrimSuffix(names, "\x00"), "\x00") {
 		value, err := readSized(func(buf []byte) (int, error) { return r.getXattr(name, buf) })
-		if err == unix.ENODATA { // removed meanwhile
+		if err == unix.ENODATA || err == unix.EOPNOTSUPP { // removed meanwhile, or listed only
 			continue
 		}
 		if err != nil {
@@ -70,45 +97,38 @@ func (r Ref) listXattrs(buf []byte) (int, error) {
 		return n, err
 	}
 	if r.Follow {
-		n, err = unix.Listxattr(r.procPath(), buf)
-	} else {
-		n, err = unix.Llistxattr(r.procPath(), buf)
+		return unix.Listxattr(r.procPath(), buf)
 	}
-	return n, withoutProc(err)
+	return unix.Llistxattr(r.procPath(), buf)
 }
 
-func (r Ref) getXattr(name string, buf []byte) (n int, err error) {
+func (r Ref) getXattr(name string, buf []byte) (int, error) {
 	switch {
 	case r.Name == "":
 		return unix.Fgetxattr(r.FD, name, buf)
 	case r.Follow:
-		n, err = unix.Getxattr(r.procPath(), name, buf)
-	default:
-		n, err = unix.Lgetxattr(r.procPath(), name, buf)
+		return unix.Getxattr(r.procPath(), name, buf)
 	}
-	if withoutProc(err) != err {
-		return 0, unix.ENODATA
-	}
-	return n, err
+	return unix.Lgetxattr(r.procPath(), name, buf)
 }
 
 // SetXattr sets one attribute, never through a symlink.
 func (r Ref) SetXattr(attr Xattr) error {
-	return Retry(func() error {
+	return r.withoutProcToo(func(r Ref) error {
 		if r.Name == "" {
-			return unix.Fsetxattr(r.FD, attr.Name, []byte(attr.Value), 0)
+			return Retry(func() error { return unix.Fsetxattr(r.FD, attr.Name, []byte(attr.Value), 0) })
 		}
-		return withoutProc(unix.Lsetxattr(r.procPath(), attr.Name, []byte(attr.Value), 0))
+		return Retry(func() error { return unix.Lsetxattr(r.procPath(), attr.Name, []byte(attr.Value), 0) })
 	})
 }
 
 // RemoveXattr removes one attribute if it is there, never through a symlink.
 func (r Ref) RemoveXattr(name string) error {
-	err := Retry(func() error {
+	err := r.withoutProcToo(func(r Ref) error {
 		if r.Name == "" {
-			return unix.Fremovexattr(r.FD, name)
+			return Retry(func() error { return unix.Fremovexattr(r.FD, name) })
 		}
-		return withoutProc(unix.Lremovexattr(r.procPath(), name))
+		return Retry(func() error { return unix.Lremovexattr(r.procPath(), name) })
 	})
 	if err == unix.ENODATA {
 		return nil

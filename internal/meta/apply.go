@@ -20,8 +20,12 @@ func (u User) Apply(ref fsx.Ref, want, have Meta) (lost Aspects, err error) {
 	a.lost |= want.Diff(a.have) & (Owner | Group)
 	want = want.ownedBy(a.have.UID, a.have.GID)
 
-	if want.Diff(a.have)&(ACL|Xattrs) != 0 {
-		a.setMode(a.have.Mode | unix.S_IWUSR)
+	if diff := want.Diff(a.have); diff&(ACL|Xattrs) != 0 {
+		meanwhile := a.have.Mode | unix.S_IWUSR
+		if diff&ACL != 0 { // without its ACL, the mask would be the group's rights
+			meanwhile &^= 0o077 &^ (want.Mode & 0o007)
+		}
+		a.setMode(meanwhile)
 		a.setXattrs(want, Xattrs)
 		if a.setXattrs(want, ACL); a.lost&ACL != 0 {
 			want = want.WithoutACL()

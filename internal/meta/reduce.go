@@ -38,6 +38,9 @@ func (m Meta) ownedBy(uid, gid uint32) Meta {
 	}
 	if gid != m.GID {
 		m = m.limitGroup(m.Mode & 0o7)
+		if fsx.FindXattr(m.Xattrs, fsx.AccessACL) < 0 { // the source's group is now among the others
+			m.Mode &^= 0o7 &^ (m.Mode >> 3)
+		}
 	}
 	m.UID, m.GID = uid, gid
 	return m

@@ -27,7 +27,11 @@ func (w *worker) backupFailed(err error) error {
 	if err == nil {
 		return nil
 	}
-	return errors.New("left as it is, because its backup in " + text.Quote(w.backups.path) + " failed: " + text.Error(err))
+	message := "left as it is, because its backup in " + text.Quote(w.backups.path) + " failed: " + text.Error(err)
+	if isAnyOf(err, unix.ENOTDIR, unix.EISDIR, unix.ELOOP) {
+		message += "; an earlier backup of another type is in the way, so move it or name a new --backup-dir"
+	}
+	return errors.New(message)
 }
 
 // backUp saves the entry at old, which is not a directory. Unless it is
@@ -188,10 +192,7 @@ func (w *worker) openBackupRoot() (int, error) {
 	if b.root >= 0 {
 		return b.root, nil
 	}
-	path := b.path
-	if w.opts.BackupDir[0] != '/' {
-		path = fsx.Under(w.pair.DstDir, w.opts.BackupDir)
-	}
+	path := w.spellFromDest(w.opts.BackupDir)
 	dest, err := fsx.FD(w.destFD).Stat()
 	if err == nil {
 		err = makeDirectories(path, dest.Mode&0o755|0o700, w.opts.Fsync)

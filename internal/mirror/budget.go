@@ -11,10 +11,11 @@ import (
 
 // Descriptors that one worker may hold.
 const (
-	perWorker      = 12 // its ring, the directories it is in, and passing needs
-	perCopy        = 3  // source, destination and the destination's directory
-	perStagedFile  = 2  // waiting for a flush
-	leastPerWorker = perWorker + 2*perCopy + perStagedFile
+	perWorker        = 12 // its ring, the directories it is in, and passing needs
+	perCopy          = 3  // source, destination and the destination's directory
+	perStagedFile    = 2  // waiting for a flush
+	leastDescriptors = 8  // for one worker that needs none of its reserves
+	leastPerWorker   = perWorker + 2*perCopy + perStagedFile
 )
 
 const (

@@ -17,7 +17,7 @@ func (w *worker) isCurrent(t *task, src, at fsx.Ref, name *target) (bool, error)
 	}
 	times := w.compareTimes(name.dir, t.stat.Mtim, name.old.Mtim, name.old)
 	switch {
-	case w.opts.Checksum, times == timesUnsure, times == timesMatch && w.opts.Verify:
+	case w.opts.Checksum, times == timesUnsure, times == timesMatch && (w.opts.Verify || len(t.names) > 1 && t.joinsInodes(name)):
 		same, err := w.sameContent(t, src, at, name)
 		name.misleading = !same && err == nil && times == timesMatch && !w.stopped()
 		return same, err

@@ -7,6 +7,7 @@ import (
 
 	"ringsync/internal/fsx"
 	"ringsync/internal/meta"
+	"ringsync/internal/text"
 )
 
 var (
@@ -84,12 +85,16 @@ func (w *worker) admit(t *task, src fsx.Ref, name *target) bool {
 				w.count(func(s *Summary) { s.Unchanged++ })
 				w.listInManifest(t, name.place)
 			}
+			if w.needsHash() {
+				w.warnOnce("update", "--update keeps newer files, such as "+text.Quote(w.pair.Dst(name.path()))+"; they are not verified, and may not match the manifest")
+			}
 			return nil
 		}
 		admitted = true
 		return nil
 	})
 	if err != nil {
+		w.uncopied.addFile(&t.stat)
 		w.destFailed("replace", name.dir, w.destName(name.place), err)
 	} else if sourceErr != nil {
 		w.sourceFailed("read", t.names[0].path(), sourceErr)

@@ -75,7 +75,7 @@ func (w *worker) removeAll(d *directory, names []string) bool {
 				gone++
 			case err != nil:
 				w.destFailed("delete", d, name, err)
-			case w.isProtected(d, at):
+			case w.isProtected(d, at), w.mayBeOnlyCopy(&st):
 			case fsx.IsDir(&st):
 				subdirs = append(subdirs, name)
 			case w.countDeletion(d, name, func() error { return w.discardEntry(d, at, &st) }):
@@ -97,7 +97,7 @@ func (w *worker) removeAll(d *directory, names []string) bool {
 }
 
 func (w *worker) isProtected(d *directory, at fsx.Ref) bool {
-	if len(w.protected) > 0 && w.protected[d.pathOf(at.Name)] || fsx.IsLostAndFound(at.FD, at.Name) {
+	if w.protected.hasEntry(d, at.Name) || fsx.IsLostAndFound(at.FD, at.Name) {
 		return true
 	}
 	mounted, err := at.IsMountPoint()
@@ -154,14 +154,20 @@ func (w *worker) empty(d *directory) bool {
 		}
 	})
 	for _, name := range leftovers {
-		allGone = w.removeLeftover(d, fsx.At(d.fd, name)) && allGone
+		switch at := fsx.At(d.fd, name); {
+		case w.removeLeftover(d, at):
+		case w.isLookalike(at):
+			names = append(names, name)
+		default:
+			allGone = false
+		}
 	}
 	d.close()
 	if err != nil {
 		w.destFailed("list", d, "", err)
 	}
 	// A directory above the backups or the manifest stays even while it is empty.
-	if err == nil && w.removeAll(d, names) && allGone && !w.written[path] {
+	if err == nil && w.removeAll(d, names) && allGone && !w.written.hasEntry(d, "") {
 		return true
 	}
 	if d.mode != have.Mode {
@@ -185,7 +191,7 @@ func (w *worker) removeEmpty(d *directory) error {
 
 // discardEntry removes anything but a directory, after backing it up.
 func (w *worker) discardEntry(d *directory, at fsx.Ref, st *unix.Stat_t) error {
-	if w.protected[d.pathOf(at.Name)] {
+	if w.protected.hasEntry(d, at.Name) {
 		return errKept
 	}
 	if w.opts.DryRun {

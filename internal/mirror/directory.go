@@ -29,7 +29,7 @@ type directory struct {
 	foreign  bool // it only receives a single file, and its metadata is not ours
 	inherits bool // it has a default ACL, which new entries pick up
 	mayFold  bool // two names may mean one entry
-	spared   bool // it is on a mount that -x keeps deletion out of
+	spared   bool // nothing in it is deleted: it is protected, or on a mount that -x keeps out of
 	flushed  bool // ahead of deletion
 
 	clashes map[string]bool // source names that would land on another's entry

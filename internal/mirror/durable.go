@@ -16,21 +16,29 @@ var errMismatch = errors.New("the copy read back wrong twice; the destination ma
 // before it is on the disk, so a power cut leaves the old file or the new.
 type batch struct {
 	files  []*fileCopy
-	bytes  int64
-	staged int // counts the worker's files, to tell which was opened first
+	room   int64 // for more bytes
+	staged int   // counts the worker's files, to tell which was opened first
 }
 
 func (w *worker) addToBatch(c *fileCopy) {
-	w.batch.files = append(w.batch.files, c)
-	w.batch.bytes += c.result.Bytes
-	if len(w.batch.files) >= w.budget.batchFiles || w.batch.bytes >= maxBatchBytes {
+	b := &w.batch
+	if len(b.files) == 0 {
+		// Until a batch is published, the files that it replaces take up room too.
+		b.room = maxBatchBytes
+		if free, _, ok := fsx.Space(c.out.fd); ok {
+			b.room = min(b.room, free/int64(4*w.budget.workers))
+		}
+	}
+	const blockAllowance = 32 << 10
+	b.files, b.room = append(b.files, c), b.room-c.result.Bytes-blockAllowance
+	if len(b.files) >= w.budget.batchFiles || b.room <= 0 {
 		w.flushBatch()
 	}
 }
 
 func (w *worker) flushBatch() {
 	files := w.batch.files
-	w.batch.files, w.batch.bytes = nil, 0
+	w.batch.files = nil
 	flushed := w.flushTogether(files)
 	for _, c := range files {
 		var err error

@@ -18,6 +18,14 @@ var errIntoDest = errors.New("leads into the destination")
 
 // Enter finds or makes the copy of a source directory, and leaves it open.
 func (w *worker) Enter(src *walk.Dir, parent *directory) (*directory, bool) {
+	d, ok := w.enter(src, parent)
+	if !ok {
+		w.noteUnexamined(src.Path)
+	}
+	return d, ok
+}
+
+func (w *worker) enter(src *walk.Dir, parent *directory) (*directory, bool) {
 	d := w.root
 	if parent != nil {
 		if w.clashes(parent, src.Name) {
@@ -133,7 +141,7 @@ func (w *worker) adopt(d *directory) (have meta.Meta, err error) {
 
 	st, err := fsx.FD(fd).Stat()
 	if err == nil {
-		have, err = readDestMetadata(fsx.FD(fd), &st)
+		have, err = readDestMetadata(fsx.At(fd, "."), &st)
 	}
 	if err == nil {
 		d.fs, err = w.filesystems.of(fd, st.Dev, w.opts.Fsync)
@@ -144,7 +152,7 @@ func (w *worker) adopt(d *directory) (have meta.Meta, err error) {
 	}
 	d.mode, d.inherits, d.mayFold = st.Mode, fsx.FindXattr(have.Xattrs, fsx.DefaultACL) >= 0, d.fs.mayFold(fd)
 	if d.parent != nil {
-		d.spared = d.parent.spared || w.selection.OneFileSystem && d.fs != d.parent.fs
+		d.spared = d.parent.spared || w.selection.OneFileSystem && d.fs != d.parent.fs || w.protected.hasEntry(d, "")
 	}
 	if st.Mode&unix.S_IXUSR == 0 && !w.opts.DryRun && os.Geteuid() != 0 {
 		d.touch()
@@ -202,7 +210,7 @@ func (w *worker) compareDirectory(d *directory, have meta.Meta) {
 			d.mode &= allowed
 		}
 	}
-	if len(w.written) > 0 && w.written[d.path()] {
+	if w.written.hasEntry(d, "") {
 		if !w.opts.DryRun {
 			d.touch()
 		}
@@ -252,12 +260,14 @@ func (w *worker) examineEntries(src *walk.Dir, d *directory) error {
 				unmatched = append(unmatched, entry.Name)
 			}
 		})
-		if err != nil {
+		if err != nil && (!d.foreign || err != unix.EACCES) {
 			return err
 		}
 	}
 	for _, name := range leftovers {
-		w.removeLeftover(d, fsx.At(d.fd, name))
+		if at := fsx.At(d.fd, name); !w.removeLeftover(d, at) && deleting && w.isLookalike(at) {
+			unmatched = append(unmatched, name)
+		}
 	}
 	if d.mayFold && !d.foreign {
 		unmatched = w.matchFoldedNames(src, d, present, unmatched)

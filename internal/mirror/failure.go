@@ -27,9 +27,12 @@ func (w *worker) sourceFailed(op, path string, err error) {
 // all the others would fail alike.
 func (w *worker) destFailed(op string, d *directory, name string, err error) {
 	failure := fsx.PathError(op, fsx.Under(w.pair.DstDir, d.pathOf(name)), err)
+	if w.opts.DryRun && errors.Is(err, unix.EACCES) {
+		w.count(func(s *Summary) { s.unseen = fsx.Under(w.pair.DstDir, d.path()) })
+	}
 	switch {
 	case w.stopped():
-	case isAnyOf(err, unix.ENOSPC, unix.EDQUOT):
+	case isAnyOf(err, unix.ENOSPC, unix.EDQUOT), w.meansFull(err):
 		w.stop(fmt.Errorf("%w; the destination is full, so the run stops: free some space and run it again", failure))
 	case (isOutage(err) || errors.Is(err, unix.EPERM)) && w.destIsDown():
 		w.stop(fmt.Errorf("%w; %s has gone or takes no more writes, so the run stops", failure, text.Quote(w.pair.DstDir)))
@@ -76,3 +79,16 @@ func isPortableName(name string) bool {
 }
 
 func isUnsupported(err error) bool { return isAnyOf(err, unix.EPERM, unix.EOPNOTSUPP, unix.ENOSYS) }
+
+// checkStillThere catches a destination that was renamed or unmounted under
+// the run, which has gone on writing to it through its descriptors.
+func (w *worker) checkStillThere() {
+	if w.opts.DryRun {
+		return
+	}
+	held, heldErr := fsx.FD(w.destFD).Stat()
+	named, err := fsx.Ref{FD: unix.AT_FDCWD, Name: w.pair.DstDir, Follow: true}.Stat()
+	if err == unix.ENOENT || err == nil && heldErr == nil && fsx.IDOf(&held) != fsx.IDOf(&named) {
+		w.stop(fmt.Errorf("%s was moved, removed or unmounted during the run", text.Quote(w.pair.DstDir)))
+	}
+}

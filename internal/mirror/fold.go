@@ -49,6 +49,9 @@ func (w *worker) matchFoldedNames(src *walk.Dir, d *directory, present map[strin
 	}
 	reached := w.resolveAliases(src, d, present, aliased)
 
+	if len(unmatched) > 0 && w.selection.Filter != nil && !w.opts.Delete.Excluded {
+		unmatched = spareExcluded(src, d, present, unmatched)
+	}
 	for _, suspects := range findSuspects(src) {
 		suspects = slices.DeleteFunc(suspects, func(name string) bool { return present[name] || slices.Contains(aliased, name) })
 		if len(suspects) > 1 {
@@ -56,6 +59,20 @@ func (w *worker) matchFoldedNames(src *walk.Dir, d *directory, present map[strin
 		}
 	}
 	return slices.DeleteFunc(unmatched, func(name string) bool { return reached[name] })
+}
+
+// spareExcluded drops the entries that an excluded source name reaches.
+func spareExcluded(src *walk.Dir, d *directory, present map[string]bool, unmatched []string) []string {
+	excluded := map[string]bool{}
+	anyName(src.FD, func(name string) bool {
+		if !src.Has(name) && !present[name] {
+			if _, err := fsx.At(d.fd, name).Stat(); err == nil {
+				excluded[foldKey(name)] = true
+			}
+		}
+		return false
+	})
+	return slices.DeleteFunc(unmatched, func(name string) bool { return excluded[foldKey(name)] })
 }
 
 // resolveAliases pairs each aliased source name with an entry that no source

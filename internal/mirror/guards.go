@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -76,7 +77,7 @@ func (s *site) compareTops(opts Options) tops {
 	occupied := false
 	shared := anyName(s.destFD, func(name string) bool {
 		_, isTemp := parseTempName(name)
-		occupied = occupied || !isTemp && !s.protected[name] && !s.written[name]
+		occupied = occupied || !isTemp && !s.protected.has(name, true) && !s.written.has(name, true)
 		return inSource(name)
 	})
 	top.strangers = occupied && !shared
@@ -111,11 +112,14 @@ func anyName(dir int, test func(string) bool) bool {
 // countDeletions is a silent dry run that reads no content.
 func (s *site) countDeletions(ctx context.Context, opts Options, namesake string) (count int64, namesakeDoomed bool, err error) {
 	opts.DryRun, opts.Checksum, opts.Proof, opts.LinkDests, opts.BackupDir = true, false, Proof{}, nil, ""
-	opts.Delete = &Deletion{Excluded: opts.Delete.Excluded}
+	opts.Delete = &Deletion{Excluded: opts.Delete.Excluded, Force: true}
 	summary, err := s.sync(ctx, opts, Report{Action: func(action Action) {
-		if _, below := fsx.Within("/"+namesake, "/"+action.Path); below && action.Verb == Delete {
+		if top, _, _ := strings.Cut(action.Path, "/"); action.Verb == Delete && foldKey(top) == foldKey(namesake) {
 			namesakeDoomed = true
 		}
 	}})
+	if err == nil && summary.unseen != "" {
+		err = fmt.Errorf("cannot count what would be deleted, because %s cannot be read; mend its mode first", text.Quote(summary.unseen))
+	}
 	return summary.Deleted, namesakeDoomed, err
 }

@@ -9,6 +9,7 @@ import (
 
 	"ringsync/internal/fsx"
 	"ringsync/internal/meta"
+	"ringsync/internal/operand"
 	"ringsync/internal/text"
 )
 
@@ -22,7 +23,7 @@ type reference struct {
 
 func (r *run) openReferences() {
 	for _, name := range r.opts.LinkDests {
-		path, err := r.fromDest(name)
+		path, err := operand.Real(r.spellFromDest(name))
 		root := -1
 		if err == nil {
 			root, err = r.openReference(name, path)
@@ -36,9 +37,7 @@ func (r *run) openReferences() {
 }
 
 func (r *run) openReference(name, path string) (int, error) {
-	if name[0] != '/' {
-		path = existing(r.pair.DstDir+"/"+name, path)
-	}
+	path = existing(r.spellFromDest(name), path)
 	root, err := fsx.Open(unix.AT_FDCWD, path, unix.O_RDONLY|unix.O_DIRECTORY, 0, true)
 	if err != nil {
 		return -1, err

@@ -41,11 +41,11 @@ func (g *linkGroups) add(at place, st *unix.Stat_t, following bool) []place {
 }
 
 // takeIncomplete returns, after the walk, a group with names outside the selection.
-func (g *linkGroups) takeIncomplete() ([]place, fsx.ID) {
+func (g *linkGroups) takeIncomplete() []place {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if len(g.names) == 0 {
-		return nil, fsx.ID{}
+		return nil
 	}
 	if g.incomplete == nil {
 		for id := range g.names {
@@ -56,18 +56,49 @@ func (g *linkGroups) takeIncomplete() ([]place, fsx.ID) {
 	id := g.incomplete[0]
 	g.incomplete = g.incomplete[1:]
 	defer delete(g.names, id)
-	return g.names[id], id
+	return g.names[id]
 }
 
-func (w *worker) queueGroup(names []place, id fsx.ID) {
+func (w *worker) queueGroup(names []place) {
 	paths := make(map[place]string, len(names))
-	t := &task{stat: unix.Stat_t{Dev: id.Dev, Ino: id.Ino}}
+	t := &task{}
 	for _, at := range names {
 		paths[at] = at.path()
 		t.names = append(t.names, target{place: at})
 	}
 	slices.SortFunc(t.names, func(a, b target) int { return strings.Compare(paths[a.place], paths[b.place]) })
 	w.retry(t)
+}
+
+// dropStrangers hands over the names that have ceased to be links to the
+// leader since the walk saw them.
+func (w *worker) dropStrangers(t *task) {
+	var strangers []target
+	kept := t.names[:1]
+	for _, name := range t.names[1:] {
+		dir, st, err := w.lookAgain(name.place)
+		if err != nil {
+			w.uncopied.addFile(&t.stat)
+			w.sourceFailed("stat", name.path(), err)
+			w.endName(&name)
+			continue
+		}
+		if fsx.Close(dir); fsx.IDOf(&st) == fsx.IDOf(&t.stat) {
+			kept = append(kept, name)
+		} else {
+			strangers = append(strangers, name)
+		}
+	}
+	t.names = kept
+	w.handOver(t, strangers)
+}
+
+// joinsInodes reports that the destination has different files for the task's
+// names. Size and time cannot tell which of them is the one to keep.
+func (t *task) joinsInodes(judged *target) bool {
+	return !judged.dir.fs.fatLike && slices.ContainsFunc(t.names, func(other target) bool {
+		return other.old != nil && fsx.IDOf(other.old) != fsx.IDOf(judged.old)
+	})
 }
 
 // linkFollowers links the task's other names to the one that is right, and ends the task.

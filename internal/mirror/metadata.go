@@ -5,6 +5,7 @@ import (
 
 	"ringsync/internal/fsx"
 	"ringsync/internal/meta"
+	"ringsync/internal/text"
 )
 
 // readDestMetadata takes attributes that a wrong mode hides for absent ones.
@@ -81,20 +82,27 @@ func (w *worker) copyWouldMatch(d *directory, want, have meta.Meta) bool {
 	return err == nil && got.Diff(have) == 0
 }
 
-// discredit stops a bad copy that could not be replaced from looking current.
-// It is dated a day back or, if other names share its inode, loses this one.
+// discredit stops a bad copy that could not be replaced from looking current,
+// by dating it a day back. That would alter the other names of a shared inode,
+// so there --verify removes this name instead, and other runs only warn.
 func (w *worker) discredit(name *target) {
 	err := w.atDest(name.place, func(at fsx.Ref) error {
 		st, err := at.Stat()
-		if err != nil || name.old == nil || st.Mtim != name.old.Mtim {
+		switch {
+		case err != nil || name.old == nil || st.Mtim != name.old.Mtim:
 			return nil // it has gone, or been replaced
+		case st.Nlink == 1:
+			const day = 24 * 60 * 60
+			return at.SetTimes(st.Atim, unix.Timespec{Sec: st.Mtim.Sec - day})
+		case !w.opts.Verify || w.stopped():
+			w.warn(text.Quote(w.pair.Dst(name.path())) + " looks current but cannot be trusted; run again with -c")
+			return nil
 		}
-		if st.Nlink > 1 {
-			name.dir.touch()
-			return at.Unlink(false)
+		if err := w.discardEntry(name.dir, at, &st); err != nil {
+			return err
 		}
-		const day = 24 * 60 * 60
-		return at.SetTimes(st.Atim, unix.Timespec{Sec: st.Mtim.Sec - day})
+		w.warn(text.Quote(w.pair.Dst(name.path())) + " is a bad copy, so this one of its names was removed")
+		return nil
 	})
 	if err != nil {
 		w.destFailed("mark as out of date", name.dir, w.destName(name.place), err)

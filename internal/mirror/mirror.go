@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"ringsync/engine"
 	"ringsync/internal/fsx"
@@ -65,6 +66,8 @@ type run struct {
 	groups      linkGroups
 	claims      claims
 	postponed   postponed
+	uncopied    uncopied
+	misfits     atomic.Int64 // ordinary files that found no room
 	references  []reference
 	backups     *backups        // nil without a backup directory
 	manifest    *manifestWriter // nil without a manifest
@@ -86,6 +89,7 @@ func (s *site) sync(ctx context.Context, opts Options, report Report) (Summary, 
 		w.flushFilesystems()
 		r.inParallel(budget, (*worker).deleteExtras)
 	}
+	w.checkStillThere()
 	w.commitManifest()
 	w.releasePostponed()
 	w.flushFilesystems()

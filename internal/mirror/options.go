@@ -101,4 +101,6 @@ type Summary struct {
 	Verified  int64
 	Vanished  int64
 	Failed    int64
+
+	unseen string // a part of the destination that a dry run could not look into
 }

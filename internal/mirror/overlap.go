@@ -6,8 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
 	"ringsync/internal/fsx"
 	"ringsync/internal/operand"
 	"ringsync/internal/text"
@@ -75,87 +73,4 @@ func (s *site) reaches(path string, isDir bool) bool {
 		}
 	}
 	return s.selection.Selects(path, isDir)
-}
-
-// fromDest resolves a backup or link directory, which leads from the destination.
-func (s *site) fromDest(path string) (string, error) {
-	if !filepath.IsAbs(path) {
-		path = s.pair.DstDir + "/" + path
-	}
-	return operand.Real(path)
-}
-
-// placeExtras checks where the backup directory and the manifest lie, and
-// protects them and the link directories from deletion.
-func (s *site) placeExtras(opts Options) (err error) {
-	for _, dir := range opts.LinkDests {
-		if place, err := s.fromDest(dir); err == nil {
-			for _, path := range operand.Inside(s.mounts, s.realDest, place) {
-				s.protected[path] = true
-			}
-		}
-	}
-	if opts.BackupDir != "" {
-		if s.backupPath, err = s.fromDest(opts.BackupDir); err != nil {
-			return err
-		}
-		if err := s.checkBackupDir(); err != nil {
-			return err
-		}
-	}
-	if opts.Manifest == "" {
-		return nil
-	}
-	dir, name := operand.Split(opts.Manifest)
-	if dir, err = operand.Real(dir); err != nil {
-		return err
-	}
-	if err := s.checkManifest(opts.Manifest, dir); err != nil {
-		return err
-	}
-	return s.placeOutput("--manifest", filepath.Join(dir, name), false)
-}
-
-func (s *site) checkBackupDir() error {
-	if info, err := os.Stat(s.backupPath); err == nil && !info.IsDir() {
-		return fsx.PathError("--backup-dir", s.backupPath, unix.ENOTDIR)
-	}
-	if s.backupPath == s.realDest {
-		return fmt.Errorf("--backup-dir %s is the destination itself", text.Quote(s.backupPath))
-	}
-	return s.placeOutput("--backup-dir", s.backupPath, true)
-}
-
-func (s *site) checkManifest(path, realDir string) error {
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("--manifest %s exists and is not a regular file", text.Quote(path))
-	}
-	dir, _ := operand.Split(path)
-	if err := unix.Access(dir, unix.W_OK); err != nil && (err != unix.ENOENT || realDir != s.realDest) {
-		return fsx.PathError("write manifest in", dir, err)
-	}
-	return nil
-}
-
-// placeOutput refuses a place that the run would both write to and sync.
-func (s *site) placeOutput(flag, place string, isDir bool) error {
-	if _, ok := s.selectedInSource(place, isDir); ok {
-		return fmt.Errorf("%s %s is inside the source, which is never written to", flag, text.Quote(place))
-	}
-	for _, path := range operand.Inside(s.mounts, s.realDest, place) {
-		st, err := fsx.At(s.sourceFD, path).Stat()
-		taken := err == nil && s.reaches(path, fsx.IsDir(&st))
-		if s.pair.IsFile() {
-			taken = path == s.pair.DstName
-		}
-		if taken {
-			return fmt.Errorf("%s %s is where the source's own %s goes; choose another name", flag, text.Quote(place), text.Quote(path))
-		}
-		s.protected[path] = true
-		for above := path; above != "."; {
-			above = filepath.Dir(above)
-			s.written[above] = true
-		}
-	}
-	return nil
 }

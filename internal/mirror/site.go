@@ -28,17 +28,20 @@ type site struct {
 	backupPath string
 	// protected holds the paths in the destination that are never deleted, and
 	// written the directories above those that the run writes to by the way.
-	protected, written map[string]bool
+	protected, written pathSet
 }
 
 // survey makes every check that needs no walk. It changes nothing.
 func survey(opts Options) (_ *site, err error) {
+	if fsx.SpareDescriptors() < leastDescriptors {
+		return nil, errors.New("too few files may be open; raise ulimit -n to 40 or more")
+	}
 	for _, path := range opts.RequireMounts {
 		if err := requireMount(path); err != nil {
 			return nil, err
 		}
 	}
-	s := &site{sourceFD: -1, destFD: -1, mounts: fsx.ReadMounts(), protected: map[string]bool{}, written: map[string]bool{}}
+	s := &site{sourceFD: -1, destFD: -1, mounts: fsx.ReadMounts()}
 	if s.pair, err = operand.Resolve(opts.Source, opts.Dest); err != nil {
 		return nil, err
 	}
@@ -68,7 +71,7 @@ func requireMount(path string) error {
 	return nil
 }
 
-func (s *site) openSource(Options) (err error) {
+func (s *site) openSource(opts Options) (err error) {
 	if s.sourceFD, err = fsx.OpenRoot(s.pair.SrcDir); err == nil && s.selection.List == nil {
 		var fd int
 		if fd, err = fsx.Open(s.sourceFD, ".", unix.O_RDONLY, 0, false); err == nil {
@@ -81,13 +84,18 @@ func (s *site) openSource(Options) (err error) {
 	if s.realSource, err = operand.Real(s.pair.SrcDir); err != nil {
 		return err
 	}
-	s.realDest, err = operand.Real(s.pair.DstDir)
+	if s.realDest, err = operand.Real(s.pair.DstDir); err == nil && opts.MakePath && isDirectory(s.realDest) {
+		s.pair.DstDir = existing(s.pair.DstDir, s.realDest)
+	}
 	return err
 }
 
 // openDest opens and locks the destination, or checks that it could be made.
 func (s *site) openDest(opts Options) (err error) {
 	s.destFD, err = fsx.Open(unix.AT_FDCWD, s.pair.DstDir, unix.O_RDONLY|unix.O_DIRECTORY, 0, true)
+	if err == unix.EACCES && s.pair.IsFile() { // a drop box, which cannot be listed or locked
+		s.destFD, err = fsx.OpenRoot(s.pair.DstDir)
+	}
 	if err == unix.ENOENT && !s.created {
 		parent := s.pair.DstDir
 		if !s.pair.IsFile() {

@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"errors"
 	"fmt"
 	"os"
 
@@ -42,10 +43,20 @@ func dataRanges(fd int, st *unix.Stat_t, align int, trustHoles bool) []engine.Ra
 }
 
 // tooLargeError is a file that does not fit where smaller ones still may.
-type tooLargeError struct{ needed, free int64 }
+type tooLargeError struct{ needed, free, total int64 }
 
 func (e tooLargeError) Error() string {
 	return fmt.Sprintf("no space left on device: it needs %d bytes and %d are free", e.needed, e.free)
+}
+
+// meansFull tells a full destination from a file that is too large for it: an
+// ordinary file does not fit, and either little is left or it is not the first.
+func (w *worker) meansFull(err error) bool {
+	var misfit tooLargeError
+	if !errors.As(err, &misfit) || misfit.needed > min(misfit.total/2, 1<<30) {
+		return false
+	}
+	return w.misfits.Add(1) > 1 || misfit.free < largeFile
 }
 
 // reserve fails a large file that cannot fit before any of it is copied, and
@@ -57,10 +68,7 @@ func (c *fileCopy) reserve(ranges []engine.Range, dense bool) error {
 	}
 	if needed >= largeFile {
 		if free, total, ok := fsx.Space(c.out.fd); ok && needed > free {
-			if needed > min(total/2, 1<<30) {
-				return tooLargeError{needed, free}
-			}
-			return unix.ENOSPC // an ordinary file does not fit: the destination is full
+			return tooLargeError{needed, free, total}
 		}
 	}
 	// Preallocation turns btrfs's compression off, and costs tmpfs a second pass.

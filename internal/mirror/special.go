@@ -60,7 +60,7 @@ func createSpecial(at fsx.Ref, like *unix.Stat_t, linkTarget string) error {
 	switch isDevice := fsx.Type(like) == unix.S_IFBLK || fsx.Type(like) == unix.S_IFCHR; {
 	case err == unix.EPERM && isDevice:
 		return fmt.Errorf("%w; making a device needs root and a filesystem that holds them", err)
-	case isUnsupported(err), err == unix.EINVAL:
+	case isUnsupported(err), err == unix.EINVAL, err == unix.EIO:
 		return fmt.Errorf("%w; the filesystem may be unable to hold a %s", err, fsx.TypeName(like))
 	}
 	return err

@@ -127,11 +127,13 @@ func (w *worker) failSource(t *task, op string, err error) {
 			return
 		}
 	}
+	w.uncopied.addFile(&t.stat)
 	w.sourceFailed(op, t.names[0].path(), err)
 	w.dropLeader(t)
 }
 
 func (w *worker) failDest(t *task, op string, err error) {
+	w.uncopied.addFile(&t.stat)
 	w.destFailed(op, t.names[0].dir, w.destName(t.names[0].place), err)
 	w.dropLeader(t)
 }

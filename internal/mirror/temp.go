@@ -84,6 +84,13 @@ func (w *worker) removeLeftover(d *directory, at fsx.Ref) bool {
 	return at.Unlink(false) == nil
 }
 
+// isLookalike reports a directory that only has a temporary's name: no run owns
+// it, and it holds more than a run would leave.
+func (w *worker) isLookalike(at fsx.Ref) bool {
+	st, err := at.Stat()
+	return err == nil && fsx.IsDir(&st) && w.temps.isAbandoned(at, &st)
+}
+
 // removeScratchDirectory removes only what tryNames makes: empty files.
 func removeScratchDirectory(at fsx.Ref) bool {
 	dir, err := fsx.Open(at.FD, at.Name, unix.O_PATH|unix.O_DIRECTORY, 0, false)

@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"errors"
 	"io/fs"
 
 	"golang.org/x/sys/unix"
@@ -37,8 +38,8 @@ func (r *run) newWorker(b budget) *worker {
 // copyTree is a worker's part in everything but deletion.
 func (w *worker) copyTree() {
 	w.walker.Run(w.ctx, w)
-	for names, id := w.groups.takeIncomplete(); names != nil; names, id = w.groups.takeIncomplete() {
-		w.queueGroup(names, id)
+	for names := w.groups.takeIncomplete(); names != nil; names = w.groups.takeIncomplete() {
+		w.queueGroup(names)
 		w.settle()
 	}
 	for w.Idle(); len(w.batch.files) > 0; w.Idle() {
@@ -49,13 +50,14 @@ func (w *worker) copyTree() {
 // Visit syncs one entry, or starts to.
 func (w *worker) Visit(entry *walk.Entry, d *directory) {
 	if w.clashes(d, entry.Name) {
+		w.uncopied.addFile(&entry.Stat)
 		return
 	}
 	d.hold()
 	at := place{d, entry.Name}
 	if entry.Stat.Nlink > 1 && !w.pair.IsFile() {
 		if names := w.groups.add(at, &entry.Stat, w.selection.FollowLinks); names != nil {
-			w.queueGroup(names, fsx.IDOf(&entry.Stat))
+			w.queueGroup(names)
 		}
 	} else {
 		w.decide(&task{names: []target{{place: at}}, stat: entry.Stat}, entry.Dir.FD)
@@ -64,7 +66,12 @@ func (w *worker) Visit(entry *walk.Entry, d *directory) {
 }
 
 // Fail takes the walker's errors.
-func (w *worker) Fail(err *fs.PathError) { w.sourceFailed(err.Op, err.Path, err.Err) }
+func (w *worker) Fail(err *fs.PathError) {
+	if !errors.Is(err, fs.ErrNotExist) {
+		w.noteUnexamined(err.Path)
+	}
+	w.sourceFailed(err.Op, err.Path, err.Err)
+}
 
 // Idle finishes every copy under way, since an engine stands still while its worker waits.
 func (w *worker) Idle() {
@@ -98,25 +105,30 @@ func (w *worker) resume(t *task) {
 		w.end(t)
 		return
 	}
-	expected := fsx.IDOf(&t.stat)
-	dir, err := fsx.OpenDir(w.sourceFD, t.names[0].dir.path(), unix.O_PATH, w.selection.FollowLinks)
-	var now unix.Stat_t
-	if err == nil {
-		defer fsx.Close(dir)
-		now, err = w.sourceRef(t, dir).Stat()
-	}
-	if err == nil && fsx.IsDir(&now) {
-		err = unix.EISDIR
-	}
+	dir, now, err := w.lookAgain(t.names[0].place)
 	if err != nil {
 		w.failSource(t, "stat", err)
 		return
 	}
-	if fsx.IDOf(&now) != expected {
-		w.detachFollowers(t)
-	}
+	defer fsx.Close(dir)
 	t.stat, t.hashed = now, false
+	w.dropStrangers(t)
 	w.decide(t, dir)
+}
+
+// lookAgain returns the source directory of a place, open, and the state of its entry.
+func (w *worker) lookAgain(at place) (dir int, st unix.Stat_t, err error) {
+	follow := w.selection.FollowLinks
+	if dir, err = fsx.OpenDir(w.sourceFD, at.dir.path(), unix.O_PATH, follow); err != nil {
+		return -1, st, err
+	}
+	if st, err = (fsx.Ref{FD: dir, Name: at.name, Follow: follow}).Stat(); err == nil && fsx.IsDir(&st) {
+		err = unix.EISDIR
+	}
+	if err != nil {
+		fsx.Close(dir)
+	}
+	return dir, st, err
 }
 
 func (w *worker) close() {
