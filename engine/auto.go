@@ -13,12 +13,18 @@ const autoName = "auto"
 // busy, and saving a copy of the data matters more than queueing.
 const streamSize = 1 << 20
 
+// spliceSize is the size below which setting up the kernel's copy costs more
+// than it saves over a read and a write.
+const spliceSize = 32 << 10
+
 // auto gives each job to the engine that is fastest for it.
 // docs/performance.md has the measurements behind each choice.
 type auto struct {
 	opts     Options
 	blocking *rw
 	kernel   *kernel
+	cached   bool   // what the last look found
+	trust    int    // for how many more jobs
 	queueing Engine // opened for the first job that would wait for the disk
 }
 
@@ -47,21 +53,31 @@ func (e *auto) Copy(ctx context.Context, job Job) {
 		e.blocking.Copy(ctx, job)
 	case e.opts.Depth > 1 && (job.Align != 0 || job.size() < streamSize && !e.isCached(&job)):
 		e.queue().Copy(ctx, job)
-	case job.Sink != nil:
+	case job.Sink != nil || job.size() < spliceSize:
 		e.blocking.Copy(ctx, job)
 	default:
 		e.kernel.copyBytes(ctx, job)
 	}
 }
 
+// Files are cached, or not, by the directory, so one look serves for several.
+// A look at a cold file starts a lone read, which costs more than a queued one.
+const trustCached, trustCold = 8, 128
+
 // isCached asks for the job's first byte on condition that it need not wait.
-// If it would have to, the kernel starts the read all the same.
 func (e *auto) isCached(job *Job) bool {
 	if len(job.Ranges) == 0 {
 		return true
 	}
+	if e.trust > 0 {
+		e.trust--
+		return e.cached
+	}
 	_, err := unix.Preadv2(job.Src, [][]byte{e.blocking.buf[:1]}, job.Ranges[0].Offset, unix.RWF_NOWAIT)
-	return err != unix.EAGAIN
+	if e.cached, e.trust = err != unix.EAGAIN, trustCold; e.cached {
+		e.trust = trustCached
+	}
+	return e.cached
 }
 
 func (e *auto) queue() Engine {

@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	usualPoolSize = 2 << 20
+	usualPoolSize = 1 << 20   // larger costs more to set up, and falls out of the cache
 	maxPoolSize   = 128 << 20 // for all peers together
+	hugePageSize  = 2 << 20
 	// Below this, a larger pool that is not registered is the faster one.
 	minRegisteredSize = 256 << 10
 )
@@ -32,12 +33,15 @@ type buffer struct {
 // newBufferPool registers as much as the limit on locked memory allows. That
 // limit is shared with the user's other processes, so only trying tells.
 func newBufferPool(r *ring.Ring, opts Options) (*bufferPool, error) {
-	wanted := min(opts.Depth*opts.Chunk, max(usualPoolSize, 8*opts.Chunk), max(maxPoolSize/opts.Peers, opts.Chunk))
+	wanted := min(opts.Depth*opts.Chunk, max(usualPoolSize, 4*opts.Chunk), max(maxPoolSize/opts.Peers, opts.Chunk))
 	mem, err := mapBuffer(wanted)
 	if err != nil {
 		return nil, err
 	}
-	least := min(wanted, max(minRegisteredSize, opts.Chunk))
+	if wanted > hugePageSize { // a device then gets few long pieces of memory, not many short ones
+		_ = unix.Madvise(mem, unix.MADV_HUGEPAGE)
+	}
+	least := min(wanted, max(minRegisteredSize, 2*opts.Chunk))
 	for pages := min(wanted, lockableShare(opts.Peers)) / pageSize; opts.uses(RegisteredBuffers) && pages*pageSize >= least; pages /= 2 {
 		if r.RegisterBuffer(mem[:pages*pageSize]) == nil {
 			return &bufferPool{mem: mem, lent: make([]bool, pages), registered: true}, nil

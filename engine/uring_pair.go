@@ -5,6 +5,8 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"ringsync/internal/fsx"
 )
 
 // half tells the two requests of a pair apart.
@@ -97,6 +99,9 @@ func (p *pair) progress(which half) (int, error) {
 		return int(result), nil
 	}
 	errno := unix.Errno(-result)
+	if errno == unix.EAGAIN && which == reading { // some kernels take O_NONBLOCK at its word
+		_ = fsx.ClearNonblock(p.transfer.Src)
+	}
 	passing := errno == unix.EINTR || errno == unix.EAGAIN || errno == unix.ECANCELED
 	if p.stalls++; passing && p.stalls < maxStalls {
 		return 0, nil

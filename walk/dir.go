@@ -47,6 +47,9 @@ type Dir struct {
 	Path, Name string
 	Stat       unix.Stat_t
 	Coverage   Coverage
+	// Lazy may be set in Enter by a visitor that opens every regular file
+	// anyway. Those are then visited without a stat, where the listing gives types.
+	Lazy bool
 
 	entries []fsx.Dirent // subdirectories first, then by inode, as they lie on disk
 	subdirs int
@@ -159,7 +162,7 @@ func (w *Walker[S]) list(n *node[S], dir *Dir, buf []byte, unreadable error) err
 		if w.opts.Filter != nil && w.opts.Filter.Excludes(fsx.Join(dir.Path, entry.Name), isDir) {
 			return
 		}
-		if entry.Type = unix.DT_UNKNOWN; isDir {
+		if isDir {
 			// Only root can read fsck's directory, and it is not the user's data.
 			if fsx.IsLostAndFound(dir.FD, entry.Name) && unix.Faccessat(dir.FD, entry.Name, unix.R_OK, 0) == unix.EACCES {
 				return
@@ -187,8 +190,14 @@ func (w *Walker[S]) list(n *node[S], dir *Dir, buf []byte, unreadable error) err
 		}
 	}
 	slices.SortFunc(dir.entries, func(a, b fsx.Dirent) int {
-		if a.Type != b.Type || a.Order != b.Order {
-			return cmp.Or(cmp.Compare(b.Type, a.Type), cmp.Compare(a.Order, b.Order))
+		if aIsDir := a.Type == unix.DT_DIR; aIsDir != (b.Type == unix.DT_DIR) {
+			if aIsDir {
+				return -1
+			}
+			return 1
+		}
+		if a.Order != b.Order {
+			return cmp.Compare(a.Order, b.Order)
 		}
 		return strings.Compare(a.Name, b.Name)
 	})

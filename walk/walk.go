@@ -34,7 +34,9 @@ type Options struct {
 type Entry struct {
 	Dir  *Dir
 	Name string
-	Stat unix.Stat_t
+	// Stat has only the file type if Unexamined is set; see Dir.Lazy.
+	Stat       unix.Stat_t
+	Unexamined bool
 }
 
 // A Visitor receives one goroutine's part of a walk. S is what the visitors
@@ -204,7 +206,10 @@ func (w *Walker[S]) visit(ctx context.Context, v Visitor[S], n *node[S]) {
 			continue
 		}
 		entry.Name = dir.entries[i].Name
-		if err := w.examine(&entry, n.scope); err != nil {
+		entry.Unexamined = dir.Lazy && dir.entries[i].Type == unix.DT_REG
+		if entry.Unexamined {
+			entry.Stat = unix.Stat_t{Mode: unix.S_IFREG}
+		} else if err := w.examine(&entry, n.scope); err != nil {
 			v.Fail(&fs.PathError{Op: "stat", Path: fsx.Join(dir.Path, entry.Name), Err: err})
 			continue
 		}

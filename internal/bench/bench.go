@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -154,6 +155,11 @@ func (s *session) measure(t tree, mode Mode) (Table, error) {
 			return table, err
 		}
 	}
+	if !mode.isCold() { // reading it all warms the cache
+		if err := check(s.ctx, t.path, cmp.Or(existing, t.path)); err != nil {
+			return table, err
+		}
+	}
 
 	for round := range s.Runs {
 		s.Progress(fmt.Sprintf("%s, %s: round %d of %d", t.name, mode, round+1, s.Runs))
@@ -180,7 +186,7 @@ func (s *session) sample(t tree, mode Mode, c contender, existing string) (sampl
 		dest = s.scratch.fresh()
 		defer s.scratch.retire(dest)
 	}
-	if err := s.prepare(t, mode, existing); err != nil {
+	if err := s.prepare(t, mode); err != nil {
 		return sample{}, err
 	}
 	var flush func() error

@@ -40,14 +40,13 @@ func (s *session) coldMethod() string {
 }
 
 // prepare puts the caches in the same state before every run.
-func (s *session) prepare(t tree, mode Mode, existing string) error {
+func (s *session) prepare(t tree, mode Mode) error {
 	if err := s.scratch.flush(); err != nil { // or one contender would pay for another's writes
 		return err
 	}
 	var err error
 	switch {
-	case !mode.isCold():
-		err = check(s.ctx, t.path, cmp.Or(existing, t.path))
+	case !mode.isCold(): // checking the last copy has read the source
 	case s.DropCaches:
 		unix.Sync()
 		err = os.WriteFile(dropCachesFile, []byte("3"), 0)
@@ -55,7 +54,7 @@ func (s *session) prepare(t tree, mode Mode, existing string) error {
 		err = s.evict(t.path)
 	}
 	if !mode.needsCopy() {
-		touchMemory(t.needs() * 2)
+		touchMemory(t.needs())
 	}
 	return err
 }

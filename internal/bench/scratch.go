@@ -106,11 +106,10 @@ func (s *scratch) retire(path string) {
 		_ = removeAll(path) // remove reports what is left at the end
 		return
 	}
-	_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() && os.Truncate(path, 0) != nil {
-			_ = os.Remove(path)
+	_ = walk.Each(context.Background(), path, walk.Options{}, fsx.FitJobs(0, 2), func(file string, st *unix.Stat_t, _ error) {
+		if st != nil && fsx.IsRegular(st) && os.Truncate(path+"/"+file, 0) != nil {
+			_ = os.Remove(path + "/" + file)
 		}
-		return nil
 	})
 }
 

@@ -52,7 +52,7 @@ func (f *syncFlags) flags() []cli.Flag {
 		valueFlag(tuning, "engine", "move bytes with `NAME`: "+strings.Join(engine.Names(), ", ")+" (default: auto)"),
 		jobsFlag(tuning),
 		valueFlag(tuning, "depth", "keep up to `N` read and write pairs in each ring, 1 to 4096 (default: 64)"),
-		valueFlag(tuning, "chunk", "read and write `SIZE` at a time: a multiple of 4K, up to 16M (default: 256K)"),
+		valueFlag(tuning, "chunk", "read and write `SIZE` at a time: a multiple of 4K, up to 16M (default: 256K; 2M with --direct)"),
 		boolFlag(tuning, "direct", "bypass the page cache with O_DIRECT"),
 		valueFlag(tuning, "reflink", "share blocks with the source where the filesystem can: `WHEN` is auto or never (default: auto)"),
 		boolFlag(tuning, "readahead", "have the kernel read --depth files ahead of a blocking engine"),

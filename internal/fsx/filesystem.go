@@ -79,6 +79,9 @@ func SetDirect(fd int) int {
 // ClearDirect turns O_DIRECT off.
 func ClearDirect(fd int) error { return changeFlags(fd, 0, unix.O_DIRECT) }
 
+// ClearNonblock turns O_NONBLOCK off.
+func ClearNonblock(fd int) error { return changeFlags(fd, 0, unix.O_NONBLOCK) }
+
 func changeFlags(fd, set, unset int) error {
 	flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0)
 	if err == nil {

@@ -97,7 +97,8 @@ func openStepwise(root int, path string, flags int, follow bool) (int, error) {
 
 // OpenContent opens for reading what was a regular file a moment ago, and
 // returns its present state. It neither hangs on a FIFO put in its place nor,
-// where the user has the right, changes the file's access time.
+// where the user has the right, changes the file's access time. O_NONBLOCK
+// stays set, since only a ring takes notice of it on a regular file.
 func OpenContent(dir int, name string, follow bool) (int, unix.Stat_t, error) {
 	flags := unix.O_NOATIME
 	fd, err := Open(dir, name, flags|unix.O_NONBLOCK, 0, follow)
@@ -114,9 +115,6 @@ func OpenContent(dir int, name string, follow bool) (int, unix.Stat_t, error) {
 	st, err := FD(fd).Stat()
 	if err == nil && !IsRegular(&st) {
 		err = ErrNotRegular
-	}
-	if err == nil { // a ring would answer EAGAIN instead of waiting for the disk
-		_, err = unix.FcntlInt(uintptr(fd), unix.F_SETFL, flags)
 	}
 	if err != nil {
 		Close(fd)

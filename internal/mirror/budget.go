@@ -20,6 +20,7 @@ const (
 
 const (
 	defaultDepth  = 64
+	directChunk   = 2 << 20 // each one is a trip to the device, with no cache to merge them
 	maxBatchFiles = 1024
 	maxBatchBytes = 256 << 20
 )
@@ -42,6 +43,9 @@ func (r *run) budget() budget {
 	}
 	if r.opts.BytesPerSecond > 0 {
 		r.limitRate(&b.tuning)
+	}
+	if r.opts.Direct {
+		b.tuning.Chunk = cmp.Or(b.tuning.Chunk, directChunk)
 	}
 
 	share := spare/b.workers - perWorker - perCopy // one more copy is always being opened

@@ -32,7 +32,6 @@ type fileCopy struct {
 
 // startCopy opens both ends and hands the file to the engine.
 func (w *worker) startCopy(t *task, src fsx.Ref) {
-	c := &fileCopy{task: t, dir: t.names[0].dir, out: stagedFile{fd: -1}}
 	fd, st, err := fsx.OpenContent(src.FD, src.Name, src.Follow)
 	if err != nil {
 		if err == unix.ELOOP || errors.Is(err, fsx.ErrNotRegular) {
@@ -44,7 +43,14 @@ func (w *worker) startCopy(t *task, src fsx.Ref) {
 	if fsx.IDOf(&st) != fsx.IDOf(&t.stat) {
 		w.detachFollowers(t)
 	}
-	c.src, c.size, t.stat, t.hashed = fd, st.Size, st, false
+	t.stat, t.hashed = st, false
+	w.copyOpened(t, fd)
+}
+
+// copyOpened takes over fd, the source that t.stat describes.
+func (w *worker) copyOpened(t *task, fd int) {
+	c := &fileCopy{task: t, dir: t.names[0].dir, src: fd, size: t.stat.Size, out: stagedFile{fd: -1}}
+	var err error
 	if c.dirFD, err = c.dir.open(); err != nil {
 		fsx.Close(fd)
 		w.failDest(t, "open the directory of", err)
@@ -54,7 +60,7 @@ func (w *worker) startCopy(t *task, src fsx.Ref) {
 		w.publishCopy(c)
 		return
 	}
-	if c.want, err = meta.Complete(fsx.FD(fd), &st); err != nil {
+	if c.want, err = meta.Complete(fsx.FD(fd), &t.stat); err != nil {
 		c.drop()
 		w.failSource(t, "read xattrs of", err)
 		return

@@ -54,6 +54,7 @@ func (w *worker) enter(src *walk.Dir, parent *directory) (*directory, bool) {
 	}
 	w.compareDirectory(d, have)
 	w.noteCoverage(src, d)
+	src.Lazy = d.fresh && !d.mayFold && len(w.references) == 0
 
 	if err := w.examineEntries(src, d); err != nil {
 		w.destFailed("list", d, "", err)

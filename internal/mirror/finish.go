@@ -37,7 +37,7 @@ func (w *worker) finish(c *fileCopy) {
 		err = c.out.pushOut() // first, because late writes would move the mtime
 	}
 	if err == nil {
-		err = w.applyMetadata(fsx.FD(c.out.fd), c.want, c.dir, w.destName(c.names[0].place), c.dir.inherits)
+		err = w.applyToStaged(c)
 	}
 	switch {
 	case err != nil:

@@ -50,6 +50,32 @@ func (w *worker) applyMetadata(ref fsx.Ref, want meta.Meta, d *directory, name s
 	return w.apply(ref, want, have, d, name)
 }
 
+// birth is how a file comes out of stage: alike for each of one mode in one directory.
+type birth struct {
+	dir     *directory
+	asked   uint32
+	unnamed bool
+	meta    meta.Meta
+}
+
+// applyToStaged spares a stat for each file by remembering the last one's.
+func (w *worker) applyToStaged(c *fileCopy) error {
+	file, name := fsx.FD(c.out.fd), w.destName(c.names[0].place)
+	if c.dir.inherits || !c.dir.fs.kind.IsNative() {
+		return w.applyMetadata(file, c.want, c.dir, name, c.dir.inherits)
+	}
+	last, unnamed := &w.lastBirth, c.out.temp.Name == ""
+	if last.dir != c.dir || last.asked != c.stat.Mode || last.unnamed != unnamed {
+		st, err := file.Stat()
+		if err != nil {
+			return err
+		}
+		*last = birth{c.dir, c.stat.Mode, unnamed, meta.FromStat(&st)}
+		last.meta.Mtime.Nsec = -1 // which no source has
+	}
+	return w.apply(file, c.want, last.meta, c.dir, name)
+}
+
 func (w *worker) apply(ref fsx.Ref, want, have meta.Meta, d *directory, name string) error {
 	lost, err := w.user.Apply(ref, want, have)
 	if err == nil && (!d.fs.kind.IsNative() || isFarDate(want.Mtime)) {

@@ -36,6 +36,7 @@ type target struct {
 // this package must finish it with end.
 type task struct {
 	names []target
+	first [1]target // room for the usual, single name
 	stat  unix.Stat_t
 
 	sum    digest.Sum

@@ -28,6 +28,7 @@ type worker struct {
 	later    []*task     // retries, and hard links whose turn has come
 
 	sourceKinds map[uint64]fsx.Filesystem // by device
+	lastBirth   birth
 	dirBuffer   []byte
 }
 
@@ -49,20 +50,36 @@ func (w *worker) copyTree() {
 
 // Visit syncs one entry, or starts to.
 func (w *worker) Visit(entry *walk.Entry, d *directory) {
-	if w.clashes(d, entry.Name) {
-		w.uncopied.addFile(&entry.Stat)
-		return
-	}
+	defer w.settle()
 	d.hold()
-	at := place{d, entry.Name}
-	if entry.Stat.Nlink > 1 && !w.pair.IsFile() {
-		if names := w.groups.add(at, &entry.Stat, w.selection.FollowLinks); names != nil {
+	t := &task{stat: entry.Stat}
+	t.names = append(t.first[:0], target{place: place{d, entry.Name}})
+	opened := -1
+	if entry.Unexamined {
+		var err error
+		if opened, t.stat, err = fsx.OpenContent(entry.Dir.FD, entry.Name, false); err != nil {
+			w.retry(t) // the slow way finds out why
+			return
+		}
+	}
+
+	switch {
+	case w.clashes(d, entry.Name):
+		w.uncopied.addFile(&t.stat)
+		w.end(t)
+	case t.stat.Nlink > 1 && !w.pair.IsFile():
+		if names := w.groups.add(t.names[0].place, &t.stat, w.selection.FollowLinks); names != nil {
 			w.queueGroup(names)
 		}
-	} else {
-		w.decide(&task{names: []target{{place: at}}, stat: entry.Stat}, entry.Dir.FD)
+	case opened >= 0: // a new directory has nothing to compare it with
+		w.copyOpened(t, opened)
+		return
+	default:
+		w.decide(t, entry.Dir.FD)
 	}
-	w.settle()
+	if opened >= 0 {
+		fsx.Close(opened)
+	}
 }
 
 // Fail takes the walker's errors.
