@@ -56,7 +56,10 @@ func lineup(mode Mode) []contender {
 	case Fsync:
 		return []contender{entrant(reference, engines, "ringsync sync --fsync SRC DST"), entrant("rsync", peers, "rsync -a --fsync SRC/ DST/")}
 	case Unchanged:
-		return []contender{entrant(reference, engines, "ringsync sync SRC DST"), entrant("rsync", peers, "rsync -a SRC/ DST/")}
+		return []contender{
+			entrant(reference, engines, "ringsync sync SRC DST"), entrant("rsync", peers, "rsync -a SRC/ DST/"),
+			entrant("rsync-HAX", peers, "rsync -aHAX SRC/ DST/"), // which checks as much as ringsync does
+		}
 	case Verify:
 		return []contender{
 			entrant(reference, engines, "ringsync verify SRC DST"),
@@ -86,7 +89,7 @@ func lineup(mode Mode) []contender {
 
 func checkNames(names []string) error {
 	known := []string{engines, ladder, peers}
-	for _, c := range append(lineup(Warm), lineup(Verify)...) {
+	for _, c := range slices.Concat(lineup(Warm), lineup(Unchanged), lineup(Verify)) {
 		if !slices.Contains(known, c.name) {
 			known = append(known, c.name)
 		}

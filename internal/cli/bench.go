@@ -33,7 +33,7 @@ func benchCommand(term *terminal) *cli.Command {
 			"  sudo ringsync bench --workload small,large --drop-caches --svg chart.svg",
 		}, "\n"),
 		Flags: []cli.Flag{
-			valueFlag("", "workload", "generate the trees in `LIST`: chapter, small, large (default: chapter)"),
+			valueFlag("", "workload", "generate the trees in `LIST`: chapter, small, large, million, flat (default: chapter)"),
 			valueFlag("", "mode", "measure the modes in `LIST`: warm, cold, flush, fsync, unchanged, verify (default: warm,cold,flush)"),
 			valueFlag("", "only", "beside ringsync, run only this `LIST` of names, or of the groups engines, ladder and peers"),
 			valueFlag("", "runs", "run each contender `N` times, 1 to 1000 (default: 5)"),

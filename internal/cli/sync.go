@@ -46,7 +46,7 @@ func runSync(c *cli.Context, term *terminal, flags *syncFlags) error {
 		}
 	}
 
-	useThreads(opts.Jobs)
+	defer tuneRuntime(opts.Jobs)()
 	start := time.Now()
 	summary, err := mirror.Run(c.Context, opts, report)
 	if errors.Is(err, engine.ErrUnavailable) {

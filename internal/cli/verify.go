@@ -44,7 +44,7 @@ func runVerify(c *cli.Context, term *terminal, chosen *selection) error {
 	if opts.Select, err = chosen.options(c); err != nil {
 		return err
 	}
-	useThreads(opts.Jobs)
+	defer tuneRuntime(opts.Jobs)()
 
 	compare := verifyTrees
 	if c.IsSet("manifest") {

@@ -49,6 +49,11 @@ func (r *Reader) Close() {
 // With fromDevice it reads what is stored instead of what is cached: the
 // cached pages are written out and dropped, and O_DIRECT is used if it can be.
 func (r *Reader) File(ctx context.Context, fd int, fromDevice bool) (Sum, int64, error) {
+	return r.hash(ctx, fd, fromDevice, -1)
+}
+
+// hash takes a short read that ends exactly at size for the end of the file.
+func (r *Reader) hash(ctx context.Context, fd int, fromDevice bool, size int64) (Sum, int64, error) {
 	if r.buf == nil {
 		buf, err := unix.Mmap(-1, 0, deviceReadSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
 		if err != nil {
@@ -79,11 +84,11 @@ func (r *Reader) File(ctx context.Context, fd int, fromDevice bool) (Sum, int64,
 			}
 		case err != nil:
 			return Sum{}, 0, os.NewSyscallError("read", err)
-		case n == 0:
-			return r.stream.Sum(), offset, nil
 		default:
 			_, _ = r.stream.Write(buf[:n])
-			offset += int64(n)
+			if offset += int64(n); n == 0 || n < len(buf) && offset == size {
+				return r.stream.Sum(), offset, nil
+			}
 		}
 	}
 }
@@ -98,10 +103,13 @@ func evict(fd int) error {
 
 // Named opens the regular file that ref names and hashes it as File does.
 func (r *Reader) Named(ctx context.Context, ref fsx.Ref, fromDevice bool) (Sum, int64, error) {
-	fd, _, err := fsx.OpenContent(ref.FD, ref.Name, ref.Follow)
+	fd, st, err := fsx.OpenContent(ref.FD, ref.Name, ref.Follow)
 	if err != nil {
 		return Sum{}, 0, os.NewSyscallError("open", err)
 	}
 	defer fsx.Close(fd)
-	return r.File(ctx, fd, fromDevice)
+	if st.Blocks == 0 { // as in /sys, where the size means nothing
+		st.Size = -1
+	}
+	return r.hash(ctx, fd, fromDevice, st.Size)
 }

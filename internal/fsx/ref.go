@@ -36,7 +36,7 @@ func (r Ref) Stat() (st unix.Stat_t, err error) {
 		if r.Name == "" {
 			return unix.Fstat(r.FD, &st)
 		}
-		return unix.Fstatat(r.FD, r.Name, &st, r.atFlags())
+		return fstatat(r.FD, r.Name, &st, r.atFlags())
 	})
 	return st, err
 }

@@ -21,6 +21,9 @@ func (r Ref) procPath() string { return ProcPath(r.FD) + "/" + r.Name }
 // Xattrs returns the attributes that the user may see, sorted by name. A
 // filesystem without attributes has none.
 func (r Ref) Xattrs() (attrs []Xattr, err error) {
+	if n, err := r.listXattrs(nil); n == 0 && err == nil { // as for nearly every file
+		return nil, nil
+	}
 	err = r.withoutProcToo(func(r Ref) error { attrs, err = r.xattrs(); return err })
 	if err == unix.EOPNOTSUPP || err == unix.ENOSYS {
 		return nil, nil
@@ -70,7 +73,7 @@ func (r Ref) xattrs() ([]Xattr, error) {
 	return attrs, nil
 }
 
-// readSized asks for the size first, which settles the usual, empty case in one call.
+// readSized asks for the size, and then for that much.
 func readSized(read func([]byte) (int, error)) (string, error) {
 	var buf []byte
 	for {

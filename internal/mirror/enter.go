@@ -56,7 +56,7 @@ func (w *worker) enter(src *walk.Dir, parent *directory) (*directory, bool) {
 	w.noteCoverage(src, d)
 	src.Lazy = d.fresh && !d.mayFold && len(w.references) == 0
 
-	if err := w.examineEntries(src, d); err != nil {
+	if err := w.examineEntries(src, d, have.Mtime == d.want.Mtime); err != nil {
 		w.destFailed("list", d, "", err)
 		w.Visited(d)
 		w.Leave(d)
@@ -240,14 +240,17 @@ func (w *worker) noteCoverage(src *walk.Dir, d *directory) {
 
 // examineEntries looks at what the directory holds already: temporary files
 // left behind, names that the destination folds together, and entries to delete.
-func (w *worker) examineEntries(src *walk.Dir, d *directory) error {
+//
+// A directory that has its source's mtime was completed, and has had no
+// temporary made in it since.
+func (w *worker) examineEntries(src *walk.Dir, d *directory, completed bool) error {
 	deleting := w.opts.Delete != nil && src.Coverage == walk.Whole && !d.spared
 	var present map[string]bool
 	if d.mayFold {
 		present = map[string]bool{}
 	}
 	var leftovers, unmatched []string
-	if !d.fresh && !d.absent {
+	if !d.fresh && !d.absent && (deleting || d.mayFold || !completed || d.foreign) {
 		err := w.list(d.fd, func(entry fsx.Dirent) {
 			if present != nil {
 				present[entry.Name] = true

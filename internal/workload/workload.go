@@ -17,7 +17,7 @@ type File struct {
 }
 
 // Names lists the workloads.
-func Names() []string { return []string{"chapter", "small", "large"} }
+func Names() []string { return []string{"chapter", "small", "large", "million", "flat"} }
 
 // Plan returns the files of the named workload.
 func Plan(name string) ([]File, error) {
@@ -29,6 +29,10 @@ func Plan(name string) ([]File, error) {
 		return spread(400, 100, kib/2, 16*kib), nil
 	case "large":
 		return spread(1, 4, 256*mib, 256*mib), nil
+	case "million":
+		return spread(10_000, 100, 0, 1), nil
+	case "flat":
+		return spread(1, 1_000_000, 0, 1), nil
 	}
 	return nil, fmt.Errorf("unknown workload %q; the workloads are %v", name, Names())
 }
