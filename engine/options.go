@@ -34,6 +34,8 @@ type Options struct {
 	Readahead bool
 	// Pace, if set, is told the size of each chunk before it starts, and may sleep.
 	Pace func(bytes int)
+	// Trace, if set, is told of all that happens in a ring.
+	Trace func(Event)
 
 	kernelChunk int
 }

@@ -115,8 +115,7 @@ func (e *uring) queue(p *pair) {
 		if sqe.Flags = flags; !isTail {
 			sqe.Flags |= ring.IOLink
 		}
-		e.ring.Push(sqe)
-		p.expect(reading)
+		e.push(p, reading, sqe)
 		if isTail {
 			return
 		}
@@ -124,8 +123,13 @@ func (e *uring) queue(p *pair) {
 	clear(buf[p.length:])
 	sqe := ring.Transfer(writeOp, dst, buf[p.written:], p.offset+int64(p.written), p.userData(writing))
 	sqe.Flags = flags
+	e.push(p, writing, sqe)
+}
+
+func (e *uring) push(p *pair, which half, sqe ring.SQE) {
 	e.ring.Push(sqe)
-	p.expect(writing)
+	p.expect(which)
+	e.trace(Queued, p, which)
 }
 
 // reap makes the one system call: it submits all that is queued, waits for
@@ -139,6 +143,7 @@ func (e *uring) reap(wait int) {
 		index, which := splitUserData(cqe.UserData)
 		p := &e.pairs[index]
 		p.results[which] = cqe.Result
+		e.trace(Completed, p, which)
 		if p.inKernel--; p.inKernel > 0 {
 			continue // the buffer is the kernel's until both halves have answered
 		}

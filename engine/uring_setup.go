@@ -72,6 +72,9 @@ func openUring(opts Options) (Engine, error) {
 func newFittingRing(opts *Options) (*ring.Ring, error) {
 	for {
 		r, err := newRing(2*opts.Depth, *opts)
+		if err == nil {
+			traceEnters(r, opts.Trace)
+		}
 		if !errors.Is(err, unix.ENOMEM) || opts.Depth == 1 {
 			return r, err
 		}

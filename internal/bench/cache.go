@@ -23,7 +23,7 @@ func (s *session) checkCold() error {
 		return fsx.PathError("open", source, err)
 	}
 	defer fsx.Close(fd)
-	if kind := fsx.FilesystemOf(fd); kind == unix.TMPFS_MAGIC || kind == unix.RAMFS_MAGIC {
+	if fsx.FilesystemOf(fd).IsMemory() {
 		return fmt.Errorf("%s is in memory (tmpfs), so it cannot be cold; use a disk, or pass --mode warm", text.Quote(cmp.Or(s.Tree, s.ScratchIn)))
 	}
 	if s.DropCaches && unix.Access(dropCachesFile, unix.W_OK) != nil {
@@ -54,7 +54,7 @@ func (s *session) prepare(t tree, mode Mode) error {
 		err = s.evict(t.path)
 	}
 	if !mode.needsCopy() {
-		touchMemory(t.needs())
+		touchMemory(t.needs() + 2*t.bytes)
 	}
 	return err
 }

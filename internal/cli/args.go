@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,21 +15,23 @@ import (
 // safely: every flag by its long name with its value attached, then "--", then
 // the operands. Left alone it would take a flag after an operand for an operand.
 func normalize(app *cli.App, args []string) ([]string, error) {
-	if len(args) == 0 {
-		return nil, fmt.Errorf("no command given; the commands are %s; see 'ringsync --help'", commandNames(app))
+	if len(args) > 0 && args[0] == "help" {
+		args = append(slices.Clone(args[1:]), "--help")
 	}
-	if args[0] == "-h" || args[0] == "--help" || args[0] == "help" {
-		if len(args) == 1 {
-			return []string{"--help"}, nil
+	var path []string
+	command := &cli.Command{HelpName: app.Name, Subcommands: app.Commands}
+	for len(command.Subcommands) > 0 {
+		if len(args) > 0 && (args[0] == "-h" || args[0] == "--help") {
+			return append(path, "--help"), nil
 		}
-		args = []string{args[1], "--help"}
-	}
-	command := app.Command(args[0])
-	if command == nil {
-		return nil, fmt.Errorf("unknown command %s; the commands are %s", text.Quote(args[0]), commandNames(app))
+		next, err := findCommand(command, args)
+		if err != nil {
+			return nil, err
+		}
+		command, path, args = next, append(path, next.Name), args[1:]
 	}
 
-	p := argParser{command: command, rest: args[1:], flags: []string{command.Name}}
+	p := argParser{command: command, rest: args}
 	var operands []string
 	for len(p.rest) > 0 {
 		var err error
@@ -47,17 +50,24 @@ func normalize(app *cli.App, args []string) ([]string, error) {
 		}
 	}
 	if slices.Contains(p.flags, "--help") {
-		return []string{command.Name, "--help"}, nil
+		return append(path, "--help"), nil
 	}
-	return slices.Concat(p.flags, []string{"--"}, operands), nil
+	return slices.Concat(path, p.flags, []string{"--"}, operands), nil
 }
 
-func commandNames(app *cli.App) string {
+func findCommand(parent *cli.Command, args []string) (*cli.Command, error) {
 	var names []string
-	for _, command := range app.Commands {
+	for _, command := range parent.Subcommands {
+		if len(args) > 0 && command.Name == args[0] {
+			return command, nil
+		}
 		names = append(names, command.Name)
 	}
-	return strings.Join(names, ", ")
+	problem := "no command given"
+	if len(args) > 0 {
+		problem = "unknown command " + text.Quote(args[0])
+	}
+	return nil, usageError(parent, fmt.Errorf("%s; the commands are %s", problem, strings.Join(names, ", ")))
 }
 
 type argParser struct {
@@ -139,7 +149,7 @@ func (p *argParser) add(flag cli.DocGenerationFlag, value string, hasValue bool)
 func operands(c *cli.Context, names ...string) ([]string, error) {
 	args := c.Args().Slice()
 	if len(args) != len(names) {
-		return nil, usageError(c.Command, fmt.Errorf("expected the operands %s, and got %d", strings.Join(names, " "), len(args)))
+		return nil, usageError(c.Command, fmt.Errorf("expected the operands %s, and got %d", cmp.Or(strings.Join(names, " "), "(none)"), len(args)))
 	}
 	for _, arg := range args {
 		if colon := strings.IndexByte(arg, ':'); colon > 0 && !strings.Contains(arg[:colon], "/") {
@@ -147,4 +157,19 @@ func operands(c *cli.Context, names ...string) ([]string, error) {
 		}
 	}
 	return args, nil
+}
+
+// optionalOperand returns the one operand, or nothing if there is none.
+func optionalOperand(c *cli.Context, name string) (string, error) {
+	if c.NArg() == 0 {
+		return "", nil
+	}
+	args, err := operands(c, name)
+	if err != nil {
+		return "", err
+	}
+	if args[0] == "" {
+		return "", fmt.Errorf("%s is an empty string", name)
+	}
+	return args[0], nil
 }

@@ -52,7 +52,7 @@ func runBench(c *cli.Context, term *terminal) error {
 	if err != nil {
 		return err
 	}
-	opts.Progress = func(message string) { term.failure(errors.New(message)) }
+	opts.Progress = term.note
 	if c.Bool("syscalls") {
 		counts, err := bench.CountSyscalls(c.Context, opts)
 		for _, tree := range counts {
@@ -92,14 +92,11 @@ func printResult(term *terminal, c *cli.Context, result interface{ Text() string
 }
 
 func benchOptions(c *cli.Context) (opts bench.Options, err error) {
-	if c.NArg() > 0 {
-		args, err := operands(c, "DIR")
-		if err != nil {
-			return opts, err
-		}
-		if opts.Tree = args[0]; c.IsSet("workload") || opts.Tree == "" {
-			return opts, errors.New("give either DIR or --workload")
-		}
+	if opts.Tree, err = optionalOperand(c, "DIR"); err != nil {
+		return opts, err
+	}
+	if opts.Tree != "" && c.IsSet("workload") {
+		return opts, errors.New("give either DIR or --workload")
 	}
 	for _, timing := range []string{"mode", "only", "runs", "drop-caches", "svg"} {
 		if err := conflicts(c, [2]string{"syscalls", timing}); err != nil {
@@ -110,7 +107,7 @@ func benchOptions(c *cli.Context) (opts bench.Options, err error) {
 	workloads, workloadErr := choices(c, "workload", "chapter", workload.Names())
 	modes, modeErr := choices(c, "mode", "warm,cold,flush", bench.Modes())
 	opts.Runs, opts.Workloads, opts.Modes, opts.DropCaches = int(cmp.Or(runs, 5)), workloads, modes, c.Bool("drop-caches")
-	opts.ScratchIn = cmp.Or(c.String("scratch"), os.Getenv("TMPDIR"), "/var/tmp")
+	opts.ScratchIn = scratchPlace(c.String("scratch"))
 	if c.IsSet("only") {
 		opts.Only = strings.Split(c.String("only"), ",")
 	}
@@ -134,3 +131,6 @@ func choices[Word ~string](c *cli.Context, name, usual string, known []Word) ([]
 	}
 	return chosen, nil
 }
+
+// scratchPlace avoids /tmp, which is often in memory.
+func scratchPlace(given string) string { return cmp.Or(given, os.Getenv("TMPDIR"), "/var/tmp") }

@@ -68,7 +68,7 @@ func newApp(term *terminal) *cli.App {
 		HelpName:        "ringsync",
 		Usage:           "copy directory trees, fast and faithfully, and verify the copy",
 		UsageText:       "ringsync COMMAND [flags] OPERANDS",
-		Commands:        []*cli.Command{syncCommand(term), verifyCommand(term), scanCommand(term), benchCommand(term)},
+		Commands:        []*cli.Command{syncCommand(term), verifyCommand(term), scanCommand(term), doctorCommand(term), benchCommand(term), labCommand(term)},
 		Writer:          term.out,
 		ErrWriter:       term.errOut,
 		HideHelpCommand: true,
@@ -77,15 +77,21 @@ func newApp(term *terminal) *cli.App {
 		// A comma is an ordinary character in a path.
 		DisableSliceFlagSeparator: true,
 	}
-	for _, command := range app.Commands {
-		command.HideHelpCommand = true // or an operand named "help" would be taken for it
-		command.OnUsageError = func(_ *cli.Context, err error, _ bool) error { return usageError(command, err) }
-	}
+	adopt(app.Commands, app.Name)
 	return app
 }
 
+func adopt(commands []*cli.Command, parent string) {
+	for _, command := range commands {
+		command.HelpName = parent + " " + command.Name
+		command.HideHelpCommand = true // or an operand named "help" would be taken for it
+		command.OnUsageError = func(_ *cli.Context, err error, _ bool) error { return usageError(command, err) }
+		adopt(command.Subcommands, command.HelpName)
+	}
+}
+
 func usageError(command *cli.Command, err error) error {
-	return fmt.Errorf("%s; see 'ringsync %s --help'", text.Error(err), command.Name)
+	return fmt.Errorf("%s; see '%s --help'", text.Error(err), command.HelpName)
 }
 
 // interruption is the cause of a context that a signal has ended.

@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"ringsync/engine"
+	"ringsync/internal/iostats"
 	"ringsync/internal/mirror"
 	"ringsync/internal/text"
 )
@@ -47,8 +48,18 @@ func runSync(c *cli.Context, term *terminal, flags *syncFlags) error {
 	}
 
 	defer tuneRuntime(opts.Jobs)()
+	var rings iostats.Recorder
+	if c.Bool("trace") {
+		rings.Trace = term.note
+	}
+	if c.Bool("trace") || c.Bool("io-stats") {
+		opts.Tuning.Trace = rings.Record
+	}
 	start := time.Now()
 	summary, err := mirror.Run(c.Context, opts, report)
+	if summary.Engine != "" && c.Bool("io-stats") {
+		term.note(rings.Text())
+	}
 	if errors.Is(err, engine.ErrUnavailable) {
 		return fmt.Errorf("%w; the default engine and flags work without it", err)
 	}

@@ -59,6 +59,8 @@ func (f *syncFlags) flags() []cli.Flag {
 		valueFlag(tuning, "ring-features", "use exactly this `LIST`: buffers, files, taskrun, workers, or none (default: buffers,taskrun,workers)"),
 		boolFlag(tuning, "sqpoll", "let a kernel thread take the ring's requests"),
 		boolFlag(tuning, "iopoll", "with --direct, poll the device instead of taking interrupts"),
+		boolFlag(tuning, "io-stats", "report what the rings did, and the CPU time and context switches"),
+		boolFlag(tuning, "trace", "print every request, system call and completion of the rings"),
 		valueFlag(tuning, "bwlimit", "copy at most `RATE` a second; a bare number is in KiB, and 0 is no limit"),
 	)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"syscall"
 
 	"ringsync/internal/text"
@@ -17,11 +18,14 @@ type terminal struct {
 	out, errOut io.Writer
 	abort       context.CancelCauseFunc
 
+	mu       sync.Mutex // keeps lines whole
 	inUsed   bool
 	writeErr error // the first failure to print a result
 }
 
 func (t *terminal) print(line string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	_, err := io.WriteString(t.out, line+"\n")
 	if errors.Is(err, syscall.EPIPE) {
 		t.abort(interruption{syscall.SIGPIPE})
@@ -31,7 +35,16 @@ func (t *terminal) print(line string) {
 	}
 }
 
-func (t *terminal) failure(err error) { _, _ = fmt.Fprintln(t.errOut, "ringsync:", text.Error(err)) }
+// note prints what is neither a result nor a problem.
+func (t *terminal) note(line string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if _, err := io.WriteString(t.errOut, line+"\n"); errors.Is(err, syscall.EPIPE) {
+		t.abort(interruption{syscall.SIGPIPE})
+	}
+}
+
+func (t *terminal) failure(err error) { t.note("ringsync: " + text.Error(err)) }
 
 func (t *terminal) warning(message string) { t.failure(errors.New("warning: " + message)) }
 

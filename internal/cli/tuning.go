@@ -30,7 +30,7 @@ func engineName(c *cli.Context) (string, error) {
 	if !slices.Contains(engine.Names(), name) {
 		return "", fmt.Errorf("--engine %s: expected one of %s", text.Quote(name), strings.Join(engine.Names(), ", "))
 	}
-	for _, flag := range []string{"ring-features", "sqpoll", "iopoll"} {
+	for _, flag := range []string{"ring-features", "sqpoll", "iopoll", "trace"} {
 		if c.IsSet(flag) && name != "uring" && c.IsSet("engine") {
 			return "", fmt.Errorf("--%s needs --engine uring", flag)
 		}

@@ -32,6 +32,9 @@ func (f Filesystem) IsNative() bool {
 	return false
 }
 
+// IsMemory reports a filesystem that has no device behind it.
+func (f Filesystem) IsMemory() bool { return f == unix.TMPFS_MAGIC || f == unix.RAMFS_MAGIC }
+
 // IsFUSE reports a filesystem served by a program.
 func (f Filesystem) IsFUSE() bool { return f == unix.FUSE_SUPER_MAGIC }
 

@@ -5,7 +5,9 @@ package fsx
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"strings"
 
@@ -121,6 +123,20 @@ func OpenContent(dir int, name string, follow bool) (int, unix.Stat_t, error) {
 		return -1, st, err
 	}
 	return fd, st, nil
+}
+
+// OpenScratch makes a file in the directory at path that has no name, and so
+// goes when it is closed.
+func OpenScratch(path string) (int, error) {
+	fd, err := Open(unix.AT_FDCWD, path, unix.O_TMPFILE|unix.O_RDWR, 0o600, true)
+	if err != unix.EOPNOTSUPP {
+		return fd, err
+	}
+	name := fmt.Sprintf("%s/.ringsync-%016x-0.tmp", path, rand.Int64())
+	if fd, err = Open(unix.AT_FDCWD, name, unix.O_CREAT|unix.O_EXCL|unix.O_RDWR, 0o600, false); err == nil {
+		_ = unix.Unlink(name) // failing that, a sync to this directory removes it
+	}
+	return fd, err
 }
 
 // Join adds a name to a relative path, in which the root is ".".

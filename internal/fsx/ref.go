@@ -90,6 +90,21 @@ func (r Ref) SetTimes(atime, mtime unix.Timespec) error {
 	})
 }
 
+// TimePrecision spoils a scratch file's times to learn how finely its
+// filesystem stores them, in nanoseconds. It is 0 if they are not kept.
+func (r Ref) TimePrecision() int64 {
+	// The last instant of an odd second loses all that any rounding can take.
+	latest := unix.Timespec{Sec: 1_500_000_001, Nsec: 999_999_999}
+	if r.SetTimes(latest, latest) != nil {
+		return 0
+	}
+	st, err := r.Stat()
+	if lost := latest.Nano() - st.Mtim.Nano(); err == nil && lost >= 0 && lost < 2e9 {
+		return lost + 1
+	}
+	return 0
+}
+
 // Readlink returns a symlink's target.
 func (r Ref) Readlink() (string, error) {
 	var buf [unix.PathMax]byte

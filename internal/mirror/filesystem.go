@@ -113,15 +113,8 @@ func (w *worker) probe(file fsx.Ref, native bool) (t traits) {
 		st, statErr := file.Stat()
 		return err == nil && statErr == nil && check(&st)
 	}
-	// The last instant of an odd second loses all that any rounding can take.
-	latest := unix.Timespec{Sec: 1_500_000_001, Nsec: 999_999_999}
-	t.unkept = meta.Mtime.If(!sticks(file.SetTimes(latest, latest), func(st *unix.Stat_t) bool {
-		lost := latest.Nano() - st.Mtim.Nano()
-		if lost >= 0 && lost < 2e9 {
-			t.precision = lost + 1
-		}
-		return t.precision != 0
-	}))
+	t.precision = file.TimePrecision()
+	t.unkept = meta.Mtime.If(t.precision == 0)
 	if native {
 		return t
 	}

@@ -39,7 +39,7 @@ func (s *site) checkPolling(ctx context.Context, opts Options) error {
 }
 
 func (s *site) pollOnce(ctx context.Context, opts Options, src int, size int64) error {
-	dst, err := fsx.Open(unix.AT_FDCWD, nearestDirectory(s.pair.DstDir), unix.O_TMPFILE|unix.O_WRONLY, 0o600, true)
+	dst, err := fsx.OpenScratch(nearestDirectory(s.pair.DstDir))
 	if err != nil {
 		return err
 	}

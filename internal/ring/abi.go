@@ -1,5 +1,7 @@
 package ring
 
+import "golang.org/x/sys/unix"
+
 // The structures and numbers in this file are the kernel's, from
 // <linux/io_uring.h>. abi_test.go pins their layout.
 
@@ -9,10 +11,19 @@ type Op uint8
 // The operations in use.
 const (
 	OpNop        Op = 0
+	OpFsync      Op = 3
 	OpReadFixed  Op = 4
 	OpWriteFixed Op = 5
+	OpPoll       Op = 6
+	OpAccept     Op = 13
+	OpCancel     Op = 14
+	OpClose      Op = 19
 	OpRead       Op = 22
 	OpWrite      Op = 23
+	OpSend       Op = 26
+	OpRecv       Op = 27
+	OpShutdown   Op = 34
+	OpSendZC     Op = 47
 )
 
 // SQEFlags change how one SQE is run.
@@ -25,6 +36,23 @@ const (
 	IOLink SQEFlags = 1 << 2
 	// FixedFile says that FD is a slot in the table of registered files.
 	FixedFile SQEFlags = 1 << 0
+	// BufferSelect lets the kernel pick a buffer from the BufferRing.
+	BufferSelect SQEFlags = 1 << 5
+)
+
+// Values for single operations, each named after the SQE field that it goes in.
+const (
+	ModeAcceptMultishot = 1 << 0
+	ModeRecvMultishot   = 1 << 1
+	OpFlagsDatasync     = 1 << 0
+	OpFlagsCancelAll    = 1<<0 | 1<<2
+	SlotAny             = ^uint32(0)
+)
+
+const (
+	cqeHasBuffer = 1 << 0
+	cqeMore      = 1 << 1
+	cqeNotice    = 1 << 3
 )
 
 // SetupFlags choose how a ring works. A kernel refuses those it does not know
@@ -58,6 +86,7 @@ const (
 	offsetSQEs  = 0x10000000
 
 	enterGetEvents = 1 << 0
+	enterExtArg    = 1 << 3
 	enterSQWakeup  = 1 << 1
 
 	sqNeedWakeup = 1 << 0
@@ -68,6 +97,7 @@ const (
 	registerFiles       = 2
 	registerFilesUpdate = 6
 	registerProbe       = 8
+	registerBufferRing  = 22
 	registerMaxWorkers  = 19
 
 	probeOpSupported = 1 << 0
@@ -77,7 +107,7 @@ const (
 type SQE struct {
 	Op       Op
 	Flags    SQEFlags
-	_        uint16 // ioprio
+	Mode     uint16 // ioprio, which socket operations use for flags
 	FD       int32
 	Offset   uint64
 	Addr     uint64
@@ -85,7 +115,9 @@ type SQE struct {
 	OpFlags  uint32
 	UserData uint64 // comes back in the CQE; an index, never a Go pointer
 	BufIndex uint16
-	_        [22]byte
+	_        uint16
+	Slot     uint32 // a fixed file to fill or close, plus one
+	_        [16]byte
 }
 
 // CQE is a completion queue entry: the kernel's answer to one SQE.
@@ -94,6 +126,12 @@ type CQE struct {
 	Result   int32 // what the system call would return, or minus its errno
 	Flags    uint32
 }
+
+// More reports that the request lives on, and will answer again.
+func (c CQE) More() bool { return c.Flags&cqeMore != 0 }
+
+// IsNotice reports the second answer to a zero-copy send: its buffer is free.
+func (c CQE) IsNotice() bool { return c.Flags&cqeNotice != 0 }
 
 type params struct {
 	sqEntries    uint32
@@ -134,4 +172,22 @@ type filesUpdate struct {
 	slot uint32
 	_    uint32
 	fds  *int32 // a 64-bit address
+}
+
+type bufferRingSetup struct {
+	addr    uint64
+	entries uint32
+	_       [28]byte // the group, which is 0, and flags
+}
+
+// bufferRingEntry offers one buffer. The first entry's spare half-word is the ring's tail.
+type bufferRingEntry struct {
+	addr      uint64
+	length    uint32
+	idAndTail uint32
+}
+
+type waitArg struct {
+	_       [16]byte       // a signal mask
+	timeout *unix.Timespec // a 64-bit address
 }

@@ -28,7 +28,7 @@ type completionQueue struct {
 
 // Transfer describes a read into buf, or a write from it, at an offset in a
 // file. The collector cannot see an address in an SQE, so buf must come from
-// mmap and stay mapped until the CQE. For the fixed operations it must lie
+// mmap, or be pinned, until the last CQE. For the fixed operations it must lie
 // inside the registered buffer.
 func Transfer(op Op, fd int, buf []byte, offset int64, userData uint64) SQE {
 	return SQE{
@@ -44,8 +44,8 @@ func Transfer(op Op, fd int, buf []byte, offset int64, userData uint64) SQE {
 // Push queues one SQE for the next Submit. Callers size the ring for all they
 // may queue, because a link cannot span two submissions: a full queue is a bug.
 func (r *Ring) Push(sqe SQE) {
-	for r.queued() == len(r.sq.entries) {
-		if !r.polled || *r.sq.tail == atomic.LoadUint32(r.sq.head) && r.queued() == len(r.sq.entries) {
+	for r.Full() {
+		if !r.polled || *r.sq.tail == atomic.LoadUint32(r.sq.head) && r.Full() {
 			panic("ring: submission queue is full")
 		}
 		runtime.Gosched() // the polling thread can answer an SQE before it frees the entry
@@ -58,11 +58,14 @@ func (r *Ring) Push(sqe SQE) {
 // load orders the kernel's reading of an entry before our reuse of it.
 func (r *Ring) queued() int { return int(r.sq.filled - atomic.LoadUint32(r.sq.head)) }
 
+// Full reports that Push must wait for a Submit.
+func (r *Ring) Full() bool { return r.queued() == len(r.sq.entries) }
+
 // ready counts the CQEs that Pop can return. The atomic load orders the
 // kernel's filling of an entry before our reading of it.
 func (r *Ring) ready() int { return int(atomic.LoadUint32(r.cq.tail) - *r.cq.head) }
 
-// Pending counts the SQEs pushed whose CQE has not been popped.
+// Pending counts the SQEs pushed whose last CQE has not been popped.
 func (r *Ring) Pending() int { return int(r.sq.filled - r.answered) }
 
 // inKernel counts those of them that the kernel has, or will take unasked.
@@ -108,6 +111,18 @@ func (r *Ring) Submit(wait int) error {
 	return nil
 }
 
+// SubmitWithin is like Submit, but makes at most one system call, and waits no
+// longer than the timeout. It needs Linux 5.11.
+func (r *Ring) SubmitWithin(wait int, timeout time.Duration) error {
+	atomic.StoreUint32(r.sq.tail, r.sq.filled)
+	if r.polled && !r.pollerAsleep() && r.ready() >= wait {
+		return nil
+	}
+	r.timeout = unix.NsecToTimespec(int64(timeout))
+	r.waitArg.timeout = &r.timeout
+	return r.enterWith(r.queued(), wait, &r.waitArg)
+}
+
 // pollerAsleep must follow the store of the tail, as Go's atomics guarantee:
 // the thread sets its flag first and looks at the tail afterwards.
 func (r *Ring) pollerAsleep() bool {
@@ -116,16 +131,24 @@ func (r *Ring) pollerAsleep() bool {
 
 // enter makes one io_uring_enter call. Passing conditions are not errors:
 // callers look at the queues and go round again.
-func (r *Ring) enter(submit, wait int) error {
-	flags := uintptr(enterGetEvents)
+func (r *Ring) enter(submit, wait int) error { return r.enterWith(submit, wait, nil) }
+
+func (r *Ring) enterWith(submit, wait int, arg *waitArg) error {
+	flags, argSize := uintptr(enterGetEvents), uintptr(0)
+	if arg != nil {
+		flags, argSize = flags|enterExtArg, unsafe.Sizeof(*arg)
+	}
 	if r.pollerAsleep() {
 		flags |= enterSQWakeup
 	}
 	// Syscall6, unlike RawSyscall6, tells Go's scheduler that the thread may block.
-	_, _, errno := unix.Syscall6(unix.SYS_IO_URING_ENTER, uintptr(r.fd), uintptr(submit), uintptr(wait), flags, 0, 0)
+	taken, _, errno := unix.Syscall6(unix.SYS_IO_URING_ENTER, uintptr(r.fd), uintptr(submit), uintptr(wait), flags, uintptr(unsafe.Pointer(arg)), argSize)
+	if r.OnEnter != nil {
+		r.OnEnter(max(int(taken), 0), wait)
+	}
 	switch errno {
 	case 0:
-	case unix.EINTR, unix.EBUSY: // a signal; completions that need popping first
+	case unix.EINTR, unix.EBUSY, unix.ETIME: // a signal; completions that need popping first; the timeout
 	case unix.EAGAIN: // the kernel is short of memory
 		time.Sleep(time.Millisecond)
 	default:
@@ -148,6 +171,8 @@ func (r *Ring) Pop() (CQE, bool) {
 	cqe := r.cq.entries[head&r.cq.mask]
 	// Copy first: once the head has moved, the kernel may overwrite the entry.
 	atomic.StoreUint32(r.cq.head, head+1)
-	r.answered++
+	if !cqe.More() {
+		r.answered++
+	}
 	return cqe, true
 }

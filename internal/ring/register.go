@@ -44,20 +44,6 @@ func (r *Ring) LimitWorkers(most int) error {
 	return r.register(registerMaxWorkers, unsafe.Pointer(&limits), len(limits))
 }
 
-// Supports asks the kernel whether it knows all the given operations.
-func (r *Ring) Supports(ops ...Op) (bool, error) {
-	var p probe
-	if err := r.register(registerProbe, unsafe.Pointer(&p), len(p.ops)); err != nil {
-		return false, err
-	}
-	for _, op := range ops {
-		if p.ops[op].flags&probeOpSupported == 0 {
-			return false, nil
-		}
-	}
-	return true, nil
-}
-
 func (r *Ring) register(what uintptr, arg unsafe.Pointer, count int) error {
 	_, err := r.registerCounting(what, arg, count)
 	return err

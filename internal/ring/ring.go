@@ -17,6 +17,12 @@ import (
 
 // Ring is one io_uring instance.
 type Ring struct {
+	// OnEnter, if set, is told of each io_uring_enter call as it returns.
+	OnEnter func(submitted, waitedFor int)
+
+	waitArg     waitArg
+	timeout     unix.Timespec
+	features    uint32
 	fd          int
 	sq          submissionQueue
 	cq          completionQueue
@@ -39,12 +45,15 @@ func New(entries int, flags SetupFlags) (*Ring, error) {
 	if errno != 0 {
 		return nil, os.NewSyscallError("io_uring_setup", errno)
 	}
-	r := &Ring{fd: int(fd), polled: flags&SQPoll != 0, pollsDevice: flags&IOPoll != 0}
+	r := &Ring{fd: int(fd), features: p.features, polled: flags&SQPoll != 0, pollsDevice: flags&IOPoll != 0}
 	if err := r.mapQueues(&p); err != nil {
 		return nil, errors.Join(err, r.release())
 	}
 	return r, nil
 }
+
+// FD returns the descriptor, by which strace names the ring.
+func (r *Ring) FD() int { return r.fd }
 
 func (r *Ring) mapQueues(p *params) (err error) {
 	const needed = featSingleMmap | featNoDrop

@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"ringsync/internal/lab"
+	"ringsync/internal/lab/serve"
+	"ringsync/internal/text"
+)
+
+func labCommand(term *terminal) *cli.Command {
+	experiment := func(name, operand, usage, example string, run func(*cli.Context, lab.Lab) error, flags ...cli.Flag) *cli.Command {
+		return &cli.Command{
+			Name: name, Usage: usage, Flags: flags,
+			UsageText:   strings.TrimSpace("ringsync lab " + name + " [flags] " + operand),
+			Description: "  ringsync lab " + name + " " + example,
+			Action: func(c *cli.Context) error {
+				if _, err := operands(c); err != nil && operand == "" {
+					return err
+				}
+				duration, err := labDuration(c)
+				if err != nil {
+					return err
+				}
+				return run(c, lab.Lab{Context: c.Context, Print: term.print, Duration: duration})
+			},
+		}
+	}
+	duration := valueFlag("", "duration", "measure each line for `TIME`, from 10ms to 1m (default: 1s)")
+	serverFlags := []cli.Flag{
+		boolFlag("", "sqpoll", "let a kernel thread take the ring server's requests"),
+		boolFlag("", "zero-copy", "have the ring server send with SEND_ZC"),
+	}
+	return &cli.Command{
+		Name:        "lab",
+		Usage:       "learn readiness against completion, by experiment",
+		UsageText:   "ringsync lab EXPERIMENT [flags]",
+		Description: "Every number is measured on this machine. Start with:\n\n  ringsync lab models",
+		Subcommands: []*cli.Command{
+			experiment("models", "", "one small read three ways: blocking, epoll and io_uring", "",
+				func(_ *cli.Context, l lab.Lab) error { return l.Models(scratchPlace("")) }),
+			experiment("syscall", "", "the cost of a system call against that of a request in a ring", "--duration 100ms",
+				func(_ *cli.Context, l lab.Lab) error { return l.Syscall() }, duration),
+			experiment("disk", "[DIR]", "random O_DIRECT reads, and a log, on a scratch file in DIR", "--size 1G /mnt/nvme", runLabDisk,
+				duration, valueFlag("", "size", "make the scratch file `SIZE`, from 1M to 64G (default: 256M)")),
+			experiment("serve", "", "a small server, on epoll or on a ring", "--model uring --proto http --addr 127.0.0.1:8080", runLabServe,
+				append([]cli.Flag{
+					valueFlag("", "model", "wait with `MODEL`: epoll or uring (default: epoll)"),
+					valueFlag("", "proto", "speak `PROTOCOL`: echo or http (default: http)"),
+					valueFlag("", "addr", "listen on `IP:PORT`; port 0 picks a free one (default: 127.0.0.1:8080)"),
+				}, serverFlags...)...),
+			experiment("net", "", "load both servers on loopback, and compare them", "--connections 10,1000", runLabNet,
+				append([]cli.Flag{duration, valueFlag("", "connections", "try each number in `LIST`, up to 10000 (default: 10,100,1000,10000)")}, serverFlags...)...),
+		},
+	}
+}
+
+func labDuration(c *cli.Context) (time.Duration, error) {
+	given := cmp.Or(c.String("duration"), "1s")
+	duration, err := time.ParseDuration(given)
+	if err != nil || duration < 10*time.Millisecond || duration > time.Minute {
+		return 0, fmt.Errorf("--duration %s: expected a time from 10ms to 1m", text.Quote(given))
+	}
+	return duration, nil
+}
+
+func runLabDisk(c *cli.Context, l lab.Lab) error {
+	dir, dirErr := optionalOperand(c, "DIR")
+	bytes, sizeErr := size(c, "size", 1)
+	if err := cmp.Or(dirErr, sizeErr); err != nil {
+		return err
+	}
+	if c.IsSet("size") && (bytes < 1<<20 || bytes > 64<<30) {
+		return errors.New("--size must be from 1M to 64G")
+	}
+	return l.Disk(scratchPlace(dir), cmp.Or(bytes, 256<<20))
+}
+
+func runLabServe(c *cli.Context, l lab.Lab) error {
+	opts := serve.Options{
+		Model: cmp.Or(c.String("model"), "epoll"), Protocol: cmp.Or(c.String("proto"), "http"),
+		SQPoll: c.Bool("sqpoll"), ZeroCopy: c.Bool("zero-copy"),
+	}
+	addr := cmp.Or(c.String("addr"), "127.0.0.1:8080")
+	if port, ok := strings.CutPrefix(strings.TrimPrefix(addr, "localhost"), ":"); ok {
+		addr = "127.0.0.1:" + port
+	}
+	var err error
+	if opts.Addr, err = netip.ParseAddrPort(addr); err != nil {
+		return fmt.Errorf("--addr %s: expected IP:PORT, such as 127.0.0.1:8080", text.Quote(addr))
+	}
+	return l.Serve(opts)
+}
+
+func runLabNet(c *cli.Context, l lab.Lab) error {
+	var counts []int
+	for field := range strings.SplitSeq(cmp.Or(c.String("connections"), "10,100,1000,10000"), ",") {
+		n, err := strconv.Atoi(field)
+		if err != nil || n < 1 || n > 10_000 {
+			return fmt.Errorf("--connections %s: expected whole numbers from 1 to 10000", text.Quote(field))
+		}
+		counts = append(counts, n)
+	}
+	var ringFlags []string
+	for _, flag := range []string{"sqpoll", "zero-copy"} {
+		if c.Bool(flag) {
+			ringFlags = append(ringFlags, "--"+flag)
+		}
+	}
+	return l.Net(counts, ringFlags)
+}
