@@ -37,10 +37,11 @@ func Manifest(ctx context.Context, list io.Reader, dir string, opts Options, rep
 	var checkers sync.WaitGroup
 	for range opts.jobs() {
 		checkers.Go(func() {
-			var hasher digest.Reader
+			hasher := opts.newHasher(1)
 			defer hasher.Close()
 			for file := range queue {
 				c.check(ctx, &hasher, file)
+				opts.countFile()
 			}
 		})
 	}

@@ -40,7 +40,7 @@ func Trees(ctx context.Context, src, dst string, opts Options, report func(Findi
 
 	c := &comparison{opts: opts, pair: pair, root: root, findings: findings{report: report}}
 	inParallel(opts.jobs(), func() {
-		v := &comparer{comparison: c, ctx: ctx}
+		v := &comparer{comparison: c, ctx: ctx, hasher: opts.newHasher(2)}
 		defer v.hasher.Close()
 		walker.Run(ctx, v)
 	})
@@ -156,6 +156,7 @@ func (c *comparer) compareContent(e *entries) string {
 	case src.Size != dst.Size && src.Blocks > 0: // files in /proc and /sys have no blocks, and misstate their size
 		return fmt.Sprintf("%d bytes, not %d", dst.Size, src.Size)
 	default:
+		defer c.opts.countFile()
 		want, size, srcErr := c.hasher.Named(c.ctx, e.src, c.opts.Direct)
 		got, _, dstErr := c.hasher.Named(c.ctx, e.dst, c.opts.Direct)
 		if !c.bothRead(e, srcErr, dstErr) {

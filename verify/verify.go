@@ -8,6 +8,7 @@ import (
 	"errors"
 	"sync"
 
+	"ringsync/internal/digest"
 	"ringsync/internal/fsx"
 	"ringsync/walk"
 )
@@ -22,6 +23,22 @@ type Options struct {
 	Direct bool
 	// Jobs is the number of files read at once; 0 picks a default.
 	Jobs int
+	// Progress, if set, is told from any goroutine of further files and bytes checked.
+	Progress func(files, bytes int64)
+}
+
+// newHasher returns a reader for which each byte read is 1/sides of a byte checked.
+func (o Options) newHasher(sides int) digest.Reader {
+	if o.Progress == nil {
+		return digest.Reader{}
+	}
+	return digest.Reader{OnRead: func(bytes int) { o.Progress(0, int64(bytes/sides)) }}
+}
+
+func (o Options) countFile() {
+	if o.Progress != nil {
+		o.Progress(1, 0)
+	}
 }
 
 // descriptorsPerJob is two directories, a file, and one to spare for opening them.

@@ -101,6 +101,9 @@ func (w *Walker[S]) read(n *node[S], buf []byte) *fs.PathError {
 		return &fs.PathError{Op: "open", Path: dir.Path, Err: err}
 	}
 	if err = w.place(n, dir); err == nil {
+		if w.opts.Opened != nil {
+			w.opts.Opened(dir)
+		}
 		err = w.list(n, dir, buf, unreadable)
 	}
 	if err != nil {
@@ -174,14 +177,18 @@ func (w *Walker[S]) list(n *node[S], dir *Dir, buf []byte, unreadable error) err
 	}
 
 	for name := range n.scope.names() {
-		add(fsx.Dirent{Name: name})
+		if n.scope.demanded(name) != nil {
+			add(fsx.Dirent{Name: name})
+		} else if entry := (fsx.Dirent{Name: name}); dir.Coverage != Whole && entry.IsDir(dir.FD, w.opts.FollowLinks) {
+			add(entry)
+		}
 	}
 	if dir.Coverage == Whole {
 		if unreadable != nil {
 			return unreadable
 		}
 		err := fsx.ReadDir(dir.FD, buf, func(entry fsx.Dirent) {
-			if n.scope.child(entry.Name) == nil {
+			if n.scope.demanded(entry.Name) == nil {
 				add(entry)
 			}
 		})
@@ -207,7 +214,7 @@ func (w *Walker[S]) list(n *node[S], dir *Dir, buf []byte, unreadable error) err
 // examine fills in the entry's Stat.
 func (w *Walker[S]) examine(entry *Entry, in scope) (err error) {
 	entry.Stat, err = fsx.Ref{FD: entry.Dir.FD, Name: entry.Name, Follow: w.opts.FollowLinks}.Stat()
-	listed := in.child(entry.Name)
+	listed := in.demanded(entry.Name)
 	switch {
 	case err == unix.ENOENT:
 		if st, err := fsx.At(entry.Dir.FD, entry.Name).Stat(); err == nil && fsx.IsSymlink(&st) {

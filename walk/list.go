@@ -18,6 +18,8 @@ type List struct {
 
 type listed struct {
 	children map[string]*listed
+	optional bool // it may be gone, or no longer a directory
+	below    bool // everything below it is selected
 	named    bool // in the list itself, not only on the way to a path that is
 	opened   bool // written with a trailing slash, which adds its own entries
 }
@@ -34,22 +36,35 @@ func (l *List) Add(path string) error {
 	if strings.Contains(path, "\x00") {
 		return errors.New("a path may not contain a NUL byte")
 	}
-	at, last := &l.root, ""
-	for last = range strings.SplitSeq(path, "/") {
-		if last == "" || last == "." {
+	at := l.reach(path, false)
+	at.named = true
+	at.opened = at.opened || strings.HasSuffix("/"+path, "/") || strings.HasSuffix("/"+path, "/.")
+	return nil
+}
+
+// AddChanged adds the entries of a directory that an earlier walk reported,
+// and with below, everything under it. If it is gone, it is passed over.
+func (l *List) AddChanged(dir string, below bool) {
+	at := l.reach(dir, true)
+	at.opened, at.below = true, at.below || below
+}
+
+func (l *List) reach(path string, optional bool) *listed {
+	at := &l.root
+	for name := range strings.SplitSeq(path, "/") {
+		if name == "" || name == "." {
 			continue
 		}
 		if at.children == nil {
 			at.children = map[string]*listed{}
 		}
-		if at.children[last] == nil {
-			at.children[strings.Clone(last)] = &listed{}
+		if at.children[name] == nil {
+			at.children[strings.Clone(name)] = &listed{optional: true}
 		}
-		at = at.children[last]
+		at = at.children[name]
+		at.optional = at.optional && optional
 	}
-	at.named = true
-	at.opened = at.opened || last == "" || last == "."
-	return nil
+	return at
 }
 
 // scope is what the list says of one directory.
@@ -71,7 +86,7 @@ func (s scope) enter(name string) scope { return s.at(s.child(name)) }
 
 func (s scope) at(dir *listed) scope {
 	s.listed = dir
-	s.unlimited = s.unlimited || s.recursive && dir != nil && dir.named
+	s.unlimited = s.unlimited || dir != nil && (dir.below || s.recursive && dir.named)
 	s.whole = s.unlimited || dir != nil && dir.opened
 	return s
 }
@@ -81,6 +96,14 @@ func (s scope) child(name string) *listed {
 		return nil
 	}
 	return s.listed.children[name]
+}
+
+// demanded is child, for a name that has to be there.
+func (s scope) demanded(name string) *listed {
+	if child := s.child(name); child != nil && !child.optional {
+		return child
+	}
+	return nil
 }
 
 func (s scope) names() iter.Seq[string] {

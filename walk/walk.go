@@ -28,6 +28,8 @@ type Options struct {
 	OneFileSystem bool
 	// FollowLinks shows what symlinks point to in their place.
 	FollowLinks bool
+	// Opened, if set, is given each directory before it is listed, from any goroutine.
+	Opened func(*Dir)
 }
 
 // Entry is anything but a directory. It is valid only during Visit.

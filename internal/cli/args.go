@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
+	"github.com/xrash/smetrics"
 
 	"ringsync/internal/text"
 )
@@ -19,7 +20,7 @@ func normalize(app *cli.App, args []string) ([]string, error) {
 		args = append(slices.Clone(args[1:]), "--help")
 	}
 	var path []string
-	command := &cli.Command{HelpName: app.Name, Subcommands: app.Commands}
+	command := rootCommand(app)
 	for len(command.Subcommands) > 0 {
 		if len(args) > 0 && (args[0] == "-h" || args[0] == "--help") {
 			return append(path, "--help"), nil
@@ -65,9 +66,20 @@ func findCommand(parent *cli.Command, args []string) (*cli.Command, error) {
 	}
 	problem := "no command given"
 	if len(args) > 0 {
-		problem = "unknown command " + text.Quote(args[0])
+		problem = "unknown command " + text.Quote(args[0]) + suggest(args[0], "", names)
 	}
 	return nil, usageError(parent, fmt.Errorf("%s; the commands are %s", problem, strings.Join(names, ", ")))
+}
+
+// suggest offers the known word that is most like a mistyped one, if any is near.
+func suggest(typed, prefix string, known []string) string {
+	best, likeness := "", 0.8
+	for _, word := range known {
+		if score := smetrics.JaroWinkler(typed, word, 0.7, 4); score > likeness {
+			best, likeness = " (did you mean "+prefix+word+"?)", score
+		}
+	}
+	return best
 }
 
 type argParser struct {
@@ -96,7 +108,11 @@ func (p *argParser) long(arg string) error {
 	flag := p.find(name)
 	switch {
 	case flag == nil || len(name) == 1:
-		return fmt.Errorf("unknown flag %s", text.Quote("--"+name))
+		var names []string
+		for _, flag := range p.command.Flags {
+			names = append(names, flag.Names()[0])
+		}
+		return fmt.Errorf("unknown flag %s%s", text.Quote("--"+name), suggest(name, "--", names))
 	case hasValue && !flag.TakesValue():
 		return fmt.Errorf("--%s takes no value", name)
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -40,7 +39,7 @@ func benchCommand(term *terminal) *cli.Command {
 			valueFlag("", "scratch", "make the scratch directory in `DIR` (default: $TMPDIR, or /var/tmp)"),
 			boolFlag("", "drop-caches", "before each cold run, drop the whole machine's caches; needs root"),
 			boolFlag("", "syscalls", "count each engine's system calls with strace, instead of timing"),
-			boolFlag("", "json", "print JSON instead of tables"),
+			jsonFlag(""),
 			valueFlag("", "svg", "also draw a chart in `FILE`"),
 		},
 		Action: func(c *cli.Context) error { return runBench(c, term) },
@@ -56,14 +55,14 @@ func runBench(c *cli.Context, term *terminal) error {
 	if c.Bool("syscalls") {
 		counts, err := bench.CountSyscalls(c.Context, opts)
 		for _, tree := range counts {
-			printResult(term, c, tree)
+			term.printResult(tree)
 		}
 		return err
 	}
 
 	report, err := bench.Run(c.Context, opts)
 	if len(report.Tables) > 0 {
-		printResult(term, c, report)
+		term.printResult(report)
 	}
 	if err != nil {
 		return err
@@ -78,17 +77,6 @@ func runBench(c *cli.Context, term *terminal) error {
 		return errFailures
 	}
 	return nil
-}
-
-// printResult prints a result for people or, with --json, as one line for programs.
-func printResult(term *terminal, c *cli.Context, result interface{ Text() string }) {
-	if !c.Bool("json") {
-		term.print(result.Text())
-	} else if line, err := json.Marshal(result); err != nil {
-		term.writeErr = err
-	} else {
-		term.print(string(line))
-	}
 }
 
 func benchOptions(c *cli.Context) (opts bench.Options, err error) {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -35,8 +36,13 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	term := &terminal{in: stdin, out: stdout, errOut: stderr, abort: cancel}
 
 	app := newApp(term)
+	if len(args) == 1 && args[0] == "--version" {
+		term.print(version())
+		return exitDone
+	}
 	args, err := normalize(app, args)
 	if err == nil {
+		term.json = slices.Contains(args[:max(slices.Index(args, "--"), 0)], "--json")
 		err = app.RunContext(ctx, append([]string{app.Name}, args...))
 	}
 
@@ -64,11 +70,14 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 
 func newApp(term *terminal) *cli.App {
 	app := &cli.App{
-		Name:            "ringsync",
-		HelpName:        "ringsync",
-		Usage:           "copy directory trees, fast and faithfully, and verify the copy",
-		UsageText:       "ringsync COMMAND [flags] OPERANDS",
-		Commands:        []*cli.Command{syncCommand(term), verifyCommand(term), scanCommand(term), doctorCommand(term), benchCommand(term), labCommand(term)},
+		Name:      "ringsync",
+		HelpName:  "ringsync",
+		Usage:     "copy directory trees, fast and faithfully, and verify the copy",
+		UsageText: "ringsync COMMAND [flags] OPERANDS\nringsync COMMAND --help\nringsync --version",
+		Commands: []*cli.Command{
+			syncCommand(term), verifyCommand(term), scanCommand(term), watchCommand(term),
+			doctorCommand(term), benchCommand(term), labCommand(term), completionCommand(term), manCommand(term),
+		},
 		Writer:          term.out,
 		ErrWriter:       term.errOut,
 		HideHelpCommand: true,
@@ -79,6 +88,10 @@ func newApp(term *terminal) *cli.App {
 	}
 	adopt(app.Commands, app.Name)
 	return app
+}
+
+func rootCommand(app *cli.App) *cli.Command {
+	return &cli.Command{HelpName: app.Name, Subcommands: app.Commands}
 }
 
 func adopt(commands []*cli.Command, parent string) {

@@ -12,7 +12,7 @@ func doctorCommand(term *terminal) *cli.Command {
 		Usage:       "show what this kernel, these limits and a filesystem allow",
 		UsageText:   "ringsync doctor [flags] [PATH]",
 		Description: "Tries each thing, changes no setting, and says how to mend what it finds.\n\n  ringsync doctor /mnt/backup",
-		Flags:       []cli.Flag{boolFlag("", "json", "print JSON")},
+		Flags:       []cli.Flag{jsonFlag("")},
 		Action: func(c *cli.Context) error {
 			path, err := optionalOperand(c, "PATH")
 			if err != nil {
@@ -20,7 +20,7 @@ func doctorCommand(term *terminal) *cli.Command {
 			}
 			report, err := doctor.Examine(path)
 			if err == nil {
-				printResult(term, c, report)
+				term.printResult(report)
 			}
 			return err
 		},

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"sync"
 
@@ -21,7 +20,7 @@ func scanCommand(term *terminal) *cli.Command {
 		Usage:       "count what a tree holds",
 		UsageText:   "ringsync scan [flags] DIR",
 		Description: "Counts the entries below DIR that a sync would select.\n\n  ringsync scan --exclude node_modules ~/src",
-		Flags:       append(chosen.flags(), jobsFlag("Tuning:")),
+		Flags:       append(chosen.flags(), jobsFlag("Running:"), jsonFlag("Running:")),
 		Action:      func(c *cli.Context) error { return runScan(c, term, chosen) },
 	}
 }
@@ -68,8 +67,7 @@ func runScan(c *cli.Context, term *terminal, chosen *selection) error {
 	if err != nil {
 		return err
 	}
-	term.print(fmt.Sprintf("scanned %d files %d dirs %d symlinks %d special %d bytes", n.files, n.dirs, n.symlinks, n.special, n.bytes) +
-		nonZero(count{"failed", n.failed}))
+	term.printResult(scanSummary{summaryHead{"summary", "scan", n.files, n.bytes, n.failed}, n.dirs, n.symlinks, n.special})
 	if n.failed > 0 {
 		return errFailures
 	}

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -12,7 +11,6 @@ import (
 	"ringsync/engine"
 	"ringsync/internal/iostats"
 	"ringsync/internal/mirror"
-	"ringsync/internal/text"
 )
 
 func syncCommand(term *terminal) *cli.Command {
@@ -39,14 +37,6 @@ func runSync(c *cli.Context, term *terminal, flags *syncFlags) error {
 	if err != nil {
 		return err
 	}
-	report := mirror.Report{Failure: term.failure}
-	if !c.Bool("quiet") {
-		report.Warning = term.warning
-		if c.Bool("verbose") || opts.DryRun {
-			report.Action = func(action mirror.Action) { term.print(describe(action)) }
-		}
-	}
-
 	defer tuneRuntime(opts.Jobs)()
 	var rings iostats.Recorder
 	if c.Bool("trace") {
@@ -56,15 +46,18 @@ func runSync(c *cli.Context, term *terminal, flags *syncFlags) error {
 		opts.Tuning.Trace = rings.Record
 	}
 	start := time.Now()
-	summary, err := mirror.Run(c.Context, opts, report)
+	var stopProgress func()
+	opts.Meter, stopProgress = term.showProgress(c, "syncing", opts.Source, opts.Select)
+	summary, err := mirror.Run(c.Context, opts, newReport(c, term))
+	stopProgress()
 	if summary.Engine != "" && c.Bool("io-stats") {
 		term.note(rings.Text())
 	}
 	if errors.Is(err, engine.ErrUnavailable) {
 		return fmt.Errorf("%w; the default engine and flags work without it", err)
 	}
-	if summary.Engine != "" && !c.Bool("quiet") {
-		term.print(summaryLine(summary, opts.DryRun, time.Since(start)))
+	if summary.Engine != "" {
+		printSummary(c, term, summary, time.Since(start))
 	}
 	if err == nil && summary.Failed > 0 {
 		return errFailures
@@ -72,24 +65,25 @@ func runSync(c *cli.Context, term *terminal, flags *syncFlags) error {
 	return err
 }
 
-func describe(action mirror.Action) string {
-	path := action.Path
-	if action.IsDir {
-		path += "/"
+func newReport(c *cli.Context, term *terminal) mirror.Report {
+	report := mirror.Report{Failure: term.failure}
+	if c.Bool("quiet") {
+		return report
 	}
-	line := string(action.Verb) + " " + text.Quote(path)
-	if slices.Contains([]mirror.Verb{mirror.Symlink, mirror.Link}, action.Verb) {
-		line += " -> " + text.Quote(action.Target)
+	report.Warning = term.warning
+	if c.Bool("verbose") || c.Bool("dry-run") || term.json {
+		report.Action = func(a mirror.Action) {
+			term.printResult(event{Type: "action", Action: string(a.Verb), Path: a.Path, Directory: a.IsDir, Target: a.Target}.exact())
+		}
 	}
-	return line
+	return report
 }
 
-func summaryLine(s mirror.Summary, dryRun bool, took time.Duration) string {
-	verb := "synced"
-	if dryRun {
-		verb = "would sync"
+func printSummary(c *cli.Context, term *terminal, s mirror.Summary, took time.Duration) {
+	if !c.Bool("quiet") || term.json {
+		term.printResult(syncSummary{
+			summaryHead{"summary", c.Command.Name, s.Files, s.Bytes, s.Failed}, s.Engine, took.Milliseconds(), c.Bool("dry-run"),
+			s.Unchanged, s.Replaced, s.Deleted, s.Linked, s.Verified, s.Vanished,
+		})
 	}
-	return fmt.Sprintf("%s %d files %d bytes engine=%s ms=%d", verb, s.Files, s.Bytes, s.Engine, took.Milliseconds()) + nonZero(
-		count{"unchanged", s.Unchanged}, count{"replaced", s.Replaced}, count{"deleted", s.Deleted}, count{"linked", s.Linked},
-		count{"verified", s.Verified}, count{"vanished", s.Vanished}, count{"failed", s.Failed})
 }

@@ -28,6 +28,7 @@ func (f *syncFlags) flags() []cli.Flag {
 		boolFlag(running, "dry-run", "print what would be done, and change nothing", "n"),
 		boolFlag(running, "verbose", "print each change as it is made", "v"),
 		boolFlag(running, "quiet", "print errors only", "q"),
+		jsonFlag(running), noProgressFlag(running),
 		boolFlag(running, "mkpath", "create the missing parents of DST"),
 		boolFlag(running, "no-lock", "run even if another run is writing to DST"),
 		repeatedFlag(running, "require-mount", "refuse to start unless `PATH` is a mount point",

@@ -18,14 +18,17 @@ type terminal struct {
 	out, errOut io.Writer
 	abort       context.CancelCauseFunc
 
-	mu       sync.Mutex // keeps lines whole
-	inUsed   bool
-	writeErr error // the first failure to print a result
+	mu          sync.Mutex // keeps lines whole
+	json        bool
+	statusShown bool
+	inUsed      bool
+	writeErr    error // the first failure to print a result
 }
 
 func (t *terminal) print(line string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.drawStatus("")
 	_, err := io.WriteString(t.out, line+"\n")
 	if errors.Is(err, syscall.EPIPE) {
 		t.abort(interruption{syscall.SIGPIPE})
@@ -39,14 +42,24 @@ func (t *terminal) print(line string) {
 func (t *terminal) note(line string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.drawStatus("")
 	if _, err := io.WriteString(t.errOut, line+"\n"); errors.Is(err, syscall.EPIPE) {
 		t.abort(interruption{syscall.SIGPIPE})
 	}
 }
 
-func (t *terminal) failure(err error) { t.note("ringsync: " + text.Error(err)) }
+func (t *terminal) failure(err error) { t.problem("ringsync: ", errorEvent(err)) }
 
-func (t *terminal) warning(message string) { t.failure(errors.New("warning: " + message)) }
+func (t *terminal) warning(message string) {
+	t.problem("ringsync: warning: ", event{Type: "warning", Message: text.Error(errors.New(message))})
+}
+
+// problem tells people in any case, and with --json, programs too.
+func (t *terminal) problem(prefix string, e event) {
+	if t.note(prefix + e.Message); t.json {
+		t.printResult(e)
+	}
+}
 
 // count is one key=value of a summary line.
 type count struct {

@@ -29,7 +29,7 @@ func verifyCommand(term *terminal) *cli.Command {
 			boolFlag(category, "direct", "read from the device, past the page cache"),
 			valueFlag(category, "manifest", "check DIR against the hashes in `FILE` (- for standard input)"),
 			boolFlag(category, "quiet", "leave out the summary", "q"),
-			jobsFlag(category),
+			jobsFlag(category), jsonFlag(category), noProgressFlag(category),
 		),
 		Action: func(c *cli.Context) error { return runVerify(c, term, chosen) },
 	}
@@ -51,13 +51,17 @@ func runVerify(c *cli.Context, term *terminal, chosen *selection) error {
 		compare = verifyManifest
 	}
 	start := time.Now()
+	meter, stopProgress := term.showProgress(c, "verifying", c.Args().First(), opts.Select)
+	if meter != nil {
+		opts.Progress = meter.Add
+	}
 	s, err := compare(c, term, opts)
+	stopProgress()
 	if err != nil {
 		return err
 	}
-	if !c.Bool("quiet") {
-		term.print(fmt.Sprintf("verified %d files %d bytes ms=%d", s.Files, s.Bytes, time.Since(start).Milliseconds()) +
-			nonZero(count{"differing", s.Differing}, count{"missing", s.Missing}, count{"extra", s.Extra}, count{"failed", s.Failed}))
+	if !c.Bool("quiet") || term.json {
+		term.printResult(verifySummary{summaryHead{"summary", "verify", s.Files, s.Bytes, s.Failed}, time.Since(start).Milliseconds(), s.Differing, s.Missing, s.Extra})
 	}
 	if !s.OK() {
 		return errFailures
@@ -92,12 +96,9 @@ func verifyManifest(c *cli.Context, term *terminal, opts verify.Options) (verify
 }
 
 func (t *terminal) finding(f verify.Finding) {
-	switch {
-	case f.Kind == verify.Failed:
+	if f.Kind == verify.Failed {
 		t.failure(f.Err)
-	case f.Detail != "":
-		t.print(fmt.Sprintf("%s %s: %s", f.Kind, text.Quote(f.Path), f.Detail))
-	default:
-		t.print(fmt.Sprintf("%s %s", f.Kind, text.Quote(f.Path)))
+	} else {
+		t.printResult(event{Type: "finding", Finding: string(f.Kind), Path: f.Path, Message: f.Detail}.exact())
 	}
 }

@@ -31,6 +31,9 @@ const (
 // Reader hashes whole files. It belongs to one goroutine, and its zero value
 // is ready for use.
 type Reader struct {
+	// OnRead, if set, is told of each piece that is read.
+	OnRead func(bytes int)
+
 	buf    []byte // mapped, for O_DIRECT's sake
 	stream *Stream
 }
@@ -86,6 +89,9 @@ func (r *Reader) hash(ctx context.Context, fd int, fromDevice bool, size int64) 
 			return Sum{}, 0, os.NewSyscallError("read", err)
 		default:
 			_, _ = r.stream.Write(buf[:n])
+			if r.OnRead != nil {
+				r.OnRead(n)
+			}
 			if offset += int64(n); n == 0 || n < len(buf) && offset == size {
 				return r.stream.Sum(), offset, nil
 			}

@@ -4,6 +4,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/fsx"
+	"ringsync/internal/progress"
 )
 
 // isCurrent reports whether the entry at name has the source's content. The
@@ -44,6 +45,7 @@ func (w *worker) sameContent(t *task, src, at fsx.Ref, name *target) (bool, erro
 	case !fsx.IsRegular(&t.stat):
 		same = t.stat.Rdev == name.old.Rdev
 	case t.stat.Size == name.old.Size || t.stat.Blocks == 0:
+		defer w.opts.Meter.Enter(progress.Verifying)()
 		if err := w.hashSource(t, src); err != nil {
 			return false, err
 		}

@@ -33,10 +33,14 @@ func (w *worker) decide(t *task, sourceDir int) {
 			}
 		}
 	}
-	if fsx.IsRegular(&t.stat) {
-		w.startCopy(t, src)
-	} else {
+	switch {
+	case !fsx.IsRegular(&t.stat):
 		w.makeSpecial(t, src)
+	case w.opts.Series.isResting(t.names[0].place) && w.manifest == nil:
+		w.uncopied.addFile(&t.stat)
+		w.end(t)
+	default:
+		w.startCopy(t, src)
 	}
 }
 
@@ -155,6 +159,9 @@ func (w *worker) keep(t *task, src, at fsx.Ref, name *target) (bool, error) {
 		return false, nil
 	}
 
+	if w.opts.Series.changedSinceWhole(&t.stat) {
+		w.noteShared(name.old, len(t.names))
+	}
 	needsRepair := w.shortfall(name.dir, want, have, name.old) != 0
 	// Metadata belongs to the inode. If it has other names, perhaps in a
 	// snapshot, a repair would alter them too.

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/fsx"
+	"ringsync/internal/progress"
 	"ringsync/internal/text"
 )
 
@@ -53,8 +54,11 @@ func (p *postponed) takeExtras() (next extras, ok bool) {
 
 // deleteExtras is a worker's part in deletion.
 func (w *worker) deleteExtras() {
+	defer w.opts.Meter.Enter(progress.Deleting)()
 	for doomed, ok := w.postponed.takeExtras(); ok; doomed, ok = w.postponed.takeExtras() {
-		w.removeAll(doomed.dir, strings.Split(doomed.names, "/"))
+		if !w.postponed.cancelled {
+			w.removeAll(doomed.dir, strings.Split(doomed.names, "/"))
+		}
 		w.release(doomed.dir)
 	}
 }
@@ -194,6 +198,7 @@ func (w *worker) discardEntry(d *directory, at fsx.Ref, st *unix.Stat_t) error {
 	if w.protected.hasEntry(d, at.Name) {
 		return errKept
 	}
+	w.noteShared(st, 1)
 	if w.opts.DryRun {
 		return w.backUp(d, at, st, true)
 	}

@@ -142,9 +142,10 @@ func (w *worker) release(d *directory) {
 
 // postponed holds directories that will change again after the walk.
 type postponed struct {
-	mu      sync.Mutex
-	written []*directory
-	extras  []extras
+	mu        sync.Mutex
+	written   []*directory
+	extras    []extras
+	cancelled bool // the extras stay after all
 }
 
 func (w *worker) releasePostponed() {

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/fsx"
+	"ringsync/internal/progress"
 )
 
 var errMismatch = errors.New("the copy read back wrong twice; the destination may be failing")
@@ -43,7 +44,9 @@ func (w *worker) flushBatch() {
 	for _, c := range files {
 		var err error
 		if !flushed[c.dir.fs] && !w.stopped() {
+			leave := w.opts.Meter.Enter(progress.Flushing)
 			err = os.NewSyscallError("fsync", fsx.Fsync(c.out.fd))
+			leave()
 		}
 		if err == nil && w.opts.Verify {
 			err = w.readBack(c)
@@ -68,6 +71,7 @@ func (w *worker) flushBatch() {
 // was enough. On the rest each file needs its own fsync: to learn which one
 // failed, or because syncfs need not reach a FUSE or network server's disk.
 func (w *worker) flushTogether(files []*fileCopy) map[*filesystem]bool {
+	defer w.opts.Meter.Enter(progress.Flushing)()
 	oldest := map[*filesystem]*fileCopy{} // syncfs reports errors since its descriptor was opened
 	for _, c := range files {
 		if other := oldest[c.dir.fs]; c.dir.fs.flushesAsWhole() && (other == nil || c.serial < other.serial) {
@@ -86,6 +90,7 @@ func (fs *filesystem) flushesAsWhole() bool {
 }
 
 func (w *worker) readBack(c *fileCopy) error {
+	defer w.opts.Meter.Enter(progress.Verifying)()
 	sum, _, err := w.hasher.File(w.ctx, c.out.fd, true)
 	if err == nil && sum != c.sum {
 		return errMismatch
@@ -120,6 +125,7 @@ func (w *worker) flushFilesystems() {
 	if !w.opts.Fsync || w.opts.DryRun {
 		return
 	}
+	defer w.opts.Meter.Enter(progress.Flushing)()
 	for _, fs := range w.filesystems.byDevice {
 		if w.stopped() {
 			return

@@ -227,7 +227,7 @@ func (w *worker) noteCoverage(src *walk.Dir, d *directory) {
 	if src.Coverage == walk.MountPoint {
 		w.act(SkipMount, d, "", "")
 	}
-	if src.Coverage != walk.Listed || d.parent == nil {
+	if src.Coverage != walk.Listed || d.parent == nil || w.opts.Series.isPartial() {
 		return
 	}
 	for range src.Names() {

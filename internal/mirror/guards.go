@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -28,29 +29,46 @@ func (s *site) guard(ctx context.Context, opts Options, report Report) error {
 	hint := fmt.Sprintf("sync fills %s itself; to get a directory named %s inside it, name %s as the destination",
 		text.Quote(s.pair.DstDir), text.Quote(top.sourceName), text.Quote(fsx.Under(s.pair.DstDir, top.sourceName)))
 
-	if limits := opts.Delete; limits != nil {
-		suspicious := !limits.Force && (top.sourceEmpty || top.strangers || top.holdsNamesake)
-		if suspicious || limits.Limited {
-			doomed, namesakeDoomed, err := s.countDeletions(ctx, opts, top.sourceName)
-			const override = "--force-delete overrides this"
-			switch {
-			case err != nil:
-				return err
-			case limits.Limited && doomed > limits.Max:
-				return fmt.Errorf("%d entries would be deleted, more than --max-delete %d; nothing was changed", doomed, limits.Max)
-			case limits.Force:
-			case top.sourceEmpty && doomed > 0:
-				return fmt.Errorf("source %s is empty, so %d entries would be deleted; is a disk not mounted? %s",
-					text.Quote(s.pair.SrcDir), doomed, override)
-			case top.holdsNamesake && namesakeDoomed:
-				return fmt.Errorf("--delete would remove %s: %s; %s", text.Quote(fsx.Under(s.pair.DstDir, top.sourceName)), hint, override)
-			case top.strangers && doomed > strangersAllowed:
-				return fmt.Errorf("%d entries would be deleted from a destination that shares no name with the source: %s; %s", doomed, hint, override)
-			}
+	if opts.Delete != nil {
+		if err := s.guardDeletion(ctx, opts, top, hint); err != nil {
+			return err
 		}
 	}
-	if (top.strangers || top.holdsNamesake) && !top.sourceEmpty && opts.Select.List == nil && top.sourceName != "/" {
+	if (top.strangers || top.holdsNamesake) && !top.sourceEmpty && opts.Select.List == nil && top.sourceName != "/" && !opts.Series.hasBegun() {
 		report.warn(hint)
+	}
+	return nil
+}
+
+// ErrGuard matches a refusal to delete.
+var ErrGuard = errors.New("refused to delete")
+
+type guardError string
+
+func (e guardError) Error() string        { return string(e) }
+func (e guardError) Is(target error) bool { return target == ErrGuard }
+
+func (s *site) guardDeletion(ctx context.Context, opts Options, top tops, hint string) error {
+	limits := opts.Delete
+	suspicious := !limits.Force && (top.sourceEmpty || top.strangers || top.holdsNamesake)
+	if !suspicious && !limits.Limited {
+		return nil
+	}
+	const override = "; --force-delete overrides this"
+	switch count, namesakeDoomed, err := s.countDeletions(ctx, opts, top.sourceName); {
+	case err != nil:
+		return err
+	case count.unseen != "":
+		return guardError("cannot count what would be deleted, because " + text.Quote(count.unseen) + " cannot be read; mend its mode first")
+	case limits.Limited && count.Deleted > limits.Max:
+		return guardError(fmt.Sprintf("%d entries would be deleted, more than --max-delete %d", count.Deleted, limits.Max))
+	case limits.Force:
+	case top.sourceEmpty && count.Deleted > 0:
+		return guardError(fmt.Sprintf("source %s is empty, so %d entries would be deleted; is a disk not mounted?%s", text.Quote(s.pair.SrcDir), count.Deleted, override[1:]))
+	case top.holdsNamesake && namesakeDoomed:
+		return guardError("--delete would remove " + text.Quote(fsx.Under(s.pair.DstDir, top.sourceName)) + ": " + hint + override)
+	case top.strangers && count.Deleted > strangersAllowed:
+		return guardError(fmt.Sprintf("%d entries would be deleted from a destination that shares no name with the source: %s%s", count.Deleted, hint, override))
 	}
 	return nil
 }
@@ -70,7 +88,7 @@ func (s *site) compareTops(opts Options) tops {
 	}
 	inSource := func(name string) bool {
 		st, err := fsx.At(s.sourceFD, name).Stat()
-		return err == nil && s.selection.Selects(name, fsx.IsDir(&st))
+		return err == nil && !s.selection.Filter.Excludes(name, fsx.IsDir(&st))
 	}
 	top.sourceEmpty = !anyName(s.sourceFD, func(string) bool { return true })
 
@@ -110,16 +128,14 @@ func anyName(dir int, test func(string) bool) bool {
 }
 
 // countDeletions is a silent dry run that reads no content.
-func (s *site) countDeletions(ctx context.Context, opts Options, namesake string) (count int64, namesakeDoomed bool, err error) {
+func (s *site) countDeletions(ctx context.Context, opts Options, namesake string) (count Summary, namesakeDoomed bool, err error) {
 	opts.DryRun, opts.Checksum, opts.Proof, opts.LinkDests, opts.BackupDir = true, false, Proof{}, nil, ""
 	opts.Delete = &Deletion{Excluded: opts.Delete.Excluded, Force: true}
-	summary, err := s.sync(ctx, opts, Report{Action: func(action Action) {
+	opts.Series, opts.Meter = nil, nil
+	count, err = s.sync(ctx, opts, Report{Action: func(action Action) {
 		if top, _, _ := strings.Cut(action.Path, "/"); action.Verb == Delete && foldKey(top) == foldKey(namesake) {
 			namesakeDoomed = true
 		}
 	}})
-	if err == nil && summary.unseen != "" {
-		err = fmt.Errorf("cannot count what would be deleted, because %s cannot be read; mend its mode first", text.Quote(summary.unseen))
-	}
-	return summary.Deleted, namesakeDoomed, err
+	return count, namesakeDoomed, err
 }

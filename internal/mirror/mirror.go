@@ -44,6 +44,9 @@ func Run(ctx context.Context, opts Options, report Report) (Summary, error) {
 		if err := site.create(opts); err != nil {
 			return Summary{}, err
 		}
+		if err := opts.Series.startRun(site); err != nil {
+			return Summary{}, err
+		}
 	}
 	summary, err := site.sync(ctx, opts, report)
 	if err == nil || ctx.Err() != nil {
@@ -87,6 +90,7 @@ func (s *site) sync(ctx context.Context, opts Options, report Report) (Summary, 
 	if r.opts.Delete != nil {
 		// What replaces a deleted file must be safe before the file goes.
 		w.flushFilesystems()
+		r.postponed.cancelled = len(r.postponed.extras) > 0 && !r.deletionIsSafe()
 		r.inParallel(budget, (*worker).deleteExtras)
 	}
 	w.checkStillThere()

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"ringsync/engine"
+	"ringsync/internal/progress"
 	"ringsync/walk"
 )
 
@@ -25,6 +26,10 @@ type Options struct {
 	NoLock        bool
 	RequireMounts []string
 	DryRun        bool
+
+	// Series, if set, links this run to earlier ones over the same trees.
+	Series *Series
+	Meter  *progress.Meter
 }
 
 // Copying says how bytes are moved.
@@ -101,6 +106,8 @@ type Summary struct {
 	Verified  int64
 	Vanished  int64
 	Failed    int64
+
+	Changed bool // anything at all
 
 	unseen string // a part of the destination that a dry run could not look into
 }

@@ -66,6 +66,7 @@ func (w *worker) swapIn(name *target, at, temp fsx.Ref) error {
 	replaces := name.old != nil && !fsx.IsDir(name.old)
 	var err error
 	if replaces {
+		w.noteShared(name.old, 1)
 		err = w.backUp(name.dir, at, name.old, false)
 	} else if name.old != nil {
 		err = w.removeObstacle(name.dir, at)

@@ -23,6 +23,7 @@ type site struct {
 	realSource, realDest string
 	sourceFD             int
 	destFD               int // -1 while the destination does not exist
+	firstOfSeries        bool
 	created              bool
 
 	backupPath string
@@ -56,6 +57,10 @@ func survey(opts Options) (_ *site, err error) {
 			s.close()
 			return nil, err
 		}
+	}
+	if err := opts.Series.resume(s); err != nil {
+		s.close()
+		return nil, err
 	}
 	return s, nil
 }
@@ -110,7 +115,7 @@ func (s *site) openDest(opts Options) (err error) {
 		return fsx.PathError("open destination", s.pair.DstDir, err)
 	}
 
-	if opts.NoLock || opts.DryRun || s.pair.IsFile() && !isDirectory(opts.Dest) {
+	if opts.NoLock || opts.DryRun || opts.Series.hasBegun() || s.pair.IsFile() && !isDirectory(opts.Dest) {
 		return nil
 	}
 	// Any other error means a filesystem without locks.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"ringsync/internal/meta"
 	"ringsync/internal/text"
@@ -14,9 +15,10 @@ import (
 
 // tally counts and reports for all workers, and can stop them.
 type tally struct {
-	ctx    context.Context // ends on a signal, or when going on is pointless
-	cancel context.CancelFunc
-	report Report
+	ctx     context.Context // ends on a signal, or when going on is pointless
+	cancel  context.CancelFunc
+	report  Report
+	changed atomic.Bool
 
 	mu        sync.Mutex
 	summary   Summary
@@ -53,6 +55,9 @@ func (t *tally) countCopy(engine string, bytes int64) {
 
 // act reports a change to the named entry; with no name, to the directory itself.
 func (t *tally) act(verb Verb, d *directory, name, target string) {
+	if verb != SkipMount && !t.changed.Load() {
+		t.changed.Store(true)
+	}
 	if t.report.Action == nil {
 		return
 	}
@@ -136,5 +141,6 @@ func (t *tally) conclude() Summary {
 	names := slices.Sorted(maps.Keys(t.engines))
 	slices.Reverse(names) // the documented order: uring, rw, kernel
 	t.summary.Engine = strings.Join(names, "+")
+	t.summary.Changed = t.changed.Load()
 	return t.summary
 }

@@ -67,6 +67,12 @@ func (w *worker) atDest(p place, use func(at fsx.Ref) error) error {
 }
 
 func (w *worker) end(t *task) {
+	if w.opts.Meter != nil && fsx.IsRegular(&t.stat) {
+		size := t.stat.Size * int64(len(t.names))
+		shown := min(w.metered, size)
+		w.metered -= shown
+		w.opts.Meter.Add(int64(len(t.names)), size-shown)
+	}
 	for i := range t.names {
 		w.endName(&t.names[i])
 	}
@@ -127,6 +133,7 @@ func (w *worker) failSource(t *task, op string, err error) {
 			w.retry(t)
 			return
 		}
+		w.opts.Series.postpone(t.names[0].path())
 	}
 	w.uncopied.addFile(&t.stat)
 	w.sourceFailed(op, t.names[0].path(), err)

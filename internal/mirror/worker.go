@@ -29,19 +29,35 @@ type worker struct {
 
 	sourceKinds map[uint64]fsx.Filesystem // by device
 	lastBirth   birth
+	metered     int64 // bytes shown as done whose files have not ended
 	dirBuffer   []byte
 }
 
 func (r *run) newWorker(b budget) *worker {
-	return &worker{run: r, budget: b, sourceKinds: map[uint64]fsx.Filesystem{}}
+	w := &worker{run: r, budget: b, sourceKinds: map[uint64]fsx.Filesystem{}}
+	if meter := r.opts.Meter; meter != nil {
+		w.hasher.OnRead = meter.Reread
+		w.budget.tuning.Pace = func(bytes int) {
+			if b.tuning.Pace != nil {
+				b.tuning.Pace(bytes)
+			}
+			w.metered += int64(bytes)
+			meter.Add(0, int64(bytes))
+		}
+	}
+	return w
 }
 
 // copyTree is a worker's part in everything but deletion.
 func (w *worker) copyTree() {
 	w.walker.Run(w.ctx, w)
 	for names := w.groups.takeIncomplete(); names != nil; names = w.groups.takeIncomplete() {
-		w.queueGroup(names)
-		w.settle()
+		if w.opts.Series.isPartial() {
+			w.passOverGroup(names)
+		} else {
+			w.queueGroup(names)
+			w.settle()
+		}
 	}
 	for w.Idle(); len(w.batch.files) > 0; w.Idle() {
 		w.flushBatch()

@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"io"
+	"os"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/operand"
+	"ringsync/internal/progress"
+	"ringsync/walk"
+)
+
+func noProgressFlag(category string) cli.Flag {
+	return boolFlag(category, "no-progress", "do not show progress on a terminal")
+}
+
+// showProgress returns a nil meter if there is nobody to show it to.
+func (t *terminal) showProgress(c *cli.Context, verb, source string, selection walk.Options) (meter *progress.Meter, stop func()) {
+	var pair operand.Pair
+	var err error
+	if pair.SrcDir, pair.SrcName, err = operand.Source(source); err == nil {
+		selection, err = pair.Narrow(selection)
+	}
+	if err != nil || c.Bool("no-progress") || c.Bool("quiet") || t.Width() == 0 || os.Getenv("TERM") == "dumb" {
+		return nil, func() {}
+	}
+	meter = &progress.Meter{}
+	return meter, progress.Display{Screen: t, Colour: os.Getenv("NO_COLOR") == "", Verb: verb, Root: pair.SrcDir, Selection: selection}.Start(meter)
+}
+
+// Width is 0 unless standard error is a terminal.
+func (t *terminal) Width() int {
+	file, ok := t.errOut.(*os.File)
+	if !ok {
+		return 0
+	}
+	size, err := unix.IoctlGetWinsize(int(file.Fd()), unix.TIOCGWINSZ)
+	if err != nil {
+		return 0
+	}
+	if size.Col == 0 {
+		return 80
+	}
+	return int(size.Col)
+}
+
+// Status draws the progress line.
+func (t *terminal) Status(line string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.drawStatus(line)
+}
+
+// drawStatus with no line comes before all other output, which would land on it.
+func (t *terminal) drawStatus(line string) {
+	if line != "" || t.statusShown {
+		_, _ = io.WriteString(t.errOut, "\r"+line+"\x1b[K")
+	}
+	t.statusShown = line != ""
+}

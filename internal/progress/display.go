@@ -1,0 +1,111 @@
+package progress
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"ringsync/walk"
+)
+
+const (
+	delay   = 500 * time.Millisecond // a shorter run needs no display
+	refresh = 200 * time.Millisecond
+	// The rate is that of the last few seconds.
+	rateSamples = 25
+)
+
+// Screen is where the line is drawn.
+type Screen interface {
+	Width() int
+	// Status replaces the line; an empty one removes it.
+	Status(line string)
+}
+
+// Display describes one run's line.
+type Display struct {
+	Screen    Screen
+	Colour    bool
+	Verb      string // what the run does when it is in no phase
+	Root      string
+	Selection walk.Options
+}
+
+// Start draws the meter until stop is called, which removes the line.
+func (d Display) Start(m *Meter) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		var history []sample
+		for wait := delay; ; wait = refresh {
+			history = append(history[max(len(history)-rateSamples, 0):], sample{time.Now(), m.bytes.Load()})
+			select {
+			case <-ctx.Done():
+				d.Screen.Status("")
+				return
+			case <-time.After(wait):
+			}
+			if wait == delay {
+				go m.countAhead(ctx, d.Root, d.Selection)
+			}
+			d.Screen.Status(d.line(m, history[0], d.Screen.Width()))
+		}
+	}()
+	return func() { cancel(); <-done }
+}
+
+type sample struct {
+	at    time.Time
+	bytes int64
+}
+
+func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
+
+// line leaves out the least useful parts until the rest fit.
+func (d Display) line(m *Meter, earlier sample, width int) string {
+	files, bytes := m.files.Load(), m.bytes.Load()
+	totalFiles, totalBytes := max(m.totalFiles.Load(), files), max(m.totalBytes.Load(), bytes)
+	rate := float64(bytes-earlier.bytes) / time.Since(earlier.at).Seconds()
+	more, left := "+", ""
+	if m.counted.Load() {
+		if more = ""; rate >= 1 {
+			left = (time.Duration(min(float64(totalBytes-bytes)/rate, 1e9)) * time.Second).String() + " left"
+		}
+	}
+
+	parts := []string{
+		d.verb(m), size(bytes) + "/" + size(totalBytes) + more, left, size(int64(rate)) + "/s",
+		humanize.Comma(files) + "/" + humanize.Comma(totalFiles) + more + " files",
+	}
+	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+	width-- // a character in the last column would wrap
+	for len(parts) > 1 && len(strings.Join(parts, "  ")) > width {
+		parts = parts[:len(parts)-1]
+	}
+	line := strings.Join(parts, "  ")
+	if room := min(width-len(line)-4, 30); room >= 10 && m.counted.Load() && totalBytes > 0 {
+		filled := int(float64(room) * float64(bytes) / float64(totalBytes))
+		bar := strings.Repeat("=", filled)
+		if d.Colour {
+			bar = "\x1b[32m" + bar + "\x1b[0m"
+		}
+		return "[" + bar + strings.Repeat(" ", room-filled) + "]  " + line
+	}
+	return line[:min(len(line), max(width, 0))]
+}
+
+func (d Display) verb(m *Meter) string {
+	switch {
+	case m.active[Flushing].Load() > 0:
+		return "flushing"
+	case m.active[Verifying].Load() > 0:
+		return "verifying (" + size(m.reread.Load()) + " read)"
+	case m.active[Deleting].Load() > 0:
+		return "deleting"
+	}
+	return d.Verb
+}

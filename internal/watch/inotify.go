@@ -1,0 +1,151 @@
+package watch
+
+import (
+	"encoding/binary"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/fsx"
+	"ringsync/walk"
+)
+
+const eventsWanted = unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVE | unix.IN_MODIFY | unix.IN_ATTRIB | unix.IN_CLOSE_WRITE |
+	unix.IN_DELETE_SELF | unix.IN_MOVE_SELF | unix.IN_ONLYDIR | unix.IN_EXCL_UNLINK
+
+// inotify is waited on by readiness: a read of its file parks the goroutine in
+// Go's epoll loop until there are events, or a deadline passes.
+type inotify struct {
+	fd        int
+	file      *os.File // nil if there is no inotify to be had
+	stopped   chan struct{}
+	filter    *walk.Filter
+	following bool // a new symlink may be a directory
+	buf       []byte
+
+	mu       sync.Mutex         // for the walk's goroutines
+	paths    map[int32][]string // by watch; a directory that has moved keeps its old path until the next scan
+	previous map[int32][]string // during a scan
+	lacking  error              // why a directory has no watch
+	reported bool
+}
+
+func newInotify(selection walk.Options) *inotify {
+	n := &inotify{filter: selection.Filter, following: selection.FollowLinks, stopped: make(chan struct{}), buf: make([]byte, 64<<10), paths: map[int32][]string{}}
+	if n.fd, n.lacking = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK); n.lacking == nil {
+		n.file = os.NewFile(uintptr(n.fd), "inotify")
+	}
+	return n
+}
+
+func (n *inotify) close() {
+	if n.file != nil {
+		_ = n.file.Close()
+	}
+}
+
+// interrupt ends the read under way, and all later ones.
+func (n *inotify) interrupt() {
+	close(n.stopped)
+	if n.file != nil {
+		_ = n.file.SetReadDeadline(time.Now())
+	}
+}
+
+// watch is given each directory that a walk opens.
+func (n *inotify) watch(dir *walk.Dir) {
+	if n.file == nil || dir.Coverage == walk.MountPoint {
+		return
+	}
+	wd, err := unix.InotifyAddWatch(n.fd, fsx.ProcPath(dir.FD), eventsWanted)
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	switch {
+	case err == unix.EACCES: // nor can it be listed; its parent reports a change of mode
+	case err != nil:
+		n.lacking = err
+	case !slices.Contains(n.paths[int32(wd)], dir.Path):
+		n.paths[int32(wd)] = append(n.paths[int32(wd)], dir.Path)
+	}
+}
+
+func (n *inotify) beginScan() {
+	n.previous, n.paths = n.paths, map[int32][]string{}
+	if n.file != nil {
+		n.lacking = nil
+	}
+}
+
+// endScan drops the watches on directories that have left the tree. A scan
+// that was cut short has not seen them all, and drops none.
+func (n *inotify) endScan(complete bool) {
+	for wd, paths := range n.previous {
+		switch {
+		case n.paths[wd] != nil:
+		case complete:
+			_, _ = unix.InotifyRmWatch(n.fd, uint32(wd)) // it may have gone by itself
+		default:
+			n.paths[wd] = paths
+		}
+	}
+	n.previous = nil
+}
+
+// shortage reports whether some directory has no watch, and gives the cause the first time only.
+func (n *inotify) shortage() (short bool, cause error) {
+	if n.lacking != nil && !n.reported {
+		n.reported, cause = true, n.lacking
+	}
+	return n.lacking != nil, cause
+}
+
+// read adds one batch of events to dirty, or returns false at the deadline.
+func (n *inotify) read(deadline time.Time, dirty *changes) bool {
+	if n.file == nil {
+		select {
+		case <-n.stopped:
+		case <-time.After(time.Until(deadline)):
+		}
+		return false
+	}
+	_ = n.file.SetReadDeadline(deadline)
+	select {
+	case <-n.stopped: // looked at after the deadline is set, which may have undone interrupt's
+		return false
+	default:
+	}
+	size, err := n.file.Read(n.buf)
+	for events := n.buf[:size]; len(events) > 0; {
+		// struct inotify_event: watch, mask, cookie, length, and the padded name.
+		field := func(i int) uint32 { return binary.NativeEndian.Uint32(events[4*i:]) }
+		end := unix.SizeofInotifyEvent + field(3)
+		n.note(int32(field(0)), field(1), unix.ByteSliceToString(events[unix.SizeofInotifyEvent:end]), dirty)
+		events = events[end:]
+	}
+	return err == nil
+}
+
+func (n *inotify) note(wd int32, mask uint32, name string, dirty *changes) {
+	if mask&(unix.IN_Q_OVERFLOW|unix.IN_UNMOUNT) != 0 {
+		dirty.all = true
+	}
+	isDir := mask&unix.IN_ISDIR != 0
+	for _, dir := range n.paths[wd] {
+		path := fsx.Join(dir, name)
+		if name != "" && n.filter.Excludes(path, isDir) || strings.HasPrefix(name, ".ringsync-") {
+			continue // which also keeps the run's own writes, if they are inside the source, from waking it
+		}
+		dirty.mark(dir, false)
+		// What arrives may be a whole tree, and a new mode may open one up.
+		if name != "" && (mask&(unix.IN_CREATE|unix.IN_MOVED_TO) != 0 && (isDir || n.following) || isDir && mask&unix.IN_ATTRIB != 0) {
+			dirty.mark(path, true)
+		}
+	}
+	if mask&unix.IN_IGNORED != 0 {
+		delete(n.paths, wd)
+	}
+}
