@@ -1,0 +1,29 @@
+#!/bin/sh
+# Builds static archives and .deb packages for amd64 and arm64 in dist/. Needs only Go.
+# Usage: packaging/build.sh [VERSION]
+set -eu
+umask 022
+cd "$(dirname "$0")/.."
+VERSION=${1:-0.0.0+git$(git log -1 --date=format:%Y%m%d --format=%cd.%h 2>/dev/null || date +%Y%m%d)}
+VERSION=${VERSION#v}
+export VERSION CGO_ENABLED=0
+
+rm -rf dist
+mkdir -p dist/stage/completions dist/tools
+GOBIN=$PWD/dist/tools go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
+go build -o dist/tools/ringsync .
+dist/tools/ringsync man >dist/stage/ringsync.1
+gzip -9n dist/stage/ringsync.1
+for shell in bash zsh fish; do
+	dist/tools/ringsync completion $shell >dist/stage/completions/ringsync.$shell
+done
+cp -R README.md docs dist/stage
+
+for arch in amd64 arm64; do
+	name=ringsync_${VERSION}_linux_$arch
+	GOARCH=$arch go build -trimpath -ldflags "-s -w -X ringsync/internal/cli.release=$VERSION" -o dist/stage/ringsync .
+	tar -C dist --owner=0 --group=0 --transform "s|^stage|$name|" -czf "dist/$name.tar.gz" stage
+	ARCH=$arch dist/tools/nfpm package --config packaging/nfpm.yaml --packager deb --target dist
+done
+rm -r dist/stage dist/tools
+ls dist

@@ -1,0 +1,18 @@
+name: ringsync
+arch: ${ARCH}
+version: ${VERSION}
+version_schema: none
+section: utils
+maintainer: ringsync maintainers
+description: |
+  fast and faithful local directory sync
+  Copies and mirrors directory trees with io_uring, reflinks or plain reads and
+  writes, and verifies the copy by hash.
+contents:
+  - {src: dist/stage/ringsync, dst: /usr/bin/ringsync}
+  - {src: dist/stage/ringsync.1.gz, dst: /usr/share/man/man1/ringsync.1.gz}
+  - {src: dist/stage/completions/ringsync.bash, dst: /usr/share/bash-completion/completions/ringsync}
+  - {src: dist/stage/completions/ringsync.zsh, dst: /usr/share/zsh/vendor-completions/_ringsync}
+  - {src: dist/stage/completions/ringsync.fish, dst: /usr/share/fish/vendor_completions.d/ringsync.fish}
+  - {src: README.md, dst: /usr/share/doc/ringsync/README.md}
+  - {src: docs, dst: /usr/share/doc/ringsync/docs, type: tree}
