@@ -36,20 +36,23 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	term := &terminal{in: stdin, out: stdout, errOut: stderr, abort: cancel}
 
 	app := newApp(term)
-	if len(args) == 1 && args[0] == "--version" {
+	if len(args) == 1 && (args[0] == "--version" || args[0] == "version") {
 		term.print(version())
 		return exitDone
 	}
-	args, err := normalize(app, args)
+	normalized, err := normalize(app, args)
 	if err == nil {
-		term.json = slices.Contains(args[:max(slices.Index(args, "--"), 0)], "--json")
+		args = normalized
+	}
+	term.json = slices.Contains(args[:slices.Index(slices.Concat(args, []string{"--"}), "--")], "--json")
+	if err == nil {
 		err = app.RunContext(ctx, append([]string{app.Name}, args...))
 	}
 
 	var stop interruption
 	switch {
 	case errors.As(context.Cause(ctx), &stop):
-		if stop.signal != syscall.SIGPIPE {
+		if stop.signal != syscall.SIGPIPE && args[0] == "sync" { // the others have nothing half done
 			term.failure(stop)
 		}
 		return exitSignalBase + int(stop.signal)
@@ -86,6 +89,7 @@ func newApp(term *terminal) *cli.App {
 		// A comma is an ordinary character in a path.
 		DisableSliceFlagSeparator: true,
 	}
+	app.Setup() // first, because it rewrites the names
 	adopt(app.Commands, app.Name)
 	return app
 }

@@ -55,7 +55,7 @@ func runWatch(c *cli.Context, term *terminal, flags *syncFlags) error {
 		started = true
 		printSummary(c, term, summary, took)
 	}}, newReport(c, term))
-	if started && c.Context.Err() == nil { // too late to call it a refusal
+	if started && c.Err() == nil { // too late to call it a refusal
 		term.failure(err)
 		return errFailures
 	}

@@ -27,7 +27,7 @@ func TestIOStatsAgreeWithStrace(t *testing.T) {
 	testenv.NeedRing(t)
 	testenv.NeedTools(t, "strace")
 	b := newBox(t)
-	b.writeChapter("s")
+	b.writeChapter()
 	out := b.sh("strace -f -c -o counts ringsync sync --engine uring --io-stats s d; cat counts").has("^pairs submitted +422$", "^short transfers +0$")
 	if ours, theirs := out.number(`^io_uring_enter calls +(\d+)$`), out.number(`^ *\S+ +\S+ +\d+ +(\d+).* io_uring_enter$`); ours != theirs {
 		t.Errorf("%v enters, but strace saw %v", ours, theirs)

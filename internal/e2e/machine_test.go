@@ -12,10 +12,10 @@ import (
 	"ringsync/internal/workload"
 )
 
-func (b *box) writeChapter(name string) {
+func (b *box) writeChapter() {
 	files, err := workload.Plan("chapter")
 	testenv.Check(b, err)
-	testenv.Check(b, workload.Write(b.path(name), files))
+	testenv.Check(b, workload.Write(b.path("s"), files))
 }
 
 func TestRingsDenied(t *testing.T) {
@@ -44,7 +44,7 @@ func TestCallsThatOlderKernelsLack(t *testing.T) {
 func TestLittleLockedMemory(t *testing.T) {
 	testenv.NeedRing(t)
 	b := newBox(t)
-	b.writeChapter("s")
+	b.writeChapter()
 	for _, kib := range []string{"64", "1500"} {
 		b.sh("rm -rf d; ulimit -l " + kib + " || true; ringsync sync --engine uring s d; diff -r s d").has("^synced 403 files .* engine=uring")
 		b.sh("rm -rf d; ulimit -l " + kib + " || true; ringsync sync s d; diff -r s d")
@@ -55,7 +55,7 @@ func TestRingBatchesAcrossFiles(t *testing.T) {
 	testenv.NeedRing(t)
 	testenv.NeedTools(t, "strace")
 	b := newBox(t)
-	b.writeChapter("s")
+	b.writeChapter()
 	b.sh("strace -f -y -o trace -e trace=io_uring_enter,io_uring_register,read,write,pread64,pwrite64 ringsync sync -j4 --engine uring s d; diff -r s d")
 	trace, err := os.ReadFile(b.path("trace"))
 	testenv.Check(t, err)
@@ -116,7 +116,7 @@ func TestRingFeaturesReachTheKernel(t *testing.T) {
 	testenv.NeedRing(t)
 	testenv.NeedTools(t, "strace")
 	b := newBox(t)
-	b.writeChapter("s")
+	b.writeChapter()
 	traced := func(flags string) output {
 		return b.sh("rm -rf d; strace -f -o trace -e trace=io_uring_setup,io_uring_register ringsync sync -j1 s d " + flags +
 			"; diff -r s d; grep io_uring_ trace | grep -v REGISTER_PROBE")

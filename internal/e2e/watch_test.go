@@ -190,6 +190,56 @@ func TestWatchSparesAMountThatWentAway(t *testing.T) {
 	b.sh("test -f d/disk/f")
 }
 
+func TestWatchNoticesARecreatedSource(t *testing.T) {
+	b := newBox(t)
+	b.sh("mkdir s; echo 1 > s/f; sleep 0.02")
+	w := b.watch("--delete")
+	w.signal(syscall.SIGSTOP)
+	b.sh("rm -r s; mkdir s; echo 2 > s/new") // likely with the same inode number
+	w.signal(syscall.SIGCONT)
+	w.process.exits(1)
+	b.sh("test -f d/f")
+}
+
+func TestWatchCountsOnlySelectedEntriesAsContent(t *testing.T) {
+	b := newBox(t)
+	b.sh("mkdir s; echo 1 | tee s/f s/.cache")
+	w := b.watch("--delete --force-delete --exclude .cache")
+	b.sh("rm s/f")
+	w.awaitLog("is empty")
+	b.sh("test -f d/f; echo 2 > s/.ringsync-notes")
+	w.until("test -f d/.ringsync-notes")
+	w.stop()
+}
+
+func TestWatchLeavesTheCopyOfAnAbsentMountAlone(t *testing.T) {
+	b := newBox(t).asRoot()
+	b.sh("mkdir -p s/m; echo stale > s/m/k; ln -s ../other s/link")
+	testenv.Mount(t, b.path("s/m"), "-t", "tmpfs", "-o", "mode=700", "tmpfs")
+	testenv.Mount(t, b.path("other"), "-t", "tmpfs", "tmpfs")
+	b.sh("echo precious | tee s/m/k other/k")
+	w := b.watch("-L --delete --rescan 100ms")
+	b.untouched("d", func() {
+		w.signal(syscall.SIGSTOP)
+		b.sh("umount -l s/m other")
+		w.signal(syscall.SIGCONT)
+		w.awaitLog("s/link was a mount")
+		w.awaitLog("s/m was a mount")
+		testenv.Mount(t, b.path("s/m"), "-t", "tmpfs", "tmpfs")
+		time.Sleep(300 * time.Millisecond)
+	})
+	w.stop()
+}
+
+func TestWatchOutlastsAFileBeingReplaced(t *testing.T) {
+	b := newBox(t)
+	b.sh("echo 1 > s")
+	w := b.watch("")
+	b.sh("mv s s~; sleep 0.3; echo 22 > s")
+	w.until("cmp s d")
+	w.stop()
+}
+
 // BenchmarkWatch reports how long one edit in a tree of 100,000 files takes to
 // arrive, and the CPU time that the watch uses over two idle seconds.
 func BenchmarkWatch(b *testing.B) {

@@ -168,6 +168,14 @@ func (r Ref) statx(mask int) (stx unix.Statx_t, err error) {
 	return stx, err
 }
 
+// Born returns when the inode was made, or zero if its filesystem does not say.
+func (r Ref) Born() unix.StatxTimestamp {
+	if stx, err := r.statx(unix.STATX_BTIME); err == nil && stx.Mask&unix.STATX_BTIME != 0 {
+		return stx.Btime
+	}
+	return unix.StatxTimestamp{}
+}
+
 // IsMountPoint reports whether something is mounted here, bind mounts included.
 func (r Ref) IsMountPoint() (bool, error) {
 	stx, err := r.statx(0)

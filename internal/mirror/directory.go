@@ -19,10 +19,11 @@ import (
 // and opened again by path when needed, so depth costs no descriptors. holds
 // keep back its metadata, until nothing more will happen at or below it.
 type directory struct {
-	parent *directory
-	name   string
-	fs     *filesystem
-	want   meta.Meta
+	parent       *directory
+	name         string
+	fs           *filesystem
+	want         meta.Meta
+	sourceDevice uint64
 
 	fresh    bool // made by this run, so known to have been empty
 	absent   bool // a dry run would have made it

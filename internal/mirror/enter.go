@@ -18,8 +18,13 @@ var errIntoDest = errors.New("leads into the destination")
 
 // Enter finds or makes the copy of a source directory, and leaves it open.
 func (w *worker) Enter(src *walk.Dir, parent *directory) (*directory, bool) {
+	if parent != nil && w.mountIsAway(src, parent) {
+		return nil, false
+	}
 	d, ok := w.enter(src, parent)
-	if !ok {
+	if ok {
+		d.sourceDevice = src.Stat.Dev
+	} else {
 		w.noteUnexamined(src.Path)
 	}
 	return d, ok

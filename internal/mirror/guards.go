@@ -64,7 +64,7 @@ func (s *site) guardDeletion(ctx context.Context, opts Options, top tops, hint s
 		return guardError(fmt.Sprintf("%d entries would be deleted, more than --max-delete %d", count.Deleted, limits.Max))
 	case limits.Force:
 	case top.sourceEmpty && count.Deleted > 0:
-		return guardError(fmt.Sprintf("source %s is empty, so %d entries would be deleted; is a disk not mounted?%s", text.Quote(s.pair.SrcDir), count.Deleted, override[1:]))
+		return guardError(fmt.Sprintf("source %s is empty or all excluded, so %d entries would be deleted; is a disk not mounted?%s", text.Quote(s.pair.SrcDir), count.Deleted, override[1:]))
 	case top.holdsNamesake && namesakeDoomed:
 		return guardError("--delete would remove " + text.Quote(fsx.Under(s.pair.DstDir, top.sourceName)) + ": " + hint + override)
 	case top.strangers && count.Deleted > strangersAllowed:
@@ -86,24 +86,28 @@ func (s *site) compareTops(opts Options) tops {
 	if _, top.sourceName = operand.Split(opts.Source); top.sourceName == "" || top.sourceName == "." || top.sourceName == ".." {
 		top.sourceName = filepath.Base(s.realSource)
 	}
-	inSource := func(name string) bool {
-		st, err := fsx.At(s.sourceFD, name).Stat()
-		return err == nil && !s.selection.Filter.Excludes(name, fsx.IsDir(&st))
-	}
-	top.sourceEmpty = !anyName(s.sourceFD, func(string) bool { return true })
+	top.sourceEmpty = s.sourceIsEmpty()
 
 	occupied := false
 	shared := anyName(s.destFD, func(name string) bool {
 		_, isTemp := parseTempName(name)
 		occupied = occupied || !isTemp && !s.protected.has(name, true) && !s.written.has(name, true)
-		return inSource(name)
+		return s.inSource(name)
 	})
 	top.strangers = occupied && !shared
 
 	st, err := fsx.At(s.destFD, top.sourceName).Stat()
-	top.holdsNamesake = top.sourceName != "/" && err == nil && fsx.IsDir(&st) && !inSource(top.sourceName)
+	top.holdsNamesake = top.sourceName != "/" && err == nil && fsx.IsDir(&st) && !s.inSource(top.sourceName)
 	return top
 }
+
+// inSource reports a name at the top of the source that the filter allows.
+func (s *site) inSource(name string) bool {
+	st, err := fsx.At(s.sourceFD, name).Stat()
+	return err != unix.ENOENT && !s.selection.Filter.Excludes(name, fsx.IsDir(&st))
+}
+
+func (s *site) sourceIsEmpty() bool { return !anyName(s.sourceFD, s.inSource) }
 
 // anyName reports whether a name in the directory passes the test, reading no
 // further than it must. lost+found counts for nothing.

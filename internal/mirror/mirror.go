@@ -97,6 +97,9 @@ func (s *site) sync(ctx context.Context, opts Options, report Report) (Summary, 
 	w.commitManifest()
 	w.releasePostponed()
 	w.flushFilesystems()
+	if r.lost != 0 && !opts.Series.isFirstTime("/"+r.lost.String()) {
+		r.lost = 0
+	}
 	return r.conclude(), ctx.Err()
 }
 

@@ -107,6 +107,9 @@ func (s *site) placeManifest(path string, noClobber bool) error {
 	if err := unix.Access(dir, unix.W_OK); err != nil && (err != unix.ENOENT || realDir != s.realDest) {
 		return fsx.PathError("write manifest in", dir, err)
 	}
+	if _, ok := s.selectedInSource(realDir, true); ok { // its temporary file would be there too
+		return fmt.Errorf("--manifest %s is inside the source, which is never written to", text.Quote(path))
+	}
 	s.protect(path)
 	return s.placeOutput("--manifest", filepath.Join(realDir, name), false)
 }

@@ -13,10 +13,11 @@ import (
 
 	"ringsync/internal/fsx"
 	"ringsync/internal/text"
+	"ringsync/walk"
 )
 
-// ErrTreeReplaced ends a series whose source or destination is no longer the one it began with.
-var ErrTreeReplaced = errors.New("is gone, or is no longer the same directory")
+// errTreeReplaced ends a series whose source or destination is no longer the one it began with.
+var errTreeReplaced = errors.New("is gone, or is no longer the same directory")
 
 // Series is what repeated runs over the same two trees remember. It holds the
 // destination's lock from the first run until Close. The zero value is ready.
@@ -25,15 +26,17 @@ type Series struct {
 	Partial bool
 
 	begun        bool
-	source, dest fsx.ID
+	source, dest identity
 	lock         int
 	mounts       []string      // that have been seen below the source
 	wholeSince   unix.Timespec // when the last whole run began
 	runStart     time.Time
 	wantsWhole   atomic.Bool
 
-	mu   sync.Mutex
-	busy map[string]backoff // files that would not hold still
+	mu        sync.Mutex
+	crossings map[string]bool // directories that were on another device than their parent
+	said      map[string]bool
+	busy      map[string]backoff // files that would not hold still
 }
 
 type backoff struct {
@@ -73,9 +76,15 @@ func (s *Series) hasBegun() bool { return s != nil && s.begun }
 
 func (s *Series) isPartial() bool { return s != nil && s.Partial }
 
-func idOf(fd int) fsx.ID {
+// identity tells a directory from a later one that has its inode number.
+type identity struct {
+	fsx.ID
+	born unix.StatxTimestamp
+}
+
+func idOf(fd int) identity {
 	st, _ := fsx.FD(fd).Stat() // a failure gives the zero ID, which matches nothing
-	return fsx.IDOf(&st)
+	return identity{fsx.IDOf(&st), fsx.FD(fd).Born()}
 }
 
 // resume checks that a later run has the same trees, and protects the copies
@@ -85,15 +94,15 @@ func (s *Series) resume(at *site) error {
 		return nil
 	}
 	if idOf(at.sourceFD) != s.source {
-		return fmt.Errorf("source %s %w", text.Quote(at.pair.SrcDir), ErrTreeReplaced)
+		return fmt.Errorf("source %s %w", text.Quote(at.pair.SrcDir), errTreeReplaced)
 	}
 	if idOf(at.destFD) != s.dest {
-		return fmt.Errorf("destination %s %w", text.Quote(at.pair.DstDir), ErrTreeReplaced)
+		return fmt.Errorf("destination %s %w", text.Quote(at.pair.DstDir), errTreeReplaced)
 	}
 	now := at.mountsBelowSource(at.mounts)
 	for _, path := range s.mounts {
 		if !slices.Contains(now, path) {
-			at.protected = append(at.protected, path)
+			at.protected, at.unmounted = append(at.protected, path), append(at.unmounted, path)
 		}
 	}
 	return nil
@@ -110,7 +119,7 @@ func (s *Series) startRun(at *site) (err error) {
 			return err
 		}
 		s.begun, s.source, s.dest, s.busy = true, idOf(at.sourceFD), idOf(at.destFD), map[string]backoff{}
-		at.firstOfSeries = true
+		s.crossings, s.said, at.firstOfSeries = map[string]bool{}, map[string]bool{}, true
 	}
 	s.runStart = time.Now()
 	s.mounts = append(s.mounts, at.mountsBelowSource(at.mounts)...)
@@ -138,13 +147,48 @@ func (r *run) deletionIsSafe() bool {
 	switch {
 	case !series.hasBegun() || r.firstOfSeries:
 		return true
-	case !anyName(r.sourceFD, func(string) bool { return true }):
+	case r.sourceIsEmpty():
 		r.warn("source " + text.Quote(r.pair.SrcDir) + " is empty, so nothing is deleted")
 		return false
 	case !slices.Equal(r.mountsBelowSource(r.mounts), r.mountsBelowSource(fsx.ReadMounts())):
 		series.wantsWhole.Store(true)
 	}
 	return !series.WantsWholeRun()
+}
+
+// isFirstTime keeps a series from repeating a warning in every run.
+func (s *Series) isFirstTime(topic string) bool {
+	if !s.hasBegun() {
+		return true
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer func() { s.said[topic] = true }()
+	return !s.said[topic]
+}
+
+// mountIsAway reports a directory that was a mount earlier in the series, and
+// is now the bare mount point or an empty stand-in. Its copy is left alone.
+func (w *worker) mountIsAway(src *walk.Dir, parent *directory) bool {
+	s := w.opts.Series
+	if !s.hasBegun() || src.Coverage == walk.MountPoint {
+		return false
+	}
+	crosses := src.Stat.Dev != parent.sourceDevice
+	s.mu.Lock()
+	crossed := s.crossings[src.Path]
+	s.mu.Unlock()
+	occupied := (crosses || crossed) && anyName(src.FD, func(string) bool { return true })
+	if crosses && occupied {
+		s.mu.Lock()
+		s.crossings[src.Path] = true
+		s.mu.Unlock()
+	}
+	away := crossed && (!crosses || !occupied) || w.unmounted.has(src.Path, false)
+	if away && s.isFirstTime(src.Path) {
+		w.warn(text.Quote(w.pair.Src(src.Path)) + " was a mount, and is now unmounted or empty; its copy is left as it is")
+	}
+	return away
 }
 
 // noteShared asks for a whole run if a partial one is about to change, or may

@@ -30,6 +30,7 @@ type site struct {
 	// protected holds the paths in the destination that are never deleted, and
 	// written the directories above those that the run writes to by the way.
 	protected, written pathSet
+	unmounted          pathSet // in the source, since an earlier run of the series
 }
 
 // survey makes every check that needs no walk. It changes nothing.

@@ -2,6 +2,7 @@ package progress
 
 import (
 	"context"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -73,7 +74,7 @@ func (d Display) line(m *Meter, earlier sample, width int) string {
 	more, left := "+", ""
 	if m.counted.Load() {
 		if more = ""; rate >= 1 {
-			left = (time.Duration(min(float64(totalBytes-bytes)/rate, 1e9)) * time.Second).String() + " left"
+			left = (time.Duration(math.Ceil(min(float64(totalBytes-bytes)/rate, 1e9))) * time.Second).String() + " left"
 		}
 	}
 

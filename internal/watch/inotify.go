@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -24,7 +23,8 @@ type inotify struct {
 	file      *os.File // nil if there is no inotify to be had
 	stopped   chan struct{}
 	filter    *walk.Filter
-	following bool // a new symlink may be a directory
+	only      string // the source, if it is a single file
+	following bool   // a new symlink may be a directory
 	buf       []byte
 
 	mu       sync.Mutex         // for the walk's goroutines
@@ -136,7 +136,7 @@ func (n *inotify) note(wd int32, mask uint32, name string, dirty *changes) {
 	isDir := mask&unix.IN_ISDIR != 0
 	for _, dir := range n.paths[wd] {
 		path := fsx.Join(dir, name)
-		if name != "" && n.filter.Excludes(path, isDir) || strings.HasPrefix(name, ".ringsync-") {
+		if name != "" && (n.filter.Excludes(path, isDir) || n.only != "" && name != n.only) {
 			continue // which also keeps the run's own writes, if they are inside the source, from waking it
 		}
 		dirty.mark(dir, false)

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"time"
 
 	"ringsync/internal/mirror"
@@ -45,6 +46,8 @@ type watcher struct {
 // Run syncs, and then keeps syncing until ctx ends or a tree goes away.
 func Run(ctx context.Context, opts Options, report mirror.Report) error {
 	w := &watcher{Options: opts, report: report, events: newInotify(opts.Select)}
+	sourceDir, file, _ := operand.Source(opts.Source) // mirror reports an error
+	w.events.only = file
 	defer w.events.close()
 	defer w.series.Close()
 	defer context.AfterFunc(ctx, w.events.interrupt)()
@@ -54,8 +57,9 @@ func Run(ctx context.Context, opts Options, report mirror.Report) error {
 		for err == nil && w.series.WantsWholeRun() {
 			err = w.round(ctx, changes{all: true})
 		}
-		if w.rounds > 0 && errors.Is(err, fs.ErrNotExist) {
-			err = fmt.Errorf("%s: it %w", text.Error(err), mirror.ErrTreeReplaced)
+		if _, dirErr := os.Stat(sourceDir); w.rounds > 0 && file != "" && dirErr == nil && errors.Is(err, fs.ErrNotExist) {
+			w.events.endScan(false)
+			w.nextAll, err = time.Time{}, nil // an editor is replacing the file, and its return is an event
 		}
 		if err != nil {
 			return err
@@ -72,8 +76,7 @@ func (w *watcher) round(ctx context.Context, dirty changes) error {
 	// Each directory is watched before it is listed, so nothing falls between.
 	opts.Select.Opened = w.events.watch
 	// A list of the user's own cannot be narrowed, and a manifest needs every file.
-	_, file, _ := operand.Source(opts.Source) // mirror reports an error
-	if w.series.Partial = !dirty.all && opts.Select.List == nil && opts.Manifest == "" && file == ""; w.series.Partial {
+	if w.series.Partial = !dirty.all && opts.Select.List == nil && opts.Manifest == "" && w.events.only == ""; w.series.Partial {
 		opts.Select.List = dirty.list()
 	} else {
 		w.events.beginScan()
