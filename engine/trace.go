@@ -22,15 +22,16 @@ type Event struct {
 	Submitted, WaitedFor int
 
 	// The rest describe a request, when it is queued and again when it completes.
-	Pair   int // its slot
-	Depth  int // the pairs in flight
-	Write  bool
-	Fixed  bool // its buffer is registered
-	Linked bool // the next request waits for it
-	FD     int
-	Offset int64
-	Length int
-	Result int // bytes, or minus an errno
+	Pair    int // its slot
+	Depth   int // the pairs in flight
+	Write   bool
+	Resumed bool // part of the chunk has moved already
+	Fixed   bool // its buffer is registered
+	Linked  bool // the next request waits for it
+	FD      int
+	Offset  int64
+	Length  int
+	Result  int // bytes, or minus an errno
 }
 
 func traceEnters(r *ring.Ring, trace func(Event)) {
@@ -52,7 +53,7 @@ func (e *uring) trace(kind EventKind, p *pair, which half) {
 	event := Event{
 		Kind: kind, Ring: e.ring.FD(), Pair: p.index, Depth: len(e.pairs) - len(e.idle),
 		Write: which == writing, Fixed: e.buffers.registered, Linked: which == reading && len(p.buf.bytes) == p.length,
-		FD: fd, Offset: p.offset + int64(done), Length: len(p.buf.bytes) - done,
+		Resumed: done > 0, FD: fd, Offset: p.offset + int64(done), Length: len(p.buf.bytes) - done,
 	}
 	if kind == Completed {
 		event.Result = int(p.results[which])

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"ringsync/internal/fsx"
 	"ringsync/internal/text"
 	"ringsync/internal/workload"
 	"ringsync/verify"
@@ -68,7 +69,7 @@ func newSession(ctx context.Context, opts Options) (*session, error) {
 
 // Run measures, and removes all that it wrote.
 func Run(ctx context.Context, opts Options) (report Report, err error) {
-	if err := checkNames(opts.Only); err != nil {
+	if err := checkNames(opts.Only, opts.Modes); err != nil {
 		return report, err
 	}
 	s, err := newSession(ctx, opts)
@@ -80,6 +81,9 @@ func Run(ctx context.Context, opts Options) (report Report, err error) {
 		if err := s.checkCold(); err != nil {
 			return report, err
 		}
+	}
+	if (slices.Contains(s.Modes, Flush) || slices.Contains(s.Modes, Fsync)) && fsx.FilesystemOf(s.scratch.fd).IsMemory() {
+		return report, fmt.Errorf("%s is in memory (tmpfs), so there is nothing to flush; name a disk with --scratch", text.Quote(s.ScratchIn))
 	}
 	report = s.newReport()
 	err = s.eachTree(func(t tree) error {
@@ -204,7 +208,7 @@ func check(ctx context.Context, src, dest string) error {
 	var first error
 	_, err := verify.Trees(ctx, src, dest, verify.Options{}, func(f verify.Finding) {
 		if first == nil && f.Err != nil {
-			first = fmt.Errorf("its copy cannot be checked: %w", f.Err)
+			first = f.Err
 		} else if first == nil {
 			first = fmt.Errorf("its copy is wrong: %s %s", f.Kind, text.Quote(filepath.Clean(f.Path)))
 		}

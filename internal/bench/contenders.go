@@ -87,16 +87,20 @@ func lineup(mode Mode) []contender {
 	}
 }
 
-func checkNames(names []string) error {
+func checkNames(names []string, modes []Mode) error {
 	known := []string{engines, ladder, peers}
-	for _, c := range slices.Concat(lineup(Warm), lineup(Unchanged), lineup(Verify)) {
+	var all []contender
+	for _, mode := range modes {
+		all = append(all, lineup(mode)...)
+	}
+	for _, c := range all {
 		if !slices.Contains(known, c.name) {
 			known = append(known, c.name)
 		}
 	}
 	for _, name := range names {
 		if !slices.Contains(known, name) {
-			return fmt.Errorf("unknown contender %s; there are %s", text.Quote(name), strings.Join(known, ", "))
+			return fmt.Errorf("no contender %s in these modes; there are %s", text.Quote(name), strings.Join(known, ", "))
 		}
 	}
 	return nil

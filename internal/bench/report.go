@@ -96,7 +96,7 @@ func (r Report) OwnFailures() bool {
 }
 
 func (r Report) conditions() string {
-	return fmt.Sprintf("Linux %s, %d CPUs, %s; medians of %d runs", r.Kernel, r.CPUs, r.Filesystem, r.Runs)
+	return fmt.Sprintf("Linux %s, %d CPUs, %s; median of %d", r.Kernel, r.CPUs, r.Filesystem, r.Runs)
 }
 
 func (t Table) title() string {

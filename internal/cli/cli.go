@@ -107,6 +107,15 @@ func adopt(commands []*cli.Command, parent string) {
 	}
 }
 
+// failedLate makes an error a failure if the work had begun, and otherwise leaves it a refusal.
+func (t *terminal) failedLate(c *cli.Context, begun bool, err error) error {
+	if err == nil || !begun || c.Err() != nil {
+		return err
+	}
+	t.failure(err)
+	return errFailures
+}
+
 func usageError(command *cli.Command, err error) error {
 	return fmt.Errorf("%s; see '%s --help'", text.Error(err), command.HelpName)
 }

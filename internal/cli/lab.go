@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -30,7 +31,9 @@ func labCommand(term *terminal) *cli.Command {
 				if err != nil {
 					return err
 				}
-				return run(c, lab.Lab{Context: c.Context, Print: term.print, Duration: duration})
+				var begun atomic.Bool
+				err = run(c, lab.Lab{Context: c.Context, Duration: duration, Print: func(line string) { begun.Store(true); term.print(line) }})
+				return term.failedLate(c, begun.Load(), err)
 			},
 		}
 	}

@@ -55,9 +55,5 @@ func runWatch(c *cli.Context, term *terminal, flags *syncFlags) error {
 		started = true
 		printSummary(c, term, summary, took)
 	}}, newReport(c, term))
-	if started && c.Err() == nil { // too late to call it a refusal
-		term.failure(err)
-		return errFailures
-	}
-	return err
+	return term.failedLate(c, started, err)
 }

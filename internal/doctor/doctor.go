@@ -70,7 +70,7 @@ func (r *Report) problem(what, mend string) { r.Problems = append(r.Problems, Pr
 func (r *Report) examineRing() {
 	if _, err := engine.Check("uring", engine.Options{}); err != nil {
 		r.Ring.Reason = ring.Explain(err)
-		r.problem("io_uring is not available, so small uncached files copy more slowly and the lab runs by half", ringMend(r.Ring.Reason, err))
+		r.problem("io_uring is not available, so small uncached files copy more slowly and the lab leaves out its ring experiments", ringMend(r.Ring.Reason, err))
 		return
 	}
 	r.Ring.Works = true

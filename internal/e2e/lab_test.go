@@ -122,3 +122,8 @@ func TestTutorial(t *testing.T) {
 		b.sh("export TMPDIR=$PWD; " + line)
 	}
 }
+
+func TestZeroCopyGivesWayOpenly(t *testing.T) {
+	needRingServer(t)
+	newBox(t).sh("ulimit -l 0; ringsync lab net --zero-copy --connections 500 --duration 20ms").has(`uring .*plain sends|missing.*locked memory`)
+}

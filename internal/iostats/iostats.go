@@ -30,7 +30,7 @@ func (r *Recorder) Record(e engine.Event) {
 	case engine.Queued:
 		r.requests++
 		r.peakDepth = max(r.peakDepth, e.Depth)
-		if !e.Write {
+		if !e.Write && !e.Resumed {
 			r.pairs++
 		}
 		if e.Fixed {

@@ -1,11 +1,13 @@
 package lab
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"runtime"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -23,10 +25,11 @@ const (
 // disk is a scratch file, open with O_DIRECT.
 type disk struct {
 	Lab
-	fd     int
-	blocks int64
-	mem    []byte
-	calls  int // made by the measurement under way
+	fd      int
+	blocks  int64
+	mem     []byte
+	failure error
+	calls   int // made by the measurement under way
 }
 
 // ringSetup is one way to read through a ring.
@@ -82,7 +85,7 @@ func (l Lab) Disk(dir string, size int64) error {
 	} else {
 		d.withRing(ringSetup{label: "WRITE linked to FSYNC", depth: 2}, d.logLinked)
 	}
-	return l.Context.Err()
+	return cmp.Or(l.Context.Err(), d.failure)
 }
 
 // fill writes real data, because reading a hole never reaches the device.
@@ -126,10 +129,10 @@ func (d *disk) measure(label string, step func() (int, error)) {
 	each := func(total float64) float64 { return total / float64(operations) }
 	switch {
 	case d.Context.Err() != nil:
-	case errors.Is(err, unix.EOPNOTSUPP):
+	case errors.Is(err, unix.EOPNOTSUPP) && strings.Contains(label, "IOPOLL"):
 		d.Print(fmt.Sprintf("%-26sthis device cannot be polled (EOPNOTSUPP)", label))
 	case err != nil:
-		d.Print(fmt.Sprintf("%-26sfailed: %v", label, err))
+		d.failure = fmt.Errorf("%s: %w", strings.TrimLeft(label, " +"), err)
 	default:
 		d.Print(fmt.Sprintf("%-26s%12.0f%16.3f%14.1f", label, float64(operations)/took.Seconds(), each(float64(d.calls)),
 			each(float64(cpuTime()-cpuBefore)/float64(time.Microsecond))))
@@ -149,7 +152,9 @@ func (d *disk) withRing(setup ringSetup, workload func(*ring.Ring, ringSetup) fu
 		defer r.Close()
 	}
 	if err == nil && setup.buffers {
-		err = r.RegisterBuffer(d.mem[:setup.depth*blockSize])
+		if err = r.RegisterBuffer(d.mem[:setup.depth*blockSize]); err != nil {
+			err = fmt.Errorf("%w; raise ulimit -l", err)
+		}
 	}
 	if err == nil && setup.files {
 		if err = r.RegisterFiles(1); err == nil {

@@ -22,6 +22,9 @@ import (
 func (l Lab) Net(connections []int, ringFlags []string) error {
 	runtime.LockOSThread() // a server is killed when the thread that started it ends
 	defer runtime.UnlockOSThread()
+	if spare := fsx.SpareDescriptors(); slices.Min(connections) > spare {
+		return fmt.Errorf("ulimit -n leaves room for only %d connections", spare)
+	}
 	l.Print("Each connection sends an HTTP request as soon as it has its last answer. Latency is in µs.")
 	l.Print("Syscalls are those of the server's loop, and switches those of its whole process.\n")
 	l.Print("connections  model   requests/s      p50      p99    p99.9  syscalls/req  switches/req")
@@ -125,7 +128,11 @@ func (l Lab) loadServer(server *serverProcess, connections int) (string, error) 
 
 	slices.Sort(latencies)
 	percentile := func(p float64) int64 { return int64(latencies[int(p*float64(len(latencies)-1))] / time.Microsecond) }
+	remark := ""
+	if strings.HasSuffix(server.lines.Text(), plainSends) {
+		remark = plainSends
+	}
 	requests := after.requests - before.requests
 	return fmt.Sprintf("%13.0f%9d%9d%9d%14.3f%14.3f", float64(len(latencies))/took.Seconds(), percentile(.5), percentile(.99), percentile(.999),
-		(after.syscalls-before.syscalls)/requests, (after.switches-before.switches)/requests), err
+		(after.syscalls-before.syscalls)/requests, (after.switches-before.switches)/requests) + remark, err
 }

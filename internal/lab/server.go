@@ -15,6 +15,7 @@ import (
 const (
 	listeningPrefix = "listening on "
 	countsFormat    = "requests=%d syscalls=%d switches=%d connections=%d"
+	plainSends      = " (plain sends: zero-copy needs more ulimit -l)"
 )
 
 // Serve runs a server until the context ends. It prints its counts then, and on SIGUSR1.
@@ -23,7 +24,11 @@ func (l Lab) Serve(opts serve.Options) error {
 	report := func() {
 		var usage unix.Rusage
 		_ = unix.Getrusage(unix.RUSAGE_SELF, &usage) // cannot fail
-		l.Print(fmt.Sprintf(countsFormat, counts.Requests.Load(), counts.Syscalls.Load(), usage.Nvcsw+usage.Nivcsw, counts.Connections.Load()))
+		line := fmt.Sprintf(countsFormat, counts.Requests.Load(), counts.Syscalls.Load(), usage.Nvcsw+usage.Nivcsw, counts.Connections.Load())
+		if counts.ZeroCopyRefused.Load() {
+			line += plainSends
+		}
+		l.Print(line)
 	}
 	asked := make(chan os.Signal, 1)
 	signal.Notify(asked, unix.SIGUSR1)

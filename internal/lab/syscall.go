@@ -43,7 +43,9 @@ func (l Lab) Syscall() error {
 		}
 		l.Print(line)
 	}
-	if denied.cause != nil {
+	if denied.cause == nil {
+		l.Print("\nSQPOLL needs an idle core of its own. Without one, its column shows the scheduler's time slices.")
+	} else {
 		l.Print("\nSQPOLL is not available: " + denied.cause.Error())
 	}
 	return nil

@@ -30,6 +30,8 @@ type Counts struct {
 	Requests    atomic.Int64 // answered; for echo, pieces received
 	Syscalls    atomic.Int64 // made by the loop
 	Connections atomic.Int64 // open now
+	// ZeroCopyRefused says that the server has gone over to plain sends.
+	ZeroCopyRefused atomic.Bool
 }
 
 // base is what both servers start from.

@@ -28,9 +28,10 @@ type ringConn struct {
 
 	// The kernel may read sending at any time until it has answered, so new
 	// answers go to out, and the collector is told to leave sending alone.
-	sending []byte
-	pinner  runtime.Pinner
-	unsent  int
+	sending  []byte
+	pinner   runtime.Pinner
+	unsent   int
+	zeroCopy bool
 
 	receiving, cancelling, inSend bool // requests in the kernel
 	shut, ended, broken           bool // we are done; the client is; the socket is
@@ -134,8 +135,9 @@ func (s *ringServer) sent(c *ringConn, cqe ring.CQE) {
 	case cqe.IsNotice():
 	case cqe.Result >= 0:
 		c.unsent -= int(cqe.Result)
-	case cqe.Result == -int32(unix.ENOMEM) && s.ZeroCopy: // its pages count as locked memory
+	case cqe.Result == -int32(unix.ENOMEM) && c.zeroCopy: // its pages count as locked memory
 		s.ZeroCopy = false
+		s.counts.ZeroCopyRefused.Store(true)
 	default:
 		c.broken = true
 	}
@@ -176,7 +178,7 @@ func (s *ringServer) advance(c *ringConn) {
 
 func (s *ringServer) send(c *ringConn) {
 	rest := c.sending[len(c.sending)-c.unsent:]
-	c.inSend = true
+	c.inSend, c.zeroCopy = true, s.ZeroCopy
 	s.pushed++
 	c.pinner.Pin(&rest[0])
 	sqe := ring.Transfer(ring.OpSend, c.slot, rest, 0, 0)
