@@ -74,7 +74,17 @@ func newBox(t *testing.T) *box { return &box{T: t, dir: testenv.SharedTempDir(t)
 
 func inEveryEngine(t *testing.T, test func(b *box)) {
 	t.Helper()
-	for _, name := range engine.Names() {
+	inEngines(t, engine.Names(), func(b *box) {
+		b.Parallel()
+		test(b)
+	})
+}
+
+// inEngines runs one at a time, as tests that serve FUSE must: a child that
+// another test is starting can deadlock on a descriptor that it inherits.
+func inEngines(t *testing.T, names []string, test func(b *box)) {
+	t.Helper()
+	for _, name := range names {
 		t.Run(name, func(t *testing.T) {
 			if _, err := engine.Check(name, engine.Options{}); err != nil {
 				testenv.Skip(t, err.Error())

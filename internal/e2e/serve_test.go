@@ -53,7 +53,7 @@ func (b *box) serveAfter(setup, flags string) *server {
 func (s *server) stopAndPort() uint16 {
 	await(s.T, "the connections to close", func() bool {
 		testenv.Check(s, s.process.Process.Signal(syscall.SIGUSR1))
-		return s.lines.Scan() && strings.HasSuffix(s.lines.Text(), " connections=0")
+		return s.lines.Scan() && strings.Contains(s.lines.Text(), " connections=0")
 	})
 	testenv.Check(s, s.process.Process.Signal(syscall.SIGTERM))
 	s.process.exits(143)

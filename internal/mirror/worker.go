@@ -74,7 +74,10 @@ func (w *worker) Visit(entry *walk.Entry, d *directory) {
 	if entry.Unexamined {
 		var err error
 		if opened, t.stat, err = fsx.OpenContent(entry.Dir.FD, entry.Name, false); err != nil {
-			w.retry(t) // the slow way finds out why
+			t.stat, err = statEntry(w.sourceRef(t, entry.Dir.FD)) // the slow way finds out why
+		}
+		if err != nil {
+			w.failSource(t, "stat", err)
 			return
 		}
 	}
@@ -155,13 +158,19 @@ func (w *worker) lookAgain(at place) (dir int, st unix.Stat_t, err error) {
 	if dir, err = fsx.OpenDir(w.sourceFD, at.dir.path(), unix.O_PATH, follow); err != nil {
 		return -1, st, err
 	}
-	if st, err = (fsx.Ref{FD: dir, Name: at.name, Follow: follow}).Stat(); err == nil && fsx.IsDir(&st) {
-		err = unix.EISDIR
-	}
-	if err != nil {
+	if st, err = statEntry(fsx.Ref{FD: dir, Name: at.name, Follow: follow}); err != nil {
 		fsx.Close(dir)
 	}
 	return dir, st, err
+}
+
+// statEntry looks at what was not a directory when it was listed.
+func statEntry(ref fsx.Ref) (unix.Stat_t, error) {
+	st, err := ref.Stat()
+	if err == nil && fsx.IsDir(&st) {
+		err = unix.EISDIR
+	}
+	return st, err
 }
 
 func (w *worker) close() {
