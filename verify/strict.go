@@ -31,7 +31,7 @@ func (c *comparer) compareDirectories(dir *walk.Dir, copyFD int) {
 			if dir.Has(entry.Name) || fsx.IsLostAndFound(fd, entry.Name) {
 				return
 			}
-			if path := fsx.Join(dir.Path, entry.Name); !c.opts.Select.Filter.Excludes(path, entry.IsDir(fd, false)) {
+			if path := fsx.Join(dir.Path, entry.Name); c.opts.Select.Filter == nil || !c.opts.Select.Filter.Excludes(path, entry.IsDir(fd, false)) {
 				c.add(Finding{Kind: Extra, Path: path})
 			}
 		})

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -20,6 +21,9 @@ import (
 // one call at a time. The error is for a comparison that could not start, or
 // that ctx cut short.
 func Trees(ctx context.Context, src, dst string, opts Options, report func(Finding)) (Summary, error) {
+	if len(opts.Select.Merge) > 0 {
+		return Summary{}, errors.New("merged trees cannot be verified")
+	}
 	pair, err := operand.Resolve(src, dst)
 	if err != nil {
 		return Summary{}, err
@@ -128,7 +132,7 @@ func (c *comparer) Leave(copyDir) {}
 
 func (c *comparer) Idle() {}
 
-func (c *comparer) Fail(err *fs.PathError) { c.fail(err.Op, c.pair.Src(err.Path), err.Err) }
+func (c *comparer) Fail(err *fs.PathError, _ int) { c.fail(err.Op, c.pair.Src(err.Path), err.Err) }
 
 // entries is an entry and its copy.
 type entries struct {

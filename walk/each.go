@@ -40,7 +40,7 @@ func (fn funcVisitor) Visit(entry *Entry, _ struct{}) {
 	fn(fsx.Join(entry.Dir.Path, entry.Name), &entry.Stat, nil)
 }
 
-func (fn funcVisitor) Fail(err *fs.PathError) { fn(err.Path, nil, err) }
-func (funcVisitor) Visited(struct{})          {}
-func (funcVisitor) Leave(struct{})            {}
-func (funcVisitor) Idle()                     {}
+func (fn funcVisitor) Fail(err *fs.PathError, _ int) { fn(err.Path, nil, err) }
+func (funcVisitor) Visited(struct{})                 {}
+func (funcVisitor) Leave(struct{})                   {}
+func (funcVisitor) Idle()                            {}

@@ -1,6 +1,7 @@
 package walk
 
 import (
+	"cmp"
 	"errors"
 	"iter"
 	"maps"
@@ -13,7 +14,11 @@ import (
 type List struct {
 	// Recursive adds everything below the directories in the list.
 	Recursive bool
-	root      listed
+	// Operands takes the paths as a command line's. The directories on the way
+	// to one are reached whatever they are: symlinks, mounts or excluded. And a
+	// directory that cannot be listed is reported, and still entered.
+	Operands bool
+	root     listed
 }
 
 type listed struct {
@@ -71,6 +76,7 @@ func (l *List) reach(path string, optional bool) *listed {
 type scope struct {
 	listed    *listed
 	recursive bool // the list's setting
+	operands  bool // likewise
 	unlimited bool // everything below is selected
 	whole     bool // all its own entries are selected
 }
@@ -79,7 +85,7 @@ func (l *List) rootScope() scope {
 	if l == nil {
 		return scope{unlimited: true, whole: true}
 	}
-	return scope{recursive: l.Recursive}.at(&l.root)
+	return scope{recursive: l.Recursive, operands: l.Operands}.at(&l.root)
 }
 
 func (s scope) enter(name string) scope { return s.at(s.child(name)) }
@@ -106,6 +112,25 @@ func (s scope) demanded(name string) *listed {
 	return nil
 }
 
+func (l *listed) isUsedAsDirectory() bool { return l != nil && (len(l.children) > 0 || l.opened) }
+
+// isSpelledOut reports a name that an operand goes through, or ends in with a slash.
+func (s scope) isSpelledOut(name string) bool { return s.operands && s.child(name).isUsedAsDirectory() }
+
+// isImplied reports a directory on the way to an operand.
+func (s scope) isImplied(name string) bool {
+	return s.isSpelledOut(name) && len(s.child(name).children) > 0
+}
+
+// splitSpelled parts the path of a directory after its last name that is spelled out.
+func (l *List) splitSpelled(path string) (spelled, rest string) {
+	in, rest := l.rootScope(), path
+	for name, after, _ := strings.Cut(rest, "/"); in.isSpelledOut(name); name, after, _ = strings.Cut(rest, "/") {
+		in, rest = in.enter(name), after
+	}
+	return path[:len(path)-len(rest)], cmp.Or(rest, ".")
+}
+
 func (s scope) names() iter.Seq[string] {
 	if s.listed == nil {
 		return func(func(string) bool) {}
@@ -119,10 +144,13 @@ func (o Options) Selects(path string, isDir bool) bool {
 	in, end := o.List.rootScope(), -1
 	for name := range strings.SplitSeq(path, "/") {
 		end += 1 + len(name)
-		if !in.whole && in.child(name) == nil || o.Filter.Excludes(path[:end], isDir || end < len(path)) {
+		excluded := excludes(o.Filter, path[:end], isDir || end < len(path))
+		if !in.whole && in.child(name) == nil || excluded && !in.isImplied(name) {
 			return false
 		}
-		in = in.enter(name)
+		if in = in.enter(name); excluded {
+			in.whole, in.unlimited = false, false
+		}
 	}
 	return true
 }

@@ -8,7 +8,9 @@ package walk
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -21,9 +23,13 @@ import (
 // Options select the entries of a tree. The zero value selects all.
 type Options struct {
 	// Filter leaves entries out; an excluded directory is not entered.
-	Filter *Filter
+	Filter Filter
 	// List, if set, limits the walk to the paths in it.
 	List *List
+	// Merge is further trees, walked as one with the root, which is source 0.
+	// Directories of one name are merged, and win over other entries of that
+	// name; otherwise the earliest source wins.
+	Merge []Source
 	// OneFileSystem stops at mount points.
 	OneFileSystem bool
 	// FollowLinks shows what symlinks point to in their place.
@@ -36,6 +42,8 @@ type Options struct {
 type Entry struct {
 	Dir  *Dir
 	Name string
+	// FD is the directory in the entry's own Source: Dir.FD, unless trees are merged.
+	FD, Source int
 	// Stat has only the file type if Unexamined is set; see Dir.Lazy.
 	Stat       unix.Stat_t
 	Unexamined bool
@@ -53,17 +61,18 @@ type Visitor[S any] interface {
 	Visited(dir S)
 	// Leave follows everything below the directory, even in a cancelled walk.
 	Leave(dir S)
-	// Fail reports what could not be read, by its path from the root. The
-	// error matches fs.ErrNotExist only if it vanished during the walk.
-	Fail(err *fs.PathError)
+	// Fail reports what could not be read, by its path from a source's root.
+	// The error matches fs.ErrNotExist only if it vanished during the walk.
+	Fail(err *fs.PathError, source int)
 	// Idle is called before the goroutine waits for more work.
 	Idle()
 }
 
 // Walker shares one walk among the goroutines that call Run.
 type Walker[S any] struct {
-	root int
-	opts Options
+	root    int
+	sources []Source
+	opts    Options
 
 	mu      sync.Mutex
 	changed *sync.Cond
@@ -76,9 +85,9 @@ type Walker[S any] struct {
 type node[S any] struct {
 	parent *node[S]
 	name   string
-	id     fsx.ID
 	depth  int
-	scope  scope
+	parts  []part           // in the order of their sources
+	alsoIn map[string][]int // for a subdirectory, the sources after its first
 	state  S
 
 	dir      *Dir         // nil once Visited
@@ -90,15 +99,20 @@ type node[S any] struct {
 type subdir[S any] struct {
 	parent *node[S]
 	name   string
+	source int
 }
 
 // New prepares a walk of the directory at root, which may itself be a symlink.
 func New[S any](root string, opts Options) (*Walker[S], error) {
+	if len(opts.Merge) > math.MaxUint16 {
+		return nil, fmt.Errorf("more than %d trees cannot be merged", math.MaxUint16)
+	}
 	fd, err := fsx.OpenRoot(root)
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: root, Err: err}
 	}
 	w := &Walker[S]{root: fd, opts: opts, waiting: []subdir[S]{{name: "."}}}
+	w.sources = append([]Source{{root, opts.Filter, opts.List}}, opts.Merge...)
 	w.changed = sync.NewCond(&w.mu)
 	return w, nil
 }
@@ -165,7 +179,7 @@ func (w *Walker[S]) take(v Visitor[S]) (subdir[S], *node[S], bool) {
 // enter lists a directory and offers its subdirectories to all goroutines.
 func (w *Walker[S]) enter(ctx context.Context, v Visitor[S], sub subdir[S], buf []byte) *node[S] {
 	n := &node[S]{parent: sub.parent, name: sub.name, visitors: 1}
-	if ctx.Err() != nil || !w.admit(v, n, buf) {
+	if ctx.Err() != nil || !w.admit(v, n, w.sourcesOf(sub), buf) {
 		n.parent.release(v)
 		return nil
 	}
@@ -176,16 +190,26 @@ func (w *Walker[S]) enter(ctx context.Context, v Visitor[S], sub subdir[S], buf 
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, entry := range slices.Backward(subdirs) {
-		w.waiting = append(w.waiting, subdir[S]{n, entry.Name})
+		w.waiting = append(w.waiting, subdir[S]{n, entry.Name, int(entry.Source)})
 	}
 	w.open = append(w.open, n)
 	w.changed.Broadcast()
 	return n
 }
 
-func (w *Walker[S]) admit(v Visitor[S], n *node[S], buf []byte) (ok bool) {
-	if err := w.read(n, buf); err != nil {
-		v.Fail(err)
+func (w *Walker[S]) sourcesOf(sub subdir[S]) []int {
+	if sub.parent != nil {
+		return append([]int{sub.source}, sub.parent.alsoIn[sub.name]...)
+	}
+	all := make([]int, len(w.sources))
+	for i := range all {
+		all[i] = i
+	}
+	return all
+}
+
+func (w *Walker[S]) admit(v Visitor[S], n *node[S], sources []int, buf []byte) (ok bool) {
+	if w.read(v, n, sources, buf); n.dir == nil {
 		return false
 	}
 	var parent S
@@ -202,21 +226,26 @@ func (w *Walker[S]) admit(v Visitor[S], n *node[S], buf []byte) (ok bool) {
 // finish closes the directory.
 func (w *Walker[S]) visit(ctx context.Context, v Visitor[S], n *node[S]) {
 	dir := n.dir
-	entry := Entry{Dir: dir}
+	entry := Entry{Dir: dir, FD: dir.FD, Source: dir.Source}
 	for i := n.next.Add(1) - 1; i < int64(len(dir.entries)); i = n.next.Add(1) - 1 {
 		if ctx.Err() != nil {
 			continue
 		}
-		entry.Name = dir.entries[i].Name
-		entry.Unexamined = dir.Lazy && dir.entries[i].Type == unix.DT_REG
+		listed := dir.entries[i]
+		entry.Name, entry.Unexamined = listed.Name, dir.Lazy && listed.Type == unix.DT_REG
+		err := w.switchSource(&entry, int(listed.Source))
 		if entry.Unexamined {
 			entry.Stat = unix.Stat_t{Mode: unix.S_IFREG}
-		} else if err := w.examine(&entry, n.scope); err != nil {
-			v.Fail(&fs.PathError{Op: "stat", Path: fsx.Join(dir.Path, entry.Name), Err: err})
+		} else if err == nil {
+			err = w.examine(&entry, n.part(entry.Source).scope)
+		}
+		if err != nil {
+			v.Fail(&fs.PathError{Op: "stat", Path: fsx.Join(dir.Path, entry.Name), Err: err}, int(listed.Source))
 			continue
 		}
 		v.Visit(&entry, n.state)
 	}
+	_ = w.switchSource(&entry, dir.Source) // which only closes
 
 	w.mu.Lock()
 	n.visitors--

@@ -139,8 +139,8 @@ func (o *orderChecker) Leave(dir *dirState) {
 	}
 }
 
-func (o *orderChecker) Fail(err *fs.PathError) { o.t.Error(err) }
-func (o *orderChecker) Idle()                  {}
+func (o *orderChecker) Fail(err *fs.PathError, _ int) { o.t.Error(err) }
+func (o *orderChecker) Idle()                         {}
 
 func TestCallsComeInOrder(t *testing.T) {
 	var files []string

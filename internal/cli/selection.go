@@ -9,6 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"ringsync/internal/filter"
 	"ringsync/internal/lines"
 	"ringsync/internal/text"
 	"ringsync/walk"
@@ -43,13 +44,14 @@ func (s *selection) flags() []cli.Flag {
 func (s *selection) options(c *cli.Context) (walk.Options, error) {
 	opts := walk.Options{OneFileSystem: c.Bool("one-file-system"), FollowLinks: c.Bool("copy-links")}
 	nul, hasList := c.Bool("from0"), c.IsSet("files-from")
+	rules := &filter.Rules{}
 	if len(s.rules) > 0 {
-		opts.Filter = &walk.Filter{}
+		opts.Filter = rules
 	}
 	for _, rule := range s.rules {
-		add := opts.Filter.Exclude
+		add := rules.Exclude
 		if strings.HasPrefix(rule.name, "include") {
-			add = opts.Filter.Include
+			add = rules.Include
 		}
 		var err error
 		if strings.HasSuffix(rule.name, "-from") {
@@ -73,20 +75,13 @@ func (s *selection) options(c *cli.Context) (walk.Options, error) {
 	return opts, nil
 }
 
-// readList skips blank lines and, as rsync does, comments. A NUL-separated
-// list comes from a program, and every entry of it counts.
 func (s *selection) readList(path string, nul bool, add func(string) error) error {
 	list, err := s.term.openInput(path)
 	if err != nil {
 		return err
 	}
 	defer list.Close()
-	return lines.Read(list, nul, func(line string, _ int) error {
-		if !nul && (line[0] == '#' || line[0] == ';' || strings.Trim(line, " \t") == "") {
-			return nil
-		}
-		return add(line)
-	})
+	return lines.ReadList(list, nul, add)
 }
 
 // openInput opens a file that the user named, or for "-", standard input.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/urfave/cli/v2"
+	"golang.org/x/sys/unix"
 
 	"ringsync/engine"
 	"ringsync/internal/iostats"
@@ -73,7 +74,7 @@ func newReport(c *cli.Context, term *terminal) mirror.Report {
 	report.Warning = term.warning
 	if c.Bool("verbose") || c.Bool("dry-run") || term.json {
 		report.Action = func(a mirror.Action) {
-			term.printResult(event{Type: "action", Action: string(a.Verb), Path: a.Path, Directory: a.IsDir, Target: a.Target}.exact())
+			term.printResult(event{Type: "action", Action: string(a.Verb), Path: a.Path, Directory: a.Type == unix.S_IFDIR, Target: a.Target}.exact())
 		}
 	}
 	return report

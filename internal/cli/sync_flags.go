@@ -95,13 +95,16 @@ func (f *syncFlags) options(c *cli.Context) (opts mirror.Options, err error) {
 		return opts, err
 	}
 	opts.Select, err = f.selection.options(c)
+	if opts.Delete != nil && !c.Bool("delete-excluded") {
+		opts.Delete.Spare = opts.Select.Filter
+	}
 	return opts, err
 }
 
 func deletion(c *cli.Context) (*mirror.Deletion, error) {
 	if c.Bool("delete") || c.Bool("delete-excluded") {
 		most, err := number(c, "max-delete", 0, math.MaxInt64)
-		return &mirror.Deletion{Excluded: c.Bool("delete-excluded"), Force: c.Bool("force-delete"), Max: most, Limited: c.IsSet("max-delete")}, err
+		return &mirror.Deletion{Force: c.Bool("force-delete"), Max: most, Limited: c.IsSet("max-delete")}, err
 	}
 	for _, name := range []string{"force-delete", "max-delete"} {
 		if c.IsSet(name) {

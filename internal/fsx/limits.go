@@ -29,3 +29,11 @@ func SpareDescriptors() int {
 	open, _ := os.ReadDir("/proc/self/fd")
 	return int(min(limit.Cur, plenty)) - max(len(open), 3) - keptBack
 }
+
+// Umask returns the process's mask. It can be read only by setting it, so no
+// file may be made meanwhile.
+func Umask() uint32 {
+	mask := unix.Umask(0o777)
+	unix.Umask(mask)
+	return uint32(mask)
+}

@@ -15,6 +15,8 @@ type Dirent struct {
 	Name  string
 	Order uint32 // the low bits of the inode number: near numbers are near on disk
 	Type  uint8  // a DT_ constant; some filesystems always say DT_UNKNOWN
+	// Source is for a caller that merges listings; it takes up no more room.
+	Source uint16
 }
 
 // Offsets in struct linux_dirent64.
@@ -39,7 +41,7 @@ func ReadDir(fd int, buf []byte, visit func(Dirent)) error {
 			rest = rest[len(record):]
 			name, _, _ := bytes.Cut(record[direntName:], []byte{0})
 			if string(name) != "." && string(name) != ".." {
-				visit(Dirent{string(name), uint32(binary.NativeEndian.Uint64(record)), record[direntType]})
+				visit(Dirent{Name: string(name), Order: uint32(binary.NativeEndian.Uint64(record)), Type: record[direntType]})
 			}
 		}
 	}

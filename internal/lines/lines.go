@@ -47,6 +47,17 @@ func Read(r io.Reader, nul bool, use func(line string, number int) error) error 
 	return scanner.Err()
 }
 
+// ReadList is Read for rules and paths. It skips blank lines and, as rsync
+// does, comments. A NUL-separated list comes from a program, and every entry counts.
+func ReadList(r io.Reader, nul bool, use func(line string) error) error {
+	return Read(r, nul, func(line string, _ int) error {
+		if !nul && (line[0] == '#' || line[0] == ';' || strings.Trim(line, " \t") == "") {
+			return nil
+		}
+		return use(line)
+	})
+}
+
 // decode leaves bytes that are not UTF-8 alone: they may be in a file's name.
 func decode(r io.Reader) io.Reader {
 	buffered := bufio.NewReader(r)

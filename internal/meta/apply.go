@@ -15,7 +15,7 @@ import (
 // The order matters: a new owner clears set-id bits and capabilities, user
 // attributes need write permission, and an ACL rewrites the mode.
 func (u User) Apply(ref fsx.Ref, want, have Meta) (lost Aspects, err error) {
-	a := applier{ref: ref, have: have}
+	a, want := applier{ref: ref, have: have}, want.over(have)
 	a.setOwner(u, want)
 	a.lost |= want.Diff(a.have) & (Owner | Group)
 	want = want.ownedBy(a.have.UID, a.have.GID)

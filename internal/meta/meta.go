@@ -18,6 +18,8 @@ type Meta struct {
 	UID, GID     uint32
 	Atime, Mtime unix.Timespec
 	Xattrs       []fsx.Xattr // sorted, ACLs included; shared, so never changed in place
+	// Ignored is what a copy may have in any way.
+	Ignored Aspects
 }
 
 // FromStat returns the metadata in st, which has no extended attributes.
@@ -98,5 +100,29 @@ func (m Meta) Diff(have Meta) Aspects {
 	for _, attr := range have.Xattrs {
 		diff |= aspectOf(attr).If(!isLabel(attr) && fsx.FindXattr(m.Xattrs, attr.Name) < 0)
 	}
-	return diff
+	return diff &^ m.Ignored
+}
+
+// over fills in the ignored aspects from the copy, so that they need no change.
+func (m Meta) over(have Meta) Meta {
+	if m.Ignored&Owner != 0 {
+		m.UID = have.UID
+	}
+	if m.Ignored&Group != 0 {
+		m.GID = have.GID
+	}
+	if m.Ignored&Mtime != 0 {
+		m.Mtime = have.Mtime
+	}
+	if m.Ignored&(ACL|Xattrs) != 0 && len(m.Xattrs)+len(have.Xattrs) > 0 {
+		isIgnored := func(attr fsx.Xattr) bool { return aspectOf(attr)&m.Ignored != 0 }
+		m.Xattrs = slices.DeleteFunc(slices.Clone(m.Xattrs), isIgnored)
+		for _, attr := range have.Xattrs {
+			if isIgnored(attr) {
+				m.Xattrs = append(m.Xattrs, attr)
+			}
+		}
+		slices.SortFunc(m.Xattrs, func(a, b fsx.Xattr) int { return strings.Compare(a.Name, b.Name) })
+	}
+	return m
 }

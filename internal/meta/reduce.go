@@ -16,8 +16,10 @@ import (
 const (
 	aclHeaderSize  = 4
 	aclEntrySize   = 8
+	aclOwner       = 0x01
 	aclOwningGroup = 0x04
 	aclMask        = 0x10
+	aclOthers      = 0x20
 )
 
 // findACLEntry returns where the permissions of the first entry with the tag lie, or -1.
@@ -28,6 +30,25 @@ func findACLEntry(acl string, tag uint16) int {
 		}
 	}
 	return -1
+}
+
+// NewMode returns the permission bits that a new entry may have in the
+// directory m: those of its default ACL, or with none, what umask leaves.
+func (m Meta) NewMode(umask uint32) uint32 {
+	i := fsx.FindXattr(m.Xattrs, fsx.DefaultACL)
+	if i < 0 {
+		return 0o777 &^ umask
+	}
+	acl := m.Xattrs[i].Value
+	rights := func(tags ...uint16) uint32 {
+		for _, tag := range tags {
+			if at := findACLEntry(acl, tag); at >= 0 {
+				return uint32(acl[at]) & 0o7
+			}
+		}
+		return 0
+	}
+	return rights(aclOwner)<<6 | rights(aclMask, aclOwningGroup)<<3 | rights(aclOthers)
 }
 
 // ownedBy returns the metadata for a copy that has to live with this owner

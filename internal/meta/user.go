@@ -38,6 +38,7 @@ func (u User) mayUseGroup(gid uint32) bool { return u.MayChown || slices.Contain
 // Shortfall returns the aspects in which have falls short of the best copy of
 // want that the user can make. It changes nothing.
 func (u User) Shortfall(want, have Meta) Aspects {
+	want = want.over(have)
 	uid, gid := have.UID, have.GID
 	if u.MayChown {
 		uid = want.UID
@@ -50,6 +51,15 @@ func (u User) Shortfall(want, have Meta) Aspects {
 		want.Xattrs, have.Xattrs = withoutSecurity(want.Xattrs), withoutSecurity(have.Xattrs)
 	}
 	return want.Diff(have)
+}
+
+// WithinRights gives up on the parts of want that the user may not set.
+func (u User) WithinRights(want Meta) Meta {
+	want.Ignored |= Owner.If(!u.MayChown) | Group.If(!u.mayUseGroup(want.GID))
+	if !u.maySecure {
+		want.Xattrs = withoutSecurity(want.Xattrs)
+	}
+	return want
 }
 
 func withoutSecurity(attrs []fsx.Xattr) []fsx.Xattr {

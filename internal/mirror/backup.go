@@ -1,8 +1,10 @@
 package mirror
 
 import (
+	"cmp"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -14,7 +16,8 @@ import (
 )
 
 // backups is the tree that receives what a run overwrites or deletes, at the
-// same relative paths. It is made when the first entry needs it.
+// same relative paths. It is made when the first entry needs it. With no path,
+// it is the destination itself.
 type backups struct {
 	path string
 	mu   sync.Mutex
@@ -27,7 +30,7 @@ func (w *worker) backupFailed(err error) error {
 	if err == nil {
 		return nil
 	}
-	message := "left as it is, because its backup in " + text.Quote(w.backups.path) + " failed: " + text.Error(err)
+	message := "left as it is, because its backup in " + text.Quote(cmp.Or(w.backups.path, w.pair.DstDir)) + " failed: " + text.Error(err)
 	if isAnyOf(err, unix.ENOTDIR, unix.EISDIR, unix.ELOOP) {
 		message += "; an earlier backup of another type is in the way, so move it or name a new --backup-dir"
 	}
@@ -37,21 +40,29 @@ func (w *worker) backupFailed(err error) error {
 // backUp saves the entry at old, which is not a directory. Unless it is
 // leaving, it keeps its name meanwhile, so that the name is never empty.
 func (w *worker) backUp(d *directory, old fsx.Ref, st *unix.Stat_t, leaving bool) error {
-	if w.backups == nil {
+	if w.backups == nil || leaving && w.backups.path == "" && !w.staysAsBackup(old.Name) {
 		return nil
 	}
 	if !w.opts.DryRun {
-		dir, err := w.openBackupDirectory(d)
-		if err == nil {
-			defer fsx.Close(dir)
-			err = w.save(old, st, fsx.At(dir, old.Name), leaving)
+		to := fsx.At(old.FD, old.Name+w.opts.BackupSuffix)
+		var err error
+		if w.backups.path != "" {
+			if to.FD, err = w.openBackupDirectory(d); err != nil {
+				return w.backupFailed(err)
+			}
+			defer fsx.Close(to.FD)
 		}
-		if err != nil {
+		if err := w.save(old, st, to, leaving); err != nil {
 			return w.backupFailed(err)
 		}
 	}
-	w.act(Backup, d, old.Name, "")
+	w.act(Action{Verb: Backup, Type: fsx.Type(st)}, d, old.Name)
 	return nil
+}
+
+// staysAsBackup reports an entry that deletion only renames. A backup gets no backup.
+func (w *worker) staysAsBackup(name string) bool {
+	return w.backups != nil && w.backups.path == "" && !strings.HasSuffix(name, w.opts.BackupSuffix)
 }
 
 func (w *worker) save(old fsx.Ref, st *unix.Stat_t, to fsx.Ref, leaving bool) error {
@@ -128,7 +139,7 @@ func (w *worker) duplicateContent(old, to fsx.Ref) error {
 
 // backUpDirectory keeps a directory that is about to go, empty as it is by now.
 func (w *worker) backUpDirectory(d *directory) error {
-	if w.backups == nil {
+	if w.backups == nil || w.backups.path == "" {
 		return nil
 	}
 	dir, err := w.openBackupDirectory(d)

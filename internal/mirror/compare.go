@@ -10,15 +10,21 @@ import (
 // isCurrent reports whether the entry at name has the source's content. The
 // error is the source's.
 func (w *worker) isCurrent(t *task, src, at fsx.Ref, name *target) (bool, error) {
+	if w.opts.IgnoreTimes && fsx.IsRegular(&t.stat) {
+		return false, nil
+	}
 	if !fsx.IsRegular(&t.stat) || !fsx.IsRegular(name.old) || name.known {
 		return w.sameContent(t, src, at, name)
 	}
 	if t.stat.Size != name.old.Size {
 		return false, nil
 	}
+	if w.opts.SizeOnly {
+		return true, nil
+	}
 	times := w.compareTimes(name.dir, t.stat.Mtim, name.old.Mtim, name.old)
 	switch {
-	case w.opts.Checksum, times == timesUnsure, times == timesMatch && (w.opts.Verify || len(t.names) > 1 && t.joinsInodes(name)):
+	case w.opts.Checksum, times == timesUnsure, times == timesMatch && (w.opts.Verify || len(t.names) > 1 && !w.opts.KeepJoined && t.joinsInodes(name)):
 		same, err := w.sameContent(t, src, at, name)
 		name.misleading = !same && err == nil && times == timesMatch && !w.stopped()
 		return same, err
@@ -69,7 +75,7 @@ func (w *worker) hashSource(t *task, src fsx.Ref) error {
 		return err
 	}
 	after, err := fsx.FD(fd).Stat()
-	if err == nil && !fsx.Steady(&t.stat, &after) {
+	if err == nil && !fsx.Steady(&t.stat, &after) && !w.opts.AcceptChanges {
 		return errChanged
 	}
 	t.hashed = err == nil
@@ -102,6 +108,12 @@ func (w *worker) compareTimes(d *directory, want, have unix.Timespec, evidence *
 	if want == have {
 		return timesMatch
 	}
+	if w.opts.WholeSeconds {
+		if max(want.Sec-have.Sec, have.Sec-want.Sec) <= w.opts.Window {
+			return timesMatch
+		}
+		return timesDiffer
+	}
 	if isFarDate(want) {
 		return timesUnsure
 	}
@@ -121,6 +133,14 @@ func (w *worker) compareTimes(d *directory, want, have unix.Timespec, evidence *
 		return timesMatch
 	}
 	return timesDiffer
+}
+
+// isNewer reports a copy that was changed later than its source.
+func (c *Comparing) isNewer(have, want unix.Timespec) bool {
+	if c.WholeSeconds {
+		return have.Sec-want.Sec > c.Window
+	}
+	return fsx.CompareTimes(have, want) > 0
 }
 
 // apparentPrecision reads the precision off the change time, which the

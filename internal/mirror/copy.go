@@ -60,7 +60,7 @@ func (w *worker) copyOpened(t *task, fd int) {
 		w.publishCopy(c)
 		return
 	}
-	if c.want, err = meta.Complete(fsx.FD(fd), &t.stat); err != nil {
+	if c.want, err = w.wanted(fsx.FD(fd), &t.stat, c.dir, t.names[0].old); err != nil {
 		c.drop()
 		w.failSource(t, "read xattrs of", err)
 		return
@@ -95,7 +95,7 @@ func (w *worker) prepare(c *fileCopy) (job engine.Job, err error) {
 	}
 	w.batch.staged++
 	c.serial = w.batch.staged
-	if c.out, err = w.stage(c.dir, c.dirFD, c.stat.Mode); err != nil {
+	if c.out, err = w.stage(c.dir, c.dirFD, c.want.Mode); err != nil {
 		return job, err
 	}
 	job = engine.Job{Src: c.src, Dst: c.out.fd, SrcDevice: c.stat.Dev, DstDevice: c.dir.fs.device}
@@ -109,6 +109,9 @@ func (w *worker) prepare(c *fileCopy) (job engine.Job, err error) {
 
 	// A copy that read back wrong may have been misled about the holes.
 	job.Ranges = dataRanges(c.src, &c.stat, job.Align, c.mismatches == 0)
+	if w.opts.MakeHoles && job.Align == 0 {
+		job.Ranges = w.withoutZeros(c.src, job.Ranges)
+	}
 	dense := len(job.Ranges) == 1 && job.Ranges[0].Length == c.size || c.size == 0
 	if dense && w.needsHash() {
 		c.stream = digest.NewStream()

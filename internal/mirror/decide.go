@@ -22,6 +22,9 @@ func (w *worker) decide(t *task, sourceDir int) {
 	if !w.admitNames(t, src) {
 		return
 	}
+	if w.report.Explain {
+		w.explain(t, src)
+	}
 	if t.mismatches == 0 {
 		for _, shortcut := range []func(*task, fsx.Ref) (bool, error){w.keepExisting, w.linkToReference} {
 			done, err := shortcut(t, src)
@@ -65,7 +68,7 @@ func (w *worker) admitNames(t *task, src fsx.Ref) bool {
 
 func (w *worker) admit(t *task, src fsx.Ref, name *target) bool {
 	if name.dir.absent || name.dir.fresh && t.collisions == 0 {
-		return true
+		return !w.opts.SkipNew
 	}
 	var sourceErr error
 	admitted := false
@@ -74,9 +77,12 @@ func (w *worker) admit(t *task, src fsx.Ref, name *target) bool {
 		name.old, name.known = &old, false
 		switch {
 		case err == unix.ENOENT:
-			name.old = nil
+			name.old, admitted = nil, !w.opts.SkipNew
+			return nil
 		case err != nil:
 			return err
+		case w.opts.SkipExisting:
+			return nil
 		case w.opts.NoClobber:
 			if admitted, sourceErr = w.sameContent(t, src, at, name); !admitted && sourceErr == nil {
 				return errClobber
@@ -84,7 +90,7 @@ func (w *worker) admit(t *task, src fsx.Ref, name *target) bool {
 			return nil
 		case fsx.IsDir(&old) && w.opts.Delete == nil && !w.isEmpty(at):
 			return errNotEmpty
-		case w.opts.Update && fsx.IsRegular(&t.stat) && fsx.IsRegular(&old) && fsx.CompareTimes(old.Mtim, t.stat.Mtim) > 0:
+		case w.opts.Update && fsx.IsRegular(&t.stat) && fsx.IsRegular(&old) && w.opts.isNewer(old.Mtim, t.stat.Mtim):
 			if sourceErr = w.hashForManifest(t, src); sourceErr == nil {
 				w.count(func(s *Summary) { s.Unchanged++ })
 				w.listInManifest(t, name.place)
@@ -101,7 +107,7 @@ func (w *worker) admit(t *task, src fsx.Ref, name *target) bool {
 		w.uncopied.addFile(&t.stat)
 		w.destFailed("replace", name.dir, w.destName(name.place), err)
 	} else if sourceErr != nil {
-		w.sourceFailed("read", t.names[0].path(), sourceErr)
+		w.sourceFailed("read", t.names[0].source, t.names[0].path(), sourceErr)
 	}
 	return admitted
 }
@@ -147,14 +153,14 @@ func (w *worker) keep(t *task, src, at fsx.Ref, name *target) (bool, error) {
 	if current, err := w.isCurrent(t, src, at, name); !current {
 		return false, err
 	}
-	want, err := meta.Complete(src, &t.stat)
+	want, err := w.wanted(src, &t.stat, name.dir, name.old)
 	if err == nil {
 		err = w.hashForManifest(t, src)
 	}
 	if err != nil {
 		return false, err
 	}
-	have, err := readDestMetadata(at, name.old)
+	have, err := w.readDestMetadata(at, name.old)
 	if err != nil {
 		return false, nil
 	}
@@ -162,7 +168,9 @@ func (w *worker) keep(t *task, src, at fsx.Ref, name *target) (bool, error) {
 	if w.opts.Series.changedSinceWhole(&t.stat) {
 		w.noteShared(name.old, len(t.names))
 	}
-	needsRepair := w.shortfall(name.dir, want, have, name.old) != 0
+	shortfall := w.shortfall(name.dir, want, have, name.old)
+	needsRepair := shortfall != 0
+	want.Ignored |= meta.Mtime &^ shortfall
 	// Metadata belongs to the inode. If it has other names, perhaps in a
 	// snapshot, a repair would alter them too.
 	if needsRepair && !t.ownsAllLinks(name.old) {
@@ -171,14 +179,14 @@ func (w *worker) keep(t *task, src, at fsx.Ref, name *target) (bool, error) {
 		}
 		needsRepair = false
 	}
-	if name.old.Nlink > 1 && !w.claims.claim(fsx.IDOf(name.old)) {
+	if name.old.Nlink > 1 && !w.claim(name.old) {
 		return false, nil
 	}
 	if needsRepair {
 		if !w.opts.DryRun && w.apply(at, want, have, name.dir, at.Name) != nil {
 			return false, nil
 		}
-		w.act(Repair, name.dir, at.Name, "")
+		w.actOn(Repair, t, name, "")
 	}
 	if w.flushKept(t, name.dir, at) != nil {
 		name.misleading = true

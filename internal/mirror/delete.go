@@ -10,7 +10,6 @@ import (
 
 	"ringsync/internal/fsx"
 	"ringsync/internal/progress"
-	"ringsync/internal/text"
 )
 
 var errKept = errors.New("a directory is in the way, and holds entries that may not be deleted")
@@ -21,17 +20,7 @@ type extras struct {
 	names string // joined by slashes, which is compact and cannot be part of a name
 }
 
-// isExcluded reports whether the filter spares a destination entry.
-func (w *worker) isExcluded(dirPath string, dir int, entry fsx.Dirent) bool {
-	filter := w.selection.Filter
-	if filter == nil || w.opts.Delete.Excluded {
-		return false
-	}
-	return filter.Excludes(fsx.Join(dirPath, entry.Name), entry.IsDir(dir, false))
-}
-
-// postponeDeletion notes entries to delete once everything is published, so
-// that a file moved in the source is never without a copy.
+// postponeDeletion notes entries to delete once the walk has ended.
 func (w *worker) postponeDeletion(d *directory, names []string) {
 	const perItem = 1024 // so that workers can share a large directory
 	w.postponed.mu.Lock()
@@ -52,6 +41,11 @@ func (p *postponed) takeExtras() (next extras, ok bool) {
 	return next, true
 }
 
+func (r *run) deletePostponed(b budget) {
+	r.postponed.cancelled = len(r.postponed.extras) > 0 && !r.mayDelete()
+	r.inParallel(b, (*worker).deleteExtras)
+}
+
 // deleteExtras is a worker's part in deletion.
 func (w *worker) deleteExtras() {
 	defer w.opts.Meter.Enter(progress.Deleting)()
@@ -68,6 +62,7 @@ func (w *worker) deleteExtras() {
 func (w *worker) removeAll(d *directory, names []string) bool {
 	gone := 0
 	var subdirs []string
+	late := w.opts.Delete.When == After
 	err := d.with(func(fd int) error {
 		for _, name := range names {
 			at := fsx.At(fd, name)
@@ -79,11 +74,13 @@ func (w *worker) removeAll(d *directory, names []string) bool {
 				gone++
 			case err != nil:
 				w.destFailed("delete", d, name, err)
-			case w.isProtected(d, at), w.mayBeOnlyCopy(&st):
+			case late && w.isSpared(d, d.path(), fsx.Dirent{Name: name}), w.isProtected(d, at), w.mayBeOnlyCopy(&st):
 			case fsx.IsDir(&st):
 				subdirs = append(subdirs, name)
-			case w.countDeletion(d, name, func() error { return w.discardEntry(d, at, &st) }):
-				gone++
+			case w.countDeletion(d, name, fsx.Type(&st), func() error { return w.discardEntry(d, at, &st) }):
+				if w.opts.DryRun || !w.staysAsBackup(name) {
+					gone++
+				}
 			}
 		}
 		return nil
@@ -93,37 +90,32 @@ func (w *worker) removeAll(d *directory, names []string) bool {
 	}
 	for _, name := range subdirs {
 		sub := &directory{parent: d, name: name}
-		if w.empty(sub) && w.countDeletion(sub, "", func() error { return w.removeEmpty(sub) }) {
+		if !w.empty(sub) {
+			if w.report.Explain && !w.stopped() {
+				w.act(Action{Verb: NotEmpty}, sub, "")
+			}
+		} else if w.countDeletion(sub, "", unix.S_IFDIR, func() error { return w.removeEmpty(sub) }) {
 			gone++
 		}
 	}
 	return gone == len(names)
 }
 
-func (w *worker) isProtected(d *directory, at fsx.Ref) bool {
-	if w.protected.hasEntry(d, at.Name) || fsx.IsLostAndFound(at.FD, at.Name) {
-		return true
-	}
-	mounted, err := at.IsMountPoint()
-	if err != nil {
-		w.destFailed("delete", d, at.Name, err)
-	} else if mounted {
-		w.warn(text.Quote(w.pair.Dst(d.pathOf(at.Name))) + " is a mount point, so it is not deleted")
-	}
-	return mounted || err != nil
-}
-
-// countDeletion makes one deletion within --max-delete, which was checked
-// before the run but could be outrun by a source that is being emptied.
-func (w *worker) countDeletion(d *directory, name string, remove func() error) bool {
+// countDeletion makes one deletion within --max-delete. Even where that was
+// checked before the run, a source that is being emptied could outrun it.
+func (w *worker) countDeletion(d *directory, name string, kind uint32, remove func() error) bool {
 	limits, allowed := w.opts.Delete, false
 	w.count(func(s *Summary) {
 		if allowed = !limits.Limited || s.Deleted < limits.Max; allowed {
 			s.Deleted++
+		} else {
+			s.OverMax++
 		}
 	})
 	if !allowed {
-		w.stop(fmt.Errorf("stopped at --max-delete %d: the trees changed after the deletions were counted", limits.Max))
+		if !limits.UpToMax {
+			w.stop(fmt.Errorf("stopped at --max-delete %d: the trees changed after the deletions were counted", limits.Max))
+		}
 		return false
 	}
 	if err := remove(); err != nil {
@@ -131,7 +123,7 @@ func (w *worker) countDeletion(d *directory, name string, remove func() error) b
 		w.destFailed("delete", d, name, err)
 		return false
 	}
-	w.act(Delete, d, name, "")
+	w.act(Action{Verb: Delete, Type: kind}, d, name)
 	return true
 }
 
@@ -149,7 +141,7 @@ func (w *worker) empty(d *directory) bool {
 	path, allGone := d.path(), !d.spared
 	var names, leftovers []string
 	err = w.list(d.fd, func(entry fsx.Dirent) {
-		if _, isTemp := parseTempName(entry.Name); d.spared || w.isExcluded(path, d.fd, entry) {
+		if _, isTemp := parseTempName(entry.Name); d.spared || w.isSpared(d, path, entry) {
 			allGone = false
 		} else if isTemp {
 			leftovers = append(leftovers, entry.Name)

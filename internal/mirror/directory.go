@@ -11,6 +11,7 @@ import (
 
 	"ringsync/internal/fsx"
 	"ringsync/internal/meta"
+	"ringsync/walk"
 )
 
 // directory is a directory of the destination.
@@ -24,16 +25,21 @@ type directory struct {
 	fs           *filesystem
 	want         meta.Meta
 	sourceDevice uint64
+	newMode      uint32 // the permission bits that new entries get by default
+	sealed       uint32 // its mode before that was changed so that it could be opened, or 0
 
 	fresh    bool // made by this run, so known to have been empty
 	absent   bool // a dry run would have made it
-	foreign  bool // it only receives a single file, and its metadata is not ours
+	foreign  bool // it only receives entries, and its metadata is not ours
 	inherits bool // it has a default ACL, which new entries pick up
 	mayFold  bool // two names may mean one entry
 	spared   bool // nothing in it is deleted: it is protected, or on a mount that -x keeps out of
 	flushed  bool // ahead of deletion
 
 	clashes map[string]bool // source names that would land on another's entry
+
+	readRules sync.Once
+	rules     walk.Filter
 
 	holds atomic.Int64
 

@@ -14,7 +14,11 @@ import (
 	"ringsync/walk"
 )
 
-var errIntoDest = errors.New("leads into the destination")
+var (
+	errIntoDest = errors.New("leads into the destination")
+	errIsSource = errors.New("it is one of the sources, which are never written to")
+	errSkipped  = errors.New("passed over")
+)
 
 // Enter finds or makes the copy of a source directory, and leaves it open.
 func (w *worker) Enter(src *walk.Dir, parent *directory) (*directory, bool) {
@@ -39,12 +43,17 @@ func (w *worker) enter(src *walk.Dir, parent *directory) (*directory, bool) {
 		d = &directory{parent: parent, name: src.Name}
 	}
 	if err := w.readDirectory(src, d); err != nil {
-		w.sourceFailed("read", src.Path, err)
+		w.sourceFailed("read", src.Source, src.Path, err)
 		return nil, false
+	}
+	if !d.foreign {
+		w.found(&src.Stat)
 	}
 	if parent != nil {
 		if err := parent.with(func(fd int) error { return w.makeDirectory(d, fsx.At(fd, d.name)) }); err != nil {
-			w.destFailed("mkdir", parent, d.name, err)
+			if !errors.Is(err, errSkipped) {
+				w.destFailed("mkdir", parent, d.name, err)
+			}
 			return nil, false
 		}
 	}
@@ -57,9 +66,10 @@ func (w *worker) enter(src *walk.Dir, parent *directory) (*directory, bool) {
 	if parent != nil {
 		parent.hold()
 	}
+	w.settleOmitted(d, have)
 	w.compareDirectory(d, have)
 	w.noteCoverage(src, d)
-	src.Lazy = d.fresh && !d.mayFold && len(w.references) == 0
+	src.Lazy = d.fresh && !d.mayFold && len(w.references) == 0 && !w.opts.SkipNew
 
 	if err := w.examineEntries(src, d, have.Mtime == d.want.Mtime); err != nil {
 		w.destFailed("list", d, "", err)
@@ -77,18 +87,37 @@ func (w *worker) Visited(d *directory) { d.close() }
 func (w *worker) Leave(d *directory) { w.release(d) }
 
 func (w *worker) readDirectory(src *walk.Dir, d *directory) (err error) {
-	if d.foreign || src.Coverage == walk.MountPoint {
-		d.want = meta.FromStat(&src.Stat)
+	dir := fsx.At(src.FD, ".")
+	switch layout := w.opts.Layout; {
+	case d.foreign:
 		return nil
-	}
-	if w.selection.FollowLinks {
-		place, _ := os.Readlink(fsx.ProcPath(src.FD))
-		if _, inside := fsx.Within(w.realDest, place); inside || place == "" && w.isDestRoot(&src.Stat) {
-			return errIntoDest
+	case d.parent == nil && layout != nil:
+		dir = fsx.Ref{FD: unix.AT_FDCWD, Name: layout.Top, Follow: true}
+		if src.Stat, err = dir.Stat(); err != nil {
+			return err
 		}
+	case src.Coverage == walk.MountPoint:
+		d.want, _ = w.wanted(dir, &src.Stat, nil, nil)
+		d.want.Xattrs = nil // the mount may be out of reach
+		return nil
+	case w.leadsIntoDest(src):
+		return errIntoDest
 	}
-	d.want, err = meta.Complete(fsx.At(src.FD, "."), &src.Stat)
+	d.want, err = w.wanted(dir, &src.Stat, nil, nil)
 	return err
+}
+
+// leadsIntoDest catches what no check beforehand could: a symlink that was followed.
+func (w *worker) leadsIntoDest(src *walk.Dir) bool {
+	if !w.selection.FollowLinks && w.opts.Layout == nil || src.Coverage == walk.MountPoint {
+		return false
+	}
+	place, _ := os.Readlink(fsx.ProcPath(src.FD))
+	path, inside := fsx.Within(w.realDest, place)
+	if place == "" {
+		return w.isDestRoot(&src.Stat)
+	}
+	return inside && !w.sources.covers(path)
 }
 
 func (w *worker) isDestRoot(st *unix.Stat_t) bool {
@@ -97,15 +126,25 @@ func (w *worker) isDestRoot(st *unix.Stat_t) bool {
 }
 
 // makeDirectory sees to it that a directory, not a symlink to one, stands at
-// the name. A new one is closed to others until it is complete.
+// the name.
 func (w *worker) makeDirectory(d *directory, at fsx.Ref) error {
 	parent := d.parent
+	if w.sources.hasEntry(parent, d.name) {
+		return errIsSource
+	}
+	if w.opts.SkipNew && (parent.fresh || parent.absent) {
+		return errSkipped
+	}
 	if !parent.fresh && !parent.absent {
 		old, err := at.Stat()
 		switch {
+		case err == unix.ENOENT && w.opts.SkipNew:
+			return errSkipped
 		case err == unix.ENOENT:
 		case err != nil || fsx.IsDir(&old):
 			return err
+		case w.opts.SkipExisting:
+			return unix.ENOTDIR
 		case w.opts.NoClobber:
 			return errClobber
 		default:
@@ -120,7 +159,7 @@ func (w *worker) makeDirectory(d *directory, at fsx.Ref) error {
 		return nil
 	}
 	parent.touch()
-	err := at.Mkdir(0o700)
+	err := at.Mkdir(w.mkdirMode(d.want.Mode))
 	d.fresh = err == nil
 	if err == unix.EEXIST && w.opts.NoLock { // another run was quicker
 		return nil
@@ -133,7 +172,7 @@ func (w *worker) adopt(d *directory) (have meta.Meta, err error) {
 	fd, err := d.open()
 	if err == unix.EACCES && !w.opts.DryRun {
 		d.touched = true
-		if d.parent.with(func(parent int) error { return grantOwner(fsx.At(parent, d.name)) }) == nil {
+		if d.parent.with(func(parent int) error { return d.unseal(fsx.At(parent, d.name)) }) == nil {
 			fd, err = d.open()
 		}
 	}
@@ -147,7 +186,7 @@ func (w *worker) adopt(d *directory) (have meta.Meta, err error) {
 
 	st, err := fsx.FD(fd).Stat()
 	if err == nil {
-		have, err = readDestMetadata(fsx.At(fd, "."), &st)
+		have, err = w.readDestMetadata(fsx.At(fd, "."), &st)
 	}
 	if err == nil {
 		d.fs, err = w.filesystems.of(fd, st.Dev, w.opts.Fsync)
@@ -157,6 +196,7 @@ func (w *worker) adopt(d *directory) (have meta.Meta, err error) {
 		return have, err
 	}
 	d.mode, d.inherits, d.mayFold = st.Mode, fsx.FindXattr(have.Xattrs, fsx.DefaultACL) >= 0, d.fs.mayFold(fd)
+	d.newMode = have.NewMode(w.umask)
 	if d.parent != nil {
 		d.spared = d.parent.spared || w.selection.OneFileSystem && d.fs != d.parent.fs || w.protected.hasEntry(d, "")
 	}
@@ -166,11 +206,12 @@ func (w *worker) adopt(d *directory) (have meta.Meta, err error) {
 	return have, nil
 }
 
-func grantOwner(dir fsx.Ref) error {
+func (d *directory) unseal(dir fsx.Ref) error {
 	st, err := dir.Stat()
 	if err != nil {
 		return err
 	}
+	d.sealed = st.Mode
 	return dir.Chmod(st.Mode&0o7777 | 0o700)
 }
 
@@ -202,10 +243,10 @@ func (w *worker) compareDirectory(d *directory, have meta.Meta) {
 		return
 	}
 	if d.fresh || d.absent {
-		w.act(Mkdir, d, "", "")
+		w.act(Action{Verb: Mkdir, Change: w.explainNewDirectory(d)}, d, "")
 		d.touched = true
 	} else if shortfall := w.shortfall(d, d.want, have, nil); shortfall != 0 {
-		w.act(Repair, d, "", "")
+		w.act(Action{Verb: Repair, Change: Change{Basis: InDest, Aspects: shortfall}}, d, "")
 		d.touched = true
 		// New files must not arrive in a directory that is more open than its source.
 		allowed := d.want.Mode | 0o7700
@@ -230,9 +271,9 @@ func (w *worker) compareDirectory(d *directory, have meta.Meta) {
 // noteCoverage tells the user of a directory that is copied without its content.
 func (w *worker) noteCoverage(src *walk.Dir, d *directory) {
 	if src.Coverage == walk.MountPoint {
-		w.act(SkipMount, d, "", "")
+		w.act(Action{Verb: SkipMount}, d, "")
 	}
-	if src.Coverage != walk.Listed || d.parent == nil || w.opts.Series.isPartial() {
+	if src.Coverage != walk.Listed || d.parent == nil || w.opts.Series.isPartial() || w.opts.Layout != nil {
 		return
 	}
 	for range src.Names() {
@@ -241,72 +282,4 @@ func (w *worker) noteCoverage(src *walk.Dir, d *directory) {
 	if anyName(src.FD, func(string) bool { return true }) {
 		w.warnOnce("listed directory", fmt.Sprintf("the list names the directory %s but nothing in it; -r copies all that listed directories hold", text.Quote(src.Path)))
 	}
-}
-
-// examineEntries looks at what the directory holds already: temporary files
-// left behind, names that the destination folds together, and entries to delete.
-//
-// A directory that has its source's mtime was completed, and has had no
-// temporary made in it since.
-func (w *worker) examineEntries(src *walk.Dir, d *directory, completed bool) error {
-	deleting := w.opts.Delete != nil && src.Coverage == walk.Whole && !d.spared
-	var present map[string]bool
-	if d.mayFold {
-		present = map[string]bool{}
-	}
-	var leftovers, unmatched []string
-	if !d.fresh && !d.absent && (deleting || d.mayFold || !completed || d.foreign) {
-		err := w.list(d.fd, func(entry fsx.Dirent) {
-			if present != nil {
-				present[entry.Name] = true
-			}
-			_, isTemp := parseTempName(entry.Name)
-			switch {
-			case !isTemp && !deleting, w.sourceHas(src, entry.Name):
-			case isTemp:
-				leftovers = append(leftovers, entry.Name)
-			case !w.isExcluded(src.Path, d.fd, entry):
-				unmatched = append(unmatched, entry.Name)
-			}
-		})
-		if err != nil && (!d.foreign || err != unix.EACCES) {
-			return err
-		}
-	}
-	for _, name := range leftovers {
-		if at := fsx.At(d.fd, name); !w.removeLeftover(d, at) && deleting && w.isLookalike(at) {
-			unmatched = append(unmatched, name)
-		}
-	}
-	if d.mayFold && !d.foreign {
-		unmatched = w.matchFoldedNames(src, d, present, unmatched)
-	}
-	w.postponeDeletion(d, unmatched)
-	return nil
-}
-
-// sourceHas also counts a temporary name that the source has but does not select.
-func (w *worker) sourceHas(src *walk.Dir, name string) bool {
-	if src.Has(name) {
-		return true
-	}
-	if _, isTemp := parseTempName(name); !isTemp {
-		return false
-	}
-	_, err := fsx.At(src.FD, name).Stat()
-	return err != unix.ENOENT && !sameFile(fsx.ProcPath(src.FD), w.pair.DstDir)
-}
-
-// list reads a directory through a descriptor of its own, since the position
-// in a shared one belongs to nobody.
-func (w *worker) list(dir int, visit func(fsx.Dirent)) error {
-	fd, err := fsx.OpenListing(dir, ".", false)
-	if err != nil {
-		return err
-	}
-	defer fsx.Close(fd)
-	if w.dirBuffer == nil {
-		w.dirBuffer = make([]byte, fsx.DirBufferSize)
-	}
-	return fsx.ReadDir(fd, w.dirBuffer, visit)
 }

@@ -15,12 +15,17 @@ import (
 )
 
 // sourceFailed reports an entry that could not be read. One that is gone is no failure.
-func (w *worker) sourceFailed(op, path string, err error) {
+func (w *worker) sourceFailed(op string, source int, path string, err error) {
+	spelled := w.pair.Src(path)
+	if source > 0 {
+		spelled = fsx.Under(w.selection.Merge[source-1].Root, path)
+	}
 	if errors.Is(err, fs.ErrNotExist) && path != "." {
-		w.vanished(w.pair.Src(path))
+		w.vanished(spelled)
 		return
 	}
-	w.fail(fsx.PathError(op, w.pair.Src(path), err))
+	w.sourceUnread.Store(true)
+	w.fail(fsx.PathError(op, spelled, err))
 }
 
 // destFailed reports an entry that could not be written, and stops the run if

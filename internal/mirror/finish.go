@@ -62,6 +62,8 @@ func (w *worker) checkSource(c *fileCopy) error {
 		err = copyErr
 	case copyErr != nil:
 		return nil
+	case w.opts.AcceptChanges:
+		return w.takeHash(c)
 	default:
 		if err = w.checkEnd(c); err == nil {
 			err = w.takeHash(c)

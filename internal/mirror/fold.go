@@ -49,7 +49,7 @@ func (w *worker) matchFoldedNames(src *walk.Dir, d *directory, present map[strin
 	}
 	reached := w.resolveAliases(src, d, present, aliased)
 
-	if len(unmatched) > 0 && w.selection.Filter != nil && !w.opts.Delete.Excluded {
+	if len(unmatched) > 0 && w.opts.Delete.Spare != nil {
 		unmatched = spareExcluded(src, d, present, unmatched)
 	}
 	for _, suspects := range findSuspects(src) {

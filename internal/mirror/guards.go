@@ -22,7 +22,7 @@ const strangersAllowed = 20
 
 // guard refuses a run that looks like a mistake, and hints at a likely one.
 func (s *site) guard(ctx context.Context, opts Options, report Report) error {
-	if s.destFD < 0 || s.pair.IsFile() {
+	if s.destFD < 0 || s.pair.IsFile() || opts.Layout != nil {
 		return nil
 	}
 	top := s.compareTops(opts)
@@ -104,7 +104,7 @@ func (s *site) compareTops(opts Options) tops {
 // inSource reports a name at the top of the source that the filter allows.
 func (s *site) inSource(name string) bool {
 	st, err := fsx.At(s.sourceFD, name).Stat()
-	return err != unix.ENOENT && !s.selection.Filter.Excludes(name, fsx.IsDir(&st))
+	return err != unix.ENOENT && (s.selection.Filter == nil || !s.selection.Filter.Excludes(name, fsx.IsDir(&st)))
 }
 
 func (s *site) sourceIsEmpty() bool { return !anyName(s.sourceFD, s.inSource) }
@@ -134,7 +134,7 @@ func anyName(dir int, test func(string) bool) bool {
 // countDeletions is a silent dry run that reads no content.
 func (s *site) countDeletions(ctx context.Context, opts Options, namesake string) (count Summary, namesakeDoomed bool, err error) {
 	opts.DryRun, opts.Checksum, opts.Proof, opts.LinkDests, opts.BackupDir = true, false, Proof{}, nil, ""
-	opts.Delete = &Deletion{Excluded: opts.Delete.Excluded, Force: true}
+	opts.Delete = &Deletion{Spare: opts.Delete.Spare, Force: true}
 	opts.Series, opts.Meter = nil, nil
 	count, err = s.sync(ctx, opts, Report{Action: func(action Action) {
 		if top, _, _ := strings.Cut(action.Path, "/"); action.Verb == Delete && foldKey(top) == foldKey(namesake) {

@@ -8,7 +8,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/fsx"
-	"ringsync/internal/meta"
 	"ringsync/internal/operand"
 	"ringsync/internal/text"
 )
@@ -61,7 +60,7 @@ func (r *run) openReference(name, path string) (int, error) {
 // linkToReference finishes the task with a file of an earlier snapshot, if one
 // has its content and metadata. The error is the source's.
 func (w *worker) linkToReference(t *task, src fsx.Ref) (done bool, err error) {
-	if !fsx.IsRegular(&t.stat) {
+	if !fsx.IsRegular(&t.stat) && !w.opts.LinkAnyType {
 		return false, nil
 	}
 	for _, ref := range w.references {
@@ -92,15 +91,19 @@ func (w *worker) linkFrom(ref reference, t *task, src fsx.Ref, name *target) (bo
 	if current, err := w.isCurrent(t, src, from, &target{place: name.place, old: &st}); !current {
 		return false, err
 	}
-	want, err := meta.Complete(src, &t.stat)
+	want, err := w.wanted(src, &t.stat, name.dir, &st)
 	if err == nil {
 		err = w.hashForManifest(t, src)
 	}
 	if err != nil {
 		return false, err
 	}
-	have, haveErr := readDestMetadata(from, &st)
+	have, haveErr := w.readDestMetadata(from, &st)
 	fits := haveErr == nil && (w.shortfall(name.dir, want, have, &st) == 0 || w.copyWouldMatch(name.dir, want, have))
-	return fits && w.claims.claim(fsx.IDOf(&st)) && w.flushKept(t, name.dir, from) == nil &&
-		w.link(t, name, from, fsx.Under(ref.name, w.pair.Counterpart(name.path()))) == nil, nil
+	if !fits || !w.claim(&st) || w.flushKept(t, name.dir, from) != nil {
+		return false, nil
+	}
+	name.change.Reused = true
+	name.change.Reused = w.link(t, name, from, fsx.Under(ref.name, w.pair.Counterpart(name.path()))) == nil
+	return name.change.Reused, nil
 }

@@ -66,8 +66,45 @@ func (w *worker) queueGroup(names []place) {
 		paths[at] = at.path()
 		t.names = append(t.names, target{place: at})
 	}
-	slices.SortFunc(t.names, func(a, b target) int { return strings.Compare(paths[a.place], paths[b.place]) })
+	slices.SortFunc(t.names, func(a, b target) int { return comparePaths(paths[a.place], paths[b.place]) })
+	leader := w.chooseLeader(t.names)
+	first := t.names[leader]
+	copy(t.names[1:], t.names[:leader])
+	t.names[0] = first
 	w.retry(t)
+}
+
+// comparePaths is rsync's order, in which files come before their directory's subdirectories.
+func comparePaths(a, b string) int {
+	for {
+		nameA, restA, inA := strings.Cut(a, "/")
+		nameB, restB, inB := strings.Cut(b, "/")
+		switch {
+		case inA && !inB:
+			return 1
+		case inB && !inA:
+			return -1
+		case !inA:
+			return strings.Compare(a, b)
+		case nameA != nameB:
+			return strings.Compare(nameA+"/", nameB+"/")
+		}
+		a, b = restA, restB
+	}
+}
+
+// chooseLeader matters only to what is reported. An explained run names the
+// one that rsync does: the first that the destination has, or else the last.
+func (w *worker) chooseLeader(names []target) int {
+	if !w.report.Explain {
+		return 0
+	}
+	for i, name := range names {
+		if !name.dir.absent && w.atDest(name.place, func(at fsx.Ref) error { _, err := at.Stat(); return err }) == nil {
+			return i
+		}
+	}
+	return len(names) - 1
 }
 
 // dropStrangers hands over the names that have ceased to be links to the
@@ -79,7 +116,7 @@ func (w *worker) dropStrangers(t *task) {
 		dir, st, err := w.lookAgain(name.place)
 		if err != nil {
 			w.uncopied.addFile(&t.stat)
-			w.sourceFailed("stat", name.path(), err)
+			w.sourceFailed("stat", name.source, name.path(), err)
 			w.endName(&name)
 			continue
 		}
@@ -151,7 +188,7 @@ func (w *worker) link(t *task, name *target, from fsx.Ref, fromPath string) erro
 		return err
 	}
 	w.count(func(s *Summary) { s.Linked++ })
-	w.act(Link, name.dir, w.destName(name.place), fromPath)
+	w.actOn(Link, t, name, fromPath)
 	if fsx.IsRegular(&t.stat) {
 		w.prove(t, name.place)
 	}
@@ -166,7 +203,11 @@ type claims struct {
 	words map[fsx.ID]uint64
 }
 
-func (c *claims) claim(id fsx.ID) bool {
+func (r *run) claim(st *unix.Stat_t) bool {
+	if r.opts.KeepJoined {
+		return true
+	}
+	c, id := &r.claims, fsx.IDOf(st)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.words == nil {

@@ -1,21 +1,14 @@
 package mirror
 
 import (
+	"fmt"
+
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/fsx"
 	"ringsync/internal/meta"
 	"ringsync/internal/text"
 )
-
-// readDestMetadata takes attributes that a wrong mode hides for absent ones.
-func readDestMetadata(ref fsx.Ref, st *unix.Stat_t) (meta.Meta, error) {
-	have, err := meta.Complete(ref, st)
-	if err == unix.EACCES {
-		return have, nil
-	}
-	return have, err
-}
 
 // shortfall returns what a repair of an entry in d could improve: not what the
 // user or the filesystem is known to be unable to keep.
@@ -42,7 +35,7 @@ func (w *worker) applyMetadata(ref fsx.Ref, want meta.Meta, d *directory, name s
 	st, err := ref.Stat()
 	have := meta.FromStat(&st)
 	if err == nil && mayHaveXattrs {
-		have, err = readDestMetadata(ref, &st)
+		have, err = w.readDestMetadata(ref, &st)
 	}
 	if err != nil {
 		return err
@@ -65,12 +58,12 @@ func (w *worker) applyToStaged(c *fileCopy) error {
 		return w.applyMetadata(file, c.want, c.dir, name, c.dir.inherits)
 	}
 	last, unnamed := &w.lastBirth, c.out.temp.Name == ""
-	if last.dir != c.dir || last.asked != c.stat.Mode || last.unnamed != unnamed {
+	if last.dir != c.dir || last.asked != c.want.Mode || last.unnamed != unnamed {
 		st, err := file.Stat()
 		if err != nil {
 			return err
 		}
-		*last = birth{c.dir, c.stat.Mode, unnamed, meta.FromStat(&st)}
+		*last = birth{c.dir, c.want.Mode, unnamed, meta.FromStat(&st)}
 		last.meta.Mtime.Nsec = -1 // which no source has
 	}
 	return w.apply(file, c.want, last.meta, c.dir, name)
@@ -78,6 +71,12 @@ func (w *worker) applyToStaged(c *fileCopy) error {
 
 func (w *worker) apply(ref fsx.Ref, want, have meta.Meta, d *directory, name string) error {
 	lost, err := w.user.Apply(ref, want, have)
+	if w.opts.Exact {
+		if err == nil && lost != 0 {
+			w.fail(fsx.PathError("set", fsx.Under(w.pair.DstDir, d.pathOf(name)), fmt.Errorf("the destination or your rights do not allow keeping: %v", lost)))
+		}
+		return err
+	}
 	if err == nil && (!d.fs.kind.IsNative() || isFarDate(want.Mtime)) {
 		// A filesystem may accept what it cannot store.
 		if st, err := ref.Stat(); err == nil {
@@ -105,6 +104,7 @@ func (w *worker) copyWouldMatch(d *directory, want, have meta.Meta) bool {
 		got, err = meta.Read(file)
 		return err
 	})
+	got.Ignored = want.Ignored
 	return err == nil && got.Diff(have) == 0
 }
 

@@ -4,7 +4,8 @@
 // compared with what the destination holds (decide.go), an engine copies it to
 // a file without a name (copy.go), it gets its metadata (finish.go), is flushed
 // and read back if that was asked for (durable.go), and only then takes its
-// name (publish.go). Deletion comes after all publishing (delete.go).
+// name (publish.go). Deletion comes after all publishing (delete.go), unless it
+// is asked to make room first (sweep.go).
 package mirror
 
 import (
@@ -59,8 +60,12 @@ func Run(ctx context.Context, opts Options, report Report) (Summary, error) {
 type run struct {
 	*site
 	*tally
-	opts Options
-	user meta.User
+	opts  Options
+	user  meta.User
+	umask uint32 // read only where modes are not kept
+
+	findsExtras  bool        // the walk under way does
+	sourceUnread atomic.Bool // some of it could not be read
 
 	walker      *walk.Walker[*directory]
 	root        *directory
@@ -86,12 +91,19 @@ func (s *site) sync(ctx context.Context, opts Options, report Report) (Summary, 
 	budget := r.budget()
 	w := r.newWorker(budget)
 	defer w.close()
+	if deletion := opts.Delete; deletion != nil {
+		r.findsExtras = deletion.When == Delayed || deletion.When == After
+		if (deletion.When == Before || deletion.When == During) && !r.root.fresh && !r.root.absent {
+			if err := r.deleteFirst(budget); err != nil {
+				return Summary{}, err
+			}
+		}
+	}
 	r.inParallel(budget, (*worker).copyTree)
-	if r.opts.Delete != nil {
+	if r.findsExtras {
 		// What replaces a deleted file must be safe before the file goes.
 		w.flushFilesystems()
-		r.postponed.cancelled = len(r.postponed.extras) > 0 && !r.deletionIsSafe()
-		r.inParallel(budget, (*worker).deleteExtras)
+		r.deletePostponed(budget)
 	}
 	w.checkStillThere()
 	w.commitManifest()
@@ -104,12 +116,15 @@ func (s *site) sync(ctx context.Context, opts Options, report Report) (Summary, 
 }
 
 func (r *run) open() (err error) {
-	r.root = &directory{name: ".", fd: r.destFD, users: 1, fresh: r.created, absent: r.destFD < 0, foreign: r.pair.IsFile()}
+	r.root = &directory{name: ".", fd: r.destFD, users: 1, fresh: r.created, absent: r.destFD < 0, foreign: r.top == ""}
+	if !r.opts.keeps(meta.Mode) {
+		r.umask = fsx.Umask()
+	}
 	if r.walker, err = walk.New[*directory](r.pair.SrcDir, r.selection); err != nil {
 		return err
 	}
 	r.openReferences()
-	if r.opts.BackupDir != "" {
+	if r.opts.BackupDir+r.opts.BackupSuffix != "" {
 		r.backups = &backups{path: r.backupPath, root: -1}
 	}
 	if r.opts.Manifest != "" && !r.opts.DryRun {

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"ringsync/engine"
+	"ringsync/internal/meta"
 	"ringsync/internal/progress"
 	"ringsync/walk"
 )
@@ -10,17 +11,23 @@ import (
 type Options struct {
 	Source, Dest string
 	Select       walk.Options
+	// Layout, if set, says that the caller has read the operands itself.
+	Layout *Layout
 
 	Copying
 	Comparing
+	Keeping
 	Proof
 
 	// Delete, if set, removes from Dest what Source lacks.
 	Delete *Deletion
-	// BackupDir keeps what is overwritten or deleted, and LinkDests offer
-	// unchanged files to link to. Relative ones lead from Dest.
-	BackupDir string
-	LinkDests []string
+	// What is overwritten or deleted is kept if either of these is set: in
+	// BackupDir or else where it was, with BackupSuffix after its name.
+	BackupDir, BackupSuffix string
+	// LinkDests offer unchanged files to link to, and with LinkAnyType, other
+	// entries too. Like BackupDir, relative ones lead from Dest.
+	LinkDests   []string
+	LinkAnyType bool
 
 	MakePath      bool // create the missing parents of Dest
 	NoLock        bool
@@ -32,6 +39,16 @@ type Options struct {
 	Meter  *progress.Meter
 }
 
+// Layout takes Source and Dest as two directories, the first perhaps merged
+// with others by Select. A source may lie inside Dest, and nothing is guessed
+// about what the user meant: there are no hints and no guards.
+type Layout struct {
+	// Top is the directory whose metadata Dest takes. With none, Dest keeps its own.
+	Top string
+	// Only, if set, is the one entry selected, and As its name in Dest.
+	Only, As string
+}
+
 // Copying says how bytes are moved.
 type Copying struct {
 	Engine         string
@@ -39,13 +56,41 @@ type Copying struct {
 	Jobs           int
 	Direct         bool
 	BytesPerSecond int64
+	MakeHoles      bool // of blocks of zeros too
+	AcceptChanges  bool // copy a file that is being written at the length first seen
 }
 
 // Comparing says when an existing entry stays.
 type Comparing struct {
-	Checksum  bool // judge by content, not by time
-	Update    bool // keep files that are newer than their source
-	NoClobber bool // fail where the content differs
+	Checksum    bool // judge by content, not by time
+	SizeOnly    bool
+	IgnoreTimes bool // copy every file
+	// WholeSeconds takes times for equal if their seconds differ by at most Window.
+	WholeSeconds bool
+	Window       int64
+
+	Update     bool // keep files that are newer than their source
+	NoClobber  bool // fail where the content differs
+	KeepJoined bool // let files share an inode though their sources do not
+
+	// These pass over source entries, which still count against deletion.
+	SkipNew, SkipExisting                   bool
+	SkipSymlinks, SkipDevices, SkipSpecials bool
+	Sizes                                   *SizeRange
+}
+
+// SizeRange is the sizes of the files that are copied, both ends included.
+type SizeRange struct{ Min, Max int64 }
+
+// Keeping says which metadata a copy gets. What is omitted is as it was, or
+// for a new entry, as it would be for any other.
+type Keeping struct {
+	Omit                        meta.Aspects
+	OmitDirTimes, OmitLinkTimes bool
+	Executability               bool // where the mode is omitted, keep whether a file is executable
+	// Exact never reduces a mode to make up for an owner that was not kept.
+	// What the user has no right to set is omitted, and any other refusal fails.
+	Exact bool
 }
 
 // Proof says what a run establishes beyond having made its system calls.
@@ -55,59 +100,28 @@ type Proof struct {
 	Manifest string
 }
 
-// Deletion says how far deleting may go.
+// Deletion says when to delete, and how far.
 type Deletion struct {
-	Excluded bool // delete excluded entries too
-	Force    bool // override the guards against a mistaken command
-	Max      int64
-	Limited  bool // Max applies
+	When  Moment
+	Spare walk.Filter // what it excludes is not deleted; it reads its files in Dest
+	Force bool        // override the guards against a mistaken command
+	// NotAfterErrors deletes nothing if any of the source could not be read.
+	NotAfterErrors bool
+
+	Max     int64
+	Limited bool // Max applies
+	UpToMax bool // delete Max entries and leave the rest, instead of refusing
 }
 
-// Report receives what happens, one call at a time. Any field may be nil.
-type Report struct {
-	Action  func(Action)
-	Warning func(message string)
-	Failure func(error)
-}
+// Moment is when extra entries go.
+type Moment int
 
-// Verb is a kind of change to the destination.
-type Verb string
-
-// The changes that a run reports.
+// The moments. Those up to After never leave a moved file without a copy, and
+// Before and During make room first.
 const (
-	Copy      Verb = "copy"
-	Mkdir     Verb = "mkdir"
-	Symlink   Verb = "symlink"
-	Mknod     Verb = "mknod"
-	Link      Verb = "link"
-	Repair    Verb = "repair"
-	Backup    Verb = "backup"
-	Delete    Verb = "delete"
-	SkipMount Verb = "skip-mount"
+	Delayed   Moment = iota // after copying, judged by the rules that Dest had before
+	After                   // after copying, judged by the rules that Dest has then
+	Before                  // in a pass of its own, before copying
+	During                  // like Before, but it does not count as a change of the directory
+	Obstacles               // never, but for a directory whose name is needed
 )
-
-// Action is one change, made or, in a dry run, foreseen.
-type Action struct {
-	Verb   Verb
-	Path   string // from the root of the destination
-	IsDir  bool
-	Target string // of a symlink or hard link
-}
-
-// Summary counts what a run did.
-type Summary struct {
-	Files, Bytes int64  // regular files whose content was written
-	Engine       string // what moved the bytes, or else what would have
-
-	Unchanged int64 // regular files whose content was left as it was
-	Replaced  int64 // entries that took the place of another
-	Deleted   int64
-	Linked    int64 // hard links made
-	Verified  int64
-	Vanished  int64
-	Failed    int64
-
-	Changed bool // anything at all
-
-	unseen string // a part of the destination that a dry run could not look into
-}

@@ -11,6 +11,30 @@ import (
 	"ringsync/internal/text"
 )
 
+// checkMerged puts each further source through the checks of the first.
+func (s *site) checkMerged(opts Options) error {
+	for _, source := range s.selection.Merge {
+		other := *s
+		other.pair.SrcDir, other.selection.Filter, other.selection.List = source.Root, source.Filter, source.List
+		opts.Source = source.Root
+		err := other.openSource(opts)
+		if err == nil {
+			err = other.checkOverlap(opts)
+		}
+		s.protected, s.sources = other.protected, other.sources
+		if err == nil {
+			err = other.placeExtras(opts)
+		}
+		if other.sourceFD >= 0 {
+			fsx.Close(other.sourceFD)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // checkOverlap refuses trees in which writing to one would write to the other.
 // Mounts below either root count, since a bind mount can show one in the other.
 func (s *site) checkOverlap(opts Options) error {
@@ -24,7 +48,12 @@ func (s *site) checkOverlap(opts Options) error {
 	if slices.Contains(operand.Inside(s.mounts, s.realDest, s.realSource), ".") {
 		return fmt.Errorf("%s and %s are the same directory", src, dst)
 	}
-	if len(operand.Inside(s.mounts, s.realDest, s.realSource)) > 0 {
+	if paths := operand.Inside(s.mounts, s.realDest, s.realSource); len(paths) > 0 {
+		if opts.Layout != nil { // the run then keeps out of it
+			s.sources = append(s.sources, paths...)
+			s.protect(s.pair.SrcDir)
+			return nil
+		}
 		return fmt.Errorf("source %s is inside destination %s; choose trees that do not overlap", src, dst)
 	}
 	if path, ok := s.selectedInSource(s.realDest, true); ok {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -27,6 +28,11 @@ func (set pathSet) has(path string, folds bool) bool {
 		}
 	}
 	return false
+}
+
+// covers reports a path that is a member, or lies below one.
+func (set pathSet) covers(path string) bool {
+	return slices.ContainsFunc(set, func(member string) bool { return strings.HasPrefix(path+"/", member+"/") })
 }
 
 // hasEntry is has for a name in d, or with no name, for d itself.

@@ -29,7 +29,7 @@ func (w *worker) publishCopy(c *fileCopy) {
 		return
 	}
 	w.countCopy(c.result.Engine, c.size)
-	w.act(Copy, name.dir, at.Name, "")
+	w.actOn(Copy, c.task, name, "")
 	w.prove(c.task, name.place)
 	w.linkFollowers(c.task, 0)
 }

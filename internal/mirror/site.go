@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/fsx"
+	"ringsync/internal/meta"
 	"ringsync/internal/operand"
 	"ringsync/internal/text"
 	"ringsync/walk"
@@ -25,12 +26,14 @@ type site struct {
 	destFD               int // -1 while the destination does not exist
 	firstOfSeries        bool
 	created              bool
+	top                  string // the directory whose metadata the destination takes, if any
 
 	backupPath string
 	// protected holds the paths in the destination that are never deleted, and
 	// written the directories above those that the run writes to by the way.
 	protected, written pathSet
 	unmounted          pathSet // in the source, since an earlier run of the series
+	sources            pathSet // roots of sources that lie in the destination
 }
 
 // survey makes every check that needs no walk. It changes nothing.
@@ -44,16 +47,10 @@ func survey(opts Options) (_ *site, err error) {
 		}
 	}
 	s := &site{sourceFD: -1, destFD: -1, mounts: fsx.ReadMounts()}
-	if s.pair, err = operand.Resolve(opts.Source, opts.Dest); err != nil {
+	if err := s.readOperands(opts); err != nil {
 		return nil, err
 	}
-	if s.pair.IsFile() && opts.Delete != nil {
-		return nil, errors.New("--delete needs a directory as the source")
-	}
-	if s.selection, err = s.pair.Narrow(opts.Select); err != nil {
-		return nil, err
-	}
-	for _, step := range []func(Options) error{s.openSource, s.checkOverlap, s.placeExtras, s.openDest} {
+	for _, step := range []func(Options) error{s.openSource, s.checkOverlap, s.placeExtras, s.checkMerged, s.openDest} {
 		if err := step(opts); err != nil {
 			s.close()
 			return nil, err
@@ -64,6 +61,24 @@ func survey(opts Options) (_ *site, err error) {
 		return nil, err
 	}
 	return s, nil
+}
+
+func (s *site) readOperands(opts Options) (err error) {
+	if layout := opts.Layout; layout != nil {
+		s.pair = operand.Pair{SrcDir: opts.Source, DstDir: opts.Dest, SrcName: layout.Only, DstName: layout.As}
+		s.selection, s.top = opts.Select, layout.Top
+		return nil
+	}
+	if s.pair, err = operand.Resolve(opts.Source, opts.Dest); err != nil {
+		return err
+	}
+	if !s.pair.IsFile() {
+		s.top = s.pair.SrcDir
+	} else if opts.Delete != nil {
+		return errors.New("--delete needs a directory as the source")
+	}
+	s.selection, err = s.pair.Narrow(opts.Select)
+	return err
 }
 
 func requireMount(path string) error {
@@ -99,7 +114,7 @@ func (s *site) openSource(opts Options) (err error) {
 // openDest opens and locks the destination, or checks that it could be made.
 func (s *site) openDest(opts Options) (err error) {
 	s.destFD, err = fsx.Open(unix.AT_FDCWD, s.pair.DstDir, unix.O_RDONLY|unix.O_DIRECTORY, 0, true)
-	if err == unix.EACCES && s.pair.IsFile() { // a drop box, which cannot be listed or locked
+	if err == unix.EACCES && s.top == "" { // a drop box, which cannot be listed or locked
 		s.destFD, err = fsx.OpenRoot(s.pair.DstDir)
 	}
 	if err == unix.ENOENT && !s.created {
@@ -140,13 +155,20 @@ func (s *site) create(opts Options) error {
 	if opts.MakePath {
 		path = s.realDest
 	}
-	if s.pair.IsFile() {
+	// With a layout, a path is made as by mkdir -p, and then counts as found.
+	found := opts.Layout != nil && opts.MakePath
+	if s.top == "" || found {
 		mode = 0o777
+	} else if !opts.keeps(meta.Mode) {
+		if top, err := os.Stat(s.top); err == nil {
+			mode |= uint32(top.Mode().Perm())
+		}
 	}
 	if err := makeDirectories(path, mode, opts.Fsync); err != nil {
 		return err
 	}
 	s.created, s.pair.DstDir = true, existing(s.pair.DstDir, path)
+	defer func() { s.created = !found }()
 	return s.openDest(opts)
 }
 

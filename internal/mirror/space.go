@@ -1,9 +1,11 @@
 package mirror
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -40,6 +42,42 @@ func dataRanges(fd int, st *unix.Stat_t, align int, trustHoles bool) []engine.Ra
 		ranges = append(ranges, engine.Range{Offset: start, Length: end - start})
 	}
 	return ranges
+}
+
+// withoutZeros leaves out the blocks that hold only zeros. Where it cannot
+// read, it leaves the range for the engine to fail on.
+func (w *worker) withoutZeros(fd int, ranges []engine.Range) (data []engine.Range) {
+	const block = 4 << 10
+	if len(ranges) == 1 && ranges[0].Length < block {
+		return ranges
+	}
+	if w.scanBuffer == nil {
+		w.scanBuffer = make([]byte, 64*block)
+	}
+	keep := func(offset, length int64) {
+		if last := len(data) - 1; last >= 0 && data[last].Offset+data[last].Length == offset {
+			data[last].Length += length
+		} else {
+			data = append(data, engine.Range{Offset: offset, Length: length})
+		}
+	}
+	var zeros [block]byte
+	for _, r := range ranges {
+		for at, end := r.Offset, r.Offset+r.Length; at < end; {
+			n, err := unix.Pread(fd, w.scanBuffer[:min(end-at, int64(len(w.scanBuffer)))], at)
+			if err != nil || n == 0 || w.stopped() {
+				keep(at, end-at)
+				break
+			}
+			for piece := range slices.Chunk(w.scanBuffer[:n], block) {
+				if !bytes.Equal(piece, zeros[:len(piece)]) {
+					keep(at, int64(len(piece)))
+				}
+				at += int64(len(piece))
+			}
+		}
+	}
+	return data
 }
 
 // tooLargeError is a file that does not fit where smaller ones still may.

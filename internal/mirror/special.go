@@ -6,13 +6,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/fsx"
-	"ringsync/internal/meta"
 )
 
 // makeSpecial makes a symlink, FIFO, socket or device.
 func (w *worker) makeSpecial(t *task, src fsx.Ref) {
 	var linkTarget string
-	want, err := meta.Complete(src, &t.stat)
+	want, err := w.wanted(src, &t.stat, t.names[0].dir, t.names[0].old)
 	if err == nil {
 		linkTarget, err = readLinkTarget(src, &t.stat)
 	}
@@ -38,7 +37,7 @@ func (w *worker) makeSpecial(t *task, src fsx.Ref) {
 	if fsx.IsSymlink(&t.stat) {
 		verb = Symlink
 	}
-	w.act(verb, name.dir, w.destName(name.place), linkTarget)
+	w.actOn(verb, t, name, linkTarget)
 	w.linkFollowers(t, 0)
 }
 

@@ -9,6 +9,9 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/fsx"
 	"ringsync/internal/meta"
 	"ringsync/internal/text"
 )
@@ -53,15 +56,23 @@ func (t *tally) countCopy(engine string, bytes int64) {
 	})
 }
 
+// actOn reports a change to one of a task's names.
+func (w *worker) actOn(verb Verb, t *task, name *target, linkTarget string) {
+	action := Action{Verb: verb, Type: fsx.Type(&t.stat), Size: t.stat.Size, Target: linkTarget, Change: name.change}
+	w.act(action, name.dir, w.destName(name.place))
+}
+
 // act reports a change to the named entry; with no name, to the directory itself.
-func (t *tally) act(verb Verb, d *directory, name, target string) {
-	if verb != SkipMount && !t.changed.Load() {
+func (t *tally) act(action Action, d *directory, name string) {
+	if action.Verb != SkipMount && action.Verb != SkipType && action.Verb != NotEmpty && !t.changed.Load() {
 		t.changed.Store(true)
 	}
 	if t.report.Action == nil {
 		return
 	}
-	action := Action{Verb: verb, Path: d.pathOf(name), IsDir: name == "", Target: target}
+	if action.Path = d.pathOf(name); name == "" {
+		action.Type = unix.S_IFDIR
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.report.Action(action)
@@ -89,9 +100,22 @@ func (t *tally) warnOnce(topic, message string) {
 	}
 }
 
+func (t *tally) found(st *unix.Stat_t) {
+	if t.report.Found != nil {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.report.Found(st)
+	}
+}
+
 func (t *tally) vanished(path string) {
-	t.count(func(s *Summary) { s.Vanished++ })
-	t.warn(text.Quote(path) + " vanished before it could be copied")
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.summary.Vanished++; t.report.Vanished != nil {
+		t.report.Vanished(path)
+	} else {
+		t.report.warn(text.Quote(path) + " vanished before it could be copied")
+	}
 }
 
 func (t *tally) fail(err error) { t.record(err, false) }
@@ -111,6 +135,7 @@ func (t *tally) record(err error, fatal bool) {
 		t.report.Failure(err)
 	}
 	if fatal {
+		t.summary.Stopped = true
 		t.cancel()
 	}
 }

@@ -12,8 +12,9 @@ import (
 
 // place is an entry's name in the source, and the directory its copy goes to.
 type place struct {
-	dir  *directory
-	name string
+	dir    *directory
+	name   string
+	source int // which of the merged trees
 }
 
 func (p place) path() string { return p.dir.pathOf(p.name) }
@@ -27,6 +28,7 @@ type target struct {
 	// misleading says that old has the size and time of the source, but
 	// cannot be trusted. If it stays, it must stop looking current.
 	misleading bool
+	change     Change // filled in only to be reported
 }
 
 // task is one source inode that is not a directory, with all its names. The
@@ -136,7 +138,7 @@ func (w *worker) failSource(t *task, op string, err error) {
 		w.opts.Series.postpone(t.names[0].path())
 	}
 	w.uncopied.addFile(&t.stat)
-	w.sourceFailed(op, t.names[0].path(), err)
+	w.sourceFailed(op, t.names[0].source, t.names[0].path(), err)
 	w.dropLeader(t)
 }
 

@@ -9,6 +9,7 @@ import (
 	"ringsync/engine"
 	"ringsync/internal/digest"
 	"ringsync/internal/fsx"
+	"ringsync/internal/meta"
 	"ringsync/walk"
 )
 
@@ -27,10 +28,10 @@ type worker struct {
 	batch    batch       // complete, and waiting for a flush
 	later    []*task     // retries, and hard links whose turn has come
 
-	sourceKinds map[uint64]fsx.Filesystem // by device
-	lastBirth   birth
-	metered     int64 // bytes shown as done whose files have not ended
-	dirBuffer   []byte
+	sourceKinds           map[uint64]fsx.Filesystem // by device
+	lastBirth             birth
+	metered               int64 // bytes shown as done whose files have not ended
+	dirBuffer, scanBuffer []byte
 }
 
 func (r *run) newWorker(b budget) *worker {
@@ -69,12 +70,12 @@ func (w *worker) Visit(entry *walk.Entry, d *directory) {
 	defer w.settle()
 	d.hold()
 	t := &task{stat: entry.Stat}
-	t.names = append(t.first[:0], target{place: place{d, entry.Name}})
+	t.names = append(t.first[:0], target{place: place{d, entry.Name, entry.Source}})
 	opened := -1
 	if entry.Unexamined {
 		var err error
-		if opened, t.stat, err = fsx.OpenContent(entry.Dir.FD, entry.Name, false); err != nil {
-			t.stat, err = statEntry(w.sourceRef(t, entry.Dir.FD)) // the slow way finds out why
+		if opened, t.stat, err = fsx.OpenContent(entry.FD, entry.Name, false); err != nil {
+			t.stat, err = statEntry(w.sourceRef(t, entry.FD)) // the slow way finds out why
 		}
 		if err != nil {
 			w.failSource(t, "stat", err)
@@ -82,11 +83,14 @@ func (w *worker) Visit(entry *walk.Entry, d *directory) {
 		}
 	}
 
+	w.found(&t.stat)
 	switch {
+	case w.passesOver(t):
+		w.end(t)
 	case w.clashes(d, entry.Name):
 		w.uncopied.addFile(&t.stat)
 		w.end(t)
-	case t.stat.Nlink > 1 && !w.pair.IsFile():
+	case t.stat.Nlink > 1 && !w.pair.IsFile() && w.opts.keeps(meta.HardLinks):
 		if names := w.groups.add(t.names[0].place, &t.stat, w.selection.FollowLinks); names != nil {
 			w.queueGroup(names)
 		}
@@ -94,7 +98,7 @@ func (w *worker) Visit(entry *walk.Entry, d *directory) {
 		w.copyOpened(t, opened)
 		return
 	default:
-		w.decide(t, entry.Dir.FD)
+		w.decide(t, entry.FD)
 	}
 	if opened >= 0 {
 		fsx.Close(opened)
@@ -102,11 +106,11 @@ func (w *worker) Visit(entry *walk.Entry, d *directory) {
 }
 
 // Fail takes the walker's errors.
-func (w *worker) Fail(err *fs.PathError) {
+func (w *worker) Fail(err *fs.PathError, source int) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		w.noteUnexamined(err.Path)
 	}
-	w.sourceFailed(err.Op, err.Path, err.Err)
+	w.sourceFailed(err.Op, source, err.Path, err.Err)
 }
 
 // Idle finishes every copy under way, since an engine stands still while its worker waits.
@@ -154,11 +158,10 @@ func (w *worker) resume(t *task) {
 
 // lookAgain returns the source directory of a place, open, and the state of its entry.
 func (w *worker) lookAgain(at place) (dir int, st unix.Stat_t, err error) {
-	follow := w.selection.FollowLinks
-	if dir, err = fsx.OpenDir(w.sourceFD, at.dir.path(), unix.O_PATH, follow); err != nil {
+	if dir, err = w.walker.Reopen(at.source, at.dir.path()); err != nil {
 		return -1, st, err
 	}
-	if st, err = statEntry(fsx.Ref{FD: dir, Name: at.name, Follow: follow}); err != nil {
+	if st, err = statEntry(fsx.Ref{FD: dir, Name: at.name, Follow: w.selection.FollowLinks}); err != nil {
 		fsx.Close(dir)
 	}
 	return dir, st, err

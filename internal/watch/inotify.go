@@ -22,7 +22,7 @@ type inotify struct {
 	fd        int
 	file      *os.File // nil if there is no inotify to be had
 	stopped   chan struct{}
-	filter    *walk.Filter
+	filter    walk.Filter
 	only      string // the source, if it is a single file
 	following bool   // a new symlink may be a directory
 	buf       []byte
@@ -136,7 +136,7 @@ func (n *inotify) note(wd int32, mask uint32, name string, dirty *changes) {
 	isDir := mask&unix.IN_ISDIR != 0
 	for _, dir := range n.paths[wd] {
 		path := fsx.Join(dir, name)
-		if name != "" && (n.filter.Excludes(path, isDir) || n.only != "" && name != n.only) {
+		if name != "" && (n.filter != nil && n.filter.Excludes(path, isDir) || n.only != "" && name != n.only) {
 			continue // which also keeps the run's own writes, if they are inside the source, from waking it
 		}
 		dirty.mark(dir, false)

@@ -1,4 +1,4 @@
-package walk_test
+package filter_test
 
 import (
 	"fmt"
@@ -10,6 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/filter"
 	"ringsync/internal/testenv"
 	"ringsync/walk"
 )
@@ -32,7 +35,7 @@ func TestPatterns(t *testing.T) {
 		`a\b`:          {`a\b`, "ab"},
 		`\**`:          {"*x", "x"},
 	} {
-		var f walk.Filter
+		var f filter.Rules
 		testenv.Check(t, f.Exclude(pattern))
 		for want, paths := range map[bool]string{true: c.matches, false: c.misses} {
 			for path := range strings.FieldsSeq(paths) {
@@ -47,7 +50,7 @@ func TestPatterns(t *testing.T) {
 
 func TestBadPatternsAreRefused(t *testing.T) {
 	for _, pattern := range []string{"[a", `*\`, "[[:nope:]]", "- ", strings.Repeat("x", 4097)} {
-		if new(walk.Filter).Exclude(pattern) == nil {
+		if new(filter.Rules).Exclude(pattern) == nil {
 			t.Errorf("%.20q was accepted", pattern)
 		}
 	}
@@ -65,7 +68,7 @@ func TestRandomRulesSelectWhatRsyncSelects(t *testing.T) {
 	pieces := []string{"a", "b", "c", "/", "/", "*", "*", "**", "?", "[ab]", "[!a]", ".o", "/***"}
 	random := rand.New(rand.NewPCG(7, 7))
 	for range 80 {
-		var filter walk.Filter
+		var rules filter.Rules
 		args := []string{"-rn", "--out-format=%n"}
 		for range 1 + random.IntN(3) {
 			pattern := ""
@@ -73,7 +76,7 @@ func TestRandomRulesSelectWhatRsyncSelects(t *testing.T) {
 				pattern += pieces[random.IntN(len(pieces))]
 			}
 			rule := fmt.Sprintf("%c %s", "--+"[random.IntN(3)], pattern)
-			testenv.Check(t, filter.Exclude(rule))
+			testenv.Check(t, rules.Exclude(rule))
 			args = append(args, "--exclude="+rule)
 		}
 		out, err := exec.Command("rsync", append(args, root+"/", t.TempDir())...).Output()
@@ -81,7 +84,9 @@ func TestRandomRulesSelectWhatRsyncSelects(t *testing.T) {
 		want := strings.Fields(strings.ReplaceAll(string(out), "/\n", "\n"))
 		want = slices.DeleteFunc(want, func(path string) bool { return path == "." })
 		slices.Sort(want)
-		if got, _ := collect(t, root, walk.Options{Filter: &filter}); !slices.Equal(got, want) {
+		var got []string
+		testenv.Check(t, walk.Each(t.Context(), root, walk.Options{Filter: &rules}, 1, func(path string, _ *unix.Stat_t, _ error) { got = append(got, path) }))
+		if slices.Sort(got); !slices.Equal(got, want) {
 			t.Errorf("%q:\n got %v\nwant %v", args[2:], got, want)
 		}
 	}
@@ -92,7 +97,7 @@ func FuzzFilter(f *testing.F) {
 		f.Add(seed, "a/x.o")
 	}
 	f.Fuzz(func(t *testing.T, pattern, name string) {
-		var arbitrary walk.Filter
+		var arbitrary filter.Rules
 		if arbitrary.Exclude(pattern) == nil {
 			arbitrary.Excludes(name, true) // must not panic
 		}
@@ -103,7 +108,7 @@ func FuzzFilter(f *testing.F) {
 		for i := range len(name) {
 			escaped.WriteString(`\` + name[i:i+1])
 		}
-		var exact walk.Filter
+		var exact filter.Rules
 		testenv.Check(t, exact.Exclude("?"+escaped.String()))
 		if !exact.Excludes("d/x"+name, false) || exact.Excludes("d/x"+name+"y", false) {
 			t.Errorf("escaping %q does not match exactly that", name)

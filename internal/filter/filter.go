@@ -1,0 +1,104 @@
+// Package filter is rsync's include and exclude rules.
+package filter
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+const maxPatternLength = 4096
+
+// Rules is a walk.Filter in which the first rule that matches an entry
+// decides, and one that none matches is included. The zero value excludes nothing.
+type Rules struct {
+	// NUL says that the lines of merged files end in a NUL byte.
+	NUL bool
+
+	list     []rule
+	ignores  kinds
+	skipRoot bool // the root's own merge files do not count
+}
+
+// kinds is a set of kinds of rule.
+type kinds uint8
+
+const (
+	include kinds = 1 << iota
+	exclude
+	protect // an exclude that counts only in the destination
+)
+
+type rule struct {
+	pattern
+	kind kinds
+	// An anchored pattern from a directory's own file starts at that directory:
+	// below leads to it from the root, or above from it to the root.
+	below, above string
+
+	// A dir-merge rule has no pattern, and stands for the rules found so far.
+	perDir *merge
+	found  []rule
+}
+
+// Include adds a rule that keeps what the pattern matches.
+func (r *Rules) Include(pattern string) error { return r.addPlain(pattern, include) }
+
+// Exclude adds a rule that leaves out what the pattern matches.
+func (r *Rules) Exclude(pattern string) error { return r.addPlain(pattern, exclude) }
+
+// addPlain lets "+ " or "- " in front override the kind, and "!" clear the rules so far.
+func (r *Rules) addPlain(text string, kind kinds) error {
+	switch {
+	case text == "":
+		return nil
+	case text == "!":
+		r.list = nil
+		return nil
+	case strings.HasPrefix(text, "+ "):
+		text, kind = text[2:], include
+	case strings.HasPrefix(text, "- "):
+		text, kind = text[2:], exclude
+	}
+	added, err := newRule(text, kind)
+	if err == nil {
+		r.list = append(r.list, added)
+	}
+	return err
+}
+
+func newRule(text string, kind kinds) (rule, error) {
+	switch {
+	case text == "":
+		return rule{}, errors.New("the rule has no pattern")
+	case len(text) > maxPatternLength:
+		return rule{}, fmt.Errorf("a pattern may have at most %d bytes", maxPatternLength)
+	}
+	p, err := compile(text)
+	return rule{pattern: p, kind: kind}, err
+}
+
+// IsEmpty reports that there are no rules.
+func (r *Rules) IsEmpty() bool { return len(r.list) == 0 }
+
+// Excludes reports whether the rules leave out the entry at path, which leads
+// from the root. It judges that entry alone, not the directories above it.
+func (r *Rules) Excludes(path string, isDir bool) bool {
+	return r.firstMatch(r.list, path, isDir)&(exclude|protect) != 0
+}
+
+func (r *Rules) firstMatch(list []rule, path string, isDir bool) kinds {
+	for i := range list {
+		switch one := &list[i]; {
+		case one.perDir != nil:
+			if kind := r.firstMatch(one.found, path, isDir); kind != 0 {
+				return kind
+			}
+		case one.kind&r.ignores == 0:
+			if rest, ok := strings.CutPrefix(path, one.below); ok && one.matches(one.above+rest, isDir) {
+				return one.kind
+			}
+		}
+	}
+	return 0
+}
