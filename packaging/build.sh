@@ -17,12 +17,13 @@ gzip -9n dist/stage/ringsync.1
 for shell in bash zsh fish; do
 	dist/tools/ringsync completion $shell >dist/stage/completions/ringsync.$shell
 done
+ln -s ringsync dist/stage/ringsync-rsync
 cp -R README.md docs dist/stage
 
 for arch in amd64 arm64; do
 	name=ringsync_${VERSION}_linux_$arch
 	GOARCH=$arch go build -trimpath -ldflags "-s -w -X ringsync/internal/cli.release=$VERSION" -o dist/stage/ringsync .
-	tar -C dist --owner=0 --group=0 --transform "s|^stage|$name|" -czf "dist/$name.tar.gz" stage
+	tar -C dist --owner=0 --group=0 --transform "s|^stage|$name|S" -czf "dist/$name.tar.gz" stage
 	ARCH=$arch dist/tools/nfpm package --config packaging/nfpm.yaml --packager deb --target dist
 done
 rm -r dist/stage dist/tools

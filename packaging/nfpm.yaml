@@ -10,6 +10,7 @@ description: |
   writes, and verifies the copy by hash.
 contents:
   - {src: dist/stage/ringsync, dst: /usr/bin/ringsync}
+  - {src: ringsync, dst: /usr/bin/ringsync-rsync, type: symlink}
   - {src: dist/stage/ringsync.1.gz, dst: /usr/share/man/man1/ringsync.1.gz}
   - {src: dist/stage/completions/ringsync.bash, dst: /usr/share/bash-completion/completions/ringsync}
   - {src: dist/stage/completions/ringsync.zsh, dst: /usr/share/zsh/vendor-completions/_ringsync}

@@ -58,6 +58,7 @@ func lineup(mode Mode) []contender {
 	case Unchanged:
 		return []contender{
 			entrant(reference, engines, "ringsync sync SRC DST"), entrant("rsync", peers, "rsync -a SRC/ DST/"),
+			entrant("as-rsync", engines, "ringsync rsync -a SRC/ DST/"),
 			entrant("rsync-HAX", peers, "rsync -aHAX SRC/ DST/"), // which checks as much as ringsync does
 		}
 	case Verify:
@@ -73,6 +74,7 @@ func lineup(mode Mode) []contender {
 		entrant("uring", engines, ring),
 		entrant("kernel", engines, "ringsync sync SRC DST --engine kernel"),
 		entrant("uring-direct", engines, ring+" --direct"),
+		entrant("as-rsync", engines, "ringsync rsync -a SRC/ DST/"),
 		entrant("rw+readahead", ladder, "ringsync sync SRC DST --engine rw --readahead"),
 		entrant("ring", ladder, ring+" --ring-features none"),
 		entrant("ring+buffers", ladder, ring+" --ring-features buffers"),

@@ -28,14 +28,17 @@ const (
 // errFailures ends a command whose failures have been printed already.
 var errFailures = errors.New("some entries failed")
 
-// Main runs one command line and returns its exit code.
-func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+// Main runs one command line, with the program's name, and returns its exit code.
+func Main(argv []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	defer cancelOnSignal(cancel)()
 	term := &terminal{in: stdin, out: stdout, errOut: stderr, abort: cancel}
 
-	app := newApp(term)
+	if args, ok := rsyncArguments(argv); ok {
+		return runRsync(ctx, term, args)
+	}
+	app, args := newApp(term), argv[1:]
 	if len(args) == 1 && (args[0] == "--version" || args[0] == "version") {
 		term.print(version())
 		return exitDone
@@ -78,7 +81,7 @@ func newApp(term *terminal) *cli.App {
 		Usage:     "copy directory trees, fast and faithfully, and verify the copy",
 		UsageText: "ringsync COMMAND [flags] OPERANDS\nringsync COMMAND --help\nringsync --version",
 		Commands: []*cli.Command{
-			syncCommand(term), verifyCommand(term), scanCommand(term), watchCommand(term),
+			syncCommand(term), verifyCommand(term), scanCommand(term), watchCommand(term), rsyncCommand(),
 			doctorCommand(term), benchCommand(term), labCommand(term), completionCommand(term), manCommand(term),
 		},
 		Writer:          term.out,

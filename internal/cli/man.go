@@ -23,6 +23,8 @@ The engine or mode that was asked for by name is not available here.
 .TP
 130, 143
 Stopped by a signal, after cleaning up.
+.PP
+ringsync rsync has the exit codes of rsync instead.
 .SH SEE ALSO
 .BR rsync (1),
 .BR cp (1),

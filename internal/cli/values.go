@@ -1,12 +1,9 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -50,31 +47,9 @@ func size(c *cli.Context, name string, bareUnit float64) (int64, error) {
 	if !c.IsSet(name) {
 		return 0, nil
 	}
-	n, err := parseSize(c.String(name), bareUnit)
+	n, err := text.ParseSize(c.String(name), bareUnit)
 	if err != nil {
 		return 0, fmt.Errorf("--%s %s: %w", name, text.Quote(c.String(name)), err)
-	}
-	return n, nil
-}
-
-// parseSize reads units as rsync does: K and KiB are 1024 bytes, KB is 1000.
-func parseSize(value string, bareUnit float64) (int64, error) {
-	parts := regexp.MustCompile(`^(\d+\.?\d*|\.\d+) ?(?:([kmgt])(ib|b)?|(b))?$`).FindStringSubmatch(strings.ToLower(value))
-	if parts == nil {
-		return 0, errors.New("expected a size such as 128K, 1MiB or 2g")
-	}
-	n, err := strconv.ParseFloat(parts[1], 64)
-	power := float64(strings.Index(" kmgt", parts[2]))
-	switch {
-	case parts[3] == "b":
-		n *= math.Pow(1000, power)
-	case parts[2] != "":
-		n *= math.Pow(1024, power)
-	case parts[4] == "":
-		n *= bareUnit
-	}
-	if err != nil || n > 1<<50 {
-		return 0, errors.New("too large")
 	}
 	return int64(math.Ceil(n)), nil
 }

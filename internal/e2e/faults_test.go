@@ -13,12 +13,13 @@ import (
 	"ringsync/engine"
 	"ringsync/internal/cli"
 	"ringsync/internal/faultfs"
+	"ringsync/internal/testenv"
 )
 
 // syncHere runs sync inside the test's process, which a sweep of thousands needs.
 func (b *box) syncHere(args ...string) (int, string) {
 	var out bytes.Buffer
-	return cli.Main(append([]string{"sync", "--engine", b.engine}, args...), nil, &out, &out), out.String()
+	return cli.Main(append([]string{"ringsync", "sync", "--engine", b.engine}, args...), nil, &out, &out), out.String()
 }
 
 // failNth strikes the nth request that the fault applies to, counting from 0.
@@ -177,6 +178,8 @@ func TestSourceThatVanishes(t *testing.T) {
 			return faultfs.Fault{}
 		})
 		b.sh("$SYNC s d").has("s/file vanished", "s/dir vanished", "^synced 1 files .* vanished=2$")
+		testenv.Check(b, os.WriteFile(fuse.Backing+"/file", nil, 0o644))
+		b.exits(24, "ringsync rsync -a s/ d").has(`^file has vanished: "s/file"$`)
 	})
 }
 

@@ -23,11 +23,11 @@ import (
 
 const nobody = 65534
 
-// TestMain makes the test binary the command too, when it is called by that name.
+// TestMain makes the test binary the command too, when it is called by one of its names.
 func TestMain(m *testing.M) {
-	if filepath.Base(os.Args[0]) == "ringsync" {
+	if strings.HasSuffix(os.Args[0], "sync") {
 		must(denySyscalls(os.Getenv("DENY")))
-		os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+		os.Exit(cli.Main(os.Args, os.Stdin, os.Stdout, os.Stderr))
 	}
 	bin, err := os.MkdirTemp("", "ringsync-bin-")
 	must(err)
@@ -35,6 +35,7 @@ func TestMain(m *testing.M) {
 	self, err := os.ReadFile("/proc/self/exe")
 	must(err)
 	must(os.WriteFile(filepath.Join(bin, "ringsync"), self, 0o755))
+	must(os.Symlink("ringsync", filepath.Join(bin, "ringsync-rsync")))
 	must(os.Chmod(bin, 0o755))
 	must(os.Setenv("PATH", bin+":"+os.Getenv("PATH")+":/usr/sbin:/sbin"))
 	must(os.Setenv("GORACE", "atexit_sleep_ms=0"))

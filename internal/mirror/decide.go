@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"errors"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -26,7 +27,11 @@ func (w *worker) decide(t *task, sourceDir int) {
 		w.explain(t, src)
 	}
 	if t.mismatches == 0 {
-		for _, shortcut := range []func(*task, fsx.Ref) (bool, error){w.keepExisting, w.linkToReference} {
+		shortcuts := [...]func(*task, fsx.Ref) (bool, error){w.keepExisting, w.linkToReference}
+		if w.opts.LinkEagerly && fsx.IsRegular(&t.stat) {
+			slices.Reverse(shortcuts[:])
+		}
+		for _, shortcut := range shortcuts {
 			done, err := shortcut(t, src)
 			if err != nil {
 				w.failSource(t, "read", err)

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -117,6 +118,21 @@ func (d *directory) touch() {
 		d.mode |= 0o700
 		_ = fsx.FD(d.fd).Chmod(d.mode & 0o7777) // if it was needed, the change itself fails
 	}
+}
+
+// change makes one change to the entries of the open directory. Another run
+// that shares a read-only one may finish, and close it again, at any moment.
+func (d *directory) change(do func() error) error {
+	const mostTries = 16
+	d.touch()
+	err := do()
+	for tries := 1; errors.Is(err, unix.EACCES) && tries < mostTries && d.want.Mode&0o300 != 0o300 && !d.foreign; tries++ {
+		if fsx.FD(d.fd).Chmod(d.want.Mode&0o7777|0o700) != nil {
+			break
+		}
+		err = do()
+	}
+	return err
 }
 
 func (d *directory) hold() { d.holds.Add(1) }

@@ -92,10 +92,11 @@ func (w *worker) readDirectory(src *walk.Dir, d *directory) (err error) {
 	case d.foreign:
 		return nil
 	case d.parent == nil && layout != nil:
-		dir = fsx.Ref{FD: unix.AT_FDCWD, Name: layout.Top, Follow: true}
-		if src.Stat, err = dir.Stat(); err != nil {
+		if dir.FD, err = fsx.OpenRoot(layout.Top); err != nil {
 			return err
 		}
+		defer fsx.Close(dir.FD)
+		src.Stat = w.topStat
 	case src.Coverage == walk.MountPoint:
 		d.want, _ = w.wanted(dir, &src.Stat, nil, nil)
 		d.want.Xattrs = nil // the mount may be out of reach
@@ -158,8 +159,7 @@ func (w *worker) makeDirectory(d *directory, at fsx.Ref) error {
 		d.absent = true
 		return nil
 	}
-	parent.touch()
-	err := at.Mkdir(w.mkdirMode(d.want.Mode))
+	err := parent.change(func() error { return at.Mkdir(w.mkdirMode(d.want.Mode)) })
 	d.fresh = err == nil
 	if err == unix.EEXIST && w.opts.NoLock { // another run was quicker
 		return nil

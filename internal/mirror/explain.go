@@ -19,7 +19,7 @@ func (w *worker) explain(t *task, src fsx.Ref) {
 				name.change = w.changeFrom(t, src, at, name, InDest)
 				return nil
 			})
-		} else {
+		} else if name.old == nil || fsx.IsRegular(&t.stat) {
 			w.inSnapshots(name.dir.path(), w.destName(name.place), fsx.Type(&t.stat), func(at fsx.Ref, st *unix.Stat_t) {
 				if change := w.changeFrom(t, src, at, &target{place: name.place, old: st}, InSnapshot); change.likeness() > name.change.likeness() {
 					name.change = change

@@ -95,7 +95,7 @@ func (w *worker) passesOver(t *task) bool {
 	default:
 		skipped = w.opts.SkipSpecials
 	}
-	if skipped && w.report.Explain {
+	if skipped {
 		w.actOn(SkipType, t, &t.names[0], "")
 	}
 	return skipped

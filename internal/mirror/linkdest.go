@@ -60,7 +60,7 @@ func (r *run) openReference(name, path string) (int, error) {
 // linkToReference finishes the task with a file of an earlier snapshot, if one
 // has its content and metadata. The error is the source's.
 func (w *worker) linkToReference(t *task, src fsx.Ref) (done bool, err error) {
-	if !fsx.IsRegular(&t.stat) && !w.opts.LinkAnyType {
+	if !fsx.IsRegular(&t.stat) && (!w.opts.LinkEagerly || t.names[0].old != nil) {
 		return false, nil
 	}
 	for _, ref := range w.references {
@@ -103,7 +103,11 @@ func (w *worker) linkFrom(ref reference, t *task, src fsx.Ref, name *target) (bo
 	if !fits || !w.claim(&st) || w.flushKept(t, name.dir, from) != nil {
 		return false, nil
 	}
-	name.change.Reused = true
+	if name.old != nil && fsx.IDOf(name.old) == fsx.IDOf(&st) {
+		w.countKept(t, name.place)
+		return true, nil
+	}
+	name.change.Reused = true // for the report that link makes
 	name.change.Reused = w.link(t, name, from, fsx.Under(ref.name, w.pair.Counterpart(name.path()))) == nil
 	return name.change.Reused, nil
 }

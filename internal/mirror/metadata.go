@@ -40,6 +40,9 @@ func (w *worker) applyMetadata(ref fsx.Ref, want meta.Meta, d *directory, name s
 	if err != nil {
 		return err
 	}
+	if fsx.IsDir(&st) && w.opts.Window > 0 && w.compareTimes(d, want.Mtime, have.Mtime, nil) == timesMatch {
+		want.Ignored |= meta.Mtime
+	}
 	return w.apply(ref, want, have, d, name)
 }
 

@@ -24,10 +24,9 @@ type Options struct {
 	// What is overwritten or deleted is kept if either of these is set: in
 	// BackupDir or else where it was, with BackupSuffix after its name.
 	BackupDir, BackupSuffix string
-	// LinkDests offer unchanged files to link to, and with LinkAnyType, other
-	// entries too. Like BackupDir, relative ones lead from Dest.
+	// LinkDests offer unchanged files to link to. Like BackupDir, relative ones lead from Dest.
 	LinkDests   []string
-	LinkAnyType bool
+	LinkEagerly bool // link other types too, and in place of a copy that is current
 
 	MakePath      bool // create the missing parents of Dest
 	NoLock        bool
@@ -105,8 +104,9 @@ type Deletion struct {
 	When  Moment
 	Spare walk.Filter // what it excludes is not deleted; it reads its files in Dest
 	Force bool        // override the guards against a mistaken command
-	// NotAfterErrors deletes nothing if any of the source could not be read.
-	NotAfterErrors bool
+	// NotAfterErrors deletes nothing if any of the source could not be read,
+	// and AfterError says that the caller has met such a part already.
+	NotAfterErrors, AfterError bool
 
 	Max     int64
 	Limited bool // Max applies

@@ -40,8 +40,7 @@ func (w *worker) publish(name *target, at fsx.Ref, link func(to fsx.Ref) error) 
 	if name.old != nil || w.opts.DryRun {
 		return w.publishViaTemp(name, at, link)
 	}
-	name.dir.touch()
-	return link(at)
+	return name.dir.change(func() error { return link(at) })
 }
 
 // publishViaTemp lets create build the entry under a temporary name first,
@@ -50,11 +49,10 @@ func (w *worker) publishViaTemp(name *target, at fsx.Ref, create func(temp fsx.R
 	if w.opts.DryRun {
 		return w.swapIn(name, at, fsx.Ref{})
 	}
-	name.dir.touch()
 	temp := w.temps.name(at.FD)
 	// Also after success: a rename between two names of one inode does nothing.
 	defer func() { _ = temp.Unlink(false) }()
-	if err := create(temp); err != nil {
+	if err := name.dir.change(func() error { return create(temp) }); err != nil {
 		return err
 	}
 	return w.swapIn(name, at, temp)
@@ -72,7 +70,7 @@ func (w *worker) swapIn(name *target, at, temp fsx.Ref) error {
 		err = w.removeObstacle(name.dir, at)
 	}
 	if err == nil && !w.opts.DryRun {
-		err = os.NewSyscallError("rename to", temp.RenameTo(at, replaces))
+		err = os.NewSyscallError("rename to", name.dir.change(func() error { return temp.RenameTo(at, replaces) }))
 	}
 	if err == nil && name.old != nil {
 		w.count(func(s *Summary) { s.Replaced++ })

@@ -15,7 +15,7 @@ type Report struct {
 	Vanished func(path string)
 	// Found is given each selected entry, changed or not.
 	Found func(st *unix.Stat_t)
-	// Explain fills in Action.Change, and reports the verbs that change nothing.
+	// Explain fills in Action.Change, and reports NotEmpty.
 	Explain bool
 }
 

@@ -26,7 +26,8 @@ type site struct {
 	destFD               int // -1 while the destination does not exist
 	firstOfSeries        bool
 	created              bool
-	top                  string // the directory whose metadata the destination takes, if any
+	top                  string      // the directory whose metadata the destination takes, if any
+	topStat              unix.Stat_t // with a layout
 
 	backupPath string
 	// protected holds the paths in the destination that are never deleted, and
@@ -67,7 +68,10 @@ func (s *site) readOperands(opts Options) (err error) {
 	if layout := opts.Layout; layout != nil {
 		s.pair = operand.Pair{SrcDir: opts.Source, DstDir: opts.Dest, SrcName: layout.Only, DstName: layout.As}
 		s.selection, s.top = opts.Select, layout.Top
-		return nil
+		if s.top != "" { // now, since making the destination may change it
+			s.topStat, err = fsx.Ref{FD: unix.AT_FDCWD, Name: s.top, Follow: true}.Stat()
+		}
+		return err
 	}
 	if s.pair, err = operand.Resolve(opts.Source, opts.Dest); err != nil {
 		return err
@@ -160,9 +164,7 @@ func (s *site) create(opts Options) error {
 	if s.top == "" || found {
 		mode = 0o777
 	} else if !opts.keeps(meta.Mode) {
-		if top, err := os.Stat(s.top); err == nil {
-			mode |= uint32(top.Mode().Perm())
-		}
+		mode |= s.topStat.Mode & 0o777
 	}
 	if err := makeDirectories(path, mode, opts.Fsync); err != nil {
 		return err

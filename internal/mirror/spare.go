@@ -51,7 +51,7 @@ func (w *worker) isProtected(d *directory, at fsx.Ref) bool {
 
 // mayDelete is asked once the source has been listed.
 func (r *run) mayDelete() bool {
-	if r.opts.Delete.NotAfterErrors && r.sourceUnread.Load() {
+	if d := r.opts.Delete; d.NotAfterErrors && (d.AfterError || r.sourceUnread.Load()) {
 		r.warn("IO error encountered -- skipping file deletion")
 		return false
 	}

@@ -16,8 +16,12 @@ type stagedFile struct {
 
 // stage makes a file in the open directory d. With no name, nobody can open it
 // and a kill leaves nothing behind; with one, only its owner can.
-func (w *worker) stage(d *directory, dir int, mode uint32) (stagedFile, error) {
-	d.touch()
+func (w *worker) stage(d *directory, dir int, mode uint32) (file stagedFile, err error) {
+	err = d.change(func() (err error) { file, err = w.tryStage(d, dir, mode); return err })
+	return file, err
+}
+
+func (w *worker) tryStage(d *directory, dir int, mode uint32) (stagedFile, error) {
 	if !d.fs.needsName.Load() {
 		if d.inherits {
 			mode = 0

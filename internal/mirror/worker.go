@@ -43,7 +43,7 @@ func (r *run) newWorker(b budget) *worker {
 				b.tuning.Pace(bytes)
 			}
 			w.metered += int64(bytes)
-			meter.Add(0, int64(bytes))
+			meter.Move(int64(bytes))
 		}
 	}
 	return w

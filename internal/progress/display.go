@@ -51,7 +51,7 @@ func (d Display) Start(m *Meter) (stop func()) {
 			case <-time.After(wait):
 			}
 			if wait == delay {
-				go m.countAhead(ctx, d.Root, d.Selection)
+				go m.CountAhead(ctx, d.Root, d.Selection)
 			}
 			d.Screen.Status(d.line(m, history[0], d.Screen.Width()))
 		}
@@ -68,11 +68,11 @@ func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 
 // line leaves out the least useful parts until the rest fit.
 func (d Display) line(m *Meter, earlier sample, width int) string {
-	files, bytes := m.files.Load(), m.bytes.Load()
-	totalFiles, totalBytes := max(m.totalFiles.Load(), files), max(m.totalBytes.Load(), bytes)
+	r := m.Read()
+	files, bytes, totalFiles, totalBytes := r.Files, r.Bytes, r.TotalFiles, r.TotalBytes
 	rate := float64(bytes-earlier.bytes) / time.Since(earlier.at).Seconds()
 	more, left := "+", ""
-	if m.counted.Load() {
+	if r.Counted {
 		if more = ""; rate >= 1 {
 			left = (time.Duration(math.Ceil(min(float64(totalBytes-bytes)/rate, 1e9))) * time.Second).String() + " left"
 		}
@@ -88,7 +88,7 @@ func (d Display) line(m *Meter, earlier sample, width int) string {
 		parts = parts[:len(parts)-1]
 	}
 	line := strings.Join(parts, "  ")
-	if room := min(width-len(line)-4, 30); room >= 10 && m.counted.Load() && totalBytes > 0 {
+	if room := min(width-len(line)-4, 30); room >= 10 && r.Counted && totalBytes > 0 {
 		filled := int(float64(room) * float64(bytes) / float64(totalBytes))
 		bar := strings.Repeat("=", filled)
 		if d.Colour {

@@ -28,7 +28,7 @@ type Meter struct {
 	files, bytes           atomic.Int64 // dealt with, copied or not
 	totalFiles, totalBytes atomic.Int64
 	counted                atomic.Bool // the totals are final
-	reread                 atomic.Int64
+	moved, reread          atomic.Int64
 	active                 [phases]atomic.Int32
 }
 
@@ -38,6 +38,25 @@ func (m *Meter) Add(files, bytes int64) {
 		m.files.Add(files)
 		m.bytes.Add(bytes)
 	}
+}
+
+// Move counts bytes that are being copied.
+func (m *Meter) Move(bytes int64) {
+	m.bytes.Add(bytes)
+	m.moved.Add(bytes)
+}
+
+// Reading is a meter at one moment.
+type Reading struct {
+	Files, TotalFiles, Bytes, TotalBytes, Moved int64
+	Counted                                     bool // the totals are final
+}
+
+// Read returns the counts so far.
+func (m *Meter) Read() Reading {
+	r := Reading{Files: m.files.Load(), Bytes: m.bytes.Load(), Moved: m.moved.Load(), Counted: m.counted.Load()}
+	r.TotalFiles, r.TotalBytes = max(m.totalFiles.Load(), r.Files), max(m.totalBytes.Load(), r.Bytes)
+	return r
 }
 
 // Reread counts bytes that were read only to be hashed.
@@ -56,11 +75,11 @@ func (m *Meter) Enter(phase Phase) (leave func()) {
 	return func() { m.active[phase].Add(-1) }
 }
 
-// countAhead finds the totals with a walk of its own, since a run's walk is
+// CountAhead finds the totals with a walk of its own, since a run's walk is
 // only ever a little ahead of its copying. It rests thirty times as long as it
 // works, so it finishes early where files are large or the disk is slow, and
 // costs little where they are not.
-func (m *Meter) countAhead(ctx context.Context, root string, selection walk.Options) {
+func (m *Meter) CountAhead(ctx context.Context, root string, selection walk.Options) {
 	const stint, rest = time.Millisecond, 30
 	selection.Opened = nil
 	since := time.Now()

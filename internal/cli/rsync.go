@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/urfave/cli/v2"
+
+	"ringsync/internal/rsync"
+)
+
+// rsyncCommand is only for the help, the manual and the completions: rsync's
+// command line has its own parser, and never reaches urfave/cli.
+func rsyncCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "rsync",
+		Usage:       "run a local rsync command line",
+		UsageText:   "ringsync rsync [flags] SRC... DEST",
+		Description: rsync.Help(),
+	}
+}
+
+// rsyncArguments returns rsync's part of a command line that is rsync's.
+func rsyncArguments(argv []string) (args []string, ok bool) {
+	if name := filepath.Base(argv[0]); name == "rsync" || name == "ringsync-rsync" {
+		return argv[1:], true
+	}
+	if len(argv) > 1 && argv[1] == "rsync" {
+		return argv[2:], true
+	}
+	return nil, false
+}
+
+func runRsync(ctx context.Context, term *terminal, args []string) int {
+	defer tuneRuntime(0)()
+	return rsync.Run(ctx, args, rsync.Env{Stdin: term.in, Stdout: term.out, Stderr: term.errOut, Version: version()})
+}

@@ -1,0 +1,193 @@
+package e2e
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"ringsync/internal/testenv"
+)
+
+// drawCommand returns rsync's arguments, as shell words, and adds to the world what they need.
+func drawCommand(t *rapid.T, w world) string {
+	words := []string{pick(t, "base", "-a", "-a", "-a", "-aH", "-aHAX", "-r", "-rt", "-rlpD", "-dlt", "-lptgo"), pick(t, "output", "-i", "-i", "-i --stats", "-v")}
+	for _, group := range [][]string{
+		{"--delete", "--del", "--delete-before", "--delete-delay", "--delete-after", "--delete-excluded", "--force"},
+		{"--delete"},
+		{"-c", "-I", "--size-only", "--modify-window=1", "--modify-window=-1", "-u", "-cI"},
+		{"--existing", "--ignore-existing", "--max-size=3", "--min-size=1", "-u"},
+		{"--no-p", "--no-t", "--no-o", "--no-g", "--no-l", "--no-D", "-O", "-J", "-E --no-p", "-A", "-X", "-S", "-z -W"},
+		{"--exclude=a", "--exclude='*.o'", "--include='*/' --exclude=b", "--exclude=/a/", "-f 'P b'", "-F", "-FF", "-f ':e .rsync-filter'", "-f '. rules'", "--exclude-from=rules"},
+		{"-b", "--backup-dir=../old", "-b --suffix=.bak", "--link-dest=../ref", "--link-dest=../ref --link-dest=../ref2"},
+		{"-n", "-L", "-x", "--mkpath"},
+	} {
+		if rapid.IntRange(0, 9).Draw(t, "use") >= 7 {
+			words = append(words, pick(t, "flag", group...))
+		}
+	}
+	if strings.Contains(words[0], "H") { // which name leads would depend on the symlinks
+		words = without(words, []string{"-L"})
+	}
+	if slices.ContainsFunc(words, regexp.MustCompile(`--link-dest|X`).MatchString) { // with which rsync sets modes unasked
+		words = append(words, "-pt")
+	}
+	w["rules"] = node{Kind: "file", Mode: 0o644, Data: "# a comment\n+ a/a\n- a\n"}
+
+	inside := append(w.paths("s/"), "s/missing")
+	some := func() string {
+		entry := pick(t, "entry", inside...)
+		if w[entry].Kind == "symlink" {
+			return entry
+		}
+		return entry + pick(t, "slash", "", "", "/")
+	}
+	switch pick(t, "operands", "contents", "contents", "contents", "several", "relative", "list") {
+	case "contents":
+		words = append(words, pick(t, "source", "s/", "s/", "s/.", "s//", "s"))
+	case "several": // for which rsync lets the rules found in one source reach the others
+		words = without(words, []string{"-F", "-FF", "-f ':e .rsync-filter'"})
+		words = append(words, pick(t, "first", "s/", "s2/", some()), pick(t, "second", "", "s2/", "s2/a", some()))
+	case "relative":
+		words = append(words, "-R", strings.Replace(some(), "s/", pick(t, "cut", "s/./", "s/./", "./s/", `"$PWD"/s/./`), 1), pick(t, "second", "", "s2/./a", "s/./b"))
+	case "list":
+		list := ""
+		for range 3 {
+			list += pick(t, "dot", "", "./") + strings.TrimPrefix(some(), "s/") + "\n"
+		}
+		w["list"] = node{Kind: "file", Mode: 0o644, Data: list}
+		words = append(words, pick(t, "list", "--files-from=list", "-r --files-from=- <list", "--no-R --files-from=list"), "s")
+	}
+	return strings.Join(append(words, pick(t, "dest", "d", "d", "d/", "d//", "new", "new/", "d/a")), " ")
+}
+
+// result is what the two programs must agree on.
+type result struct {
+	code  int
+	lines []string
+	tree  snapshot
+}
+
+func (b *box) runIn(dir, command string) (r result, printed string) {
+	var stdout, stderr bytes.Buffer
+	cmd := b.command("cd " + dir + "; exec " + command)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	r.code = exitCode(b.T, cmd.Run())
+
+	// The rest is about rsync's protocol, or is worded for people.
+	notCompared := regexp.MustCompile(`^(|sent .*|total size .*|File list .*|Total bytes .*|cannot delete .*|IO error .*|--link-dest .*|.* file list.*|done|created .*)$`)
+	r.lines = slices.DeleteFunc(strings.Split(stdout.String(), "\n"), notCompared.MatchString)
+	slices.Sort(r.lines)
+	r.lines = slices.Compact(r.lines)
+
+	// Only times that were given can be compared: the others are the time of the run.
+	r.tree = b.snapshot(dir).keeping(func(e entry) entry {
+		stamp := regexp.MustCompile(`\{(\d+) \d+\}`)
+		e.metadata = stamp.ReplaceAllStringFunc(e.metadata, func(s string) string {
+			if !strings.HasPrefix(s, "{10000000") {
+				return "now"
+			} else if e.content[0] != '-' {
+				return s[:11]
+			}
+			return s
+		})
+		return entry{content: e.content, metadata: e.metadata}
+	})
+	maps.DeleteFunc(r.tree, func(path string, e entry) bool { // of backups, the files are compared
+		return e.content[0] == 'd' && (path == "" || strings.Contains(path, "old"))
+	})
+	return r, stdout.String() + "standard error:\n" + stderr.String()
+}
+
+func TestRsyncModeAgreesWithRsync(t *testing.T) {
+	testenv.NeedTools(t, "rsync")
+	seeded(t, "100")
+	for _, user := range []string{"user", "root"} {
+		t.Run(user, func(t *testing.T) {
+			b := newBox(t)
+			if t.Parallel(); user == "root" {
+				b = b.asRoot()
+			}
+			rapid.Check(t, func(t *rapid.T) {
+				w := world{".": {Kind: "dir", Mode: 0o755}}
+				w.drawRoot(t, "s", "")
+				for _, root := range []string{"s2", "d", "ref", "ref2"} {
+					w.drawRoot(t, root, "s")
+				}
+				w.drawLinks(t, "s/")
+				args := drawCommand(t, w)
+
+				b.sh("chmod -fR u+rwx theirs ours || true; rm -rf theirs ours")
+				w.build(b, b.path("theirs"))
+				w.build(b, b.path("ours"))
+				want, theirs := b.runIn("theirs", "rsync "+args)
+				got, ours := b.runIn("ours", "ringsync rsync "+args)
+				got, want = allowKnownDifferences(args, got, want)
+				problem := got.tree.diff(want.tree)
+				if got.code != want.code {
+					problem += fmt.Sprintf("\nexit code %d, want %d", got.code, want.code)
+				}
+				if !slices.Equal(got.lines, want.lines) {
+					problem += fmt.Sprintf("\nonly ours: %q\nonly rsync's: %q", without(got.lines, want.lines), without(want.lines, got.lines))
+				}
+				if got.code == 0 && !strings.HasSuffix(ours, "standard error:\n") {
+					problem += "\nstandard error is not silent"
+				}
+				if problem != "" {
+					t.Fatalf("rsync %s\n%s\n\nrsync printed:\n%s\nwe printed:\n%s\nin:\n%v", args, problem, theirs, ours, w)
+				}
+			})
+		})
+	}
+}
+
+func without(lines, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return slices.Contains(others, line) })
+}
+
+// allowKnownDifferences takes out what docs/rsync.md lists as different.
+func allowKnownDifferences(args string, got, want result) (result, result) {
+	given := func(pattern string) bool { return regexp.MustCompile(pattern).MatchString(args) }
+	drop := func(pattern string) {
+		matches := regexp.MustCompile(pattern).MatchString
+		got.lines, want.lines = slices.DeleteFunc(got.lines, matches), slices.DeleteFunc(want.lines, matches)
+	}
+	if !given(` s[/.]* [^ ]+$`) || given(`--files-from|existing| s2?/.* s2?/`) { // rsync counts what it lists twice, or then skips
+		drop(`^(Number of files|Total file size)`)
+	}
+	if given(`existing`) {
+		drop(`^skipping non-regular`)
+	}
+	if given(`^-l`) {
+		drop(`^skipping directory`)
+	}
+	if given(`^-aH.* d[/a]*$`) && slices.ContainsFunc(slices.Concat(got.lines, want.lines), regexp.MustCompile(` => `).MatchString) {
+		drop(`^(.f|[^*]*: \d)`) // where the destination has some names of a file, another may be the one that is copied
+		if given(` -v `) {
+			drop(`[^/]$`)
+		}
+	}
+	for _, lines := range [][]string{got.lines, want.lines} { // a new mode is a new mask in the ACL
+		for i, line := range lines {
+			lines[i] = regexp.MustCompile(`^(.{5}p...)a`).ReplaceAllString(line, "$1.")
+		}
+		slices.Sort(lines)
+	}
+	if want.code == 23 { // rsync announces and counts an item before it tries, and we after
+		drop(`^[A-Z][a-z ]+: `)
+		want.lines = without(want.lines, without(want.lines, got.lines))
+		for _, tree := range []snapshot{got.tree, want.tree} {
+			for path, e := range tree {
+				if e.content[0] == 'd' { // whose time depends on how far the failed entry got
+					tree[path] = entry{content: e.content}
+				}
+			}
+		}
+	}
+	return got, want
+}

@@ -1,0 +1,100 @@
+package rsync
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/fsx"
+	"ringsync/internal/operand"
+	"ringsync/internal/text"
+	"ringsync/walk"
+)
+
+// aim works out what the destination means. It is a directory, unless the
+// whole transfer is one item and nothing says so: then it is that item's new name.
+func (t *transfer) aim(ctx context.Context, c *command) error {
+	info, err := os.Stat(t.dest)
+	exists := err == nil
+	if !exists && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if len(t.sources) == 0 && !exists && strings.HasSuffix(t.dest, "/") {
+		t.take(c, "/") // nothing of it, but the directory is made
+	}
+	if t.empty = len(t.sources) == 0; t.empty || exists && info.IsDir() {
+		return nil
+	}
+
+	items := t.firstItems(ctx, c)
+	missingCode := exitSelecting
+	switch {
+	case len(items) > 1 || len(items) == 1 && t.timesNamed[items[0].path] > 1 || strings.HasSuffix(t.dest, "/"):
+		if exists {
+			return refuse(exitSelecting, "the destination "+text.Quote(t.dest)+" must be a directory, since there is more than one entry to copy")
+		}
+		if _, err := os.Lstat(strings.TrimRight(t.dest, "/")); err == nil {
+			return refuse(exitFileIO, "the destination "+text.Quote(t.dest)+" is a symlink to nothing; is a disk not mounted?")
+		}
+		missingCode = exitFileIO
+	case len(items) == 0:
+		t.empty = true
+		return nil
+	case items[0].isDir && exists:
+		return refuse(exitSelecting, "the destination "+text.Quote(t.dest)+" is not a directory, and the source is")
+	case items[0].isDir:
+		t.renameDirectory(items[0].path)
+	default:
+		t.renamed, t.layout.Only = items[0].path, items[0].path
+		t.dest, t.layout.As = operand.Split(t.dest)
+	}
+
+	for above := t.dest; !isDirectory(above) && above != "."; above, _ = operand.Split(above) {
+		t.missing++
+	}
+	if !c.mkpath && (t.missing > 1 || t.missing > 0 && t.layout.Only != "") {
+		return refuse(missingCode, "the parent of "+text.Quote(c.operands[len(c.operands)-1])+" does not exist; --mkpath creates it")
+	}
+	return nil
+}
+
+type foundItem struct {
+	path  string
+	isDir bool
+}
+
+// firstItems walks only until it is plain that there is more than one.
+func (t *transfer) firstItems(ctx context.Context, c *command) (items []foundItem) {
+	if t.layout.Top != "" {
+		items = append(items, foundItem{".", true})
+	}
+	ctx, enough := context.WithCancel(ctx)
+	defer enough()
+	root, selection := t.selection(c)
+	err := walk.Each(ctx, root, selection, 1, func(path string, st *unix.Stat_t, err error) {
+		if items = append(items, foundItem{path, err == nil && fsx.IsDir(st)}); len(items) > 1 {
+			enough()
+		}
+	})
+	if err != nil {
+		return make([]foundItem, 2)
+	}
+	return items
+}
+
+// renameDirectory makes the destination stand for a directory that brings nothing with it.
+func (t *transfer) renameDirectory(name string) {
+	if t.renamed = name; name == "." {
+		return
+	}
+	i := slices.IndexFunc(t.sources, func(s walk.Source) bool {
+		return walk.Options{List: s.List}.Selects(name, true) && isDirectory(fsx.Under(s.Root, name))
+	})
+	t.layout.Top = fsx.Under(t.sources[max(i, 0)].Root, name)
+	t.sources = []walk.Source{{Root: t.layout.Top, List: &walk.List{}}}
+}

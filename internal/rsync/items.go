@@ -1,0 +1,114 @@
+package rsync
+
+import (
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/meta"
+	"ringsync/internal/mirror"
+)
+
+// action prints one of mirror's changes as rsync would.
+func (o *output) action(a mirror.Action) {
+	switch a.Verb {
+	case mirror.Backup, mirror.SkipMount:
+	case mirror.SkipType:
+		o.info(`skipping non-regular file "` + o.escape(o.sourceName(a.Path)) + `"`)
+	case mirror.NotEmpty:
+		o.info("cannot delete non-empty directory: " + o.escape(a.Path))
+	case mirror.Delete:
+		o.totals.deleted.add(a.Type)
+		if o.itemize {
+			o.info("*deleting   " + o.name(a))
+		} else if o.namesItems() {
+			o.info("deleting " + o.name(a))
+		}
+	default:
+		o.item(a)
+	}
+}
+
+func (o *output) item(a mirror.Action) {
+	update := updateLetter(a)
+	if o.totals.count(a, update == '>'); !o.namesItems() || a.Change.Reused {
+		return
+	}
+	attributes := o.attributes(a, update)
+	unremarkable := strings.TrimSpace(attributes) == "" && (update == '.' || a.Change.Basis == mirror.InSnapshot && update != '>')
+	switch {
+	case unremarkable:
+	case o.itemize:
+		o.info(string([]byte{update, "fdLDS"[kindOf(a.Type)]}) + attributes + " " + o.name(a))
+	case update == '>' || update == 'h' || a.Change.Basis == mirror.NoCopy || a.Change.Content || a.Type == unix.S_IFDIR:
+		o.info(o.name(a))
+	}
+	if update == '>' && o.progress && !o.progress2 && !o.dryRun {
+		o.write("\r" + o.progressLine(o.meter.Read(), a.Size, 100, 0) + "\n")
+	}
+}
+
+// updateLetter tells what happened in rsync's eyes, for which an entry that
+// was made anew only to spare its inode's other names had its metadata changed.
+func updateLetter(a mirror.Action) byte {
+	sameContent := a.Change.Basis != mirror.NoCopy && !a.Change.Content
+	switch {
+	case a.Verb == mirror.Link:
+		return 'h'
+	case sameContent && a.Change.Basis == mirror.InDest:
+		return '.'
+	case a.Verb == mirror.Copy && !sameContent:
+		return '>'
+	}
+	return 'c'
+}
+
+// attributes is the "cstpoguax" of an itemized line.
+func (o *output) attributes(a mirror.Action, update byte) string {
+	change := a.Change
+	if change.Basis == mirror.NoCopy {
+		return "+++++++++"
+	}
+	letters := []byte(".........")
+	mark := func(at int, letter byte, condition bool) {
+		if condition {
+			letters[at] = letter
+		}
+	}
+	isFile := a.Type == unix.S_IFREG
+	keepsTime := o.times && (a.Type != unix.S_IFLNK || !o.omitLinkTimes)
+	mark(0, 'c', change.Content && (!isFile || o.checksum) || update == 'c' && !isFile && a.Type != unix.S_IFDIR && change.Aspects != 0)
+	mark(1, 's', change.Size)
+	mark(2, 't', change.Aspects&meta.Mtime != 0)
+	mark(2, 'T', !keepsTime && change.Content && update != 'h')
+	mark(3, 'p', change.Aspects&meta.Mode != 0)
+	mark(4, 'o', change.Aspects&meta.Owner != 0)
+	mark(5, 'g', change.Aspects&meta.Group != 0)
+	mark(7, 'a', change.Aspects&meta.ACL != 0 && update != 'h')
+	mark(8, 'x', change.Aspects&meta.Xattrs != 0 && update != 'h')
+	if string(letters) == "........." && update != '>' {
+		return "         "
+	}
+	return string(letters)
+}
+
+// sourceName undoes the renaming of a transfer's only item.
+func (o *output) sourceName(path string) string {
+	if o.transfer.renamed != "" {
+		return o.transfer.renamed
+	}
+	return path
+}
+
+func (o *output) name(a mirror.Action) string {
+	name := o.escape(o.sourceName(a.Path))
+	switch {
+	case a.Type == unix.S_IFDIR:
+		return name + "/"
+	case a.Verb == mirror.Link:
+		return name + " => " + o.escape(a.Target)
+	case a.Change.LinkTarget != "":
+		return name + " -> " + o.escape(a.Change.LinkTarget)
+	}
+	return name
+}

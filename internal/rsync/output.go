@@ -1,0 +1,173 @@
+package rsync
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"ringsync/internal/filter"
+	"ringsync/internal/mirror"
+	"ringsync/internal/progress"
+	"ringsync/internal/text"
+)
+
+const flushInterval = 100 * time.Millisecond
+
+// output is the two streams. Standard error is only for what makes the exit code other than 0.
+type output struct {
+	*command // nil until the command line has been read
+	stderr   io.Writer
+	abort    context.CancelFunc
+	utf8     bool // the locale's encoding
+	start    time.Time
+
+	transfer *transfer
+	created  string // said before the first item, once the run has not been refused
+	totals   totals
+	meter    *progress.Meter
+	failed   bool
+	badRule  int // the exit code for a rule that was found on the way
+
+	mu       sync.Mutex
+	stdout   *bufio.Writer
+	flusher  *time.Timer // set while there is something to flush
+	midLine  bool        // a progress line is showing
+	writeErr error
+}
+
+func newOutput(env Env, abort context.CancelFunc) *output {
+	locale := cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LC_CTYPE"), os.Getenv("LANG"))
+	return &output{
+		stdout: bufio.NewWriter(env.Stdout), stderr: env.Stderr, abort: abort, start: time.Now(),
+		utf8: regexp.MustCompile(`(?i)utf-?8`).MatchString(locale),
+	}
+}
+
+// write buffers for a moment, since a system call for each line would slow the workers.
+func (o *output) write(s string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.midLine && s[0] != '\r' {
+		s = "\n" + s
+	}
+	o.midLine = !strings.HasSuffix(s, "\n")
+	_, _ = o.stdout.WriteString(s) // the flush reports it
+	if o.flusher == nil {
+		o.flusher = time.AfterFunc(flushInterval, o.flush)
+	}
+}
+
+func (o *output) flush() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.flusher = nil
+	if err := o.stdout.Flush(); err != nil && o.writeErr == nil {
+		o.writeErr = err
+		o.abort()
+	}
+}
+
+func (o *output) line(s string) { o.write(s + "\n") }
+
+// info prints what --quiet silences.
+func (o *output) info(s string) {
+	if !o.quiet {
+		o.sayCreated()
+		o.line(s)
+	}
+}
+
+func (o *output) sayCreated() {
+	if o.created != "" && !o.quiet {
+		o.line(o.created)
+	}
+	o.created = ""
+}
+
+func (o *output) complain(s string) {
+	o.flush()
+	fmt.Fprintln(o.stderr, s)
+}
+
+func (o *output) failure(err error) {
+	if o.failed = true; errors.Is(err, filter.ErrSyntax) || errors.Is(err, filter.ErrUnsupported) {
+		o.badRule = codeFor(err)
+	}
+	o.complain("rsync: " + text.Error(err))
+}
+
+func (o *output) namesItems() bool { return o.verbose || o.itemize || o.progress }
+
+func (o *output) report() mirror.Report {
+	report := mirror.Report{
+		Failure:  o.failure,
+		Warning:  func(message string) { o.info(text.Error(errors.New(message))) },
+		Vanished: func(path string) { o.complain(`file has vanished: "` + o.escape(path) + `"`) },
+	}
+	if !o.quiet {
+		report.Action = o.action
+		report.Explain = o.namesItems() || o.stats
+	}
+	if o.verbose || o.stats {
+		report.Found = o.totals.find
+	}
+	return report
+}
+
+// begin comes before the run, and end after it.
+func (o *output) begin(t *transfer) {
+	if (o.verbose || o.progress) && o.recursive.on {
+		o.info("sending incremental file list")
+	}
+	switch o.transfer = t; {
+	case !o.namesItems() || t.missing == 0:
+	case o.mkpath:
+		o.created = fmt.Sprintf("created %d %s for %s", t.missing, map[bool]string{true: "directory", false: "directories"}[t.missing == 1], o.escape(strings.TrimRight(t.dest, "/")))
+	case t.renamed == "":
+		o.created = "created directory " + o.escape(strings.TrimRight(t.dest, "/"))
+	}
+}
+
+func (o *output) end(summary mirror.Summary) {
+	o.sayCreated()
+	if summary.OverMax > 0 {
+		o.complain(fmt.Sprintf("Deletions stopped due to --max-delete limit (%d skipped)", summary.OverMax))
+	}
+	if o.stats {
+		o.info(o.statistics())
+	}
+	if o.stats || o.verbose {
+		o.info(o.closingLines())
+	}
+}
+
+// escape writes what a terminal might act on as \#ooo, as rsync does.
+func (o *output) escape(name string) string {
+	var out strings.Builder
+	for name != "" {
+		r, size := utf8.DecodeRuneInString(name)
+		safe := r == '\t' || !unicode.IsControl(r) && (r < utf8.RuneSelf || o.utf8 && size > 1)
+		if r == '\\' && len(name) >= 5 && name[1] == '#' && strings.Trim(name[2:5], "0123456789") == "" {
+			safe = false
+		}
+		for _, b := range []byte(name[:size]) {
+			if safe {
+				out.WriteByte(b)
+			} else {
+				fmt.Fprintf(&out, `\#%03o`, b)
+			}
+		}
+		name = name[size:]
+	}
+	return out.String()
+}

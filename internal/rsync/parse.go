@@ -1,0 +1,216 @@
+package rsync
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"ringsync/internal/mirror"
+	"ringsync/internal/text"
+)
+
+const maxLinkDests = 20
+
+var errUnsupported = errors.New("ringsync does not support this; use rsync itself")
+
+// rsyncOnly is the options of rsync that are refused as unsupported, not as unknown.
+const rsyncOnly = `4 6 8 B C K M N T U e k m y 8-bit-output address append append-verify atimes block-size blocking-io cc checksum-choice
+checksum-seed chmod chown compare-dest compress-choice compress-level compress-threads config confine-root contimeout copy-as copy-dest
+copy-devices copy-dirlinks copy-unsafe-links crtimes cvs-exclude daemon debug delay-updates delete-missing-args early-input fake-super fuzzy
+groupmap iconv ignore-missing-args implied-dirs inplace insecure-links ipv4 ipv6 keep-dirlinks list-only log-file log-file-format log-format
+max-alloc motd munge-links old-args old-d old-dirs only-write-batch open-noatime out-format outbuf partial-dir password-file port preallocate
+protocol prune-empty-dirs read-batch remote-option remove-source-files rsh rsync-path safe-links sender server skip-compress sockopts stderr
+stop-after stop-at super temp-dir timeout trust-sender usermap write-batch write-devices zc zl`
+
+type parser struct {
+	flags []flag
+	rest  []string
+	given map[string]bool
+}
+
+func parse(args []string) (*command, error) {
+	c := &command{human: 1, sizes: mirror.SizeRange{Max: math.MaxInt64}}
+	if c.help = slices.Equal(args, []string{"-h"}); c.help {
+		return c, nil
+	}
+	p := parser{flags: c.flags(), rest: args, given: map[string]bool{}}
+	for len(p.rest) > 0 {
+		var err error
+		switch arg := p.next(); {
+		case arg == "--":
+			c.operands, p.rest = append(c.operands, p.rest...), nil
+		case strings.HasPrefix(arg, "--"):
+			err = p.long(arg[2:])
+		case len(arg) > 1 && arg[0] == '-':
+			err = p.short(arg[1:])
+		default:
+			c.operands = append(c.operands, arg)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if c.help || c.version {
+		return c, nil
+	}
+	c.settleDefaults()
+	return c, c.check()
+}
+
+func (p *parser) next() string {
+	arg := p.rest[0]
+	p.rest = p.rest[1:]
+	return arg
+}
+
+func (p *parser) find(name string) *flag {
+	for i := range p.flags {
+		if slices.Contains(strings.Fields(p.flags[i].names), name) {
+			return &p.flags[i]
+		}
+	}
+	return nil
+}
+
+func unknown(spelled, name string) error {
+	if slices.Contains(strings.Fields(rsyncOnly), strings.TrimPrefix(name, "no-")) {
+		return badFlag(spelled, errUnsupported)
+	}
+	return badFlag(spelled, errors.New("unknown option"))
+}
+
+func badFlag(spelled string, err error) error {
+	code := exitUsage
+	if errors.Is(err, errUnsupported) {
+		code = exitUnsupported
+	}
+	return refusal{fmt.Errorf("%s: %w", text.Quote(spelled), err), code}
+}
+
+func (p *parser) long(arg string) error {
+	name, value, hasValue := strings.Cut(arg, "=")
+	positive, negated := strings.CutPrefix(name, "no-")
+	switch f := p.find(positive); {
+	case f == nil, negated && f.turnOff == nil, len(name) == 1:
+		return unknown("--"+name, name)
+	case hasValue && (negated || f.value == ""):
+		return badFlag("--"+name, errors.New("it takes no value"))
+	case negated:
+		f.turnOff()
+		delete(p.given, f.names)
+		return nil
+	default:
+		return p.apply(f, "--"+name, value, hasValue)
+	}
+}
+
+// short reads a cluster such as -avn, or -af'- *.o'.
+func (p *parser) short(cluster string) error {
+	for i, letter := range cluster {
+		f, spelled := p.find(string(letter)), "-"+string(letter)
+		if f == nil {
+			return unknown(spelled, string(letter))
+		}
+		if value := cluster[i+1:]; f.value != "" {
+			return p.apply(f, spelled, strings.TrimPrefix(value, "="), value != "")
+		}
+		if err := p.apply(f, spelled, "", false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *parser) apply(f *flag, spelled, value string, hasValue bool) error {
+	if f.once && p.given[f.names] {
+		return badFlag(spelled+" given twice", errUnsupported)
+	}
+	p.given[f.names] = true
+	if f.value != "" {
+		if !hasValue && len(p.rest) == 0 {
+			return badFlag(spelled, errors.New("it needs a value"))
+		}
+		if !hasValue {
+			value = p.next()
+		}
+		spelled += "=" + value
+	}
+	// An unset shell variable must not turn a list into everything, or a backup into none.
+	if value == "" && (f.value == "FILE" || f.value == "DIR") {
+		return badFlag(spelled, errors.New("the name is empty"))
+	}
+	if err := f.set(value); err != nil {
+		return badFlag(spelled, err)
+	}
+	return nil
+}
+
+func (c *command) settleDefaults() {
+	listed := c.filesFrom != ""
+	c.recursive.on = c.recursive.or(c.archive && !listed)
+	c.dirs.on = c.recursive.on || c.dirs.or(listed)
+	c.relative.on = c.relative.or(listed)
+	c.backup = c.backup || c.backupDir != ""
+	if c.suffix == nil {
+		if c.suffix = new("~"); c.backupDir != "" {
+			*c.suffix = ""
+		}
+	}
+	c.deleteWhen = slices.Compact(c.deleteWhen)
+}
+
+func (c *command) backsUpInPlace() bool { return c.backup && c.backupDir == "" }
+
+func (c *command) check() error {
+	for _, operand := range append([]string{c.filesFrom}, c.operands...) {
+		if colon := strings.IndexByte(operand, ':'); colon >= 0 && !strings.Contains(operand[:colon], "/") {
+			return refuse(exitUnsupported, text.Quote(operand)+" is remote, and ringsync copies local paths only: use rsync itself, or write "+text.Quote("./"+operand))
+		}
+	}
+	problem := ""
+	switch {
+	case len(c.operands) == 0:
+		problem = "expected SRC... DEST; see --help"
+	case len(c.operands) == 1:
+		return refuse(exitUnsupported, "listing "+text.Quote(c.operands[0])+" is not supported; name a destination")
+	case slices.Contains(c.operands, ""):
+		problem = "an operand is an empty string; write . for the current directory"
+	case c.filesFrom != "" && len(c.operands) > 2:
+		problem = "--files-from takes one source directory"
+	case c.deleting && !c.dirs.on:
+		problem = "--delete needs --recursive (-r) or --dirs (-d)"
+	case len(c.deleteWhen) > 1:
+		problem = "only one of --delete-before, --delete-during, --delete-delay and --delete-after may be given"
+	case strings.Contains(*c.suffix, "/"):
+		problem = "--suffix may not hold a slash"
+	case c.backsUpInPlace() && *c.suffix == "":
+		problem = "--suffix may be empty only with --backup-dir"
+	case len(c.linkDests) > maxLinkDests:
+		problem = fmt.Sprintf("--link-dest may be given at most %d times", maxLinkDests)
+	default:
+		return nil
+	}
+	return refuse(exitUsage, problem)
+}
+
+// Help describes the command line, from the definitions that read it.
+func Help() string {
+	var out strings.Builder
+	out.WriteString(`Runs a local rsync command on ringsync's engines, with rsync's defaults and exit codes.
+A link to ringsync named rsync or ringsync-rsync does the same. Other flags, and remote
+operands, are refused. Most switches can be turned off with --no-NAME.
+
+  ringsync rsync [flags] SRC... DEST
+  ringsync rsync -aH --delete ~/photos/ /mnt/backup/photos/
+`)
+	for _, f := range new(command).flags() {
+		names := strings.Fields(f.names)
+		for i, name := range names {
+			names[i] = "--"[:min(len(name), 2)] + name
+		}
+		fmt.Fprintf(&out, "\n  %-30s %s", strings.TrimSuffix(strings.Join(names, ", ")+"="+f.value, "="), f.usage)
+	}
+	return out.String()
+}

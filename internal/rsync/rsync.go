@@ -1,0 +1,152 @@
+// Package rsync runs rsync's command line, for local transfers, on mirror. It
+// copies nothing itself: it reads flags (flags.go) and operands (sources.go,
+// dest.go) into mirror's options (options.go), and prints what mirror reports
+// in rsync's words (items.go, stats.go).
+package rsync
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"ringsync/internal/filter"
+	"ringsync/internal/mirror"
+)
+
+// rsync's exit codes.
+const (
+	exitUsage       = 1
+	exitSelecting   = 3
+	exitUnsupported = 4
+	exitFileIO      = 11
+	exitSignal      = 20
+	exitPartial     = 23
+	exitVanished    = 24
+	exitMaxDelete   = 25
+)
+
+func meaning(code int) string {
+	return map[int]string{
+		exitUsage: "syntax or usage error", exitSelecting: "errors selecting input/output files, dirs",
+		exitUnsupported: "requested action not supported", exitFileIO: "error in file IO", exitSignal: "received SIGINT, SIGTERM, or SIGHUP",
+		exitPartial: "some files/attrs were not transferred (see previous errors)", exitVanished: "some files vanished before they could be transferred",
+		exitMaxDelete: "the --max-delete limit stopped deletions",
+	}[code]
+}
+
+// refusal ends a run with its code, before anything has changed.
+type refusal struct {
+	error
+	code int
+}
+
+func (r refusal) Unwrap() error { return r.error }
+
+func refuse(code int, message string) error { return refusal{errors.New(message), code} }
+
+// Env is what a run has from its process.
+type Env struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Version        string
+}
+
+// Run runs one command line and returns its exit code.
+func Run(ctx context.Context, args []string, env Env) int {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	out := newOutput(env, cancel)
+	code, err := run(ctx, args, env, out)
+	out.flush()
+	switch {
+	case out.writeErr != nil:
+		code, err = exitFileIO, out.writeErr
+	case ctx.Err() != nil:
+		code, err = exitSignal, nil
+	case err != nil:
+		code = codeFor(err)
+	}
+	if err != nil {
+		out.failure(err)
+	}
+	if code != 0 {
+		fmt.Fprintf(env.Stderr, "rsync error: %s (code %d) [ringsync]\n", meaning(code), code)
+	}
+	return code
+}
+
+func codeFor(err error) int {
+	var refused refusal
+	var pathErr *fs.PathError
+	switch {
+	case errors.Is(err, filter.ErrUnsupported):
+		return exitUnsupported
+	case errors.Is(err, filter.ErrSyntax):
+		return exitUsage
+	case errors.As(err, &refused):
+		return refused.code
+	case errors.As(err, &pathErr) && pathErr.Op == "create":
+		return exitFileIO
+	}
+	return exitSelecting
+}
+
+func run(ctx context.Context, args []string, env Env, out *output) (int, error) {
+	c, err := parse(args)
+	switch {
+	case err != nil:
+		return 0, err
+	case c.help:
+		out.line(Help())
+		return 0, nil
+	case c.version:
+		out.line(env.Version + "\nThis is not rsync. It takes part of rsync's command line, for local transfers only.")
+		return 0, nil
+	}
+	in := &inputs{stdin: env.Stdin, nul: c.from0}
+	rules, err := c.readRules(in)
+	if err != nil {
+		return 0, err
+	}
+	out.command = c
+	t, err := gather(c, in, rules, out)
+	if err == nil {
+		err = t.aim(ctx, c)
+	}
+	if err != nil {
+		return 0, err
+	}
+
+	var summary mirror.Summary
+	if out.begin(t); !t.empty {
+		opts, err := c.options(t, rules)
+		if err != nil {
+			return 0, err
+		}
+		stop := out.showProgress(ctx, &opts)
+		summary, err = mirror.Run(ctx, opts, out.report())
+		if stop(); err != nil {
+			return 0, err
+		}
+	}
+	out.end(summary)
+	return outcome(summary, out), nil
+}
+
+func outcome(summary mirror.Summary, out *output) int {
+	switch {
+	case summary.Stopped:
+		return exitFileIO
+	case out.badRule != 0:
+		return out.badRule
+	case out.failed:
+		return exitPartial
+	case summary.Vanished > 0:
+		return exitVanished
+	case summary.OverMax > 0:
+		return exitMaxDelete
+	}
+	return 0
+}

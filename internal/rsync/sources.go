@@ -1,0 +1,173 @@
+package rsync
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/filter"
+	"ringsync/internal/fsx"
+	"ringsync/internal/mirror"
+	"ringsync/internal/operand"
+	"ringsync/internal/text"
+	"ringsync/walk"
+)
+
+// transfer is the operands, resolved.
+type transfer struct {
+	sources    []walk.Source
+	readsRoot  []bool // for each source, whether its root's own files of rules count
+	layout     mirror.Layout
+	timesNamed map[string]int // for each name at the top
+	unread     bool           // a source could not be reached
+
+	dest    string
+	renamed string // the one item that takes the destination's name, if there is one
+	missing int    // how many directories have to be made for the destination
+	empty   bool   // there is nothing to do
+}
+
+// item is one source operand, parted where the transfer begins.
+type item struct {
+	root string
+	path string // from the root, clean; "." for the root itself
+	// contents says that it ended in a slash, and top that it names the root too.
+	contents, top bool
+}
+
+func endsAsDirectory(spelled string) bool {
+	last := spelled[strings.LastIndexByte(spelled, '/')+1:]
+	return last == "" || last == "." || last == ".."
+}
+
+// readItem reads an operand, which leads from base.
+func readItem(base, spelled string, relative bool) (item, error) {
+	it := item{contents: endsAsDirectory(spelled)}
+	switch root, rest, cut := strings.Cut(spelled, "/./"); {
+	case !relative && it.contents:
+		it.root, it.path = spelled, "."
+	case !relative:
+		it.root, it.path = operand.Split(spelled)
+	case cut:
+		it.root, it.path = cmp.Or(root, "/"), strings.TrimLeft(rest, "/")
+	case path.IsAbs(spelled):
+		it.root, it.path = "/", strings.TrimLeft(spelled, "/")
+	default:
+		it.root, it.path = ".", spelled
+	}
+	if strings.Contains("/"+it.path+"/", "/../") {
+		return it, refuse(exitUsage, text.Quote(spelled)+` has ".." in the part that --relative keeps; put /./ after it`)
+	}
+	it.top = it.path == "" || strings.HasPrefix(it.path+"/", "./")
+	it.root, it.path = fsx.Under(base, it.root), path.Clean(it.path)
+	it.contents = it.contents && (it.path == "." || isDirectory(fsx.Under(it.root, it.path)))
+	return it, nil
+}
+
+// confine keeps an entry of --files-from inside the source.
+func confine(entry string) string {
+	if strings.Contains("/"+entry+"/", "/../") {
+		clean := path.Clean("/" + entry)
+		if endsAsDirectory(entry) {
+			clean += "/"
+		}
+		entry = clean
+	}
+	return cmp.Or(strings.TrimLeft(entry, "/"), ".")
+}
+
+// gather reads the sources. One that is missing is reported, and the rest go on.
+func gather(c *command, in *inputs, rules *filter.Rules, out *output) (*transfer, error) {
+	last := len(c.operands) - 1
+	t := &transfer{dest: c.operands[last], timesNamed: map[string]int{}}
+	base, spellings := ".", c.operands[:last]
+	if c.filesFrom != "" {
+		base, spellings = c.operands[0], nil
+		err := in.read(c.filesFrom, func(entry string) error { spellings = append(spellings, confine(entry)); return nil })
+		if err != nil {
+			return nil, refusal{fmt.Errorf("--files-from %s: %w", text.Quote(c.filesFrom), err), exitUsage}
+		}
+		if err := unix.Access(base+"/.", unix.F_OK); err != nil {
+			return nil, fsx.PathError("open source", base, err)
+		}
+	}
+	for _, spelled := range spellings {
+		it, err := readItem(base, spelled, c.relative.on)
+		if err != nil {
+			return nil, err
+		}
+		wanted := t.isWanted(c, it, out)
+		if it.top && c.dirs.on && (wanted || it.path != "." && isDirectory(it.root)) {
+			t.take(c, it.root)
+			t.layout.Top, t.readsRoot[len(t.sources)-1] = cmp.Or(t.layout.Top, it.root), true
+		}
+		if wanted {
+			if err := t.add(c, it); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for i, source := range t.sources {
+		var err error
+		if t.sources[i].Filter, err = rules.ForSource(source.Root, t.readsRoot[i]); err != nil {
+			return nil, err
+		}
+	}
+	return t, nil
+}
+
+func (t *transfer) isWanted(c *command, it item, out *output) bool {
+	spelled := fsx.Under(it.root, it.path)
+	if it.contents && !strings.HasSuffix(spelled, "/") {
+		spelled += "/"
+	}
+	info, err := os.Lstat(spelled)
+	if err != nil {
+		// Only a name that is plainly absent from its directory says something about the source.
+		t.unread = t.unread || !errors.Is(err, fs.ErrNotExist) || it.path == "." || !isDirectory(it.root)
+		out.failure(err)
+		return false
+	}
+	if !c.dirs.on && (info.IsDir() || c.copyLinks && isDirectory(spelled)) {
+		out.info("skipping directory " + out.escape(it.path))
+		return false
+	}
+	return true
+}
+
+func isDirectory(spelled string) bool {
+	info, err := os.Stat(spelled)
+	return err == nil && info.IsDir()
+}
+
+// take returns the list for a root. Neighbours with one root share a source;
+// others may not, since order decides which of two entries with one name is copied.
+func (t *transfer) take(c *command, root string) *walk.List {
+	if len(t.sources) == 0 || t.sources[len(t.sources)-1].Root != root {
+		t.sources = append(t.sources, walk.Source{Root: root, List: &walk.List{Recursive: c.recursive.on, Operands: true}})
+		t.readsRoot = append(t.readsRoot, c.relative.on)
+	}
+	return t.sources[len(t.sources)-1].List
+}
+
+func (t *transfer) add(c *command, it item) error {
+	if !strings.Contains(it.path, "/") {
+		t.timesNamed[it.path]++
+	}
+	if it.contents {
+		it.path += "/"
+	}
+	return t.take(c, it.root).Add(it.path)
+}
+
+// selection returns the first source's root, and the walk of them all.
+func (t *transfer) selection(c *command) (string, walk.Options) {
+	first := t.sources[0]
+	return first.Root, walk.Options{Filter: first.Filter, List: first.List, Merge: t.sources[1:], OneFileSystem: c.oneFileSystem, FollowLinks: c.copyLinks}
+}
