@@ -83,7 +83,7 @@ func (w *worker) readDestMetadata(ref fsx.Ref, st *unix.Stat_t) (meta.Meta, erro
 
 // passesOver reports a source entry that is not to be copied, for its type or size.
 func (w *worker) passesOver(t *task) bool {
-	skipped := false
+	var skipped bool
 	switch fsx.Type(&t.stat) {
 	case unix.S_IFREG:
 		sizes := w.opts.Sizes

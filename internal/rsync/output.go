@@ -96,7 +96,7 @@ func (o *output) sayCreated() {
 
 func (o *output) complain(s string) {
 	o.flush()
-	fmt.Fprintln(o.stderr, s)
+	_, _ = fmt.Fprintln(o.stderr, s)
 }
 
 func (o *output) failure(err error) {

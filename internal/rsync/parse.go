@@ -169,7 +169,7 @@ func (c *command) check() error {
 			return refuse(exitUnsupported, text.Quote(operand)+" is remote, and ringsync copies local paths only: use rsync itself, or write "+text.Quote("./"+operand))
 		}
 	}
-	problem := ""
+	var problem string
 	switch {
 	case len(c.operands) == 0:
 		problem = "expected SRC... DEST; see --help"

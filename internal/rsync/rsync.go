@@ -72,7 +72,7 @@ func Run(ctx context.Context, args []string, env Env) int {
 		out.failure(err)
 	}
 	if code != 0 {
-		fmt.Fprintf(env.Stderr, "rsync error: %s (code %d) [ringsync]\n", meaning(code), code)
+		out.complain(fmt.Sprintf("rsync error: %s (code %d) [ringsync]", meaning(code), code))
 	}
 	return code
 }
