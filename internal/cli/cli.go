@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -33,7 +34,7 @@ func Main(argv []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	defer cancelOnSignal(cancel)()
-	term := &terminal{in: stdin, out: stdout, errOut: stderr, abort: cancel}
+	term := &terminal{in: interruptibleReader{ctx, stdin}, out: stdout, errOut: stderr, abort: cancel}
 
 	if args, ok := rsyncArguments(argv); ok {
 		return runRsync(ctx, term, args)
@@ -130,7 +131,8 @@ func (i interruption) Error() string {
 	return fmt.Sprintf("stopped by a signal (%v); finished files are in place, and running again does the rest", i.signal)
 }
 
-// cancelOnSignal lets the first signal end the work cleanly. The second kills.
+// cancelOnSignal lets the first signal end the work cleanly. One that comes a
+// second later kills; sooner, it may be the same one, since timeout sends two.
 func cancelOnSignal(cancel context.CancelCauseFunc) (stop func()) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
@@ -146,6 +148,7 @@ func cancelOnSignal(cancel context.CancelCauseFunc) (stop func()) {
 		case received := <-signals:
 			number, _ := received.(syscall.Signal)
 			cancel(interruption{number})
+			time.Sleep(time.Second)
 		case <-done:
 		}
 	}()

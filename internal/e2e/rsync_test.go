@@ -48,33 +48,34 @@ func TestRsyncModeAgreesInChosenCases(t *testing.T) {
 	t.Parallel()
 	const links = "echo 1 > s/b; for n in c m a/x; do ln s/b s/$n; done; "
 	for name, c := range map[string]struct{ before, args string }{
-		"new hard links":      {links, "-aHi s/ d"},
-		"changed hard links":  {links + "cp -a s/. d; echo 2 >> s/b", "-aHi s/ d"},
-		"a lost hard link":    {links + "cp -a s/. d; rm d/b", "-aHi s/ d"},
-		"links between trees": {links + "mkdir t; ln s/b t/other", "-aH s/ t/ d"},
-		"joined copies stay":  {links + "cp -a s/. d", "-ai s/ d"},
-		"odd names":           {`touch "s/$(printf 'new\nline')" "s/$(printf '\033[1m\377')" 's/\#123' s/é`, "-ai s/ d"},
-		"default ACL":         {"setfacl -d -m u:5:rwx,o::- d; echo 1 > s/a/f; chmod 777 s/a/f", "-ri s/ d"},
-		"set-gid directory":   {"chmod 2775 d; echo 1 > s/a/f", "-ri s/ d"},
-		"read-only source":    {"echo 1 > s/a/f; chmod 555 s/a s", "-ai s/ d/new"},
-		"unreadable file":     {"echo 1 | tee s/f s/a/secret d/extra; chmod 0 s/a/secret", "-a --delete s/ d"},
-		"unreadable dir":      {"echo 1 | tee s/f d/extra; chmod 100 s/a", "-ai --delete-before s/ d"},
-		"ignoring errors":     {"echo 1 | tee s/f d/extra; chmod 100 s/a", "-ai --delete --ignore-errors s/ d"},
-		"a source is away":    {"echo 1 > d/extra", "-ai --delete gone/ s/ d"},
-		"an empty source":     {"rmdir s/a; echo 1 > d/extra", "-ai --delete s/ d"},
-		"max-delete":          {"mkdir -p d/x/y; echo 1 > d/x/y/f", "-ai --delete --max-delete=1 s/ d"},
-		"max-delete 0":        {"echo 1 > d/extra", "-ai --delete --max-delete=0 s/ d"},
-		"through a symlink":   {"echo 1 > s/a/f; ln -s a s/l", "-aiR --exclude=l s/l/f d"},
-		"up into the parent":  {"mkdir d/sub; echo 1 > d/sub/f", "-ri d/sub/ d"},
-		"file to file":        {"echo 1 > s/f", "-ai --mkpath s/f d/x/y"},
-		"symlink to file":     {"ln -s nowhere s/l; echo 1 > d/f", "-ai s/l d/f"},
-		"an empty directory":  {"true", "-ai s/a d/renamed"},
-		"rules above":         {`printf -- '- /a/x\n- y\n' > s/.rsync-filter; touch s/a/x s/a/y s/a/z`, "-aiF s/a/ d"},
-		"gitignore":           {`printf '*.o\n/top\n' > s/.gitignore; touch s/top s/a/top s/a/x.o`, "-ai -f ':- .gitignore' s/ d"},
-		"rules not inherited": {`echo '- x' > s/.r; touch s/x s/a/x`, "-ai -f 'dir-merge,n .r' s/ d"},
-		"lists with NUL":      {`touch s/x s/y 's/a/z'; printf 'x\0y\0a/./z\0' > list; printf 'y\0' > rules`, "-ai0 --files-from=list --exclude-from=- s d < rules"},
-		"sizes with units":    {"head -c 1000 /dev/zero > s/x; head -c 1024 /dev/zero > s/y", "-aih --stats --max-size=1k-1 --min-size=1kb s/ d"},
-		"quiet":               {"ln -s x s/l", "-riq s/ d"},
+		"new hard links":       {links, "-aHi s/ d"},
+		"changed hard links":   {links + "cp -a s/. d; echo 2 >> s/b", "-aHi s/ d"},
+		"a lost hard link":     {links + "cp -a s/. d; rm d/b", "-aHi s/ d"},
+		"links between trees":  {links + "mkdir t; ln s/b t/other", "-aH s/ t/ d"},
+		"joined copies stay":   {links + "cp -a s/. d", "-ai s/ d"},
+		"odd names":            {`touch "s/$(printf 'new\nline')" "s/$(printf '\033[1m\377')" 's/\#123' s/é`, "-ai s/ d"},
+		"default ACL":          {"setfacl -d -m u:5:rwx,o::- d; echo 1 > s/a/f; chmod 777 s/a/f", "-ri s/ d"},
+		"set-gid directory":    {"chmod 2775 d; echo 1 > s/a/f", "-ri s/ d"},
+		"read-only source":     {"echo 1 > s/a/f; chmod 555 s/a s", "-ai s/ d/new"},
+		"unreadable file":      {"echo 1 | tee s/f s/a/secret d/extra; chmod 0 s/a/secret", "-a --delete s/ d"},
+		"unreadable dir":       {"echo 1 | tee s/f d/extra; chmod 100 s/a", "-ai --delete-before s/ d"},
+		"ignoring errors":      {"echo 1 | tee s/f d/extra; chmod 100 s/a", "-ai --delete --ignore-errors s/ d"},
+		"a source is away":     {"echo 1 > d/extra", "-ai --delete gone/ s/ d"},
+		"an empty source":      {"rmdir s/a; echo 1 > d/extra", "-ai --delete s/ d"},
+		"max-delete":           {"mkdir -p d/x/y; echo 1 > d/x/y/f", "-ai --delete --max-delete=1 s/ d"},
+		"max-delete 0":         {"echo 1 > d/extra", "-ai --delete --max-delete=0 s/ d"},
+		"through a symlink":    {"echo 1 > s/a/f; ln -s a s/l", "-aiR --exclude=l s/l/f d"},
+		"up into the parent":   {"mkdir d/sub; echo 1 > d/sub/f", "-ri d/sub/ d"},
+		"file to file":         {"echo 1 > s/f", "-ai --mkpath s/f d/x/y"},
+		"symlink to file":      {"ln -s nowhere s/l; echo 1 > d/f", "-ai s/l d/f"},
+		"an empty directory":   {"true", "-ai s/a d/renamed"},
+		"rules above":          {`printf -- '- /a/x\n- y\n' > s/.rsync-filter; touch s/a/x s/a/y s/a/z`, "-aiF s/a/ d"},
+		"gitignore":            {`printf '*.o\n/top\n' > s/.gitignore; touch s/top s/a/top s/a/x.o`, "-ai -f ':- .gitignore' s/ d"},
+		"rules not inherited":  {`echo '- x' > s/.r; touch s/x s/a/x`, "-ai -f 'dir-merge,n .r' s/ d"},
+		"lists with NUL":       {`touch s/x s/y 's/a/z'; printf 'x\0y\0a/./z\0' > list; printf 'y\0' > rules`, "-ai0 --files-from=list --exclude-from=- s d < rules"},
+		"sizes with units":     {"head -c 1000 /dev/zero > s/x; head -c 1024 /dev/zero > s/y", "-aih --stats --max-size=1k-1 --min-size=1kb s/ d"},
+		"same names in a list": {`mkdir s/b; echo 1 | tee s/a/x s/b/x; echo 22 | tee s/a/y; echo 333 > s/b/y; printf 'a/x\nb/y\na/y\nb/x\n' > list`, "-ai --no-R --files-from=list s d"},
+		"quiet":                {"ln -s x s/l", "-riq s/ d"},
 	} {
 		b := newBox(t)
 		var results [2]result
@@ -105,13 +106,14 @@ func TestRsyncModeNeverWritesToASourceOrASharedInode(t *testing.T) {
 	b.sh("ringsync rsync -ai s/ copy").has(`^\.f\.\.\.p\.\.\.\.\. f$`)
 	b.expectCopy("s", "copy")
 	b.expectEqual(b.snapshot("snap").copyable(), before)
+	b.sh("echo X > copy/f; touch -d @5 copy/f; ln copy/f other; ringsync rsync -ab --size-only s/ copy; cat copy/*; stat -c %h other").has(`\AX\n1\n\z`)
 }
 
 func TestRsyncModeDeletesFirstToMakeRoom(t *testing.T) {
 	b := newBox(t).asRoot()
 	testenv.Mount(t, b.path("d"), "-t", "tmpfs", "-o", "size=6m", "none")
 	b.sh("mkdir -p s/a d/z; head -c 4M /dev/urandom | tee s/a/new > d/z/old")
-	b.exits(23, "ringsync rsync -a --delete-after --max-delete=0 s/ d").has(`no space`)
+	b.exits(11, "ringsync rsync -a --delete-after --max-delete=0 s/ d").has(`no space`)
 	b.sh("ringsync rsync -a --delete s/ d")
 	b.expectCopy("s", "d")
 }
@@ -150,4 +152,24 @@ func TestRsyncModeWhileTheSourceChanges(t *testing.T) {
 		t.Error("a partial file was published")
 	}
 	b.sh("ls -A e").lacks(`ringsync`)
+}
+
+func TestRsyncModeShowsAbsoluteNames(t *testing.T) {
+	testenv.NeedTools(t, "rsync")
+	t.Parallel()
+	b := newBox(t)
+	b.sh(`mkdir -p s/a "d$PWD/s"; touch s/a/f "d$PWD/s/extra"; ln s/a/f s/g
+		run() { "$@" -rHinR --delete "$PWD/s/" d | sort; }; run rsync > want; run ringsync rsync | diff - want; cat want`).has(`^>f\S+ /`)
+}
+
+func TestRsyncModeAndStalledPipes(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.sh(`mkdir s; mkfifo pipe; for n in $(seq 600); do : > "s/$(printf %0200d $n)"; done; ringsync rsync -av s/ d | head -1`)
+	b.expectCopy("s", "d")
+	b.exits(11, "ringsync rsync -av s/ full > /dev/full")
+	b.expectCopy("s", "full")
+	for _, args := range []string{"--files-from=- s e <>pipe", "-v s/ e 1<>pipe"} {
+		b.exits(20, "timeout --preserve-status -k 20 1 ringsync rsync -a "+args)
+	}
 }

@@ -73,7 +73,7 @@ func (w *worker) save(old fsx.Ref, st *unix.Stat_t, to fsx.Ref, leaving bool) er
 	defer func() { _ = temp.Unlink(false) }()
 	linked := old.LinkTo(temp) == nil
 	if !linked {
-		if err := w.duplicate(old, st, temp); err != nil {
+		if err := w.duplicate(old, st, temp, true); err != nil { // flushed, since the only other copy is about to go
 			return err
 		}
 	}
@@ -84,13 +84,13 @@ func (w *worker) save(old fsx.Ref, st *unix.Stat_t, to fsx.Ref, leaving bool) er
 }
 
 // duplicate copies an entry to where it cannot be linked.
-func (w *worker) duplicate(old fsx.Ref, st *unix.Stat_t, to fsx.Ref) error {
+func (w *worker) duplicate(old fsx.Ref, st *unix.Stat_t, to fsx.Ref, flush bool) error {
 	want, err := meta.Complete(old, st)
 	if err != nil {
 		return err
 	}
 	if fsx.IsRegular(st) {
-		err = w.duplicateContent(old, to)
+		err = w.duplicateContent(old, to, flush)
 	} else {
 		var linkTarget string
 		if linkTarget, err = readLinkTarget(old, st); err == nil {
@@ -111,8 +111,7 @@ func (w *worker) copyMetadata(to fsx.Ref, want meta.Meta) error {
 	return err
 }
 
-// duplicateContent always flushes: the only other copy is about to go.
-func (w *worker) duplicateContent(old, to fsx.Ref) error {
+func (w *worker) duplicateContent(old, to fsx.Ref, flush bool) error {
 	src, st, err := fsx.OpenContent(old.FD, old.Name, false)
 	if err != nil {
 		return err
@@ -131,8 +130,10 @@ func (w *worker) duplicateContent(old, to fsx.Ref) error {
 	if err := fsx.Retry(func() error { return unix.Ftruncate(out.fd, st.Size) }); err != nil {
 		return err
 	}
-	if err := fsx.Fsync(out.fd); err != nil {
-		return err
+	if flush {
+		if err := fsx.Fsync(out.fd); err != nil {
+			return err
+		}
 	}
 	return out.close()
 }

@@ -12,8 +12,9 @@ import (
 )
 
 var (
-	errClobber  = errors.New("exists with other content, and --no-clobber keeps it")
-	errNotEmpty = errors.New("a directory that is not empty is in the way; --delete removes it")
+	errClobber = errors.New("exists with other content, and --no-clobber keeps it")
+	// ErrNotEmpty fails an entry whose name a directory has.
+	ErrNotEmpty = errors.New("a directory that is not empty is in the way; --delete removes it")
 )
 
 // decide does the least that makes the task's names right: keep what is there,
@@ -94,7 +95,7 @@ func (w *worker) admit(t *task, src fsx.Ref, name *target) bool {
 			}
 			return nil
 		case fsx.IsDir(&old) && w.opts.Delete == nil && !w.isEmpty(at):
-			return errNotEmpty
+			return ErrNotEmpty
 		case w.opts.Update && fsx.IsRegular(&t.stat) && fsx.IsRegular(&old) && w.opts.isNewer(old.Mtim, t.stat.Mtim):
 			if sourceErr = w.hashForManifest(t, src); sourceErr == nil {
 				w.count(func(s *Summary) { s.Unchanged++ })
@@ -179,6 +180,9 @@ func (w *worker) keep(t *task, src, at fsx.Ref, name *target) (bool, error) {
 	// Metadata belongs to the inode. If it has other names, perhaps in a
 	// snapshot, a repair would alter them too.
 	if needsRepair && !t.ownsAllLinks(name.old) {
+		if w.opts.KeepContent && fsx.IsRegular(&t.stat) {
+			return w.repairApart(t, name, at, want), nil
+		}
 		if !fsx.IsRegular(&t.stat) || !w.copyWouldMatch(name.dir, want, have) {
 			return false, nil
 		}

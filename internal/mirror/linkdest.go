@@ -107,7 +107,11 @@ func (w *worker) linkFrom(ref reference, t *task, src fsx.Ref, name *target) (bo
 		w.countKept(t, name.place)
 		return true, nil
 	}
-	name.change.Reused = true // for the report that link makes
-	name.change.Reused = w.link(t, name, from, fsx.Under(ref.name, w.pair.Counterpart(name.path()))) == nil
-	return name.change.Reused, nil
+	reused := *name
+	reused.change.Reused = true
+	if w.link(t, &reused, from, fsx.Under(ref.name, w.pair.Counterpart(name.path()))) != nil {
+		return false, nil
+	}
+	*name = reused
+	return true, nil
 }

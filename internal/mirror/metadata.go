@@ -111,6 +111,24 @@ func (w *worker) copyWouldMatch(d *directory, want, have meta.Meta) bool {
 	return err == nil && got.Diff(have) == 0
 }
 
+// repairApart gives a name an inode of its own, with the old content and the
+// wanted metadata, and reports whether that worked.
+func (w *worker) repairApart(t *task, name *target, at fsx.Ref, want meta.Meta) bool {
+	if !w.opts.DryRun {
+		temp := w.temps.name(at.FD)
+		defer func() { _ = temp.Unlink(false) }()
+		err := name.dir.change(func() error { return w.duplicate(at, name.old, temp, w.opts.Fsync) })
+		if err != nil || w.applyMetadata(temp, want, name.dir, at.Name, true) != nil || temp.RenameTo(at, true) != nil {
+			return false
+		}
+		name.old = nil // so that the task's other names are linked to it anew
+	}
+	name.misleading = false
+	w.actOn(Repair, t, name, "")
+	w.countKept(t, name.place)
+	return true
+}
+
 // discredit stops a bad copy that could not be replaced from looking current,
 // by dating it a day back. That would alter the other names of a shared inode,
 // so there --verify removes this name instead, and other runs only warn.

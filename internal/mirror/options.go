@@ -71,6 +71,9 @@ type Comparing struct {
 	Update     bool // keep files that are newer than their source
 	NoClobber  bool // fail where the content differs
 	KeepJoined bool // let files share an inode though their sources do not
+	// KeepContent repairs a file that has other names by copying its own
+	// bytes, since a looser comparison may have passed ones that differ.
+	KeepContent bool
 
 	// These pass over source entries, which still count against deletion.
 	SkipNew, SkipExisting                   bool

@@ -41,12 +41,12 @@ func (s *site) checkOverlap(opts Options) error {
 	src, dst := text.Quote(opts.Source), text.Quote(opts.Dest)
 	if s.pair.IsFile() {
 		if sameFile(s.pair.Src(s.pair.SrcName), s.pair.Dst(s.pair.SrcName)) {
-			return fmt.Errorf("%s and %s are the same file", src, text.Quote(s.pair.Dst(s.pair.SrcName)))
+			return fmt.Errorf("%s and %s are the same file", text.Quote(s.pair.Src(s.pair.SrcName)), text.Quote(s.pair.Dst(s.pair.SrcName)))
 		}
 		return nil
 	}
 	if slices.Contains(operand.Inside(s.mounts, s.realDest, s.realSource), ".") {
-		return fmt.Errorf("%s and %s are the same directory", src, dst)
+		return fmt.Errorf("%s and %s are the same directory, so entries would be copied onto themselves", src, dst)
 	}
 	if paths := operand.Inside(s.mounts, s.realDest, s.realSource); len(paths) > 0 {
 		if opts.Layout != nil { // the run then keeps out of it

@@ -87,6 +87,8 @@ func (e tooLargeError) Error() string {
 	return fmt.Sprintf("no space left on device: it needs %d bytes and %d are free", e.needed, e.free)
 }
 
+func (tooLargeError) Is(target error) bool { return target == unix.ENOSPC }
+
 // meansFull tells a full destination from a file that is too large for it: an
 // ordinary file does not fit, and either little is left or it is not the first.
 func (w *worker) meansFull(err error) bool {

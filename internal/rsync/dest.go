@@ -16,22 +16,25 @@ import (
 	"ringsync/walk"
 )
 
-// aim works out what the destination means. It is a directory, unless the
+// resolveDest works out what the destination means. It is a directory, unless the
 // whole transfer is one item and nothing says so: then it is that item's new name.
-func (t *transfer) aim(ctx context.Context, c *command) error {
+func (t *transfer) resolveDest(ctx context.Context, c *command) error {
 	info, err := os.Stat(t.dest)
 	exists := err == nil
 	if !exists && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if len(t.sources) == 0 && !exists && strings.HasSuffix(t.dest, "/") {
-		t.take(c, "/") // nothing of it, but the directory is made
+		t.take(c, "/") // with an empty list, so that the run only makes the directory
 	}
 	if t.empty = len(t.sources) == 0; t.empty || exists && info.IsDir() {
 		return nil
 	}
 
-	items := t.firstItems(ctx, c)
+	items, err := t.firstItems(ctx, c)
+	if err != nil {
+		return err
+	}
 	missingCode := exitSelecting
 	switch {
 	case len(items) > 1 || len(items) == 1 && t.timesNamed[items[0].path] > 1 || strings.HasSuffix(t.dest, "/"):
@@ -69,22 +72,22 @@ type foundItem struct {
 }
 
 // firstItems walks only until it is plain that there is more than one.
-func (t *transfer) firstItems(ctx context.Context, c *command) (items []foundItem) {
+func (t *transfer) firstItems(ctx context.Context, c *command) (items []foundItem, err error) {
 	if t.layout.Top != "" {
 		items = append(items, foundItem{".", true})
 	}
 	ctx, enough := context.WithCancel(ctx)
 	defer enough()
 	root, selection := t.selection(c)
-	err := walk.Each(ctx, root, selection, 1, func(path string, st *unix.Stat_t, err error) {
+	err = walk.Each(ctx, root, selection, 1, func(path string, st *unix.Stat_t, err error) {
 		if items = append(items, foundItem{path, err == nil && fsx.IsDir(st)}); len(items) > 1 {
 			enough()
 		}
 	})
-	if err != nil {
-		return make([]foundItem, 2)
+	if len(items) > 1 {
+		return items, nil
 	}
-	return items
+	return items, err
 }
 
 // renameDirectory makes the destination stand for a directory that brings nothing with it.

@@ -141,7 +141,11 @@ func (c *command) flags() []flag {
 		on("ignore-existing", "update no file", &c.ignoreExisting),
 		sizeFlag("min-size", "skip smaller files", 1, &c.sizes.Min),
 		sizeFlag("max-size", "skip larger files", 1, &c.sizes.Max),
-		valued("link-dest", "DIR", "hard-link what is unchanged in DIR", func(v string) { c.linkDests = append(c.linkDests, v) }),
+		valued("link-dest", "DIR", "hard-link what is unchanged in DIR", func(v string) {
+			if v != "" { // as it is in the first run of many a script
+				c.linkDests = append(c.linkDests, v)
+			}
+		}),
 
 		on("delete", "delete what the sources lack, before copying", &c.deleting),
 		deleteAt("delete-before", "the same", mirror.Before),

@@ -44,7 +44,9 @@ func (o *output) item(a mirror.Action) {
 		o.info(o.name(a))
 	}
 	if update == '>' && o.progress && !o.progress2 && !o.dryRun {
-		o.write("\r" + o.progressLine(o.meter.Read(), a.Size, 100, 0) + "\n")
+		r := o.meter.Read()
+		r.Files, r.TotalFiles = r.Files+1, max(r.TotalFiles, r.Files+1) // the meter has yet to count this one
+		o.write("\r" + o.progressLine(r, a.Size, 100, 0) + "\n")
 	}
 }
 
@@ -92,16 +94,22 @@ func (o *output) attributes(a mirror.Action, update byte) string {
 	return string(letters)
 }
 
-// sourceName undoes the renaming of a transfer's only item.
+// sourceName spells a path in the destination as its operand did.
 func (o *output) sourceName(path string) string {
 	if o.transfer.renamed != "" {
 		return o.transfer.renamed
+	}
+	if o.transfer.allAbsolute && path != "." {
+		return "/" + path
 	}
 	return path
 }
 
 func (o *output) name(a mirror.Action) string {
-	name := o.escape(o.sourceName(a.Path))
+	name := o.escape(a.Path)
+	if a.Verb != mirror.Delete {
+		name = o.escape(o.sourceName(a.Path))
+	}
 	switch {
 	case a.Type == unix.S_IFDIR:
 		return name + "/"

@@ -17,7 +17,7 @@ func (c *command) options(t *transfer, rules *filter.Rules) (opts mirror.Options
 		Comparing: mirror.Comparing{
 			Checksum: c.checksum, SizeOnly: c.sizeOnly && !c.checksum, IgnoreTimes: c.ignoreTimes && !c.checksum && !c.sizeOnly,
 			WholeSeconds: c.modifyWindow >= 0, Window: c.modifyWindow,
-			Update: c.update, KeepJoined: true, SkipNew: c.existing, SkipExisting: c.ignoreExisting,
+			Update: c.update, KeepJoined: true, KeepContent: true, SkipNew: c.existing, SkipExisting: c.ignoreExisting,
 			SkipSymlinks: !c.links, SkipDevices: !c.devices || os.Geteuid() != 0, SkipSpecials: !c.specials,
 		},
 		Keeping: mirror.Keeping{
@@ -45,7 +45,7 @@ func (c *command) options(t *transfer, rules *filter.Rules) (opts mirror.Options
 }
 
 func (c *command) deletion(t *transfer) *mirror.Deletion {
-	d := &mirror.Deletion{When: mirror.During, Force: true, NotAfterErrors: !c.ignoreErrors, AfterError: t.unread, UpToMax: true}
+	d := &mirror.Deletion{When: mirror.During, Force: true, NotAfterErrors: !c.ignoreErrors, AfterError: t.unreachable, UpToMax: true}
 	if !c.deleting {
 		d.When = mirror.Obstacles
 	} else if len(c.deleteWhen) > 0 {

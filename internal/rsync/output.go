@@ -3,7 +3,6 @@ package rsync
 import (
 	"bufio"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,7 +14,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"ringsync/internal/filter"
 	"ringsync/internal/mirror"
 	"ringsync/internal/progress"
 	"ringsync/internal/text"
@@ -27,16 +25,14 @@ const flushInterval = 100 * time.Millisecond
 type output struct {
 	*command // nil until the command line has been read
 	stderr   io.Writer
-	abort    context.CancelFunc
 	utf8     bool // the locale's encoding
 	start    time.Time
 
-	transfer *transfer
-	created  string // said before the first item, once the run has not been refused
-	totals   totals
-	meter    *progress.Meter
-	failed   bool
-	badRule  int // the exit code for a rule that was found on the way
+	transfer   *transfer
+	created    string // said before the first item, once the run has not been refused
+	totals     totals
+	meter      *progress.Meter
+	failedWith int // the exit code that the failures so far call for
 
 	mu       sync.Mutex
 	stdout   *bufio.Writer
@@ -45,10 +41,10 @@ type output struct {
 	writeErr error
 }
 
-func newOutput(env Env, abort context.CancelFunc) *output {
+func newOutput(env Env) *output {
 	locale := cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LC_CTYPE"), os.Getenv("LANG"))
 	return &output{
-		stdout: bufio.NewWriter(env.Stdout), stderr: env.Stderr, abort: abort, start: time.Now(),
+		stdout: bufio.NewWriter(env.Stdout), stderr: env.Stderr, start: time.Now(),
 		utf8: regexp.MustCompile(`(?i)utf-?8`).MatchString(locale),
 	}
 }
@@ -73,7 +69,6 @@ func (o *output) flush() {
 	o.flusher = nil
 	if err := o.stdout.Flush(); err != nil && o.writeErr == nil {
 		o.writeErr = err
-		o.abort()
 	}
 }
 
@@ -100,8 +95,11 @@ func (o *output) complain(s string) {
 }
 
 func (o *output) failure(err error) {
-	if o.failed = true; errors.Is(err, filter.ErrSyntax) || errors.Is(err, filter.ErrUnsupported) {
-		o.badRule = codeFor(err)
+	if o.failedWith == 0 || o.failedWith == exitPartial {
+		o.failedWith = codeForEntry(err)
+	}
+	if errors.Is(err, mirror.ErrNotEmpty) {
+		err = fmt.Errorf("%w, and --force removes it alone", err)
 	}
 	o.complain("rsync: " + text.Error(err))
 }
@@ -128,6 +126,8 @@ func (o *output) report() mirror.Report {
 func (o *output) begin(t *transfer) {
 	if (o.verbose || o.progress) && o.recursive.on {
 		o.info("sending incremental file list")
+	} else if o.verbose && o.dirs.on {
+		o.info("building file list ... done")
 	}
 	switch o.transfer = t; {
 	case !o.namesItems() || t.missing == 0:

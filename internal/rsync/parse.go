@@ -138,7 +138,7 @@ func (p *parser) apply(f *flag, spelled, value string, hasValue bool) error {
 		spelled += "=" + value
 	}
 	// An unset shell variable must not turn a list into everything, or a backup into none.
-	if value == "" && (f.value == "FILE" || f.value == "DIR") {
+	if value == "" && (f.value == "FILE" || f.names == "backup-dir") {
 		return badFlag(spelled, errors.New("the name is empty"))
 	}
 	if err := f.set(value); err != nil {

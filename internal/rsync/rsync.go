@@ -11,6 +11,8 @@ import (
 	"io"
 	"io/fs"
 
+	"golang.org/x/sys/unix"
+
 	"ringsync/internal/filter"
 	"ringsync/internal/mirror"
 )
@@ -55,16 +57,14 @@ type Env struct {
 
 // Run runs one command line and returns its exit code.
 func Run(ctx context.Context, args []string, env Env) int {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	out := newOutput(env, cancel)
+	out := newOutput(env)
 	code, err := run(ctx, args, env, out)
 	out.flush()
 	switch {
-	case out.writeErr != nil:
-		code, err = exitFileIO, out.writeErr
 	case ctx.Err() != nil:
 		code, err = exitSignal, nil
+	case err == nil && out.writeErr != nil && !errors.Is(out.writeErr, unix.EPIPE): // a reader may stop listening
+		code, err = exitFileIO, out.writeErr
 	case err != nil:
 		code = codeFor(err)
 	}
@@ -113,7 +113,7 @@ func run(ctx context.Context, args []string, env Env, out *output) (int, error) 
 	out.command = c
 	t, err := gather(c, in, rules, out)
 	if err == nil {
-		err = t.aim(ctx, c)
+		err = t.resolveDest(ctx, c)
 	}
 	if err != nil {
 		return 0, err
@@ -135,14 +135,24 @@ func run(ctx context.Context, args []string, env Env, out *output) (int, error) 
 	return outcome(summary, out), nil
 }
 
+// codeForEntry is the exit code that one failed entry calls for. Programs such
+// as rsnapshot carry on after 23, and roll back after the others.
+func codeForEntry(err error) int {
+	switch {
+	case errors.Is(err, filter.ErrSyntax), errors.Is(err, filter.ErrUnsupported):
+		return codeFor(err)
+	case errors.Is(err, unix.ENOSPC), errors.Is(err, unix.EDQUOT), errors.Is(err, unix.EFBIG):
+		return exitFileIO
+	}
+	return exitPartial
+}
+
 func outcome(summary mirror.Summary, out *output) int {
 	switch {
 	case summary.Stopped:
 		return exitFileIO
-	case out.badRule != 0:
-		return out.badRule
-	case out.failed:
-		return exitPartial
+	case out.failedWith != 0:
+		return out.failedWith
 	case summary.Vanished > 0:
 		return exitVanished
 	case summary.OverMax > 0:

@@ -21,11 +21,13 @@ import (
 
 // transfer is the operands, resolved.
 type transfer struct {
-	sources    []walk.Source
-	readsRoot  []bool // for each source, whether its root's own files of rules count
-	layout     mirror.Layout
-	timesNamed map[string]int // for each name at the top
-	unread     bool           // a source could not be reached
+	sources        []walk.Source
+	rootRulesApply []bool // for each source, whether its root's own files of rules count
+	layout         mirror.Layout
+	timesNamed     map[string]int        // how many operands name each entry at the top
+	lists          map[string]*walk.List // by root, that of its last source
+	allAbsolute    bool
+	unreachable    bool // a source could not be reached
 
 	dest    string
 	renamed string // the one item that takes the destination's name, if there is one
@@ -39,6 +41,7 @@ type item struct {
 	path string // from the root, clean; "." for the root itself
 	// contents says that it ended in a slash, and top that it names the root too.
 	contents, top bool
+	absolute      bool // --relative keeps all of it, and shows it with its leading slash
 }
 
 func endsAsDirectory(spelled string) bool {
@@ -57,7 +60,7 @@ func readItem(base, spelled string, relative bool) (item, error) {
 	case cut:
 		it.root, it.path = cmp.Or(root, "/"), strings.TrimLeft(rest, "/")
 	case path.IsAbs(spelled):
-		it.root, it.path = "/", strings.TrimLeft(spelled, "/")
+		it.root, it.path, it.absolute = "/", strings.TrimLeft(spelled, "/"), true
 	default:
 		it.root, it.path = ".", spelled
 	}
@@ -85,7 +88,7 @@ func confine(entry string) string {
 // gather reads the sources. One that is missing is reported, and the rest go on.
 func gather(c *command, in *inputs, rules *filter.Rules, out *output) (*transfer, error) {
 	last := len(c.operands) - 1
-	t := &transfer{dest: c.operands[last], timesNamed: map[string]int{}}
+	t := &transfer{dest: c.operands[last], timesNamed: map[string]int{}, lists: map[string]*walk.List{}, allAbsolute: true}
 	base, spellings := ".", c.operands[:last]
 	if c.filesFrom != "" {
 		base, spellings = c.operands[0], nil
@@ -105,7 +108,7 @@ func gather(c *command, in *inputs, rules *filter.Rules, out *output) (*transfer
 		wanted := t.isWanted(c, it, out)
 		if it.top && c.dirs.on && (wanted || it.path != "." && isDirectory(it.root)) {
 			t.take(c, it.root)
-			t.layout.Top, t.readsRoot[len(t.sources)-1] = cmp.Or(t.layout.Top, it.root), true
+			t.layout.Top, t.rootRulesApply[len(t.sources)-1] = cmp.Or(t.layout.Top, it.root), true
 		}
 		if wanted {
 			if err := t.add(c, it); err != nil {
@@ -115,7 +118,7 @@ func gather(c *command, in *inputs, rules *filter.Rules, out *output) (*transfer
 	}
 	for i, source := range t.sources {
 		var err error
-		if t.sources[i].Filter, err = rules.ForSource(source.Root, t.readsRoot[i]); err != nil {
+		if t.sources[i].Filter, err = rules.ForSource(source.Root, t.rootRulesApply[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -130,7 +133,7 @@ func (t *transfer) isWanted(c *command, it item, out *output) bool {
 	info, err := os.Lstat(spelled)
 	if err != nil {
 		// Only a name that is plainly absent from its directory says something about the source.
-		t.unread = t.unread || !errors.Is(err, fs.ErrNotExist) || it.path == "." || !isDirectory(it.root)
+		t.unreachable = t.unreachable || !errors.Is(err, fs.ErrNotExist) || it.path == "." || !isDirectory(it.root)
 		out.failure(err)
 		return false
 	}
@@ -146,24 +149,30 @@ func isDirectory(spelled string) bool {
 	return err == nil && info.IsDir()
 }
 
-// take returns the list for a root. Neighbours with one root share a source;
+// take makes the last source one with this root. Neighbours with one root share a source;
 // others may not, since order decides which of two entries with one name is copied.
-func (t *transfer) take(c *command, root string) *walk.List {
+func (t *transfer) take(c *command, root string) {
 	if len(t.sources) == 0 || t.sources[len(t.sources)-1].Root != root {
 		t.sources = append(t.sources, walk.Source{Root: root, List: &walk.List{Recursive: c.recursive.on, Operands: true}})
-		t.readsRoot = append(t.readsRoot, c.relative.on)
+		t.rootRulesApply = append(t.rootRulesApply, c.relative.on)
+		t.lists[root] = t.sources[len(t.sources)-1].List
 	}
-	return t.sources[len(t.sources)-1].List
 }
 
 func (t *transfer) add(c *command, it item) error {
+	// A name that nothing earlier can have supplied may join any source with its root.
+	isNew := !c.relative.on && t.layout.Top == "" && t.timesNamed[it.path] == 0
+	t.allAbsolute = t.allAbsolute && it.absolute
 	if !strings.Contains(it.path, "/") {
 		t.timesNamed[it.path]++
 	}
 	if it.contents {
 		it.path += "/"
 	}
-	return t.take(c, it.root).Add(it.path)
+	if !isNew || t.lists[it.root] == nil {
+		t.take(c, it.root)
+	}
+	return t.lists[it.root].Add(it.path)
 }
 
 // selection returns the first source's root, and the walk of them all.
