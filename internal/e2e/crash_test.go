@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"ringsync/engine"
 	"ringsync/internal/faultfs"
 	"ringsync/internal/testenv"
 )
@@ -17,7 +16,7 @@ const twoVersions = `for v in old new; do mkdir -p $v/a $v/b; for i in $(seq 20)
 	rm old/a/1?; touch -d @1600000000 old/*/*`
 
 func TestKillAtRandomMoments(t *testing.T) {
-	inEngines(t, engine.Names(), func(b *box) {
+	inEngines(t, testedEngines(), func(b *box) {
 		b = b.asSelf()
 		b.sh(twoVersions)
 		old, fresh := b.snapshot("old"), b.snapshot("new")
@@ -47,7 +46,7 @@ func TestKillAtRandomMoments(t *testing.T) {
 }
 
 func TestTemporariesOfLiveRunsAreLeftAlone(t *testing.T) {
-	inEngines(t, engine.Names(), func(b *box) {
+	inEngines(t, testedEngines(), func(b *box) {
 		b = b.asSelf()
 		b.attach("d", faultfs.Mount(b).Dir)
 		const lookalike = ".ringsync-0123456789abcdef-1.tmp"

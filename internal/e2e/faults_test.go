@@ -4,13 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"os"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
-	"ringsync/engine"
 	"ringsync/internal/cli"
 	"ringsync/internal/faultfs"
 	"ringsync/internal/testenv"
@@ -50,18 +47,9 @@ func TestEveryOperationFailsInTurn(t *testing.T) {
 		"dest corruption": {false, faultfs.Fault{Corrupt: true}, "--delete --verify"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inEngines(t, sweptEngines(), func(b *box) { sweep(b.asSelf(), c.inSource, c.fault, strings.Fields(c.flags)) })
+			inEngines(t, testedEngines(), func(b *box) { sweep(b.asSelf(), c.inSource, c.fault, strings.Fields(c.flags)) })
 		})
 	}
-}
-
-// sweptEngines is all of them, but for the race detector, to which a run with
-// one worker has little to show.
-func sweptEngines() []string {
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		return []string{"uring"}
-	}
-	return engine.Names()
 }
 
 // sweep fails the first request of a run, then the second, until a run meets no fault.
@@ -135,7 +123,7 @@ func (b *box) checkAftermath(context string, check func()) {
 
 // withFUSE mounts a faulty filesystem at name in the box.
 func withFUSE(t *testing.T, name string, test func(b *box, fuse *faultfs.FS)) {
-	inEngines(t, engine.Names(), func(b *box) {
+	inEngines(t, testedEngines(), func(b *box) {
 		fuse := faultfs.Mount(b)
 		b.attach(name, fuse.Dir)
 		test(b.asSelf(), fuse)

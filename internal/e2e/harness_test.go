@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -73,9 +75,18 @@ type box struct {
 
 func newBox(t *testing.T) *box { return &box{T: t, dir: testenv.SharedTempDir(t), engine: "auto"} }
 
+// testedEngines is all of them, but for the race detector. An engine belongs to
+// one goroutine, so the one that keeps most files in flight shows it the most.
+func testedEngines() []string {
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return []string{"uring"}
+	}
+	return engine.Names()
+}
+
 func inEveryEngine(t *testing.T, test func(b *box)) {
 	t.Helper()
-	inEngines(t, engine.Names(), func(b *box) {
+	inEngines(t, testedEngines(), func(b *box) {
 		b.Parallel()
 		test(b)
 	})
