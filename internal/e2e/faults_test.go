@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -234,6 +235,10 @@ func TestNothingIsMoreOpenThanItsSourceMeanwhile(t *testing.T) {
 		fuse.Set(func(op faultfs.Op) faultfs.Fault {
 			entries, _ := os.ReadDir(fuse.Backing)
 			inside, _ := os.ReadDir(fuse.Backing + "/private")
+			inside = slices.DeleteFunc(inside, func(e os.DirEntry) bool { // an empty one only probes the filesystem
+				info, err := e.Info()
+				return err != nil || isTemporary(e.Name()) && info.Size() == 0
+			})
 			for _, e := range entries {
 				if info, err := e.Info(); err == nil && info.Mode()&0o077 != 0 && (e.IsDir() && len(inside) > 0 || !e.IsDir() && info.Size() > 0) {
 					exposed = append(exposed, fmt.Sprint(op, e.Name(), info.Mode()))
