@@ -48,7 +48,8 @@ func TestEveryOperationFailsInTurn(t *testing.T) {
 		"dest corruption": {false, faultfs.Fault{Corrupt: true}, "--delete --verify"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inEngines(t, testedEngines(), func(b *box) { sweep(b.asSelf(), c.inSource, c.fault, strings.Fields(c.flags)) })
+			// On FUSE, auto is rw.
+			inEngines(t, without(testedEngines(), []string{"auto"}), func(b *box) { sweep(b.asSelf(), c.inSource, c.fault, strings.Fields(c.flags)) })
 		})
 	}
 }
@@ -71,7 +72,11 @@ func sweep(b *box, inSource bool, fault faultfs.Fault, flags []string) {
 		}
 	}
 
-	for n := 0; ; n++ {
+	step := 1
+	if detectsRaces() { // to which one worker has little to show
+		step = 5
+	}
+	for n := 0; ; n += step {
 		reset()
 		struck := ""
 		fuse.Set(failNth(n, fault, &struck))

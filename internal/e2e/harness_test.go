@@ -75,10 +75,15 @@ type box struct {
 
 func newBox(t *testing.T) *box { return &box{T: t, dir: testenv.SharedTempDir(t), engine: "auto"} }
 
+func detectsRaces() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
 // testedEngines is all of them, but for the race detector. An engine belongs to
 // one goroutine, so the one that keeps most files in flight shows it the most.
 func testedEngines() []string {
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if detectsRaces() {
 		return []string{"uring"}
 	}
 	return engine.Names()
