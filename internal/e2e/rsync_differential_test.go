@@ -75,7 +75,7 @@ type result struct {
 
 func (b *box) runIn(dir, command string) (r result, printed string) {
 	var stdout, stderr bytes.Buffer
-	cmd := b.command("cd " + dir + "; exec " + command)
+	cmd := b.command("cd " + dir + "; " + command)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	r.code = exitCode(b.T, cmd.Run())
 

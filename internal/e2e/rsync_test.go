@@ -82,7 +82,8 @@ func TestRsyncModeAgreesInChosenCases(t *testing.T) {
 		for i, program := range []string{"rsync", "ringsync rsync"} {
 			dir := strings.ReplaceAll(program, " ", "-")
 			b.sh("mkdir -p " + dir + "/s/a " + dir + "/d; cd " + dir + "\n" + c.before + "\nfind . -exec touch -h -d @1000000000 {} + 2>&1 || true; touch -d @1000000007 s")
-			results[i], _ = b.runIn(dir, program+" "+c.args)
+			const letUsLook = `trap 'chmod -f u+r s/a d/a s/a/secret || true' EXIT; `
+			results[i], _ = b.runIn(dir, letUsLook+program+" "+c.args)
 		}
 		want, got := results[0], results[1]
 		if diff := got.tree.diff(want.tree); diff != "" || got.code != want.code || !slices.Equal(got.lines, want.lines) {

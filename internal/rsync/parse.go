@@ -198,7 +198,7 @@ func (c *command) check() error {
 // Help describes the command line, from the definitions that read it.
 func Help() string {
 	var out strings.Builder
-	out.WriteString(`Runs a local rsync command on ringsync's engines, with rsync's defaults and exit codes.
+	out.WriteString(`Takes rsync's flags, with its defaults and exit codes, and copies with ringsync's engines.
 A link to ringsync named rsync or ringsync-rsync does the same. Other flags, and remote
 operands, are refused. Most switches can be turned off with --no-NAME.
 
