@@ -15,6 +15,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"ringsync/engine"
+	"ringsync/internal/lines"
 	"ringsync/internal/text"
 )
 
@@ -34,7 +35,7 @@ func Main(argv []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	defer cancelOnSignal(cancel)()
-	term := &terminal{in: interruptibleReader{ctx, stdin}, out: stdout, errOut: stderr, abort: cancel}
+	term := &terminal{in: lines.Inputs{Stdin: interruptibleReader{ctx, stdin}}, out: stdout, errOut: stderr, abort: cancel}
 
 	if args, ok := rsyncArguments(argv); ok {
 		return runRsync(ctx, term, args)

@@ -33,5 +33,5 @@ func rsyncArguments(argv []string) (args []string, ok bool) {
 
 func runRsync(ctx context.Context, term *terminal, args []string) int {
 	defer tuneRuntime(0)()
-	return rsync.Run(ctx, args, rsync.Env{Stdin: term.in, Stdout: interruptibleWriter{ctx, term.out}, Stderr: term.errOut, Version: version()})
+	return rsync.Run(ctx, args, rsync.Env{Inputs: &term.in, Stdout: interruptibleWriter{ctx, term.out}, Stderr: term.errOut, Version: version()})
 }

@@ -3,14 +3,11 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"ringsync/internal/filter"
-	"ringsync/internal/lines"
 	"ringsync/internal/text"
 	"ringsync/walk"
 )
@@ -55,7 +52,7 @@ func (s *selection) options(c *cli.Context) (walk.Options, error) {
 		}
 		var err error
 		if strings.HasSuffix(rule.name, "-from") {
-			hasList, err = true, s.readList(rule.value, nul, add)
+			hasList, err = true, s.term.in.ReadList(rule.value, nul, add)
 		} else {
 			err = add(rule.value)
 		}
@@ -65,7 +62,7 @@ func (s *selection) options(c *cli.Context) (walk.Options, error) {
 	}
 	if path := c.String("files-from"); path != "" {
 		opts.List = &walk.List{Recursive: c.Bool("recursive")}
-		if err := s.readList(path, nul, opts.List.Add); err != nil {
+		if err := s.term.in.ReadList(path, nul, opts.List.Add); err != nil {
 			return opts, fmt.Errorf("--files-from %s: %w", text.Quote(path), err)
 		}
 	}
@@ -73,26 +70,4 @@ func (s *selection) options(c *cli.Context) (walk.Options, error) {
 		return opts, errors.New("-0 applies to lists, and none is given")
 	}
 	return opts, nil
-}
-
-func (s *selection) readList(path string, nul bool, add func(string) error) error {
-	list, err := s.term.openInput(path)
-	if err != nil {
-		return err
-	}
-	defer list.Close()
-	return lines.ReadList(list, nul, add)
-}
-
-// openInput opens a file that the user named, or for "-", standard input.
-func (t *terminal) openInput(path string) (io.ReadCloser, error) {
-	if path != "-" {
-		file, err := os.Open(path)
-		return file, errors.Unwrap(err) // callers name the path
-	}
-	if t.inUsed {
-		return nil, errors.New("standard input can serve only one list")
-	}
-	t.inUsed = true
-	return io.NopCloser(t.in), nil
 }

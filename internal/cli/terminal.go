@@ -9,19 +9,19 @@ import (
 	"sync"
 	"syscall"
 
+	"ringsync/internal/lines"
 	"ringsync/internal/text"
 )
 
 // terminal is the standard streams. Results go to out, and all else to errOut.
 type terminal struct {
-	in          io.Reader
+	in          lines.Inputs
 	out, errOut io.Writer
 	abort       context.CancelCauseFunc
 
 	mu          sync.Mutex // keeps lines whole
 	json        bool
 	statusShown bool
-	inUsed      bool
 	writeErr    error // the first failure to print a result
 }
 

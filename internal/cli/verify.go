@@ -83,7 +83,7 @@ func verifyManifest(c *cli.Context, term *terminal, opts verify.Options) (verify
 		return verify.Summary{}, err
 	}
 	path := c.String("manifest")
-	list, err := term.openInput(path)
+	list, err := term.in.Open(path)
 	if err != nil {
 		return verify.Summary{}, fmt.Errorf("--manifest %s: %w", text.Quote(path), err)
 	}

@@ -98,8 +98,7 @@ func (w *worker) readDirectory(src *walk.Dir, d *directory) (err error) {
 		defer fsx.Close(dir.FD)
 		src.Stat = w.topStat
 	case src.Coverage == walk.MountPoint:
-		d.want, _ = w.wanted(dir, &src.Stat, nil, nil)
-		d.want.Xattrs = nil // the mount may be out of reach
+		d.want = w.lessOmitted(meta.FromStat(&src.Stat), &src.Stat) // its attributes may be out of reach
 		return nil
 	case w.leadsIntoDest(src):
 		return errIntoDest
@@ -231,7 +230,7 @@ func (w *worker) adoptAbsent(d *directory) {
 }
 
 func nearestDirectory(path string) string {
-	for !isDirectory(path) && path != "." && path != "/" {
+	for !operand.IsDirectory(path) && path != "." && path != "/" {
 		path, _ = operand.Split(path)
 	}
 	return path

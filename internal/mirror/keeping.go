@@ -14,19 +14,24 @@ func (k *Keeping) keeps(aspects meta.Aspects) bool { return k.Omit&aspects != as
 // wanted returns the metadata that the copy of src in d should have. old is
 // what it keeps or replaces, if anything.
 func (w *worker) wanted(src fsx.Ref, st *unix.Stat_t, d *directory, old *unix.Stat_t) (want meta.Meta, err error) {
-	k := &w.opts.Keeping
-	if want = meta.FromStat(st); k.keeps(attributes) {
+	if want = meta.FromStat(st); w.opts.keeps(attributes) {
 		want.Xattrs, err = src.Xattrs()
 	}
+	if !w.opts.keeps(meta.Mode) && !fsx.IsDir(st) {
+		want.Mode = fsx.Type(st) | w.opts.modeFor(st, old, d.newMode)
+	}
+	return w.lessOmitted(want, st), err
+}
+
+// lessOmitted marks the parts of a source's metadata that the run does not keep.
+func (w *worker) lessOmitted(want meta.Meta, st *unix.Stat_t) meta.Meta {
+	k := &w.opts.Keeping
 	want.Ignored = k.Omit&^meta.Mode | meta.Mtime.If(k.OmitDirTimes && fsx.IsDir(st) || k.OmitLinkTimes && fsx.IsSymlink(st))
 	if k.Exact {
 		want = w.user.WithinRights(want)
 		want.Atime = unix.Timespec{Nsec: unix.UTIME_OMIT}
 	}
-	if !k.keeps(meta.Mode) && !fsx.IsDir(st) {
-		want.Mode = fsx.Type(st) | k.modeFor(st, old, d.newMode)
-	}
-	return want, err
+	return want
 }
 
 // modeFor is the mode of an entry whose source's is not kept.

@@ -109,7 +109,7 @@ func (s *site) openSource(opts Options) (err error) {
 	if s.realSource, err = operand.Real(s.pair.SrcDir); err != nil {
 		return err
 	}
-	if s.realDest, err = operand.Real(s.pair.DstDir); err == nil && opts.MakePath && isDirectory(s.realDest) {
+	if s.realDest, err = operand.Real(s.pair.DstDir); err == nil && opts.MakePath && operand.IsDirectory(s.realDest) {
 		s.pair.DstDir = existing(s.pair.DstDir, s.realDest)
 	}
 	return err
@@ -135,7 +135,7 @@ func (s *site) openDest(opts Options) (err error) {
 		return fsx.PathError("open destination", s.pair.DstDir, err)
 	}
 
-	if opts.NoLock || opts.DryRun || opts.Series.hasBegun() || s.pair.IsFile() && !isDirectory(opts.Dest) {
+	if opts.NoLock || opts.DryRun || opts.Series.hasBegun() || s.pair.IsFile() && !operand.IsDirectory(opts.Dest) {
 		return nil
 	}
 	// Any other error means a filesystem without locks.
@@ -143,11 +143,6 @@ func (s *site) openDest(opts Options) (err error) {
 		return fmt.Errorf("another run is writing to %s; wait for it, or pass --no-lock", text.Quote(s.pair.DstDir))
 	}
 	return nil
-}
-
-func isDirectory(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 // create makes the destination if it is missing: the run's first change.
@@ -177,7 +172,7 @@ func (s *site) create(opts Options) error {
 // existing prefers the user's spelling, which fails only if it passes through
 // a directory that was never made.
 func existing(spelled, resolved string) string {
-	if isDirectory(spelled) {
+	if operand.IsDirectory(spelled) {
 		return spelled
 	}
 	return resolved

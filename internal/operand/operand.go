@@ -31,6 +31,12 @@ func stat(path string) (unix.Stat_t, error) {
 	return fsx.Ref{FD: unix.AT_FDCWD, Name: path, Follow: true}.Stat()
 }
 
+// IsDirectory reports a directory, or a symlink to one.
+func IsDirectory(path string) bool {
+	st, err := stat(path)
+	return err == nil && fsx.IsDir(&st)
+}
+
 // Split parts a path from its last component. Unlike filepath.Dir it does not
 // clean the path, which would misread "symlink/..".
 func Split(path string) (dir, name string) {

@@ -57,7 +57,7 @@ func (t *transfer) resolveDest(ctx context.Context, c *command) error {
 		t.dest, t.layout.As = operand.Split(t.dest)
 	}
 
-	for above := t.dest; !isDirectory(above) && above != "."; above, _ = operand.Split(above) {
+	for above := t.dest; !operand.IsDirectory(above) && above != "."; above, _ = operand.Split(above) {
 		t.missing++
 	}
 	if !c.mkpath && (t.missing > 1 || t.missing > 0 && t.layout.Only != "") {
@@ -96,7 +96,7 @@ func (t *transfer) renameDirectory(name string) {
 		return
 	}
 	i := slices.IndexFunc(t.sources, func(s walk.Source) bool {
-		return walk.Options{List: s.List}.Selects(name, true) && isDirectory(fsx.Under(s.Root, name))
+		return walk.Options{List: s.List}.Selects(name, true) && operand.IsDirectory(fsx.Under(s.Root, name))
 	})
 	t.layout.Top = fsx.Under(t.sources[max(i, 0)].Root, name)
 	t.sources = []walk.Source{{Root: t.layout.Top, List: &walk.List{}}}

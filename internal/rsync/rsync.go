@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/filter"
+	"ringsync/internal/lines"
 	"ringsync/internal/mirror"
 )
 
@@ -50,7 +51,7 @@ func refuse(code int, message string) error { return refusal{errors.New(message)
 
 // Env is what a run has from its process.
 type Env struct {
-	Stdin          io.Reader
+	Inputs         *lines.Inputs
 	Stdout, Stderr io.Writer
 	Version        string
 }
@@ -105,13 +106,12 @@ func run(ctx context.Context, args []string, env Env, out *output) (int, error) 
 		out.line(env.Version + "\nThis is not rsync. It takes part of rsync's command line, for local transfers only.")
 		return 0, nil
 	}
-	in := &inputs{stdin: env.Stdin, nul: c.from0}
-	rules, err := c.readRules(in)
+	rules, err := c.readRules(env.Inputs)
 	if err != nil {
 		return 0, err
 	}
 	out.command = c
-	t, err := gather(c, in, rules, out)
+	t, err := gather(c, env.Inputs, rules, out)
 	if err == nil {
 		err = t.resolveDest(ctx, c)
 	}

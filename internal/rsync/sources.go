@@ -13,6 +13,7 @@ import (
 
 	"ringsync/internal/filter"
 	"ringsync/internal/fsx"
+	"ringsync/internal/lines"
 	"ringsync/internal/mirror"
 	"ringsync/internal/operand"
 	"ringsync/internal/text"
@@ -69,7 +70,7 @@ func readItem(base, spelled string, relative bool) (item, error) {
 	}
 	it.top = it.path == "" || strings.HasPrefix(it.path+"/", "./")
 	it.root, it.path = fsx.Under(base, it.root), path.Clean(it.path)
-	it.contents = it.contents && (it.path == "." || isDirectory(fsx.Under(it.root, it.path)))
+	it.contents = it.contents && (it.path == "." || operand.IsDirectory(fsx.Under(it.root, it.path)))
 	return it, nil
 }
 
@@ -86,13 +87,13 @@ func confine(entry string) string {
 }
 
 // gather reads the sources. One that is missing is reported, and the rest go on.
-func gather(c *command, in *inputs, rules *filter.Rules, out *output) (*transfer, error) {
+func gather(c *command, in *lines.Inputs, rules *filter.Rules, out *output) (*transfer, error) {
 	last := len(c.operands) - 1
 	t := &transfer{dest: c.operands[last], timesNamed: map[string]int{}, lists: map[string]*walk.List{}, allAbsolute: true}
 	base, spellings := ".", c.operands[:last]
 	if c.filesFrom != "" {
 		base, spellings = c.operands[0], nil
-		err := in.read(c.filesFrom, func(entry string) error { spellings = append(spellings, confine(entry)); return nil })
+		err := in.ReadList(c.filesFrom, c.from0, func(entry string) error { spellings = append(spellings, confine(entry)); return nil })
 		if err != nil {
 			return nil, refusal{fmt.Errorf("--files-from %s: %w", text.Quote(c.filesFrom), err), exitUsage}
 		}
@@ -106,7 +107,7 @@ func gather(c *command, in *inputs, rules *filter.Rules, out *output) (*transfer
 			return nil, err
 		}
 		wanted := t.isWanted(c, it, out)
-		if it.top && c.dirs.on && (wanted || it.path != "." && isDirectory(it.root)) {
+		if it.top && c.dirs.on && (wanted || it.path != "." && operand.IsDirectory(it.root)) {
 			t.take(c, it.root)
 			t.layout.Top, t.rootRulesApply[len(t.sources)-1] = cmp.Or(t.layout.Top, it.root), true
 		}
@@ -133,20 +134,15 @@ func (t *transfer) isWanted(c *command, it item, out *output) bool {
 	info, err := os.Lstat(spelled)
 	if err != nil {
 		// Only a name that is plainly absent from its directory says something about the source.
-		t.unreachable = t.unreachable || !errors.Is(err, fs.ErrNotExist) || it.path == "." || !isDirectory(it.root)
+		t.unreachable = t.unreachable || !errors.Is(err, fs.ErrNotExist) || it.path == "." || !operand.IsDirectory(it.root)
 		out.failure(err)
 		return false
 	}
-	if !c.dirs.on && (info.IsDir() || c.copyLinks && isDirectory(spelled)) {
+	if !c.dirs.on && (info.IsDir() || c.copyLinks && operand.IsDirectory(spelled)) {
 		out.info("skipping directory " + out.escape(it.path))
 		return false
 	}
 	return true
-}
-
-func isDirectory(spelled string) bool {
-	info, err := os.Stat(spelled)
-	return err == nil && info.IsDir()
 }
 
 // take makes the last source one with this root. Neighbours with one root share a source;
