@@ -98,6 +98,12 @@ func (w *Walker[S]) place(n *node[S], dir *Dir) (p part, err error) {
 	}
 	source := w.sources[dir.Source]
 	p = part{source: dir.Source, id: fsx.IDOf(&dir.Stat), scope: source.List.rootScope(), filter: source.Filter}
+	p.place.Dev = p.id.Dev
+	if w.opts.OneFileSystem && !w.opts.ByDevice {
+		if p.place, err = fsx.FD(dir.FD).Place(); err != nil {
+			return p, err
+		}
+	}
 	crosses := false
 	if n.parent != nil {
 		above := n.parent.part(dir.Source)
@@ -105,7 +111,7 @@ func (w *Walker[S]) place(n *node[S], dir *Dir) (p part, err error) {
 		if above.scope.isImplied(n.name) && excludes(p.filter, dir.Path, true) {
 			p.scope.whole, p.scope.unlimited = false, false
 		}
-		crosses = above.id.Dev != p.id.Dev && (!p.scope.operands || p.scope.listed == nil)
+		crosses = above.place != p.place && (!p.scope.operands || p.scope.listed == nil)
 	}
 	if n.depth > maxDepth {
 		return p, errTooDeep

@@ -26,6 +26,7 @@ type Source struct {
 type part struct {
 	source int
 	id     fsx.ID
+	place  fsx.Place // Mount is set only if the walk stops at mounts
 	scope  scope
 	filter Filter
 }

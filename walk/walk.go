@@ -30,8 +30,13 @@ type Options struct {
 	// Directories of one name are merged, and win over other entries of that
 	// name; otherwise the earliest source wins.
 	Merge []Source
-	// OneFileSystem stops at mount points.
+	// OneFileSystem does not enter a directory on another mount or device than
+	// its parent: a disk, a bind mount or a btrfs subvolume. A single file that
+	// is mounted in the tree is still visited.
 	OneFileSystem bool
+	// ByDevice makes OneFileSystem go by the device alone, as rsync does. A bind
+	// mount of the same disk is then entered.
+	ByDevice bool
 	// FollowLinks shows what symlinks point to in their place.
 	FollowLinks bool
 	// Opened, if set, is given each directory before it is listed, from any goroutine.

@@ -51,6 +51,7 @@ func runScan(c *cli.Context, term *terminal, chosen *selection) error {
 		return err
 	}
 
+	opts.Opened = chosen.subvolumeWarner(c, pair.SrcDir)
 	defer tuneRuntime(int(jobs))()
 	var n census
 	err = walk.Each(c.Context, pair.SrcDir, opts, fsx.FitJobs(int(jobs), 2), func(path string, st *unix.Stat_t, err error) {

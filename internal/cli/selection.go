@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"ringsync/internal/filter"
+	"ringsync/internal/fsx"
 	"ringsync/internal/text"
 	"ringsync/walk"
 )
@@ -70,4 +71,24 @@ func (s *selection) options(c *cli.Context) (walk.Options, error) {
 		return opts, errors.New("-0 applies to lists, and none is given")
 	}
 	return opts, nil
+}
+
+// warn prints a warning, unless the command has -q.
+func (s *selection) warn(c *cli.Context, message string) {
+	if !c.Bool("quiet") {
+		s.term.warning(message)
+	}
+}
+
+// subvolumeWarner returns a walk.Options.Opened that names each directory that
+// -x leaves out although nothing is mounted on it, since few users expect that.
+func (s *selection) subvolumeWarner(c *cli.Context, root string) func(*walk.Dir) {
+	return func(dir *walk.Dir) {
+		if dir.Coverage != walk.MountPoint || !c.Bool("one-file-system") {
+			return
+		}
+		if mounted, err := fsx.FD(dir.FD).IsMountPoint(); err == nil && !mounted {
+			s.warn(c, text.Quote(fsx.Under(root, dir.Path))+" is a subvolume or lies on another filesystem, so -x leaves out what it holds")
+		}
+	}
 }

@@ -52,6 +52,7 @@ func runVerify(c *cli.Context, term *terminal, chosen *selection) error {
 	}
 	start := time.Now()
 	meter, stopProgress := term.showProgress(c, "verifying", c.Args().First(), opts.Select)
+	opts.Select.Opened = chosen.subvolumeWarner(c, c.Args().First()) // after the meter, which walks too
 	if meter != nil {
 		opts.Progress = meter.Add
 	}
