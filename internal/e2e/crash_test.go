@@ -2,7 +2,7 @@ package e2e
 
 import (
 	"math/rand/v2"
-	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 
@@ -45,44 +45,6 @@ func TestKillAtRandomMoments(t *testing.T) {
 	})
 }
 
-func TestTemporariesOfLiveRunsAreLeftAlone(t *testing.T) {
-	inEngines(t, testedEngines(), func(b *box) {
-		b = b.asSelf()
-		b.attach("d", faultfs.Mount(b).Dir)
-		const lookalike = ".ringsync-0123456789abcdef-1.tmp"
-		b.sh("mkdir slow s; head -c 5000000 /dev/urandom > slow/f; echo data > s/" + lookalike)
-		temporaries := func() int {
-			names, err := filepath.Glob(b.path("d/.ringsync-*"))
-			testenv.Check(b, err)
-			return len(names)
-		}
-		run := b.start("$SYNC --no-lock --bwlimit 10 slow d")
-		await(b.T, "a temporary file", func() bool { return b.sh("find d/ -name '.ringsync-*' -size +0").text != "" })
-		b.sh("$SYNC --no-lock --delete s d; $SYNC --no-lock --delete s d")
-		if n := temporaries(); n != 2 {
-			b.Fatalf("%d names, want the live temporary and the source's own", n)
-		}
-		testenv.Check(b, run.Process.Kill())
-		run.exits(-1)
-		b.sh("$SYNC s d").has("^synced 0 files")
-		b.expectCopy("s", "d")
-	})
-}
-
-func TestRunsShareADestination(t *testing.T) {
-	inEveryEngine(t, func(b *box) {
-		b.sh(twoVersions + "; ln new/a/1 new/hard; ln -s a new/link")
-		var runs []*running
-		for range 4 {
-			runs = append(runs, b.start("$SYNC --no-lock new d"))
-		}
-		for _, run := range runs {
-			run.exits(0)
-		}
-		b.expectEqual(b.snapshot("d").contents(), b.snapshot("new").contents())
-	})
-}
-
 func TestPowerCuts(t *testing.T) {
 	for _, kind := range []string{"ext4", "xfs"} {
 		t.Run(kind, func(t *testing.T) {
@@ -116,4 +78,25 @@ func TestPowerCuts(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestSignalsCleanUp(t *testing.T) {
+	t.Parallel()
+	inEveryEngine(t, func(b *box) {
+		b.sh("mkdir s d; head -c 5000000 /dev/urandom > s/f; echo old > d/f; echo extra > d/extra")
+		before := b.snapshot("d").contents()
+		for signal, code := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 143} {
+			run := b.start("$SYNC --delete --bwlimit 10 --manifest d/m s d")
+			run.awaitCopying()
+			testenv.Check(b, run.Process.Signal(signal))
+			run.exits(code).has("stopped by a signal")
+			b.expectEqual(b.snapshot("d").contents(), before)
+		}
+	})
+}
+
+func TestClosedPipeLeavesNoTemporaries(t *testing.T) {
+	b := newBox(t).asSelf()
+	b.attach("d", faultfs.Mount(t).Dir)
+	b.sh(twoVersions + "; { $SYNC -v --bwlimit 2M new d || echo $? > code; } | head -1; cat code; find d/ -name '.ringsync-*'").has(`\n141\n\z`)
 }

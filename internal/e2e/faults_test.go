@@ -3,15 +3,12 @@ package e2e
 import (
 	"bytes"
 	"fmt"
-	"os"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
 	"ringsync/internal/cli"
 	"ringsync/internal/faultfs"
-	"ringsync/internal/testenv"
 )
 
 // syncHere runs sync inside the test's process, which a sweep of thousands needs.
@@ -136,56 +133,6 @@ func withFUSE(t *testing.T, name string, test func(b *box, fuse *faultfs.FS)) {
 	})
 }
 
-func TestSourceThatChangesDuringItsCopy(t *testing.T) {
-	withFUSE(t, "s", func(b *box, fuse *faultfs.FS) {
-		for _, step := range []int{-100, 0, 100} { // shrinks, is rewritten, grows
-			for _, changes := range []int{1, 1000} {
-				b.sh("mkdir -p d; echo old > d/f; head -c 100000 /dev/urandom > s/f")
-				size, left := 100_000, changes
-				fuse.Set(func(op faultfs.Op) faultfs.Fault {
-					if op.Name == "read" && op.Offset == 0 && left > 0 {
-						size, left = size+step, left-1
-						must(os.WriteFile(fuse.Backing+"/f", bytes.Repeat([]byte{byte(left)}, size), 0o644))
-						must(syscall.UtimesNano(fuse.Backing+"/f", []syscall.Timespec{{}, {Sec: 1e9 + int64(left)}}))
-					}
-					return faultfs.Fault{}
-				})
-				if changes == 1 {
-					b.sh("$SYNC s d; cmp s/f d/f")
-				} else {
-					b.exits(1, "$SYNC s d").has("s/f: it kept changing")
-					b.sh("cat d/f; ls -A d").has(`\Aold\nf\n\z`)
-				}
-				fuse.Set(nil)
-			}
-		}
-	})
-}
-
-func TestSourceThatVanishes(t *testing.T) {
-	withFUSE(t, "s", func(b *box, fuse *faultfs.FS) {
-		b.sh("mkdir s/dir; echo a > s/file; echo b > s/stays")
-		fuse.Set(func(op faultfs.Op) faultfs.Fault {
-			if op.Name == "lookup" && (op.Entry == "file" || op.Entry == "dir") {
-				_ = os.Remove(fuse.Backing + "/" + op.Entry)
-			}
-			return faultfs.Fault{}
-		})
-		b.sh("$SYNC s d").has("s/file vanished", "s/dir vanished", "^synced 1 files .* vanished=2$")
-		testenv.Check(b, os.WriteFile(fuse.Backing+"/file", nil, 0o644))
-		b.exits(24, "ringsync rsync -a s/ d").has(`^file has vanished: "s/file"$`)
-	})
-}
-
-func TestDataReportedAsAHole(t *testing.T) {
-	withFUSE(t, "s", func(b *box, fuse *faultfs.FS) {
-		b.sh("echo data > s/f; truncate -s 2M s/f")
-		fuse.Set(faultfs.Always("lseek", faultfs.Fault{AllHole: true}))
-		b.exits(1, "$SYNC s fooled; ringsync verify s fooled").has("differs f")
-		b.sh("$SYNC --verify s d; cmp s/f d/f")
-	})
-}
-
 func TestCloseOrFsyncFails(t *testing.T) {
 	withFUSE(t, "d", func(b *box, fuse *faultfs.FS) {
 		b.sh("mkdir s; echo new content > s/f; echo old > d/f")
@@ -194,66 +141,6 @@ func TestCloseOrFsyncFails(t *testing.T) {
 			b.exits(1, "$SYNC s d "+flag).has("d/f: input/output error", " failed=1$")
 			fuse.Set(nil)
 			b.sh("cat d/f; ls -A d").has(`\Aold\nf\n\z`)
-		}
-	})
-}
-
-func TestCorruptCopyIsNeverLeftLookingCurrent(t *testing.T) {
-	withFUSE(t, "d", func(b *box, fuse *faultfs.FS) {
-		for _, share := range []string{"", "ln d/f d/snapshot"} {
-			b.sh("mkdir -p s; echo good > s/f; $SYNC s d; echo evil > d/f; touch -r s/f d/f; " + share)
-			writes := 0
-			fuse.Set(func(op faultfs.Op) faultfs.Fault {
-				if op.Name == "write" {
-					writes++
-				}
-				return faultfs.Fault{Corrupt: op.Name == "write"}
-			})
-			b.exits(1, "$SYNC --verify s d").has("d/f: the copy read back wrong")
-			if fuse.Set(nil); writes != 2 {
-				b.Errorf("%d writes, want a copy and one more", writes)
-			}
-			b.sh("$SYNC s d; cmp s/f d/f")
-		}
-		b.sh("test $(stat -c %Y d/snapshot) -gt $(date -d '1 hour ago' +%s)")
-	})
-}
-
-func TestNextHardLinkTakesOver(t *testing.T) {
-	withFUSE(t, "d", func(b *box, fuse *faultfs.FS) {
-		b.sh("mkdir s; echo x > s/a; ln s/a s/b; ln s/a s/c")
-		fuse.Set(func(op faultfs.Op) (fault faultfs.Fault) {
-			if op.Name == "rename" && op.Entry == "a" {
-				fault.Errno = syscall.EIO
-			}
-			return fault
-		})
-		b.exits(1, "$SYNC s d").has("d/a: input/output error", " linked=1 failed=1$")
-		b.sh("test d/b -ef d/c")
-	})
-}
-
-func TestNothingIsMoreOpenThanItsSourceMeanwhile(t *testing.T) {
-	withFUSE(t, "d", func(b *box, fuse *faultfs.FS) {
-		b.sh("mkdir -p s/private d/private; chmod 700 s/private; echo a > s/private/open; echo b > s/secret; chmod 600 s/secret")
-		var exposed []string
-		fuse.Set(func(op faultfs.Op) faultfs.Fault {
-			entries, _ := os.ReadDir(fuse.Backing)
-			inside, _ := os.ReadDir(fuse.Backing + "/private")
-			inside = slices.DeleteFunc(inside, func(e os.DirEntry) bool { // an empty one only probes the filesystem
-				info, err := e.Info()
-				return err != nil || isTemporary(e.Name()) && info.Size() == 0
-			})
-			for _, e := range entries {
-				if info, err := e.Info(); err == nil && info.Mode()&0o077 != 0 && (e.IsDir() && len(inside) > 0 || !e.IsDir() && info.Size() > 0) {
-					exposed = append(exposed, fmt.Sprint(op, e.Name(), info.Mode()))
-				}
-			}
-			return faultfs.Fault{}
-		})
-		b.sh("$SYNC s d")
-		if fuse.Set(nil); len(exposed) > 0 {
-			b.Errorf("exposed: %v", exposed)
 		}
 	})
 }

@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/faultfs"
 	"ringsync/internal/testenv"
 )
 
@@ -34,6 +33,7 @@ func (o output) jsonLines() (all []jsonLine) {
 }
 
 func TestJSON(t *testing.T) {
+	t.Parallel()
 	b := newBox(t)
 	names := []string{"caf\xe9", "new\nline", "\x1b\u009b\u202e", `"\`}
 	b.sh("mkdir s none; echo 1 > s/secret; chmod 0 s/secret")
@@ -89,13 +89,13 @@ func TestProgress(t *testing.T) {
 	b.sh(slow).lacks("syncing")
 }
 
-func TestClosedPipeLeavesNoTemporaries(t *testing.T) {
-	b := newBox(t).asSelf()
-	b.attach("d", faultfs.Mount(t).Dir)
-	b.sh(twoVersions + "; { $SYNC -v --bwlimit 2M new d || echo $? > code; } | head -1; cat code; find d/ -name '.ringsync-*'").has(`\n141\n\z`)
+func TestUnwritableOutputIsAFailure(t *testing.T) {
+	t.Parallel()
+	newBox(t).exits(1, "mkdir s; $SYNC s d > /dev/full").has("no space left")
 }
 
 func TestCompletionsAndManual(t *testing.T) {
+	t.Parallel()
 	testenv.NeedTools(t, "bash", "zsh", "fish", "groff")
 	b := newBox(t)
 	b.sh("for shell in bash zsh fish; do ringsync completion $shell > $shell; done; ringsync man > page")

@@ -65,6 +65,7 @@ func (w *watching) stop() output {
 }
 
 func TestWatchReconcilesOnlyWhatChanged(t *testing.T) {
+	t.Parallel()
 	inEveryEngine(t, func(b *box) {
 		b.sh("mkdir -p s/a s/b/c; echo 1 | tee s/a/f s/b/f s/b/c/f s/b/c/g")
 		w := b.watch("--rescan 0")
@@ -79,6 +80,7 @@ func TestWatchReconcilesOnlyWhatChanged(t *testing.T) {
 }
 
 func TestWatchRescansOnATimer(t *testing.T) {
+	t.Parallel()
 	b := newBox(t)
 	b.sh("mkdir s; echo 1 > s/f")
 	w := b.watch("--rescan 100ms")
@@ -110,6 +112,7 @@ func TestWatchConvergesAfterRandomBursts(t *testing.T) {
 }
 
 func TestWatchKeepsHardLinks(t *testing.T) {
+	t.Parallel()
 	b := newBox(t)
 	b.sh("mkdir -p s/a s/b s/c; echo 1 > s/a/f")
 	w := b.watch("--delete --rescan 0")
@@ -121,6 +124,7 @@ func TestWatchKeepsHardLinks(t *testing.T) {
 }
 
 func TestWatchSurvivesQueueOverflow(t *testing.T) {
+	t.Parallel()
 	b := newBox(t)
 	b.sh("mkdir -p s/noisy s/quiet; touch s/noisy/a s/noisy/b")
 	queued := int(b.sh("cat /proc/sys/fs/inotify/max_queued_events").number(`(\d+)`))
@@ -138,6 +142,7 @@ func TestWatchSurvivesQueueOverflow(t *testing.T) {
 }
 
 func TestWatchWithoutEnoughWatches(t *testing.T) {
+	t.Parallel()
 	testenv.NeedTools(t, "unshare")
 	b := newBox(t).asRoot()
 	// The limit belongs to a user namespace of the test's own.
@@ -164,6 +169,7 @@ func TestWatchIsNotStarved(t *testing.T) {
 }
 
 func TestWatchDoesNotTakeAbsenceForDeletion(t *testing.T) {
+	t.Parallel()
 	for _, flags := range []string{"--delete", "--delete --force-delete"} {
 		b := newBox(t)
 		b.sh("mkdir s; echo 1 > s/f")
@@ -191,6 +197,7 @@ func TestWatchSparesAMountThatWentAway(t *testing.T) {
 }
 
 func TestWatchNoticesARecreatedSource(t *testing.T) {
+	t.Parallel()
 	b := newBox(t)
 	b.sh("mkdir s; echo 1 > s/f; sleep 0.02")
 	w := b.watch("--delete")
@@ -202,6 +209,7 @@ func TestWatchNoticesARecreatedSource(t *testing.T) {
 }
 
 func TestWatchCountsOnlySelectedEntriesAsContent(t *testing.T) {
+	t.Parallel()
 	b := newBox(t)
 	b.sh("mkdir s; echo 1 | tee s/f s/.cache")
 	w := b.watch("--delete --force-delete --exclude .cache")
@@ -232,6 +240,7 @@ func TestWatchLeavesTheCopyOfAnAbsentMountAlone(t *testing.T) {
 }
 
 func TestWatchOutlastsAFileBeingReplaced(t *testing.T) {
+	t.Parallel()
 	b := newBox(t)
 	b.sh("echo 1 > s")
 	w := b.watch("")
