@@ -53,14 +53,20 @@ func runBench(c *cli.Context, term *terminal) error {
 	}
 	opts.Progress = term.note
 	if c.Bool("syscalls") {
-		counts, err := bench.CountSyscalls(c.Context, opts)
-		for _, tree := range counts {
-			term.printResult(tree)
-		}
-		return err
+		return term.whileChanging(c.Context, func() error {
+			counts, err := bench.CountSyscalls(c.Context, opts)
+			for _, tree := range counts {
+				term.printResult(tree)
+			}
+			return err
+		})
 	}
 
-	report, err := bench.Run(c.Context, opts)
+	var report bench.Report
+	err = term.whileChanging(c.Context, func() (err error) {
+		report, err = bench.Run(c.Context, opts)
+		return err
+	})
 	if len(report.Tables) > 0 {
 		term.printResult(report)
 	}

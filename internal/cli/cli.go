@@ -6,16 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/signal"
+	"runtime"
 	"slices"
 	"syscall"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"ringsync/engine"
-	"ringsync/internal/lines"
+	"ringsync/internal/fsx"
 	"ringsync/internal/text"
 )
 
@@ -34,8 +32,17 @@ var errFailures = errors.New("some entries failed")
 func Main(argv []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
-	defer cancelOnSignal(cancel)()
-	term := &terminal{in: lines.Inputs{Stdin: interruptibleReader{ctx, stdin}}, out: stdout, errOut: stderr, abort: cancel}
+	term := newTerminal(stdin, stdout, stderr, cancel)
+	// Catching signals takes threads too. Without them only help and the like
+	// will run, and a signal may simply kill those.
+	term.tooFewThreads = checkThreadLimit(fsx.ThreadLimit(leastThreads))
+	if term.tooFewThreads == nil {
+		defer cancelOnSignal(cancel)()
+	} else {
+		runtime.GOMAXPROCS(1)
+	}
+	defer term.out.cutOffWhenBlocked(ctx)()
+	defer term.errOut.cutOffWhenBlocked(ctx)()
 
 	if args, ok := rsyncArguments(argv); ok {
 		return runRsync(ctx, term, args)
@@ -43,33 +50,41 @@ func Main(argv []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	app, args := newApp(term), argv[1:]
 	if len(args) == 1 && (args[0] == "--version" || args[0] == "version") {
 		term.print(version())
-		return exitDone
+		return term.exitCode(ctx, "version", nil)
 	}
 	normalized, err := normalize(app, args)
 	if err == nil {
 		args = normalized
 	}
 	term.json = slices.Contains(args[:slices.Index(slices.Concat(args, []string{"--"}), "--")], "--json")
-	if err == nil {
-		err = app.RunContext(ctx, append([]string{app.Name}, args...))
+	if err != nil {
+		return term.exitCode(ctx, "", err)
 	}
+	returned := term.untilInterrupted(ctx, func() { err = app.RunContext(ctx, append([]string{app.Name}, args...)) })
+	if !returned {
+		return term.exitCode(ctx, args[0], nil)
+	}
+	return term.exitCode(ctx, args[0], err)
+}
 
+// exitCode also prints why a command ended, if that has not been said yet.
+func (t *terminal) exitCode(ctx context.Context, command string, err error) int {
 	var stop interruption
 	switch {
 	case errors.As(context.Cause(ctx), &stop):
-		if stop.signal != syscall.SIGPIPE && args[0] == "sync" { // the others have nothing half done
-			term.failure(stop)
+		if stop.signal != syscall.SIGPIPE && command == "sync" { // the others have nothing half done
+			t.failure(stop)
 		}
 		return exitSignalBase + int(stop.signal)
-	case err == nil && term.writeErr != nil:
-		term.failure(term.writeErr)
+	case err == nil && t.writeErr != nil:
+		t.failure(t.writeErr)
 		return exitFailures
 	case err == nil:
 		return exitDone
 	case errors.Is(err, errFailures):
 		return exitFailures
 	}
-	term.failure(err)
+	t.failure(err)
 	if errors.Is(err, engine.ErrUnavailable) {
 		return exitUnavailable
 	}
@@ -86,7 +101,7 @@ func newApp(term *terminal) *cli.App {
 			syncCommand(term), verifyCommand(term), scanCommand(term), watchCommand(term), rsyncCommand(),
 			doctorCommand(term), benchCommand(term), labCommand(term), completionCommand(term), manCommand(term),
 		},
-		Writer:          term.out,
+		Writer:          term,
 		ErrWriter:       term.errOut,
 		HideHelpCommand: true,
 		// Main decides how to exit.
@@ -123,35 +138,4 @@ func (t *terminal) failedLate(c *cli.Context, begun bool, err error) error {
 
 func usageError(command *cli.Command, err error) error {
 	return fmt.Errorf("%s; see '%s --help'", text.Error(err), command.HelpName)
-}
-
-// interruption is the cause of a context that a signal has ended.
-type interruption struct{ signal syscall.Signal }
-
-func (i interruption) Error() string {
-	return fmt.Sprintf("stopped by a signal (%v); finished files are in place, and running again does the rest", i.signal)
-}
-
-// cancelOnSignal lets the first signal end the work cleanly. One that comes a
-// second later kills; sooner, it may be the same one, since timeout sends two.
-func cancelOnSignal(cancel context.CancelCauseFunc) (stop func()) {
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signal.Notify(signals, syscall.SIGHUP)
-	}
-	// A closed pipe then fails the write instead of killing us mid-copy.
-	signal.Ignore(syscall.SIGPIPE)
-	done := make(chan struct{})
-	go func() {
-		defer signal.Stop(signals)
-		select {
-		case received := <-signals:
-			number, _ := received.(syscall.Signal)
-			cancel(interruption{number})
-			time.Sleep(time.Second)
-		case <-done:
-		}
-	}()
-	return func() { close(done) }
 }

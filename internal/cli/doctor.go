@@ -18,11 +18,13 @@ func doctorCommand(term *terminal) *cli.Command {
 			if err != nil {
 				return err
 			}
-			report, err := doctor.Examine(path)
-			if err == nil {
-				term.printResult(report)
-			}
-			return err
+			return term.whileChanging(c.Context, func() error {
+				report, err := doctor.Examine(path)
+				if err == nil {
+					term.printResult(report)
+				}
+				return err
+			})
 		},
 	}
 }

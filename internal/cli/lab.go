@@ -32,7 +32,9 @@ func labCommand(term *terminal) *cli.Command {
 					return err
 				}
 				var begun atomic.Bool
-				err = run(c, lab.Lab{Context: c.Context, Duration: duration, Print: func(line string) { begun.Store(true); term.print(line) }})
+				err = term.whileChanging(c.Context, func() error {
+					return run(c, lab.Lab{Context: c.Context, Duration: duration, Print: func(line string) { begun.Store(true); term.print(line) }})
+				})
 				return term.failedLate(c, begun.Load(), err)
 			},
 		}

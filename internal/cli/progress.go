@@ -32,11 +32,7 @@ func (t *terminal) showProgress(c *cli.Context, verb, source string, selection w
 
 // Width is 0 unless standard error is a terminal.
 func (t *terminal) Width() int {
-	file, ok := t.errOut.(*os.File)
-	if !ok {
-		return 0
-	}
-	size, err := unix.IoctlGetWinsize(int(file.Fd()), unix.TIOCGWINSZ)
+	size, err := unix.IoctlGetWinsize(t.errOut.fd(), unix.TIOCGWINSZ)
 	if err != nil {
 		return 0
 	}

@@ -32,6 +32,14 @@ func rsyncArguments(argv []string) (args []string, ok bool) {
 }
 
 func runRsync(ctx context.Context, term *terminal, args []string) int {
-	defer tuneRuntime(0)()
-	return rsync.Run(ctx, args, rsync.Env{Inputs: &term.in, Stdout: interruptibleWriter{ctx, term.out}, Stderr: term.errOut, Version: version()})
+	env := rsync.Env{
+		Inputs: &term.in, Stdout: term.out, Stderr: term.errOut, Version: version(),
+		Begin: func() (int, func(), error) { return term.beginChanges(ctx, 0) },
+	}
+	var code int
+	returned := term.untilInterrupted(ctx, func() { code = rsync.Run(ctx, args, env) })
+	if !returned {
+		return rsync.Interrupted(env)
+	}
+	return code
 }

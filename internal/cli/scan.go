@@ -52,9 +52,13 @@ func runScan(c *cli.Context, term *terminal, chosen *selection) error {
 	}
 
 	opts.Opened = chosen.subvolumeWarner(c, pair.SrcDir)
-	defer tuneRuntime(int(jobs))()
+	fitting, done, err := term.fitRuntime(int(jobs))
+	if err != nil {
+		return err
+	}
+	defer done()
 	var n census
-	err = walk.Each(c.Context, pair.SrcDir, opts, fsx.FitJobs(int(jobs), 2), func(path string, st *unix.Stat_t, err error) {
+	err = walk.Each(c.Context, pair.SrcDir, opts, fsx.FitJobs(fitting, 2), func(path string, st *unix.Stat_t, err error) {
 		n.mu.Lock()
 		defer n.mu.Unlock()
 		var failure *fs.PathError

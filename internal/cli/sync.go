@@ -38,7 +38,12 @@ func runSync(c *cli.Context, term *terminal, flags *syncFlags) error {
 	if err != nil {
 		return err
 	}
-	defer tuneRuntime(opts.Jobs)()
+	jobs, done, err := term.beginChanges(c.Context, opts.Jobs)
+	if err != nil {
+		return err
+	}
+	defer done()
+	opts.Jobs = jobs
 	var rings iostats.Recorder
 	if c.Bool("trace") {
 		rings.Trace = term.note

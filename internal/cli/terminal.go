@@ -15,9 +15,13 @@ import (
 
 // terminal is the standard streams. Results go to out, and all else to errOut.
 type terminal struct {
+	stdin       *input
 	in          lines.Inputs
-	out, errOut io.Writer
+	out, errOut *stream
 	abort       context.CancelCauseFunc
+
+	tooFewThreads error      // set at the start, if no work can be done
+	changing      sync.Mutex // held while there is something that a signal must clean up
 
 	mu          sync.Mutex // keeps lines whole
 	json        bool
@@ -25,27 +29,41 @@ type terminal struct {
 	writeErr    error // the first failure to print a result
 }
 
-func (t *terminal) print(line string) {
+func newTerminal(stdin io.Reader, stdout, stderr io.Writer, abort context.CancelCauseFunc) *terminal {
+	in := &input{from: stdin}
+	return &terminal{stdin: in, in: lines.Inputs{Stdin: in}, out: newStream(stdout), errOut: newStream(stderr), abort: abort}
+}
+
+func (t *terminal) print(line string) { _, _ = t.Write(asLine(line)) }
+
+// Write prints a result. A failure is also kept for the exit code.
+func (t *terminal) Write(result []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.drawStatus("")
-	_, err := io.WriteString(t.out, line+"\n")
-	if errors.Is(err, syscall.EPIPE) {
-		t.abort(interruption{syscall.SIGPIPE})
-	}
+	n, err := t.write(t.out, result)
 	if t.writeErr == nil {
 		t.writeErr = err
 	}
+	return n, err
 }
 
 // note prints what is neither a result nor a problem.
 func (t *terminal) note(line string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	_, _ = t.write(t.errOut, asLine(line))
+}
+
+func asLine(line string) []byte { return append(append(make([]byte, 0, len(line)+1), line...), '\n') }
+
+// write needs t.mu.
+func (t *terminal) write(to *stream, data []byte) (int, error) {
 	t.drawStatus("")
-	if _, err := io.WriteString(t.errOut, line+"\n"); errors.Is(err, syscall.EPIPE) {
+	n, err := to.Write(data)
+	if errors.Is(err, syscall.EPIPE) {
 		t.abort(interruption{syscall.SIGPIPE})
 	}
+	return n, err
 }
 
 func (t *terminal) failure(err error) { t.problem("ringsync: ", errorEvent(err)) }
@@ -56,7 +74,8 @@ func (t *terminal) warning(message string) {
 
 // problem tells people in any case, and with --json, programs too.
 func (t *terminal) problem(prefix string, e event) {
-	if t.note(prefix + e.Message); t.json {
+	t.note(prefix + e.Message)
+	if t.json {
 		t.printResult(e)
 	}
 }

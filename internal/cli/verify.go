@@ -44,7 +44,12 @@ func runVerify(c *cli.Context, term *terminal, chosen *selection) error {
 	if opts.Select, err = chosen.options(c); err != nil {
 		return err
 	}
-	defer tuneRuntime(opts.Jobs)()
+	fitting, done, err := term.fitRuntime(opts.Jobs)
+	if err != nil {
+		return err
+	}
+	defer done()
+	opts.Jobs = fitting
 
 	compare := verifyTrees
 	if c.IsSet("manifest") {

@@ -45,7 +45,12 @@ func runWatch(c *cli.Context, term *terminal, flags *syncFlags) error {
 		return fmt.Errorf("--rescan %s: expected 0, or a time from 100ms up, such as 30s or 1h", text.Quote(given))
 	}
 
-	defer tuneRuntime(opts.Jobs)()
+	jobs, done, err := term.beginChanges(c.Context, opts.Jobs)
+	if err != nil {
+		return err
+	}
+	defer done()
+	opts.Jobs = jobs
 	var stopProgress func()
 	opts.Meter, stopProgress = term.showProgress(c, "syncing", opts.Source, opts.Select)
 	defer stopProgress()

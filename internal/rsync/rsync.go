@@ -24,6 +24,7 @@ const (
 	exitSelecting   = 3
 	exitUnsupported = 4
 	exitFileIO      = 11
+	exitNoThreads   = 14
 	exitSignal      = 20
 	exitPartial     = 23
 	exitVanished    = 24
@@ -35,7 +36,7 @@ func meaning(code int) string {
 		exitUsage: "syntax or usage error", exitSelecting: "errors selecting input/output files, dirs",
 		exitUnsupported: "requested action not supported", exitFileIO: "error in file IO", exitSignal: "received SIGINT, SIGTERM, or SIGHUP",
 		exitPartial: "some files/attrs were not transferred (see previous errors)", exitVanished: "some files vanished before they could be transferred",
-		exitMaxDelete: "the --max-delete limit stopped deletions",
+		exitMaxDelete: "the --max-delete limit stopped deletions", exitNoThreads: "error in IPC code",
 	}[code]
 }
 
@@ -54,6 +55,9 @@ type Env struct {
 	Inputs         *lines.Inputs
 	Stdout, Stderr io.Writer
 	Version        string
+	// Begin is called once the lists are read, and before any change. It
+	// returns the number of workers, where 0 is the default.
+	Begin func() (jobs int, done func(), err error)
 }
 
 // Run runs one command line and returns its exit code.
@@ -73,9 +77,19 @@ func Run(ctx context.Context, args []string, env Env) int {
 		out.failure(err)
 	}
 	if code != 0 {
-		out.complain(fmt.Sprintf("rsync error: %s (code %d) [ringsync]", meaning(code), code))
+		out.complain(lastLine(code))
 	}
 	return code
+}
+
+// Interrupted ends a run that a signal found blocked, in place of Run's own ending.
+func Interrupted(env Env) int {
+	_, _ = fmt.Fprintln(env.Stderr, lastLine(exitSignal))
+	return exitSignal
+}
+
+func lastLine(code int) string {
+	return fmt.Sprintf("rsync error: %s (code %d) [ringsync]", meaning(code), code)
 }
 
 func codeFor(err error) int {
@@ -112,10 +126,15 @@ func run(ctx context.Context, args []string, env Env, out *output) (int, error) 
 	}
 	out.command = c
 	t, err := gather(c, env.Inputs, rules, out)
-	if err == nil {
-		err = t.resolveDest(ctx, c)
-	}
 	if err != nil {
+		return 0, err
+	}
+	jobs, done, err := env.Begin()
+	if err != nil {
+		return 0, refusal{err, exitNoThreads}
+	}
+	defer done()
+	if err := t.resolveDest(ctx, c); err != nil {
 		return 0, err
 	}
 
@@ -125,6 +144,7 @@ func run(ctx context.Context, args []string, env Env, out *output) (int, error) 
 		if err != nil {
 			return 0, err
 		}
+		opts.Jobs = jobs
 		stop := out.showProgress(ctx, &opts)
 		summary, err = mirror.Run(ctx, opts, out.report())
 		if stop(); err != nil {
