@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 	"github.com/xrash/smetrics"
 
+	"ringsync/internal/argv"
 	"ringsync/internal/text"
 )
 
@@ -32,28 +33,14 @@ func normalize(app *cli.App, args []string) ([]string, error) {
 		command, path, args = next, append(path, next.Name), args[1:]
 	}
 
-	p := argParser{command: command, rest: args}
-	var operands []string
-	for len(p.rest) > 0 {
-		var err error
-		switch arg := p.next(); {
-		case arg == "--":
-			operands, p.rest = append(operands, p.rest...), nil
-		case strings.HasPrefix(arg, "--"):
-			err = p.long(arg[2:])
-		case len(arg) > 1 && arg[0] == '-':
-			err = p.short(arg[1:])
-		default:
-			operands = append(operands, arg)
-		}
-		if err != nil {
-			return nil, usageError(command, err)
-		}
-	}
-	if slices.Contains(p.flags, "--help") {
+	flags, operands, err := readFlags(command, args)
+	switch {
+	case err != nil:
+		return nil, usageError(command, err)
+	case slices.Contains(flags, "--help"):
 		return append(path, "--help"), nil
 	}
-	return slices.Concat(path, p.flags, []string{"--"}, operands), nil
+	return slices.Concat(path, flags, []string{"--"}, operands), nil
 }
 
 func findCommand(parent *cli.Command, args []string) (*cli.Command, error) {
@@ -82,83 +69,52 @@ func suggest(typed, prefix string, known []string) string {
 	return best
 }
 
-type argParser struct {
-	command *cli.Command
-	rest    []string
-	flags   []string
-}
-
-func (p *argParser) next() string {
-	arg := p.rest[0]
-	p.rest = p.rest[1:]
-	return arg
-}
-
-func (p *argParser) find(name string) cli.DocGenerationFlag {
-	for _, flag := range append([]cli.Flag{cli.HelpFlag}, p.command.Flags...) {
-		if documented, ok := flag.(cli.DocGenerationFlag); ok && slices.Contains(flag.Names(), name) {
-			return documented
+// readFlags returns a command's flags, each as --name or --name=value, and its operands.
+func readFlags(command *cli.Command, args []string) (flags, operands []string, err error) {
+	known := map[string]cli.DocGenerationFlag{}
+	var longNames []string
+	for _, flag := range append([]cli.Flag{cli.HelpFlag}, command.Flags...) {
+		longNames = append(longNames, flag.Names()[0])
+		for _, name := range flag.Names() {
+			known[argv.Spell(name)], _ = flag.(cli.DocGenerationFlag)
 		}
 	}
-	return nil
-}
-
-func (p *argParser) long(arg string) error {
-	name, value, hasValue := strings.Cut(arg, "=")
-	flag := p.find(name)
-	switch {
-	case flag == nil || len(name) == 1:
-		var names []string
-		for _, flag := range p.command.Flags {
-			names = append(names, flag.Names()[0])
-		}
-		return fmt.Errorf("unknown flag %s%s", text.Quote("--"+name), suggest(name, "--", names))
-	case hasValue && !flag.TakesValue():
-		return fmt.Errorf("--%s takes no value", name)
-	}
-	return p.add(flag, value, hasValue)
-}
-
-// short reads a cluster such as -nv or -vj4.
-func (p *argParser) short(cluster string) error {
-	for i, letter := range cluster {
-		flag := p.find(string(letter))
-		if flag == nil {
-			return fmt.Errorf("unknown flag %s", text.Quote("-"+string(letter)))
-		}
-		if value := cluster[i+1:]; flag.TakesValue() {
-			return p.add(flag, strings.TrimPrefix(value, "="), value != "")
-		}
-		if err := p.add(flag, "", false); err != nil {
-			return err
+	for _, token := range argv.Tokens(args, func(flag string) bool { return known[flag] != nil && known[flag].TakesValue() }) {
+		switch flag := known[token.Flag]; {
+		case token.Flag == "":
+			operands = append(operands, token.Value)
+		case flag == nil:
+			return nil, nil, fmt.Errorf("unknown flag %s%s", text.Quote(token.Flag), suggest(strings.TrimPrefix(token.Flag, "--"), "--", longNames))
+		default:
+			spelled, err := spellFlag(flag, token, flags)
+			if err != nil {
+				return nil, nil, err
+			}
+			flags = append(flags, spelled)
 		}
 	}
-	return nil
+	return flags, operands, nil
 }
 
-func (p *argParser) add(flag cli.DocGenerationFlag, value string, hasValue bool) error {
+// spellFlag also checks the flag's value, by itself and against the earlier flags.
+func spellFlag(flag cli.DocGenerationFlag, token argv.Token, earlier []string) (string, error) {
 	name := "--" + flag.Names()[0]
-	if !flag.TakesValue() {
-		p.flags = append(p.flags, name)
-		return nil
-	}
-	if !hasValue && len(p.rest) == 0 {
-		return fmt.Errorf("%s needs a value", name)
-	}
-	if !hasValue {
-		value = p.next()
-	}
+	spelled := name + "=" + token.Value
 	_, repeatable := flag.(*cli.GenericFlag)
-	if value == "" && name != "--include" && name != "--exclude" {
-		return fmt.Errorf("%s needs a value, and was given an empty one", name)
+	contradicts := func(other string) bool { return strings.HasPrefix(other, name+"=") && other != spelled }
+	switch {
+	case !flag.TakesValue() && token.HasValue:
+		return "", fmt.Errorf("%s takes no value", name)
+	case !flag.TakesValue():
+		return name, nil
+	case !token.HasValue:
+		return "", fmt.Errorf("%s needs a value", name)
+	case token.Value == "" && name != "--include" && name != "--exclude":
+		return "", fmt.Errorf("%s needs a value, and was given an empty one", name)
+	case !repeatable && slices.ContainsFunc(earlier, contradicts):
+		return "", fmt.Errorf("%s is given twice, with different values", name)
 	}
-	for _, earlier := range p.flags {
-		if !repeatable && strings.HasPrefix(earlier, name+"=") && earlier != name+"="+value {
-			return fmt.Errorf("%s is given twice, with different values", name)
-		}
-	}
-	p.flags = append(p.flags, name+"="+value)
-	return nil
+	return spelled, nil
 }
 
 // operands returns exactly the named operands, all local.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"ringsync/internal/argv"
 	"ringsync/internal/mirror"
 	"ringsync/internal/text"
 )
@@ -24,31 +25,37 @@ max-alloc motd munge-links old-args old-d old-dirs only-write-batch open-noatime
 protocol prune-empty-dirs read-batch remote-option remove-source-files rsh rsync-path safe-links sender server skip-compress sockopts stderr
 stop-after stop-at super temp-dir timeout trust-sender usermap write-batch write-devices zc zl`
 
+// parser applies flags to the command that they were made for.
 type parser struct {
-	flags []flag
-	rest  []string
-	given map[string]bool
+	flags map[string]*flag // by each name, with its dashes
+	given map[*flag]bool
+}
+
+func newParser(flags []flag) parser {
+	p := parser{flags: map[string]*flag{}, given: map[*flag]bool{}}
+	for i := range flags {
+		for name := range strings.FieldsSeq(flags[i].names) {
+			p.flags[argv.Spell(name)] = &flags[i]
+		}
+	}
+	return p
+}
+
+func (p parser) takesValue(flag string) bool {
+	return p.flags[flag] != nil && p.flags[flag].value != ""
 }
 
 func parse(args []string) (*command, error) {
 	c := &command{human: 1, sizes: mirror.SizeRange{Max: math.MaxInt64}}
-	if c.help = slices.Equal(args, []string{"-h"}); c.help {
+	if slices.Equal(args, []string{"-h"}) {
+		c.help = true
 		return c, nil
 	}
-	p := parser{flags: c.flags(), rest: args, given: map[string]bool{}}
-	for len(p.rest) > 0 {
-		var err error
-		switch arg := p.next(); {
-		case arg == "--":
-			c.operands, p.rest = append(c.operands, p.rest...), nil
-		case strings.HasPrefix(arg, "--"):
-			err = p.long(arg[2:])
-		case len(arg) > 1 && arg[0] == '-':
-			err = p.short(arg[1:])
-		default:
-			c.operands = append(c.operands, arg)
-		}
-		if err != nil {
+	p := newParser(c.flags())
+	for _, token := range argv.Tokens(args, p.takesValue) {
+		if token.Flag == "" {
+			c.operands = append(c.operands, token.Value)
+		} else if err := p.apply(token); err != nil {
 			return nil, err
 		}
 	}
@@ -59,23 +66,9 @@ func parse(args []string) (*command, error) {
 	return c, c.check()
 }
 
-func (p *parser) next() string {
-	arg := p.rest[0]
-	p.rest = p.rest[1:]
-	return arg
-}
-
-func (p *parser) find(name string) *flag {
-	for i := range p.flags {
-		if slices.Contains(strings.Fields(p.flags[i].names), name) {
-			return &p.flags[i]
-		}
-	}
-	return nil
-}
-
-func unknown(spelled, name string) error {
-	if slices.Contains(strings.Fields(rsyncOnly), strings.TrimPrefix(name, "no-")) {
+func unknown(spelled string) error {
+	name := strings.TrimPrefix(strings.TrimPrefix(spelled[1:], "-"), "no-")
+	if slices.Contains(strings.Fields(rsyncOnly), name) {
 		return badFlag(spelled, errUnsupported)
 	}
 	return badFlag(spelled, errors.New("unknown option"))
@@ -89,59 +82,34 @@ func badFlag(spelled string, err error) error {
 	return refusal{fmt.Errorf("%s: %w", text.Quote(spelled), err), code}
 }
 
-func (p *parser) long(arg string) error {
-	name, value, hasValue := strings.Cut(arg, "=")
-	positive, negated := strings.CutPrefix(name, "no-")
-	switch f := p.find(positive); {
-	case f == nil, negated && f.turnOff == nil, len(name) == 1:
-		return unknown("--"+name, name)
-	case hasValue && (negated || f.value == ""):
-		return badFlag("--"+name, errors.New("it takes no value"))
+func (p parser) apply(token argv.Token) error {
+	spelled, f := token.Flag, p.flags[token.Flag]
+	positive, negated := strings.CutPrefix(spelled, "--no-")
+	if negated {
+		f = p.flags[argv.Spell(positive)]
+	}
+	switch {
+	case f == nil, negated && f.turnOff == nil:
+		return unknown(spelled)
+	case token.HasValue && (negated || f.value == ""):
+		return badFlag(spelled, errors.New("it takes no value"))
 	case negated:
 		f.turnOff()
-		delete(p.given, f.names)
+		delete(p.given, f)
 		return nil
-	default:
-		return p.apply(f, "--"+name, value, hasValue)
-	}
-}
-
-// short reads a cluster such as -avn, or -af'- *.o'.
-func (p *parser) short(cluster string) error {
-	for i, letter := range cluster {
-		f, spelled := p.find(string(letter)), "-"+string(letter)
-		if f == nil {
-			return unknown(spelled, string(letter))
-		}
-		if value := cluster[i+1:]; f.value != "" {
-			return p.apply(f, spelled, strings.TrimPrefix(value, "="), value != "")
-		}
-		if err := p.apply(f, spelled, "", false); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (p *parser) apply(f *flag, spelled, value string, hasValue bool) error {
-	if f.once && p.given[f.names] {
+	case f.once && p.given[f]:
 		return badFlag(spelled+" given twice", errUnsupported)
+	case f.value != "" && !token.HasValue:
+		return badFlag(spelled, errors.New("it needs a value"))
+	case token.HasValue:
+		spelled += "=" + token.Value
 	}
-	p.given[f.names] = true
-	if f.value != "" {
-		if !hasValue && len(p.rest) == 0 {
-			return badFlag(spelled, errors.New("it needs a value"))
-		}
-		if !hasValue {
-			value = p.next()
-		}
-		spelled += "=" + value
-	}
+	p.given[f] = true
 	// An unset shell variable must not turn a list into everything, or a backup into none.
-	if value == "" && (f.value == "FILE" || f.names == "backup-dir") {
+	if token.Value == "" && (f.value == "FILE" || f.names == "backup-dir") {
 		return badFlag(spelled, errors.New("the name is empty"))
 	}
-	if err := f.set(value); err != nil {
+	if err := f.set(token.Value); err != nil {
 		return badFlag(spelled, err)
 	}
 	return nil
@@ -154,7 +122,8 @@ func (c *command) settleDefaults() {
 	c.relative.on = c.relative.or(listed)
 	c.backup = c.backup || c.backupDir != ""
 	if c.suffix == nil {
-		if c.suffix = new("~"); c.backupDir != "" {
+		c.suffix = new("~")
+		if c.backupDir != "" {
 			*c.suffix = ""
 		}
 	}
@@ -199,8 +168,8 @@ func (c *command) check() error {
 func Help() string {
 	var out strings.Builder
 	out.WriteString(`Takes rsync's flags, with its defaults and exit codes, and copies with ringsync's engines.
-A link to ringsync named rsync or ringsync-rsync does the same. Other flags, and remote
-operands, are refused. Most switches can be turned off with --no-NAME.
+A link to ringsync named rsync or ringsync-rsync does the same. Flags that are not listed
+below are refused, and so are remote paths. --no-NAME turns most flags off again.
 
   ringsync rsync [flags] SRC... DEST
   ringsync rsync -aH --delete ~/photos/ /mnt/backup/photos/
@@ -208,7 +177,7 @@ operands, are refused. Most switches can be turned off with --no-NAME.
 	for _, f := range new(command).flags() {
 		names := strings.Fields(f.names)
 		for i, name := range names {
-			names[i] = "--"[:min(len(name), 2)] + name
+			names[i] = argv.Spell(name)
 		}
 		fmt.Fprintf(&out, "\n  %-30s %s", strings.TrimSuffix(strings.Join(names, ", ")+"="+f.value, "="), f.usage)
 	}
