@@ -120,7 +120,7 @@ func (s *session) eachTree(use func(tree) error) error {
 		if err != nil {
 			return err
 		}
-		s.scratch.retire(t.path)
+		s.scratch.retire(s.ctx, t.path)
 	}
 	return nil
 }
@@ -139,7 +139,7 @@ func (s *session) generate(name string) (tree, error) {
 	}
 	s.Progress("making the " + name + " tree")
 	path := s.scratch.fresh()
-	if err := workload.Write(path, files); err != nil {
+	if err := workload.WriteContext(s.ctx, path, files); err != nil {
 		return tree{}, err
 	}
 	return examine(s.ctx, name, path)
@@ -154,7 +154,7 @@ func (s *session) measure(t tree, mode Mode) (Table, error) {
 	existing := ""
 	if mode.needsCopy() && len(field) > 0 {
 		existing = s.scratch.fresh()
-		defer s.scratch.retire(existing)
+		defer s.scratch.retire(s.ctx, existing)
 		if _, err := timeCommand(s.ctx, []string{s.self, "sync", t.path, existing}, nil); err != nil {
 			return table, err
 		}
@@ -188,7 +188,7 @@ func (s *session) sample(t tree, mode Mode, c contender, existing string) (sampl
 	dest := existing
 	if dest == "" {
 		dest = s.scratch.fresh()
-		defer s.scratch.retire(dest)
+		defer s.scratch.retire(s.ctx, dest)
 	}
 	if err := s.prepare(t, mode); err != nil {
 		return sample{}, err

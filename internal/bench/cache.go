@@ -2,6 +2,7 @@ package bench
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -54,7 +55,7 @@ func (s *session) prepare(t tree, mode Mode) error {
 		err = s.evict(t.path)
 	}
 	if !mode.needsCopy() {
-		touchMemory(t.needs() + 2*t.bytes)
+		touchMemory(s.ctx, t.needs() + 2*t.bytes)
 	}
 	return err
 }
@@ -74,7 +75,7 @@ func (s *session) evict(root string) error {
 
 // touchMemory uses and frees memory that the run is about to need. In a
 // virtual machine the first touch of a page can cost more than the copy.
-func touchMemory(bytes int64) {
+func touchMemory(ctx context.Context, bytes int64) {
 	var info unix.Sysinfo_t
 	if unix.Sysinfo(&info) != nil {
 		return
@@ -83,7 +84,12 @@ func touchMemory(bytes int64) {
 	if limit, err := os.ReadFile("/sys/fs/cgroup/memory.max"); err == nil && string(limit) != "max\n" {
 		return // the machine's free memory is not ours to use
 	}
-	if mem, err := unix.Mmap(-1, 0, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_POPULATE); err == nil {
-		_ = unix.Munmap(mem)
+	const step = 64 << 20 // so that a signal is noticed
+	for ; size > 0 && ctx.Err() == nil; size -= step {
+		mem, err := unix.Mmap(-1, 0, int(min(size, step)), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_POPULATE)
+		if err != nil {
+			return
+		}
+		defer func() { _ = unix.Munmap(mem) }() // not sooner, or the next step would get the same pages
 	}
 }

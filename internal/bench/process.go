@@ -50,7 +50,7 @@ func timeCommand(ctx context.Context, argv []string, after func() error) (sample
 	var status unix.WaitStatus
 	var usage unix.Rusage
 	err = os.NewSyscallError("wait4", fsx.Retry(func() error { _, err := unix.Wait4(pid, &status, 0, &usage); return err }))
-	if err == nil && after != nil {
+	if err == nil && after != nil && ctx.Err() == nil {
 		err = after()
 	}
 	got := sample{wall: time.Since(start), cpu: time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), peakKiB: usage.Maxrss}

@@ -100,13 +100,13 @@ func (s *scratch) flush() error { return os.NewSyscallError("syncfs", fsx.Syncfs
 // retire frees the room that a copy takes. While there are inodes to spare it
 // only empties the files: ext4 without a journal avoids inodes freed in the
 // last minutes, and searching past them would slow the next contender.
-func (s *scratch) retire(path string) {
+func (s *scratch) retire(ctx context.Context, path string) {
 	var st unix.Statfs_t
 	if unix.Fstatfs(s.fd, &st) != nil || st.Type != unix.EXT4_SUPER_MAGIC || st.Ffree < st.Files/2 || st.Bavail < st.Blocks/8 {
 		_ = removeAll(path) // remove reports what is left at the end
 		return
 	}
-	_ = walk.Each(context.Background(), path, walk.Options{}, fsx.FitJobs(0, 2), func(file string, st *unix.Stat_t, _ error) {
+	_ = walk.Each(ctx, path, walk.Options{}, fsx.FitJobs(0, 2), func(file string, st *unix.Stat_t, _ error) {
 		if st != nil && fsx.IsRegular(st) && os.Truncate(path+"/"+file, 0) != nil {
 			_ = os.Remove(path + "/" + file)
 		}

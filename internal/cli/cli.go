@@ -70,25 +70,28 @@ func Main(argv []string, stdin io.Reader, stdout, stderr io.Writer) int {
 // exitCode also prints why a command ended, if that has not been said yet.
 func (t *terminal) exitCode(ctx context.Context, command string, err error) int {
 	var stop interruption
-	switch {
-	case errors.As(context.Cause(ctx), &stop):
+	if errors.As(context.Cause(ctx), &stop) {
 		if stop.signal != syscall.SIGPIPE && command == "sync" { // the others have nothing half done
 			t.failure(stop)
 		}
 		return exitSignalBase + int(stop.signal)
-	case err == nil && t.writeErr != nil:
-		t.failure(t.writeErr)
-		return exitFailures
-	case err == nil:
+	}
+	code := exitRefused
+	switch {
+	case err == nil && t.writeErr == nil:
 		return exitDone
 	case errors.Is(err, errFailures):
 		return exitFailures
+	case err == nil:
+		code, err = exitFailures, t.writeErr
+	case errors.Is(err, engine.ErrUnavailable):
+		code = exitUnavailable
 	}
 	t.failure(err)
-	if errors.Is(err, engine.ErrUnavailable) {
-		return exitUnavailable
+	if errors.As(context.Cause(ctx), &stop) && stop.signal != syscall.SIGPIPE { // it came while the message was blocked
+		return exitSignalBase + int(stop.signal)
 	}
-	return exitRefused
+	return code
 }
 
 func newApp(term *terminal) *cli.App {

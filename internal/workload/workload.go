@@ -3,6 +3,7 @@
 package workload
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -48,9 +49,15 @@ func spread(dirs, filesEach int, least, most int64) []File {
 }
 
 // Write makes the files below root. None of them may exist.
-func Write(root string, files []File) error {
+func Write(root string, files []File) error { return WriteContext(context.Background(), root, files) }
+
+// WriteContext is Write, but stops between files once ctx has ended.
+func WriteContext(ctx context.Context, root string, files []File) error {
 	content := rand.NewChaCha8([32]byte{})
 	for _, f := range files {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		if err := write(filepath.Join(root, f.Path), io.LimitReader(content, f.Size)); err != nil {
 			return err
 		}
