@@ -1,4 +1,4 @@
-// Command ringsync copies directory trees, fast and faithfully, and verifies the copy.
+// Command ringsync copies directory trees with all their metadata, and verifies the copy.
 package main
 
 import (

@@ -120,7 +120,7 @@ func (s *session) eachTree(use func(tree) error) error {
 		if err != nil {
 			return err
 		}
-		s.scratch.retire(s.ctx, t.path)
+		s.scratch.freeCopy(s.ctx, t.path)
 	}
 	return nil
 }
@@ -146,15 +146,15 @@ func (s *session) generate(name string) (tree, error) {
 }
 
 // measure runs every contender once a round, in a new order each time, so
-// that a machine's moods fall on all alike.
+// that changes in the machine's speed affect them all equally.
 func (s *session) measure(t tree, mode Mode) (Table, error) {
 	table := Table{Workload: t.name, Mode: mode, Files: t.files, Bytes: t.bytes}
-	field := s.contenders(mode)
+	chosen := s.contenders(mode)
 	samples, failures := map[string][]sample{}, map[string]error{}
 	existing := ""
-	if mode.needsCopy() && len(field) > 0 {
+	if mode.needsCopy() && len(chosen) > 0 {
 		existing = s.scratch.fresh()
-		defer s.scratch.retire(s.ctx, existing)
+		defer s.scratch.freeCopy(s.ctx, existing)
 		if _, err := timeCommand(s.ctx, []string{s.self, "sync", t.path, existing}, nil); err != nil {
 			return table, err
 		}
@@ -167,9 +167,9 @@ func (s *session) measure(t tree, mode Mode) (Table, error) {
 
 	for round := range s.Runs {
 		s.Progress(fmt.Sprintf("%s, %s: round %d of %d", t.name, mode, round+1, s.Runs))
-		for _, i := range rand.Perm(len(field)) {
-			if name := field[i].name; failures[name] == nil {
-				got, err := s.sample(t, mode, field[i], existing)
+		for _, i := range rand.Perm(len(chosen)) {
+			if name := chosen[i].name; failures[name] == nil {
+				got, err := s.sample(t, mode, chosen[i], existing)
 				samples[name], failures[name] = append(samples[name], got), err
 			}
 			if err := s.ctx.Err(); err != nil {
@@ -177,7 +177,7 @@ func (s *session) measure(t tree, mode Mode) (Table, error) {
 			}
 		}
 	}
-	for _, c := range field {
+	for _, c := range chosen {
 		table.add(c, samples[c.name], failures[c.name])
 	}
 	table.computeRatios()
@@ -188,7 +188,7 @@ func (s *session) sample(t tree, mode Mode, c contender, existing string) (sampl
 	dest := existing
 	if dest == "" {
 		dest = s.scratch.fresh()
-		defer s.scratch.retire(s.ctx, dest)
+		defer s.scratch.freeCopy(s.ctx, dest)
 	}
 	if err := s.prepare(t, mode); err != nil {
 		return sample{}, err

@@ -25,10 +25,10 @@ func (s *session) checkCold() error {
 	}
 	defer fsx.Close(fd)
 	if fsx.FilesystemOf(fd).IsMemory() {
-		return fmt.Errorf("%s is in memory (tmpfs), so it cannot be cold; use a disk, or pass --mode warm", text.Quote(cmp.Or(s.Tree, s.ScratchIn)))
+		return fmt.Errorf("%s is in memory (tmpfs), so it cannot be cold (read from a disk); use a disk, or pass --mode warm", text.Quote(cmp.Or(s.Tree, s.ScratchIn)))
 	}
 	if s.DropCaches && unix.Access(dropCachesFile, unix.W_OK) != nil {
-		return errors.New("--drop-caches needs root; without it, only the measured files are evicted")
+		return errors.New("--drop-caches needs root; without it, only the files being copied are removed from the cache")
 	}
 	return nil
 }
@@ -37,7 +37,7 @@ func (s *session) coldMethod() string {
 	if s.DropCaches {
 		return "all of the machine's caches dropped"
 	}
-	return "file content evicted; directories and inodes stay cached"
+	return "file content evicted from the page cache; directories and inodes stay cached"
 }
 
 // prepare puts the caches in the same state before every run.

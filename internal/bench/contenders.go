@@ -20,6 +20,7 @@ const (
 // reference is the contender that ratios are taken against: ringsync with no flags.
 const reference = "ringsync"
 
+// contender is one command that is timed.
 type contender struct {
 	name, group string
 	argv        []string // SRC and DST stand for the operands
@@ -38,7 +39,7 @@ func (c contender) command(src, dest string) []string {
 	return argv
 }
 
-func entrant(name, group, command string) contender {
+func newContender(name, group, command string) contender {
 	c := contender{name: name, group: group, argv: strings.Fields(command)}
 	if strings.Contains(command, "uring") {
 		c.ring = &engine.Options{}
@@ -49,43 +50,43 @@ func entrant(name, group, command string) contender {
 	return c
 }
 
-// lineup is everyone who can take part in a mode. Each rung of the ladder adds
-// one thing to the one before.
-func lineup(mode Mode) []contender {
+// allContenders returns the commands that a mode can time. In the ladder group,
+// each adds one feature to the one before.
+func allContenders(mode Mode) []contender {
 	switch mode {
 	case Fsync:
-		return []contender{entrant(reference, engines, "ringsync sync --fsync SRC DST"), entrant("rsync", peers, "rsync -a --fsync SRC/ DST/")}
+		return []contender{newContender(reference, engines, "ringsync sync --fsync SRC DST"), newContender("rsync", peers, "rsync -a --fsync SRC/ DST/")}
 	case Unchanged:
 		return []contender{
-			entrant(reference, engines, "ringsync sync SRC DST"), entrant("rsync", peers, "rsync -a SRC/ DST/"),
-			entrant("as-rsync", engines, "ringsync rsync -a SRC/ DST/"),
-			entrant("rsync-HAX", peers, "rsync -aHAX SRC/ DST/"), // which checks as much as ringsync does
+			newContender(reference, engines, "ringsync sync SRC DST"), newContender("rsync", peers, "rsync -a SRC/ DST/"),
+			newContender("as-rsync", engines, "ringsync rsync -a SRC/ DST/"),
+			newContender("rsync-HAX", peers, "rsync -aHAX SRC/ DST/"), // which checks as much as ringsync does
 		}
 	case Verify:
 		return []contender{
-			entrant(reference, engines, "ringsync verify SRC DST"),
-			entrant("diff", peers, "diff -rq --no-dereference SRC DST"), entrant("rsync", peers, "rsync -anc SRC/ DST/"),
+			newContender(reference, engines, "ringsync verify SRC DST"),
+			newContender("diff", peers, "diff -rq --no-dereference SRC DST"), newContender("rsync", peers, "rsync -anc SRC/ DST/"),
 		}
 	}
 	const ring = "ringsync sync SRC DST --engine uring"
 	return []contender{
-		entrant(reference, engines, "ringsync sync SRC DST"),
-		entrant("rw", engines, "ringsync sync SRC DST --engine rw"),
-		entrant("uring", engines, ring),
-		entrant("kernel", engines, "ringsync sync SRC DST --engine kernel"),
-		entrant("uring-direct", engines, ring+" --direct"),
-		entrant("as-rsync", engines, "ringsync rsync -a SRC/ DST/"),
-		entrant("rw+readahead", ladder, "ringsync sync SRC DST --engine rw --readahead"),
-		entrant("ring", ladder, ring+" --ring-features none"),
-		entrant("ring+buffers", ladder, ring+" --ring-features buffers"),
-		entrant("ring+taskrun", ladder, ring+" --ring-features buffers,taskrun"),
-		entrant("ring+workers", ladder, ring+" --ring-features buffers,taskrun,workers"),
-		entrant("ring+files", ladder, ring+" --ring-features buffers,taskrun,workers,files"),
-		entrant("ring+sqpoll", ladder, ring+" --ring-features buffers,workers,files --sqpoll"),
-		entrant("cp", peers, "cp -a SRC DST"),
-		entrant("rsync", peers, "rsync -a SRC/ DST/"),
-		entrant("xcp", peers, "xcp -r SRC DST"),
-		entrant("rclone", peers, "rclone copy --config /dev/null --links --metadata --create-empty-src-dirs SRC DST"),
+		newContender(reference, engines, "ringsync sync SRC DST"),
+		newContender("rw", engines, "ringsync sync SRC DST --engine rw"),
+		newContender("uring", engines, ring),
+		newContender("kernel", engines, "ringsync sync SRC DST --engine kernel"),
+		newContender("uring-direct", engines, ring+" --direct"),
+		newContender("as-rsync", engines, "ringsync rsync -a SRC/ DST/"),
+		newContender("rw+readahead", ladder, "ringsync sync SRC DST --engine rw --readahead"),
+		newContender("ring", ladder, ring+" --ring-features none"),
+		newContender("ring+buffers", ladder, ring+" --ring-features buffers"),
+		newContender("ring+taskrun", ladder, ring+" --ring-features buffers,taskrun"),
+		newContender("ring+workers", ladder, ring+" --ring-features buffers,taskrun,workers"),
+		newContender("ring+files", ladder, ring+" --ring-features buffers,taskrun,workers,files"),
+		newContender("ring+sqpoll", ladder, ring+" --ring-features buffers,workers,files --sqpoll"),
+		newContender("cp", peers, "cp -a SRC DST"),
+		newContender("rsync", peers, "rsync -a SRC/ DST/"),
+		newContender("xcp", peers, "xcp -r SRC DST"),
+		newContender("rclone", peers, "rclone copy --config /dev/null --links --metadata --create-empty-src-dirs SRC DST"),
 	}
 }
 
@@ -93,7 +94,7 @@ func checkNames(names []string, modes []Mode) error {
 	known := []string{engines, ladder, peers}
 	var all []contender
 	for _, mode := range modes {
-		all = append(all, lineup(mode)...)
+		all = append(all, allContenders(mode)...)
 	}
 	for _, c := range all {
 		if !slices.Contains(known, c.name) {
@@ -102,7 +103,7 @@ func checkNames(names []string, modes []Mode) error {
 	}
 	for _, name := range names {
 		if !slices.Contains(known, name) {
-			return fmt.Errorf("no contender %s in these modes; there are %s", text.Quote(name), strings.Join(known, ", "))
+			return fmt.Errorf("--only %s: these modes have no such command or group; choose from %s", text.Quote(name), strings.Join(known, ", "))
 		}
 	}
 	return nil
@@ -110,8 +111,8 @@ func checkNames(names []string, modes []Mode) error {
 
 // contenders returns those that were asked for and can run here. The reference always runs.
 func (s *session) contenders(mode Mode) []contender {
-	var field []contender
-	for _, c := range lineup(mode) {
+	var chosen []contender
+	for _, c := range allContenders(mode) {
 		if len(s.Only) > 0 && c.name != reference && !slices.Contains(s.Only, c.name) && !slices.Contains(s.Only, c.group) {
 			continue
 		}
@@ -128,7 +129,7 @@ func (s *session) contenders(mode Mode) []contender {
 			s.Progress(fmt.Sprintf("leaving out %s: %v", c.name, err))
 			continue
 		}
-		field = append(field, c)
+		chosen = append(chosen, c)
 	}
-	return field
+	return chosen
 }

@@ -106,7 +106,7 @@ func (t Table) title() string {
 // Text returns the report as tables.
 func (r Report) Text() string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s. Ratio is time over ringsync's.\n", r.conditions())
+	fmt.Fprintf(&out, "%s. Ratio is a command's time divided by plain ringsync's.\n", r.conditions())
 	if r.Cold != "" {
 		fmt.Fprintf(&out, "Cold: %s.\n", r.Cold)
 	}

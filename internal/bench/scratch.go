@@ -97,10 +97,10 @@ func (s *scratch) fresh() string {
 
 func (s *scratch) flush() error { return os.NewSyscallError("syncfs", fsx.Syncfs(s.fd)) }
 
-// retire frees the room that a copy takes. While there are inodes to spare it
+// freeCopy frees the room that a copy takes. While there are inodes to spare it
 // only empties the files: ext4 without a journal avoids inodes freed in the
 // last minutes, and searching past them would slow the next contender.
-func (s *scratch) retire(ctx context.Context, path string) {
+func (s *scratch) freeCopy(ctx context.Context, path string) {
 	var st unix.Statfs_t
 	if unix.Fstatfs(s.fd, &st) != nil || st.Type != unix.EXT4_SUPER_MAGIC || st.Ffree < st.Files/2 || st.Bavail < st.Blocks/8 {
 		_ = removeAll(path) // remove reports what is left at the end

@@ -51,7 +51,7 @@ func CountSyscalls(ctx context.Context, opts Options) ([]Syscalls, error) {
 
 func (s *session) trace(t tree, c contender) (map[string]int64, error) {
 	dest, log := s.scratch.fresh(), s.scratch.fresh()
-	defer s.scratch.retire(s.ctx, dest)
+	defer s.scratch.freeCopy(s.ctx, dest)
 	// Without -I2, strace with -o ignores the signal that ends a benchmark.
 	if _, err := timeCommand(s.ctx, append([]string{"strace", "-I2", "-f", "-c", "-o", log}, c.command(t.path, dest)...), nil); err != nil {
 		return nil, err

@@ -98,8 +98,8 @@ func newApp(term *terminal) *cli.App {
 	app := &cli.App{
 		Name:      "ringsync",
 		HelpName:  "ringsync",
-		Usage:     "copy directory trees, fast and faithfully, and verify the copy",
-		UsageText: "ringsync COMMAND [flags] OPERANDS\nringsync COMMAND --help\nringsync --version",
+		Usage:     "copy directory trees with all their metadata, and verify the copy",
+		UsageText: "ringsync COMMAND [flags] PATH...\nringsync COMMAND --help\nringsync --version",
 		Commands: []*cli.Command{
 			syncCommand(term), verifyCommand(term), scanCommand(term), watchCommand(term), rsyncCommand(),
 			doctorCommand(term), benchCommand(term), labCommand(term), completionCommand(term), manCommand(term),
@@ -113,7 +113,7 @@ func newApp(term *terminal) *cli.App {
 		DisableSliceFlagSeparator: true,
 	}
 	app.Setup() // first, because it rewrites the names
-	adopt(app.Commands, app.Name)
+	prepareCommands(app.Commands, app.Name)
 	return app
 }
 
@@ -121,12 +121,13 @@ func rootCommand(app *cli.App) *cli.Command {
 	return &cli.Command{HelpName: app.Name, Subcommands: app.Commands}
 }
 
-func adopt(commands []*cli.Command, parent string) {
+// prepareCommands gives each command its full name and our handling of help and errors.
+func prepareCommands(commands []*cli.Command, parent string) {
 	for _, command := range commands {
 		command.HelpName = parent + " " + command.Name
 		command.HideHelpCommand = true // or an operand named "help" would be taken for it
 		command.OnUsageError = func(_ *cli.Context, err error, _ bool) error { return usageError(command, err) }
-		adopt(command.Subcommands, command.HelpName)
+		prepareCommands(command.Subcommands, command.HelpName)
 	}
 }
 

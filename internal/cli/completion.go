@@ -90,6 +90,8 @@ _ringsync() {
 if [[ ${funcstack[1]} = _ringsync ]]; then _ringsync; else compdef _ringsync ringsync; fi`
 }
 
+// fishCompletion is our own because urfave/cli's offers no values for flags,
+// and takes an operand named like a command for that command.
 func fishCompletion(all []completion) string {
 	quote := func(s string) string { return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(s) + "'" }
 	var lines []string

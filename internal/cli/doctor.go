@@ -9,9 +9,9 @@ import (
 func doctorCommand(term *terminal) *cli.Command {
 	return &cli.Command{
 		Name:        "doctor",
-		Usage:       "show what this kernel, these limits and a filesystem allow",
+		Usage:       "check which features work on this machine and filesystem",
 		UsageText:   "ringsync doctor [flags] [PATH]",
-		Description: "Tries each thing, changes no setting, and says how to mend what it finds.\n\n  ringsync doctor /mnt/backup",
+		Description: "Tries the kernel features that ringsync uses, and with PATH, those of its filesystem.\nSays how to fix each problem that it finds. Changes no setting.\n\n  ringsync doctor /mnt/backup",
 		Flags:       []cli.Flag{jsonFlag("")},
 		Action: func(c *cli.Context) error {
 			path, err := optionalOperand(c, "PATH")

@@ -39,7 +39,7 @@ func completionCommand(term *terminal) *cli.Command {
 			}
 			write := map[string]func([]completion) string{"bash": bashCompletion, "zsh": zshCompletion, "fish": fishCompletion}[args[0]]
 			if write == nil {
-				return fmt.Errorf("no completion for %s; there is bash, zsh and fish", text.Quote(args[0]))
+				return fmt.Errorf("no completion for %s; choose bash, zsh or fish", text.Quote(args[0]))
 			}
 			term.print(write(completions("", rootCommand(c.App))))
 			return nil

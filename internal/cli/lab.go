@@ -39,31 +39,31 @@ func labCommand(term *terminal) *cli.Command {
 			},
 		}
 	}
-	duration := valueFlag("", "duration", "measure each line for `TIME`, from 10ms to 1m (default: 1s)")
+	duration := valueFlag("", "duration", "run each measurement for `TIME`, from 10ms to 1m (default: 1s)")
 	serverFlags := []cli.Flag{
-		boolFlag("", "sqpoll", "let a kernel thread take the ring server's requests"),
-		boolFlag("", "zero-copy", "have the ring server send with SEND_ZC"),
+		boolFlag("", "sqpoll", "have a kernel thread pick up the io_uring server's requests (SQPOLL)"),
+		boolFlag("", "zero-copy", "have the io_uring server send without copying the data (SEND_ZC)"),
 	}
 	return &cli.Command{
 		Name:        "lab",
-		Usage:       "learn readiness against completion, by experiment",
+		Usage:       "run experiments that compare epoll with io_uring",
 		UsageText:   "ringsync lab EXPERIMENT [flags]",
-		Description: "Every number is measured on this machine. Start with:\n\n  ringsync lab models",
+		Description: "epoll tells a program when it can read or write without waiting (readiness).\nio_uring does the read or write, and tells the program when it is done (completion).\nIts requests go through a ring, a queue that the program shares with the kernel.\nEvery number is measured on this machine. Start with:\n\n  ringsync lab models",
 		Subcommands: []*cli.Command{
-			experiment("models", "", "one small read three ways: blocking, epoll and io_uring", "",
+			experiment("models", "", "do one small read in three ways: blocking, epoll and io_uring", "",
 				func(_ *cli.Context, l lab.Lab) error { return l.Models(scratchPlace("")) }),
-			experiment("syscall", "", "the cost of a system call against that of a request in a ring", "--duration 100ms",
+			experiment("syscall", "", "compare the cost of a system call with that of an io_uring request", "--duration 100ms",
 				func(_ *cli.Context, l lab.Lab) error { return l.Syscall() }, duration),
-			experiment("disk", "[DIR]", "random O_DIRECT reads, and a log, on a scratch file in DIR", "--size 1G /mnt/nvme", runLabDisk,
+			experiment("disk", "[DIR]", "time uncached random reads, and writes to a log, on a scratch file in DIR", "--size 1G /mnt/nvme", runLabDisk,
 				duration, valueFlag("", "size", "make the scratch file `SIZE`, from 1M to 64G (default: 256M)")),
-			experiment("serve", "", "a small server, on epoll or on a ring", "--model uring --proto http --addr 127.0.0.1:8080", runLabServe,
+			experiment("serve", "", "run a small server on epoll or io_uring", "--model uring --proto http --addr 127.0.0.1:8080", runLabServe,
 				append([]cli.Flag{
-					valueFlag("", "model", "wait with `MODEL`: epoll or uring (default: epoll)"),
+					valueFlag("", "model", "handle connections with `MODEL`: epoll or uring (default: epoll)"),
 					valueFlag("", "proto", "speak `PROTOCOL`: echo or http (default: http)"),
 					valueFlag("", "addr", "listen on `IP:PORT`; port 0 picks a free one (default: 127.0.0.1:8080)"),
 				}, serverFlags...)...),
-			experiment("net", "", "load both servers on loopback, and compare them", "--connections 10,1000", runLabNet,
-				append([]cli.Flag{duration, valueFlag("", "connections", "try each number in `LIST`, up to 10000 (default: 10,100,1000,10000)")}, serverFlags...)...),
+			experiment("net", "", "compare the epoll and io_uring servers under load from this machine", "--connections 10,1000", runLabNet,
+				append([]cli.Flag{duration, valueFlag("", "connections", "measure with each number of connections in `LIST`, up to 10000 (default: 10,100,1000,10000)")}, serverFlags...)...),
 		},
 	}
 }

@@ -16,13 +16,13 @@ Done.
 Some entries failed and the rest were done, or verify found a difference.
 .TP
 2
-Bad usage, or refused before anything was changed.
+The command line is wrong, or the run was refused. Nothing was changed.
 .TP
 64
-The engine or mode that was asked for by name is not available here.
+An engine or mode named on the command line is not available on this machine.
 .TP
-130, 143
-Stopped by a signal, after cleaning up.
+129, 130, 141, 143
+Stopped by SIGHUP, SIGINT, a closed pipe or SIGTERM, after cleaning up.
 .PP
 ringsync rsync has the exit codes of rsync instead.
 .SH SEE ALSO
@@ -31,7 +31,8 @@ ringsync rsync has the exit codes of rsync instead.
 .BR io_uring (7),
 and the pages in /usr/share/doc/ringsync.`
 
-// manPage is made from the same definitions as --help.
+// manPage is made from the same definitions as --help. The page that urfave/cli
+// makes leaves out descriptions and examples, and so all of rsync mode's flags.
 func manPage(app *cli.App) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, ".TH RINGSYNC 1\n.SH NAME\nringsync \\- %s\n.SH SYNOPSIS\n%s\n.SH COMMANDS\n", roff(app.Usage), roff(app.UsageText))
