@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -70,6 +71,11 @@ func benchCommand(term *terminal) *cli.Command {
 func runBench(c *cli.Context, term *terminal) error {
 	opts, err := benchOptions(c)
 	if err != nil {
+		return err
+	}
+	// A command that had to make do with fewer workers would be timed unfairly.
+	needed := plentyOfThreads(fsx.DefaultJobs(), runtime.GOMAXPROCS(0))
+	if err := checkThreadLimit(fsx.ThreadLimit(needed), needed); err != nil {
 		return err
 	}
 	opts.Progress = term.note

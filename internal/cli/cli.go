@@ -35,7 +35,7 @@ func Main(argv []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	term := newTerminal(stdin, stdout, stderr, cancel)
 	// Catching signals takes threads too. Without them only help and the like
 	// will run, and a signal may simply kill those.
-	term.tooFewThreads = checkThreadLimit(fsx.ThreadLimit(leastThreads))
+	term.tooFewThreads = checkThreadLimit(fsx.ThreadLimit(leastThreads), leastThreads)
 	if term.tooFewThreads == nil {
 		defer cancelOnSignal(cancel)()
 	} else {

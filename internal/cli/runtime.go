@@ -41,12 +41,12 @@ func planThreads(limit, jobs, processors int) threadPlan {
 	return threadPlan{jobs: jobs, processors: jobs, reserved: fixedThreads + 2*jobs}
 }
 
-func checkThreadLimit(limit int) error {
-	if limit >= leastThreads {
+func checkThreadLimit(limit, needed int) error {
+	if limit >= needed {
 		return nil
 	}
 	return fmt.Errorf("too few threads: %d are needed, and the limit leaves %d; raise 'ulimit -u' or the cgroup's pids.max (TasksMax in systemd), or end other processes",
-		leastThreads, max(limit, 0))
+		needed, max(limit, 0))
 }
 
 // fitRuntime sets Go up for walking a tree, until done is called. It returns
@@ -54,7 +54,7 @@ func checkThreadLimit(limit int) error {
 func (t *terminal) fitRuntime(asked int) (jobs int, done func(), err error) {
 	wanted, processors := cmp.Or(asked, fsx.DefaultJobs()), runtime.GOMAXPROCS(0)
 	limit := fsx.ThreadLimit(plentyOfThreads(wanted, processors))
-	if err := cmp.Or(t.tooFewThreads, checkThreadLimit(limit)); err != nil {
+	if err := cmp.Or(t.tooFewThreads, checkThreadLimit(limit, leastThreads)); err != nil {
 		return 0, nil, err
 	}
 	plan := planThreads(limit, wanted, processors)

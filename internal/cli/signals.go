@@ -65,9 +65,9 @@ func (t *terminal) beginChanges(ctx context.Context, askedJobs int) (jobs int, d
 	return jobs, done, nil
 }
 
-// whileChanging runs work between beginChanges and done.
+// whileChanging runs work, which starts no workers, between beginChanges and done.
 func (t *terminal) whileChanging(ctx context.Context, work func() error) error {
-	_, done, err := t.beginChanges(ctx, 0)
+	_, done, err := t.beginChanges(ctx, 1)
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ func (b *box) underThreadLimit(prefix string, works bool) {
 	prefix = "GOMAXPROCS=2 " + prefix + " ringsync "
 	b.sh(prefix + "--version")
 	if !works {
-		for command, code := range map[string]int{"sync s d": 2, "watch s d": 2, "scan s": 2, "rsync -a s/ d/": 14} {
+		for command, code := range map[string]int{"sync s d": 2, "watch s d": 2, "scan s": 2, "bench s": 2, "rsync -a s/ d/": 14} {
 			b.exits(code, prefix+command).has("too few threads").lacks("goroutine")
 		}
 		b.sh("test ! -e d")
