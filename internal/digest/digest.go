@@ -58,9 +58,9 @@ func (r *Reader) File(ctx context.Context, fd int, fromDevice bool) (Sum, int64,
 // hash takes a short read that ends exactly at size for the end of the file.
 func (r *Reader) hash(ctx context.Context, fd int, fromDevice bool, size int64) (Sum, int64, error) {
 	if r.buf == nil {
-		buf, err := unix.Mmap(-1, 0, deviceReadSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+		buf, err := fsx.MapMemory(deviceReadSize)
 		if err != nil {
-			return Sum{}, 0, os.NewSyscallError("mmap", err)
+			return Sum{}, 0, err
 		}
 		r.buf, r.stream = buf, NewStream()
 	}
@@ -69,7 +69,7 @@ func (r *Reader) hash(ctx context.Context, fd int, fromDevice bool, size int64) 
 		if err := evict(fd); err != nil {
 			return Sum{}, 0, err
 		}
-		buf, direct = r.buf, fsx.SetDirect(fd) != 0
+		buf, direct = r.buf, fsx.EnableDirect(fd) != 0
 	}
 
 	r.stream.Reset()

@@ -74,7 +74,7 @@ func (fs *Filesystem) try(dir string, haveRing bool) error {
 	fs.Tested = true
 	fs.TimePrecision = fsx.FD(a).TimePrecision()
 	fs.Reflink = unix.IoctlFileClone(b, a) == nil
-	fs.DirectAlignment = min(fsx.SetDirect(a), fsx.SetDirect(b))
+	fs.DirectAlignment = min(fsx.EnableDirect(a), fsx.EnableDirect(b))
 	if haveRing && fs.DirectAlignment > 0 && !fs.isFUSE {
 		// A polled ring can be made anywhere. Only a real transfer tells.
 		if e, err := engine.Open("uring", engine.Options{With: engine.IOPoll}); err == nil {

@@ -58,7 +58,7 @@ func (l Lab) Disk(dir string, size int64) error {
 	defer runtime.UnlockOSThread()
 	d := &disk{Lab: l, blocks: size / fillSize * (fillSize / blockSize)}
 	var err error
-	if d.mem, err = mapMemory(fillSize); err != nil {
+	if d.mem, err = fsx.MapMemory(fillSize); err != nil {
 		return err
 	}
 	defer unix.Munmap(d.mem) //nolint:errcheck // it only frees
@@ -90,7 +90,7 @@ func (l Lab) Disk(dir string, size int64) error {
 
 // fill writes real data, because reading a hole never reaches the device.
 func (d *disk) fill() error {
-	if fsx.FilesystemOf(d.fd).IsMemory() || fsx.SetDirect(d.fd) == 0 {
+	if fsx.FilesystemOf(d.fd).IsMemory() || fsx.EnableDirect(d.fd) == 0 {
 		return errors.New("this experiment needs O_DIRECT on a real device, not tmpfs; name another directory")
 	}
 	if free, _, ok := fsx.Space(d.fd); ok && free < d.blocks*blockSize {

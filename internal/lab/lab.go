@@ -5,7 +5,6 @@ package lab
 import (
 	"context"
 	"fmt"
-	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -60,11 +59,6 @@ func ringAllowed() error {
 		return err
 	}
 	return r.Close()
-}
-
-func mapMemory(size int) ([]byte, error) {
-	mem, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
-	return mem, os.NewSyscallError("mmap", err)
 }
 
 func cpuTime() time.Duration {

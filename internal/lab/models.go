@@ -99,7 +99,7 @@ func (l Lab) Models(dir string) error {
 		defer r.Close()
 		names, models = append(names, "completion (io_uring)"), append(models, readByRing(r))
 	}
-	buf, err := mapMemory(4096)
+	buf, err := fsx.MapMemory(4096)
 	if err != nil {
 		return err
 	}

@@ -80,6 +80,7 @@ const (
 const (
 	featSingleMmap     = 1 << 0
 	featNoDrop         = 1 << 1
+	featRWCurPos       = 1 << 3
 	featSQPollNonFixed = 1 << 7
 
 	offsetRings = 0

@@ -1,11 +1,12 @@
 package ring
 
 import (
-	"os"
 	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"ringsync/internal/fsx"
 )
 
 // BufferRing is a third queue, of empty buffers. A receive with BufferSelect
@@ -21,9 +22,9 @@ type BufferRing struct {
 // NewBufferRing offers count buffers, a power of two, of size bytes each. It needs Linux 5.19.
 func (r *Ring) NewBufferRing(count, size int) (*BufferRing, error) {
 	head := count * int(unsafe.Sizeof(bufferRingEntry{}))
-	mem, err := unix.Mmap(-1, 0, head+count*size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	mem, err := fsx.MapMemory(head + count*size)
 	if err != nil {
-		return nil, os.NewSyscallError("mmap", err)
+		return nil, err
 	}
 	b := &BufferRing{mem: mem, entries: unsafe.Slice((*bufferRingEntry)(unsafe.Pointer(&mem[0])), count), buffers: mem[head:], size: size}
 	setup := bufferRingSetup{addr: uint64(uintptr(unsafe.Pointer(&mem[0]))), entries: uint32(count)}

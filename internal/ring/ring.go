@@ -56,7 +56,7 @@ func New(entries int, flags SetupFlags) (*Ring, error) {
 func (r *Ring) FD() int { return r.fd }
 
 func (r *Ring) mapQueues(p *params) (err error) {
-	const needed = featSingleMmap | featNoDrop
+	const needed = featSingleMmap | featNoDrop | featRWCurPos // the last came with OpRead and OpWrite
 	if p.features&needed != needed || r.polled && p.features&featSQPollNonFixed == 0 {
 		return os.NewSyscallError("io_uring_setup", unix.ENOSYS)
 	}
@@ -113,6 +113,10 @@ func (r *Ring) Close() error {
 	}
 	return errors.Join(err, r.release())
 }
+
+// Abandon frees the ring without waiting. The kernel may go on using the
+// buffers of unanswered requests, so those must never be freed.
+func (r *Ring) Abandon() { _ = r.release() }
 
 func (r *Ring) release() error {
 	var err error

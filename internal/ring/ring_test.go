@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/fsx"
 	"ringsync/internal/ring"
 	"ringsync/internal/testenv"
 )
@@ -24,7 +25,7 @@ func newRing(t *testing.T, entries int) *ring.Ring {
 func closeRing(t *testing.T, r *ring.Ring) { testenv.Check(t, r.Close()) }
 
 func page(t *testing.T) []byte {
-	mem, err := unix.Mmap(-1, 0, 4096, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	mem, err := fsx.MapMemory(4096)
 	testenv.Check(t, err)
 	t.Cleanup(func() { testenv.Check(t, unix.Munmap(mem)) })
 	return mem
