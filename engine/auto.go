@@ -47,7 +47,7 @@ func (e *auto) Copy(ctx context.Context, job Job) {
 	if e.kernel.reflink(ctx, &job) {
 		return
 	}
-	src, dst := e.kernel.known.of(job.Src, &job.SrcDevice), e.kernel.known.of(job.Dst, &job.DstDevice)
+	src, dst := filesystemOf(e.kernel.known, job.Src, &job.SrcDevice), filesystemOf(e.kernel.known, job.Dst, &job.DstDevice)
 	switch {
 	case src.IsFUSE() || dst.IsFUSE():
 		e.blocking.Copy(ctx, job)
@@ -80,16 +80,17 @@ func (e *auto) isCached(job *Job) bool {
 	return e.cached
 }
 
+// queue returns a ring or, where rings are denied, the next best thing.
 func (e *auto) queue() Engine {
-	if e.queueing == nil {
-		e.queueing = &readahead{Engine: newKernel(e.opts, e.blocking), depth: e.opts.Depth}
-		if _, err := checkUring(e.opts); err == nil {
-			if ring, err := openUring(e.opts); err == nil {
-				e.queueing = ring
-			}
-		}
+	if e.queueing != nil {
+		return e.queueing
 	}
-	return e.queueing
+	queueing, err := openUring(e.opts)
+	if err != nil {
+		queueing = &readahead{Engine: newKernel(e.opts, e.blocking), depth: e.opts.Depth}
+	}
+	e.queueing = queueing
+	return queueing
 }
 
 func (e *auto) Drain() {

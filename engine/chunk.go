@@ -5,6 +5,8 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"ringsync/internal/fsx"
 )
 
 // chunks cuts the job's ranges into pieces of at most size bytes, and yields
@@ -73,9 +75,14 @@ func (j *Job) observe(data []byte) error {
 	return err
 }
 
-// mapBuffer returns memory outside Go's heap: aligned to a page, as O_DIRECT
-// needs, and never moved or freed behind the kernel's back.
-func mapBuffer(size int) ([]byte, error) {
-	mem, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
-	return mem, os.NewSyscallError("mmap", err)
+// filesystemOf also fills in device, if the job's author did not know it.
+func filesystemOf(known fsx.Kinds, fd int, device *uint64) fsx.Filesystem {
+	if *device == 0 {
+		st, err := fsx.FD(fd).Stat()
+		if err != nil {
+			return 0 // the copy will report it
+		}
+		*device = st.Dev
+	}
+	return known.Of(fd, *device)
 }

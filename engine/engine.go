@@ -14,6 +14,8 @@ import (
 
 // An Engine copies jobs, perhaps many at a time. It must be opened, used and
 // closed by one goroutine, and every Done runs on that goroutine.
+//
+// Package enginetest checks an implementation against these rules.
 type Engine interface {
 	// Copy takes on a job, waiting only for as long as it has no room. It may
 	// call Done for this job and for earlier ones. Once ctx ends, no more of
@@ -37,7 +39,8 @@ type Job struct {
 	Ranges []Range
 	// Align is the block size that O_DIRECT demands, or 0 without it. It must
 	// divide the chunk size, every offset, and every length but the last. If
-	// the last range ends inside a block, Dst is made to end there.
+	// the last range ends inside a block, Dst is made to end there. An engine
+	// that cannot keep to a block size may fail such a job.
 	Align int
 	// Sink, if set, is given the bytes of all ranges, in order.
 	Sink io.Writer
@@ -105,7 +108,8 @@ func find(name string, opts Options) (registration, error) {
 }
 
 // Check tries the named engine out, and returns the name under which it
-// works: its own, or for "auto" that of its first choice here.
+// works: its own, or for "auto" that of its first choice here. There is no
+// need to call it before Open, which fails in the same way.
 func Check(name string, opts Options) (string, error) {
 	r, err := find(name, opts)
 	if err != nil {
@@ -114,7 +118,12 @@ func Check(name string, opts Options) (string, error) {
 	return r.check(opts.withDefaults())
 }
 
-// Open starts the named engine.
+// Open starts the named engine. If this machine does not allow it, the error
+// wraps ErrUnavailable; only "auto" then takes another in its place.
+//
+// The engine forgives some mistakes. A job may lack Done. A second Close does
+// nothing. A job given after Close fails, and so does one that the engine
+// cannot do because it came from a second goroutine.
 func Open(name string, opts Options) (Engine, error) {
 	r, err := find(name, opts)
 	if err != nil {
@@ -122,8 +131,11 @@ func Open(name string, opts Options) (Engine, error) {
 	}
 	opts = opts.withDefaults()
 	e, err := r.open(opts)
-	if err == nil && opts.Readahead {
+	if err != nil {
+		return nil, err
+	}
+	if opts.Readahead {
 		e = &readahead{Engine: e, depth: opts.Depth}
 	}
-	return e, err
+	return &guard{name: name, inner: e}, nil
 }

@@ -6,6 +6,8 @@ import (
 	"io"
 
 	"golang.org/x/sys/unix"
+
+	"ringsync/internal/fsx"
 )
 
 const kernelName = "kernel"
@@ -15,7 +17,7 @@ const kernelName = "kernel"
 // which also works between filesystems. What they all refuse goes to rw.
 type kernel struct {
 	opts     Options
-	known    filesystems
+	known    fsx.Kinds
 	routes   map[[2]uint64]*route // by the two devices
 	blocking *rw
 }
@@ -32,7 +34,7 @@ func openKernel(opts Options) (Engine, error) {
 }
 
 func newKernel(opts Options, blocking *rw) *kernel {
-	return &kernel{opts: opts, known: filesystems{}, routes: map[[2]uint64]*route{}, blocking: blocking}
+	return &kernel{opts: opts, known: fsx.Kinds{}, routes: map[[2]uint64]*route{}, blocking: blocking}
 }
 
 func (e *kernel) Copy(ctx context.Context, job Job) {
@@ -42,7 +44,7 @@ func (e *kernel) Copy(ctx context.Context, job Job) {
 }
 
 func (e *kernel) route(job *Job) *route {
-	src, dst := e.known.of(job.Src, &job.SrcDevice), e.known.of(job.Dst, &job.DstDevice)
+	src, dst := filesystemOf(e.known, job.Src, &job.SrcDevice), filesystemOf(e.known, job.Dst, &job.DstDevice)
 	devices := [2]uint64{job.SrcDevice, job.DstDevice}
 	if e.routes[devices] == nil {
 		mayShare := dst != unix.EXT4_SUPER_MAGIC && dst != unix.TMPFS_MAGIC

@@ -6,6 +6,8 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"ringsync/internal/fsx"
 )
 
 const rwName = "rw"
@@ -25,7 +27,7 @@ func openRW(opts Options) (Engine, error) {
 }
 
 func newRW(opts Options) (*rw, error) {
-	buf, err := mapBuffer(opts.Chunk)
+	buf, err := fsx.MapMemory(opts.Chunk)
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 
+	"ringsync/internal/fsx"
 	"ringsync/internal/ring"
 )
 
@@ -14,10 +15,11 @@ const uringName = "uring"
 type uring struct {
 	opts     Options
 	ring     *ring.Ring
+	thread   int         // the one that opened it
 	buffers  *bufferPool // made for the first chunk: many runs copy nothing
 	pairs    []pair      // a request's user data holds its pair's index
 	idle     []*pair
-	known    filesystems
+	known    fsx.Kinds
 	files    *fileTable
 	blocking *rw   // for the sources that a ring cannot be trusted with
 	broken   error // set if the ring itself has failed
@@ -42,7 +44,7 @@ func (e *uring) Copy(ctx context.Context, job Job) {
 	// The kernel finishes a short read by itself. On FUSE in direct_io mode it
 	// has been seen to restart from the old offset and report success, with
 	// the wrong bytes in the buffer. No flag prevents that, or reveals it.
-	if e.known.of(job.Src, &job.SrcDevice).IsFUSE() {
+	if filesystemOf(e.known, job.Src, &job.SrcDevice).IsFUSE() {
 		e.blocking.Copy(ctx, job)
 		return
 	}
@@ -136,7 +138,7 @@ func (e *uring) push(p *pair, which half, sqe ring.SQE) {
 // some completions, and acts on every one that has come.
 func (e *uring) reap(wait int) {
 	if err := e.ring.Submit(wait); err != nil {
-		e.abandon(err)
+		e.abandon(plainly(err))
 		return
 	}
 	for cqe, ok := e.ring.Pop(); ok; cqe, ok = e.ring.Pop() {
@@ -175,7 +177,7 @@ func (e *uring) retire(t *transfer) {
 		if t.result.Err == nil {
 			t.fail(t.trimPadding())
 		}
-		t.fail(e.files.give(t.slot))
+		t.fail(plainly(e.files.give(t.slot)))
 		t.Done(t.result)
 	}
 }

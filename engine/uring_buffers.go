@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/fsx"
 	"ringsync/internal/ring"
 )
 
@@ -34,7 +35,7 @@ type buffer struct {
 // limit is shared with the user's other processes, so only trying tells.
 func newBufferPool(r *ring.Ring, opts Options) (*bufferPool, error) {
 	wanted := min(opts.Depth*opts.Chunk, max(usualPoolSize, 4*opts.Chunk), max(maxPoolSize/opts.Peers, opts.Chunk))
-	mem, err := mapBuffer(wanted)
+	mem, err := fsx.MapMemory(wanted)
 	if err != nil {
 		return nil, err
 	}

@@ -3,11 +3,11 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"os"
 	"runtime"
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/fsx"
 	"ringsync/internal/ring"
 )
 
@@ -15,27 +15,41 @@ func unavailable(err error) error {
 	return fmt.Errorf("engine uring is %w: %w: %s", ErrUnavailable, err, ring.Explain(err))
 }
 
-// checkUring makes each of the three system calls, since a filter may deny any one.
+// plainly rewords EEXIST, which is a ring's answer to any thread but its own.
+func plainly(err error) error {
+	if errors.Is(err, unix.EEXIST) {
+		return errOtherGoroutine
+	}
+	return err
+}
+
+// checkUring starts a small ring, without buffers, and closes it.
 func checkUring(opts Options) (string, error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	// At full size, since a thread's first ring also sets its limit on kernel workers.
-	r, err := newFittingRing(&opts)
+	// No smaller: a thread's first ring limits its kernel workers to the
+	// number of entries, if that is under four for each processor.
+	opts.Depth = min(opts.Depth, 2*runtime.NumCPU())
+	r, err := startRing(&opts)
 	if err != nil {
-		return "", unavailable(err)
+		return "", err
 	}
-	supported, err := r.Supports(ring.OpReadFixed, ring.OpWriteFixed, ring.OpRead, ring.OpWrite)
-	if err == nil && !supported {
-		err = os.NewSyscallError("io_uring_register", unix.ENOSYS)
+	return uringName, r.Close()
+}
+
+// startRing also makes one call into the ring, since a filter may deny only that.
+func startRing(opts *Options) (*ring.Ring, error) {
+	r, err := newFittingRing(opts)
+	if err != nil {
+		return nil, unavailable(err)
 	}
-	if err == nil {
-		r.Push(ring.SQE{Op: ring.OpNop})
-		err = r.Submit(1)
+	r.Push(ring.SQE{Op: ring.OpNop})
+	if err := r.Submit(1); err != nil {
+		r.Abandon()
+		return nil, unavailable(err)
 	}
-	if err = errors.Join(err, r.Close()); err != nil {
-		return "", unavailable(err)
-	}
-	return uringName, nil
+	r.Pop()
+	return r, nil
 }
 
 // workersPerRing is enough because a run has several rings, and buffered
@@ -43,20 +57,23 @@ func checkUring(opts Options) (string, error) {
 const workersPerRing = 2
 
 func openUring(opts Options) (Engine, error) {
-	blocking, err := newRW(opts)
-	if err != nil {
-		return nil, err
-	}
 	// Requests belong to the thread that submitted them, and a single-issuer
 	// ring to the thread that made it, so the goroutine must stay on one.
 	runtime.LockOSThread()
-	r, err := newFittingRing(&opts)
+	r, err := startRing(&opts)
 	if err != nil {
 		runtime.UnlockOSThread()
-		return nil, errors.Join(unavailable(err), blocking.Close())
+		return nil, err
 	}
+	blocking, err := newRW(opts)
+	if err != nil {
+		r.Abandon()
+		runtime.UnlockOSThread()
+		return nil, err
+	}
+	traceEnters(r, opts.Trace)
 
-	e := &uring{opts: opts, ring: r, known: filesystems{}, blocking: blocking, pairs: make([]pair, opts.Depth)}
+	e := &uring{opts: opts, ring: r, thread: unix.Gettid(), known: fsx.Kinds{}, blocking: blocking, pairs: make([]pair, opts.Depth)}
 	for i := range e.pairs {
 		e.pairs[i].index = i
 		e.idle = append(e.idle, &e.pairs[i])
@@ -72,9 +89,6 @@ func openUring(opts Options) (Engine, error) {
 func newFittingRing(opts *Options) (*ring.Ring, error) {
 	for {
 		r, err := newRing(2*opts.Depth, *opts)
-		if err == nil {
-			traceEnters(r, opts.Trace)
-		}
 		if !errors.Is(err, unix.ENOMEM) || opts.Depth == 1 {
 			return r, err
 		}
@@ -107,9 +121,11 @@ func newRing(entries int, opts Options) (r *ring.Ring, err error) {
 }
 
 func (e *uring) Close() error {
-	defer runtime.UnlockOSThread()
+	if unix.Gettid() == e.thread { // another goroutine's lock is not ours to undo
+		defer runtime.UnlockOSThread()
+	}
 	e.Drain()
-	err := e.ring.Close()
+	err := plainly(e.ring.Close())
 	if err == nil && e.buffers != nil { // after an error the kernel may still use them
 		err = unix.Munmap(e.buffers.mem)
 	}
