@@ -1,7 +1,7 @@
 package walk
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,7 +13,7 @@ import (
 	"ringsync/internal/fsx"
 )
 
-// maxDepth bounds nesting, because each directory is looked up from the root.
+// maxDepth bounds nesting, because each directory is reported with its whole path.
 const maxDepth = 4096
 
 var (
@@ -25,13 +25,17 @@ var (
 	errTypeChange = errors.New("became a directory while it was being read")
 )
 
+// path joins the tails of the nodes from the root down to n.
 func (n *node[S]) path() string {
-	var names []string
-	for ; n.parent != nil; n = n.parent {
-		names = append(names, n.name)
+	if n.head == nil {
+		return n.tail
 	}
-	slices.Reverse(names)
-	return cmp.Or(strings.Join(names, "/"), ".")
+	var tails []string
+	for ; n != nil; n = n.head {
+		tails = append(tails, n.tail)
+	}
+	slices.Reverse(tails)
+	return strings.Join(tails, "/")
 }
 
 func (n *node[S]) part(source int) *part {
@@ -39,43 +43,56 @@ func (n *node[S]) part(source int) *part {
 	return &n.parts[i]
 }
 
-// read lists n's directory in each of the sources that have it, and sets n.dir
-// unless the first of them fails it.
-func (w *Walker[S]) read(v Visitor[S], n *node[S], sources []int, buf []byte) {
+// read lists n's directory in each of the sources that have it. It returns nil
+// if the first of them fails, or if ctx ends: a visitor could take part of a
+// listing for all of it.
+func (w *Walker[S]) read(ctx context.Context, v Visitor[S], n *node[S], sources []int, buf []byte) *Dir {
 	dir := &Dir{FD: -1, Path: n.path(), Name: n.name, Source: sources[0], Coverage: MountPoint}
 	complete := true
 	for _, source := range sources {
-		if err := w.readPart(n, dir, source, buf); err != nil {
-			v.Fail(err, source)
-			if complete = false; dir.FD < 0 {
-				return
-			}
+		err := w.readPart(ctx, n, dir, source, buf)
+		if ctx.Err() != nil {
+			break
 		}
+		if err != nil {
+			v.Fail(err, source)
+			complete = false
+		}
+		if dir.FD < 0 {
+			break
+		}
+	}
+	if dir.FD < 0 {
+		return nil
 	}
 	if !complete {
 		dir.Coverage = Listed
 	}
 	if len(sources) > 1 {
-		n.alsoIn = dir.dropDuplicates()
+		n.alsoIn = dir.listing.dropDuplicates()
 	}
-	dir.sort()
-	n.dir = dir
+	if err := dir.listing.sort(ctx); err != nil || ctx.Err() != nil {
+		fsx.Close(dir.FD)
+		return nil
+	}
+	return dir
 }
 
 // readPart adds one source's entries. The first source's directory stays open, as dir.FD.
-func (w *Walker[S]) readPart(n *node[S], dir *Dir, source int, buf []byte) *fs.PathError {
+func (w *Walker[S]) readPart(ctx context.Context, n *node[S], dir *Dir, source int, buf []byte) *fs.PathError {
 	fd, unreadable, err := w.openDir(source, dir.Path)
 	if err != nil {
 		return &fs.PathError{Op: "open", Path: dir.Path, Err: err}
 	}
 	own := &Dir{FD: fd, Path: dir.Path, Name: dir.Name, Source: source}
-	p, err := w.place(n, own)
+	p, err := w.place(ctx, n, own)
 	admitted := err == nil
 	if admitted {
 		if w.opts.Opened != nil {
 			w.opts.Opened(own)
 		}
-		err = w.list(own, &p, buf, unreadable)
+		err = w.list(ctx, own, &p, buf, unreadable)
+		own.Filter = p.filter
 		admitted = err == nil || p.scope.operands
 	}
 	if admitted {
@@ -92,34 +109,41 @@ func (w *Walker[S]) readPart(n *node[S], dir *Dir, source int, buf []byte) *fs.P
 }
 
 // place works out where the directory stands in the walk, and its coverage.
-func (w *Walker[S]) place(n *node[S], dir *Dir) (p part, err error) {
+func (w *Walker[S]) place(ctx context.Context, n *node[S], dir *Dir) (p part, err error) {
 	if dir.Stat, err = fsx.FD(dir.FD).Stat(); err != nil {
 		return p, err
 	}
 	source := w.sources[dir.Source]
-	p = part{source: dir.Source, id: fsx.IDOf(&dir.Stat), scope: source.List.rootScope(), filter: source.Filter}
-	p.place.Dev = p.id.Dev
+	p = part{source: dir.Source, filter: source.Filter}
+	p.place.Dev = dir.Stat.Dev
 	if w.opts.OneFileSystem && !w.opts.ByDevice {
 		if p.place, err = fsx.FD(dir.FD).Place(); err != nil {
 			return p, err
 		}
 	}
 	crosses := false
-	if n.parent != nil {
+	if n.parent == nil {
+		if p.scope, err = source.List.rootScope(ctx); err != nil {
+			return p, err
+		}
+	} else {
 		above := n.parent.part(dir.Source)
-		n.depth, p.scope, p.filter = n.parent.depth+1, above.scope.enter(n.name), above.filter
-		if above.scope.isImplied(n.name) && excludes(p.filter, dir.Path, true) {
+		child := above.scope.listed.child(n.name)
+		p.scope, p.filter, p.ancestors = above.scope.at(child), above.filter, above.ancestors
+		if p.scope.isImplied(child) && excludes(p.filter, dir.Path, true) {
 			p.scope.whole, p.scope.unlimited = false, false
 		}
-		crosses = above.place != p.place && (!p.scope.operands || p.scope.listed == nil)
+		crosses = above.place != p.place && (!p.scope.operands || !child.exists())
 	}
 	if n.depth > maxDepth {
 		return p, errTooDeep
 	}
-	for above := n.parent; w.opts.FollowLinks && above != nil; above = above.parent {
-		if above.part(dir.Source).id == p.id {
+	if w.opts.FollowLinks {
+		id := fsx.IDOf(&dir.Stat)
+		if p.ancestors.has(id) {
 			return p, errLoop
 		}
+		p.ancestors = p.ancestors.with(id)
 	}
 	switch {
 	case crosses && (w.opts.OneFileSystem || isKernelView(dir.FD)):
@@ -135,8 +159,8 @@ func isKernelView(fd int) bool {
 	return kind.IsKernelView() || kind == unix.TMPFS_MAGIC && fsx.TypeOf(fd) == "devtmpfs"
 }
 
-func (w *Walker[S]) list(dir *Dir, p *part, buf []byte, unreadable error) (err error) {
-	if dir.Coverage == MountPoint || dir.Coverage == Listed && p.scope.listed == nil {
+func (w *Walker[S]) list(ctx context.Context, dir *Dir, p *part, buf []byte, unreadable error) (err error) {
+	if dir.Coverage == MountPoint || dir.Coverage == Listed && !p.scope.listed.exists() {
 		return nil
 	}
 	if p.filter != nil {
@@ -144,27 +168,8 @@ func (w *Walker[S]) list(dir *Dir, p *part, buf []byte, unreadable error) (err e
 			return err
 		}
 	}
-	add := func(entry fsx.Dirent, spelled, implied bool) {
-		directory := entry.IsDir(dir.FD, w.opts.FollowLinks || spelled)
-		if p.filter != nil && !implied && p.filter.Excludes(fsx.Join(dir.Path, entry.Name), directory) {
-			return
-		}
-		if directory {
-			// Only root can read fsck's directory, and it is not the user's data.
-			if fsx.IsLostAndFound(dir.FD, entry.Name) && unix.Faccessat(dir.FD, entry.Name, unix.R_OK, 0) == unix.EACCES {
-				return
-			}
-			entry.Type = unix.DT_DIR
-		}
-		entry.Source = uint16(p.source)
-		dir.entries = append(dir.entries, entry)
-	}
-
-	for name := range p.scope.names() {
-		entry := fsx.Dirent{Name: name}
-		if p.scope.demanded(name) != nil || dir.Coverage != Whole && entry.IsDir(dir.FD, w.opts.FollowLinks) {
-			add(entry, p.scope.isSpelledOut(name), p.scope.isImplied(name))
-		}
+	if err := w.listNamed(ctx, dir, p); err != nil {
+		return err
 	}
 	if dir.Coverage != Whole {
 		return nil
@@ -172,29 +177,71 @@ func (w *Walker[S]) list(dir *Dir, p *part, buf []byte, unreadable error) (err e
 	if unreadable != nil {
 		return unreadable
 	}
-	return fsx.ReadDir(dir.FD, buf, func(entry fsx.Dirent) {
-		if p.scope.demanded(entry.Name) == nil {
-			add(entry, false, false)
+	return fsx.ReadDirContext(ctx, dir.FD, buf, func(entry fsx.Dirent) {
+		if p.scope.listed.child(entry.Name).isDemanded() {
+			return
+		}
+		if entry, selected := w.judge(dir, p, entry, listed{}); selected {
+			dir.listing.entries = append(dir.listing.entries, entry)
 		}
 	})
+}
+
+// listNamed adds the entries that the List names.
+func (w *Walker[S]) listNamed(ctx context.Context, dir *Dir, p *part) error {
+	byPicks := dir.Coverage != Whole && len(w.sources) == 1
+	dir.listing.from = p.scope.listed
+	for record, child := range p.scope.listed.children() {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		entry := fsx.Dirent{Name: p.scope.listed.nextName(record)}
+		if !child.isDemanded() && (dir.Coverage == Whole || !entry.IsDir(dir.FD, w.opts.FollowLinks)) {
+			continue
+		}
+		switch entry, selected := w.judge(dir, p, entry, child); {
+		case selected && byPicks:
+			dir.listing.addPick(record, isDir(entry))
+		case selected:
+			dir.listing.entries = append(dir.listing.entries, entry)
+		}
+	}
+	return nil
+}
+
+// judge applies the filter to an entry, and fills in its source and whether it is a directory.
+func (w *Walker[S]) judge(dir *Dir, p *part, entry fsx.Dirent, inList listed) (_ fsx.Dirent, selected bool) {
+	directory := entry.IsDir(dir.FD, w.opts.FollowLinks || p.scope.isSpelledOut(inList))
+	if p.filter != nil && !p.scope.isImplied(inList) && p.filter.Excludes(fsx.Join(dir.Path, entry.Name), directory) {
+		return entry, false
+	}
+	if directory {
+		// Only root can read fsck's directory, and it is not the user's data.
+		if fsx.IsLostAndFound(dir.FD, entry.Name) && unix.Faccessat(dir.FD, entry.Name, unix.R_OK, 0) == unix.EACCES {
+			return entry, false
+		}
+		entry.Type = unix.DT_DIR
+	}
+	entry.Source = uint16(p.source)
+	return entry, true
 }
 
 // examine fills in the entry's Stat.
 func (w *Walker[S]) examine(entry *Entry, in scope) (err error) {
 	entry.Stat, err = fsx.Ref{FD: entry.FD, Name: entry.Name, Follow: w.opts.FollowLinks}.Stat()
-	listed := in.demanded(entry.Name)
+	listed := in.listed.child(entry.Name)
 	switch {
 	case err == unix.ENOENT:
 		if st, err := fsx.At(entry.FD, entry.Name).Stat(); err == nil && fsx.IsSymlink(&st) {
 			return errDangling
 		}
-		if listed != nil {
+		if listed.isDemanded() {
 			return errNotFound
 		}
 	case err != nil:
 	case fsx.IsDir(&entry.Stat):
 		return errTypeChange
-	case listed.isUsedAsDirectory():
+	case listed.isDemanded() && listed.isUsedAsDirectory():
 		return errListedDir
 	}
 	return err

@@ -1,17 +1,23 @@
 package walk
 
 import (
+	"io/fs"
+
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/fsx"
 )
 
-// A Filter leaves entries out. Paths lead from the root, which is ".".
+// A Filter leaves entries out. Paths are relative to the root, which is ".".
 type Filter interface {
 	// Excludes judges one entry, not the directories above it.
 	Excludes(path string, isDir bool) bool
-	// In returns the filter for what the open directory at path holds, given
-	// that this one is its parent's. Most filters return themselves.
+	// In is called on the filter of a directory's parent. It returns the filter
+	// for the entries of that directory, which is open as dir and lies at path.
+	// Most filters return themselves.
+	//
+	// Options.Selects has no directory to offer, and passes -1. If In then
+	// fails, the parent's filter stays in force.
 	In(dir int, path string) (Filter, error)
 }
 
@@ -24,11 +30,11 @@ type Source struct {
 
 // part is what one source gives to a directory of the walk.
 type part struct {
-	source int
-	id     fsx.ID
-	place  fsx.Place // Mount is set only if the walk stops at mounts
-	scope  scope
-	filter Filter
+	source    int
+	ancestors *ancestors // itself included; only with FollowLinks
+	place     fsx.Place  // Mount is set only if the walk stops at mounts
+	scope     scope
+	filter    Filter
 }
 
 func excludes(filter Filter, path string, isDir bool) bool {
@@ -38,17 +44,13 @@ func excludes(filter Filter, path string, isDir bool) bool {
 // Reopen opens a directory that the walk has visited, for *at calls only. The
 // caller closes it.
 func (w *Walker[S]) Reopen(source int, path string) (int, error) {
-	return w.openIn(source, path, func(from int, rest string) (int, error) {
-		return fsx.OpenDir(from, rest, unix.O_PATH, w.opts.FollowLinks)
-	})
+	return w.openIn(source, path, func(from *fsx.Subdirs, rest string) (int, error) { return from.Open(rest, unix.O_PATH) })
 }
 
-// openDir settles for a directory that cannot be listed, since a mount point
-// or the parent of a named file need not be.
+// openDir also opens a directory that may not be listed, and says so in
+// unreadable. A mount point, or the parent of a named file, needs no listing.
 func (w *Walker[S]) openDir(source int, path string) (fd int, unreadable, err error) {
-	fd, err = w.openIn(source, path, func(from int, rest string) (int, error) {
-		return fsx.OpenListing(from, rest, w.opts.FollowLinks)
-	})
+	fd, err = w.openIn(source, path, (*fsx.Subdirs).OpenListing)
 	if err == unix.EACCES {
 		unreadable = err
 		fd, err = w.Reopen(source, path)
@@ -58,22 +60,30 @@ func (w *Walker[S]) openDir(source int, path string) (fd int, unreadable, err er
 
 // openIn follows the part of a path that the user spelled out, and leaves the
 // rest to open. Only the first root is kept open: there may be thousands.
-func (w *Walker[S]) openIn(source int, path string, open func(from int, rest string) (int, error)) (_ int, err error) {
-	from := w.root
+func (w *Walker[S]) openIn(source int, path string, open func(from *fsx.Subdirs, rest string) (int, error)) (_ int, err error) {
+	if w.closed.Load() {
+		return -1, fs.ErrClosed
+	}
+	spelled, rest := w.sources[source].List.splitSpelled(path)
+	if source == 0 && spelled == "" {
+		return open(&w.root, rest)
+	}
+	from := w.root.Root
 	if source > 0 {
 		if from, err = fsx.OpenRoot(w.sources[source].Root); err != nil {
 			return -1, err
 		}
 		defer fsx.Close(from)
 	}
-	spelled, rest := w.sources[source].List.splitSpelled(path)
 	if spelled != "" {
 		if from, err = fsx.Open(from, spelled, unix.O_PATH|unix.O_DIRECTORY, 0, true); err != nil {
 			return -1, err
 		}
 		defer fsx.Close(from)
 	}
-	return open(from, rest)
+	below := &fsx.Subdirs{Root: from, Follow: w.opts.FollowLinks}
+	defer below.Close()
+	return open(below, rest)
 }
 
 // switchSource points entry.FD at the entry's directory in another source.
@@ -84,7 +94,8 @@ func (w *Walker[S]) switchSource(entry *Entry, source int) error {
 	if entry.FD != entry.Dir.FD {
 		fsx.Close(entry.FD)
 	}
-	if entry.FD, entry.Source = entry.Dir.FD, entry.Dir.Source; source == entry.Source {
+	entry.FD, entry.Source = entry.Dir.FD, entry.Dir.Source
+	if source == entry.Source {
 		return nil
 	}
 	fd, err := w.Reopen(source, entry.Dir.Path)

@@ -3,7 +3,7 @@
 // Everything is opened relative to descriptors, so paths may be of any length
 // and a symlink is never followed by accident. A directory is open only while
 // its own entries are being visited: a walk needs about one descriptor for
-// each goroutine, however deep the tree.
+// each goroutine, and a few more in a very deep tree.
 package walk
 
 import (
@@ -26,9 +26,9 @@ type Options struct {
 	Filter Filter
 	// List, if set, limits the walk to the paths in it.
 	List *List
-	// Merge is further trees, walked as one with the root, which is source 0.
-	// Directories of one name are merged, and win over other entries of that
-	// name; otherwise the earliest source wins.
+	// Merge lists more trees to walk as one with the root, which is source 0.
+	// Directories that have the same name are merged. A directory wins over any
+	// other entry of its name. Otherwise the earliest source wins.
 	Merge []Source
 	// OneFileSystem does not enter a directory on another mount or device than
 	// its parent: a disk, a bind mount or a btrfs subvolume. A single file that
@@ -66,7 +66,7 @@ type Visitor[S any] interface {
 	Visited(dir S)
 	// Leave follows everything below the directory, even in a cancelled walk.
 	Leave(dir S)
-	// Fail reports what could not be read, by its path from a source's root.
+	// Fail reports what could not be read, by its path relative to a source's root.
 	// The error matches fs.ErrNotExist only if it vanished during the walk.
 	Fail(err *fs.PathError, source int)
 	// Idle is called before the goroutine waits for more work.
@@ -75,15 +75,16 @@ type Visitor[S any] interface {
 
 // Walker shares one walk among the goroutines that call Run.
 type Walker[S any] struct {
-	root    int
+	root    fsx.Subdirs
+	closed  atomic.Bool
 	sources []Source
 	opts    Options
 
 	mu      sync.Mutex
 	changed *sync.Cond
-	waiting []subdir[S] // a stack, so that the walk stays deep and narrow
-	open    []*node[S]  // directories whose entries are being visited
-	busy    int         // goroutines that may yet find more work
+	waiting []subdirs[S] // a stack, so that the walk stays deep and narrow
+	open    []*node[S]   // directories whose entries are being visited
+	busy    int          // goroutines that may yet find more work
 }
 
 // node is a directory between Enter and Leave.
@@ -91,6 +92,11 @@ type node[S any] struct {
 	parent *node[S]
 	name   string
 	depth  int
+	// The path is head's path, if there is a head, and then tail. If every node
+	// kept its whole path, a deep tree would need quadratic memory.
+	head *node[S]
+	tail string
+
 	parts  []part           // in the order of their sources
 	alsoIn map[string][]int // for a subdirectory, the sources after its first
 	state  S
@@ -101,10 +107,32 @@ type node[S any] struct {
 	holds    atomic.Int64 // its own entries, and each subdirectory not yet left
 }
 
+// subdirs is the subdirectories of parent that no goroutine has taken yet.
+type subdirs[S any] struct {
+	parent  *node[S]
+	listing listing
+	taken   int
+}
+
 type subdir[S any] struct {
-	parent *node[S]
+	parent *node[S] // nil for the root
 	name   string
 	source int
+}
+
+func (s subdir[S]) newNode() *node[S] {
+	const namesInTail = 32
+	n := &node[S]{parent: s.parent, name: s.name, tail: s.name, visitors: 1}
+	if s.parent == nil {
+		return n
+	}
+	n.depth = s.parent.depth + 1
+	if n.depth%namesInTail == 0 {
+		n.head = s.parent
+	} else {
+		n.head, n.tail = s.parent.head, fsx.Join(s.parent.tail, s.name)
+	}
+	return n
 }
 
 // New prepares a walk of the directory at root, which may itself be a symlink.
@@ -116,19 +144,30 @@ func New[S any](root string, opts Options) (*Walker[S], error) {
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: root, Err: err}
 	}
-	w := &Walker[S]{root: fd, opts: opts, waiting: []subdir[S]{{name: "."}}}
+	w := &Walker[S]{root: fsx.Subdirs{Root: fd, Follow: opts.FollowLinks}, opts: opts}
+	w.waiting = []subdirs[S]{{listing: listing{entries: []fsx.Dirent{{Name: "."}}}}}
 	w.sources = append([]Source{{root, opts.Filter, opts.List}}, opts.Merge...)
 	w.changed = sync.NewCond(&w.mu)
 	return w, nil
 }
 
-// Close frees the walker after every Run has returned.
-func (w *Walker[S]) Close() error { return unix.Close(w.root) }
+// Close frees the walker after every Run has returned. A second call does nothing.
+func (w *Walker[S]) Close() error {
+	if w.closed.Swap(true) {
+		return nil
+	}
+	w.root.Close()
+	return unix.Close(w.root.Root)
+}
 
 // Run takes part in the walk, and returns when all of it is done or ctx has
-// ended. Goroutines take a directory each, and share one only when no other
-// is waiting, since work in one directory queues on its lock.
+// ended. Each goroutine takes a directory of its own. They share one only when
+// no other is waiting, because the kernel locks a directory for each change.
+// A nil visitor sees nothing.
 func (w *Walker[S]) Run(ctx context.Context, v Visitor[S]) {
+	if v == nil {
+		v = noVisitor[S]{}
+	}
 	buf := make([]byte, fsx.DirBufferSize)
 	for {
 		sub, n, ok := w.take(v)
@@ -142,7 +181,8 @@ func (w *Walker[S]) Run(ctx context.Context, v Visitor[S]) {
 			w.visit(ctx, v, n)
 		}
 		w.mu.Lock()
-		if w.busy--; w.busy == 0 {
+		w.busy--
+		if w.busy == 0 {
 			w.changed.Broadcast()
 		}
 		w.mu.Unlock()
@@ -154,15 +194,12 @@ func (w *Walker[S]) take(v Visitor[S]) (subdir[S], *node[S], bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for idled := false; ; idled = true {
-		if last := len(w.waiting) - 1; last >= 0 {
-			sub := w.waiting[last]
-			w.waiting[last] = subdir[S]{}
-			w.waiting = w.waiting[:last]
+		if len(w.waiting) > 0 {
 			w.busy++
-			return sub, nil, true
+			return w.pop(), nil, true
 		}
 		for _, n := range w.open {
-			if n.next.Load() < int64(len(n.dir.entries)) {
+			if n.next.Load() < int64(n.dir.listing.len()) {
 				n.visitors++
 				w.busy++
 				return subdir[S]{}, n, true
@@ -181,21 +218,39 @@ func (w *Walker[S]) take(v Visitor[S]) (subdir[S], *node[S], bool) {
 	}
 }
 
+// pop takes the next waiting directory. The caller holds w.mu.
+func (w *Walker[S]) pop() subdir[S] {
+	last := len(w.waiting) - 1
+	top := &w.waiting[last]
+	entry := top.listing.at(top.taken)
+	sub := subdir[S]{top.parent, entry.Name, int(entry.Source)}
+	top.taken++
+	if top.taken == top.listing.len() {
+		w.waiting = slices.Delete(w.waiting, last, last+1)
+	}
+	return sub
+}
+
 // enter lists a directory and offers its subdirectories to all goroutines.
 func (w *Walker[S]) enter(ctx context.Context, v Visitor[S], sub subdir[S], buf []byte) *node[S] {
-	n := &node[S]{parent: sub.parent, name: sub.name, visitors: 1}
-	if ctx.Err() != nil || !w.admit(v, n, w.sourcesOf(sub), buf) {
+	if ctx.Err() != nil {
+		sub.parent.release(v)
+		return nil
+	}
+	n := sub.newNode()
+	admitted := w.admit(ctx, v, n, w.sourcesOf(sub), buf)
+	if !admitted {
 		n.parent.release(v)
 		return nil
 	}
-	subdirs := n.dir.entries[:n.dir.subdirs]
-	n.next.Store(int64(len(subdirs)))
-	n.holds.Store(int64(len(subdirs)) + 1)
+	dirs := n.dir.listing.subdirs()
+	n.next.Store(int64(dirs.len()))
+	n.holds.Store(int64(dirs.len()) + 1)
 
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, entry := range slices.Backward(subdirs) {
-		w.waiting = append(w.waiting, subdir[S]{n, entry.Name, int(entry.Source)})
+	if dirs.len() > 0 {
+		w.waiting = append(w.waiting, subdirs[S]{parent: n, listing: dirs})
 	}
 	w.open = append(w.open, n)
 	w.changed.Broadcast()
@@ -213,15 +268,17 @@ func (w *Walker[S]) sourcesOf(sub subdir[S]) []int {
 	return all
 }
 
-func (w *Walker[S]) admit(v Visitor[S], n *node[S], sources []int, buf []byte) (ok bool) {
-	if w.read(v, n, sources, buf); n.dir == nil {
+func (w *Walker[S]) admit(ctx context.Context, v Visitor[S], n *node[S], sources []int, buf []byte) (ok bool) {
+	n.dir = w.read(ctx, v, n, sources, buf)
+	if n.dir == nil {
 		return false
 	}
 	var parent S
 	if n.parent != nil {
 		parent = n.parent.state
 	}
-	if n.state, ok = v.Enter(n.dir, parent); !ok {
+	n.state, ok = v.Enter(n.dir, parent)
+	if !ok {
 		fsx.Close(n.dir.FD)
 	}
 	return ok
@@ -232,11 +289,11 @@ func (w *Walker[S]) admit(v Visitor[S], n *node[S], sources []int, buf []byte) (
 func (w *Walker[S]) visit(ctx context.Context, v Visitor[S], n *node[S]) {
 	dir := n.dir
 	entry := Entry{Dir: dir, FD: dir.FD, Source: dir.Source}
-	for i := n.next.Add(1) - 1; i < int64(len(dir.entries)); i = n.next.Add(1) - 1 {
+	for i := n.next.Add(1) - 1; i < int64(dir.listing.len()); i = n.next.Add(1) - 1 {
 		if ctx.Err() != nil {
 			continue
 		}
-		listed := dir.entries[i]
+		listed := dir.listing.at(int(i))
 		entry.Name, entry.Unexamined = listed.Name, dir.Lazy && listed.Type == unix.DT_REG
 		err := w.switchSource(&entry, int(listed.Source))
 		if entry.Unexamined {
