@@ -15,9 +15,10 @@ type Rules struct {
 	// NUL says that the lines of merged files end in a NUL byte.
 	NUL bool
 
-	list     []rule
-	ignores  kinds
-	skipRoot bool // the root's own merge files do not count
+	list        []rule
+	hasDirMerge bool // saves a search of the list in every directory
+	ignores     kinds
+	skipRoot    bool // the root's own merge files do not count
 }
 
 // kinds is a set of kinds of rule.
@@ -32,8 +33,8 @@ const (
 type rule struct {
 	pattern
 	kind kinds
-	// An anchored pattern from a directory's own file starts at that directory:
-	// below leads to it from the root, or above from it to the root.
+	// An anchored pattern from a directory's own file starts at that directory.
+	// below is its path relative to the root, or above is the root's relative to it.
 	below, above string
 
 	// A dir-merge rule has no pattern, and stands for the rules found so far.
@@ -60,6 +61,15 @@ func (r *Rules) addPlain(text string, kind kinds) error {
 	case strings.HasPrefix(text, "- "):
 		text, kind = text[2:], exclude
 	}
+	return r.AddPattern(text, kind == include)
+}
+
+// AddPattern adds an include or an exclude rule. All of text is the pattern.
+func (r *Rules) AddPattern(text string, includes bool) error {
+	kind := exclude
+	if includes {
+		kind = include
+	}
 	added, err := newRule(text, kind)
 	if err == nil {
 		r.list = append(r.list, added)
@@ -81,21 +91,23 @@ func newRule(text string, kind kinds) (rule, error) {
 // IsEmpty reports that there are no rules.
 func (r *Rules) IsEmpty() bool { return len(r.list) == 0 }
 
-// Excludes reports whether the rules leave out the entry at path, which leads
-// from the root. It judges that entry alone, not the directories above it.
+// Excludes reports whether the rules leave out the entry at path, which is
+// relative to the root. It judges that entry alone, not the directories above it.
 func (r *Rules) Excludes(path string, isDir bool) bool {
-	return r.firstMatch(r.list, path, isDir)&(exclude|protect) != 0
+	entry := newSubject(path, isDir)
+	return r.firstMatch(r.list, &entry)&(exclude|protect) != 0
 }
 
-func (r *Rules) firstMatch(list []rule, path string, isDir bool) kinds {
+func (r *Rules) firstMatch(list []rule, entry *subject) kinds {
 	for i := range list {
 		switch one := &list[i]; {
+		case !one.mayMatch(entry):
 		case one.perDir != nil:
-			if kind := r.firstMatch(one.found, path, isDir); kind != 0 {
+			if kind := r.firstMatch(one.found, entry); kind != 0 {
 				return kind
 			}
 		case one.kind&r.ignores == 0:
-			if rest, ok := strings.CutPrefix(path, one.below); ok && one.matches(one.above+rest, isDir) {
+			if rest, ok := strings.CutPrefix(entry.path, one.below); ok && one.matches(one.above+rest, entry.name, entry.isDir) {
 				return one.kind
 			}
 		}

@@ -32,18 +32,19 @@ type merge struct {
 
 // parser adds rules to a list.
 type parser struct {
-	list    []rule
-	cleared bool
-	nul     bool
-	open    Opener
-	depth   int
+	list          []rule
+	cleared       bool
+	addedDirMerge bool
+	nul           bool
+	open          Opener
+	depth         int
 }
 
 // Add adds a rule in the syntax of rsync's --filter.
 func (r *Rules) Add(line string, open Opener) error {
 	p := parser{list: r.list, nul: r.NUL, open: open}
 	err := p.add(line)
-	r.list = p.list
+	r.list, r.hasDirMerge = p.list, r.hasDirMerge || p.addedDirMerge
 	return err
 }
 
@@ -135,7 +136,7 @@ func (p *parser) addMerge(perDir bool, modifiers, path string) error {
 		return p.read(&m)
 	}
 	m.scanFrom, m.name = path[:slash+1], path[slash+1:]
-	p.list = append(p.list, rule{perDir: &m})
+	p.list, p.addedDirMerge = append(p.list, rule{perDir: &m}), true
 	return nil
 }
 

@@ -8,109 +8,142 @@ import (
 	"unicode/utf8"
 )
 
-// pattern is one of rsync's wildcard patterns. It is matched as a regular
-// expression, which takes linear time whatever a user writes.
+// pattern is one of rsync's wildcard patterns. It matches bytes, not characters.
 type pattern struct {
-	dirOnly  bool
-	nameOnly bool   // it sees only the last component
-	anchored bool   // it must match from the root
-	suffix   string // every match ends with this, which rules most paths out cheaply
+	// What the literal parts need in an entry's path, and in its own name.
+	inPath, inName fingerprint
 
-	wildcards *regexp.Regexp // nil if suffix is the whole pattern
-	andBelow  bool           // it ended in ***, so dir/*** matches dir too
+	dirOnly  bool
+	anchored bool // it must match from the root
+	andBelow bool // it ended in ***, so dir/*** matches dir too
+
+	literal string // the whole pattern, if steps is nil
+	steps   []step
+	// names is how many names at the end of a path the steps can match. With a
+	// ** it is 0, and unless they are anchored the steps start with **/.
+	names int
 }
 
 func compile(text string) (p pattern, err error) {
 	if len(text) > 1 {
 		text, p.dirOnly = strings.CutSuffix(text, "/")
 	}
-	p.nameOnly = !strings.Contains(text, "/") && !strings.Contains(text, "**")
 	text, p.anchored = strings.CutPrefix(text, "/")
 	if !strings.ContainsAny(text, "*?[") { // a backslash is then an ordinary byte
-		p.suffix = text
+		p.literal = text
+		p.inName.add(lastNames(text, 1))
+		p.inPath.add(text)
 		return p, nil
 	}
 
 	p.andBelow = strings.HasSuffix(text, "***")
-	p.suffix = text[strings.LastIndexAny(text, `*?]\`)+1:]
-	start := `(?:^|/)`
-	if p.anchored {
-		start = `^`
-	} else if rest := strings.TrimLeft(text, "*"); strings.HasPrefix(text, "**") && strings.HasPrefix(rest, "/") {
+	if rest := strings.TrimLeft(text, "*"); !p.anchored && strings.HasPrefix(text, "**") && strings.HasPrefix(rest, "/") {
 		text = rest[1:] // **/name matches at the top too
 	}
-	body, err := translate(text)
-	if err != nil {
+	if p.steps, err = parseSteps(text); err != nil {
 		return p, err
 	}
-	p.suffix = strings.TrimPrefix(p.suffix, "/")
-	p.wildcards, err = regexp.Compile(`(?s)` + start + body + `$`)
-	return p, err
+	p.takeFingerprints()
+	p.names = 1
+	for _, s := range p.steps {
+		if s.stars == 2 {
+			p.names = 0
+			break
+		}
+		if s.isLiteral() && s.only == '/' {
+			p.names++
+		}
+	}
+	if p.names == 0 && !p.anchored {
+		p.steps = append([]step{{stars: 2}, {only: '/'}}, p.steps...)
+	}
+	return p, nil
 }
 
-func (p *pattern) matches(path string, isDir bool) bool {
-	if p.dirOnly && !isDir || !strings.HasSuffix(path, p.suffix) {
-		return false
+// takeFingerprints leaves slashes out, since dir/*** matches a path without one.
+func (p *pattern) takeFingerprints() {
+	var run []byte
+	for _, s := range p.steps {
+		if s.isLiteral() && s.only != '/' {
+			run = append(run, s.only)
+			pair := string(run[max(0, len(run)-2):])
+			p.inPath.add(pair)
+			p.inName.add(pair)
+			continue
+		}
+		run = run[:0]
+		if s.stars == 2 || s.isLiteral() {
+			p.inName = fingerprint{}
+		}
 	}
-	if p.wildcards == nil {
-		before := path[:len(path)-len(p.suffix)]
-		return before == "" || !p.anchored && strings.HasSuffix(before, "/")
+	if p.andBelow {
+		p.inName = fingerprint{}
 	}
-	if p.nameOnly {
-		path = path[strings.LastIndexByte(path, '/')+1:]
+}
+
+func (p *pattern) mayMatch(s *subject) bool {
+	return s.namePrint.covers(p.inName) && s.pathPrint.covers(p.inPath) && (s.isDir || !p.dirOnly)
+}
+
+// matches is for a path that mayMatch has let through, and name is its last.
+func (p *pattern) matches(path, name string, isDir bool) bool {
+	if p.steps == nil {
+		before, found := strings.CutSuffix(path, p.literal)
+		return found && (before == "" || !p.anchored && strings.HasSuffix(before, "/"))
 	}
 	if p.andBelow && isDir {
-		path += "/"
+		path, name = path+"/", ""
 	}
-	return p.wildcards.MatchString(bytesAsRunes(path))
+	switch {
+	case p.anchored:
+		return matchSteps(p.steps, path)
+	case p.names == 1:
+		return matchSteps(p.steps, name)
+	case p.names > 1:
+		return matchSteps(p.steps, lastNames(path, p.names))
+	}
+	return matchSteps(p.steps[2:], path) || matchSteps(p.steps, path)
 }
 
-// bytesAsRunes lets regexp, which reads UTF-8, match byte by byte as rsync does.
-func bytesAsRunes(s string) string {
-	if !strings.ContainsFunc(s, func(r rune) bool { return r >= utf8.RuneSelf }) {
-		return s
-	}
-	runes := make([]rune, len(s))
-	for i := range len(s) {
-		runes[i] = rune(s[i])
-	}
-	return string(runes)
-}
-
-func literal(b byte) string { return fmt.Sprintf(`\x{%x}`, b) }
-
-// translate turns wildcards into a regular expression.
-func translate(text string) (string, error) {
-	var out strings.Builder
+func parseSteps(text string) ([]step, error) {
+	steps := make([]step, 0, len(text))
 	for text != "" {
-		piece, used := literal(text[0]), 1
+		next, used := step{only: text[0]}, 1
 		switch text[0] {
 		case '*':
-			piece, used = `[^/]*`, len(text)-len(strings.TrimLeft(text, "*"))
-			if used > 1 {
-				piece = `.*`
-			}
+			used = len(text) - len(strings.TrimLeft(text, "*"))
+			next.stars = uint8(min(used, 2))
 		case '?':
-			piece = `[^/]`
+			next.takes = newClass(&[256]bool{}, true)
 		case '\\':
 			if len(text) == 1 {
-				return "", errors.New(`the pattern ends in a lone \`)
+				return nil, errors.New(`the pattern ends in a lone \`)
 			}
-			piece, used = literal(text[1]), 2
+			next.only, used = text[1], 2
 		case '[':
 			var err error
-			if piece, used, err = translateClass(text); err != nil {
-				return "", err
+			if next.takes, used, err = parseClass(text); err != nil {
+				return nil, err
 			}
 		}
-		out.WriteString(piece)
-		text = text[used:]
+		steps, text = append(steps, next), text[used:]
 	}
-	return out.String(), nil
+	return steps, nil
 }
 
-// translateClass reads the [...] that text starts with. No class matches a slash.
-func translateClass(text string) (class string, used int, err error) {
+// newClass never takes a slash.
+func newClass(members *[256]bool, negated bool) *byteSet {
+	class := &byteSet{}
+	for b, member := range members {
+		if member != negated && b != '/' {
+			class.add(byte(b))
+		}
+	}
+	return class
+}
+
+// parseClass reads the [...] that text starts with.
+func parseClass(text string) (class *byteSet, used int, err error) {
 	var members [256]bool
 	negated := strings.HasPrefix(text, "[!") || strings.HasPrefix(text, "[^")
 	first := 1
@@ -127,7 +160,7 @@ func translateClass(text string) (class string, used int, err error) {
 	for used = first; used < len(text) && (used == first || text[used] != ']'); {
 		if end := strings.IndexByte(text[used:], ']'); strings.HasPrefix(text[used:], "[:") && end > 2 && text[used+end-1] == ':' {
 			if err := addNamedClass(&members, text[used+2:used+end-1]); err != nil {
-				return "", 0, err
+				return nil, 0, err
 			}
 			used += end + 1
 			continue
@@ -142,16 +175,9 @@ func translateClass(text string) (class string, used int, err error) {
 		}
 	}
 	if used == len(text) {
-		return "", 0, errors.New(`the pattern has a [ with no ]; write \[ for the character itself`)
+		return nil, 0, errors.New(`the pattern has a [ with no ]; write \[ for the character itself`)
 	}
-
-	class = `[\x{100}` // no byte matches this, but a class may not be empty
-	for b, member := range members {
-		if member != negated && b != '/' {
-			class += literal(byte(b))
-		}
-	}
-	return class + "]", used + 1, nil
+	return newClass(&members, negated), used + 1, nil
 }
 
 func addNamedClass(members *[256]bool, name string) error {

@@ -79,7 +79,7 @@ func isDirMerge(one rule) bool { return one.perDir != nil }
 // In returns the rules for the entries of the open directory at path, given
 // that r are those of its parent.
 func (r *Rules) In(dir int, path string) (walk.Filter, error) {
-	if !slices.ContainsFunc(r.list, isDirMerge) || path == "." && r.skipRoot {
+	if !r.hasDirMerge || path == "." && r.skipRoot {
 		return r, nil
 	}
 	at := visit{dir: dir}
@@ -136,6 +136,9 @@ func (r *Rules) readInto(one *rule, at visit) (err error) {
 	for i := range p.list {
 		if p.list[i].anchored {
 			p.list[i].below, p.list[i].above = at.below, at.above
+		}
+		if at.above != "" { // the pattern may name directories that the entry's path lacks
+			p.list[i].inPath = fingerprint{}
 		}
 	}
 	if p.cleared || one.perDir.noInherit {
