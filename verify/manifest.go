@@ -23,25 +23,30 @@ import (
 
 // Manifest checks the files in dir against the hashes that list holds, as
 // written by "ringsync sync --manifest" or by xxh128sum. With Strict, a regular
-// file that the manifest lacks is a finding too. A damaged line is a finding;
-// a manifest that does not even start well is an error.
+// file that the manifest lacks is a finding too. report may be nil.
+//
+// A damaged line is a finding that gives its number, and the other lines are
+// still checked. If the first entry is damaged, that is an error instead: the
+// file is probably not a manifest.
 func Manifest(ctx context.Context, list io.Reader, dir string, opts Options, report func(Finding)) (Summary, error) {
 	root, err := fsx.OpenRoot(dir)
 	if err != nil {
 		return Summary{}, &fs.PathError{Op: "open", Path: dir, Err: err}
 	}
 	defer fsx.Close(root)
-	c := &manifestCheck{opts: opts, dir: dir, root: root, findings: findings{report: report}, listed: map[string]bool{}}
+	c := &manifestCheck{opts: opts, dir: dir, findings: findings{report: report}, listed: map[string]bool{}}
+	c.dirs = fsx.Subdirs{Root: root, Follow: opts.Select.FollowLinks}
+	defer c.dirs.Close()
 
 	queue := make(chan hashedPath, 256)
 	var checkers sync.WaitGroup
 	for range opts.jobs() {
 		checkers.Go(func() {
-			hasher := opts.newHasher(1)
+			hasher := newHasher(opts, 1)
 			defer hasher.Close()
 			for file := range queue {
-				c.check(ctx, &hasher, file)
-				opts.countFile()
+				c.check(ctx, hasher, file)
+				hasher.forgetFile()
 			}
 		})
 	}
@@ -53,6 +58,9 @@ func Manifest(ctx context.Context, list io.Reader, dir string, opts Options, rep
 	}
 	if ctx.Err() != nil {
 		err = ctx.Err()
+	}
+	if err == nil && c.summary == (Summary{}) {
+		c.warnOfNothingChecked()
 	}
 	return c.summary, err
 }
@@ -66,31 +74,47 @@ type manifestCheck struct {
 	findings
 	opts    Options
 	dir     string
-	root    int
+	dirs    fsx.Subdirs
 	started bool            // the manifest has had an entry
 	listed  map[string]bool // filled only for Strict
 }
 
+func (c *manifestCheck) warnOfNothingChecked() {
+	if c.started {
+		c.opts.warn("no file in the manifest is selected, so none was checked")
+	} else {
+		c.opts.warn("the manifest names no file to check")
+	}
+}
+
 func (c *manifestCheck) read(ctx context.Context, list io.Reader, queue chan<- hashedPath) error {
-	err := lines.Read(list, false, func(line string, number int) error {
-		if manifest.IsComment(line) {
-			return nil
+	selects := c.opts.Select.Selector(c.dirs.Root)
+	err := lines.ReadDamaged(list, false, func(line string, number int, err error) error {
+		var file hashedPath
+		if err == nil && manifest.IsComment(line) {
+			return ctx.Err()
 		}
-		sum, path, err := manifest.Parse(line)
+		if err == nil {
+			file.sum, file.path, err = manifest.Parse(line)
+		}
 		if err != nil && !c.started {
 			return err
 		}
 		c.started = true
 		if err == nil {
-			path, err = c.relative(path)
+			file.path, err = c.relative(file.path)
+		}
+		selected := false
+		if err == nil {
+			selected, err = selects(file.path, false)
 		}
 		if err != nil {
 			c.add(Finding{Kind: Failed, Err: fmt.Errorf("manifest: line %d: %w", number, err)})
-		} else if c.opts.Select.Selects(path, false) {
+		} else if selected {
 			if c.opts.Strict {
-				c.listed[path] = true
+				c.listed[file.path] = true
 			}
-			queue <- hashedPath{sum, path}
+			queue <- file
 		}
 		return ctx.Err()
 	})
@@ -116,11 +140,11 @@ func (c *manifestCheck) relative(path string) (string, error) {
 	return "", fmt.Errorf("%s is not a path inside %s", text.Quote(path), text.Quote(c.dir))
 }
 
-func (c *manifestCheck) check(ctx context.Context, hasher *digest.Reader, file hashedPath) {
+func (c *manifestCheck) check(ctx context.Context, hasher *hasher, file hashedPath) {
 	ref := fsx.Ref{Name: filepath.Base(file.path), Follow: c.opts.Select.FollowLinks}
 	var st unix.Stat_t
 	var err error
-	if ref.FD, err = fsx.OpenDir(c.root, filepath.Dir(file.path), unix.O_PATH, ref.Follow); err == nil {
+	if ref.FD, err = c.dirs.Open(filepath.Dir(file.path), unix.O_PATH); err == nil {
 		defer fsx.Close(ref.FD)
 		st, err = ref.Stat()
 	}
@@ -132,13 +156,14 @@ func (c *manifestCheck) check(ctx context.Context, hasher *digest.Reader, file h
 	case !fsx.IsRegular(&st):
 		c.differs(file.path, "a "+fsx.TypeName(&st)+", not a file")
 	default:
-		switch sum, size, err := hasher.Named(ctx, ref, c.opts.Direct); {
+		switch sum, size, err := hasher.sum(ctx, ref); {
 		case err != nil:
 			c.fail("read", fsx.Under(c.dir, file.path), err)
 		case sum != file.sum:
 			c.differs(file.path, "content")
 		default:
 			c.matched(size)
+			hasher.countFile(size)
 		}
 	}
 }
@@ -154,8 +179,23 @@ func (c *manifestCheck) findUnlisted(ctx context.Context, list io.Reader) error 
 		var failure *fs.PathError
 		if errors.As(err, &failure) {
 			c.fail(failure.Op, fsx.Under(c.dir, path), failure.Err)
-		} else if fsx.IsRegular(st) && !c.listed[path] && fsx.IDOf(st) != self {
+		} else if fsx.IsRegular(st) && !c.listed[path] && fsx.IDOf(st) != self && !c.isInLostAndFound(path) {
 			c.add(Finding{Kind: Extra, Path: path})
 		}
 	})
+}
+
+// isInLostAndFound reports a file that fsck put in its own directory.
+func (c *manifestCheck) isInLostAndFound(path string) bool {
+	const name = "lost+found"
+	above, _, found := strings.Cut("./"+path, "/"+name+"/")
+	if !found {
+		return false
+	}
+	fd, err := c.dirs.Open(filepath.Clean(above), unix.O_PATH)
+	if err != nil {
+		return false
+	}
+	defer fsx.Close(fd)
+	return fsx.IsLostAndFound(fd, name)
 }

@@ -1,25 +1,29 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/digest"
 	"ringsync/internal/fsx"
 	"ringsync/internal/meta"
 	"ringsync/internal/operand"
+	"ringsync/internal/text"
 	"ringsync/walk"
 )
 
 // Trees compares dst with src, which is a directory or one file: the type of
 // each entry, link targets, device numbers and content. Findings go to report,
-// one call at a time. The error is for a comparison that could not start, or
-// that ctx cut short.
+// one call at a time; it may be nil.
+//
+// The error is for a comparison that could not start, or that ctx cut short.
+// It cannot start if dst is src itself, or is a selected directory inside src.
 func Trees(ctx context.Context, src, dst string, opts Options, report func(Finding)) (Summary, error) {
 	if len(opts.Select.Merge) > 0 {
 		return Summary{}, errors.New("merged trees cannot be verified")
@@ -42,48 +46,79 @@ func Trees(ctx context.Context, src, dst string, opts Options, report func(Findi
 	}
 	defer fsx.Close(root)
 
-	c := &comparison{opts: opts, pair: pair, root: root, findings: findings{report: report}}
+	c := &comparison{opts: opts, pair: pair, copies: fsx.Subdirs{Root: root}, findings: findings{report: report}}
+	defer c.copies.Close()
+	if c.overlap, err = findOverlap(pair, opts.Select); err != nil {
+		return Summary{}, err
+	}
 	inParallel(opts.jobs(), func() {
-		v := &comparer{comparison: c, ctx: ctx, hasher: opts.newHasher(2)}
+		v := &comparer{comparison: c, ctx: ctx, hasher: newHasher(opts, 2)}
 		defer v.hasher.Close()
 		walker.Run(ctx, v)
 	})
+	if ctx.Err() == nil && c.summary.OK() {
+		c.warnOfWeakProof()
+	}
 	return c.summary, ctx.Err()
 }
 
 // comparison is what the goroutines of one Trees call share.
 type comparison struct {
 	findings
-	opts  Options
-	pair  operand.Pair
-	root  int
-	links linkTable
+	opts    Options
+	pair    operand.Pair
+	copies  fsx.Subdirs // the directories of the copy
+	overlap overlap
+	links   linkTable
+
+	visited      atomic.Bool  // something other than a directory was selected
+	sharedInodes atomic.Int64 // files whose copy is a hard link to them
+}
+
+func (c *comparison) warnOfWeakProof() {
+	source := text.Quote(c.pair.Src(cmp.Or(c.pair.SrcName, ".")))
+	switch shared := c.sharedInodes.Load(); {
+	case shared > 0:
+		c.opts.warn(fmt.Sprintf("%d of the files in %s are hard links to the source, not separate copies", shared, text.Quote(c.pair.DstDir)))
+	case c.visited.Load():
+	case c.opts.Select.Filter != nil || c.opts.Select.List != nil:
+		c.opts.warn("no file in source " + source + " is selected, so none was checked")
+	default:
+		c.opts.warn("source " + source + " is empty of files, so none was checked; is a disk not mounted?")
+	}
 }
 
 // copyDir is the copy of a source directory.
 type copyDir struct {
 	fd     int
 	absent bool // so all below it is missing
+
+	// With Strict and OneFileSystem: where it lies, and whether that is in a
+	// mount inside the copy. A sync deletes nothing there, so nothing is extra.
+	place      fsx.Place
+	otherMount bool
 }
 
 // comparer is one goroutine's walk.Visitor.
 type comparer struct {
 	*comparison
-	ctx    context.Context
-	hasher digest.Reader
+	ctx     context.Context
+	hasher  *hasher
+	listBuf []byte
 }
 
 func (c *comparer) Enter(dir *walk.Dir, parent copyDir) (copyDir, bool) {
+	if c.opts.Select.FollowLinks && dir.Path != "." && dir.Coverage != walk.MountPoint && c.overlap.liesInCopy(dir.FD) {
+		c.fail("check", c.pair.Src(dir.Path), errLeadsToCopy)
+		return copyDir{}, false
+	}
 	fd, err := -1, error(unix.ENOENT)
 	if !parent.absent {
-		fd, err = fsx.OpenDir(c.root, dir.Path, unix.O_PATH, false)
+		fd, err = c.copies.Open(dir.Path, unix.O_PATH)
 	}
 	switch err {
 	case nil:
-		if c.opts.Strict && !c.pair.IsFile() {
-			c.compareDirectories(dir, fd)
-		}
-		return copyDir{fd: fd}, true
+		return c.enterCopy(dir, fd, parent)
 	case unix.ENOENT:
 		c.add(Finding{Kind: Missing, Path: dir.Path})
 	case unix.ENOTDIR, unix.ELOOP:
@@ -95,9 +130,35 @@ func (c *comparer) Enter(dir *walk.Dir, parent copyDir) (copyDir, bool) {
 	return copyDir{absent: true}, true
 }
 
+// enterCopy takes over fd, the open copy of dir.
+func (c *comparer) enterCopy(dir *walk.Dir, fd int, parent copyDir) (copyDir, bool) {
+	state := copyDir{fd: fd}
+	if c.pair.IsFile() {
+		return state, true
+	}
+	st, err := fsx.FD(fd).Stat()
+	if err == nil && fsx.IDOf(&st) == fsx.IDOf(&dir.Stat) && dir.Coverage != walk.MountPoint {
+		err = errIsSource
+	}
+	if err == nil && c.opts.Strict && c.opts.Select.OneFileSystem {
+		state.place, err = placeOf(fsx.FD(fd), c.opts.Select)
+		state.otherMount = dir.Path != "." && (parent.otherMount || state.place != parent.place)
+	}
+	if err != nil {
+		c.fail("check", c.pair.Dst(dir.Path), err)
+		fsx.Close(fd)
+		return copyDir{}, false
+	}
+	if c.opts.Strict {
+		c.compareDirectories(dir, state, st)
+	}
+	return state, true
+}
+
 func (c *comparer) Visit(entry *walk.Entry, dir copyDir) {
+	c.visited.Store(true)
 	e := entries{
-		path:    fsx.Join(entry.Dir.Path, entry.Name),
+		dir:     entry.Dir.Path,
 		src:     fsx.Ref{FD: entry.Dir.FD, Name: entry.Name, Follow: c.opts.Select.FollowLinks},
 		dst:     fsx.At(dir.fd, c.pair.Counterpart(entry.Name)),
 		srcStat: entry.Stat,
@@ -108,16 +169,23 @@ func (c *comparer) Visit(entry *walk.Entry, dir copyDir) {
 	}
 	switch {
 	case err == unix.ENOENT:
-		c.add(Finding{Kind: Missing, Path: c.pair.Counterpart(e.path)})
+		c.add(Finding{Kind: Missing, Path: c.pair.Counterpart(e.path())})
 	case err != nil:
-		c.fail("stat", c.pair.Dst(e.path), err)
+		c.fail("stat", c.pair.Dst(e.path()), err)
+	case e.src.Follow && !c.pair.IsFile() && c.overlap.leadsToCopy(e.src):
+		c.fail("check", c.pair.Src(e.path()), errLeadsToCopy)
+	case e.isOneEntry():
+		c.fail("check", c.pair.Dst(e.path()), errIsSource)
 	default:
+		if e.isOneInode() && fsx.IsRegular(&e.srcStat) {
+			c.sharedInodes.Add(1)
+		}
 		detail := c.compareContent(&e)
 		if detail == "" && c.opts.Strict {
 			detail = c.compareMetadata(&e)
 		}
 		if detail != "" {
-			c.differs(c.pair.Counterpart(e.path), detail)
+			c.differs(c.pair.Counterpart(e.path()), detail)
 		}
 	}
 }
@@ -136,9 +204,18 @@ func (c *comparer) Fail(err *fs.PathError, _ int) { c.fail(err.Op, c.pair.Src(er
 
 // entries is an entry and its copy.
 type entries struct {
-	path             string
+	dir              string
 	src, dst         fsx.Ref
 	srcStat, dstStat unix.Stat_t
+	statOnly         bool // a mount point, of which a sync copies no xattrs
+}
+
+// path is built only for a finding: in a deep tree it is long.
+func (e *entries) path() string {
+	if e.src.Name == "." {
+		return e.dir
+	}
+	return fsx.Join(e.dir, e.src.Name)
 }
 
 // compareContent says what differs, or nothing.
@@ -160,9 +237,9 @@ func (c *comparer) compareContent(e *entries) string {
 	case src.Size != dst.Size && src.Blocks > 0: // files in /proc and /sys have no blocks, and misstate their size
 		return fmt.Sprintf("%d bytes, not %d", dst.Size, src.Size)
 	default:
-		defer c.opts.countFile()
-		want, size, srcErr := c.hasher.Named(c.ctx, e.src, c.opts.Direct)
-		got, _, dstErr := c.hasher.Named(c.ctx, e.dst, c.opts.Direct)
+		defer c.hasher.forgetFile()
+		want, size, srcErr := c.hasher.sum(c.ctx, e.src)
+		got, _, dstErr := c.hasher.sum(c.ctx, e.dst)
 		if !c.bothRead(e, srcErr, dstErr) {
 			return ""
 		}
@@ -170,20 +247,24 @@ func (c *comparer) compareContent(e *entries) string {
 			return "content"
 		}
 		c.matched(size)
+		c.hasher.countFile(size)
 	}
 	return ""
 }
 
 func (c *comparer) bothRead(e *entries, srcErr, dstErr error) bool {
 	if srcErr != nil {
-		c.fail("read", c.pair.Src(e.path), srcErr)
+		c.fail("read", c.pair.Src(e.path()), srcErr)
 	} else if dstErr != nil {
-		c.fail("read", c.pair.Dst(e.path), dstErr)
+		c.fail("read", c.pair.Dst(e.path()), dstErr)
 	}
 	return srcErr == nil && dstErr == nil
 }
 
 func (c *comparer) compareMetadata(e *entries) string {
+	if e.statOnly {
+		return meta.FromStat(&e.srcStat).Diff(meta.FromStat(&e.dstStat)).String()
+	}
 	want, srcErr := meta.Complete(e.src, &e.srcStat)
 	got, dstErr := meta.Complete(e.dst, &e.dstStat)
 	if !c.bothRead(e, os.NewSyscallError("read xattrs of", srcErr), os.NewSyscallError("read xattrs of", dstErr)) {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"sync"
 
-	"ringsync/internal/digest"
 	"ringsync/internal/fsx"
 	"ringsync/walk"
 )
@@ -23,26 +22,24 @@ type Options struct {
 	Direct bool
 	// Jobs is the number of files read at once; 0 picks a default.
 	Jobs int
-	// Progress, if set, is told from any goroutine of further files and bytes checked.
+	// Progress, if set, is called from any goroutine with more files and bytes
+	// that match. The calls add up to the Summary's Files and Bytes. A large file
+	// is reported while it is read, so if it turns out not to match, one call
+	// takes its bytes back with a negative count.
 	Progress func(files, bytes int64)
+	// Warn, if set, is told why a comparison with no findings may prove less than
+	// it seems to: for example, because the source is empty.
+	Warn func(message string)
 }
 
-// newHasher returns a reader for which each byte read is 1/sides of a byte checked.
-func (o Options) newHasher(sides int) digest.Reader {
-	if o.Progress == nil {
-		return digest.Reader{}
-	}
-	return digest.Reader{OnRead: func(bytes int) { o.Progress(0, int64(bytes/sides)) }}
-}
-
-func (o Options) countFile() {
-	if o.Progress != nil {
-		o.Progress(1, 0)
+func (o Options) warn(message string) {
+	if o.Warn != nil {
+		o.Warn(message)
 	}
 }
 
-// descriptorsPerJob is two directories, a file, and one to spare for opening them.
-const descriptorsPerJob = 4
+// descriptorsPerJob is two directories, a file or a third directory, and two to open those with.
+const descriptorsPerJob = 5
 
 func (o Options) jobs() int { return fsx.FitJobs(o.Jobs, descriptorsPerJob) }
 
@@ -60,7 +57,7 @@ const (
 // A Finding is one entry that is not as it should be.
 type Finding struct {
 	Kind Kind
-	// Path leads from the root of the copy. It is empty for Failed.
+	// Path is relative to the root of the copy. It is empty for Failed.
 	Path string
 	// Detail says what differs, for people.
 	Detail string
@@ -104,7 +101,9 @@ func (f *findings) add(finding Finding) {
 	case Failed:
 		f.summary.Failed++
 	}
-	f.report(finding)
+	if f.report != nil {
+		f.report(finding)
+	}
 }
 
 func (f *findings) differs(path, detail string) {

@@ -41,6 +41,7 @@ func runVerify(c *cli.Context, term *terminal, chosen *selection) error {
 		return err
 	}
 	opts := verify.Options{Strict: c.Bool("strict"), Direct: c.Bool("direct"), Jobs: int(jobs)}
+	opts.Warn = func(message string) { chosen.warn(c, message) }
 	if opts.Select, err = chosen.options(c); err != nil {
 		return err
 	}
@@ -94,11 +95,7 @@ func verifyManifest(c *cli.Context, term *terminal, opts verify.Options) (verify
 		return verify.Summary{}, fmt.Errorf("--manifest %s: %w", text.Quote(path), err)
 	}
 	defer list.Close()
-	summary, err := verify.Manifest(c.Context, list, args[0], opts, term.finding)
-	if err == nil && summary == (verify.Summary{}) {
-		term.warning("the manifest names no file to check")
-	}
-	return summary, err
+	return verify.Manifest(c.Context, list, args[0], opts, term.finding)
 }
 
 func (t *terminal) finding(f verify.Finding) {

@@ -20,31 +20,65 @@ const maxLength = 4 << 20
 // in LF, CRLF or CR, or with nul set, in a NUL byte and nothing else. A byte
 // order mark is dropped, and UTF-16 that has one is converted.
 func Read(r io.Reader, nul bool, use func(line string, number int) error) error {
-	split := splitText
+	return ReadDamaged(r, nul, func(line string, number int, damage error) error {
+		if damage != nil {
+			return damage
+		}
+		return use(line, number)
+	})
+}
+
+// ReadDamaged is Read for a caller that can go on after a line that is not
+// text, or is too long. It gets such a line as an empty one, with the damage.
+func ReadDamaged(r io.Reader, nul bool, use func(line string, number int, damage error) error) error {
+	limit := lengthLimit{split: splitText}
 	if nul {
-		split = splitNUL
+		limit.split = splitNUL
 	} else {
 		r = decode(r)
 	}
 	scanner := bufio.NewScanner(r)
 	scanner.Buffer(nil, maxLength)
-	scanner.Split(split)
-	number := 1
-	for ; scanner.Scan(); number++ {
+	scanner.Split(limit.next)
+	for number := 1; scanner.Scan(); number++ {
 		var err error
-		if line := scanner.Text(); strings.Contains(line, "\x00") {
-			err = errors.New("a NUL byte, but lines of text were expected")
-		} else if line != "" {
-			err = use(line, number)
+		switch line := scanner.Text(); {
+		case strings.Contains(line, "\x00"):
+			err = use("", number, errors.New("a NUL byte, but lines of text were expected"))
+		case limit.exceeded:
+			err = use("", number, fmt.Errorf("longer than %d MiB", maxLength>>20))
+		case line != "":
+			err = use(line, number, nil)
 		}
 		if err != nil {
 			return fmt.Errorf("line %d: %w", number, err)
 		}
 	}
-	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
-		return fmt.Errorf("line %d: longer than %d MiB", number, maxLength>>20)
-	}
 	return scanner.Err()
+}
+
+// lengthLimit cuts a line that fills the scanner's buffer, and drops the rest of it.
+type lengthLimit struct {
+	split    bufio.SplitFunc
+	exceeded bool // the latest line was cut, and its end has not come yet
+}
+
+func (l *lengthLimit) next(data []byte, atEOF bool) (int, []byte, error) {
+	used, line, err := l.split(data, atEOF)
+	switch {
+	case used == 0 && len(data) >= maxLength:
+		used = len(data) - 1 // the last byte may be the CR of a CRLF
+		if !l.exceeded {
+			line = data[:used]
+		}
+		l.exceeded = true
+	case used > 0 && l.exceeded:
+		l.exceeded = false
+		// The scanner stops if it gets no line at the end of the input, so go on to the next.
+		more, line, err := l.split(data[used:], atEOF)
+		return used + more, line, err
+	}
+	return used, line, err
 }
 
 // ReadList is Read for rules and paths. It skips blank lines and, as rsync
@@ -67,10 +101,14 @@ func decode(r io.Reader) io.Reader {
 		return failingReader{err}
 	case bytes.HasPrefix(head, []byte("\xef\xbb\xbf")):
 		_, _ = buffered.Discard(3)
-	case bytes.HasPrefix(head, []byte("\xff\xfe")), bytes.HasPrefix(head, []byte("\xfe\xff")):
+	case isUTF16(head):
 		return transform.NewReader(buffered, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder())
 	}
 	return buffered
+}
+
+func isUTF16(head []byte) bool {
+	return bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff"))
 }
 
 type failingReader struct{ err error }

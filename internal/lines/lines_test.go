@@ -35,3 +35,17 @@ func TestBadLinesAreNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestReadingGoesOnAfterALongLine(t *testing.T) {
+	const limit = 4 << 20
+	for _, length := range []int{limit - 1, limit, 2*limit - 2} { // a CRLF straddles the buffer's end, or just misses it
+		got := ""
+		err := lines.ReadDamaged(strings.NewReader(strings.Repeat("x", length)+"\r\nb\r\nc"), false, func(line string, number int, damage error) error {
+			got += fmt.Sprintf("%d:%s:%v;", number, line, damage != nil)
+			return nil
+		})
+		if got != "1::true;2:b:false;3:c:false;" || err != nil {
+			t.Errorf("length %d: got %.80q, %v", length, got, err)
+		}
+	}
+}

@@ -1,0 +1,60 @@
+package verify
+
+import (
+	"context"
+
+	"ringsync/internal/digest"
+	"ringsync/internal/fsx"
+)
+
+// reportEvery is how much of a file is read before Progress hears of it.
+const reportEvery = 4 << 20
+
+// hasher hashes one goroutine's files, and tells Options.Progress how far it is.
+type hasher struct {
+	reader   digest.Reader
+	direct   bool
+	progress func(files, bytes int64)
+
+	sides    int64 // how many times each byte is read: in the source and the copy, or only once
+	read     int64 // of the present file, on all sides
+	reported int64 // of the present file
+}
+
+func newHasher(opts Options, sides int64) *hasher {
+	h := &hasher{direct: opts.Direct, progress: opts.Progress, sides: sides}
+	if h.progress != nil {
+		h.reader.OnRead = h.onRead
+	}
+	return h
+}
+
+func (h *hasher) Close() { h.reader.Close() }
+
+func (h *hasher) sum(ctx context.Context, file fsx.Ref) (digest.Sum, int64, error) {
+	return h.reader.Named(ctx, file, h.direct)
+}
+
+func (h *hasher) onRead(bytes int) {
+	h.read += int64(bytes)
+	if more := h.read/h.sides - h.reported; more >= reportEvery {
+		h.reported += more
+		h.progress(0, more)
+	}
+}
+
+// countFile reports the rest of a file that matched.
+func (h *hasher) countFile(size int64) {
+	if h.progress != nil {
+		h.progress(1, size-h.reported)
+	}
+	h.read, h.reported = 0, 0
+}
+
+// forgetFile takes back what was reported of a file, unless it was counted.
+func (h *hasher) forgetFile() {
+	if h.reported != 0 {
+		h.progress(0, -h.reported)
+	}
+	h.read, h.reported = 0, 0
+}

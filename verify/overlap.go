@@ -1,0 +1,118 @@
+package verify
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/fsx"
+	"ringsync/internal/operand"
+	"ringsync/internal/text"
+	"ringsync/walk"
+)
+
+// An entry always matches itself, so comparing the two proves nothing.
+var (
+	errIsSource    = errors.New("it is the source itself, not a copy")
+	errLeadsToCopy = errors.New("the symlink leads into the destination, so the copy would vouch for itself")
+)
+
+// overlap is where the two trees really lie.
+type overlap struct{ source, dest string }
+
+// findOverlap refuses a destination that is the source, or a selected part of it.
+func findOverlap(pair operand.Pair, selection walk.Options) (o overlap, err error) {
+	src, dst := pair.Src("."), pair.Dst(".")
+	kind := "directory"
+	if pair.IsFile() {
+		src, dst, kind = pair.Src(pair.SrcName), pair.Dst(pair.SrcName), "file"
+	}
+	srcInfo, srcErr := os.Stat(src)
+	dstInfo, dstErr := os.Stat(dst)
+	if srcErr == nil && dstErr == nil && os.SameFile(srcInfo, dstInfo) {
+		return o, fmt.Errorf("%s and %s are the same %s, so there is no copy to check", text.Quote(src), text.Quote(dst), kind)
+	}
+	if pair.IsFile() {
+		return o, nil
+	}
+	if o.source, err = operand.Real(src); err != nil {
+		return o, err
+	}
+	if o.dest, err = operand.Real(dst); err != nil {
+		return o, err
+	}
+	for _, path := range operand.Inside(fsx.ReadMounts(), o.source, o.dest) {
+		if path != "." && reaches(src, path, selection) {
+			return o, fmt.Errorf("destination %s is inside source %s; pass --exclude %s", text.Quote(dst), text.Quote(src), text.Quote("/"+path))
+		}
+	}
+	return o, nil
+}
+
+// reaches reports whether a walk of root would enter the directory at path.
+// What cannot be read is left for the walk to report.
+func reaches(root, path string, selection walk.Options) bool {
+	fd, err := fsx.OpenRoot(root)
+	if err != nil {
+		return false
+	}
+	defer fsx.Close(fd)
+	top, _ := placeOf(fsx.FD(fd), selection)
+	for above := path; selection.OneFileSystem && above != "."; above = filepath.Dir(above) {
+		if place, _ := placeOf(fsx.At(fd, above), selection); place != top {
+			return false
+		}
+	}
+	selected, _ := selection.Selector(fd)(path, true)
+	return selected
+}
+
+// placeOf returns what OneFileSystem compares.
+func placeOf(dir fsx.Ref, selection walk.Options) (fsx.Place, error) {
+	place, err := dir.Place()
+	if selection.ByDevice {
+		place.Mount = 0
+	}
+	return place, err
+}
+
+// liesInCopy reports an open entry of the source that is really in the destination.
+func (o overlap) liesInCopy(fd int) bool {
+	path, err := os.Readlink(fsx.ProcPath(fd))
+	if err != nil {
+		return false
+	}
+	_, inDest := fsx.Within(o.dest, path)
+	_, inSource := fsx.Within(o.source, path)
+	// If one tree holds the other, the entry belongs to the inner one.
+	return inDest && (!inSource || len(o.dest) > len(o.source))
+}
+
+// leadsToCopy reports a symlink in the source whose target is in the destination.
+func (o overlap) leadsToCopy(entry fsx.Ref) bool {
+	if st, err := fsx.At(entry.FD, entry.Name).Stat(); err != nil || !fsx.IsSymlink(&st) {
+		return false
+	}
+	fd, err := fsx.Open(entry.FD, entry.Name, unix.O_PATH, 0, true)
+	if err != nil {
+		return false
+	}
+	defer fsx.Close(fd)
+	return o.liesInCopy(fd)
+}
+
+func (e *entries) isOneInode() bool { return fsx.IDOf(&e.srcStat) == fsx.IDOf(&e.dstStat) }
+
+// isOneEntry reports that a mount or a symlink shows one entry in both trees.
+// Two hard links are two entries: either name keeps the file if the other goes.
+func (e *entries) isOneEntry() bool {
+	if !e.isOneInode() {
+		return false
+	}
+	srcMounted, _ := e.src.IsMountPoint()
+	dstMounted, _ := e.dst.IsMountPoint()
+	return e.srcStat.Nlink <= 1 || srcMounted || dstMounted
+}
