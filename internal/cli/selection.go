@@ -1,14 +1,18 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"ringsync/internal/filter"
 	"ringsync/internal/fsx"
+	"ringsync/internal/lines"
 	"ringsync/internal/text"
 	"ringsync/walk"
 )
@@ -20,6 +24,8 @@ type selection struct {
 }
 
 type ruleFlag struct{ name, value string }
+
+func (f ruleFlag) isFile() bool { return strings.HasSuffix(f.name, "-from") }
 
 func (s *selection) flags() []cli.Flag {
 	const category = "Choosing entries:"
@@ -39,38 +45,111 @@ func (s *selection) flags() []cli.Flag {
 	}
 }
 
-func (s *selection) options(c *cli.Context) (walk.Options, error) {
-	opts := walk.Options{OneFileSystem: c.Bool("one-file-system"), FollowLinks: c.Bool("copy-links")}
-	nul, hasList := c.Bool("from0"), c.IsSet("files-from")
-	rules := &filter.Rules{}
-	if len(s.rules) > 0 {
-		opts.Filter = rules
-	}
-	for _, rule := range s.rules {
-		add := rules.Exclude
-		if strings.HasPrefix(rule.name, "include") {
-			add = rules.Include
-		}
-		var err error
-		if strings.HasSuffix(rule.name, "-from") {
-			hasList, err = true, s.term.in.ReadList(rule.value, nul, add)
-		} else {
-			err = add(rule.value)
-		}
-		if err != nil {
-			return opts, fmt.Errorf("--%s %s: %w", rule.name, text.Quote(rule.value), err)
-		}
-	}
-	if path := c.String("files-from"); path != "" {
-		opts.List = &walk.List{Recursive: c.Bool("recursive")}
-		if err := s.term.in.ReadList(path, nul, opts.List.Add); err != nil {
-			return opts, fmt.Errorf("--files-from %s: %w", text.Quote(path), err)
-		}
-	}
-	if nul && !hasList {
+func (s *selection) options(c *cli.Context) (opts walk.Options, err error) {
+	opts = walk.Options{OneFileSystem: c.Bool("one-file-system"), FollowLinks: c.Bool("copy-links")}
+	if c.Bool("from0") && !c.IsSet("files-from") && !slices.ContainsFunc(s.rules, ruleFlag.isFile) {
 		return opts, errors.New("-0 applies to lists, and none is given")
 	}
+	operands := findTrees(c.Args().Slice())
+	var rules []rule
+	if len(s.rules) > 0 {
+		if opts.Filter, rules, err = s.readRules(c); err != nil {
+			return opts, err
+		}
+	}
+	switch {
+	case c.String("files-from") != "":
+		if opts.List, err = s.readPaths(c, operands); err != nil {
+			return opts, err
+		}
+	case c.IsSet("files-from"):
+		s.warn(c, "--files-from names no file, so it limits nothing")
+	case c.Bool("recursive"):
+		s.warn(c, "-r does nothing without --files-from: directories are always taken with all that they hold")
+	}
+	if !c.Bool("quiet") {
+		for _, warning := range operands.ruleWarnings(c.Context, rules, opts) {
+			s.warn(c, warning)
+		}
+	}
 	return opts, nil
+}
+
+// readRules returns the filter, and the rules that are in force in it.
+func (s *selection) readRules(c *cli.Context) (walk.Filter, []rule, error) {
+	compiled := &filter.Rules{}
+	var rules []rule
+	for _, flag := range s.rules {
+		origin := "--" + flag.name
+		if flag.isFile() {
+			origin += " " + text.Quote(flag.value)
+		}
+		add := func(line string) error {
+			switch line {
+			case "":
+				return nil
+			case "!":
+				compiled, rules = &filter.Rules{}, nil
+				return nil
+			}
+			r := parseRule(line, origin, strings.HasPrefix(flag.name, "include"))
+			rules = append(rules, r)
+			return compiled.AddPattern(r.pattern, r.include)
+		}
+		var err error
+		if flag.isFile() {
+			err = s.readList(c, origin, flag.value, add)
+		} else {
+			err = add(flag.value)
+		}
+		if err != nil {
+			return nil, nil, fmt.Errorf("--%s %s: %w", flag.name, text.Quote(flag.value), err)
+		}
+	}
+	return compiled, rules, nil
+}
+
+func (s *selection) readPaths(c *cli.Context, operands trees) (*walk.List, error) {
+	const pathsChecked, longList = 100, 100_000
+	name := c.String("files-from")
+	origin := "--files-from " + text.Quote(name)
+	list := &walk.List{Recursive: c.Bool("recursive")}
+	count, warning := 0, ""
+	err := s.readList(c, origin, name, func(path string) error {
+		count++
+		if count <= pathsChecked && warning == "" {
+			warning = operands.pathWarning(path)
+		}
+		if count == longList {
+			// The list is now most of the heap, and Go would let as much garbage
+			// pile up again. It has no pointers, so collecting more often is cheap.
+			debug.SetGCPercent(20)
+		}
+		return list.Add(path)
+	})
+	if warning != "" {
+		s.warn(c, origin+": "+warning)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", origin, err)
+	}
+	return list, nil
+}
+
+// readList also warns of a text file under -0, which would be one long entry.
+func (s *selection) readList(c *cli.Context, origin, name string, use func(entry string) error) error {
+	file, err := s.term.in.Open(name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	nul := c.Bool("from0")
+	watched := &lines.TextSigns{Reader: file}
+	err = lines.ReadList(watched, nul, func(entry string) error { return cmp.Or(c.Err(), use(entry)) })
+	if nul && watched.LooksLikeText() {
+		s.warn(c, origin+": this is lines of text, but with -0 every list needs a NUL byte after each entry; leave out -0, or convert it with tr '\\n' '\\0'")
+	}
+	return err
 }
 
 // warn prints a warning, unless the command has -q.
