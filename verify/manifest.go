@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -53,14 +54,20 @@ func Manifest(ctx context.Context, list io.Reader, dir string, opts Options, rep
 	err = c.read(ctx, list, queue)
 	close(queue)
 	checkers.Wait()
-	if err == nil && (opts.Strict || !c.started) { // an empty manifest vouches only for an empty tree
-		err = c.findUnlisted(ctx, list)
+	switch {
+	case err != nil:
+	case opts.Strict || !c.started: // an empty manifest vouches only for an empty tree
+		err = c.findUnlisted(ctx, list, func(path string) { c.add(Finding{Kind: Extra, Path: path}) }, c.fail)
+	case opts.Select.List != nil && opts.Warn != nil:
+		err = c.warnOfUnlisted(ctx, list)
 	}
 	if ctx.Err() != nil {
 		err = ctx.Err()
 	}
-	if err == nil && c.summary == (Summary{}) {
-		c.warnOfNothingChecked()
+	if err == nil && !c.started {
+		opts.warn("the manifest names no file to check")
+	} else if err == nil && c.summary == (Summary{}) {
+		opts.warn("no file in the manifest is selected, so none was checked")
 	}
 	return c.summary, err
 }
@@ -76,15 +83,7 @@ type manifestCheck struct {
 	dir     string
 	dirs    fsx.Subdirs
 	started bool            // the manifest has had an entry
-	listed  map[string]bool // filled only for Strict
-}
-
-func (c *manifestCheck) warnOfNothingChecked() {
-	if c.started {
-		c.opts.warn("no file in the manifest is selected, so none was checked")
-	} else {
-		c.opts.warn("the manifest names no file to check")
-	}
+	listed  map[string]bool // filled only for Strict, or with a List
 }
 
 func (c *manifestCheck) read(ctx context.Context, list io.Reader, queue chan<- hashedPath) error {
@@ -111,7 +110,7 @@ func (c *manifestCheck) read(ctx context.Context, list io.Reader, queue chan<- h
 		if err != nil {
 			c.add(Finding{Kind: Failed, Err: fmt.Errorf("manifest: line %d: %w", number, err)})
 		} else if selected {
-			if c.opts.Strict {
+			if c.opts.Strict || c.opts.Select.List != nil {
 				c.listed[file.path] = true
 			}
 			queue <- file
@@ -149,6 +148,8 @@ func (c *manifestCheck) check(ctx context.Context, hasher *hasher, file hashedPa
 		st, err = ref.Stat()
 	}
 	switch {
+	case err == unix.ENOENT && strings.TrimRight(file.path, " \t") != file.path:
+		c.add(Finding{Kind: Missing, Path: file.path, Detail: "the space at the end of its manifest line counts as part of the name"})
 	case err == unix.ENOENT, err == unix.ENOTDIR, err == unix.ELOOP:
 		c.add(Finding{Kind: Missing, Path: file.path})
 	case err != nil:
@@ -168,7 +169,18 @@ func (c *manifestCheck) check(ctx context.Context, hasher *hasher, file hashedPa
 	}
 }
 
-func (c *manifestCheck) findUnlisted(ctx context.Context, list io.Reader) error {
+// warnOfUnlisted is for files that the user asked for by name, and that have no hash.
+func (c *manifestCheck) warnOfUnlisted(ctx context.Context, list io.Reader) error {
+	var unchecked atomic.Int64
+	err := c.findUnlisted(ctx, list, func(string) { unchecked.Add(1) }, func(_, _ string, _ error) {})
+	if n := unchecked.Load(); n > 0 && err == nil {
+		c.opts.warn(fmt.Sprintf("the manifest lacks %d of the files that the list selects, so those were not checked", n))
+	}
+	return err
+}
+
+// findUnlisted calls found, from any goroutine, for each selected regular file that the manifest lacks.
+func (c *manifestCheck) findUnlisted(ctx context.Context, list io.Reader, found func(path string), fail func(op, path string, err error)) error {
 	var self fsx.ID // a manifest kept in the tree cannot list itself
 	if file, ok := list.(interface{ Fd() uintptr }); ok {
 		if st, err := fsx.FD(int(file.Fd())).Stat(); err == nil {
@@ -178,9 +190,9 @@ func (c *manifestCheck) findUnlisted(ctx context.Context, list io.Reader) error 
 	return walk.Each(ctx, c.dir, c.opts.Select, c.opts.jobs(), func(path string, st *unix.Stat_t, err error) {
 		var failure *fs.PathError
 		if errors.As(err, &failure) {
-			c.fail(failure.Op, fsx.Under(c.dir, path), failure.Err)
+			fail(failure.Op, fsx.Under(c.dir, path), failure.Err)
 		} else if fsx.IsRegular(st) && !c.listed[path] && fsx.IDOf(st) != self && !c.isInLostAndFound(path) {
-			c.add(Finding{Kind: Extra, Path: path})
+			found(path)
 		}
 	})
 }

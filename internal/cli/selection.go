@@ -117,7 +117,7 @@ func (s *selection) readPaths(c *cli.Context, operands trees) (*walk.List, error
 	count, warning := 0, ""
 	err := s.readList(c, origin, name, func(path string) error {
 		count++
-		if count <= pathsChecked && warning == "" {
+		if warning == "" && (count <= pathsChecked || strings.HasSuffix(path, " ")) {
 			warning = operands.pathWarning(path)
 		}
 		if count == longList {

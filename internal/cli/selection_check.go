@@ -155,11 +155,15 @@ func includesAnyDirectory(rules []rule) bool {
 	return slices.ContainsFunc(rules, func(r rule) bool { return r.include && strings.Trim(r.pattern, "*/") == "" })
 }
 
-// pathWarning is for a path in --files-from that repeats the path of the tree.
+// pathWarning is for a path in --files-from that does not exist as it is
+// written, but does without the tree's own path or the spaces at its ends.
 func (t trees) pathWarning(path string) string {
-	rest, found := t.spellings.cutRoot(path)
-	if !found || rest == "" || t.holds(path) || !t.holds(rest) {
+	working, reason := strings.Trim(path, " \t"), "spaces at the ends of a path count"
+	if rest, found := t.spellings.cutRoot(working); found && !t.holds(working) {
+		working, reason = rest, "paths are relative to the top of the tree"
+	}
+	if working == path || working == "" || t.holds(path) || !t.holds(working) {
 		return ""
 	}
-	return fmt.Sprintf("paths in the list are relative to %s; write %s, not %s", quoted(t.roots[0]), quoted(rest), quoted(path))
+	return fmt.Sprintf("%s; write %s, not %s", reason, quoted(working), quoted(path))
 }

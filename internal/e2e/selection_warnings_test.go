@@ -47,6 +47,7 @@ func TestUselessSelectionsDrawAWarning(t *testing.T) {
 	b.sh(`$SYNC --exclude "$PWD/d/build" s d; ringsync verify --exclude "$PWD/d/build" s d`).count("write '/build'", 2)
 	b.sh(`$SYNC -q -r --exclude s/build s d; ringsync verify -q -0 --exclude-from text s d`).lacks(".")
 	b.exits(1, `find "$PWD/s/lib" | ringsync scan --files-from - s`).count("warning: .*write 'lib'", 1)
+	b.exits(1, `echo 'lib ' | ringsync scan --files-from - s`).count("warning: .*write 'lib'", 1)
 	b.exits(1, `find s/lib | ringsync scan --files-from - s`).count("warning: .*write 'lib'", 1)
 }
 

@@ -40,6 +40,9 @@ func TestVerifyWarnsWhenItChecksNothing(t *testing.T) {
 	b.sh("mkdir s empty; echo a > s/f; $SYNC --manifest m s d")
 	b.sh("ringsync verify empty d").has("warning: source empty is empty")
 	b.sh("ringsync verify --exclude f s d; ringsync verify --exclude f --manifest m d").count("warning: no file in .* is selected", 2)
+	b.sh(`touch d/new; printf 'f\nnew\n' | ringsync verify --files-from - --manifest m d`).has("warning: the manifest lacks 1 of the files")
+	b.exits(1, "ringsync verify --manifest /dev/null d").has("warning: the manifest names no file")
+	b.exits(1, "sed 's/$/ /' m | ringsync verify --manifest - d").has("^missing f .*the space at the end")
 	b.sh("ringsync verify -q empty d; ringsync verify -q --manifest /dev/null empty; ringsync verify s d").lacks("warning")
 }
 
