@@ -170,7 +170,7 @@ func (w *Walker[S]) Run(ctx context.Context, v Visitor[S]) {
 	}
 	buf := make([]byte, fsx.DirBufferSize)
 	for {
-		sub, n, ok := w.take(v)
+		sub, n, ok := w.take(ctx, v)
 		if !ok {
 			return
 		}
@@ -190,13 +190,13 @@ func (w *Walker[S]) Run(ctx context.Context, v Visitor[S]) {
 }
 
 // take returns a directory to enter, or else an open one to help with.
-func (w *Walker[S]) take(v Visitor[S]) (subdir[S], *node[S], bool) {
+func (w *Walker[S]) take(ctx context.Context, v Visitor[S]) (subdir[S], *node[S], bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for idled := false; ; idled = true {
 		if len(w.waiting) > 0 {
 			w.busy++
-			return w.pop(), nil, true
+			return w.pop(ctx), nil, true
 		}
 		for _, n := range w.open {
 			if n.next.Load() < int64(n.dir.listing.len()) {
@@ -218,13 +218,18 @@ func (w *Walker[S]) take(v Visitor[S]) (subdir[S], *node[S], bool) {
 	}
 }
 
-// pop takes the next waiting directory. The caller holds w.mu.
-func (w *Walker[S]) pop() subdir[S] {
+// pop takes the next waiting directory. Once ctx has ended it also drops that
+// directory's siblings, of which there may be millions. The caller holds w.mu.
+func (w *Walker[S]) pop(ctx context.Context) subdir[S] {
 	last := len(w.waiting) - 1
 	top := &w.waiting[last]
 	entry := top.listing.at(top.taken)
 	sub := subdir[S]{top.parent, entry.Name, int(entry.Source)}
 	top.taken++
+	if left := top.listing.len() - top.taken; left > 0 && ctx.Err() != nil {
+		top.parent.holds.Add(-int64(left)) // sub keeps its own hold, so this is not the last
+		top.taken += left
+	}
 	if top.taken == top.listing.len() {
 		w.waiting = slices.Delete(w.waiting, last, last+1)
 	}
@@ -291,7 +296,8 @@ func (w *Walker[S]) visit(ctx context.Context, v Visitor[S], n *node[S]) {
 	entry := Entry{Dir: dir, FD: dir.FD, Source: dir.Source}
 	for i := n.next.Add(1) - 1; i < int64(dir.listing.len()); i = n.next.Add(1) - 1 {
 		if ctx.Err() != nil {
-			continue
+			n.next.Store(int64(dir.listing.len()))
+			break
 		}
 		listed := dir.listing.at(int(i))
 		entry.Name, entry.Unexamined = listed.Name, dir.Lazy && listed.Type == unix.DT_REG
