@@ -55,7 +55,7 @@ func (s *session) prepare(t tree, mode Mode) error {
 		err = s.evict(t.path)
 	}
 	if !mode.needsCopy() {
-		touchMemory(s.ctx, t.needs() + 2*t.bytes)
+		touchMemory(s.ctx, t.needs()+2*t.bytes)
 	}
 	return err
 }

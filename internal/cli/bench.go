@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -73,9 +72,7 @@ func runBench(c *cli.Context, term *terminal) error {
 	if err != nil {
 		return err
 	}
-	// A command that had to make do with fewer workers would be timed unfairly.
-	needed := plentyOfThreads(fsx.DefaultJobs(), runtime.GOMAXPROCS(0))
-	if err := checkThreadLimit(fsx.ThreadLimit(needed), needed); err != nil {
+	if err := checkThreadsForChildren(); err != nil {
 		return err
 	}
 	opts.Progress = term.note

@@ -6,14 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"slices"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
 
 	"ringsync/engine"
-	"ringsync/internal/fsx"
 	"ringsync/internal/text"
 )
 
@@ -35,11 +33,9 @@ func Main(argv []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	term := newTerminal(stdin, stdout, stderr, cancel)
 	// Catching signals takes threads too. Without them only help and the like
 	// will run, and a signal may simply kill those.
-	term.tooFewThreads = checkThreadLimit(fsx.ThreadLimit(leastThreads), leastThreads)
+	term.tooFewThreads = startRuntime()
 	if term.tooFewThreads == nil {
 		defer cancelOnSignal(cancel)()
-	} else {
-		runtime.GOMAXPROCS(1)
 	}
 	defer term.out.cutOffWhenBlocked(ctx)()
 	defer term.errOut.cutOffWhenBlocked(ctx)()

@@ -114,6 +114,9 @@ func runLabNet(c *cli.Context, l lab.Lab) error {
 		}
 		counts = append(counts, n)
 	}
+	if err := checkThreadsForChildren(); err != nil {
+		return err
+	}
 	var ringFlags []string
 	for _, flag := range []string{"sqpoll", "zero-copy"} {
 		if c.Bool(flag) {

@@ -13,10 +13,13 @@ import (
 const (
 	// Go's monitor, poller and thread starter, two for signals, and two for the progress line.
 	fixedThreads = 7
-	// A job's own, its Go processor, and the kernel's workers for its ring.
-	threadsPerJob = 4
-	// A lone job can do with one kernel worker.
-	leastThreads = fixedThreads + 3
+	// The kernel's workers for one ring. A ring that can start none may wait for ever.
+	ringThreads = 2
+	// A job's own, its Go processor, and its ring's.
+	threadsPerJob = 2 + ringThreads
+	// Go starts a few more than it needs, when an idle one is not ready in time.
+	surplusThreads = 3
+	leastThreads   = fixedThreads + threadsPerJob + surplusThreads
 )
 
 // threadPlan is how a limit on threads is shared out.
@@ -49,6 +52,24 @@ func checkThreadLimit(limit, needed int) error {
 		needed, max(limit, 0))
 }
 
+// checkThreadsForChildren is for commands that time other processes. Those
+// would fail to start under a tight limit, or be timed with fewer workers.
+func checkThreadsForChildren() error {
+	needed := plentyOfThreads(fsx.DefaultJobs(), runtime.GOMAXPROCS(0))
+	return checkThreadLimit(fsx.ThreadLimit(needed), needed)
+}
+
+// startRuntime comes first in the process. Under a tight limit it leaves Go one
+// processor, since the collector starts a thread for each while lists are read.
+func startRuntime() (tooFewThreads error) {
+	plenty := plentyOfThreads(1, runtime.GOMAXPROCS(0))
+	limit := fsx.ThreadLimit(plenty)
+	if limit < plenty {
+		runtime.GOMAXPROCS(1)
+	}
+	return checkThreadLimit(limit, leastThreads)
+}
+
 // fitRuntime sets Go up for walking a tree, until done is called. It returns
 // the jobs that were asked for, where 0 is the default, or fewer if no more fit.
 func (t *terminal) fitRuntime(asked int) (jobs int, done func(), err error) {
@@ -59,7 +80,13 @@ func (t *terminal) fitRuntime(asked int) (jobs int, done func(), err error) {
 	}
 	plan := planThreads(limit, wanted, processors)
 	runtime.GOMAXPROCS(plan.processors)
-	reserveThreads(plan.reserved)
+	if plan.reserved > 0 {
+		reserveThreads(plan.reserved)
+		// With many processors, Go may have started more than planned before Main.
+		if err := checkThreadLimit(limit, fsx.OwnThreads()+plan.jobs*ringThreads); err != nil {
+			return 0, nil, err
+		}
+	}
 	if plan.jobs < wanted {
 		asked = plan.jobs
 	}

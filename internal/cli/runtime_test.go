@@ -9,7 +9,7 @@ func TestThreadPlansFitTheirLimit(t *testing.T) {
 			for limit := leastThreads; limit < plenty; limit++ {
 				plan := planThreads(limit, jobs, processors)
 				goThreads := fixedThreads + plan.processors + plan.jobs
-				if plan.jobs < 1 || plan.jobs > jobs || plan.reserved < goThreads || plan.reserved+plan.jobs > limit {
+				if plan.jobs < 1 || plan.jobs > jobs || plan.reserved < goThreads || plan.reserved+plan.jobs*ringThreads+surplusThreads > limit {
 					t.Fatalf("limit %d, %d jobs, %d processors: %+v", limit, jobs, processors, plan)
 				}
 			}

@@ -16,7 +16,7 @@ func (b *box) underThreadLimit(prefix string, works bool) {
 	prefix = "GOMAXPROCS=2 " + prefix + " ringsync "
 	b.sh(prefix + "--version")
 	if !works {
-		for command, code := range map[string]int{"sync s d": 2, "watch s d": 2, "scan s": 2, "bench s": 2, "rsync -a s/ d/": 14} {
+		for command, code := range map[string]int{"sync s d": 2, "watch s d": 2, "scan s": 2, "bench s": 2, "lab net": 2, "rsync -a s/ d/": 14} {
 			b.exits(code, prefix+command).has("too few threads").lacks("goroutine")
 		}
 		b.sh("test ! -e d")
@@ -37,7 +37,7 @@ func TestUserThreadLimit(t *testing.T) {
 	user := fmt.Sprintf("setpriv --reuid %d --regid %[1]d --clear-groups ", 1_000_000+os.Getpid())
 	limited := func(threads int) string { return fmt.Sprint(user, "prlimit --nproc=", threads) }
 	b.underThreadLimit(limited(8), false)
-	b.underThreadLimit(limited(10), true)
+	b.underThreadLimit(limited(14), true)
 	b.underThreadLimit(limited(40), true)
 	b.sh("prlimit --nproc=8 ringsync scan s") // it does not bind root
 
@@ -50,7 +50,7 @@ func TestUserThreadLimit(t *testing.T) {
 		})
 	}
 	b.underThreadLimit(limited(20), false)
-	b.underThreadLimit(limited(24), true)
+	b.underThreadLimit(limited(28), true)
 }
 
 func TestCgroupThreadLimit(t *testing.T) {
@@ -69,7 +69,7 @@ func TestCgroupThreadLimit(t *testing.T) {
 		testenv.Skip(t, "needs a cgroup with a limit on processes: "+err.Error())
 	}
 	testenv.Check(t, os.Mkdir(group+"/inner", 0o755))
-	for limit, works := range map[string]bool{"8": false, "12": true} {
+	for limit, works := range map[string]bool{"8": false, "14": true} {
 		testenv.Check(t, os.WriteFile(group+"/pids.max", []byte(limit), 0))
 		b.underThreadLimit(`sh -c 'echo $$ > `+group+`/inner/cgroup.procs; exec "$@"' sh`, works)
 	}
