@@ -4,8 +4,7 @@ import (
 	"context"
 	"io"
 	"os"
-	"runtime"
-	"sync"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -16,9 +15,8 @@ import (
 // stopped terminal blocks for ever, so after a signal a blocked stream is cut off.
 type stream struct {
 	to     io.Writer
-	file   *os.File // the same, if it is a file
-	mu     sync.Mutex
-	writer atomic.Int64 // the id of the thread that is in a write, or 0
+	file   *os.File     // the same, if it is a file
+	writes atomic.Int32 // under way
 }
 
 func newStream(to io.Writer) *stream {
@@ -27,12 +25,8 @@ func newStream(to io.Writer) *stream {
 }
 
 func (s *stream) Write(data []byte) (int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	s.writer.Store(int64(unix.Gettid()))
-	defer s.writer.Store(0)
+	s.writes.Add(1)
+	defer s.writes.Add(-1)
 	return s.to.Write(data)
 }
 
@@ -51,23 +45,22 @@ func (s *stream) cutOffWhenBlocked(ctx context.Context) (stop func()) {
 				return
 			case <-time.After(signalGrace / looks):
 			}
-			thread := int(s.writer.Load())
-			if thread == 0 {
-				continue
+			if s.writes.Load() > 0 {
+				busy++
 			}
-			if busy++; busy >= looks && s.file != nil {
-				s.cutOff(thread)
+			if busy >= looks && s.file != nil {
+				s.cutOff()
 			}
 		}
 	})
 	return func() { forget(); close(stopped) }
 }
 
-// cutOff makes the write that a thread is blocked in fail, and every later one.
+// cutOff makes a blocked write fail, and every later one.
 // It swaps the descriptor for one that takes no writes; closing it would let a
-// copied file take its number. The thread then gets a signal that Go ignores,
+// copied file take its number. Each thread then gets a signal that Go ignores,
 // and the kernel restarts the write on the new descriptor.
-func (s *stream) cutOff(thread int) {
+func (s *stream) cutOff() {
 	_ = s.file.SetWriteDeadline(time.Now()) // if it is non-blocking, Go waits and not the kernel
 	unwritable, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -75,5 +68,9 @@ func (s *stream) cutOff(thread int) {
 	}
 	_ = unix.Dup3(unwritable, s.fd(), 0)
 	_ = unix.Close(unwritable)
-	_ = unix.Tgkill(os.Getpid(), thread, unix.SIGURG)
+	threads, _ := os.ReadDir("/proc/self/task")
+	for _, thread := range threads {
+		id, _ := strconv.Atoi(thread.Name())
+		_ = unix.Tgkill(os.Getpid(), id, unix.SIGURG)
+	}
 }
