@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 	"syscall"
 	"testing"
@@ -73,4 +74,20 @@ func TestRingResumesAShortRead(t *testing.T) {
 	}()
 	fixture.CopyAll(t.Context(), e, f)
 	f.ExpectWhole(t)
+}
+
+func TestPollingIsRefusedWithoutADevice(t *testing.T) {
+	testenv.NeedRing(t)
+	e, err := engine.Open("uring", engine.Options{With: engine.IOPoll})
+	testenv.Check(t, err)
+	defer e.Close()
+	fuse := faultfs.Mount(t)
+	buffered, onFUSE := fixture.Local(t, 4096), fixture.New(t, fuse.Dir, fuse.Dir, 4096)
+	onFUSE.Job.Align = 4096
+	fixture.CopyAll(t.Context(), e, buffered, onFUSE)
+	for _, f := range []*fixture.File{buffered, onFUSE} {
+		if r := f.Result(t); !errors.Is(r.Err, engine.ErrUnavailable) {
+			t.Errorf("result %+v, want ErrUnavailable", r)
+		}
+	}
 }

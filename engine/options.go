@@ -56,7 +56,9 @@ const (
 	WorkerCap
 	// SQPoll has a kernel thread take requests without a system call. It displaces TaskRun.
 	SQPoll
-	// IOPoll polls the device for completions. Only O_DIRECT jobs can succeed.
+	// IOPoll polls the device for completions. Chunks shrink to what the devices
+	// take in one request. A job without Align, or on a device that cannot be
+	// polled, fails with an error that wraps ErrUnavailable.
 	IOPoll
 
 	defaultFeatures = RegisteredBuffers | TaskRun | WorkerCap

@@ -13,21 +13,23 @@ const uringName = "uring"
 // linked to a write of the same buffer. Pairs of many files are queued without
 // a system call, and the kernel is entered only when there is no room for more.
 type uring struct {
-	opts     Options
-	ring     *ring.Ring
-	thread   int         // the one that opened it
-	buffers  *bufferPool // made for the first chunk: many runs copy nothing
-	pairs    []pair      // a request's user data holds its pair's index
-	idle     []*pair
-	known    fsx.Kinds
-	files    *fileTable
-	blocking *rw   // for the sources that a ring cannot be trusted with
-	broken   error // set if the ring itself has failed
+	opts       Options
+	ring       *ring.Ring
+	thread     int         // the one that opened it
+	buffers    *bufferPool // made for the first chunk: many runs copy nothing
+	pairs      []pair      // a request's user data holds its pair's index
+	idle       []*pair
+	known      fsx.Kinds
+	pollLimits map[uint64]int // by device
+	files      *fileTable
+	blocking   *rw   // for the sources that a ring cannot be trusted with
+	broken     error // set if the ring itself has failed
 }
 
 // transfer is a job under way.
 type transfer struct {
 	Job
+	ctx         context.Context
 	result      Result
 	first, last *pair // its pairs in flight, by offset
 	slot        int   // of its fixed files, or noSlot
@@ -41,16 +43,25 @@ func (t *transfer) fail(err error) {
 }
 
 func (e *uring) Copy(ctx context.Context, job Job) {
+	source, chunk := filesystemOf(e.known, job.Src, &job.SrcDevice), e.opts.Chunk
+	if e.opts.uses(IOPoll) {
+		filesystemOf(e.known, job.Dst, &job.DstDevice)
+		var err error
+		if chunk, err = e.polledChunk(&job); err != nil {
+			job.Done(Result{Engine: uringName, Err: err})
+			return
+		}
+	}
 	// The kernel finishes a short read by itself. On FUSE in direct_io mode it
 	// has been seen to restart from the old offset and report success, with
 	// the wrong bytes in the buffer. No flag prevents that, or reveals it.
-	if filesystemOf(e.known, job.Src, &job.SrcDevice).IsFUSE() {
+	if source.IsFUSE() {
 		e.blocking.Copy(ctx, job)
 		return
 	}
-	t := &transfer{Job: job, result: Result{Engine: uringName}, slot: e.files.take(&job)}
-	t.fail(t.begin(e.opts.Chunk))
-	for offset, length := range job.chunks(e.opts.Chunk) {
+	t := &transfer{Job: job, ctx: ctx, result: Result{Engine: uringName}, slot: e.files.take(&job)}
+	t.fail(t.begin(chunk))
+	for offset, length := range job.chunks(chunk) {
 		if t.fail(ctx.Err()); t.result.Err != nil {
 			break
 		}
@@ -137,7 +148,7 @@ func (e *uring) push(p *pair, which half, sqe ring.SQE) {
 // reap makes the one system call: it submits all that is queued, waits for
 // some completions, and acts on every one that has come.
 func (e *uring) reap(wait int) {
-	if err := e.ring.Submit(wait); err != nil {
+	if err := e.enter(wait); err != nil {
 		e.abandon(plainly(err))
 		return
 	}
@@ -150,13 +161,20 @@ func (e *uring) reap(wait int) {
 			continue // the buffer is the kernel's until both halves have answered
 		}
 		t := p.transfer
-		t.fail(p.account())
+		t.fail(e.explainPolling(p.account()))
 		if t.result.Err == nil && p.written < len(p.buf.bytes) {
 			e.queue(p)
 		} else {
 			e.retire(t)
 		}
 	}
+}
+
+func (e *uring) enter(wait int) error {
+	if e.opts.uses(IOPoll) {
+		return e.poll()
+	}
+	return e.ring.Submit(wait)
 }
 
 // retire frees a transfer's finished pairs, and reports it after the last.
@@ -182,7 +200,7 @@ func (e *uring) retire(t *transfer) {
 	}
 }
 
-// abandon fails every job once the ring can no longer be entered. Requests
+// abandon fails every job once the ring can no longer be waited for. Requests
 // that the kernel has taken hold their files themselves, and Close leaves
 // their buffers mapped, so they can harm nothing but the failed copies.
 func (e *uring) abandon(err error) {

@@ -63,6 +63,13 @@ func (p *pair) expect(which half) {
 // account turns the answers of one round into progress, or into the real
 // cause of failure. Whatever is left over is queued again by the caller.
 func (p *pair) account() error {
+	// If Linux 5.10 rejects a write at submission, it cancels the read before it.
+	const cancelled = -int32(unix.ECANCELED)
+	readCancelled := p.asked[reading] && p.results[reading] == cancelled
+	if readCancelled && p.asked[writing] && p.results[writing] < 0 && p.results[writing] != cancelled {
+		_, err := p.progress(writing)
+		return os.NewSyscallError("write", err)
+	}
 	if p.asked[reading] {
 		n, err := p.progress(reading)
 		if err != nil {

@@ -73,7 +73,10 @@ func openUring(opts Options) (Engine, error) {
 	}
 	traceEnters(r, opts.Trace)
 
-	e := &uring{opts: opts, ring: r, thread: unix.Gettid(), known: fsx.Kinds{}, blocking: blocking, pairs: make([]pair, opts.Depth)}
+	e := &uring{
+		opts: opts, ring: r, thread: unix.Gettid(),
+		known: fsx.Kinds{}, pollLimits: map[uint64]int{}, blocking: blocking, pairs: make([]pair, opts.Depth),
+	}
 	for i := range e.pairs {
 		e.pairs[i].index = i
 		e.idle = append(e.idle, &e.pairs[i])
@@ -125,6 +128,10 @@ func (e *uring) Close() error {
 		defer runtime.UnlockOSThread()
 	}
 	e.Drain()
+	if e.broken != nil && e.opts.uses(IOPoll) { // what the device has not answered, it never may
+		e.ring.Abandon()
+		return e.blocking.Close()
+	}
 	err := plainly(e.ring.Close())
 	if err == nil && e.buffers != nil { // after an error the kernel may still use them
 		err = unix.Munmap(e.buffers.mem)

@@ -17,6 +17,7 @@ const (
 	OpPoll       Op = 6
 	OpAccept     Op = 13
 	OpCancel     Op = 14
+	OpConnect    Op = 16
 	OpClose      Op = 19
 	OpRead       Op = 22
 	OpWrite      Op = 23

@@ -111,6 +111,14 @@ func (r *Ring) Submit(wait int) error {
 	return nil
 }
 
+// Poll submits what is queued, has the kernel look at the device once, and
+// reports whether a CQE is ready. It is for a ring made with IOPoll.
+func (r *Ring) Poll() (ready bool, err error) {
+	atomic.StoreUint32(r.sq.tail, r.sq.filled)
+	err = r.enter(r.queued(), 0)
+	return r.ready() > 0, err
+}
+
 // SubmitWithin is like Submit, but makes at most one system call, and waits no
 // longer than the timeout. It needs Linux 5.11.
 func (r *Ring) SubmitWithin(wait int, timeout time.Duration) error {
@@ -143,7 +151,8 @@ func (r *Ring) enterWith(submit, wait int, arg *waitArg) error {
 	}
 	// Syscall6, unlike RawSyscall6, tells Go's scheduler that the thread may block.
 	taken, _, errno := unix.Syscall6(unix.SYS_IO_URING_ENTER, uintptr(r.fd), uintptr(submit), uintptr(wait), flags, uintptr(unsafe.Pointer(arg)), argSize)
-	if r.OnEnter != nil {
+	idlePoll := r.pollsDevice && submit == 0 && wait == 0 && r.ready() == 0
+	if r.OnEnter != nil && !idlePoll {
 		r.OnEnter(max(int(taken), 0), wait)
 	}
 	switch errno {

@@ -17,7 +17,8 @@ import (
 
 // Ring is one io_uring instance.
 type Ring struct {
-	// OnEnter, if set, is told of each io_uring_enter call as it returns.
+	// OnEnter, if set, is told of each io_uring_enter call as it returns,
+	// but for a Poll that neither submits nor finds anything.
 	OnEnter func(submitted, waitedFor int)
 
 	waitArg     waitArg
