@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"golang.org/x/sys/unix"
+	"ringsync/internal/fsx"
 )
 
 const autoName = "auto"
@@ -24,6 +24,7 @@ type auto struct {
 	blocking *rw
 	kernel   *kernel
 	cached   bool   // what the last look found
+	device   uint64 // where it looked
 	trust    int    // for how many more jobs
 	queueing Engine // opened for the first job that would wait for the disk
 }
@@ -51,7 +52,7 @@ func (e *auto) Copy(ctx context.Context, job Job) {
 	switch {
 	case src.IsFUSE() || dst.IsFUSE():
 		e.blocking.Copy(ctx, job)
-	case e.opts.Depth > 1 && (job.Align != 0 || job.size() < streamSize && !e.isCached(&job)):
+	case e.opts.Depth > 1 && (job.Align != 0 || job.size() < streamSize && !e.isCached(&job, src)):
 		e.queue().Copy(ctx, job)
 	case job.Sink != nil || job.size() < spliceSize:
 		e.blocking.Copy(ctx, job)
@@ -64,17 +65,17 @@ func (e *auto) Copy(ctx context.Context, job Job) {
 // A look at a cold file starts a lone read, which costs more than a queued one.
 const trustCached, trustCold = 8, 128
 
-// isCached asks for the job's first byte on condition that it need not wait.
-func (e *auto) isCached(job *Job) bool {
-	if len(job.Ranges) == 0 {
+// isCached judges a job by its first byte.
+func (e *auto) isCached(job *Job, source fsx.Filesystem) bool {
+	if len(job.Ranges) == 0 || source.IsMemory() {
 		return true
 	}
-	if e.trust > 0 {
+	if e.trust > 0 && e.device == job.SrcDevice {
 		e.trust--
 		return e.cached
 	}
-	_, err := unix.Preadv2(job.Src, [][]byte{e.blocking.buf[:1]}, job.Ranges[0].Offset, unix.RWF_NOWAIT)
-	if e.cached, e.trust = err != unix.EAGAIN, trustCold; e.cached {
+	e.cached, e.device, e.trust = fsx.IsCached(job.Src, job.Ranges[0].Offset), job.SrcDevice, trustCold
+	if e.cached {
 		e.trust = trustCached
 	}
 	return e.cached

@@ -61,16 +61,21 @@ func Examine(path string) (Report, error) {
 			return r, err
 		}
 	}
-	r.predictAuto()
+	if r.Filesystem == nil || !r.Filesystem.Tested {
+		if err := r.askAutoInMemory(); err != nil {
+			r.problem(fmt.Sprintf("the default engine was not tried, because a scratch file in memory failed: %v", err),
+				"name a directory that you can write to")
+		}
+	}
 	return r, nil
 }
 
-func (r *Report) problem(what, mend string) { r.Problems = append(r.Problems, Problem{what, mend}) }
+func (r *Report) problem(what, fix string) { r.Problems = append(r.Problems, Problem{what, fix}) }
 
 func (r *Report) examineRing() {
 	if _, err := engine.Check("uring", engine.Options{}); err != nil {
 		r.Ring.Reason = ring.Explain(err)
-		r.problem("io_uring is not available, so small uncached files copy more slowly and the lab leaves out its ring experiments", ringMend(r.Ring.Reason, err))
+		r.problem("io_uring is not available, so small uncached files copy more slowly and the lab leaves out its ring experiments", ringFix(r.Ring.Reason, err))
 		return
 	}
 	r.Ring.Works = true
@@ -91,7 +96,7 @@ func (r *Report) examineRing() {
 			r.Ring.SetupFlags = append(r.Ring.SetupFlags, c.name)
 		} else {
 			r.Ring.Features = trial.Features()
-			ops, _ := trial.Ops() // the check has just done this
+			ops, _ := trial.Ops() // if this is denied, the list stays empty
 			for _, op := range ops {
 				r.Ring.Opcodes = append(r.Ring.Opcodes, op.String())
 			}
@@ -100,7 +105,7 @@ func (r *Report) examineRing() {
 	}
 }
 
-func ringMend(reason string, err error) string {
+func ringFix(reason string, err error) string {
 	const container = "in a container, allow io_uring_setup, io_uring_enter and io_uring_register in its seccomp profile, " +
 		"or for a trial pass --security-opt seccomp=unconfined"
 	switch {
@@ -128,22 +133,7 @@ func (r *Report) examineLimits() {
 			"raise ulimit -l to 8192: memlock in /etc/security/limits.conf, or LimitMEMLOCK= under systemd")
 	}
 	if r.OpenFiles >= 0 && r.OpenFiles < 1000 {
-		r.problem(fmt.Sprintf("only %d files may be open, so fewer are in flight", r.OpenFiles),
+		r.problem(fmt.Sprintf("only %d files may be open, so fewer are copied at once", r.OpenFiles),
 			"raise ulimit -Hn to 1024 or more: nofile in /etc/security/limits.conf, or LimitNOFILE= under systemd")
-	}
-}
-
-// predictAuto is for a copy within the filesystem that was examined.
-func (r *Report) predictAuto() {
-	r.Auto = Auto{SmallCached: "rw", SmallCold: "kernel", Large: "kernel"}
-	switch fs := r.Filesystem; {
-	case fs != nil && fs.isFUSE:
-		r.Auto = Auto{"rw", "rw", "rw"}
-	case fs != nil && fs.Reflink:
-		r.Auto = Auto{"kernel", "kernel", "kernel"}
-	case fs != nil && fs.inMemory:
-		r.Auto.SmallCold = r.Auto.SmallCached
-	case r.Ring.Works:
-		r.Auto.SmallCold = "uring"
 	}
 }

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -22,8 +23,6 @@ type Filesystem struct {
 	Polling         bool   `json:"polling"`
 	Reflink         bool   `json:"reflink"`
 	TimePrecision   int64  `json:"time_precision_ns"` // 0 if times are not kept
-
-	isFUSE, inMemory bool
 }
 
 func (r *Report) examineFilesystem(path string) error {
@@ -36,11 +35,16 @@ func (r *Report) examineFilesystem(path string) error {
 		return fsx.PathError("open", dir, err)
 	}
 	defer fsx.Close(root)
-	kind := fsx.FilesystemOf(root)
-	fs := &Filesystem{Path: text.Quote(path), Type: text.Quote(fsx.TypeOf(root)), isFUSE: kind.IsFUSE(), inMemory: kind.IsMemory()}
+	fs := &Filesystem{Path: text.Quote(path), Type: text.Quote(fsx.TypeOf(root))}
 	r.Filesystem = fs
 
-	if err := fs.try(dir, r.Ring.Works); err != nil {
+	files := scratchFiles{dir: dir, named: !fsx.FilesystemOf(root).IsNative()}
+	defer files.removeNames()
+	r.Auto, err = askAuto(files.open)
+	if err == nil {
+		err = fs.try(files.open, r.Ring.Works)
+	}
+	if err != nil {
 		r.problem(fmt.Sprintf("the filesystem was not tested, because a scratch file in %s failed: %v", text.Quote(dir), err),
 			"name a directory on it that you can write to")
 		return nil
@@ -49,20 +53,46 @@ func (r *Report) examineFilesystem(path string) error {
 		r.problem("the filesystem refuses O_DIRECT, so --direct goes through the page cache", "leave --direct out, or use ext4 or XFS")
 	}
 	if fs.TimePrecision == 0 || fs.TimePrecision >= 1e7 {
-		r.problem("the filesystem keeps coarse times or none, so a quick change of the same size can go unseen", "pass -c where that matters")
+		r.problem("the filesystem stores times coarsely or not at all, so a quick change that keeps a file's size can be missed", "pass -c to compare content")
 	}
 	return nil
 }
 
-// try uses two scratch files that have no name.
-func (fs *Filesystem) try(dir string, haveRing bool) error {
+// scratchFiles have no names, except on filesystems that may need them. SMB
+// can neither date a file without a name, nor reopen it with O_DIRECT.
+type scratchFiles struct {
+	dir   string
+	named bool
+	paths []string
+}
+
+func (s *scratchFiles) open() (int, error) {
+	if !s.named {
+		return fsx.OpenScratch(s.dir)
+	}
+	file, err := os.CreateTemp(s.dir, ".ringsync-doctor-*")
+	if err != nil {
+		return -1, errors.Unwrap(err)
+	}
+	defer file.Close()
+	s.paths = append(s.paths, file.Name())
+	return unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+}
+
+func (s *scratchFiles) removeNames() {
+	for _, path := range s.paths {
+		_ = os.Remove(path)
+	}
+}
+
+func (fs *Filesystem) try(scratch scratchMaker, haveRing bool) error {
 	const size = 64 << 10
-	a, err := fsx.OpenScratch(dir)
+	a, err := scratch()
 	if err != nil {
 		return err
 	}
 	defer fsx.Close(a)
-	b, err := fsx.OpenScratch(dir)
+	b, err := scratch()
 	if err != nil {
 		return err
 	}
@@ -75,7 +105,7 @@ func (fs *Filesystem) try(dir string, haveRing bool) error {
 	fs.TimePrecision = fsx.FD(a).TimePrecision()
 	fs.Reflink = unix.IoctlFileClone(b, a) == nil
 	fs.DirectAlignment = min(fsx.EnableDirect(a), fsx.EnableDirect(b))
-	if haveRing && fs.DirectAlignment > 0 && !fs.isFUSE {
+	if haveRing && fs.DirectAlignment > 0 {
 		// A polled ring can be made anywhere. Only a real transfer tells.
 		if e, err := engine.Open("uring", engine.Options{With: engine.IOPoll}); err == nil {
 			e.Copy(context.Background(), engine.Job{
