@@ -130,7 +130,7 @@ func (d *disk) measure(label string, step func() (int, error)) {
 	switch {
 	case d.Context.Err() != nil:
 	case errors.Is(err, unix.EOPNOTSUPP) && strings.Contains(label, "IOPOLL"):
-		d.Print(fmt.Sprintf("%-26sthis device cannot be polled (EOPNOTSUPP)", label))
+		d.Print(fmt.Sprintf("%-26sthis filesystem cannot be polled", label))
 	case err != nil:
 		d.failure = fmt.Errorf("%s: %w", strings.TrimLeft(label, " +"), err)
 	default:
@@ -146,7 +146,17 @@ func (d *disk) pread() (int, error) {
 	return 1, whole("read", blockSize)(unix.Pread(d.fd, d.mem[:blockSize], d.randomOffset()))
 }
 
+// canBePolled asks first, because some kernels wait for ever on a device that cannot.
+func (d *disk) canBePolled() bool {
+	st, err := fsx.FD(d.fd).Stat()
+	return err == nil && fsx.PollLimit(st.Dev) >= blockSize
+}
+
 func (d *disk) withRing(setup ringSetup, workload func(*ring.Ring, ringSetup) func() (int, error)) {
+	if setup.flags&ring.IOPoll != 0 && !d.canBePolled() {
+		d.Print(fmt.Sprintf("%-26sthis device cannot be polled", setup.label))
+		return
+	}
 	r, err := newRing(setup.depth, setup.flags)
 	if err == nil {
 		defer r.Close()

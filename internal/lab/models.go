@@ -123,8 +123,8 @@ func (l Lab) Models(dir string) error {
 		l.Print(source.title + "\n")
 		l.printColumns(names, timelines)
 	}
-	l.Print("\nepoll says when a read would not wait for another party. A file has no other party, so epoll")
-	l.Print("refuses it, although reading it may well wait for the disk. A ring takes the read itself.")
+	l.Print("\nepoll says when someone has written to a pipe or a socket. A file has no such writer to wait for,")
+	l.Print("so epoll refuses it, although a read may well wait for the disk. A ring does the read itself.")
 	if denied != nil {
 		l.Print("\nThe io_uring column is missing: " + denied.Error())
 	}

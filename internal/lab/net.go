@@ -26,7 +26,7 @@ func (l Lab) Net(connections []int, ringFlags []string) error {
 		return fmt.Errorf("ulimit -n leaves room for only %d connections", spare)
 	}
 	l.Print("Each connection sends an HTTP request as soon as it has its last answer. Latency is in µs.")
-	l.Print("Syscalls are those of the server's loop, and switches those of its whole process.\n")
+	l.Print("Syscalls are counted in the server's loop. Switches are context switches of the whole server.\n")
 	l.Print("connections  model   requests/s      p50      p99    p99.9  syscalls/req  switches/req")
 	models, notes := []string{"epoll", "uring"}, []string{}
 	for _, count := range connections {

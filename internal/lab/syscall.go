@@ -44,7 +44,7 @@ func (l Lab) Syscall() error {
 		l.Print(line)
 	}
 	if denied.cause == nil {
-		l.Print("\nSQPOLL needs an idle core of its own. Without one, its column shows the scheduler's time slices.")
+		l.Print("\nSQPOLL needs an idle core of its own. Without one, its column mostly shows time spent waiting for a core.")
 	} else {
 		l.Print("\nSQPOLL is not available: " + denied.cause.Error())
 	}

@@ -3,6 +3,7 @@ package serve
 import (
 	"errors"
 	"fmt"
+	"runtime"
 
 	"golang.org/x/sys/unix"
 
@@ -24,6 +25,7 @@ func serveRing(b base) error {
 		return fmt.Errorf("the ring server is %w: %w", engine.ErrUnavailable, err)
 	}
 	s.ring.OnEnter = func(int, int) { s.counts.Syscalls.Add(1) }
+	s.push(ring.SQE{Op: ring.OpPoll, FD: int32(s.stop), OpFlags: unix.POLLIN}, stopping, 0)
 	s.ready()
 	return s.loop()
 }
@@ -38,9 +40,9 @@ func (s *ringServer) setUp() (err error) {
 			break
 		}
 	}
-	if err == nil { // the request that ends the loop, which also shows that the ring can be entered
-		s.push(ring.SQE{Op: ring.OpPoll, FD: int32(s.stop), OpFlags: unix.POLLIN}, stopping, 0)
-		err = s.ring.Submit(0)
+	if err == nil { // a filter may deny only the call that enters the ring
+		s.ring.Push(ring.SQE{Op: ring.OpNop, UserData: userData(unheeded, 0)})
+		err = s.ring.Submit(1)
 	}
 	if err != nil {
 		return fmt.Errorf("%w: %s", err, ring.Explain(err))
@@ -65,12 +67,27 @@ func (s *ringServer) close() {
 	if s.ring == nil {
 		return
 	}
+	if s.buffers == nil { // no request was made, and this kernel may not know how to cancel all
+		s.ring.Abandon()
+		return
+	}
+	var pinner runtime.Pinner
+	defer pinner.Unpin()
+	nowhere := make([]byte, unix.SizeofSockaddrInet4) // its family is AF_UNSPEC
+	pinner.Pin(&nowhere[0])
+
 	s.push(ring.SQE{Op: ring.OpCancel, OpFlags: ring.OpFlagsCancelAll}, unheeded, 0)
-	for slot := range s.conns { // a zero-copy send ends only when its socket lets the data go
-		s.push(ring.SQE{Op: ring.OpClose, Slot: uint32(slot) + 1}, unheeded, slot)
+	for slot, c := range s.conns {
+		// A zero-copy send cannot be cancelled, and lasts for as long as the
+		// client does not read. Connecting to nowhere makes TCP drop the data.
+		if c.inSend && c.zeroCopy {
+			reset := ring.Transfer(ring.OpConnect, slot, nowhere, int64(len(nowhere)), 0)
+			reset.Flags, reset.Len = ring.FixedFile, 0 // the address's length goes in Offset
+			s.push(reset, unheeded, slot)
+		}
 	}
 	_ = s.ring.Submit(0)
-	if s.ring.Close() == nil && s.buffers != nil {
+	if s.ring.Close() == nil {
 		_ = s.buffers.Close()
 	}
 	for _, c := range s.conns {
