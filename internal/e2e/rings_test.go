@@ -39,6 +39,7 @@ func TestLittleLockedMemory(t *testing.T) {
 }
 
 func TestRingBatchesAcrossFiles(t *testing.T) {
+	needLockedMemory(t)
 	testenv.NeedRing(t)
 	testenv.NeedTools(t, "strace")
 	b := newBox(t)
@@ -53,6 +54,7 @@ func TestRingBatchesAcrossFiles(t *testing.T) {
 }
 
 func TestRingFeaturesReachTheKernel(t *testing.T) {
+	needLockedMemory(t)
 	testenv.NeedRing(t)
 	testenv.NeedTools(t, "strace")
 	b := newBox(t)
