@@ -77,8 +77,16 @@ check_doctor_without_polling() {
 	has 'polling +no'
 }
 
-check_signal() {
+# Once the limit drops under a run, Linux 6.1 retries its requests for ever. A signal must still end it.
+check_signal_while_stalled() {
 	mkdir src
 	head -c 50M /dev/zero >src/large
-	exits 143 timeout --preserve-status -k 10 2 ringsync sync --direct --iopoll --bwlimit 1M src copy
+	before=$(<$queue/max_sectors_kb)
+	trap 'echo "$before" >$queue/max_sectors_kb' EXIT
+	(sleep 3 && echo 32 >$queue/max_sectors_kb) &
+	code=0
+	timeout --preserve-status -k 10 6 ringsync sync --direct --iopoll --bwlimit 2M src copy || code=$?
+	# A kernel that refuses such a request, instead, fails the file.
+	[[ $code = 143 || $code = 1 ]] || fail "exit $code"
+	[ -z "$(ls -A copy)" ] || fail "left behind: $(ls -A copy)"
 }
