@@ -130,9 +130,15 @@ func TestWaitOutlastsSignals(t *testing.T) {
 		}
 		_, _ = unix.Write(out, []byte("x"))
 	}()
-	r.Push(ring.Transfer(ring.OpRead, in, mem[:1], 0, 1))
-	testenv.Check(t, r.Submit(1))
-	if got := popAll(r); got[1] != 1 {
+	// Linux 6.1 may cancel a request that comes amid signals. That is an answer too.
+	const cancelled = -int32(unix.ECANCELED)
+	got := map[uint64]int32{1: cancelled}
+	for got[1] == cancelled {
+		r.Push(ring.Transfer(ring.OpRead, in, mem[:1], 0, 1))
+		testenv.Check(t, r.Submit(1))
+		got = popAll(r)
+	}
+	if got[1] != 1 {
 		t.Errorf("results %v, want one byte read", got)
 	}
 }
