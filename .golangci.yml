@@ -1,7 +1,59 @@
 version: "2"
 linters:
   default: standard
-  enable: [copyloopvar, gocritic, misspell, nolintlint, predeclared, reassign, unparam, wastedassign]
+  enable: [copyloopvar, depguard, gocritic, misspell, nolintlint, predeclared, reassign, unparam, wastedassign]
+  settings:
+    depguard:
+      rules:
+        # These make no system calls, so they may not import the means.
+        meta:
+          files: ["**/internal/meta/*.go", "!$test"]
+          list-mode: strict
+          allow: [cmp, encoding/binary, iter, slices, strings]
+        plan:
+          files: ["**/internal/plan/*.go", "!$test"]
+          list-mode: strict
+          allow: [slices, strings, golang.org/x/text, ringsync/internal/meta$, ringsync/internal/problem$]
+        event:
+          files: ["**/internal/event/*.go", "!$test"]
+          list-mode: strict
+          allow: [context, slices, sync, ringsync/internal/meta$, ringsync/internal/plan$, ringsync/internal/problem$]
+        mirror:
+          files: ["**/internal/mirror/*.go", "!$test"]
+          list-mode: strict
+          allow: [errors, io/fs, maps, slices, sync, ringsync/internal/dest$, ringsync/internal/event$, ringsync/internal/meta$, ringsync/internal/plan$, ringsync/internal/problem$, ringsync/internal/prune$, ringsync/internal/source$]
+        prune:
+          files: ["**/internal/prune/*.go", "!$test"]
+          list-mode: strict
+          allow: [errors, slices, strings, sync, ringsync/internal/dest$, ringsync/internal/event$, ringsync/internal/meta$, ringsync/internal/plan$, ringsync/internal/problem$, ringsync/walk$]
+        # None of these may import wording, text or a front end.
+        problem:
+          files: ["**/internal/problem/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd, ringsync/internal/meta$]
+        source:
+          files: ["**/internal/source/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd, golang.org/x/sys/unix, ringsync/internal/digest$, ringsync/engine$, ringsync/internal/fsx$, ringsync/internal/meta$, ringsync/internal/operand$, ringsync/internal/plan$, ringsync/internal/problem$, ringsync/walk$]
+        dest:
+          files: ["**/internal/dest/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd, golang.org/x/sys/unix, github.com/zeebo/xxh3, ringsync/internal/digest$, ringsync/internal/event$, ringsync/internal/fsx$, ringsync/internal/lines$, ringsync/internal/manifest$, ringsync/internal/meta$, ringsync/internal/operand$, ringsync/internal/plan$, ringsync/internal/problem$]
+        preflight:
+          files: ["**/internal/preflight/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd, golang.org/x/sys/unix, ringsync/internal/dest$, ringsync/internal/fsx$, ringsync/internal/lines$, ringsync/internal/manifest$, ringsync/internal/operand$, ringsync/internal/plan$, ringsync/internal/problem$, ringsync/walk$]
+        job:
+          files: ["**/internal/job/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd, golang.org/x/sys/unix, golang.org/x/time/rate, ringsync/internal/dest$, ringsync/engine$, ringsync/internal/event$, ringsync/internal/fsx$, ringsync/internal/meta$, ringsync/internal/mirror$, ringsync/internal/operand$, ringsync/internal/plan$, ringsync/internal/preflight$, ringsync/internal/problem$, ringsync/internal/prune$, ringsync/internal/source$, ringsync/walk$]
+        front-ends:
+          files: ["**/internal/cli/*.go", "**/internal/rsync/*.go", "**/internal/watch/*.go", "**/dirsync/*.go"]
+          list-mode: lax
+          deny:
+            - {pkg: ringsync/internal/dest, desc: a front end writes only through job}
+            - {pkg: ringsync/internal/prune, desc: a front end deletes only through job}
+            - {pkg: ringsync/internal/mirror, desc: a front end runs a sync through job}
   exclusions:
     rules:
       # Files that were written are closed explicitly; a deferred Close only frees.

@@ -43,6 +43,7 @@ func startRing(opts *Options) (*ring.Ring, error) {
 	if err != nil {
 		return nil, unavailable(err)
 	}
+	traceEnters(r, opts.Trace)
 	r.Push(ring.SQE{Op: ring.OpNop})
 	if err := r.Submit(1); err != nil {
 		r.Abandon()
@@ -71,7 +72,6 @@ func openUring(opts Options) (Engine, error) {
 		runtime.UnlockOSThread()
 		return nil, err
 	}
-	traceEnters(r, opts.Trace)
 
 	e := &uring{
 		opts: opts, ring: r, thread: unix.Gettid(),

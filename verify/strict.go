@@ -96,7 +96,7 @@ func (c *comparer) list(fd int, visit func(fsx.Dirent)) error {
 	if c.listBuf == nil {
 		c.listBuf = make([]byte, fsx.DirBufferSize)
 	}
-	return fsx.ReadDirContext(c.ctx, fd, c.listBuf, visit)
+	return fsx.ReadDir(c.ctx, fd, c.listBuf, visit)
 }
 
 // linkTable checks that names share an inode in the copy exactly if they do

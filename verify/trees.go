@@ -262,13 +262,14 @@ func (c *comparer) bothRead(e *entries, srcErr, dstErr error) bool {
 }
 
 func (c *comparer) compareMetadata(e *entries) string {
+	src, dst := fsx.Portable(&e.srcStat), fsx.Portable(&e.dstStat)
 	if e.statOnly {
-		return meta.FromStat(&e.srcStat).Diff(meta.FromStat(&e.dstStat)).String()
+		return src.Meta(nil).Diff(dst.Meta(nil)).String()
 	}
-	want, srcErr := meta.Complete(e.src, &e.srcStat)
-	got, dstErr := meta.Complete(e.dst, &e.dstStat)
+	want, srcErr := e.src.Xattrs()
+	got, dstErr := e.dst.Xattrs()
 	if !c.bothRead(e, os.NewSyscallError("read xattrs of", srcErr), os.NewSyscallError("read xattrs of", dstErr)) {
 		return ""
 	}
-	return (want.Diff(got) | meta.HardLinks.If(!c.links.agree(&e.srcStat, &e.dstStat))).String()
+	return (src.Meta(want).Diff(dst.Meta(got)) | meta.HardLinks.If(!c.links.agree(&e.srcStat, &e.dstStat))).String()
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"ringsync/internal/fsx"
+	"ringsync/internal/problem"
 	"ringsync/walk"
 )
 
@@ -114,7 +115,7 @@ func (f *findings) fail(op, path string, err error) {
 	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return
 	}
-	f.add(Finding{Kind: Failed, Err: fsx.PathError(op, path, err)})
+	f.add(Finding{Kind: Failed, Err: problem.Entry(op, path, err)})
 }
 
 func inParallel(jobs int, work func()) {

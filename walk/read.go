@@ -177,7 +177,7 @@ func (w *Walker[S]) list(ctx context.Context, dir *Dir, p *part, buf []byte, unr
 	if unreadable != nil {
 		return unreadable
 	}
-	return fsx.ReadDirContext(ctx, dir.FD, buf, func(entry fsx.Dirent) {
+	return fsx.ReadDir(ctx, dir.FD, buf, func(entry fsx.Dirent) {
 		if p.scope.listed.child(entry.Name).isDemanded() {
 			return
 		}

@@ -3,7 +3,6 @@
 package bench
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -159,8 +158,8 @@ func (s *session) measure(t tree, mode Mode) (Table, error) {
 			return table, err
 		}
 	}
-	if !mode.isCold() { // reading it all warms the cache
-		if err := check(s.ctx, t.path, cmp.Or(existing, t.path)); err != nil {
+	if !mode.isCold() {
+		if err := s.warm(t.path, existing); err != nil {
 			return table, err
 		}
 	}

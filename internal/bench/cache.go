@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/fsx"
+	"ringsync/internal/problem"
 	"ringsync/internal/text"
 	"ringsync/walk"
 )
@@ -21,7 +23,7 @@ func (s *session) checkCold() error {
 	source := cmp.Or(s.Tree, s.scratch.dir)
 	fd, err := fsx.OpenRoot(source)
 	if err != nil {
-		return fsx.PathError("open", source, err)
+		return problem.Entry("open", source, err)
 	}
 	defer fsx.Close(fd)
 	if fsx.FilesystemOf(fd).IsMemory() {
@@ -61,13 +63,27 @@ func (s *session) prepare(t tree, mode Mode) error {
 }
 
 func (s *session) evict(root string) error {
+	return s.eachFile(root, func(fd int, _ int64) {
+		_ = unix.SyncFileRange(fd, 0, 0, unix.SYNC_FILE_RANGE_WRITE_AND_WAIT) // only clean pages can go
+		_ = unix.Fadvise(fd, 0, 0, unix.FADV_DONTNEED)
+	})
+}
+
+// warm reads a tree into the cache, and its copy too if it has one.
+func (s *session) warm(root, copied string) error {
+	if copied != "" {
+		return check(s.ctx, root, copied)
+	}
+	return s.eachFile(root, func(fd int, size int64) { _, _ = io.Copy(io.Discard, io.NewSectionReader(fsx.File(fd), 0, size)) })
+}
+
+func (s *session) eachFile(root string, use func(fd int, size int64)) error {
 	return walk.Each(s.ctx, root, walk.Options{}, fsx.FitJobs(0, 2), func(path string, st *unix.Stat_t, _ error) {
 		if st == nil || !fsx.IsRegular(st) {
 			return
 		}
 		if fd, _, err := fsx.OpenContent(unix.AT_FDCWD, root+"/"+path, false); err == nil { // the copy will report the rest
-			_ = unix.SyncFileRange(fd, 0, 0, unix.SYNC_FILE_RANGE_WRITE_AND_WAIT) // only clean pages can go
-			_ = unix.Fadvise(fd, 0, 0, unix.FADV_DONTNEED)
+			use(fd, st.Size)
 			fsx.Close(fd)
 		}
 	})

@@ -13,6 +13,7 @@ import (
 
 	"ringsync/internal/fsx"
 	"ringsync/internal/operand"
+	"ringsync/internal/problem"
 	"ringsync/internal/text"
 	"ringsync/walk"
 )
@@ -76,7 +77,7 @@ func newScratch(parent, userTree string) (*scratch, error) {
 	}
 	if s.fd, err = fsx.Open(unix.AT_FDCWD, s.dir, unix.O_RDONLY, 0, false); err != nil {
 		_ = os.Remove(s.dir)
-		return nil, fsx.PathError("open", s.dir, err)
+		return nil, problem.Entry("open", s.dir, err)
 	}
 	return s, nil
 }

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/bench"
-	"ringsync/internal/fsx"
 	"ringsync/internal/operand"
+	"ringsync/internal/problem"
 	"ringsync/internal/text"
 	"ringsync/internal/workload"
 )
@@ -132,7 +132,7 @@ func benchOptions(c *cli.Context) (opts bench.Options, err error) {
 	if path := c.String("svg"); path != "" { // better now than after the wait
 		dir, _ := operand.Split(path)
 		if err := unix.Access(dir, unix.W_OK); err != nil {
-			return opts, fsx.PathError("write chart in", dir, err)
+			return opts, problem.Entry("write chart in", dir, err)
 		}
 	}
 	return opts, cmp.Or(runsErr, workloadErr, modeErr)

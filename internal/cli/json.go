@@ -21,8 +21,8 @@ func jsonFlag(category string) cli.Flag {
 	return boolFlag(category, "json", "print one JSON object a line")
 }
 
-// event is any line but a summary.
-type event struct {
+// record is any line but a summary.
+type record struct {
 	Type    string `json:"type"`
 	Action  string `json:"action,omitempty"`
 	Finding string `json:"finding,omitempty"`
@@ -56,6 +56,7 @@ type syncSummary struct {
 	Linked    int64  `json:"linked"`
 	Verified  int64  `json:"verified"`
 	Vanished  int64  `json:"vanished"`
+	Grown     int64  `json:"grown"`
 }
 
 type verifySummary struct {
@@ -81,7 +82,7 @@ func (s syncSummary) Text() string {
 	}
 	return fmt.Sprintf("%s %d files %d bytes engine=%s ms=%d", verb, s.Files, s.Bytes, s.Engine, s.Millis) + nonZero(
 		count{"unchanged", s.Unchanged}, count{"replaced", s.Replaced}, count{"deleted", s.Deleted}, count{"linked", s.Linked},
-		count{"verified", s.Verified}, count{"vanished", s.Vanished}, count{"failed", s.Failed})
+		count{"verified", s.Verified}, count{"vanished", s.Vanished}, count{"grown", s.Grown}, count{"failed", s.Failed})
 }
 
 // Text returns the line for people.
@@ -97,7 +98,7 @@ func (s scanSummary) Text() string {
 }
 
 // Text returns the line for people, for an action or a finding.
-func (e event) Text() string {
+func (e record) Text() string {
 	path := e.Path
 	if e.Directory {
 		path += "/"
@@ -113,7 +114,7 @@ func (e event) Text() string {
 }
 
 // exact adds the bytes of names that JSON's strings cannot hold.
-func (e event) exact() event {
+func (e record) exact() record {
 	if !utf8.ValidString(e.Path) {
 		e.PathBase64 = []byte(e.Path)
 	}
@@ -123,8 +124,8 @@ func (e event) exact() event {
 	return e
 }
 
-func errorEvent(err error) event {
-	e := event{Type: "error", Message: text.Error(err)}
+func errorRecord(err error) record {
+	e := record{Type: "error", Message: text.Error(err)}
 	var failure *fs.PathError
 	if errors.As(err, &failure) {
 		e.Op, e.Path = failure.Op, failure.Path

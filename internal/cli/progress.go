@@ -7,6 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/event"
 	"ringsync/internal/operand"
 	"ringsync/internal/progress"
 	"ringsync/walk"
@@ -17,7 +18,7 @@ func noProgressFlag(category string) cli.Flag {
 }
 
 // showProgress returns a nil meter if there is nobody to show it to.
-func (t *terminal) showProgress(c *cli.Context, verb, source string, selection walk.Options) (meter *progress.Meter, stop func()) {
+func (t *terminal) showProgress(c *cli.Context, verb, source string, selection walk.Options) (meter *event.Meter, stop func()) {
 	var pair operand.Pair
 	var err error
 	if pair.SrcDir, pair.SrcName, err = operand.Source(source); err == nil {
@@ -26,7 +27,7 @@ func (t *terminal) showProgress(c *cli.Context, verb, source string, selection w
 	if err != nil || c.Bool("no-progress") || c.Bool("quiet") || t.Width() == 0 || os.Getenv("TERM") == "dumb" {
 		return nil, func() {}
 	}
-	meter = &progress.Meter{}
+	meter = &event.Meter{}
 	return meter, progress.Display{Screen: t, Colour: os.Getenv("NO_COLOR") == "", Verb: verb, Root: pair.SrcDir, Selection: selection}.Start(meter)
 }
 

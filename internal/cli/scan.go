@@ -10,6 +10,7 @@ import (
 
 	"ringsync/internal/fsx"
 	"ringsync/internal/operand"
+	"ringsync/internal/problem"
 	"ringsync/walk"
 )
 
@@ -66,7 +67,7 @@ func runScan(c *cli.Context, term *terminal, chosen *selection) error {
 			n.add(st)
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			n.failed++
-			term.failure(fsx.PathError(failure.Op, pair.Src(path), failure.Err))
+			term.failure(problem.Entry(failure.Op, pair.Src(path), failure.Err))
 		}
 	})
 	if err != nil {

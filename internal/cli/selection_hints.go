@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"ringsync/internal/filter"
 	"ringsync/internal/fsx"
 	"ringsync/internal/text"
 )
@@ -22,16 +23,8 @@ type rule struct {
 
 // parseRule applies a leading "+ " or "- ", and reads "./name" as "/name".
 func parseRule(line, origin string, include bool) rule {
-	if strings.HasPrefix(line, "+ ") || strings.HasPrefix(line, "- ") {
-		include, line = line[0] == '+', line[2:]
-	}
-	if strings.HasPrefix(line, "./") {
-		for strings.HasPrefix(line, "./") {
-			line = strings.TrimLeft(line[1:], "/")
-		}
-		line = "/" + line
-	}
-	return rule{origin, include, line}
+	pattern, include := filter.ReadTyped(line, include)
+	return rule{origin, include, pattern}
 }
 
 // warning says what is wrong with the rule.

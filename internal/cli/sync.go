@@ -7,11 +7,14 @@ import (
 	"time"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/sys/unix"
 
 	"ringsync/engine"
+	"ringsync/internal/event"
 	"ringsync/internal/iostats"
-	"ringsync/internal/mirror"
+	"ringsync/internal/job"
+	"ringsync/internal/meta"
+	"ringsync/internal/problem"
+	"ringsync/internal/wording"
 )
 
 func syncCommand(term *terminal) *cli.Command {
@@ -22,7 +25,7 @@ func syncCommand(term *terminal) *cli.Command {
 		UsageText: "ringsync sync [flags] SRC DST",
 		Description: strings.Join([]string{
 			"Keeps types, links, holes, modes, owners, times, xattrs and ACLs, and skips files",
-			"that have the same size and mtime. A trailing slash means nothing.",
+			"that have the same size and mtime. A trailing slash on SRC means nothing.",
 			"",
 			"  ringsync sync ~/photos /mnt/backup/photos",
 			"  ringsync sync --delete -n ~/photos /mnt/backup/photos",
@@ -34,62 +37,101 @@ func syncCommand(term *terminal) *cli.Command {
 }
 
 func runSync(c *cli.Context, term *terminal, flags *syncFlags) error {
-	opts, err := flags.options(c)
+	run, err := flags.read(c)
 	if err != nil {
 		return err
 	}
-	jobs, done, err := term.beginChanges(c.Context, opts.Jobs)
+	done, err := run.begin(c, term)
 	if err != nil {
 		return err
 	}
 	defer done()
-	opts.Jobs = jobs
 	var rings iostats.Recorder
 	if c.Bool("trace") {
 		rings.Trace = term.note
 	}
 	if c.Bool("trace") || c.Bool("io-stats") {
-		opts.Tuning.Trace = rings.Record
+		run.env.Trace = rings.Record
 	}
+	if err := job.SetOperands(&run.spec, &run.env, run.source, run.dest); err != nil {
+		return wording.Error(err)
+	}
+
 	start := time.Now()
-	var stopProgress func()
-	opts.Meter, stopProgress = term.showProgress(c, "syncing", opts.Source, opts.Select)
-	summary, err := mirror.Run(c.Context, opts, newReport(c, term))
-	stopProgress()
-	if summary.Engine != "" && c.Bool("io-stats") {
-		term.note(rings.Text())
+	result, err := job.Run(c.Context, run.spec, run.env)
+	run.stopProgress()
+	if result.Engine != "" {
+		if c.Bool("io-stats") {
+			term.note(rings.Text())
+		}
+		printSummary(c, term, result, time.Since(start))
 	}
-	if errors.Is(err, engine.ErrUnavailable) {
+	switch err = wording.Error(err); {
+	case errors.Is(err, engine.ErrUnavailable):
 		return fmt.Errorf("%w; the default engine and flags work without it", err)
-	}
-	if summary.Engine != "" {
-		printSummary(c, term, summary, time.Since(start))
-	}
-	if err == nil && summary.Failed > 0 {
+	case err == nil && result.Summary.Failed > 0:
 		return errFailures
 	}
 	return err
 }
 
-func newReport(c *cli.Context, term *terminal) mirror.Report {
-	report := mirror.Report{Failure: term.failure}
-	if c.Bool("quiet") {
-		return report
-	}
-	report.Warning = term.warning
-	if c.Bool("verbose") || c.Bool("dry-run") || term.json {
-		report.Action = func(a mirror.Action) {
-			term.printResult(event{Type: "action", Action: string(a.Verb), Path: a.Path, Directory: a.Type == unix.S_IFDIR, Target: a.Target}.exact())
-		}
-	}
-	return report
+// syncRun is a command line of sync or watch, read.
+type syncRun struct {
+	source, dest string
+	spec         job.Spec
+	env          job.Env
+	stopProgress func()
 }
 
-func printSummary(c *cli.Context, term *terminal, s mirror.Summary, took time.Duration) {
-	if !c.Bool("quiet") || term.json {
+// begin connects the run to the terminal. Until done is called, a signal waits for it to clean up.
+func (r *syncRun) begin(c *cli.Context, term *terminal) (done func(), err error) {
+	jobs, release, err := term.beginChanges(c.Context, r.spec.Copying.Jobs)
+	if err != nil {
+		return nil, err
+	}
+	r.spec.Copying.Jobs = jobs
+	r.env.Sink = r.newSink(c, term)
+	r.env.Sink.Meter, r.stopProgress = term.showProgress(c, "syncing", r.source, r.env.Select)
+	if term.canAsk() {
+		r.env.Confirm = func(doubt *problem.Problem) bool {
+			yes, _ := term.confirm(c.Context, "ringsync: "+wording.Sentence(doubt)+"\nGo on?")
+			return yes
+		}
+	}
+	return func() { r.stopProgress(); release() }, nil
+}
+
+func (r *syncRun) newSink(c *cli.Context, term *terminal) event.Sink {
+	sink := event.Sink{Failure: func(err error) {
+		err = wording.Error(err)
+		if r.spec.Policy.Delete.When.IsAfter() && (errors.Is(err, problem.DestFull) || errors.Is(err, problem.NoRoom)) {
+			err = fmt.Errorf("%w; --delete-before makes room first", err)
+		}
+		term.failure(err)
+	}}
+	if c.Bool("quiet") {
+		return sink
+	}
+	sink.Warning = func(p *problem.Problem) { term.warning(wording.Sentence(p)) }
+	if c.Bool("verbose") || c.Bool("dry-run") || term.json {
+		sink.Action = func(a event.Action) { term.printResult(actionRecord(a)) }
+	}
+	return sink
+}
+
+func actionRecord(a event.Action) record {
+	r := record{Type: "action", Action: wording.Verb(a.Verb), Path: a.Path, Directory: a.Type == meta.Directory, Target: a.LinkedTo}
+	if a.Verb == event.Symlink {
+		r.Target = a.LinkTarget
+	}
+	return r.exact()
+}
+
+func printSummary(c *cli.Context, term *terminal, result job.Result, took time.Duration) {
+	if s := &result.Summary; !c.Bool("quiet") || term.json {
 		term.printResult(syncSummary{
-			summaryHead{"summary", c.Command.Name, s.Files, s.Bytes, s.Failed}, s.Engine, took.Milliseconds(), c.Bool("dry-run"),
-			s.Unchanged, s.Replaced, s.Deleted, s.Linked, s.Verified, s.Vanished,
+			summaryHead{"summary", c.Command.Name, s.Files, s.Bytes, s.Failed}, result.Engine, took.Milliseconds(), c.Bool("dry-run"),
+			s.Unchanged, s.Replaced, s.Deleted, s.Linked, s.Verified, s.Vanished, s.Grown,
 		})
 	}
 }

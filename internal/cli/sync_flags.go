@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -8,13 +9,13 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"ringsync/engine"
-	"ringsync/internal/mirror"
+	"ringsync/internal/job"
+	"ringsync/internal/plan"
+	"ringsync/internal/preflight"
 )
 
-const maxLinkDests = 20
-
 type syncFlags struct {
-	selection
+	selection                selection
 	linkDests, requireMounts []string
 }
 
@@ -41,6 +42,7 @@ func (f *syncFlags) flags() []cli.Flag {
 			func(dir string) { f.linkDests = append(f.linkDests, dir) }),
 
 		boolFlag(deleting, "delete", "delete from DST what SRC lacks"),
+		boolFlag(deleting, "delete-before", "like --delete, but first, to make room; a moved file has no copy meanwhile"),
 		boolFlag(deleting, "delete-excluded", "like --delete, and delete excluded entries too"),
 		boolFlag(deleting, "force-delete", "delete even where the command looks like a mistake"),
 		valueFlag(deleting, "max-delete", "change nothing if more than `N` entries would be deleted"),
@@ -66,50 +68,72 @@ func (f *syncFlags) flags() []cli.Flag {
 	)
 }
 
-func (f *syncFlags) options(c *cli.Context) (opts mirror.Options, err error) {
+func (f *syncFlags) read(c *cli.Context) (*syncRun, error) {
 	args, err := operands(c, "SRC", "DST")
 	if err != nil {
-		return opts, err
+		return nil, err
 	}
-	if err := conflicts(c, [2]string{"quiet", "verbose"}, [2]string{"no-clobber", "update"}, [2]string{"no-clobber", "delete"},
-		[2]string{"no-clobber", "delete-excluded"}, [2]string{"no-clobber", "backup-dir"}); err != nil {
-		return opts, err
+	if err := f.check(c); err != nil {
+		return nil, err
 	}
-	if len(f.linkDests) > maxLinkDests {
-		return opts, fmt.Errorf("--link-dest may be given at most %d times", maxLinkDests)
+	run := &syncRun{source: args[0], dest: args[1], spec: job.Spec{
+		Paths: preflight.Paths{
+			BackupDir: c.String("backup-dir"), Snapshots: f.linkDests, Manifest: c.String("manifest"),
+			RequireMounts: f.requireMounts, MakeParents: c.Bool("mkpath"),
+		},
+		Policy: plan.Policy{
+			Compare:  plan.Comparison{ReadBack: c.Bool("verify")},
+			Existing: plan.Existing{KeepNewer: c.Bool("update"), NoClobber: c.Bool("no-clobber")},
+		},
+		DryRun: c.Bool("dry-run"), Flush: c.Bool("fsync"),
+	}}
+	if c.Bool("checksum") {
+		run.spec.Policy.Compare.Method = plan.ByContent
 	}
-	opts = mirror.Options{
-		Source: args[0], Dest: args[1],
-		Comparing: mirror.Comparing{Checksum: c.Bool("checksum"), Update: c.Bool("update"), NoClobber: c.Bool("no-clobber")},
-		Proof:     mirror.Proof{Fsync: c.Bool("fsync"), Verify: c.Bool("verify"), Manifest: c.String("manifest")},
-		BackupDir: c.String("backup-dir"), LinkDests: f.linkDests, RequireMounts: f.requireMounts,
-		MakePath: c.Bool("mkpath"), NoLock: c.Bool("no-lock"), DryRun: c.Bool("dry-run"),
+	if c.Bool("no-lock") {
+		run.spec.Locking = job.Shared
 	}
-	if opts.Manifest == "-" {
-		return opts, usageError(c.Command, fmt.Errorf("--manifest needs a file, not %q", opts.Manifest))
+	if run.spec.Copying, err = copying(c); err != nil {
+		return nil, err
 	}
-	if opts.Copying, err = copying(c); err != nil {
-		return opts, err
+	if run.spec.Policy.Delete, err = deletion(c); err != nil {
+		return nil, err
 	}
-	if opts.Delete, err = deletion(c); err != nil {
-		return opts, err
+	run.env.Select, err = f.selection.options(c)
+	if !c.Bool("delete-excluded") {
+		run.env.Spare = run.env.Select.Filter
 	}
-	opts.Select, err = f.selection.options(c)
-	if opts.Delete != nil && !c.Bool("delete-excluded") {
-		opts.Delete.Spare = opts.Select.Filter
-	}
-	return opts, err
+	return run, err
 }
 
-func deletion(c *cli.Context) (*mirror.Deletion, error) {
-	if c.Bool("delete") || c.Bool("delete-excluded") {
-		most, err := number(c, "max-delete", 0, math.MaxInt64)
-		return &mirror.Deletion{Force: c.Bool("force-delete"), Max: most, Limited: c.IsSet("max-delete")}, err
+func (f *syncFlags) check(c *cli.Context) error {
+	for _, flag := range []string{"update", "delete", "delete-before", "delete-excluded", "backup-dir"} {
+		if err := conflicts(c, [2]string{"no-clobber", flag}); err != nil {
+			return err
+		}
+	}
+	if len(f.linkDests) > job.MaxSnapshots {
+		return fmt.Errorf("--link-dest may be given at most %d times", job.MaxSnapshots)
+	}
+	if c.String("manifest") == "-" {
+		return usageError(c.Command, errors.New(`--manifest needs a file, not "-"`))
+	}
+	return conflicts(c, [2]string{"quiet", "verbose"})
+}
+
+func deletion(c *cli.Context) (plan.Deletion, error) {
+	most, err := number(c, "max-delete", 0, math.MaxInt64)
+	d := plan.Deletion{When: plan.After, Force: c.Bool("force-delete"), Max: most, Limited: c.IsSet("max-delete")}
+	if c.Bool("delete-before") {
+		d.When = plan.BeforeKeepingTimes
+	}
+	if c.Bool("delete") || c.Bool("delete-before") || c.Bool("delete-excluded") {
+		return d, err
 	}
 	for _, name := range []string{"force-delete", "max-delete"} {
 		if c.IsSet(name) {
-			return nil, fmt.Errorf("--%s needs --delete", name)
+			return d, fmt.Errorf("--%s needs --delete", name)
 		}
 	}
-	return nil, nil
+	return plan.Deletion{}, nil
 }

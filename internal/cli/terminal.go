@@ -66,14 +66,14 @@ func (t *terminal) write(to *stream, data []byte) (int, error) {
 	return n, err
 }
 
-func (t *terminal) failure(err error) { t.problem("ringsync: ", errorEvent(err)) }
+func (t *terminal) failure(err error) { t.problem("ringsync: ", errorRecord(err)) }
 
 func (t *terminal) warning(message string) {
-	t.problem("ringsync: warning: ", event{Type: "warning", Message: text.Error(errors.New(message))})
+	t.problem("ringsync: warning: ", record{Type: "warning", Message: text.Error(errors.New(message))})
 }
 
 // problem tells people in any case, and with --json, programs too.
-func (t *terminal) problem(prefix string, e event) {
+func (t *terminal) problem(prefix string, e record) {
 	t.note(prefix + e.Message)
 	if t.json {
 		t.printResult(e)

@@ -10,17 +10,17 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"ringsync/engine"
-	"ringsync/internal/mirror"
+	"ringsync/internal/job"
 	"ringsync/internal/text"
 )
 
 // copying reads the flags that say how bytes are moved.
-func copying(c *cli.Context) (mirror.Copying, error) {
+func copying(c *cli.Context) (job.Copying, error) {
 	name, nameErr := engineName(c)
 	jobs, jobsErr := number(c, "jobs", 1, maxJobs)
 	rate, rateErr := size(c, "bwlimit", 1024)
 	opts, tuningErr := tuning(c)
-	return mirror.Copying{Engine: name, Tuning: opts, Jobs: int(jobs), Direct: c.Bool("direct"), BytesPerSecond: rate},
+	return job.Copying{Engine: name, Tuning: opts, Jobs: int(jobs), Direct: c.Bool("direct"), BytesPerSecond: rate},
 		cmp.Or(nameErr, jobsErr, rateErr, tuningErr, conflicts(c, [2]string{"readahead", "direct"}))
 }
 

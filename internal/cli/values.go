@@ -7,10 +7,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"ringsync/internal/job"
 	"ringsync/internal/text"
 )
 
-const maxJobs = 256
+const maxJobs = job.MaxJobs
 
 func boolFlag(category, name, usage string, aliases ...string) cli.Flag {
 	return &cli.BoolFlag{Category: category, Name: name, Aliases: aliases, Usage: usage, DisableDefaultText: true}

@@ -102,6 +102,6 @@ func (t *terminal) finding(f verify.Finding) {
 	if f.Kind == verify.Failed {
 		t.failure(f.Err)
 	} else {
-		t.printResult(event{Type: "finding", Finding: string(f.Kind), Path: f.Path, Message: f.Detail}.exact())
+		t.printResult(record{Type: "finding", Finding: string(f.Kind), Path: f.Path, Message: f.Detail}.exact())
 	}
 }

@@ -9,9 +9,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"ringsync/internal/mirror"
+	"ringsync/internal/job"
 	"ringsync/internal/text"
 	"ringsync/internal/watch"
+	"ringsync/internal/wording"
 )
 
 func watchCommand(term *terminal) *cli.Command {
@@ -35,7 +36,7 @@ func watchCommand(term *terminal) *cli.Command {
 }
 
 func runWatch(c *cli.Context, term *terminal, flags *syncFlags) error {
-	opts, err := flags.options(c)
+	run, err := flags.read(c)
 	if err != nil {
 		return err
 	}
@@ -45,20 +46,20 @@ func runWatch(c *cli.Context, term *terminal, flags *syncFlags) error {
 		return fmt.Errorf("--rescan %s: expected 0, or a time from 100ms up, such as 30s or 1h", text.Quote(given))
 	}
 
-	jobs, done, err := term.beginChanges(c.Context, opts.Jobs)
+	done, err := run.begin(c, term)
 	if err != nil {
 		return err
 	}
 	defer done()
-	opts.Jobs = jobs
-	var stopProgress func()
-	opts.Meter, stopProgress = term.showProgress(c, "syncing", opts.Source, opts.Select)
-	defer stopProgress()
 	started := false
-	err = watch.Run(c.Context, watch.Options{Options: opts, Rescan: rescan, Round: func(summary mirror.Summary, took time.Duration) {
-		stopProgress() // it is for the first sync
-		started = true
-		printSummary(c, term, summary, took)
-	}}, newReport(c, term))
-	return term.failedLate(c, started, err)
+	err = watch.Run(c.Context, watch.Options{
+		Source: run.source, Dest: run.dest, Spec: run.spec, Env: run.env, Rescan: rescan,
+		Warn: func(message string) { flags.selection.warn(c, message) },
+		Round: func(result job.Result, took time.Duration) {
+			run.stopProgress() // it is for the first sync
+			started = true
+			printSummary(c, term, result, took)
+		},
+	})
+	return term.failedLate(c, started, wording.Error(err))
 }

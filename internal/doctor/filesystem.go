@@ -11,6 +11,7 @@ import (
 	"ringsync/engine"
 	"ringsync/internal/fsx"
 	"ringsync/internal/operand"
+	"ringsync/internal/problem"
 	"ringsync/internal/text"
 )
 
@@ -32,7 +33,7 @@ func (r *Report) examineFilesystem(path string) error {
 	}
 	root, err := fsx.OpenRoot(dir)
 	if err != nil {
-		return fsx.PathError("open", dir, err)
+		return problem.Entry("open", dir, err)
 	}
 	defer fsx.Close(root)
 	fs := &Filesystem{Path: text.Quote(path), Type: text.Quote(fsx.TypeOf(root))}

@@ -64,6 +64,22 @@ func (r *Rules) addPlain(text string, kind kinds) error {
 	return r.AddPattern(text, kind == include)
 }
 
+// ReadTyped reads a rule as people type it. "+ " or "- " in front overrides the
+// kind, and ./name means /name, where rsync would never match it.
+func ReadTyped(line string, byDefault bool) (pattern string, includes bool) {
+	pattern, includes = line, byDefault
+	if strings.HasPrefix(line, "+ ") || strings.HasPrefix(line, "- ") {
+		pattern, includes = line[2:], line[0] == '+'
+	}
+	if !strings.HasPrefix(pattern, "./") {
+		return pattern, includes
+	}
+	for strings.HasPrefix(pattern, "./") {
+		pattern = strings.TrimLeft(pattern[1:], "/")
+	}
+	return "/" + pattern, includes
+}
+
 // AddPattern adds an include or an exclude rule. All of text is the pattern.
 func (r *Rules) AddPattern(text string, includes bool) error {
 	kind := exclude

@@ -10,6 +10,7 @@ import (
 
 	"ringsync/internal/fsx"
 	"ringsync/internal/operand"
+	"ringsync/internal/problem"
 	"ringsync/walk"
 )
 
@@ -58,7 +59,7 @@ func (r *Rules) scanAbove(root string) (walk.Filter, error) {
 			if fd, err := fsx.OpenRoot(dir); err == nil {
 				err = r.readInto(&r.list[i], visit{dir: fd, above: rest + "/"})
 				if fsx.Close(fd); err != nil {
-					return nil, fsx.PathError("read rules in", dir, err)
+					return nil, problem.Entry("read rules in", dir, err)
 				}
 			}
 			dir = filepath.Join(dir, firstName(rest))

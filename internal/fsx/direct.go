@@ -17,7 +17,7 @@ func EnableDirect(fd int) int {
 			return 0
 		}
 		align = int(max(stx.Dio_offset_align, stx.Dio_mem_align))
-	case isSMB(FilesystemOf(fd)): // Linux 6.1 lets the flag be set, and then fails each read
+	case FilesystemOf(fd).IsSMB(): // Linux 6.1 lets the flag be set, and then fails each read
 		return reopenDirect(fd, align)
 	}
 	if changeFlags(fd, unix.O_DIRECT, 0) != nil {
@@ -25,8 +25,6 @@ func EnableDirect(fd int) int {
 	}
 	return align
 }
-
-func isSMB(f Filesystem) bool { return f == unix.CIFS_SUPER_MAGIC || f == unix.SMB2_SUPER_MAGIC }
 
 // reopenDirect returns align, or 0 with fd unchanged.
 func reopenDirect(fd, align int) int {

@@ -38,6 +38,12 @@ func (f Filesystem) IsMemory() bool { return f == unix.TMPFS_MAGIC || f == unix.
 // IsFUSE reports a filesystem served by a program.
 func (f Filesystem) IsFUSE() bool { return f == unix.FUSE_SUPER_MAGIC }
 
+// IsNFS reports the Network File System.
+func (f Filesystem) IsNFS() bool { return f == unix.NFS_SUPER_MAGIC }
+
+// IsSMB reports a Windows or Samba share.
+func (f Filesystem) IsSMB() bool { return f == unix.CIFS_SUPER_MAGIC || f == unix.SMB2_SUPER_MAGIC }
+
 // IsKernelView reports a filesystem that shows the kernel's state and stores nothing.
 func (f Filesystem) IsKernelView() bool {
 	const configfs, fusectl, mqueue, rpcPipefs = 0x62656570, 0x65735543, 0x19800202, 0x67596969
@@ -60,23 +66,6 @@ func Space(fd int) (free, total int64, ok bool) {
 	}
 	bytes := func(blocks uint64) int64 { return int64(min(float64(blocks)*float64(st.Frsize), 1<<62)) }
 	return bytes(st.Bavail), bytes(st.Blocks), err == nil && st.Blocks > 0
-}
-
-// SetDirect turns O_DIRECT on for an open file and returns the block size
-// that its transfers must keep to, or 0 if the filesystem refuses.
-func SetDirect(fd int) int {
-	const page = 4096
-	align := page // safe wherever the kernel, before 6.1, cannot say
-	if stx, err := FD(fd).statx(unix.STATX_DIOALIGN); err == nil && stx.Mask&unix.STATX_DIOALIGN != 0 {
-		if stx.Dio_offset_align == 0 || stx.Dio_mem_align > page {
-			return 0
-		}
-		align = int(max(stx.Dio_offset_align, stx.Dio_mem_align))
-	}
-	if changeFlags(fd, unix.O_DIRECT, 0) != nil {
-		return 0
-	}
-	return align
 }
 
 // ClearDirect turns O_DIRECT off.

@@ -4,11 +4,7 @@ package fsx
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"io/fs"
 	"math/rand/v2"
-	"os"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -22,16 +18,6 @@ func Retry(call func() error) error {
 			return err
 		}
 	}
-}
-
-// PathError names the operation and the path of a failure. If err names a
-// system call itself, that is the operation.
-func PathError(op, path string, err error) error {
-	var call *os.SyscallError
-	if errors.As(err, &call) && call.Error() == err.Error() {
-		op, err = call.Syscall, call.Err
-	}
-	return &fs.PathError{Op: op, Path: path, Err: err}
 }
 
 // Open opens name in dir, never following a symlink unless told to.
@@ -132,7 +118,7 @@ func OpenScratch(path string) (int, error) {
 	if err != unix.EOPNOTSUPP {
 		return fd, err
 	}
-	name := fmt.Sprintf("%s/.ringsync-%016x-0.tmp", path, rand.Int64())
+	name := path + "/" + TempName{Owner: rand.Int64()}.String()
 	if fd, err = Open(unix.AT_FDCWD, name, unix.O_CREAT|unix.O_EXCL|unix.O_RDWR, 0o600, false); err == nil {
 		_ = unix.Unlink(name) // failing that, a sync to this directory removes it
 	}

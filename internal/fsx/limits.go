@@ -6,6 +6,8 @@ import (
 	"runtime"
 
 	"golang.org/x/sys/unix"
+
+	"ringsync/internal/meta"
 )
 
 // DefaultJobs is how many goroutines work on a tree unless the user says.
@@ -36,4 +38,23 @@ func Umask() uint32 {
 	mask := unix.Umask(0o777)
 	unix.Umask(mask)
 	return uint32(mask)
+}
+
+// CurrentUser returns the rights of this process.
+func CurrentUser() meta.User {
+	var caps [2]unix.CapUserData
+	if unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &caps[0]) != nil && os.Geteuid() == 0 {
+		caps[0].Effective = ^uint32(0)
+	}
+	user := meta.User{
+		UID:       uint32(os.Geteuid()),
+		Groups:    []uint32{uint32(os.Getegid())},
+		MayChown:  caps[0].Effective&(1<<unix.CAP_CHOWN) != 0,
+		MaySecure: caps[0].Effective&(1<<unix.CAP_SETFCAP|1<<unix.CAP_SYS_ADMIN) != 0,
+	}
+	groups, _ := os.Getgroups()
+	for _, gid := range groups {
+		user.Groups = append(user.Groups, uint32(gid))
+	}
+	return user
 }

@@ -13,6 +13,8 @@ type Mount struct {
 	Root   string // the directory of the filesystem that is shown
 	Point  string // where it is shown
 	Type   string
+	// Options are the filesystem's own, separated by commas.
+	Options string
 }
 
 // Mounts is the mount table, in the order of mounting.
@@ -25,8 +27,8 @@ func ReadMounts() Mounts {
 	var mounts Mounts
 	for line := range strings.Lines(string(data)) {
 		fields := strings.Split(line, " ")
-		if dash := slices.Index(fields, "-"); dash >= 6 && dash+1 < len(fields) {
-			mounts = append(mounts, Mount{fields[2], unescape(fields[3]), unescape(fields[4]), fields[dash+1]})
+		if dash := slices.Index(fields, "-"); dash >= 6 && dash+3 < len(fields) {
+			mounts = append(mounts, Mount{fields[2], unescape(fields[3]), unescape(fields[4]), fields[dash+1], strings.TrimSpace(fields[dash+3])})
 		}
 	}
 	return mounts
@@ -70,11 +72,14 @@ func (ms Mounts) Below(path string) []string {
 	return points
 }
 
-// TypeOf names the filesystem that fd lies on as the mount table does.
-func TypeOf(fd int) string {
+// MountOf returns the mount that fd lies on, which is zero without /proc.
+func MountOf(fd int) Mount {
 	path, err := os.Readlink(ProcPath(fd))
 	if err != nil {
-		return ""
+		return Mount{}
 	}
-	return ReadMounts().Holding(path).Type
+	return ReadMounts().Holding(path)
 }
+
+// TypeOf names the filesystem that fd lies on as the mount table does.
+func TypeOf(fd int) string { return MountOf(fd).Type }

@@ -2,7 +2,11 @@ package fsx
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
+	"io"
+	"iter"
+	"os"
 
 	"golang.org/x/sys/unix"
 )
@@ -27,7 +31,8 @@ const (
 )
 
 // ReadDir passes each entry of a newly opened directory to visit, except "." and "..".
-func ReadDir(fd int, buf []byte, visit func(Dirent)) error {
+// It stops with ctx's error once ctx has ended.
+func ReadDir(ctx context.Context, fd int, buf []byte, visit func(Dirent)) error {
 	for {
 		n, err := unix.Getdents(fd, buf)
 		if err == unix.EINTR {
@@ -37,6 +42,9 @@ func ReadDir(fd int, buf []byte, visit func(Dirent)) error {
 			return err
 		}
 		for rest := buf[:n]; len(rest) > 0; {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
 			record := rest[:binary.NativeEndian.Uint16(rest[direntLength:])]
 			rest = rest[len(record):]
 			name, _, _ := bytes.Cut(record[direntName:], []byte{0})
@@ -45,6 +53,42 @@ func ReadDir(fd int, buf []byte, visit func(Dirent)) error {
 			}
 		}
 	}
+}
+
+// Names yields the names in a directory, reading no further than it is asked
+// to. lost+found at a filesystem's root is left out. An error comes last.
+func Names(dir int, path string, follow bool) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		fd, err := OpenListing(dir, path, follow)
+		if err != nil {
+			yield("", err)
+			return
+		}
+		file := os.NewFile(uintptr(fd), path)
+		defer file.Close()
+		for err == nil {
+			var names []string
+			names, err = file.Readdirnames(64)
+			for _, name := range names {
+				if !IsLostAndFound(fd, name) && !yield(name, nil) {
+					return
+				}
+			}
+		}
+		if err != io.EOF {
+			yield("", err)
+		}
+	}
+}
+
+// IsEmpty reports a directory that could be read, and has no names.
+func IsEmpty(dir int, path string) bool {
+	for name, err := range Names(dir, path, false) {
+		if name != "" || err != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // IsDir reports whether the entry, listed in dir, is a directory.

@@ -20,6 +20,9 @@ func FD(fd int) Ref { return Ref{FD: fd} }
 // At refers to a name in an open directory.
 func At(dir int, name string) Ref { return Ref{FD: dir, Name: name} }
 
+// Path refers to what a path leads to, following symlinks.
+func Path(path string) Ref { return Ref{FD: unix.AT_FDCWD, Name: path, Follow: true} }
+
 func (r Ref) atFlags() int {
 	if r.Follow {
 		return 0
@@ -130,19 +133,20 @@ func (r Ref) Mkdir(mode uint32) error {
 	return Retry(func() error { return unix.Mkdirat(r.FD, r.Name, mode) })
 }
 
-// LinkTo gives the inode another name, which must not exist.
+// LinkTo gives the inode another name, which must not exist. For an open file,
+// kernels before 6.10 answer ordinary users with ENOENT; use ByProc there.
 func (r Ref) LinkTo(to Ref) error {
-	if r.Name != "" {
-		return Retry(func() error { return unix.Linkat(r.FD, r.Name, to.FD, to.Name, 0) })
+	flags := 0
+	if r.Name == "" {
+		flags = unix.AT_EMPTY_PATH
+	} else if r.Follow {
+		flags = unix.AT_SYMLINK_FOLLOW
 	}
-	err := Retry(func() error { return unix.Linkat(r.FD, "", to.FD, to.Name, unix.AT_EMPTY_PATH) })
-	if err != unix.ENOENT { // which is how kernels before 6.10 refuse ordinary users
-		return err
-	}
-	return Retry(func() error {
-		return unix.Linkat(unix.AT_FDCWD, ProcPath(r.FD), to.FD, to.Name, unix.AT_SYMLINK_FOLLOW)
-	})
+	return Retry(func() error { return unix.Linkat(r.FD, r.Name, to.FD, to.Name, flags) })
 }
+
+// ByProc refers to an open file by its name in /proc.
+func ByProc(fd int) Ref { return Path(ProcPath(fd)) }
 
 // RenameTo moves the name. Unless replace is set, the new one must not exist.
 func (r Ref) RenameTo(to Ref, replace bool) error {
@@ -166,14 +170,6 @@ func (r Ref) statx(mask int) (stx unix.Statx_t, err error) {
 		return unix.Statx(r.FD, r.Name, r.atFlags()|unix.AT_EMPTY_PATH|unix.AT_NO_AUTOMOUNT, mask, &stx)
 	})
 	return stx, err
-}
-
-// Born returns when the inode was made, or zero if its filesystem does not say.
-func (r Ref) Born() unix.StatxTimestamp {
-	if stx, err := r.statx(unix.STATX_BTIME); err == nil && stx.Mask&unix.STATX_BTIME != 0 {
-		return stx.Btime
-	}
-	return unix.StatxTimestamp{}
 }
 
 // IsMountPoint reports whether something is mounted here, bind mounts included.

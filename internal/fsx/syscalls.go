@@ -2,6 +2,7 @@ package fsx
 
 import (
 	"strings"
+	"sync"
 	"syscall"
 	"unsafe"
 
@@ -38,7 +39,12 @@ func fstatat(dir int, name string, st *unix.Stat_t, flags int) error {
 	return nil
 }
 
-// listxattrat came with Linux 6.13.
+// haveListxattrat asks once for the call, which came with Linux 6.13.
+var haveListxattrat = sync.OnceValue(func() bool {
+	_, err := listxattrat(unix.AT_FDCWD, "/", 0, nil)
+	return err != unix.ENOSYS && err != unix.EPERM
+})
+
 func listxattrat(dir int, name string, flags int, buf []byte) (int, error) {
 	var path nameBuffer
 	if !path.set(name) {

@@ -1,26 +1,23 @@
 package fsx
 
 import (
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"ringsync/internal/meta"
 )
 
-// The extended attributes in which Linux keeps POSIX ACLs.
-const (
-	AccessACL  = "system.posix_acl_access"
-	DefaultACL = "system.posix_acl_default"
-)
+func (r Ref) procPath() string {
+	if r.FD == unix.AT_FDCWD {
+		return r.Name
+	}
+	return ProcPath(r.FD) + "/" + r.Name
+}
 
-// Xattr is one extended attribute.
-type Xattr struct{ Name, Value string }
-
-func (r Ref) procPath() string { return ProcPath(r.FD) + "/" + r.Name }
-
-// Xattrs returns the attributes that the user may see, sorted by name. A
-// filesystem without attributes has none.
-func (r Ref) Xattrs() (attrs []Xattr, err error) {
+// Xattrs returns the attributes that the user may see, sorted by name, less
+// the filesystem's own bookkeeping. A filesystem without attributes has none.
+func (r Ref) Xattrs() (attrs []meta.Xattr, err error) {
 	if n, err := r.listXattrs(nil); n == 0 && err == nil { // as for nearly every file
 		return nil, nil
 	}
@@ -53,13 +50,16 @@ func (r Ref) withoutProcToo(call func(Ref) error) error {
 	return call(FD(fd))
 }
 
-func (r Ref) xattrs() ([]Xattr, error) {
+func (r Ref) xattrs() ([]meta.Xattr, error) {
 	names, err := readSized(r.listXattrs)
 	if err != nil || names == "" {
 		return nil, err
 	}
-	var attrs []Xattr
+	var attrs []meta.Xattr
 	for name := range strings.SplitSeq(strings.TrimSuffix(names, "\x00"), "\x00") {
+		if meta.IsBookkeeping(name) {
+			continue
+		}
 		value, err := readSized(func(buf []byte) (int, error) { return r.getXattr(name, buf) })
 		if err == unix.ENODATA || err == unix.EOPNOTSUPP { // removed meanwhile, or listed only
 			continue
@@ -67,9 +67,9 @@ func (r Ref) xattrs() ([]Xattr, error) {
 		if err != nil {
 			return nil, err
 		}
-		attrs = append(attrs, Xattr{name, value})
+		attrs = append(attrs, meta.Xattr{Name: name, Value: value})
 	}
-	slices.SortFunc(attrs, func(a, b Xattr) int { return strings.Compare(a.Name, b.Name) })
+	meta.SortXattrs(attrs)
 	return attrs, nil
 }
 
@@ -95,9 +95,10 @@ func (r Ref) listXattrs(buf []byte) (int, error) {
 	if r.Name == "" {
 		return unix.Flistxattr(r.FD, buf)
 	}
-	n, err := listxattrat(r.FD, r.Name, r.atFlags(), buf)
-	if err != unix.ENOSYS && err != unix.EPERM {
-		return n, err
+	if haveListxattrat() {
+		if n, err := listxattrat(r.FD, r.Name, r.atFlags(), buf); err != unix.ENOSYS {
+			return n, err
+		}
 	}
 	if r.Follow {
 		return unix.Listxattr(r.procPath(), buf)
@@ -116,7 +117,7 @@ func (r Ref) getXattr(name string, buf []byte) (int, error) {
 }
 
 // SetXattr sets one attribute, never through a symlink.
-func (r Ref) SetXattr(attr Xattr) error {
+func (r Ref) SetXattr(attr meta.Xattr) error {
 	return r.withoutProcToo(func(r Ref) error {
 		if r.Name == "" {
 			return Retry(func() error { return unix.Fsetxattr(r.FD, attr.Name, []byte(attr.Value), 0) })
@@ -139,7 +140,13 @@ func (r Ref) RemoveXattr(name string) error {
 	return err
 }
 
-// FindXattr returns the position of the named attribute, or -1.
-func FindXattr(attrs []Xattr, name string) int {
-	return slices.IndexFunc(attrs, func(a Xattr) bool { return a.Name == name })
+// UnheldXattrs returns the families of attributes that the filesystem refuses
+// even to read. It writes nothing.
+func (r Ref) UnheldXattrs() (unheld meta.Namespaces) {
+	for _, name := range []string{"user.x", "trusted.x", "security.x", meta.AccessACL, meta.NFS4ACL} {
+		if _, err := r.getXattr(name, nil); err == unix.EOPNOTSUPP || err == unix.ENOSYS {
+			unheld |= meta.NamespaceOf(name)
+		}
+	}
+	return unheld
 }

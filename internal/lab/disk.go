@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/fsx"
+	"ringsync/internal/problem"
 	"ringsync/internal/ring"
 	"ringsync/internal/text"
 )
@@ -63,7 +64,7 @@ func (l Lab) Disk(dir string, size int64) error {
 	}
 	defer unix.Munmap(d.mem) //nolint:errcheck // it only frees
 	if d.fd, err = fsx.OpenScratch(dir); err != nil {
-		return fsx.PathError("make a scratch file in", dir, err)
+		return problem.Entry("make a scratch file in", dir, err)
 	}
 	defer fsx.Close(d.fd)
 	if err := d.fill(); err != nil {

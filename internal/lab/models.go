@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/fsx"
+	"ringsync/internal/problem"
 	"ringsync/internal/ring"
 )
 
@@ -170,7 +171,7 @@ func filledFile(dir string) (int, error) {
 		}
 	}
 	if err != nil {
-		return -1, fsx.PathError("make a scratch file in", dir, err)
+		return -1, problem.Entry("make a scratch file in", dir, err)
 	}
 	return fd, nil
 }

@@ -1,46 +1,27 @@
-// Package meta reads, compares and applies what a file has beside its content.
+// Package meta is what an inode has beside its content, as plain values: how
+// two sets of metadata differ, and the best that a copy can have. It makes no
+// system calls.
 package meta
 
 import (
 	"slices"
 	"strings"
-
-	"golang.org/x/sys/unix"
-
-	"ringsync/internal/fsx"
 )
 
-const permissions = 0o7777
+// Bits of a mode.
+const (
+	Permissions = 0o7777
+	SetID       = 0o6000
+)
 
 // Meta is the metadata of one inode.
 type Meta struct {
 	Mode         uint32 // with the type bits
 	UID, GID     uint32
-	Atime, Mtime unix.Timespec
-	Xattrs       []fsx.Xattr // sorted, ACLs included; shared, so never changed in place
+	Atime, Mtime Time
+	Xattrs       []Xattr // sorted, ACLs included; shared, so never changed in place
 	// Ignored is what a copy may have in any way.
 	Ignored Aspects
-}
-
-// FromStat returns the metadata in st, which has no extended attributes.
-func FromStat(st *unix.Stat_t) Meta {
-	return Meta{Mode: st.Mode, UID: st.Uid, GID: st.Gid, Atime: st.Atim, Mtime: st.Mtim}
-}
-
-// Complete adds the extended attributes of ref to its stat.
-func Complete(ref fsx.Ref, st *unix.Stat_t) (m Meta, err error) {
-	m = FromStat(st)
-	m.Xattrs, err = ref.Xattrs()
-	return m, err
-}
-
-// Read returns all the metadata of ref.
-func Read(ref fsx.Ref) (Meta, error) {
-	st, err := ref.Stat()
-	if err != nil {
-		return Meta{}, err
-	}
-	return Complete(ref, &st)
 }
 
 // Aspects is a set of kinds of metadata.
@@ -55,6 +36,7 @@ const (
 	ACL
 	Xattrs
 	HardLinks
+	Atime
 )
 
 func (a Aspects) String() string {
@@ -75,36 +57,21 @@ func (a Aspects) If(condition bool) Aspects {
 	return 0
 }
 
-func aspectOf(attr fsx.Xattr) Aspects {
-	if attr.Name == fsx.AccessACL || attr.Name == fsx.DefaultACL {
-		return ACL
-	}
-	return Xattrs
-}
-
-// isLabel reports an attribute that the system gives every new file and that
-// cannot be removed. One that the source lacks is no difference.
-func isLabel(attr fsx.Xattr) bool {
-	return attr.Name == "security.selinux" || attr.Name == "security.SMACK64" || attr.Name == "system.nfs4_acl"
-}
-
-func (m Meta) isSymlink() bool { return m.Mode&unix.S_IFMT == unix.S_IFLNK }
-
 // Diff returns the aspects in which a copy, have, differs from m.
 func (m Meta) Diff(have Meta) Aspects {
 	diff := Owner.If(m.UID != have.UID) | Group.If(m.GID != have.GID) | Mtime.If(m.Mtime != have.Mtime) |
-		Mode.If(!m.isSymlink() && m.Mode&permissions != have.Mode&permissions)
+		Mode.If(TypeOf(m.Mode) != Symlink && m.Mode&Permissions != have.Mode&Permissions)
 	for _, attr := range m.Xattrs {
-		diff |= aspectOf(attr).If(!slices.Contains(have.Xattrs, attr))
+		diff |= attr.Aspect().If(!slices.Contains(have.Xattrs, attr) && !attr.isDispensable(have.Xattrs))
 	}
 	for _, attr := range have.Xattrs {
-		diff |= aspectOf(attr).If(!isLabel(attr) && fsx.FindXattr(m.Xattrs, attr.Name) < 0)
+		diff |= attr.Aspect().If(!attr.IsGivenBySystem() && FindXattr(m.Xattrs, attr.Name) < 0)
 	}
 	return diff &^ m.Ignored
 }
 
-// over fills in the ignored aspects from the copy, so that they need no change.
-func (m Meta) over(have Meta) Meta {
+// Over fills in the ignored aspects from the copy, so that they need no change.
+func (m Meta) Over(have Meta) Meta {
 	if m.Ignored&Owner != 0 {
 		m.UID = have.UID
 	}
@@ -115,14 +82,14 @@ func (m Meta) over(have Meta) Meta {
 		m.Mtime = have.Mtime
 	}
 	if m.Ignored&(ACL|Xattrs) != 0 && len(m.Xattrs)+len(have.Xattrs) > 0 {
-		isIgnored := func(attr fsx.Xattr) bool { return aspectOf(attr)&m.Ignored != 0 }
+		isIgnored := func(attr Xattr) bool { return attr.Aspect()&m.Ignored != 0 }
 		m.Xattrs = slices.DeleteFunc(slices.Clone(m.Xattrs), isIgnored)
 		for _, attr := range have.Xattrs {
 			if isIgnored(attr) {
 				m.Xattrs = append(m.Xattrs, attr)
 			}
 		}
-		slices.SortFunc(m.Xattrs, func(a, b fsx.Xattr) int { return strings.Compare(a.Name, b.Name) })
+		SortXattrs(m.Xattrs)
 	}
 	return m
 }

@@ -1,178 +1,225 @@
 package mirror
 
 import (
-	"cmp"
-	"errors"
-	"slices"
-	"strings"
-	"sync"
-	"sync/atomic"
+	"io/fs"
 
-	"golang.org/x/sys/unix"
-
-	"ringsync/internal/fsx"
+	"ringsync/internal/dest"
+	"ringsync/internal/event"
 	"ringsync/internal/meta"
-	"ringsync/walk"
+	"ringsync/internal/plan"
+	"ringsync/internal/problem"
+	"ringsync/internal/prune"
+	"ringsync/internal/source"
 )
 
-// directory is a directory of the destination.
-//
-// It has two counts. users keep its descriptor open; with none it is closed,
-// and opened again by path when needed, so depth costs no descriptors. holds
-// keep back its metadata, until nothing more will happen at or below it.
+// directory is a source directory's counterpart in the destination.
 type directory struct {
-	parent       *directory
-	name         string
-	fs           *filesystem
-	want         meta.Meta
-	sourceDevice uint64
-	newMode      uint32 // the permission bits that new entries get by default
-	sealed       uint32 // its mode before that was changed so that it could be opened, or 0
-
-	fresh    bool // made by this run, so known to have been empty
-	absent   bool // a dry run would have made it
-	foreign  bool // it only receives entries, and its metadata is not ours
-	inherits bool // it has a default ACL, which new entries pick up
-	mayFold  bool // two names may mean one entry
-	spared   bool // nothing in it is deleted: it is protected, or on a mount that -x keeps out of
-	flushed  bool // ahead of deletion
-
+	copy    *dest.Dir
+	prune   *prune.Dir
 	clashes map[string]bool // source names that would land on another's entry
-
-	readRules sync.Once
-	rules     walk.Filter
-
-	holds atomic.Int64
-
-	mu      sync.Mutex
-	fd      int
-	users   int
-	mode    uint32
-	touched bool // its metadata must be set at the end
 }
 
-func (d *directory) path() string {
-	var names []string
-	for ; d.parent != nil; d = d.parent {
-		names = append(names, d.name)
+func (d *directory) Path() string { return d.copy.Path() }
+
+func (r *run) newDirectory(parent *directory, opened *dest.Dir) *directory {
+	if parent == nil {
+		return &directory{copy: opened, prune: r.pruner.Enter(nil, opened)}
 	}
-	slices.Reverse(names)
-	return cmp.Or(strings.Join(names, "/"), ".")
+	return &directory{copy: opened, prune: r.pruner.Enter(parent.prune, opened)}
 }
 
-// pathOf returns the path of an entry, or with no name, of the directory.
-func (d *directory) pathOf(name string) string {
-	if name == "" {
-		return d.path()
+// Enter finds or makes the copy of a source directory, and leaves it open.
+func (w *worker) Enter(listing *source.Listing, above source.Dir) source.Dir {
+	r := w.run
+	parent, _ := above.(*directory)
+	if r.skip != nil && r.skip(listing) {
+		return nil
 	}
-	return fsx.Join(d.path(), name)
+	isForeign := parent == nil && r.cfg.RootIsForeign
+	if !isForeign {
+		r.log.Found(&listing.Inode.Stat)
+	}
+	opened := w.openCopy(listing, parent)
+	if opened == nil {
+		r.pruner.NoteUnexamined(listing.Path, r.source.Spell(listing.Tree, listing.Path))
+		return nil
+	}
+	d := r.newDirectory(parent, opened)
+	w.planDirectory(listing, d, isForeign)
+	w.noteCoverage(listing, d, parent == nil)
+	if opened.State() != dest.Existing && r.tree.Snapshots() == 0 && !r.policy.Skip.New {
+		listing.Expect = source.ToFetch
+	}
+
+	if err := w.examine(listing, d, r.policy.Delete.When.IsAfter()); err != nil {
+		r.pruner.NoteUnexamined(listing.Path, r.source.Spell(listing.Tree, listing.Path))
+		w.Visited(d)
+		w.Leave(d)
+		return nil
+	}
+	return d
 }
 
-// open returns the descriptor, which is good until the matching close.
-func (d *directory) open() (int, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	switch {
-	case d.absent:
-		d.fd = -1
-	case d.users == 0:
-		root := d
-		for root.parent != nil {
-			root = root.parent
-		}
-		fd, err := fsx.OpenDir(root.fd, d.path(), unix.O_RDONLY, false)
+// Visited ends the walk's own use of the descriptor.
+func (w *worker) Visited(d source.Dir) { d.(*directory).copy.Close() }
+
+// Leave ends the walk's own hold.
+func (w *worker) Leave(d source.Dir) { w.writer.Release(d.(*directory).copy) }
+
+// openCopy returns nil for a directory that is passed over, or has failed.
+func (w *worker) openCopy(listing *source.Listing, parent *directory) *dest.Dir {
+	if parent == nil {
+		root, err := w.writer.OpenRoot()
 		if err != nil {
-			return -1, err
+			w.writer.FailRoot(err)
+			return nil
 		}
-		d.fd = fd
+		return root
 	}
-	d.users++
-	return d.fd, nil
-}
-
-func (d *directory) close() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.users--; d.users == 0 && !d.absent {
-		fsx.Close(d.fd)
+	if w.clashes(parent, listing.Name) {
+		return nil
 	}
-}
-
-// with runs use while the directory is open.
-func (d *directory) with(use func(fd int) error) error {
-	fd, err := d.open()
+	var opened *dest.Dir
+	err := parent.copy.With(func(int) (err error) { opened, err = w.openSubdirectory(listing, parent); return err })
 	if err != nil {
-		return err
+		w.writer.Fail("mkdir", parent.copy, listing.Name, err)
+		return nil
 	}
-	defer d.close()
-	return use(fd)
+	return opened
 }
 
-// touch comes before any change to the entries of the open directory. It
-// makes a read-only one writable, until its metadata is set at the end.
-func (d *directory) touch() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.touched = true
-	if d.mode&0o700 != 0o700 && !d.foreign {
-		d.mode |= 0o700
-		_ = fsx.FD(d.fd).Chmod(d.mode & 0o7777) // if it was needed, the change itself fails
+// openSubdirectory sees to it that a directory, not a symlink to one, stands at the name.
+func (w *worker) openSubdirectory(listing *source.Listing, parent *directory) (*dest.Dir, error) {
+	r, name, src := w.run, listing.Name, &listing.Inode.Stat
+	if r.pruner.IsSource(parent.prune, name) {
+		return nil, problem.IsSource
 	}
-}
-
-// change makes one change to the entries of the open directory. Another run
-// that shares a read-only one may finish, and close it again, at any moment.
-func (d *directory) change(do func() error) error {
-	const mostTries = 16
-	d.touch()
-	err := do()
-	for tries := 1; errors.Is(err, unix.EACCES) && tries < mostTries && d.want.Mode&0o300 != 0o300 && !d.foreign; tries++ {
-		if fsx.FD(d.fd).Chmod(d.want.Mode&0o7777|0o700) != nil {
-			break
+	var old *meta.Stat
+	if parent.copy.State() == dest.Existing {
+		old = &meta.Stat{}
+		if found, err := w.writer.Look(dest.Entry{Dir: parent.copy, Name: name}, old); err != nil {
+			return nil, err
+		} else if !found {
+			old = nil
 		}
-		err = do()
 	}
-	return err
+	switch decision := plan.AdmitDirectory(r.policy, src, old); decision.Op {
+	case plan.Skip:
+		return nil, nil
+	case plan.Refuse:
+		return nil, decision.Why
+	case plan.Keep:
+		return w.writer.OpenDir(parent.copy, name)
+	}
+	if old != nil {
+		if err := r.pruner.Check(w.writer, parent.prune, name, old, plan.InTheWay); err != nil {
+			return nil, err
+		}
+		w.writer.RememberLinks(old)
+		if err := w.writer.Remove(parent.copy, name, old); err != nil {
+			return nil, err
+		}
+		r.log.Count(func(s *event.Summary) { s.Replaced++ })
+	}
+	return w.writer.MakeDir(parent.copy, name, r.policy.Keep.MkdirMode(src.Mode))
 }
 
-func (d *directory) hold() { d.holds.Add(1) }
+// planDirectory decides what metadata the directory gets when all in it is done.
+func (w *worker) planDirectory(listing *source.Listing, d *directory, isForeign bool) {
+	r := w.run
+	if isForeign {
+		d.copy.Follow(&plan.DirectoryPlan{AllowedMeanwhile: ^uint32(0)})
+		return
+	}
+	facts := plan.DirectoryFacts{New: d.copy.State() != dest.Existing, Fixed: w.writer.Fixed(d.copy)}
+	w.facts = plan.Facts{Source: &listing.Inode, Copy: &plan.Copy{Inode: *d.copy.Found()}, FS: w.writer.Traits(d.copy, false)}
+	decided := plan.Directory(r.policy, &w.facts, facts)
+	for ; decided.Need.Any(); decided = plan.Directory(r.policy, &w.facts, facts) {
+		w.writer.Learn(dest.Entry{Dir: d.copy, Name: "."}, &w.facts, decided.Need.Copy, &decided.Want)
+	}
+	d.copy.Follow(&decided)
+	r.log.LoseAgain(decided.Unkept, d.copy, "")
+	if facts.New {
+		r.log.Act(event.Action{Verb: event.Mkdir, Change: w.explainNewDirectory(listing, d)}, d.copy, "")
+	} else if decided.Shortfall != 0 {
+		r.log.Act(event.Action{Verb: event.Repair, Change: plan.Change{Basis: plan.InDest, Aspects: decided.Shortfall}}, d.copy, "")
+	}
+}
 
-// release drops a hold, and completes each directory that has none left.
-// Children come first, because every change to an entry moves the mtime of
-// its directory, and the final mode may forbid the change.
-func (w *worker) release(d *directory) {
-	for ; d != nil && d.holds.Add(-1) == 0; d = d.parent {
-		mustFlush := w.opts.Fsync && d.fs.kind.IsFUSE()
-		if w.opts.DryRun || !d.touched && !mustFlush {
+// explainNewDirectory compares a directory that the run makes with the snapshots'.
+func (w *worker) explainNewDirectory(listing *source.Listing, d *directory) (closest plan.Change) {
+	r := w.run
+	for snapshot := 1; r.policy.Explain && snapshot <= r.tree.Snapshots(); snapshot++ {
+		e := dest.Entry{Dir: d.copy, Name: ".", Snapshot: snapshot}
+		w.facts = plan.Facts{Source: &listing.Inode, Copy: &plan.Copy{InSnapshot: true}, FS: w.writer.Traits(d.copy, false)}
+		if found, _ := w.writer.Look(e, &w.facts.Copy.Inode.Stat); !found {
 			continue
 		}
-		err := d.with(func(fd int) error {
-			if d.touched && !d.foreign {
-				if err := w.applyMetadata(fsx.FD(fd), d.want, d, "", true); err != nil {
-					return err
-				}
-			}
-			if mustFlush {
-				return flushDirectory(fd)
-			}
-			return nil
-		})
-		if err != nil {
-			w.destFailed("finish", d, "", err)
+		change, need := plan.Explain(r.policy, &w.facts)
+		for ; need.Any(); change, need = plan.Explain(r.policy, &w.facts) {
+			w.writer.Learn(e, &w.facts, need.Copy, nil)
+		}
+		if change.IsCloserThan(closest) {
+			closest = change
+		}
+	}
+	return closest
+}
+
+// noteCoverage tells of a directory that is copied without its content.
+func (w *worker) noteCoverage(listing *source.Listing, d *directory, isRoot bool) {
+	r := w.run
+	switch listing.Coverage {
+	case source.OtherVolume:
+		r.log.Warn(problem.At(problem.SubvolumeSkipped, r.source.Spell(listing.Tree, listing.Path)))
+		fallthrough
+	case source.OtherMount:
+		r.log.Act(event.Action{Verb: event.SkipMount}, d.copy, "")
+	case source.Listed:
+		if !isRoot && r.cfg.Since == nil && !listing.HasSelected() && listing.HasEntries() {
+			r.log.WarnOnce(problem.At(problem.ListedButEmpty, listing.Path))
 		}
 	}
 }
 
-// postponed holds directories that will change again after the walk.
-type postponed struct {
-	mu        sync.Mutex
-	written   []*directory
-	extras    []extras
-	cancelled bool // the extras stay after all
+// examine looks at what the directory holds already, and with findExtras, notes what is to be deleted.
+func (w *worker) examine(listing *source.Listing, d *directory, findExtras bool) error {
+	r := w.run
+	findExtras = findExtras && listing.Coverage == source.Whole && r.pruner.WantsExtras(w.writer, d.prune)
+	contents, err := w.writer.Examine(d.copy, listing.Entries, findExtras)
+	if err != nil {
+		w.writer.Fail("list", d.copy, "", err)
+		return err
+	}
+	if r.cfg.Rename == "" {
+		d.clashes = contents.Clashes
+	}
+	if findExtras {
+		r.pruner.NoteExtras(d.prune, contents.Extras)
+		for name, spelled := range contents.Respelled {
+			w.respell(d, spelled, name)
+		}
+	}
+	return nil
 }
 
-func (w *worker) releasePostponed() {
-	for _, d := range w.postponed.written {
-		w.release(d)
+// respell gives an entry the source's spelling of its name. The old spelling counts as an extra.
+func (w *worker) respell(d *directory, from, to string) {
+	var st meta.Stat
+	if found, _ := w.writer.Look(dest.Entry{Dir: d.copy, Name: from}, &st); !found || w.run.pruner.Check(w.writer, d.prune, from, &st, plan.Extra) != nil {
+		return
 	}
+	if err := w.writer.Respell(d.copy, from, to); err != nil {
+		w.writer.Fail("rename", d.copy, from, err)
+		return
+	}
+	w.run.log.Act(event.Action{Verb: event.Repair, Type: st.Type(), Change: plan.Change{Basis: plan.InDest}}, d.copy, to)
+}
+
+// clashes fails a source name that would land on another's entry.
+func (w *worker) clashes(d *directory, name string) bool {
+	if d.clashes[name] {
+		w.run.log.Fail(&fs.PathError{Op: "create", Path: d.copy.Spell(name), Err: problem.NameClash})
+	}
+	return d.clashes[name]
 }

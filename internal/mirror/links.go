@@ -1,16 +1,16 @@
 package mirror
 
 import (
-	"cmp"
 	"errors"
+	"maps"
 	"slices"
-	"strings"
 	"sync"
 
-	"golang.org/x/sys/unix"
-
-	"ringsync/internal/fsx"
+	"ringsync/internal/dest"
+	"ringsync/internal/event"
 	"ringsync/internal/meta"
+	"ringsync/internal/plan"
+	"ringsync/internal/problem"
 )
 
 // linkGroups gathers the names of each source inode that has several. A group
@@ -18,25 +18,23 @@ import (
 // which worker came first, and no worker waits for another.
 type linkGroups struct {
 	mu         sync.Mutex
-	names      map[fsx.ID][]place
-	incomplete []fsx.ID // filled after the walk
+	names      map[meta.ID][]place
+	incomplete []meta.ID // filled after the walk
 }
 
 // add returns the whole group if this name completes it. When symlinks are
 // followed, an inode can turn up more often than it has links.
-func (g *linkGroups) add(at place, st *unix.Stat_t, following bool) []place {
+func (g *linkGroups) add(at place, st *meta.Stat, following bool) []place {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	id := fsx.IDOf(st)
-	names := append(g.names[id], at) //nolint:gocritic // stored back below
-	if len(names) >= int(st.Nlink) && !following {
-		delete(g.names, id)
+	if g.names == nil {
+		g.names = map[meta.ID][]place{}
+	}
+	g.names[st.ID] = append(g.names[st.ID], at)
+	if names := g.names[st.ID]; len(names) >= int(st.Links) && !following {
+		delete(g.names, st.ID)
 		return names
 	}
-	if g.names == nil {
-		g.names = map[fsx.ID][]place{}
-	}
-	g.names[id] = names
 	return nil
 }
 
@@ -48,10 +46,7 @@ func (g *linkGroups) takeIncomplete() []place {
 		return nil
 	}
 	if g.incomplete == nil {
-		for id := range g.names {
-			g.incomplete = append(g.incomplete, id)
-		}
-		slices.SortFunc(g.incomplete, func(a, b fsx.ID) int { return cmp.Compare(a.Ino, b.Ino) })
+		g.incomplete = slices.SortedFunc(maps.Keys(g.names), meta.ID.Compare)
 	}
 	id := g.incomplete[0]
 	g.incomplete = g.incomplete[1:]
@@ -59,162 +54,97 @@ func (g *linkGroups) takeIncomplete() []place {
 	return g.names[id]
 }
 
-func (w *worker) queueGroup(names []place) {
+// startGroup makes one task of an inode's names. partial says that it has others that this run cannot see.
+func (w *worker) startGroup(names []place, partial bool) {
 	paths := make(map[place]string, len(names))
-	t := &task{}
 	for _, at := range names {
 		paths[at] = at.path()
-		t.names = append(t.names, target{place: at})
 	}
-	slices.SortFunc(t.names, func(a, b target) int { return comparePaths(paths[a.place], paths[b.place]) })
-	leader := w.chooseLeader(t.names)
-	first := t.names[leader]
-	copy(t.names[1:], t.names[:leader])
-	t.names[0] = first
-	w.retry(t)
+	slices.SortFunc(names, func(a, b place) int { return plan.ComparePaths(paths[a], paths[b]) })
+	t := w.newTask(names...)
+	if t.unordered = true; partial {
+		t.start = (*worker).passOver
+	}
+	w.restart(t)
 }
 
-// comparePaths is rsync's order, in which files come before their directory's subdirectories.
-func comparePaths(a, b string) int {
-	for {
-		nameA, restA, inA := strings.Cut(a, "/")
-		nameB, restB, inB := strings.Cut(b, "/")
-		switch {
-		case inA && !inB:
-			return 1
-		case inB && !inA:
-			return -1
-		case !inA:
-			return strings.Compare(a, b)
-		case nameA != nameB:
-			return strings.Compare(nameA+"/", nameB+"/")
-		}
-		a, b = restA, restB
-	}
-}
-
-// chooseLeader matters only to what is reported. An explained run names the
-// one that rsync does: the first that the destination has, or else the last.
-func (w *worker) chooseLeader(names []target) int {
-	if !w.report.Explain {
-		return 0
-	}
-	for i, name := range names {
-		if !name.dir.absent && w.atDest(name.place, func(at fsx.Ref) error { _, err := at.Stat(); return err }) == nil {
-			return i
-		}
-	}
-	return len(names) - 1
-}
-
-// dropStrangers hands over the names that have ceased to be links to the
-// leader since the walk saw them.
-func (w *worker) dropStrangers(t *task) {
-	var strangers []target
-	kept := t.names[:1]
-	for _, name := range t.names[1:] {
-		dir, st, err := w.lookAgain(name.place)
-		if err != nil {
-			w.uncopied.addFile(&t.stat)
-			w.sourceFailed("stat", name.source, name.path(), err)
-			w.endName(&name)
-			continue
-		}
-		if fsx.Close(dir); fsx.IDOf(&st) == fsx.IDOf(&t.stat) {
-			kept = append(kept, name)
-		} else {
-			strangers = append(strangers, name)
-		}
-	}
-	t.names = kept
-	w.handOver(t, strangers)
-}
-
-// joinsInodes reports that the destination has different files for the task's
-// names. Size and time cannot tell which of them is the one to keep.
-func (t *task) joinsInodes(judged *target) bool {
-	return !judged.dir.fs.fatLike && slices.ContainsFunc(t.names, func(other target) bool {
-		return other.old != nil && fsx.IDOf(other.old) != fsx.IDOf(judged.old)
-	})
-}
-
-// linkFollowers links the task's other names to the one that is right, and ends the task.
-func (w *worker) linkFollowers(t *task, leader int) {
-	if len(t.names) == 1 {
-		w.end(t)
-		return
-	}
-	lead := t.names[leader]
-	var finished, elsewhere []target
-	for i, name := range t.names {
+// linkOthers links the task's other names to the leader's entry, and ends the
+// task. kept is that entry's inode if it was there before. With damage, the
+// entry is an earlier copy of a source that has gone bad, and every name fails.
+func (w *worker) linkOthers(t *task, leader *name, kept meta.ID, damage error) {
+	from := w.entry(leader, 0)
+	var elsewhere []name // these may still share an inode with each other
+	for i := range t.names {
+		n := &t.names[i]
 		var err error
 		switch {
-		case i == leader || w.stopped():
-		case lead.old != nil && name.old != nil && fsx.IDOf(lead.old) == fsx.IDOf(name.old):
-			name.misleading = false
-			w.countKept(t, name.place)
-		case lead.dir.fs.fatLike && w.opts.DryRun:
-			err = unix.EPERM
+		case n == leader || w.run.log.Stopped():
+		case n.old != nil && n.old.copy.Inode.Stat.ID == kept:
+			w.countKept(t, n)
 		default:
-			err = w.atDest(lead.place, func(from fsx.Ref) error { return w.link(t, &name, from, lead.path()) })
+			err = w.link(t, n, from, damage == nil)
 		}
 
 		switch {
+		case damage != nil:
+			w.failSource(t, n, damage)
 		case err == nil:
-			finished = append(finished, name)
-			continue
-		case errors.Is(err, unix.EXDEV), errors.Is(err, unix.EMLINK):
-			elsewhere = append(elsewhere, name) // these may still share an inode with each other
-		case isUnsupported(err):
-			w.handOver(t, []target{name})
-		case errors.Is(err, unix.EEXIST) && w.opts.NoLock:
-			w.retry(&task{names: []target{name}, stat: t.stat, attempt: attempt{collisions: 1}})
-			continue
+		case errors.Is(err, dest.ErrLinkElsewhere):
+			elsewhere = append(elsewhere, w.detach(n))
+		case errors.Is(err, dest.ErrNoLinks):
+			w.handOver(t, w.detach(n))
+		case errors.Is(err, problem.NameTaken) && w.run.cfg.Shared && n.old == nil:
+			w.relink(t, n, from)
 		default:
-			w.destFailed("link", name.dir, name.name, err)
-			finished = append(finished, name)
-			continue
+			w.failName(t, n, "link", err)
 		}
-		w.lose(meta.HardLinks, name.dir, name.name)
 	}
-	w.handOver(t, elsewhere)
-	t.names = finished
+	w.handOver(t, elsewhere...)
 	w.end(t)
 }
 
-// link publishes the inode at from under one of the task's names.
-func (w *worker) link(t *task, name *target, from fsx.Ref, fromPath string) error {
-	if err := w.atDest(name.place, func(at fsx.Ref) error { return w.publish(name, at, from.LinkTo) }); err != nil {
+// relink deals with a name that another run has brought meanwhile. Every run
+// links to the same leader, so they end with one inode.
+func (w *worker) relink(t *task, n *name, from dest.Entry) {
+	var lead meta.Stat
+	n.old = &offer{}
+	_, leadErr := w.writer.Look(from, &lead)
+	_, err := w.writer.Look(w.entry(n, 0), &n.old.copy.Inode.Stat)
+	switch err = errors.Join(leadErr, err); {
+	case err != nil:
+	case n.old.copy.Inode.Stat.ID == lead.ID:
+		w.countKept(t, n)
+	case w.run.policy.MayReplaceAny():
+		err = w.link(t, n, from, true)
+	default: // it may have to stay, so it is judged by itself
+		w.handOver(t, w.detach(n))
+	}
+	if err != nil {
+		w.failName(t, n, "link", err)
+	}
+}
+
+// detach takes a name that cannot be linked out of its task, with its hold.
+func (w *worker) detach(n *name) name {
+	if e := w.entry(n, 0); n.old == nil {
+		w.run.log.Lose(meta.HardLinks, e.Dir, e.Name)
+	} else {
+		w.run.log.LoseAgain(meta.HardLinks, e.Dir, e.Name)
+	}
+	n.ended = true
+	return name{at: n.at}
+}
+
+// link publishes the inode at from under one of the task's names. right says that it has the source's content.
+func (w *worker) link(t *task, n *name, from dest.Entry, right bool) error {
+	if err := w.mayReplace(t, n); err != nil {
 		return err
 	}
-	w.count(func(s *Summary) { s.Linked++ })
-	w.actOn(Link, t, name, fromPath)
-	if fsx.IsRegular(&t.stat) {
-		w.prove(t, name.place)
+	if err := w.writer.Link(from, w.slot(n)); err != nil {
+		return err
 	}
+	w.run.log.Count(func(s *event.Summary) { s.Linked++ })
+	w.act(t, n, event.Action{Verb: event.Link, LinkedTo: w.run.tree.SpellLinked(from), FromSnapshot: from.Snapshot > 0})
+	w.noteNew(t, n, right)
 	return nil
-}
-
-// claims is the set of shared destination inodes that stand for a source
-// inode. Each may stand for one only, or separate files would stay joined.
-// Every file of a snapshot is shared, so it is a bitmap: neighbours share a word.
-type claims struct {
-	mu    sync.Mutex
-	words map[fsx.ID]uint64
-}
-
-func (r *run) claim(st *unix.Stat_t) bool {
-	if r.opts.KeepJoined {
-		return true
-	}
-	c, id := &r.claims, fsx.IDOf(st)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.words == nil {
-		c.words = map[fsx.ID]uint64{}
-	}
-	word, bit := fsx.ID{Dev: id.Dev, Ino: id.Ino / 64}, uint64(1)<<(id.Ino%64)
-	free := c.words[word]&bit == 0
-	c.words[word] |= bit
-	return free
 }

@@ -1,160 +1,147 @@
-// Package mirror makes one tree a copy of another.
+// Package mirror is the loop of a sync. It asks source what there is, asks plan
+// what to do about it, and has dest do that. It makes no system calls.
 //
-// A file travels one way through it: the walker finds it (worker.go), it is
-// compared with what the destination holds (decide.go), an engine copies it to
-// a file without a name (copy.go), it gets its metadata (finish.go), is flushed
-// and read back if that was asked for (durable.go), and only then takes its
-// name (publish.go). Deletion comes after all publishing (delete.go), unless it
-// is asked to make room first (sweep.go).
+// Run, below, is the phases. A directory is entered in directory.go. Any other
+// entry becomes a task (task.go) that goes through the steps of judge.go and
+// create.go; hard links wait for each other in links.go.
 package mirror
 
 import (
-	"cmp"
-	"context"
+	"errors"
+	"io/fs"
 	"sync"
-	"sync/atomic"
 
-	"ringsync/engine"
-	"ringsync/internal/fsx"
+	"ringsync/internal/dest"
+	"ringsync/internal/event"
 	"ringsync/internal/meta"
-	"ringsync/walk"
+	"ringsync/internal/plan"
+	"ringsync/internal/problem"
+	"ringsync/internal/prune"
+	"ringsync/internal/source"
 )
 
-// Run syncs once. Entries that fail are reported and counted, and the rest go
-// on. The error is either the context's, after cleaning up, or a refusal made
-// before anything was changed.
-func Run(ctx context.Context, opts Options, report Report) (Summary, error) {
-	opts.Fsync = opts.Fsync || opts.Verify
-	opts.Engine = cmp.Or(opts.Engine, "auto")
-	firstChoice, err := engine.Check(opts.Engine, opts.Tuning)
-	if err != nil {
-		return Summary{}, err
-	}
-	site, err := survey(opts)
-	if err != nil {
-		return Summary{}, err
-	}
-	defer site.close()
-	if err := site.guard(ctx, opts, report); err != nil {
-		return Summary{}, err
-	}
-	if !opts.DryRun {
-		if err := site.checkPolling(ctx, opts); err != nil {
-			return Summary{}, err
-		}
-		if err := site.create(opts); err != nil {
-			return Summary{}, err
-		}
-		if err := opts.Series.startRun(site); err != nil {
-			return Summary{}, err
-		}
-	}
-	summary, err := site.sync(ctx, opts, report)
-	if err == nil || ctx.Err() != nil {
-		summary.Engine = cmp.Or(summary.Engine, firstChoice)
-	}
-	return summary, err
+// Config is what the loop needs to know beside the policy.
+type Config struct {
+	Workers int
+	// Rename, if set, is the name in the destination of the source's only entry.
+	Rename string
+	// FollowsLinks says that an inode can turn up more often than it has links.
+	FollowsLinks bool
+	// RootIsForeign says that the root only receives entries.
+	RootIsForeign bool
+	// Shared says that other runs may be bringing the same entries.
+	Shared bool
+	// Since, if set, says that the walk covers only some directories, and that
+	// the rest have not changed since a complete run that began then.
+	Since *meta.Time
+	// Postponed is the paths of files that this run does not copy.
+	Postponed map[string]bool
 }
 
-// run is what the workers of one pass over the trees share.
+// Parts is what the loop drives.
+type Parts struct {
+	Source source.Source
+	Tree   *dest.Tree
+	Pruner *prune.Pruner
+	Policy *plan.Policy
+	Log    *event.Log
+	// Skip, if set, picks source directories whose copies are left alone. Any worker calls it.
+	Skip func(*source.Listing) bool
+	// MayDelete, if set, is asked once the source has been listed.
+	MayDelete func() bool
+}
+
+// run is what the workers share.
 type run struct {
-	*site
-	*tally
-	opts  Options
-	user  meta.User
-	umask uint32 // read only where modes are not kept
+	cfg    Config
+	source source.Source
+	tree   *dest.Tree
+	pruner *prune.Pruner
+	policy *plan.Policy
+	log    *event.Log
+	skip   func(*source.Listing) bool
 
-	findsExtras  bool        // the walk under way does
-	sourceUnread atomic.Bool // some of it could not be read
-
-	walker      *walk.Walker[*directory]
-	root        *directory
-	temps       *temporaries
-	filesystems filesystems
-	groups      linkGroups
-	claims      claims
-	postponed   postponed
-	uncopied    uncopied
-	misfits     atomic.Int64 // ordinary files that found no room
-	references  []reference
-	backups     *backups        // nil without a backup directory
-	manifest    *manifestWriter // nil without a manifest
+	groups  linkGroups
+	waiting waitingList
 }
 
-func (s *site) sync(ctx context.Context, opts Options, report Report) (Summary, error) {
-	r := &run{site: s, tally: newTally(ctx, report), opts: opts, user: meta.CurrentUser(), temps: newTemporaries()}
-	defer r.close()
-	if err := r.open(); err != nil {
-		return Summary{}, err
-	}
-
-	budget := r.budget()
-	w := r.newWorker(budget)
-	defer w.close()
-	if deletion := opts.Delete; deletion != nil {
-		r.findsExtras = deletion.When == Delayed || deletion.When == After
-		if (deletion.When == Before || deletion.When == During) && !r.root.fresh && !r.root.absent {
-			if err := r.deleteFirst(budget); err != nil {
-				return Summary{}, err
-			}
+// Run syncs once. Entries that fail go to the log, and the rest go on. The error
+// is for a walk that could not start.
+func Run(parts Parts, cfg Config) error {
+	r := &run{cfg: cfg, source: parts.Source, tree: parts.Tree, pruner: parts.Pruner, policy: parts.Policy, log: parts.Log, skip: parts.Skip}
+	if r.policy.Delete.When.IsBefore() && !r.tree.IsNew() {
+		// Both trees are listed to the end first, so that an unreadable part of the source can still stop it.
+		if err := r.pass((*worker).findExtras); err != nil {
+			return err
 		}
+		r.deleteExtras(parts.MayDelete)
 	}
-	r.inParallel(budget, (*worker).copyTree)
-	if r.findsExtras {
-		// What replaces a deleted file must be safe before the file goes.
-		w.flushFilesystems()
-		r.deletePostponed(budget)
-	}
-	w.checkStillThere()
-	w.commitManifest()
-	w.releasePostponed()
-	w.flushFilesystems()
-	if r.lost != 0 && !opts.Series.isFirstTime("/"+r.lost.String()) {
-		r.lost = 0
-	}
-	return r.conclude(), ctx.Err()
-}
 
-func (r *run) open() (err error) {
-	r.root = &directory{name: ".", fd: r.destFD, users: 1, fresh: r.created, absent: r.destFD < 0, foreign: r.top == ""}
-	if !r.opts.keeps(meta.Mode) {
-		r.umask = fsx.Umask()
-	}
-	if r.walker, err = walk.New[*directory](r.pair.SrcDir, r.selection); err != nil {
+	if err := r.pass((*worker).syncTree, (*worker).syncWaiting); err != nil {
 		return err
 	}
-	r.openReferences()
-	if r.opts.BackupDir+r.opts.BackupSuffix != "" {
-		r.backups = &backups{path: r.backupPath, root: -1}
+	if r.pruner.HasExtras() {
+		r.pruner.FlushFirst()
+		r.deleteExtras(parts.MayDelete)
 	}
-	if r.opts.Manifest != "" && !r.opts.DryRun {
-		r.manifest, err = newManifestWriter(r.opts.Manifest, r.temps)
-	}
-	return err
+
+	writer := r.tree.NewWriter()
+	defer writer.Close()
+	writer.Finish()
+	return nil
 }
 
-func (r *run) inParallel(b budget, work func(*worker)) {
-	var group sync.WaitGroup
-	for range b.workers {
-		group.Go(func() {
-			w := r.newWorker(b)
+// pass walks the source once. Every worker does each phase, and a phase starts when the one before has ended.
+func (r *run) pass(phases ...func(*worker)) error {
+	walk, err := r.source.Walk()
+	if err != nil {
+		return err
+	}
+	defer walk.Close()
+	for i, phase := range phases {
+		if i > 0 && r.waiting.isEmpty() {
+			break
+		}
+		r.inParallel(func(writer *dest.Writer) {
+			w := r.newWorker(walk, writer)
 			defer w.close()
-			work(w)
+			phase(w)
+		})
+	}
+	return nil
+}
+
+func (r *run) inParallel(work func(*dest.Writer)) {
+	var group sync.WaitGroup
+	for range r.cfg.Workers {
+		group.Go(func() {
+			writer := r.tree.NewWriter()
+			defer writer.Close()
+			work(writer)
 		})
 	}
 	group.Wait()
 }
 
-func (r *run) close() {
-	r.cancel()
-	if r.walker != nil {
-		_ = r.walker.Close()
+func (r *run) deleteExtras(mayDelete func() bool) {
+	if !r.pruner.HasExtras() {
+		return
 	}
-	for _, ref := range r.references {
-		fsx.Close(ref.root)
+	really := r.pruner.MayDelete() && (mayDelete == nil || mayDelete())
+	if r.cfg.Since != nil { // an extra may be the only copy of a hard link that was passed over
+		r.log.Count(func(s *event.Summary) { really = really && !s.MissedNames })
 	}
-	if r.backups != nil && r.backups.root >= 0 {
-		fsx.Close(r.backups.root)
+	r.inParallel(func(writer *dest.Writer) { r.pruner.DeleteExtras(writer, really) })
+}
+
+// sourceFailed reports an entry that could not be read. One that is gone is no failure.
+func (r *run) sourceFailed(op string, tree int, path string, err error) {
+	spelled := r.source.Spell(tree, path)
+	if errors.Is(err, fs.ErrNotExist) && path != "." {
+		r.log.Count(func(s *event.Summary) { s.Vanished++ })
+		r.log.Warn(problem.At(problem.Vanished, spelled))
+		return
 	}
-	r.filesystems.close()
+	r.pruner.NoteUnread()
+	r.log.Fail(problem.Entry(op, spelled, err))
 }

@@ -4,146 +4,211 @@ import (
 	"errors"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
-	"ringsync/internal/digest"
-	"ringsync/internal/fsx"
+	"ringsync/internal/dest"
+	"ringsync/internal/event"
+	"ringsync/internal/meta"
+	"ringsync/internal/plan"
+	"ringsync/internal/problem"
+	"ringsync/internal/source"
 )
 
-// place is an entry's name in the source, and the directory its copy goes to.
+// place is an entry's name in the source, and the directory that its copy goes to.
 type place struct {
-	dir    *directory
-	name   string
-	source int // which of the merged trees
+	dir  *directory
+	name string
+	tree int // which of the merged trees
 }
 
-func (p place) path() string { return p.dir.pathOf(p.name) }
+func (p place) path() string { return p.dir.copy.PathOf(p.name) }
 
-// target is a place, and what the destination has there.
-type target struct {
-	place
-	old *unix.Stat_t // nil for nothing
-	// known says that old's content has been read, and matches whether it was equal.
-	known, matches bool
-	// misleading says that old has the size and time of the source, but
-	// cannot be trusted. If it stays, it must stop looking current.
-	misleading bool
-	change     Change // filled in only to be reported
+// name is one of a task's places, and what is there.
+type name struct {
+	at          place
+	id          meta.ID // of the source, at the last look
+	old         *offer  // in the destination; nil for nothing
+	inSnapshots []*offer
+	change      plan.Change // only to be reported
+	ended       bool
+}
+
+// offer is an existing copy. Names that share an inode share one.
+type offer struct {
+	copy     plan.Copy
+	rejected bool
+	// looksCurrent says that it has the source's size and time, but cannot be trusted.
+	looksCurrent bool
+	differs      bool // and that is because its content does
 }
 
 // task is one source inode that is not a directory, with all its names. The
 // first leads: it is read and copied, and the others are linked to it.
 //
-// A task has a hold on the directory of each name, and every path through
-// this package must finish it with end.
+// A task has a hold on the directory of each name. Each step ends by calling
+// the next, by making a request of the source, or by calling end.
 type task struct {
-	names []target
-	first [1]target // room for the usual, single name
-	stat  unix.Stat_t
+	names   []name
+	request source.Request
+	file    dest.File
+	// next is the step that the task is ready for, start the one that follows
+	// look, and interrupted the one that waits for a fact of the source.
+	next, start, interrupted func(*worker, *task)
+	cursor                   int // how far the step has come
 
-	sum    digest.Sum
-	hashed bool
-
-	attempt
-}
-
-// attempt is what earlier tries at a copy have taught.
-type attempt struct {
+	unordered  bool // the leader has yet to be chosen
+	inOrder    bool // it has waited its turn for a shared copy
 	changes    int  // times the source changed under the copy
 	mismatches int  // times the copy read back wrong
-	collisions int  // times the name was taken meanwhile
-	unsized    bool // the source does not end where stat says
-	buffered   bool // O_DIRECT was accepted and then refused
+	collisions int  // times a name was taken meanwhile
+
+	// Room for the usual case, so that a task from the worker's spares allocates nothing.
+	oneName  [1]name
+	oneOffer offer
 }
 
-func (w *worker) sourceRef(t *task, sourceDir int) fsx.Ref {
-	return fsx.Ref{FD: sourceDir, Name: t.names[0].name, Follow: w.selection.FollowLinks}
+func (t *task) inode() *plan.Inode { return &t.request.Inode }
+
+func (w *worker) newTask(places ...place) *task {
+	var t *task
+	if last := len(w.spare) - 1; last >= 0 {
+		t, w.spare = w.spare[last], w.spare[:last]
+		*t = task{request: source.Request{Done: t.request.Done}}
+	} else {
+		t = &task{}
+		t.request.Done = func() {
+			w.requests--
+			w.ready = append(w.ready, t)
+		}
+	}
+	t.names, t.start = t.oneName[:0], (*worker).admit
+	for _, at := range places {
+		t.names = append(t.names, name{at: at})
+	}
+	return t
+}
+
+// ask readies the task's request, whose answer brings the task to the step next.
+func (w *worker) ask(t *task, of place, want plan.Fact, next func(*worker, *task)) *source.Request {
+	req := &t.request
+	req.Entry, req.Want, req.Refresh, t.next = source.Entry{Dir: of.dir, Name: of.name, Tree: of.tree}, want, false, next
+	w.requests++
+	return req
+}
+
+// restart has the task judged afresh.
+func (w *worker) restart(t *task) {
+	t.file.Discard()
+	w.queue(t, (*worker).refresh)
+}
+
+// queue has the task take a step that may open descriptors.
+func (w *worker) queue(t *task, step func(*worker, *task)) {
+	t.next = step
+	w.later = append(w.later, t)
+}
+
+// handOver moves names, with their holds, to a task of their own.
+func (w *worker) handOver(from *task, names ...name) {
+	if len(names) == 0 {
+		return
+	}
+	t := w.newTask()
+	t.names, t.request.Inode.Stat = append(t.names, names...), from.inode().Stat
+	w.restart(t)
 }
 
 // destName differs from the source's only for a single file that is renamed.
-func (w *worker) destName(p place) string { return w.pair.Counterpart(p.name) }
-
-// atDest runs use with the place's entry in the destination.
-func (w *worker) atDest(p place, use func(at fsx.Ref) error) error {
-	return p.dir.with(func(fd int) error { return use(fsx.At(fd, w.destName(p))) })
+func (w *worker) destName(at place) string {
+	if w.run.cfg.Rename != "" {
+		return w.run.cfg.Rename
+	}
+	return at.name
 }
 
+// entry is the name in the destination, or in a snapshot.
+func (w *worker) entry(n *name, snapshot int) dest.Entry {
+	return dest.Entry{Dir: n.at.dir.copy, Name: w.destName(n.at), Snapshot: snapshot}
+}
+
+// end finishes the task, with whatever names it still has.
 func (w *worker) end(t *task) {
-	if w.opts.Meter != nil && fsx.IsRegular(&t.stat) {
-		size := t.stat.Size * int64(len(t.names))
-		shown := min(w.metered, size)
-		w.metered -= shown
-		w.opts.Meter.Add(int64(len(t.names)), size-shown)
-	}
+	t.file.Discard()
 	for i := range t.names {
-		w.endName(&t.names[i])
+		w.endName(t, &t.names[i])
 	}
-	t.names = nil
+	w.spare = append(w.spare, t)
 }
 
-func (w *worker) endName(name *target) {
-	if name.misleading && !w.opts.DryRun {
-		w.discredit(name)
-	}
-	w.release(name.dir)
-}
-
-// retry queues the task to be decided afresh.
-func (w *worker) retry(t *task) { w.later = append(w.later, t) }
-
-// handOver moves some of a task's names, with their holds, to a new task.
-func (w *worker) handOver(t *task, names []target) {
-	if len(names) > 0 {
-		w.retry(&task{names: names, stat: t.stat})
-	}
-}
-
-// detachFollowers leaves the task its first name, and lets the next lead the rest.
-func (w *worker) detachFollowers(t *task) {
-	w.handOver(t, slices.Clip(t.names[1:]))
-	t.names = t.names[:1]
-}
-
-// dropLeader ends the task for its first name only.
-func (w *worker) dropLeader(t *task) {
-	w.detachFollowers(t)
-	w.end(t)
-}
-
-var (
-	errChanged = errors.New("it kept changing while it was read; any old copy is kept")
-	errUnsized = errors.New("it does not end where its size says")
-)
-
-// triesFor bounds the work spent on a source that keeps changing.
-func triesFor(size int64) int {
-	if size > 1<<30 {
-		return 2
-	}
-	return 3
-}
-
-// failSource tries again if that may help, and otherwise gives up on the leader.
-func (w *worker) failSource(t *task, op string, err error) {
-	switch {
-	case errors.Is(err, errUnsized) && !t.unsized:
-		t.unsized = true
-		w.retry(t)
+func (w *worker) endName(t *task, n *name) {
+	if n.ended {
 		return
-	case errors.Is(err, errChanged):
-		if t.changes++; t.changes < triesFor(t.stat.Size) {
-			w.retry(t)
-			return
-		}
-		w.opts.Series.postpone(t.names[0].path())
 	}
-	w.uncopied.addFile(&t.stat)
-	w.sourceFailed(op, t.names[0].source, t.names[0].path(), err)
-	w.dropLeader(t)
+	if n.old != nil && n.old.looksCurrent {
+		w.writer.MarkStale(w.entry(n, 0), &n.old.copy.Inode.Stat)
+	}
+	n.ended = true
+	w.leave(n.at, &t.inode().Stat)
 }
 
-func (w *worker) failDest(t *task, op string, err error) {
-	w.uncopied.addFile(&t.stat)
-	w.destFailed(op, t.names[0].dir, w.destName(t.names[0].place), err)
-	w.dropLeader(t)
+// leave gives up a place's hold on its directory.
+func (w *worker) leave(at place, st *meta.Stat) {
+	if meter := w.run.log.Meter(); meter != nil && st.IsFile() {
+		shown := min(w.metered, st.Size)
+		w.metered -= shown
+		meter.Add(1, st.Size-shown)
+	}
+	w.writer.Release(at.dir.copy)
+}
+
+// dropEnded reports whether the task has any name left. If not, it has ended.
+func (w *worker) dropEnded(t *task) bool {
+	t.names, t.cursor = slices.DeleteFunc(t.names, func(n name) bool { return n.ended }), 0
+	if len(t.names) > 0 {
+		return true
+	}
+	w.end(t)
+	return false
+}
+
+// failName gives up on one name, for a reason in the destination.
+func (w *worker) failName(t *task, n *name, op string, err error) {
+	w.run.pruner.NoteUncopied(&t.inode().Stat)
+	w.writer.Fail(op, n.at.dir.copy, w.destName(n.at), err)
+	w.endName(t, n)
+}
+
+// failSource gives up on one name, for a reason in the source.
+func (w *worker) failSource(t *task, n *name, err error) {
+	if errors.Is(err, problem.SourceDamaged) && n.old != nil {
+		n.old.looksCurrent = false
+	}
+	w.run.pruner.NoteUncopied(&t.inode().Stat)
+	w.run.sourceFailed("read", n.at.tree, n.at.path(), err)
+	w.endName(t, n)
+}
+
+// retried starts the task again if that may help with the source's error.
+func (w *worker) retried(t *task, err error) bool {
+	switch {
+	case errors.Is(err, source.ErrAgain):
+	case !errors.Is(err, problem.Changing):
+		return false
+	default:
+		if t.changes++; t.changes >= plan.Tries(t.inode().Stat.Size) {
+			w.noteBusy(t.names[0].at)
+			return false
+		}
+	}
+	w.restart(t)
+	return true
+}
+
+func (w *worker) noteBusy(at place) {
+	w.run.log.Count(func(s *event.Summary) { s.Busy = append(s.Busy, at.path()) })
+}
+
+// act reports a change to one of the task's names.
+func (w *worker) act(t *task, n *name, action event.Action) {
+	src := t.inode()
+	action.Type, action.Size, action.LinkTarget, action.Change = src.Stat.Type(), src.Stat.Size, src.LinkTarget, n.change
+	w.run.log.Act(action, n.at.dir.copy, w.destName(n.at))
 }

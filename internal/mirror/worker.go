@@ -1,186 +1,121 @@
 package mirror
 
 import (
-	"errors"
 	"io/fs"
 
-	"golang.org/x/sys/unix"
-
-	"ringsync/engine"
-	"ringsync/internal/digest"
-	"ringsync/internal/fsx"
+	"ringsync/internal/dest"
+	"ringsync/internal/event"
 	"ringsync/internal/meta"
-	"ringsync/walk"
+	"ringsync/internal/plan"
+	"ringsync/internal/source"
 )
 
-// worker is one goroutine of a run, with an engine of its own.
-//
-// An engine's callbacks may not block or call it, so they only add to a queue,
-// and settle does the work between calls.
+// worker is one goroutine of a run. It never waits for another, and does not
+// wait for the source while it has other work: a task that has made a request is
+// put aside, and comes back through ready when the answer is there.
 type worker struct {
-	*run
-	budget budget
-	engine engine.Engine // opened for the first copy
-	hasher digest.Reader
+	run    *run
+	reader source.Reader
+	writer *dest.Writer
 
-	inEngine int
-	copied   []*fileCopy // the engine has finished with these
-	batch    batch       // complete, and waiting for a flush
-	later    []*task     // retries, and hard links whose turn has come
-
-	sourceKinds           map[uint64]fsx.Filesystem // by device
-	lastBirth             birth
-	metered               int64 // bytes shown as done whose files have not ended
-	dirBuffer, scanBuffer []byte
+	ready    []*task // have the answer to their request
+	later    []*task // will start something new
+	requests int     // that the reader has not completed
+	batch    []*task // complete, and waiting for a flush
+	spare    []*task
+	facts    plan.Facts // for the question at hand
+	metered  int64      // bytes shown as done whose files have not ended
 }
 
-func (r *run) newWorker(b budget) *worker {
-	w := &worker{run: r, budget: b, sourceKinds: map[uint64]fsx.Filesystem{}}
-	if meter := r.opts.Meter; meter != nil {
-		w.hasher.OnRead = meter.Reread
-		w.budget.tuning.Pace = func(bytes int) {
-			if b.tuning.Pace != nil {
-				b.tuning.Pace(bytes)
-			}
+func (r *run) newWorker(walk source.Walk, writer *dest.Writer) *worker {
+	w := &worker{run: r, writer: writer}
+	var onMove func(int)
+	if meter := r.log.Meter(); meter != nil {
+		onMove = func(bytes int) {
 			w.metered += int64(bytes)
 			meter.Move(int64(bytes))
 		}
 	}
+	w.reader = walk.NewReader(r.log.Context(), onMove)
 	return w
 }
 
-// copyTree is a worker's part in everything but deletion.
-func (w *worker) copyTree() {
-	w.walker.Run(w.ctx, w)
-	for names := w.groups.takeIncomplete(); names != nil; names = w.groups.takeIncomplete() {
-		if w.opts.Series.isPartial() {
-			w.passOverGroup(names)
-		} else {
-			w.queueGroup(names)
-			w.settle()
-		}
-	}
-	for w.Idle(); len(w.batch.files) > 0; w.Idle() {
-		w.flushBatch()
-	}
-}
-
-// Visit syncs one entry, or starts to.
-func (w *worker) Visit(entry *walk.Entry, d *directory) {
-	defer w.settle()
-	d.hold()
-	t := &task{stat: entry.Stat}
-	t.names = append(t.first[:0], target{place: place{d, entry.Name, entry.Source}})
-	opened := -1
-	if entry.Unexamined {
-		var err error
-		if opened, t.stat, err = fsx.OpenContent(entry.FD, entry.Name, false); err != nil {
-			t.stat, err = statEntry(w.sourceRef(t, entry.FD)) // the slow way finds out why
-		}
-		if err != nil {
-			w.failSource(t, "stat", err)
-			return
-		}
-	}
-
-	w.found(&t.stat)
-	switch {
-	case w.passesOver(t):
-		w.end(t)
-	case w.clashes(d, entry.Name):
-		w.uncopied.addFile(&t.stat)
-		w.end(t)
-	case t.stat.Nlink > 1 && !w.pair.IsFile() && w.opts.keeps(meta.HardLinks):
-		if names := w.groups.add(t.names[0].place, &t.stat, w.selection.FollowLinks); names != nil {
-			w.queueGroup(names)
-		}
-	case opened >= 0: // a new directory has nothing to compare it with
-		w.copyOpened(t, opened)
-		return
-	default:
-		w.decide(t, entry.FD)
-	}
-	if opened >= 0 {
-		fsx.Close(opened)
-	}
-}
-
-// Fail takes the walker's errors.
-func (w *worker) Fail(err *fs.PathError, source int) {
-	if !errors.Is(err, fs.ErrNotExist) {
-		w.noteUnexamined(err.Path)
-	}
-	w.sourceFailed(err.Op, source, err.Path, err.Err)
-}
-
-// Idle finishes every copy under way, since an engine stands still while its worker waits.
-func (w *worker) Idle() {
-	for w.settle(); w.inEngine > 0; w.settle() {
-		w.engine.Drain()
-	}
-}
-
-// settle empties the queues. Finished copies go first: they hold descriptors.
-func (w *worker) settle() {
-	for {
-		for _, c := range w.copied {
-			w.finish(c)
-		}
-		clear(w.copied)
-		w.copied = w.copied[:0]
-
-		last := len(w.later) - 1
-		if last < 0 {
-			return
-		}
-		t := w.later[last]
-		w.later = w.later[:last]
-		w.resume(t)
-	}
-}
-
-// resume takes up a task after the walker has moved on, with a fresh look at its source.
-func (w *worker) resume(t *task) {
-	if w.stopped() {
-		w.end(t)
-		return
-	}
-	dir, now, err := w.lookAgain(t.names[0].place)
-	if err != nil {
-		w.failSource(t, "stat", err)
-		return
-	}
-	defer fsx.Close(dir)
-	t.stat, t.hashed = now, false
-	w.dropStrangers(t)
-	w.decide(t, dir)
-}
-
-// lookAgain returns the source directory of a place, open, and the state of its entry.
-func (w *worker) lookAgain(at place) (dir int, st unix.Stat_t, err error) {
-	if dir, err = w.walker.Reopen(at.source, at.dir.path()); err != nil {
-		return -1, st, err
-	}
-	if st, err = statEntry(fsx.Ref{FD: dir, Name: at.name, Follow: w.selection.FollowLinks}); err != nil {
-		fsx.Close(dir)
-	}
-	return dir, st, err
-}
-
-// statEntry looks at what was not a directory when it was listed.
-func statEntry(ref fsx.Ref) (unix.Stat_t, error) {
-	st, err := ref.Stat()
-	if err == nil && fsx.IsDir(&st) {
-		err = unix.EISDIR
-	}
-	return st, err
-}
-
 func (w *worker) close() {
-	w.hasher.Close()
-	if w.engine != nil {
-		if err := w.engine.Close(); err != nil {
-			w.fail(err)
+	if err := w.reader.Close(); err != nil {
+		w.run.log.Fail(err)
+	}
+}
+
+// syncTree is a worker's part in the walk, and in the hard links that have names outside it.
+func (w *worker) syncTree() {
+	w.reader.Visit(w)
+	for names := w.run.groups.takeIncomplete(); names != nil; names = w.run.groups.takeIncomplete() {
+		w.startGroup(names, w.run.cfg.Since != nil)
+		w.advance()
+	}
+	w.finishAll()
+}
+
+// Visit starts the task for one entry.
+func (w *worker) Visit(entry source.Entry, st *meta.Stat) {
+	r, d := w.run, entry.Dir.(*directory)
+	at := place{d, entry.Name, entry.Tree}
+	r.log.Found(st)
+	d.copy.Hold()
+	switch {
+	case !r.policy.Skip.Selects(st):
+		if !st.IsFile() {
+			r.log.Act(event.Action{Verb: event.SkipType, Type: st.Type()}, d.copy, w.destName(at))
 		}
+		w.leave(at, st)
+	case w.clashes(d, entry.Name):
+		r.pruner.NoteUncopied(st)
+		w.leave(at, st)
+	case st.Links > 1 && r.cfg.Rename == "" && r.policy.Keep.Keeps(meta.HardLinks):
+		if names := r.groups.add(at, st, r.cfg.FollowsLinks); names != nil {
+			w.startGroup(names, false)
+		}
+	default:
+		t := w.newTask(at)
+		t.request.Inode.Stat = *st
+		w.look(t)
+	}
+	w.advance()
+}
+
+// Fail takes the walk's errors.
+func (w *worker) Fail(err *fs.PathError, tree int) {
+	w.run.pruner.NoteUnexamined(err.Path, w.run.source.Spell(tree, err.Path))
+	w.run.sourceFailed(err.Op, tree, err.Path, err.Err)
+}
+
+// advance runs every task that is ready, until each has ended or waits again.
+func (w *worker) advance() {
+	for len(w.ready)+len(w.later) > 0 {
+		from := &w.ready // first, since they may hold descriptors
+		if len(w.ready) == 0 {
+			from = &w.later
+		}
+		last := len(*from) - 1
+		t := (*from)[last]
+		*from = (*from)[:last]
+		if w.run.log.Stopped() {
+			w.end(t)
+		} else {
+			t.next(w, t)
+		}
+	}
+}
+
+// Idle completes every request, since a reader stands still while its worker waits.
+func (w *worker) Idle() {
+	for w.advance(); w.requests > 0; w.advance() {
+		w.reader.Drain()
+	}
+}
+
+func (w *worker) finishAll() {
+	for w.Idle(); len(w.batch) > 0; w.Idle() {
+		w.flushBatch()
 	}
 }

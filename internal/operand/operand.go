@@ -22,13 +22,15 @@ type Pair struct {
 	SrcDir, DstDir string
 	// SrcName and DstName are set if the source is one file in SrcDir.
 	SrcName, DstName string
+	// Renames says that DST named that file's copy, and not the directory for it.
+	Renames bool
 }
 
 func stat(path string) (unix.Stat_t, error) {
 	if path == "" {
 		return unix.Stat_t{}, unix.ENOENT
 	}
-	return fsx.Ref{FD: unix.AT_FDCWD, Name: path, Follow: true}.Stat()
+	return fsx.Path(path).Stat()
 }
 
 // IsDirectory reports a directory, or a symlink to one.
@@ -78,6 +80,7 @@ func Resolve(src, dst string) (p Pair, err error) {
 	if p.SrcDir, p.SrcName, err = Source(src); err != nil {
 		return p, err
 	}
+	namesDirectory := strings.HasSuffix(dst, "/") || strings.HasSuffix(dst, "/.")
 	if dst = trimSlashes(dst); dst == "" {
 		return p, errors.New("the destination is an empty string")
 	}
@@ -86,17 +89,20 @@ func Resolve(src, dst string) (p Pair, err error) {
 	if err != nil && err != unix.ENOENT {
 		return p, &fs.PathError{Op: "open destination", Path: dst, Err: err}
 	}
-	if _, err := os.Lstat(dst); err == nil && !exists {
+	if link, err := os.Lstat(dst); err == nil && !exists && link.Mode()&fs.ModeSymlink != 0 {
 		return p, fmt.Errorf("destination %s is a symlink to nothing; is a disk not mounted?", text.Quote(dst))
 	}
 
 	switch {
-	case exists && fsx.IsDir(&st) && p.IsFile():
+	case p.IsFile() && (exists && fsx.IsDir(&st) || !exists && namesDirectory):
 		p.DstDir = dst
 		_, p.DstName = Split(src)
 	case exists && fsx.IsDir(&st), !exists && !p.IsFile():
 		p.DstDir = dst
+	case p.IsFile() && namesDirectory:
+		return p, &fs.PathError{Op: "open destination", Path: dst + "/", Err: unix.ENOTDIR}
 	case !exists, p.IsFile() && fsx.IsRegular(&st):
+		p.Renames = true
 		p.DstDir, p.DstName, err = splitFollowing(dst)
 		return p, err
 	default:

@@ -73,3 +73,21 @@ func Inside(mounts fsx.Mounts, outer, inner string) []string {
 	}
 	return paths
 }
+
+// Steps returns the real paths of all that a path depends on: where it leads,
+// and each symlink that its spelling passes through.
+func Steps(spelled string) (steps []string) {
+	if end, err := Real(spelled); err == nil {
+		steps = append(steps, end)
+	}
+	for path := spelled; path != "." && path != "/"; {
+		dir, name := Split(path)
+		if st, err := fsx.At(unix.AT_FDCWD, dir+"/"+name).Stat(); err == nil && fsx.IsSymlink(&st) {
+			if above, err := Real(dir); err == nil {
+				steps = append(steps, filepath.Join(above, name))
+			}
+		}
+		path = dir
+	}
+	return steps
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"ringsync/internal/event"
 	"ringsync/walk"
 )
 
@@ -36,14 +37,14 @@ type Display struct {
 }
 
 // Start draws the meter until stop is called, which removes the line.
-func (d Display) Start(m *Meter) (stop func()) {
+func (d Display) Start(m *event.Meter) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		var history []sample
 		for wait := delay; ; wait = refresh {
-			history = append(history[max(len(history)-rateSamples, 0):], sample{time.Now(), m.bytes.Load()})
+			history = append(history[max(len(history)-rateSamples, 0):], sample{time.Now(), m.Read().Bytes})
 			select {
 			case <-ctx.Done():
 				d.Screen.Status("")
@@ -51,7 +52,7 @@ func (d Display) Start(m *Meter) (stop func()) {
 			case <-time.After(wait):
 			}
 			if wait == delay {
-				go m.CountAhead(ctx, d.Root, d.Selection)
+				go CountAhead(ctx, m, d.Root, d.Selection)
 			}
 			d.Screen.Status(d.line(m, history[0], d.Screen.Width()))
 		}
@@ -67,7 +68,7 @@ type sample struct {
 func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 
 // line leaves out the least useful parts until the rest fit.
-func (d Display) line(m *Meter, earlier sample, width int) string {
+func (d Display) line(m *event.Meter, earlier sample, width int) string {
 	r := m.Read()
 	files, bytes, totalFiles, totalBytes := r.Files, r.Bytes, r.TotalFiles, r.TotalBytes
 	rate := float64(bytes-earlier.bytes) / time.Since(earlier.at).Seconds()
@@ -99,13 +100,13 @@ func (d Display) line(m *Meter, earlier sample, width int) string {
 	return line[:min(len(line), max(width, 0))]
 }
 
-func (d Display) verb(m *Meter) string {
+func (d Display) verb(m *event.Meter) string {
 	switch {
-	case m.active[Flushing].Load() > 0:
+	case m.IsIn(event.Flushing):
 		return "flushing"
-	case m.active[Verifying].Load() > 0:
-		return "verifying (" + size(m.reread.Load()) + " read)"
-	case m.active[Deleting].Load() > 0:
+	case m.IsIn(event.Verifying):
+		return "verifying (" + size(m.Read().Reread) + " read)"
+	case m.IsIn(event.Deleting):
 		return "deleting"
 	}
 	return d.Verb

@@ -53,14 +53,14 @@ func (t *transfer) resolveDest(ctx context.Context, c *command) error {
 	case items[0].isDir:
 		t.renameDirectory(items[0].path)
 	default:
-		t.renamed, t.layout.Only = items[0].path, items[0].path
-		t.dest, t.layout.As = operand.Split(t.dest)
+		t.renamed, t.only = items[0].path, items[0].path
+		t.dest, t.onlyAs = operand.Split(t.dest)
 	}
 
 	for above := t.dest; !operand.IsDirectory(above) && above != "."; above, _ = operand.Split(above) {
 		t.missing++
 	}
-	if !c.mkpath && (t.missing > 1 || t.missing > 0 && t.layout.Only != "") {
+	if !c.mkpath && (t.missing > 1 || t.missing > 0 && t.only != "") {
 		return refuse(missingCode, "the parent of "+text.Quote(c.operands[len(c.operands)-1])+" does not exist; --mkpath creates it")
 	}
 	return nil
@@ -73,7 +73,7 @@ type foundItem struct {
 
 // firstItems walks only until it is plain that there is more than one.
 func (t *transfer) firstItems(ctx context.Context, c *command) (items []foundItem, err error) {
-	if t.layout.Top != "" {
+	if t.top != "" {
 		items = append(items, foundItem{".", true})
 	}
 	ctx, enough := context.WithCancel(ctx)
@@ -98,6 +98,6 @@ func (t *transfer) renameDirectory(name string) {
 	i := slices.IndexFunc(t.sources, func(s walk.Source) bool {
 		return walk.Options{List: s.List}.Selects(name, true) && operand.IsDirectory(fsx.Under(s.Root, name))
 	})
-	t.layout.Top = fsx.Under(t.sources[max(i, 0)].Root, name)
-	t.sources = []walk.Source{{Root: t.layout.Top, List: &walk.List{}}}
+	t.top = fsx.Under(t.sources[max(i, 0)].Root, name)
+	t.sources = []walk.Source{{Root: t.top, List: &walk.List{}}}
 }

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"ringsync/internal/mirror"
+	"ringsync/internal/plan"
 	"ringsync/internal/text"
 )
 
@@ -26,10 +26,10 @@ type command struct {
 
 	checksum, update, ignoreTimes, sizeOnly, existing, ignoreExisting bool
 	modifyWindow                                                      int64
-	sizes                                                             mirror.SizeRange
+	sizes                                                             plan.SizeRange
 
 	deleting, deleteExcluded, force, ignoreErrors bool
-	deleteWhen                                    []mirror.Moment
+	deleteWhen                                    []plan.Moment
 	maxDelete                                     *int64
 	backup                                        bool
 	backupDir                                     string
@@ -93,7 +93,7 @@ func (c *command) flags() []flag {
 		name := names[strings.LastIndexByte(names, ' ')+1:]
 		return valued(names, value, usage, func(v string) { c.rules = append(c.rules, ruleFlag{name, v}) })
 	}
-	deleteAt := func(names, usage string, when mirror.Moment) flag {
+	deleteAt := func(names, usage string, when plan.Moment) flag {
 		return plain(names, usage, func() { c.deleting, c.deleteWhen = true, append(c.deleteWhen, when) })
 	}
 	noEffect := func(names string) flag { return negatable(names, "no effect", func(bool) {}) }
@@ -148,10 +148,10 @@ func (c *command) flags() []flag {
 		}),
 
 		on("delete", "delete what the sources lack, before copying", &c.deleting),
-		deleteAt("delete-before", "the same", mirror.Before),
-		deleteAt("delete-during del", "the same", mirror.During),
-		deleteAt("delete-delay", "delete after copying", mirror.Delayed),
-		deleteAt("delete-after", "the same, by the rules that DEST has by then", mirror.After),
+		deleteAt("delete-before", "the same", plan.Before),
+		deleteAt("delete-during del", "the same", plan.BeforeKeepingTimes),
+		deleteAt("delete-delay", "delete after copying", plan.After),
+		deleteAt("delete-after", "the same, by the rules that DEST has by then", plan.AfterByNewRules),
 		plain("delete-excluded", "delete excluded entries too", func() { c.deleting, c.deleteExcluded = true, true }),
 		{names: "max-delete", value: "N", usage: "delete at most N entries", set: func(v string) error {
 			most, err := parseInteger(v)

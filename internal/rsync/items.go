@@ -3,21 +3,20 @@ package rsync
 import (
 	"strings"
 
-	"golang.org/x/sys/unix"
-
+	"ringsync/internal/event"
 	"ringsync/internal/meta"
-	"ringsync/internal/mirror"
+	"ringsync/internal/plan"
 )
 
-// action prints one of mirror's changes as rsync would.
-func (o *output) action(a mirror.Action) {
+// action prints one change as rsync would.
+func (o *output) action(a event.Action) {
 	switch a.Verb {
-	case mirror.Backup, mirror.SkipMount:
-	case mirror.SkipType:
+	case event.Backup, event.SkipMount:
+	case event.SkipType:
 		o.info(`skipping non-regular file "` + o.escape(o.sourceName(a.Path)) + `"`)
-	case mirror.NotEmpty:
+	case event.NotEmpty:
 		o.info("cannot delete non-empty directory: " + o.escape(a.Path))
-	case mirror.Delete:
+	case event.Delete:
 		o.totals.deleted.add(a.Type)
 		if o.itemize {
 			o.info("*deleting   " + o.name(a))
@@ -29,18 +28,18 @@ func (o *output) action(a mirror.Action) {
 	}
 }
 
-func (o *output) item(a mirror.Action) {
+func (o *output) item(a event.Action) {
 	update := updateLetter(a)
-	if o.totals.count(a, update == '>'); !o.namesItems() || a.Change.Reused {
+	if o.totals.count(a, update == '>'); !o.namesItems() || a.FromSnapshot {
 		return
 	}
 	attributes := o.attributes(a, update)
-	unremarkable := strings.TrimSpace(attributes) == "" && (update == '.' || a.Change.Basis == mirror.InSnapshot && update != '>')
+	unremarkable := strings.TrimSpace(attributes) == "" && (update == '.' || a.Change.Basis == plan.InSnapshot && update != '>')
 	switch {
 	case unremarkable:
 	case o.itemize:
 		o.info(string([]byte{update, "fdLDS"[kindOf(a.Type)]}) + attributes + " " + o.name(a))
-	case update == '>' || update == 'h' || a.Change.Basis == mirror.NoCopy || a.Change.Content || a.Type == unix.S_IFDIR:
+	case update == '>' || update == 'h' || a.Change.Basis == plan.NoCopy || a.Change.Content || a.Type == meta.Directory:
 		o.info(o.name(a))
 	}
 	if update == '>' && o.progress && !o.progress2 && !o.dryRun {
@@ -52,23 +51,23 @@ func (o *output) item(a mirror.Action) {
 
 // updateLetter tells what happened in rsync's eyes, for which an entry that
 // was made anew only to spare its inode's other names had its metadata changed.
-func updateLetter(a mirror.Action) byte {
-	sameContent := a.Change.Basis != mirror.NoCopy && !a.Change.Content
+func updateLetter(a event.Action) byte {
+	sameContent := a.Change.Basis != plan.NoCopy && !a.Change.Content
 	switch {
-	case a.Verb == mirror.Link:
+	case a.Verb == event.Link:
 		return 'h'
-	case sameContent && a.Change.Basis == mirror.InDest:
+	case sameContent && a.Change.Basis == plan.InDest:
 		return '.'
-	case a.Verb == mirror.Copy && !sameContent:
+	case a.Verb == event.Copy && !sameContent:
 		return '>'
 	}
 	return 'c'
 }
 
 // attributes is the "cstpoguax" of an itemized line.
-func (o *output) attributes(a mirror.Action, update byte) string {
+func (o *output) attributes(a event.Action, update byte) string {
 	change := a.Change
-	if change.Basis == mirror.NoCopy {
+	if change.Basis == plan.NoCopy {
 		return "+++++++++"
 	}
 	letters := []byte(".........")
@@ -77,9 +76,9 @@ func (o *output) attributes(a mirror.Action, update byte) string {
 			letters[at] = letter
 		}
 	}
-	isFile := a.Type == unix.S_IFREG
-	keepsTime := o.times && (a.Type != unix.S_IFLNK || !o.omitLinkTimes)
-	mark(0, 'c', change.Content && (!isFile || o.checksum) || update == 'c' && !isFile && a.Type != unix.S_IFDIR && change.Aspects != 0)
+	isFile := a.Type == meta.File
+	keepsTime := o.times && (a.Type != meta.Symlink || !o.omitLinkTimes)
+	mark(0, 'c', change.Content && (!isFile || o.checksum) || update == 'c' && !isFile && a.Type != meta.Directory && change.Aspects != 0)
 	mark(1, 's', change.Size)
 	mark(2, 't', change.Aspects&meta.Mtime != 0)
 	mark(2, 'T', !keepsTime && change.Content && update != 'h')
@@ -105,18 +104,18 @@ func (o *output) sourceName(path string) string {
 	return path
 }
 
-func (o *output) name(a mirror.Action) string {
+func (o *output) name(a event.Action) string {
 	name := o.escape(a.Path)
-	if a.Verb != mirror.Delete {
+	if a.Verb != event.Delete {
 		name = o.escape(o.sourceName(a.Path))
 	}
 	switch {
-	case a.Type == unix.S_IFDIR:
+	case a.Type == meta.Directory:
 		return name + "/"
-	case a.Verb == mirror.Link:
-		return name + " => " + o.escape(a.Target)
-	case a.Change.LinkTarget != "":
-		return name + " -> " + o.escape(a.Change.LinkTarget)
+	case a.Verb == event.Link:
+		return name + " => " + o.escape(a.LinkedTo)
+	case a.LinkTarget != "":
+		return name + " -> " + o.escape(a.LinkTarget)
 	}
 	return name
 }

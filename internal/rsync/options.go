@@ -5,51 +5,81 @@ import (
 	"os"
 
 	"ringsync/internal/filter"
+	"ringsync/internal/job"
 	"ringsync/internal/meta"
-	"ringsync/internal/mirror"
+	"ringsync/internal/operand"
+	"ringsync/internal/plan"
+	"ringsync/internal/preflight"
 )
 
-// options is the translation: rsync's defaults and flags, in mirror's terms.
-func (c *command) options(t *transfer, rules *filter.Rules) (opts mirror.Options, err error) {
-	opts = mirror.Options{
-		Dest: t.dest, Layout: &t.layout,
-		Copying: mirror.Copying{BytesPerSecond: c.bytesPerSecond, MakeHoles: c.sparse, AcceptChanges: true},
-		Comparing: mirror.Comparing{
-			Checksum: c.checksum, SizeOnly: c.sizeOnly && !c.checksum, IgnoreTimes: c.ignoreTimes && !c.checksum && !c.sizeOnly,
-			WholeSeconds: c.modifyWindow >= 0, Window: c.modifyWindow,
-			Update: c.update, KeepJoined: true, KeepContent: true, SkipNew: c.existing, SkipExisting: c.ignoreExisting,
-			SkipSymlinks: !c.links, SkipDevices: !c.devices || os.Geteuid() != 0, SkipSpecials: !c.specials,
+// describe is the translation: rsync's defaults and flags, in the terms of a job.
+func (c *command) describe(t *transfer, rules *filter.Rules) (spec job.Spec, env job.Env, err error) {
+	pair := operand.Pair{DstDir: t.dest, SrcName: t.only, DstName: t.onlyAs, Renames: t.only != ""}
+	pair.SrcDir, env.Select = t.selection(c)
+	makesPath := c.mkpath && t.missing > 0
+	spec = job.Spec{
+		Paths:   preflight.Paths{Pair: pair, Snapshots: c.linkDests, MakeParents: makesPath, SourceMayBeInDest: true},
+		Root:    job.Root{From: t.top, IsForeign: t.top == "", IsFound: makesPath},
+		Policy:  c.policy(t),
+		Copying: job.Copying{BytesPerSecond: c.bytesPerSecond, MakeHoles: c.sparse, AcceptChanges: true},
+		DryRun:  c.dryRun, Flush: c.fsync, Locking: job.Shared, Guards: job.NoGuards,
+	}
+	if c.backup {
+		spec.Paths.BackupDir, spec.BackupSuffix = c.backupDir, *c.suffix
+	}
+	if c.deleting || c.force {
+		env.Spare, err = rules.ForDest(t.dest, c.deleteExcluded)
+	}
+	return spec, env, err
+}
+
+func (c *command) policy(t *transfer) plan.Policy {
+	policy := plan.Policy{
+		Compare:  plan.Comparison{Method: c.method(), WholeSeconds: c.modifyWindow >= 0, Window: c.modifyWindow},
+		Existing: plan.Existing{KeepNewer: c.update, AnyTypeReplaces: true},
+		Skip: plan.Skipping{
+			New: c.existing, Existing: c.ignoreExisting,
+			Symlinks: !c.links, Devices: !c.devices || os.Geteuid() != 0, Specials: !c.specials,
 		},
-		Keeping: mirror.Keeping{
+		Keep: plan.Keeping{
 			Omit: meta.Owner.If(!c.owner) | meta.Group.If(!c.group) | meta.Mode.If(!c.perms) | meta.Mtime.If(!c.times) |
 				meta.ACL.If(!c.acls) | meta.Xattrs.If(!c.xattrs) | meta.HardLinks.If(!c.hardLinks),
 			OmitDirTimes: c.omitDirTimes || c.backsUpInPlace(), OmitLinkTimes: c.omitLinkTimes,
 			Executability: c.executability, Exact: true,
 		},
-		Proof:     mirror.Proof{Fsync: c.fsync},
-		LinkDests: c.linkDests, LinkEagerly: true,
-		MakePath: c.mkpath && t.missing > 0, NoLock: true, DryRun: c.dryRun,
+		Links:   plan.Linking{AllowExtra: true, KeepContent: true, PreferSnapshots: true, ExistingLeads: true},
+		Delete:  c.deletion(t),
+		Explain: !c.quiet && (c.namesItems() || c.stats),
 	}
-	opts.Source, opts.Select = t.selection(c)
-	if c.sizes != (mirror.SizeRange{Max: math.MaxInt64}) {
-		opts.Sizes = &c.sizes
+	if c.sizes != (plan.SizeRange{Max: math.MaxInt64}) {
+		policy.Skip.Sizes = &c.sizes
 	}
-	if c.backup {
-		opts.BackupDir, opts.BackupSuffix = c.backupDir, *c.suffix
-	}
-	if c.deleting || c.force {
-		opts.Delete = c.deletion(t)
-		opts.Delete.Spare, err = rules.ForDest(t.dest, c.deleteExcluded)
-	}
-	return opts, err
+	return policy
 }
 
-func (c *command) deletion(t *transfer) *mirror.Deletion {
-	d := &mirror.Deletion{When: mirror.During, Force: true, NotAfterErrors: !c.ignoreErrors, AfterError: t.unreachable, UpToMax: true}
-	if !c.deleting {
-		d.When = mirror.Obstacles
-	} else if len(c.deleteWhen) > 0 {
+func (c *command) namesItems() bool { return c.verbose || c.itemize || c.progress }
+
+func (c *command) method() plan.Method {
+	switch {
+	case c.checksum:
+		return plan.ByContent
+	case c.sizeOnly:
+		return plan.BySize
+	case c.ignoreTimes:
+		return plan.Never
+	}
+	return plan.BySizeAndTime
+}
+
+func (c *command) deletion(t *transfer) plan.Deletion {
+	d := plan.Deletion{Force: true, NotAfterErrors: !c.ignoreErrors, AfterError: t.unreachable, UpToMax: true}
+	switch {
+	case len(c.deleteWhen) > 0:
 		d.When = c.deleteWhen[0]
+	case c.deleting:
+		d.When = plan.BeforeKeepingTimes
+	case c.force:
+		d.When = plan.WhenInTheWay
 	}
 	if c.maxDelete != nil {
 		d.Max, d.Limited = *c.maxDelete, true

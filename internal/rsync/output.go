@@ -14,9 +14,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"ringsync/internal/mirror"
-	"ringsync/internal/progress"
+	"ringsync/internal/event"
+	"ringsync/internal/problem"
 	"ringsync/internal/text"
+	"ringsync/internal/wording"
 )
 
 const flushInterval = 100 * time.Millisecond
@@ -31,7 +32,7 @@ type output struct {
 	transfer   *transfer
 	created    string // said before the first item, once the run has not been refused
 	totals     totals
-	meter      *progress.Meter
+	meter      *event.Meter
 	failedWith int // the exit code that the failures so far call for
 
 	mu       sync.Mutex
@@ -98,28 +99,33 @@ func (o *output) failure(err error) {
 	if o.failedWith == 0 || o.failedWith == exitPartial {
 		o.failedWith = codeForEntry(err)
 	}
-	if errors.Is(err, mirror.ErrNotEmpty) {
+	err = wording.Error(err)
+	if errors.Is(err, problem.NotEmpty) {
 		err = fmt.Errorf("%w, and --force removes it alone", err)
 	}
 	o.complain("rsync: " + text.Error(err))
 }
 
-func (o *output) namesItems() bool { return o.verbose || o.itemize || o.progress }
-
-func (o *output) report() mirror.Report {
-	report := mirror.Report{
-		Failure:  o.failure,
-		Warning:  func(message string) { o.info(text.Error(errors.New(message))) },
-		Vanished: func(path string) { o.complain(`file has vanished: "` + o.escape(path) + `"`) },
+// warning leaves out what rsync would not mention, since programs read its output.
+func (o *output) warning(p *problem.Problem) {
+	switch p.Code {
+	case problem.Vanished:
+		o.complain(`file has vanished: "` + o.escape(p.Path) + `"`)
+	case problem.ListedButEmpty, problem.ContentDiffered, problem.SameInode, problem.SubvolumeSkipped:
+	default:
+		o.info(wording.Sentence(p))
 	}
+}
+
+func (o *output) sink() event.Sink {
+	sink := event.Sink{Failure: o.failure, Warning: o.warning, Meter: o.meter}
 	if !o.quiet {
-		report.Action = o.action
-		report.Explain = o.namesItems() || o.stats
+		sink.Action = o.action
 	}
 	if o.verbose || o.stats {
-		report.Found = o.totals.find
+		sink.Found = o.totals.find
 	}
-	return report
+	return sink
 }
 
 // begin comes before the run, and end after it.
@@ -138,7 +144,7 @@ func (o *output) begin(t *transfer) {
 	}
 }
 
-func (o *output) end(summary mirror.Summary) {
+func (o *output) end(summary event.Summary) {
 	o.sayCreated()
 	if summary.OverMax > 0 {
 		o.complain(fmt.Sprintf("Deletions stopped due to --max-delete limit (%d skipped)", summary.OverMax))

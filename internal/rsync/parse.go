@@ -8,11 +8,10 @@ import (
 	"strings"
 
 	"ringsync/internal/argv"
-	"ringsync/internal/mirror"
+	"ringsync/internal/job"
+	"ringsync/internal/plan"
 	"ringsync/internal/text"
 )
-
-const maxLinkDests = 20
 
 var errUnsupported = errors.New("ringsync does not support this; use rsync itself")
 
@@ -46,7 +45,7 @@ func (p parser) takesValue(flag string) bool {
 }
 
 func parse(args []string) (*command, error) {
-	c := &command{human: 1, sizes: mirror.SizeRange{Max: math.MaxInt64}}
+	c := &command{human: 1, sizes: plan.SizeRange{Max: math.MaxInt64}}
 	if slices.Equal(args, []string{"-h"}) {
 		c.help = true
 		return c, nil
@@ -156,8 +155,8 @@ func (c *command) check() error {
 		problem = "--suffix may not hold a slash"
 	case c.backsUpInPlace() && *c.suffix == "":
 		problem = "--suffix may be empty only with --backup-dir"
-	case len(c.linkDests) > maxLinkDests:
-		problem = fmt.Sprintf("--link-dest may be given at most %d times", maxLinkDests)
+	case len(c.linkDests) > job.MaxSnapshots:
+		problem = fmt.Sprintf("--link-dest may be given at most %d times", job.MaxSnapshots)
 	default:
 		return nil
 	}

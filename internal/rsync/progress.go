@@ -5,22 +5,22 @@ import (
 	"fmt"
 	"time"
 
-	"ringsync/internal/mirror"
+	"ringsync/internal/event"
 	"ringsync/internal/progress"
+	"ringsync/walk"
 )
 
 const progressInterval = 500 * time.Millisecond
 
 // showProgress draws the whole transfer's line until stop is called. Many files
 // are in flight at once, so --progress has that too, between its finished files.
-func (o *output) showProgress(ctx context.Context, opts *mirror.Options) (stop func()) {
+func (o *output) showProgress(ctx context.Context, root string, selection walk.Options) (stop func()) {
 	if o.quiet || !o.progress && !o.progress2 {
 		return func() {}
 	}
-	o.meter = &progress.Meter{}
-	opts.Meter = o.meter
+	o.meter = &event.Meter{}
 	ctx, cancel := context.WithCancel(ctx)
-	go o.meter.CountAhead(ctx, opts.Source, opts.Select)
+	go progress.CountAhead(ctx, o.meter, root, selection)
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -55,7 +55,7 @@ func (o *output) wholeLine() string {
 	return o.progressLine(r, r.Moved, min(int(100*share), 99), left)
 }
 
-func (o *output) progressLine(r progress.Reading, bytes int64, percent int, clock time.Duration) string {
+func (o *output) progressLine(r event.Reading, bytes int64, percent int, clock time.Duration) string {
 	rate, unit := float64(r.Moved)/1024/time.Since(o.start).Seconds(), 0
 	for ; rate > 1024 && unit < 2; unit++ {
 		rate /= 1024

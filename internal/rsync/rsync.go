@@ -1,6 +1,6 @@
-// Package rsync runs rsync's command line, for local transfers, on mirror. It
+// Package rsync runs rsync's command line, for local transfers, as a job. It
 // copies nothing itself: it reads flags (flags.go) and operands (sources.go,
-// dest.go) into mirror's options (options.go), and prints what mirror reports
+// dest.go) into a job's description (options.go), and prints its events
 // in rsync's words (items.go, stats.go).
 package rsync
 
@@ -13,9 +13,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/event"
 	"ringsync/internal/filter"
+	"ringsync/internal/job"
 	"ringsync/internal/lines"
-	"ringsync/internal/mirror"
 )
 
 // rsync's exit codes.
@@ -138,21 +139,21 @@ func run(ctx context.Context, args []string, env Env, out *output) (int, error) 
 		return 0, err
 	}
 
-	var summary mirror.Summary
+	var result job.Result
 	if out.begin(t); !t.empty {
-		opts, err := c.options(t, rules)
+		spec, runEnv, err := c.describe(t, rules)
 		if err != nil {
 			return 0, err
 		}
-		opts.Jobs = jobs
-		stop := out.showProgress(ctx, &opts)
-		summary, err = mirror.Run(ctx, opts, out.report())
+		stop := out.showProgress(ctx, spec.Paths.Pair.SrcDir, runEnv.Select)
+		spec.Copying.Jobs, runEnv.Sink = jobs, out.sink()
+		result, err = job.Run(ctx, spec, runEnv)
 		if stop(); err != nil {
 			return 0, err
 		}
 	}
-	out.end(summary)
-	return outcome(summary, out), nil
+	out.end(result.Summary)
+	return outcome(result.Summary, out), nil
 }
 
 // codeForEntry is the exit code that one failed entry calls for. Programs such
@@ -167,7 +168,7 @@ func codeForEntry(err error) int {
 	return exitPartial
 }
 
-func outcome(summary mirror.Summary, out *output) int {
+func outcome(summary event.Summary, out *output) int {
 	switch {
 	case summary.Stopped:
 		return exitFileIO

@@ -14,8 +14,8 @@ import (
 	"ringsync/internal/filter"
 	"ringsync/internal/fsx"
 	"ringsync/internal/lines"
-	"ringsync/internal/mirror"
 	"ringsync/internal/operand"
+	"ringsync/internal/problem"
 	"ringsync/internal/text"
 	"ringsync/walk"
 )
@@ -23,17 +23,18 @@ import (
 // transfer is the operands, resolved.
 type transfer struct {
 	sources        []walk.Source
-	rootRulesApply []bool // for each source, whether its root's own files of rules count
-	layout         mirror.Layout
+	rootRulesApply []bool                // for each source, whether its root's own files of rules count
+	top            string                // the directory whose metadata the destination takes, if any
 	timesNamed     map[string]int        // how many operands name each entry at the top
 	lists          map[string]*walk.List // by root, that of its last source
 	allAbsolute    bool
 	unreachable    bool // a source could not be reached
 
-	dest    string
-	renamed string // the one item that takes the destination's name, if there is one
-	missing int    // how many directories have to be made for the destination
-	empty   bool   // there is nothing to do
+	dest         string
+	renamed      string // the one item that takes the destination's name, if there is one
+	only, onlyAs string // that item if it is no directory, and its new name
+	missing      int    // how many directories have to be made for the destination
+	empty        bool   // there is nothing to do
 }
 
 // item is one source operand, parted where the transfer begins.
@@ -90,32 +91,8 @@ func confine(entry string) string {
 func gather(c *command, in *lines.Inputs, rules *filter.Rules, out *output) (*transfer, error) {
 	last := len(c.operands) - 1
 	t := &transfer{dest: c.operands[last], timesNamed: map[string]int{}, lists: map[string]*walk.List{}, allAbsolute: true}
-	base, spellings := ".", c.operands[:last]
-	if c.filesFrom != "" {
-		base, spellings = c.operands[0], nil
-		err := in.ReadList(c.filesFrom, c.from0, func(entry string) error { spellings = append(spellings, confine(entry)); return nil })
-		if err != nil {
-			return nil, refusal{fmt.Errorf("--files-from %s: %w", text.Quote(c.filesFrom), err), exitUsage}
-		}
-		if err := unix.Access(base+"/.", unix.F_OK); err != nil {
-			return nil, fsx.PathError("open source", base, err)
-		}
-	}
-	for _, spelled := range spellings {
-		it, err := readItem(base, spelled, c.relative.on)
-		if err != nil {
-			return nil, err
-		}
-		wanted := t.isWanted(c, it, out)
-		if it.top && c.dirs.on && (wanted || it.path != "." && operand.IsDirectory(it.root)) {
-			t.take(c, it.root)
-			t.layout.Top, t.rootRulesApply[len(t.sources)-1] = cmp.Or(t.layout.Top, it.root), true
-		}
-		if wanted {
-			if err := t.add(c, it); err != nil {
-				return nil, err
-			}
-		}
+	if err := t.readOperands(c, in, out); err != nil {
+		return nil, err
 	}
 	for i, source := range t.sources {
 		var err error
@@ -124,6 +101,42 @@ func gather(c *command, in *lines.Inputs, rules *filter.Rules, out *output) (*tr
 		}
 	}
 	return t, nil
+}
+
+func (t *transfer) readOperands(c *command, in *lines.Inputs, out *output) error {
+	if c.filesFrom == "" {
+		for _, spelled := range c.operands[:len(c.operands)-1] {
+			if err := t.readOperand(c, ".", spelled, out); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	base := c.operands[0]
+	if err := unix.Access(base+"/.", unix.F_OK); err != nil {
+		return problem.Entry("open source", base, err)
+	}
+	err := in.ReadList(c.filesFrom, c.from0, func(entry string) error { return t.readOperand(c, base, confine(entry), out) })
+	if err != nil {
+		return refusal{fmt.Errorf("--files-from %s: %w", text.Quote(c.filesFrom), err), exitUsage}
+	}
+	return nil
+}
+
+func (t *transfer) readOperand(c *command, base, spelled string, out *output) error {
+	it, err := readItem(base, spelled, c.relative.on)
+	if err != nil {
+		return err
+	}
+	wanted := t.isWanted(c, it, out)
+	if it.top && c.dirs.on && (wanted || it.path != "." && operand.IsDirectory(it.root)) {
+		t.take(c, it.root)
+		t.top, t.rootRulesApply[len(t.sources)-1] = cmp.Or(t.top, it.root), true
+	}
+	if !wanted {
+		return nil
+	}
+	return t.add(c, it)
 }
 
 func (t *transfer) isWanted(c *command, it item, out *output) bool {
@@ -157,7 +170,7 @@ func (t *transfer) take(c *command, root string) {
 
 func (t *transfer) add(c *command, it item) error {
 	// A name that nothing earlier can have supplied may join any source with its root.
-	isNew := !c.relative.on && t.layout.Top == "" && t.timesNamed[it.path] == 0
+	isNew := !c.relative.on && t.top == "" && t.timesNamed[it.path] == 0
 	t.allAbsolute = t.allAbsolute && it.absolute
 	if !strings.Contains(it.path, "/") {
 		t.timesNamed[it.path]++
@@ -174,5 +187,5 @@ func (t *transfer) add(c *command, it item) error {
 // selection returns the first source's root, and the walk of them all.
 func (t *transfer) selection(c *command) (string, walk.Options) {
 	first := t.sources[0]
-	return first.Root, walk.Options{Filter: first.Filter, List: first.List, Merge: t.sources[1:], OneFileSystem: c.oneFileSystem, FollowLinks: c.copyLinks}
+	return first.Root, walk.Options{Filter: first.Filter, List: first.List, Merge: t.sources[1:], OneFileSystem: c.oneFileSystem, ByDevice: true, FollowLinks: c.copyLinks}
 }

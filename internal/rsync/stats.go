@@ -7,31 +7,31 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/dustin/go-humanize"
-	"golang.org/x/sys/unix"
+	"ringsync/internal/event"
+	"ringsync/internal/meta"
+	"ringsync/internal/plan"
 
-	"ringsync/internal/fsx"
-	"ringsync/internal/mirror"
+	"github.com/dustin/go-humanize"
 )
 
 // byKind counts files, directories, symlinks, devices and the rest.
 type byKind [5]int64
 
-func kindOf(fileType uint32) int {
+func kindOf(fileType meta.Type) int {
 	switch fileType {
-	case unix.S_IFREG:
+	case meta.File:
 		return 0
-	case unix.S_IFDIR:
+	case meta.Directory:
 		return 1
-	case unix.S_IFLNK:
+	case meta.Symlink:
 		return 2
-	case unix.S_IFBLK, unix.S_IFCHR:
+	case meta.BlockDevice, meta.CharDevice:
 		return 3
 	}
 	return 4
 }
 
-func (b *byKind) add(fileType uint32) { b[kindOf(fileType)]++ }
+func (b *byKind) add(fileType meta.Type) { b[kindOf(fileType)]++ }
 
 type totals struct {
 	found, created, deleted byKind
@@ -39,14 +39,15 @@ type totals struct {
 	transferred             atomic.Int64 // the progress line reads it too
 }
 
-func (t *totals) find(st *unix.Stat_t) {
-	if t.found.add(fsx.Type(st)); fsx.IsRegular(st) || fsx.IsSymlink(st) {
+func (t *totals) find(st *meta.Stat) {
+	t.found.add(st.Type())
+	if st.IsFile() || st.Type() == meta.Symlink {
 		t.size += st.Size
 	}
 }
 
-func (t *totals) count(a mirror.Action, transferred bool) {
-	if a.Change.Basis == mirror.NoCopy {
+func (t *totals) count(a event.Action, transferred bool) {
+	if a.Change.Basis == plan.NoCopy {
 		t.created.add(a.Type)
 	}
 	if transferred {

@@ -17,6 +17,13 @@ func (c *changes) mark(dir string, below bool) {
 	c.dirs[dir] = c.dirs[dir] || below
 }
 
+func (c *changes) add(more changes) {
+	c.all = c.all || more.all
+	for dir, below := range more.dirs {
+		c.mark(dir, below)
+	}
+}
+
 func (c *changes) list() *walk.List {
 	list := &walk.List{}
 	for dir, below := range c.dirs {

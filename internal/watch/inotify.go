@@ -2,8 +2,10 @@ package watch
 
 import (
 	"encoding/binary"
+	"maps"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -28,14 +30,15 @@ type inotify struct {
 	buf       []byte
 
 	mu       sync.Mutex         // for the walk's goroutines
-	paths    map[int32][]string // by watch; a directory that has moved keeps its old path until the next scan
-	previous map[int32][]string // during a scan
+	paths    map[int32][]string // by watch
+	previous map[int32][]string // during a round, those that it has to find again
+	movedOut map[string]bool    // directories that have left their paths since the last round
 	lacking  error              // why a directory has no watch
 	reported bool
 }
 
 func newInotify(selection walk.Options) *inotify {
-	n := &inotify{filter: selection.Filter, following: selection.FollowLinks, stopped: make(chan struct{}), buf: make([]byte, 64<<10), paths: map[int32][]string{}}
+	n := &inotify{filter: selection.Filter, following: selection.FollowLinks, stopped: make(chan struct{}), buf: make([]byte, 64<<10), paths: map[int32][]string{}, movedOut: map[string]bool{}}
 	if n.fd, n.lacking = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK); n.lacking == nil {
 		n.file = os.NewFile(uintptr(n.fd), "inotify")
 	}
@@ -73,20 +76,48 @@ func (n *inotify) watch(dir *walk.Dir) {
 	}
 }
 
-func (n *inotify) beginScan() {
-	n.previous, n.paths = n.paths, map[int32][]string{}
-	if n.file != nil {
-		n.lacking = nil
+// beginRound forgets the paths that the round will find again if they are still
+// right: all of them, or those at and below directories that have moved.
+func (n *inotify) beginRound(whole bool) {
+	defer clear(n.movedOut)
+	if n.previous == nil {
+		n.previous = map[int32][]string{}
+	}
+	if whole {
+		maps.Copy(n.previous, n.paths)
+		clear(n.paths)
+		if n.file != nil {
+			n.lacking = nil
+		}
+		return
+	}
+	if len(n.movedOut) == 0 {
+		return
+	}
+	for wd, paths := range n.paths {
+		if n.paths[wd] = slices.DeleteFunc(paths, n.hasMoved); len(n.paths[wd]) == 0 {
+			n.previous[wd] = nil
+			delete(n.paths, wd)
+		}
 	}
 }
 
-// endScan drops the watches on directories that have left the tree. A scan
+func (n *inotify) hasMoved(path string) bool {
+	for end := len(path); end > 0; end = strings.LastIndexByte(path[:end], '/') {
+		if n.movedOut[path[:end]] {
+			return true
+		}
+	}
+	return false
+}
+
+// endRound drops the watches on directories that have left the tree. A round
 // that was cut short has not seen them all, and drops none.
-func (n *inotify) endScan(complete bool) {
+func (n *inotify) endRound(complete bool) {
 	for wd, paths := range n.previous {
 		switch {
 		case n.paths[wd] != nil:
-		case complete:
+		case complete || paths == nil:
 			_, _ = unix.InotifyRmWatch(n.fd, uint32(wd)) // it may have gone by itself
 		default:
 			n.paths[wd] = paths
@@ -140,6 +171,9 @@ func (n *inotify) note(wd int32, mask uint32, name string, dirty *changes) {
 			continue // which also keeps the run's own writes, if they are inside the source, from waking it
 		}
 		dirty.mark(dir, false)
+		if mask&unix.IN_MOVED_FROM != 0 && (isDir || n.following) {
+			n.movedOut[path] = true
+		}
 		// What arrives may be a whole tree, and a new mode may open one up.
 		if name != "" && (mask&(unix.IN_CREATE|unix.IN_MOVED_TO) != 0 && (isDir || n.following) || isDir && mask&unix.IN_ATTRIB != 0) {
 			dirty.mark(path, true)

@@ -1,5 +1,5 @@
 // Package watch keeps a destination current. Events only mark directories as
-// dirty; mirror then reconciles those with what is there now. No event is ever
+// dirty; a sync then reconciles those with what is there now. No event is ever
 // replayed, so their order, and any that are merged, do not matter.
 package watch
 
@@ -11,9 +11,15 @@ import (
 	"os"
 	"time"
 
-	"ringsync/internal/mirror"
+	"ringsync/internal/fsx"
+	"ringsync/internal/job"
+	"ringsync/internal/meta"
 	"ringsync/internal/operand"
+	"ringsync/internal/plan"
+	"ringsync/internal/problem"
+	"ringsync/internal/source"
 	"ringsync/internal/text"
+	"ringsync/internal/wording"
 )
 
 const (
@@ -26,39 +32,48 @@ const (
 
 // Options describe a watch.
 type Options struct {
-	mirror.Options
-	// Rescan is the time between whole runs; 0 for none.
+	Source, Dest string
+	Spec         job.Spec
+	Env          job.Env
+	// Rescan is the time between complete runs; 0 for none.
 	Rescan time.Duration
-	// Round is told of the first run, and of each later one that changed or failed something.
-	Round func(summary mirror.Summary, took time.Duration)
+	// Round is told of the first run, and of each later one that changed or newly failed something.
+	Round func(result job.Result, took time.Duration)
+	// Warn takes the watch's own warnings.
+	Warn func(message string)
 }
 
 type watcher struct {
-	Options
-	report  mirror.Report
+	opts    Options
 	events  *inotify
-	series  mirror.Series
-	rounds  int
-	nextAll time.Time // zero for never
-	refusal string    // the last one reported
+	trees   trees
+	mounts  mounts
+	busy    busyFiles
+	retry   retry
+	repeats repeats
+
+	rounds     int
+	wholeSince meta.Time // when the last complete run began
+	wantsWhole bool      // the last run could not see all that it needed
+	linkedInto []source.Link
+	nextAll    time.Time // zero for never
 }
 
 // Run syncs, and then keeps syncing until ctx ends or a tree goes away.
-func Run(ctx context.Context, opts Options, report mirror.Report) error {
-	w := &watcher{Options: opts, report: report, events: newInotify(opts.Select)}
-	sourceDir, file, _ := operand.Source(opts.Source) // mirror reports an error
-	w.events.only = file
+func Run(ctx context.Context, opts Options) error {
+	w := &watcher{opts: opts, events: newInotify(opts.Env.Select)}
+	sourceDir, file, _ := operand.Source(opts.Source) // the first round reports an error
+	w.events.only, w.mounts.warn = file, opts.Warn
 	defer w.events.close()
-	defer w.series.Close()
+	defer w.trees.close()
 	defer context.AfterFunc(ctx, w.events.interrupt)()
 
 	for dirty := (changes{all: true}); ctx.Err() == nil; dirty = w.wait(ctx) {
 		err := w.round(ctx, dirty)
-		for err == nil && w.series.WantsWholeRun() {
+		for err == nil && w.wantsWhole {
 			err = w.round(ctx, changes{all: true})
 		}
 		if _, dirErr := os.Stat(sourceDir); w.rounds > 0 && file != "" && dirErr == nil && errors.Is(err, fs.ErrNotExist) {
-			w.events.endScan(false)
 			w.nextAll, err = time.Time{}, nil // an editor is replacing the file, and its return is an event
 		}
 		if err != nil {
@@ -69,53 +84,99 @@ func Run(ctx context.Context, opts Options, report mirror.Report) error {
 }
 
 func (w *watcher) round(ctx context.Context, dirty changes) error {
-	opts := w.Options.Options
-	if opts.Series = &w.series; w.rounds > 0 {
-		opts.Meter = nil
-	}
-	// Each directory is watched before it is listed, so nothing falls between.
-	opts.Select.Opened = w.events.watch
-	// A list of the user's own cannot be narrowed, and a manifest needs every file.
-	if w.series.Partial = !dirty.all && opts.Select.List == nil && opts.Manifest == "" && w.events.only == ""; w.series.Partial {
-		opts.Select.List = dirty.list()
-	} else {
-		w.events.beginScan()
-	}
-
-	start := time.Now()
-	summary, err := mirror.Run(ctx, opts, w.report)
-	if w.rounds > 0 && errors.Is(err, mirror.ErrGuard) {
-		w.warnOfRefusal(err)
-		opts.Delete = nil
-		summary, err = mirror.Run(ctx, opts, w.report)
-	}
+	spec, env, err := w.prepare(dirty)
 	if err != nil {
 		return err
 	}
-	if w.rounds++; w.rounds == 1 || summary.Changed || summary.Failed > 0 {
-		w.Round(summary, time.Since(start))
+	whole := spec.Partial.Since == nil
+	w.events.beginRound(whole)
+	if w.wantsWhole = false; whole {
+		w.wholeSince = fsx.Now()
 	}
-	if !w.series.Partial {
-		w.events.endScan(summary.Failed == 0)
-		w.nextAll = time.Time{}
-		if w.Rescan > 0 {
-			w.nextAll = time.Now().Add(w.Rescan)
-		}
+
+	start := time.Now()
+	result, err := job.Run(ctx, spec, env)
+	if w.rounds > 0 && refusesDeletion(err) {
+		env.Sink.Failure(fmt.Errorf("%w; watching goes on, without those deletions", wording.Error(err)))
+		spec.Policy.Delete = plan.Deletion{}
+		result, err = job.Run(ctx, spec, env)
 	}
-	if short, cause := w.events.shortage(); short {
-		if cause != nil && w.report.Warning != nil {
-			w.report.Warning(fmt.Sprintf("not every directory can be watched (%v), so the tree is rescanned often instead; "+
-				"raise the sysctls fs.inotify.max_user_watches and max_user_instances", cause))
-		}
-		w.nextAll = earliest(w.nextAll, time.Now().Add(max(leastPollInterval, 10*time.Since(start))))
+	if err != nil {
+		w.events.endRound(false)
+		return err
 	}
+	summary, took := &result.Summary, time.Since(start)
+	if w.rounds++; w.rounds == 1 || summary.Changed || summary.Failed > 0 && w.repeats.saidSomething() {
+		w.opts.Round(result, took)
+	}
+	w.events.endRound(summary.Failed == 0)
+	w.linkedInto, w.wantsWhole = result.LinkedInto, w.wantsWhole || !whole && summary.MissedNames
+	w.busy.postpone(summary.Busy, start)
+	w.retry.after(summary, dirty, took)
+	w.scheduleRescan(whole, took)
 	return nil
 }
 
-func (w *watcher) warnOfRefusal(err error) {
-	if message := text.Error(err); message != w.refusal {
-		w.refusal = message
-		w.report.Failure(fmt.Errorf("%w; watching goes on, without those deletions", err))
+// prepare describes the next run.
+func (w *watcher) prepare(dirty changes) (job.Spec, job.Env, error) {
+	spec, env := w.opts.Spec, w.opts.Env
+	if err := job.SetOperands(&spec, &env, w.opts.Source, w.opts.Dest); err != nil {
+		return spec, env, err
+	}
+	pair := spec.Paths.Pair
+	if err := w.trees.check(pair); err != nil {
+		return spec, env, err
+	}
+	// Each directory is watched before it is listed, so nothing falls between.
+	env.Select.Opened = w.events.watch
+	spec.Keep, env.Skip = w.mounts.beginRound(pair.SrcDir), w.mounts.isAway
+	spec.Postponed = w.busy.resting()
+	env.Sink = w.repeats.filter(env.Sink, w.retry.isPending())
+	if w.rounds == 0 {
+		env.KeepRoot = w.trees.keep
+		return spec, env, nil
+	}
+
+	env.Sink.Meter, env.MayDelete, spec.Guards = nil, w.mayDelete, job.OnlyRefusals
+	if spec.Locking == job.Exclusive {
+		spec.Locking = job.AlreadyHeld
+	}
+	// A list of the user's own cannot be narrowed, and a manifest needs every file.
+	if !dirty.all && env.Select.List == nil && spec.Paths.Manifest == "" {
+		env.Select.List, spec.Partial = dirty.list(), job.Partial{Since: new(w.wholeSince), LinkedInto: w.linkedInto}
+	}
+	return spec, env, nil
+}
+
+func refusesDeletion(err error) bool {
+	return errors.Is(err, problem.Overridable) || errors.Is(err, problem.TooMany) || errors.Is(err, problem.CannotCount)
+}
+
+// mayDelete takes an empty source, or one whose mounts changed under the walk,
+// for absent rather than emptied.
+func (w *watcher) mayDelete(src source.Source) bool {
+	for _, err := range src.Names(".") {
+		w.wantsWhole = w.mounts.haveChanged()
+		return err == nil && !w.wantsWhole
+	}
+	w.opts.Warn("source " + text.Quote(src.Spell(0, ".")) + " is empty, so nothing is deleted")
+	return false
+}
+
+func (w *watcher) scheduleRescan(afterWhole bool, took time.Duration) {
+	if afterWhole {
+		w.nextAll = time.Time{}
+		if w.opts.Rescan > 0 {
+			w.nextAll = time.Now().Add(w.opts.Rescan)
+		}
+	}
+	short, cause := w.events.shortage()
+	if cause != nil {
+		w.opts.Warn(fmt.Sprintf("not every directory can be watched (%v), so the tree is rescanned often instead; "+
+			"raise the sysctls fs.inotify.max_user_watches and max_user_instances", cause))
+	}
+	if short {
+		w.nextAll = earliest(w.nextAll, time.Now().Add(max(leastPollInterval, 10*took)))
 	}
 }
 
@@ -127,11 +188,14 @@ func earliest(a, b time.Time) time.Time {
 	return a
 }
 
+func isDue(t time.Time) bool { return !t.IsZero() && !time.Now().Before(t) }
+
 // wait sleeps until there is something to reconcile.
 func (w *watcher) wait(ctx context.Context) (dirty changes) {
-	postponed, due := w.series.Postponed()
+	postponed, due := w.busy.directories()
+	due = earliest(earliest(due, w.retry.due), w.nextAll)
 	for dirty.none() && ctx.Err() == nil {
-		if !w.events.read(earliest(w.nextAll, due), &dirty) {
+		if !w.events.read(due, &dirty) {
 			break
 		}
 	}
@@ -141,9 +205,10 @@ func (w *watcher) wait(ctx context.Context) (dirty changes) {
 		}
 	}
 
-	dirty.all = dirty.all || !w.nextAll.IsZero() && !time.Now().Before(w.nextAll)
+	dirty.all = dirty.all || isDue(w.nextAll)
 	for _, dir := range postponed {
 		dirty.mark(dir, false)
 	}
+	w.retry.addIfDue(&dirty)
 	return dirty
 }

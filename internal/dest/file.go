@@ -1,0 +1,133 @@
+package dest
+
+import (
+	"errors"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/fsx"
+	"ringsync/internal/meta"
+	"ringsync/internal/problem"
+)
+
+// File is a regular file on its way to its name: Create, the bytes, Seal,
+// perhaps a flush, and Publish. Until then it has no name, so nobody can open it
+// and a kill leaves nothing behind; or a temporary one that only its owner can open.
+// Discard must come last in any case.
+type File struct {
+	writer *Writer
+	dir    *Dir
+	name   string
+	mode   uint32
+
+	dirFD   int  // while inUse
+	inUse   bool // it keeps its directory open
+	staged  stagedFile
+	serial  int   // the order in which the writer's files were made
+	noRoom  error // what ENOSPC will mean, if it comes
+	flushed bool  // with the rest of its batch
+}
+
+// Prepare readies a File, which may have been used before, without making anything.
+func (w *Writer) Prepare(f *File, dir *Dir, name string, mode uint32) {
+	*f = File{writer: w, dir: dir, name: name, mode: mode, staged: stagedFile{fd: -1}}
+}
+
+// Create makes the file. In a dry run, its descriptor is negative.
+func (f *File) Create() (fd int, device uint64, err error) {
+	if f.dirFD, err = f.dir.open(); err != nil {
+		return -1, 0, os.NewSyscallError("open the directory of", err)
+	}
+	f.inUse = true
+	if f.dir.tree.cfg.DryRun {
+		return -1, 0, nil
+	}
+	f.writer.batch.made++
+	f.serial = f.writer.batch.made
+	err = f.dir.change(func() (err error) { f.staged, err = f.dir.stage(f.dirFD, f.mode); return err })
+	return f.staged.fd, f.dir.fs.device, os.NewSyscallError("create", err)
+}
+
+// BypassCache turns O_DIRECT on, and returns the alignment, or 0 if that is refused.
+func (f *File) BypassCache() int { return fsx.EnableDirect(f.staged.fd) }
+
+// SetSize makes the file end in a hole.
+func (f *File) SetSize(size int64) error { return fsx.File(f.staged.fd).Truncate(size) }
+
+// Explain turns an error in writing the file into what it means for the run.
+func (f *File) Explain(err error) error {
+	if f.noRoom != nil && errors.Is(err, unix.ENOSPC) && !errors.Is(err, problem.NoRoom) {
+		return f.noRoom
+	}
+	return err
+}
+
+// Seal gives the filled file its metadata.
+func (f *File) Seal(want meta.Meta) error {
+	d, t := f.dir, f.dir.tree
+	switch {
+	case t.cfg.DryRun:
+		return nil
+	case !d.fs.kind.IsNative():
+		if err := f.staged.pushOut(); err != nil { // first, because late writes would move the mtime
+			return err
+		}
+		fallthrough
+	case d.inherits:
+		return t.applyTo(fsx.FD(f.staged.fd), want, d, f.name)
+	}
+	have, err := f.writer.defaults.of(f)
+	if err != nil {
+		return err
+	}
+	lost, err := t.apply(fsx.FD(f.staged.fd), want, have, d.fs)
+	t.reportLoss(lost, d, f.name)
+	return err
+}
+
+// stagedDefaults is the metadata that a new file comes with. That is alike for
+// each of one mode in one directory, so remembering it saves a stat for each file.
+type stagedDefaults struct {
+	dir     *Dir
+	mode    uint32
+	unnamed bool
+	meta    meta.Meta
+}
+
+func (s *stagedDefaults) of(f *File) (meta.Meta, error) {
+	if unnamed := f.staged.temp.Name == ""; s.dir != f.dir || s.mode != f.mode || s.unnamed != unnamed {
+		st, err := fsx.FD(f.staged.fd).Describe()
+		if err != nil {
+			return meta.Meta{}, err
+		}
+		st.Mtime.Nsec = -1 // which no source has
+		*s = stagedDefaults{f.dir, f.mode, unnamed, st.Meta(nil)}
+	}
+	return s.meta, nil
+}
+
+// Publish gives the complete file its real name.
+func (f *File) Publish(slot Slot) error {
+	w, at := f.writer, fsx.At(f.dirFD, f.name)
+	if f.staged.temp.Name == "" {
+		return w.linkInto(slot, at, func(to fsx.Ref) error { return w.tree.linkOpenFile(f.staged.fd, to) })
+	}
+	if err := f.staged.close(); err != nil {
+		return err
+	}
+	err := w.swapIn(slot, at, f.staged.temp)
+	if err == nil {
+		f.staged.temp = fsx.Ref{}
+	}
+	return err
+}
+
+// Discard frees whatever is left of the file: nothing but descriptors, once it is published.
+func (f *File) Discard() {
+	if f.inUse {
+		f.staged.discard()
+		f.dir.Close()
+		f.inUse = false
+	}
+}

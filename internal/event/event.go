@@ -1,0 +1,92 @@
+// Package event is what a run reports: actions, problems, totals and progress.
+// It has no wording; each front end supplies its own.
+package event
+
+import (
+	"ringsync/internal/meta"
+	"ringsync/internal/plan"
+	"ringsync/internal/problem"
+)
+
+// Sink receives what happens, one call at a time. Any field may be nil.
+type Sink struct {
+	Action  func(Action)
+	Warning func(*problem.Problem)
+	// Failure gets an *fs.PathError for one entry, or the problem that stops the run.
+	Failure func(error)
+	// Found is given each selected entry, changed or not.
+	Found func(*meta.Stat)
+	Meter *Meter
+}
+
+// Warn passes on a warning, if anyone listens.
+func (s *Sink) Warn(p *problem.Problem) {
+	if s.Warning != nil {
+		s.Warning(p)
+	}
+}
+
+// Verb is a kind of action.
+type Verb int
+
+// The verbs. Those before SkipMount change the destination.
+const (
+	Copy Verb = iota
+	Mkdir
+	Symlink
+	Mknod
+	Link
+	Repair
+	Backup
+	Delete
+	SkipMount
+	SkipType // an entry of a type that is not copied
+	NotEmpty // an extra directory that holds what may not be deleted
+)
+
+// Changes reports a verb that changes the destination.
+func (v Verb) Changes() bool { return v < SkipMount }
+
+// Action is one change, made or, in a dry run, foreseen.
+type Action struct {
+	Verb Verb
+	Path string // relative to the destination's root
+	Type meta.Type
+	Size int64
+	// LinkTarget is what a symlink points to, and LinkedTo the name that a hard link was made from.
+	LinkTarget, LinkedTo string
+	// FromSnapshot says that the entry was linked to a snapshot's.
+	FromSnapshot bool
+	// Change is filled in if the policy asks to Explain.
+	Change plan.Change
+}
+
+// Summary counts what a run did.
+type Summary struct {
+	Files, Bytes int64    // regular files whose content was written
+	Engines      []string // that moved the bytes
+
+	Unchanged int64 // regular files whose content was left as it was
+	Replaced  int64 // entries that took the place of another
+	Deleted   int64
+	OverMax   int64 // entries that were not deleted because of the limit
+	Spared    int64 // files that were not deleted because they may have been moved
+	Linked    int64 // hard links made
+	Verified  int64
+	Vanished  int64
+	Grown     int64 // files that grew while they were copied
+	Failed    int64
+
+	Replacements plan.Replacements
+
+	Changed bool // anything at all
+	Stopped bool // by a failure that all the other entries would share
+	// MayPass says that the destination was full or out of order, so a later run may do better.
+	MayPass bool
+	// Busy is the paths of the files that would not hold still.
+	Busy []string
+	// MissedNames says that hard links changed whose other names a run over part of a tree may not have seen.
+	MissedNames bool
+	// Unseen is a part of the destination that could not be looked into.
+	Unseen string
+}

@@ -1,0 +1,99 @@
+package job
+
+import (
+	"cmp"
+	"errors"
+
+	"golang.org/x/time/rate"
+
+	"ringsync/engine"
+	"ringsync/internal/event"
+	"ringsync/internal/fsx"
+	"ringsync/internal/problem"
+	"ringsync/internal/source"
+)
+
+// Descriptors that one worker may hold.
+const (
+	perWorker        = 12 // its ring, the directories it is in, and passing needs
+	perCopy          = 3  // source, destination and the destination's directory
+	perStagedFile    = 2  // waiting for a flush
+	leastDescriptors = 8  // for one worker that needs none of its reserves
+	leastPerWorker   = perWorker + 2*perCopy + perStagedFile
+)
+
+const (
+	defaultDepth  = 64
+	directChunk   = 2 << 20 // each one is a trip to the device, with no cache to merge them
+	maxBatchFiles = 1024
+)
+
+// budget divides RLIMIT_NOFILE among the workers beforehand, so that no open
+// fails for want of a descriptor and no worker waits for another's.
+type budget struct {
+	workers    int
+	batchFiles int
+	tuning     engine.Options
+}
+
+func divide(c Copying, flushes bool) budget {
+	b := budget{tuning: c.Tuning, workers: fsx.FitJobs(c.Jobs, leastPerWorker)}
+	b.tuning.Peers = b.workers
+	if c.Jobs == 1 && c.Engine == defaultEngine { // one file after another, for a disk that seeks
+		b.tuning.Depth = cmp.Or(b.tuning.Depth, 1)
+	}
+	if c.BytesPerSecond > 0 { // with long queues, the limit would hold only as an average over bursts
+		b.tuning.Chunk = cmp.Or(b.tuning.Chunk, chunkForRate(c.BytesPerSecond))
+		b.tuning.Depth = cmp.Or(b.tuning.Depth, 2)
+	}
+	if c.Direct {
+		b.tuning.Chunk = cmp.Or(b.tuning.Chunk, directChunk)
+	}
+
+	share := fsx.SpareDescriptors()/b.workers - perWorker - perCopy // one more copy is always being opened
+	forCopies := share
+	if flushes {
+		forCopies /= 2
+	}
+	b.tuning.Depth = max(1, min(cmp.Or(b.tuning.Depth, defaultDepth), forCopies/perCopy))
+	b.batchFiles = max(1, min(maxBatchFiles, (share-b.tuning.Depth*perCopy)/perStagedFile))
+	return b
+}
+
+func chunkForRate(bytesPerSecond int64) int {
+	const page, largest, chunksPerSecond = 4 << 10, 256 << 10, 50
+	chunk := page
+	for chunk < largest && int64(2*chunk*chunksPerSecond) <= bytesPerSecond {
+		chunk *= 2
+	}
+	return chunk
+}
+
+// transfer says how the source is to move bytes.
+func (j *job) transfer(log *event.Log) source.Transfer {
+	c, ctx := &j.spec.Copying, log.Context()
+	t := source.Transfer{Direct: c.Direct, MakeHoles: c.MakeHoles, AcceptChanges: c.AcceptChanges}
+	t.OpenEngine = func(pace func(int)) (engine.Engine, error) {
+		opts := j.budget.tuning
+		opts.Pace = pace
+		if j.env.OpenEngine != nil {
+			return j.env.OpenEngine(opts)
+		}
+		opened, err := engine.Open(c.Engine, opts)
+		if !errors.Is(err, engine.ErrUnavailable) {
+			return opened, err
+		}
+		// There was a ring when the run began, but there is no room for one more.
+		log.WarnOnce(problem.Because(problem.EngineUnavailable, err))
+		return engine.Open("rw", opts)
+	}
+	if c.BytesPerSecond > 0 {
+		limiter := rate.NewLimiter(rate.Limit(c.BytesPerSecond), j.budget.tuning.Chunk)
+		t.Pace = func(bytes int) {
+			for ; bytes > 0 && ctx.Err() == nil; bytes -= limiter.Burst() {
+				_ = limiter.WaitN(ctx, min(bytes, limiter.Burst())) // fails only when the run ends
+			}
+		}
+	}
+	return t
+}

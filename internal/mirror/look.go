@@ -1,0 +1,195 @@
+package mirror
+
+import (
+	"ringsync/internal/dest"
+	"ringsync/internal/meta"
+	"ringsync/internal/plan"
+)
+
+// These steps gather what is there now, in the source and in the destination.
+
+// refresh looks again at each name in the source, for a task that the walk has left behind.
+// The leader comes last, so that its state is the one that the request is left with.
+func (w *worker) refresh(t *task) {
+	t.cursor = len(t.names)
+	w.refreshNext(t)
+}
+
+func (w *worker) refreshNext(t *task) {
+	t.cursor--
+	req := w.ask(t, t.names[t.cursor].at, 0, (*worker).refreshed)
+	req.Refresh = true
+	w.reader.Learn(req)
+}
+
+func (w *worker) refreshed(t *task) {
+	n := &t.names[t.cursor]
+	if err := t.request.Result.Err; err != nil {
+		w.run.pruner.NoteUnexamined(n.at.path(), w.run.source.Spell(n.at.tree, n.at.path()))
+		w.failSource(t, n, err)
+	}
+	if n.id = t.inode().Stat.ID; t.cursor > 0 {
+		w.refreshNext(t)
+		return
+	}
+	// A failed request leaves the inode as it was, which is that of the first name that is left.
+	if w.dropEnded(t) {
+		w.partUnrelated(t)
+		w.look(t)
+	}
+}
+
+// partUnrelated hands over the names that have ceased to be links to the leader.
+func (w *worker) partUnrelated(t *task) {
+	others := map[meta.ID][]name{}
+	kept := t.names[:0]
+	for _, n := range t.names {
+		if n.id == t.inode().Stat.ID {
+			kept = append(kept, n)
+		} else {
+			others[n.id] = append(others[n.id], n)
+		}
+	}
+	t.names = kept
+	for _, names := range others {
+		w.handOver(t, names...)
+	}
+}
+
+// look finds what the destination has at each name.
+func (w *worker) look(t *task) {
+	firstExisting := -1
+	var byInode offers
+	for i := range t.names {
+		n := &t.names[i]
+		wasStale := n.old != nil && n.old.looksCurrent
+		n.old, n.inSnapshots = nil, nil
+		if n.at.dir.copy.State() == dest.Created && t.collisions == 0 {
+			continue
+		}
+		var err error
+		if n.old, err = w.offerAt(t, w.entry(n, 0), &byInode); err != nil {
+			w.failName(t, n, "replace", err)
+		} else if n.old != nil {
+			n.old.looksCurrent = n.old.looksCurrent || wasStale && t.mismatches > 0 // reuse will not judge it again
+			if firstExisting < 0 {
+				firstExisting = i
+			}
+		}
+	}
+	if t.unordered {
+		leader := w.run.policy.Links.Leader(len(t.names), firstExisting)
+		first := t.names[leader]
+		copy(t.names[1:], t.names[:leader])
+		t.names[0], t.unordered = first, false
+	}
+	if w.dropEnded(t) {
+		t.start(w, t)
+	}
+}
+
+// offers is the inodes that one tree has at a task's names. It is nil for a single name.
+type offers map[meta.ID]*offer
+
+// offerAt returns nil if there is nothing at e.
+func (w *worker) offerAt(t *task, e dest.Entry, byInode *offers) (*offer, error) {
+	fresh := &t.oneOffer
+	if len(t.names) > 1 || e.Snapshot > 0 {
+		fresh = &offer{}
+	}
+	*fresh = offer{copy: plan.Copy{InSnapshot: e.Snapshot > 0}}
+	st := &fresh.copy.Inode.Stat
+	if found, err := w.writer.Look(e, st); !found {
+		return nil, err
+	}
+	if len(t.names) == 1 {
+		return fresh, nil
+	}
+	if *byInode == nil {
+		*byInode = offers{}
+	}
+	if (*byInode)[st.ID] == nil {
+		(*byInode)[st.ID] = fresh
+	}
+	return (*byInode)[st.ID], nil
+}
+
+// countNames tells each copy in the destination how it stands to the names that are left.
+func (t *task) countNames() {
+	inodes := 0
+	for _, n := range t.names {
+		if n.old != nil {
+			if n.old.copy.OwnNames++; n.old.copy.OwnNames == 1 {
+				inodes++
+			}
+		}
+	}
+	for _, n := range t.names {
+		if n.old != nil {
+			n.old.copy.Rivals = inodes > 1 && n.at.dir.copy.HoldsLinks()
+		}
+	}
+}
+
+// offerIn returns what a snapshot, or for 0 the destination, has at a name.
+// Snapshots are looked at only when they are needed.
+func (w *worker) offerIn(t *task, n *name, snapshot int) *offer {
+	if snapshot == 0 {
+		return n.old
+	}
+	for len(n.inSnapshots) < snapshot {
+		w.lookInSnapshot(t, len(n.inSnapshots)+1)
+	}
+	return n.inSnapshots[snapshot-1]
+}
+
+func (w *worker) lookInSnapshot(t *task, snapshot int) {
+	var byInode offers
+	for i := range t.names {
+		n := &t.names[i]
+		found, _ := w.offerAt(t, w.entry(n, snapshot), &byInode) // what cannot be seen is not offered
+		n.inSnapshots = append(n.inSnapshots, found)
+	}
+	for _, found := range byInode {
+		found.copy.Rivals = len(byInode) > 1
+	}
+}
+
+// factsAt puts together the question about one name and one copy, which may be nil.
+func (w *worker) factsAt(t *task, n *name, o *offer) *plan.Facts {
+	d := n.at.dir.copy
+	w.facts = plan.Facts{
+		Source: t.inode(), FS: w.writer.Traits(d, false), NewMode: d.NewMode(), InOrder: t.inOrder,
+		Recorded: w.run.tree.Recorded(d, w.destName(n.at)),
+	}
+	if o != nil {
+		w.facts.Copy = &o.copy
+	}
+	return &w.facts
+}
+
+// learn meets a need, and reports whether the question can be asked again at
+// once. If not, the task waits for the source, and then repeats the step.
+func (w *worker) learn(t *task, e dest.Entry, need plan.Need, want *meta.Meta, step func(*worker, *task)) bool {
+	if need.Source == 0 {
+		w.writer.Learn(e, &w.facts, need.Copy, want)
+		return true
+	}
+	t.interrupted = step
+	w.reader.Learn(w.ask(t, t.names[0].at, need.Source, (*worker).learned))
+	return false
+}
+
+func (w *worker) learned(t *task) {
+	switch err := t.request.Result.Err; {
+	case err == nil:
+		t.interrupted(w, t)
+	case !w.retried(t, err): // every name would fail alike
+		for i := range t.names {
+			if n := &t.names[i]; !n.ended {
+				w.failSource(t, n, err)
+			}
+		}
+		w.end(t)
+	}
+}

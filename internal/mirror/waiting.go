@@ -1,0 +1,61 @@
+package mirror
+
+import (
+	"slices"
+	"sync"
+
+	"ringsync/internal/meta"
+	"ringsync/internal/plan"
+)
+
+// waitingList holds the sources that want a copy which another source may want
+// too. They are judged after the walk, in the order of their paths, so that
+// every run and every dry run gives the copy to the same one.
+type waitingList struct {
+	mu     sync.Mutex
+	byCopy map[meta.ID][][]place
+}
+
+// wait sets the task's names aside, with their holds.
+func (w *worker) wait(t *task, wanted meta.ID) {
+	places := make([]place, len(t.names))
+	for i := range t.names {
+		places[i], t.names[i].ended = t.names[i].at, true
+	}
+	w.end(t)
+
+	l := &w.run.waiting
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.byCopy == nil {
+		l.byCopy = map[meta.ID][][]place{}
+	}
+	l.byCopy[wanted] = append(l.byCopy[wanted], places)
+}
+
+func (l *waitingList) isEmpty() bool { return len(l.byCopy) == 0 }
+
+// take returns the sources that want one copy, or nil if there are no more.
+func (l *waitingList) take() [][]place {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for id, rivals := range l.byCopy {
+		delete(l.byCopy, id)
+		return rivals
+	}
+	return nil
+}
+
+// syncWaiting is a worker's part in the sources that have waited.
+func (w *worker) syncWaiting() {
+	for rivals := w.run.waiting.take(); rivals != nil; rivals = w.run.waiting.take() {
+		slices.SortFunc(rivals, func(a, b []place) int { return plan.ComparePaths(a[0].path(), b[0].path()) })
+		for _, places := range rivals {
+			t := w.newTask(places...)
+			t.inOrder = true
+			w.restart(t)
+			w.Idle()
+		}
+	}
+	w.finishAll()
+}

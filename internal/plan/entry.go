@@ -1,0 +1,224 @@
+package plan
+
+import (
+	"ringsync/internal/meta"
+	"ringsync/internal/problem"
+)
+
+// Decision is the answer for one name. If it has a Need, the rest means nothing.
+type Decision struct {
+	Need Need
+	Op   Op
+	// Why is the reason for Refuse. With Link, the entry fails after it is linked.
+	Why problem.Code
+	// Want is the metadata for a repair or a trial.
+	Want meta.Meta
+	// LooksCurrent says of a copy that cannot be used that it has the source's
+	// size and time. If it stays, a later run must not take it for current.
+	LooksCurrent bool
+}
+
+// Selects reports whether a source entry is synced at all, for its type and size.
+func (s *Skipping) Selects(src *meta.Stat) bool {
+	switch kind := src.Type(); {
+	case kind == meta.File:
+		return s.Sizes == nil || s.Sizes.Min <= src.Size && src.Size <= s.Sizes.Max
+	case kind == meta.Symlink:
+		return !s.Symlinks
+	case kind.IsDevice():
+		return !s.Devices
+	}
+	return !s.Specials
+}
+
+// Admit says whether the run may touch a name of anything but a directory.
+// f.Copy is what the destination has there. Create means that it may; the other
+// answers are Skip, KeepNewer, KeepSource and Refuse.
+func Admit(p *Policy, f *Facts) Decision {
+	if f.Copy == nil {
+		if p.Skip.New {
+			return Decision{Op: Skip}
+		}
+		return Decision{Op: Create}
+	}
+	src, old := &f.Source.Stat, &f.Copy.Inode.Stat
+	switch {
+	case p.Skip.Existing:
+		return Decision{Op: Skip}
+	case old.ID == src.ID: // a new link to it, or its replacement, would change the source
+		return Decision{Op: KeepSource, Need: needSum(p, f)}
+	case p.Existing.KeepNewer && old.IsFile() && (src.IsFile() || !p.Existing.AnyTypeReplaces) && p.Compare.IsNewer(old, src):
+		return Decision{Op: KeepNewer, Need: needSum(p, f)}
+	case !p.Existing.NoClobber && f.Recorded == nil:
+		return Decision{Op: Create}
+	}
+
+	content, need := compareContent(p, f)
+	switch {
+	case need.Any():
+		return Decision{Need: need}
+	case content == sameContent:
+	case sourceIsDamaged(f, content):
+		return Decision{Op: Refuse, Why: problem.SourceDamaged}
+	case p.Existing.NoClobber:
+		return Decision{Op: Refuse, Why: problem.Clobber}
+	}
+	return Decision{Op: Create}
+}
+
+func needSum(p *Policy, f *Facts) Need {
+	if p.NeedSums && f.Source.Stat.IsFile() {
+		return Need{Source: f.Source.lacks(Sum)}
+	}
+	return Need{}
+}
+
+// sourceIsDamaged lets an earlier manifest decide between a source and a copy
+// that differ though their size and time say that neither has changed.
+func sourceIsDamaged(f *Facts, content contentVerdict) bool {
+	copied := &f.Copy.Inode
+	if f.Recorded == nil || f.Copy.Unreadable || copied.lacks(Sum) != 0 || copied.Sum != *f.Recorded {
+		return false
+	}
+	return content == looksCurrentButDiffers || content == otherContent && f.Source.Stat.Mtime == copied.Stat.Mtime
+}
+
+// Reuse says whether an existing copy can stand for the source. The answers are
+// Keep, Repair, RepairApart, Link for a copy in a snapshot, Wait, and Create if
+// it cannot.
+func Reuse(p *Policy, f *Facts) Decision {
+	c := f.Copy
+	if c.Inode.Stat.ID == f.Source.Stat.ID { // a link to the source's own inode would be no copy
+		return Decision{Op: Create}
+	}
+	content, need := compareContent(p, f)
+	switch {
+	case need.Any():
+		return Decision{Need: need}
+	case c.InSnapshot && sourceIsDamaged(f, content):
+		return Decision{Op: Link, Why: problem.SourceDamaged}
+	case content != sameContent:
+		return Decision{Op: Create, LooksCurrent: content == looksCurrentButDiffers}
+	}
+
+	want, shortfall, need := compareMetadata(p, f)
+	if !need.Any() {
+		need = needSum(p, f)
+	}
+	if need.Any() || c.Unreadable {
+		return Decision{Need: need, Op: Create}
+	}
+	decision := Decision{Op: Keep, Want: want}
+	repairsApart := c.isShared() && !c.InSnapshot && p.Links.KeepContent && f.Source.Stat.IsFile()
+	if worthTrial(f, shortfall) || shortfall != 0 && c.isShared() && !repairsApart && f.Source.Stat.IsFile() {
+		if c.Inode.lacks(Trial) != 0 {
+			return Decision{Need: Need{Copy: Trial}, Want: want}
+		}
+		shortfall = afterTrial(f, want, shortfall)
+	}
+	decision.Want.Ignored |= meta.Mtime &^ shortfall
+
+	switch {
+	case shortfall != 0 && repairsApart:
+		decision.Op = RepairApart
+	case shortfall != 0 && c.isShared():
+		decision.Op = Create
+	case shortfall != 0:
+		decision.Op = Repair
+	case c.isShared():
+		return claim(p, f)
+	}
+	return decision
+}
+
+// worthTrial reports a shortfall that an earlier run may have failed to make
+// up for good: an attribute that is too large, or a date that is too far off.
+func worthTrial(f *Facts, shortfall meta.Aspects) bool {
+	src := &f.Source.Stat
+	mayNotFit := meta.Xattrs | meta.ACL.If(src.IsFile()) | meta.Mtime.If(IsFarDate(src.Mtime))
+	triedBefore := src.Ctime.Compare(f.Copy.Inode.Stat.Ctime) <= 0
+	return shortfall != 0 && shortfall&^mayNotFit == 0 && triedBefore && (src.IsFile() || src.IsDir())
+}
+
+// afterTrial drops the aspects in which a new copy would come out no better.
+func afterTrial(f *Facts, want meta.Meta, shortfall meta.Aspects) meta.Aspects {
+	if f.Copy.Best == nil {
+		return shortfall
+	}
+	best := *f.Copy.Best
+	best.Ignored = want.Ignored
+	return shortfall & best.Diff(f.Copy.Inode.Meta())
+}
+
+// claim lets an inode with other names stand for one source only. Otherwise
+// files that have been separated in the source would stay joined.
+func claim(p *Policy, f *Facts) Decision {
+	c, src := f.Copy, &f.Source.Stat
+	reuse := Decision{Op: Keep}
+	if c.InSnapshot {
+		reuse.Op = Link
+	}
+	if p.Links.AllowExtra {
+		return reuse
+	}
+	// Of two sources that want one inode, the faster worker must not decide.
+	// Parting two names changes their ctime, so only such sources have to wait.
+	if !f.InOrder && c.Inode.Stat.Links > 1 && src.Ctime != src.Mtime {
+		if c.Inode.lacks(Birth) != 0 {
+			return Decision{Need: Need{Copy: Birth}}
+		}
+		if c.Born != (meta.Time{}) && src.Ctime.Compare(c.Born) >= 0 {
+			return Decision{Op: Wait}
+		}
+	}
+	if c.Inode.lacks(Claim) != 0 {
+		return Decision{Need: Need{Copy: Claim}}
+	}
+	if !c.Claimed {
+		return Decision{Op: Create}
+	}
+	return reuse
+}
+
+// Origin returns the tree in which to look for a copy at the given try, counting
+// from 0: a snapshot's number, or 0 for the destination. occupied says that the
+// destination has something at the source's first name.
+func (l *Linking) Origin(src *meta.Stat, occupied bool, snapshots, try int) (tree int, ok bool) {
+	switch {
+	case src.IsFile() && l.PreferSnapshots:
+		return (try + 1) % (snapshots + 1), try <= snapshots
+	case src.IsFile(), l.PreferSnapshots && !occupied:
+		return try, try <= snapshots
+	}
+	return 0, try == 0
+}
+
+// FactsToCreate returns what must be known of a source to make its copy anew.
+func (p *Policy) FactsToCreate(kind meta.Type) (facts Fact) {
+	if p.Keep.NeedsXattrs() {
+		facts |= Xattrs
+	}
+	if kind == meta.Symlink {
+		facts |= LinkTarget
+	}
+	if kind == meta.File && (p.NeedSums || p.Compare.ReadBack) {
+		facts |= Sum
+	}
+	return facts
+}
+
+// MayReplaceAny reports that Admit lets an existing entry go whatever it holds.
+func (p *Policy) MayReplaceAny() bool {
+	return !p.Existing.KeepNewer && !p.Existing.NoClobber && !p.Skip.Existing
+}
+
+// LooksUntouched reports whether a file that has names out of sight can be left
+// as an earlier, complete sync left it. That sync began at since.
+func LooksUntouched(p *Policy, f *Facts, since meta.Time) (bool, Need) {
+	if f.Copy == nil || f.Source.Stat.Ctime.Compare(since) >= 0 {
+		return false, Need{}
+	}
+	quick := Policy{Compare: Comparison{WholeSeconds: p.Compare.WholeSeconds, Window: p.Compare.Window}}
+	content, need := compareContent(&quick, f)
+	return content == sameContent, need
+}

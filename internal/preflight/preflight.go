@@ -1,0 +1,131 @@
+// Package preflight resolves every path that a run writes to or links from,
+// checks each against the source, and refuses a run that could harm it. It
+// changes nothing.
+package preflight
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/dest"
+	"ringsync/internal/fsx"
+	"ringsync/internal/operand"
+	"ringsync/internal/problem"
+	"ringsync/walk"
+)
+
+// Paths is all that the user has named.
+type Paths struct {
+	Pair operand.Pair
+	// BackupDir and Snapshots, unless they are absolute, are relative to the destination.
+	BackupDir string
+	Snapshots []string
+	Manifest  string
+
+	RequireMounts []string
+	// MakeParents allows the destination and the manifest to lack their parents.
+	MakeParents bool
+	// SourceMayBeInDest lets a source lie inside the destination. The run keeps out of it.
+	SourceMayBeInDest bool
+	// KeepOtherFile refuses to put the manifest in place of a file that is none.
+	KeepOtherFile bool
+}
+
+// Site is where a run takes place, checked and open.
+type Site struct {
+	Places dest.Places
+	// Reserved is the paths in the destination of the backups, the manifest and
+	// the snapshots, and Sources those that are part of a source.
+	Reserved, Sources dest.PathSet
+	Mounts            fsx.Mounts
+	// Warnings are for the caller to pass on, if the run goes ahead.
+	Warnings []*problem.Problem
+
+	paths       Paths
+	sourceRoots []string // the real paths of sources that lie in the destination
+}
+
+// Check returns the site, which the caller closes.
+func Check(paths Paths, selection walk.Options) (*Site, error) {
+	for _, path := range paths.RequireMounts {
+		if err := requireMount(path); err != nil {
+			return nil, err
+		}
+	}
+	s := &Site{paths: paths, Mounts: fsx.ReadMounts()}
+	if err := s.check(selection); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Site) check(selection walk.Options) error {
+	if err := s.locateDest(); err != nil {
+		return err
+	}
+	if err := s.locateOutputs(); err != nil {
+		return err
+	}
+	first := walk.Source{Root: s.paths.Pair.SrcDir, Filter: selection.Filter, List: selection.List}
+	for _, one := range append([]walk.Source{first}, selection.Merge...) {
+		selection.Filter, selection.List = one.Filter, one.List
+		if err := s.checkSource(one.Root, selection); err != nil {
+			return err
+		}
+	}
+	return s.checkParents()
+}
+
+func requireMount(path string) error {
+	mounted, err := fsx.Path(path).IsMountPoint()
+	if err != nil {
+		return &problem.Problem{Code: problem.Unusable, Role: problem.RequiredMount, Path: path, Err: err}
+	}
+	if !mounted || path == "" {
+		return problem.At(problem.NotMounted, path)
+	}
+	return nil
+}
+
+func (s *Site) locateDest() (err error) {
+	root := &s.Places.Root
+	root.Path = s.paths.Pair.DstDir
+	if root.Place, err = operand.Locate(root.Path); err != nil {
+		return &fs.PathError{Op: "open destination", Path: root.Path, Err: errors.Unwrap(err)}
+	}
+	return nil
+}
+
+// checkParents takes a missing parent for a disk that is not mounted.
+func (s *Site) checkParents() error {
+	if s.paths.MakeParents {
+		return nil
+	}
+	parent := s.paths.Pair.DstDir
+	if !s.paths.Pair.Renames && !operand.IsDirectory(parent) {
+		parent, _ = operand.Split(parent)
+	}
+	if _, err := os.Stat(parent); err != nil {
+		return problem.At(problem.NoParent, parent)
+	}
+	if dir := s.Places.ManifestDir; dir.Place != nil && !dir.Place.Exists() && dir.Place.Real != s.Places.Root.Place.Real {
+		return problem.Entry("write manifest in", dir.Path, unix.ENOENT)
+	}
+	return nil
+}
+
+// inDest returns the paths by which the destination shows a real path.
+func (s *Site) inDest(realPath string) []string {
+	return operand.Inside(s.Mounts, s.Places.Root.Place.Real, realPath)
+}
+
+// Close frees the places.
+func (s *Site) Close() {
+	for _, held := range append([]dest.Spelled{s.Places.Root, s.Places.Backups, s.Places.ManifestDir}, s.Places.Snapshots...) {
+		held.Place.Close()
+	}
+}

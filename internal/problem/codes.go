@@ -1,0 +1,116 @@
+package problem
+
+import "strconv"
+
+// Code is a kind of problem. One that needs no particulars is an error by itself.
+type Code int
+
+// Error is for debugging.
+func (c Code) Error() string { return "problem " + strconv.Itoa(int(c)) }
+
+// The codes. Comments name the fields of Problem that each one uses.
+const (
+	None Code = iota
+
+	// Why an entry failed. These are the cause in an *fs.PathError.
+
+	Clobber         // the name has other content, which may not be replaced
+	NotEmpty        // a directory is in the way, and nothing may be deleted
+	HoldsProtected  // a directory is in the way, and not all in it may be deleted
+	Protected       // the entry in the way is the backups, the manifest or a snapshot
+	Excluded        // the entry in the way is kept by the rules
+	Mounted         // the entry in the way is, or lies on, another mount
+	NewerInTheWay   // the file in the way is newer, and newer files stay
+	NotADirectory   // the entry in the way stays, because existing entries do
+	IsSource        // the entry is part of a source
+	MayBeOnlyCopy   // the extra file may be the old copy of one that failed
+	LeadsIntoDest   // a followed symlink leads to where the run writes
+	NameClash       // the destination takes the name for another's
+	NameTaken       // the name appeared while its entry was being made
+	Changing        // the source would not hold still
+	SourceDamaged   // the source differs from the manifest, and its copy does not
+	ReadBackWrong   // the copy differs from what was written to it
+	NoRoom          // Count bytes are needed, and Limit are free
+	BackupFailed    // Path, Err
+	MetadataRefused // Aspects
+	DeviceNeedsRoot // Err
+	TypeUnsupported // Type, Err
+	FileTooLarge    // Err
+	NameUnsupported // Err
+
+	// Why a run stopped.
+
+	DestFull      // Err
+	DestDown      // Path, Err
+	DestMoved     // Path
+	FlushFailed   // Err
+	DeletionLimit // Limit
+
+	// Warnings.
+
+	Vanished           // Path
+	Grew               // Path
+	ContentDiffered    // Path had its source's size and time, and was replaced
+	Untrusted          // Path looks current, is not, and could not be marked
+	BadCopyRemoved     // Path
+	SameInode          // Path is a hard link to its source
+	NewerNotVerified   // Path
+	MetadataLost       // Aspects of Path and Count more
+	DirectRefused      // Path
+	EngineUnavailable  // Err; another took over
+	SnapshotUnusable   // Path, Err
+	OtherFilesystem    // a cause of the above
+	InSource           // likewise
+	LinkRefused        // Path, Err
+	ManifestNotWritten // Path
+	NotAManifest       // Path is about to be replaced
+	RecordDiffers      // Path differs from its line in the manifest, though it is older
+	RecordsDropped     // Count lines of the manifest at Path, the first for Other, are of files that are still there
+	RecordsWithoutFile // likewise, of files that are gone
+	MountNotDeleted    // Path
+	DeletionSkipped    // because some of the source could not be read
+	AllSpared          // no file is deleted, since it may have moved to Path
+	SomeSpared         // files of the size of one that failed are not deleted
+	ListedButEmpty     // Path
+	SubvolumeSkipped   // Path
+	SourceEmpty        // Path
+	FillsDest          // Path is filled itself, and gets no directory named Other
+
+	// Signs that a command is a mistake. Path is the directory in the
+	// destination, Other the one in the source, and Count the entries that would go.
+
+	CannotCount  // Path cannot be read
+	TooMany      // more than Limit
+	WouldEmpty   // the source has nothing
+	WouldOrphan  // a directory named like the source would go; Err is FillsDest
+	Unrelated    // the two have no name in common, and Examples would go; Err is FillsDest
+	LooksSwapped // all Limit files that are replaced are newer in the destination
+	Overridable  // Err is one of the above, and refuses the run
+	Declined     // the user was asked, and said no
+
+	// Refusals before any change.
+
+	FewDescriptors
+	NotMounted           // Path
+	DeleteNeedsDir       // the source is one file
+	SameFile             // Path, Other
+	SameDirectory        // Path, Other
+	SourceInDest         // Path, Other
+	DestInSource         // Path, Other; Err is an ExcludeIt
+	ExcludeIt            // Path
+	MountShowsSource     // Path
+	MountShowsDest       // Path
+	NoParent             // Path
+	Locked               // Path
+	Unusable             // Role, Path, Err
+	BackupsHoldTree      // Path, Other
+	ManifestNotAFile     // Path
+	ManifestWouldClobber // Path
+	OutputInSource       // Role, Path
+	LinkToOutput         // Role; Path is a symlink of the source that leads there
+	OutputTaken          // Role, Path; the source's Other goes there
+	CannotPoll           // Err
+
+	// Last is one more than the highest code.
+	Last
+)

@@ -1,0 +1,140 @@
+package prune
+
+import (
+	"errors"
+
+	"ringsync/internal/dest"
+	"ringsync/internal/event"
+	"ringsync/internal/meta"
+	"ringsync/internal/plan"
+	"ringsync/internal/problem"
+)
+
+// RemoveDirectory removes a directory whose name the source now uses for
+// something else. Check has allowed it; each entry in it is checked again.
+func (p *Pruner) RemoveDirectory(w *dest.Writer, parent *Dir, name string) error {
+	opened, err := w.OpenDir(parent.Dest, name)
+	if err != nil {
+		return err
+	}
+	defer w.Release(opened)
+	if p.policy.Delete.When == plan.NotAtAll { // it was found empty
+		opened.Close()
+	} else if !p.empty(w, p.Enter(parent, opened), true) {
+		return problem.HoldsProtected
+	}
+	return w.RemoveDir(opened)
+}
+
+// removeAll deletes entries of d with all below them, and reports whether every
+// one is gone. d is closed while it descends, so depth costs no descriptors.
+// early says that the copy has yet to judge the other names of what is removed.
+func (p *Pruner) removeAll(w *dest.Writer, d *Dir, names []string, early bool) bool {
+	gone := 0
+	var subdirs []string
+	err := d.Dest.With(func(int) error {
+		for _, name := range names {
+			if p.log.Stopped() {
+				break
+			}
+			var st meta.Stat
+			found, err := w.Look(dest.Entry{Dir: d.Dest, Name: name}, &st)
+			if found {
+				err = p.Check(w, d, name, &st, plan.Extra)
+			}
+			switch {
+			case err != nil:
+				p.reportKept(w, d, name, err)
+			case !found:
+				gone++
+			case st.IsDir():
+				subdirs = append(subdirs, name)
+			case p.removeEntry(w, d, name, &st, early):
+				gone++
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		w.Fail("open", d.Dest, "", err)
+	}
+	for _, name := range subdirs {
+		if !p.log.Stopped() && p.removeTree(w, d, name, early) {
+			gone++
+		}
+	}
+	return gone == len(names)
+}
+
+func (p *Pruner) reportKept(w *dest.Writer, d *Dir, name string, err error) {
+	switch why, isRule := errors.AsType[problem.Code](err); {
+	case !isRule:
+		w.Fail("delete", d.Dest, name, err)
+	case why == problem.MayBeOnlyCopy:
+		p.reportSpared()
+	}
+}
+
+func (p *Pruner) removeEntry(w *dest.Writer, d *Dir, name string, st *meta.Stat, early bool) (gone bool) {
+	if early {
+		w.RememberLinks(st)
+	}
+	return p.delete(w, d.Dest, name, st.Type(), func() error { return w.Remove(d.Dest, name, st) }) && !w.StaysAsBackup(name)
+}
+
+func (p *Pruner) removeTree(w *dest.Writer, parent *Dir, name string, early bool) (gone bool) {
+	opened, err := w.OpenDir(parent.Dest, name)
+	if err != nil {
+		w.Fail("open", parent.Dest, name, err)
+		return false
+	}
+	defer w.Release(opened)
+	if p.empty(w, p.Enter(parent, opened), early) {
+		return p.delete(w, opened, "", meta.Directory, func() error { return w.RemoveDir(opened) })
+	}
+	if p.policy.Explain && !p.log.Stopped() {
+		p.log.Act(event.Action{Verb: event.NotEmpty}, opened, "")
+	}
+	return false
+}
+
+// empty closes an open directory, deletes what it holds, and reports whether that was all of it.
+func (p *Pruner) empty(w *dest.Writer, d *Dir, early bool) bool {
+	if p.protection.Rules != nil {
+		p.rulesIn(w, d)
+	}
+	contents, err := w.Examine(d.Dest, nil, true)
+	d.Dest.Close()
+	if err != nil {
+		w.Fail("list", d.Dest, "", err)
+		return false
+	}
+	// A directory above the backups or the manifest stays even while it is empty.
+	return p.removeAll(w, d, contents.Extras, early) && !contents.Busy && !p.protection.AboveOutputs.Has(d.Dest, "")
+}
+
+// delete makes one deletion within the limit. Even where that was checked
+// before the run, a source that is being emptied could outrun it.
+func (p *Pruner) delete(w *dest.Writer, d *dest.Dir, name string, kind meta.Type, remove func() error) bool {
+	limits, allowed := &p.policy.Delete, false
+	p.log.Count(func(s *event.Summary) {
+		if allowed = !limits.Limited || s.Deleted < limits.Max; allowed {
+			s.Deleted++
+		} else {
+			s.OverMax++
+		}
+	})
+	if !allowed {
+		if !limits.UpToMax {
+			p.log.Stop(&problem.Problem{Code: problem.DeletionLimit, Limit: limits.Max})
+		}
+		return false
+	}
+	if err := remove(); err != nil {
+		p.log.Count(func(s *event.Summary) { s.Deleted-- })
+		w.Fail("delete", d, name, err)
+		return false
+	}
+	p.log.Act(event.Action{Verb: event.Delete, Type: kind}, d, name)
+	return true
+}

@@ -1,0 +1,189 @@
+// Package source is everything that a sync reads from its source.
+//
+// This file is the seam: the interfaces that the sync knows. The rest of the
+// package implements them for a tree on this machine. The unit that crosses the
+// seam is one directory's listing, and all else is a request that completes
+// later, so a source at the far end of a connection can fit.
+package source
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"iter"
+
+	"ringsync/internal/meta"
+	"ringsync/internal/plan"
+)
+
+// A Source is a tree and a selection from it. Paths are relative to its root, which is ".".
+type Source interface {
+	// Walk starts one pass over the selected entries.
+	Walk() (Walk, error)
+	// Look returns the state of one entry, or an error that matches
+	// fs.ErrNotExist if there is none or the rules leave it out.
+	Look(path string) (meta.Stat, error)
+	// Names yields the names in a directory that the rules allow. An error comes last.
+	Names(dir string) iter.Seq2[string, error]
+	// Spell returns a path in one of the merged trees as the user would write it.
+	Spell(tree int, path string) string
+}
+
+// A Walk is one pass, shared by any number of readers.
+type Walk interface {
+	// NewReader returns a reader for one goroutine. onMove, if set, is told of
+	// each piece of a file as it is copied. Once ctx ends, all work fails quickly.
+	NewReader(ctx context.Context, onMove func(bytes int)) Reader
+	// Close comes after that of every reader.
+	Close()
+}
+
+// A Reader serves one goroutine. It keeps the contract of engine.Engine, one
+// level up: a request may complete during any later call, on that goroutine.
+type Reader interface {
+	// Visit takes part in the walk, and returns when all of it is done.
+	Visit(v Visitor)
+	// Learn fills in the facts that the request wants. With Refresh, it first
+	// looks at the entry again, and forgets what was known.
+	Learn(r *Request)
+	// Fetch copies a regular file's bytes to the request's Target. It succeeds
+	// only if they are the file's content at one moment, and leaves the request
+	// with the stat, and the wanted facts, of that moment.
+	Fetch(r *Request)
+	// Drain completes every request. Call it before waiting for anything else.
+	Drain()
+	// Close drains the reader and frees it.
+	Close() error
+}
+
+// Dir is what a visitor keeps for a directory. The source only asks for its path.
+type Dir interface{ Path() string }
+
+// A Visitor receives one goroutine's part of a walk. Calls for one directory may reach any of them.
+type Visitor interface {
+	// Enter comes before anything in the directory; parent is nil for the root.
+	// Returning nil skips the directory, with no further calls for it.
+	Enter(listing *Listing, parent Dir) Dir
+	// Visit is called for each entry that is not a directory. st is valid only during the call.
+	Visit(entry Entry, st *meta.Stat)
+	// Visited follows the last Visit of a directory's own entries.
+	Visited(dir Dir)
+	// Leave follows everything below the directory, even in a cancelled walk.
+	Leave(dir Dir)
+	// Fail reports what could not be read. The error matches fs.ErrNotExist
+	// only if the entry vanished during the walk.
+	Fail(err *fs.PathError, tree int)
+	// Idle is called before the goroutine waits for more work.
+	Idle()
+}
+
+// Coverage says how much of a directory is selected.
+type Coverage int
+
+// The coverages.
+const (
+	Whole       Coverage = iota // every entry that the rules allow
+	Listed                      // only entries that a list names
+	OtherMount                  // nothing: the walk keeps out of this mount
+	OtherVolume                 // likewise, though it is no mount: a btrfs subvolume
+)
+
+// Listing is a directory. It is valid only during Enter.
+type Listing struct {
+	Path, Name string
+	Tree       int // which of the merged trees it comes from
+	Inode      plan.Inode
+	Coverage   Coverage
+	// NewDevice says that it lies on another device than its parent.
+	NewDevice bool
+	Entries   Entries
+	// Expect may be set in Enter. It is only a hint.
+	Expect Expectation
+}
+
+// HasEntries reports whether the directory holds anything, selected or not.
+func (l *Listing) HasEntries() bool { return l.HasSelected() || yieldsAny(l.Entries.LeftOut()) }
+
+// HasSelected reports whether any of its entries is selected.
+func (l *Listing) HasSelected() bool { return yieldsAny(l.Entries.Selected()) }
+
+func yieldsAny(names iter.Seq[string]) bool {
+	for range names {
+		return true
+	}
+	return false
+}
+
+// Expectation is what a visitor will do with the regular files in a directory.
+type Expectation int
+
+// The expectations.
+const (
+	ToCompare Expectation = iota
+	ToFetch               // each is fetched, so it may as well be opened at once
+	ToIgnore              // none is looked at, so none need be visited
+)
+
+// Entries is the names in a directory.
+type Entries interface {
+	Selected() iter.Seq[string]
+	IsSelected(name string) bool
+	// LeftOut yields the names that are there and are not selected, and IsLeftOut tests for one.
+	LeftOut() iter.Seq[string]
+	IsLeftOut(name string) bool
+}
+
+// Entry is a name in the source.
+type Entry struct {
+	Dir  Dir
+	Name string
+	Tree int
+}
+
+// A Request belongs to the reader from Learn or Fetch until Done.
+type Request struct {
+	Entry Entry
+	// Inode is what is known, and gains what is learned.
+	Inode   plan.Inode
+	Want    plan.Fact
+	Refresh bool
+	// Target receives a Fetch.
+	Target Target
+	// DistrustHoles makes Fetch read what the source's filesystem calls holes too.
+	DistrustHoles bool
+	// Done is called exactly once. It must not block or call the reader.
+	Done func()
+
+	Result Result
+	// learned is what failed fetches have shown of the file. It stays for the next.
+	learned quirks
+}
+
+// Result is the outcome of a request.
+type Result struct {
+	// Err is what went wrong with the source: an *os.SyscallError that names the
+	// call, problem.Changing, or ErrAgain. TargetErr is the same for the target.
+	Err, TargetErr error
+
+	// The rest describe a Fetch.
+	Engine      string
+	Size        int64
+	Grew        bool // the file grew while it was read
+	DirectFails bool // O_DIRECT was asked for, and one side refused
+}
+
+// ErrAgain fails a Fetch that will work if it is asked for again, with a new target.
+var ErrAgain = errors.New("fetch it again")
+
+// A Target is the file that receives a Fetch. It is made late, so that a
+// request that waits for its data holds no descriptor.
+type Target interface {
+	// Create makes the file. A negative descriptor means that no bytes are wanted.
+	Create() (fd int, device uint64, err error)
+	// BypassCache turns O_DIRECT on, and returns the alignment, or 0 if that is refused.
+	BypassCache() int
+	// Reserve makes room for needed bytes in a file of the given size.
+	Reserve(needed, size int64) error
+	// SetSize makes the file end in a hole.
+	SetSize(size int64) error
+}
