@@ -5,6 +5,7 @@ import (
 	"os"
 	"runtime"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -17,16 +18,25 @@ const fewerFiles, moreFiles = 100, 600
 
 type cost struct{ fresh, unchanged float64 }
 
+// costTrees makes the two sources on a disk of their own, since the calls depend on the filesystem.
+func costTrees(t *testing.T) string {
+	disk := testenv.NewDisk(t, "ext4")
+	for _, files := range []int{fewerFiles, moreFiles} {
+		dir := fmt.Sprint(disk.Dir, "/", files, "/s")
+		testenv.Check(t, os.MkdirAll(dir, 0o755))
+		for i := range files {
+			testenv.Check(t, os.WriteFile(fmt.Sprintf("%s/file%04d", dir, i), make([]byte, 1000), 0o644))
+		}
+	}
+	return disk.Dir
+}
+
 // costOfOneFile measures a first sync, and then one that finds nothing changed.
-func costOfOneFile(t *testing.T, engine string, measure func(b *box) int) cost {
-	disk := testenv.NewDisk(t, "ext4") // since the calls depend on the filesystem
+func costOfOneFile(t *testing.T, trees, engine string, measure func(b *box) int) cost {
 	total := func(files int) (fresh, unchanged int) {
 		b := newBox(t).asRoot()
-		b.dir, b.engine = fmt.Sprint(disk.Dir, "/", files), engine
-		testenv.Check(t, os.MkdirAll(b.path("s"), 0o755))
-		for i := range files {
-			testenv.Check(t, os.WriteFile(b.path(fmt.Sprintf("s/file%04d", i)), make([]byte, 1000), 0o644))
-		}
+		b.dir, b.engine = fmt.Sprint(trees, "/", files), engine
+		b.sh("rm -rf d")
 		fresh, unchanged = measure(b), measure(b)
 		b.expectCopy("s", "d")
 		return fresh, unchanged
@@ -59,8 +69,11 @@ func expectCostAtMost(t *testing.T, what string, got, ceiling cost) {
 func TestSystemCallsForOneFile(t *testing.T) {
 	testenv.NeedTools(t, "strace")
 	testenv.NeedRing(t)
+	t.Parallel()
+	trees := costTrees(t)
+	time.Sleep(5 * time.Second) // a file that is younger costs one more call, to wait for its writer
 	for engine, ceiling := range map[string]cost{"auto": {fresh: 11, unchanged: 4}, "uring": {fresh: 9, unchanged: 4}} {
-		got := costOfOneFile(t, engine, func(b *box) int { return b.fileCalls("sync -j1 --engine " + b.engine + " s d") })
+		got := costOfOneFile(t, trees, engine, func(b *box) int { return b.fileCalls("sync -j1 --engine " + b.engine + " s d") })
 		expectCostAtMost(t, engine+": system calls", got, ceiling)
 	}
 }
@@ -70,12 +83,12 @@ func TestAllocationsForOneFile(t *testing.T) {
 		t.Skip("the race detector changes what is allocated")
 	}
 	testenv.NeedRing(t)
-	unchanged := 3.0
+	trees, unchanged := costTrees(t), 3.0
 	if _, _, errno := unix.Syscall6(unix.SYS_LISTXATTRAT, ^uintptr(0), 0, 0, 0, 0, 0); errno == unix.ENOSYS {
 		unchanged = 7 // each side's attributes are then listed by a path through /proc
 	}
 	for engine, ceiling := range map[string]cost{"auto": {11, unchanged}, "uring": {12, unchanged}} {
-		got := costOfOneFile(t, engine, func(b *box) int {
+		got := costOfOneFile(t, trees, engine, func(b *box) int {
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
 			code, out := b.syncHere("-j1", b.path("s"), b.path("d"))

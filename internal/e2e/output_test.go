@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -58,17 +57,9 @@ func TestJSON(t *testing.T) {
 
 // onTerminal runs a script with standard error on a terminal, and returns what it drew.
 func (b *box) onTerminal(width int, script string) output {
-	master, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
-	if err != nil {
-		testenv.Skip(b, "needs a terminal: "+err.Error())
-	}
+	master, terminal := b.openTerminal()
 	defer master.Close()
-	testenv.Check(b, unix.IoctlSetPointerInt(int(master.Fd()), unix.TIOCSPTLCK, 0))
 	testenv.Check(b, unix.IoctlSetWinsize(int(master.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Col: uint16(width)}))
-	number, err := unix.IoctlGetInt(int(master.Fd()), unix.TIOCGPTN)
-	testenv.Check(b, err)
-	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
-	testenv.Check(b, err)
 	cmd := b.command("export TERM=xterm; unset NO_COLOR; " + script)
 	cmd.Stderr = terminal
 	testenv.Check(b, cmd.Start())

@@ -26,10 +26,12 @@ type entry struct {
 
 type snapshot map[string]entry
 
+type inode struct{ device, number uint64 }
+
 func (b *box) snapshot(name string) snapshot {
 	b.Helper()
 	root := b.path(name) + "/"
-	entries, firstName := snapshot{}, map[uint64]string{}
+	entries, firstName := snapshot{}, map[inode]string{}
 	testenv.Check(b, filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
 		if err != nil {
 			return err
@@ -39,11 +41,12 @@ func (b *box) snapshot(name string) snapshot {
 			return err
 		}
 		rel := strings.TrimPrefix(path, root)
-		if _, seen := firstName[st.Ino]; !seen {
-			firstName[st.Ino] = rel
+		id := inode{st.Dev, st.Ino}
+		if _, seen := firstName[id]; !seen {
+			firstName[id] = rel
 		}
 		e := entry{content: fmt.Sprint(d.Type(), st.Rdev), ctime: st.Ctim}
-		e.metadata = fmt.Sprintf("%o %d:%d %v %q inode of %q", st.Mode, st.Uid, st.Gid, st.Mtim, xattrs(path), firstName[st.Ino])
+		e.metadata = fmt.Sprintf("%o %d:%d %v %q inode of %q", st.Mode, st.Uid, st.Gid, st.Mtim, xattrs(path), firstName[id])
 		var data []byte
 		if d.Type().IsRegular() {
 			data, err = os.ReadFile(path)
