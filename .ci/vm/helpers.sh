@@ -70,3 +70,41 @@ doctor_knows() {
 	has 'O_DIRECT +aligned'
 	[ -z "$(ls -A "$1")" ] || fail "left behind: $(ls -A "$1")"
 }
+
+# settles SRC DST syncs twice. The second run must have nothing to do, and nothing to say but its summary.
+settles() {
+	exits 0 ringsync sync "$@"
+	exits 0 ringsync sync -v "$@"
+	has '^synced 0 files'
+	[ "$(wc -l <<<"$out")" = 1 ] || fail "the second run said: $out"
+}
+
+# never_torn DIR has the server rewrite a file of DIR while it is being copied.
+never_torn() {
+	local copier written code=0
+	head -c 24M /dev/zero >old
+	tr '\0' x <old >new
+	cp old "$1.server/file"
+	sleep 3 # a file that has only just been written is suspect anyway
+	ringsync sync --engine rw --bwlimit 4M "$1" copy &
+	copier=$!
+	until written=$(sed -n 's/^wchar: //p' /proc/$copier/io) && [ "$written" -gt 500000 ]; do
+		kill -0 $copier
+		sleep 0.05
+	done
+	dd if=new of="$1.server/file" bs=4M conv=notrunc status=none
+	wait $copier || code=$?
+	if [ $code = 1 ] && [ ! -e copy/file ]; then return; fi
+	cmp -s copy/file old || cmp -s copy/file new || fail "exit $code, and the copy is part old, part new"
+}
+
+# flushes_unchanged_files DIR expects --fsync to flush what an earlier, plain run wrote there.
+flushes_unchanged_files() {
+	mkdir src
+	echo content >src/kept
+	exits 0 ringsync sync src "$1/copy"
+	exits 0 strace -f -y -o trace -e trace=fsync,fdatasync ringsync sync --fsync src "$1/copy"
+	has unchanged=1
+	out=$(grep sync trace)
+	has "sync\([0-9]+<$PWD/$1/copy/kept>"
+}
