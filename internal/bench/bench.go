@@ -11,37 +11,19 @@ import (
 	"slices"
 
 	"ringsync/internal/fsx"
+	"ringsync/internal/slowmount"
 	"ringsync/internal/text"
 	"ringsync/internal/workload"
 	"ringsync/verify"
 )
 
-// Mode is the conditions of a measurement.
-type Mode string
-
-// The modes.
-const (
-	Warm      Mode = "warm"      // the source is cached
-	Cold      Mode = "cold"      // it is not
-	Flush     Mode = "flush"     // cold, and the time includes flushing the copy
-	Fsync     Mode = "fsync"     // warm, with each tool's own --fsync
-	Unchanged Mode = "unchanged" // the copy is already right
-	Verify    Mode = "verify"    // compare with a copy, warm
-)
-
-// Modes lists them all.
-func Modes() []Mode { return []Mode{Warm, Cold, Flush, Fsync, Unchanged, Verify} }
-
-func (m Mode) isCold() bool    { return m == Cold || m == Flush }
-func (m Mode) needsCopy() bool { return m == Unchanged || m == Verify }
-
 // Options say what to measure.
 type Options struct {
-	Tree       string   // the user's own tree, which is only read
-	Workloads  []string // generated instead, if there is no Tree
-	ScratchIn  string   // where the scratch directory is made
-	Modes      []Mode
+	Tree       string // the user's own tree, which is only read
+	ScratchIn  string // where the scratch directory is made
+	Cases      []Case
 	Only       []string // names of contenders or of their groups; empty for all
+	Also       []string // absolute paths of other builds of ringsync, which always run
 	Runs       int
 	DropCaches bool // for cold runs, drop the whole machine's caches
 	// Progress is told what is going on, and what is left out and why.
@@ -54,6 +36,7 @@ type session struct {
 	ctx     context.Context
 	self    string // this program
 	scratch *scratch
+	slow    *slowmount.Mount // shows the scratch directory; only for the mode Slow
 }
 
 func newSession(ctx context.Context, opts Options) (*session, error) {
@@ -68,7 +51,7 @@ func newSession(ctx context.Context, opts Options) (*session, error) {
 
 // Run measures, and removes all that it wrote.
 func Run(ctx context.Context, opts Options) (report Report, err error) {
-	if err := checkNames(opts.Only, opts.Modes); err != nil {
+	if err := checkNames(opts.Only, opts.modes()); err != nil {
 		return report, err
 	}
 	s, err := newSession(ctx, opts)
@@ -76,28 +59,58 @@ func Run(ctx context.Context, opts Options) (report Report, err error) {
 		return report, err
 	}
 	defer s.scratch.remove(s.Progress)
-	if slices.ContainsFunc(s.Modes, Mode.isCold) {
-		if err := s.checkCold(); err != nil {
-			return report, err
-		}
+	if err := s.checkModes(); err != nil {
+		return report, err
 	}
-	if (slices.Contains(s.Modes, Flush) || slices.Contains(s.Modes, Fsync)) && fsx.FilesystemOf(s.scratch.fd).IsMemory() {
-		return report, fmt.Errorf("%s is in memory (tmpfs), so there is nothing to flush; name a disk with --scratch", text.Quote(s.ScratchIn))
+	if s.measures(Slow) {
+		if s.slow, err = slowmount.New(s.scratch.dir, s.scratch.fresh()); err != nil {
+			return report, fmt.Errorf("the mode %s: %w", Slow, err)
+		}
+		defer s.unmount() // before the scratch directory is removed
 	}
 	report = s.newReport()
+	tables := make([]Table, len(s.Cases)) // in the order asked for, though each tree is made only once
 	err = s.eachTree(func(t tree) error {
-		for _, mode := range s.Modes {
-			table, err := s.measure(t, mode)
+		for i, c := range s.Cases {
+			if c.Workload != t.workload {
+				continue
+			}
+			table, err := s.measure(t, c.Mode)
 			if err != nil {
 				return err
 			}
-			if len(table.Rows) > 0 {
-				report.Tables = append(report.Tables, table)
-			}
+			tables[i] = table
 		}
 		return nil
 	})
+	report.Tables = slices.DeleteFunc(tables, func(t Table) bool { return len(t.Rows) == 0 })
 	return report, err
+}
+
+// checkModes refuses modes that would not measure what they say.
+func (s *session) checkModes() error {
+	if s.measures(UnchangedCold) && !s.DropCaches {
+		return fmt.Errorf("the mode %s needs --drop-caches, as root: nothing else takes directories and inodes out of the cache", UnchangedCold)
+	}
+	if slices.ContainsFunc(s.modes(), Mode.isCold) {
+		if err := s.checkCold(); err != nil {
+			return err
+		}
+	}
+	inMemory := fsx.FilesystemOf(s.scratch.fd).IsMemory()
+	switch {
+	case inMemory && (s.measures(Flush) || s.measures(Fsync)):
+		return fmt.Errorf("%s is in memory (tmpfs), so there is nothing to flush; name a disk with --scratch", text.Quote(s.ScratchIn))
+	case inMemory && s.measures(UnchangedCold):
+		return fmt.Errorf("%s is in memory (tmpfs), so a copy there cannot be cold; name a disk with --scratch", text.Quote(s.ScratchIn))
+	}
+	return nil
+}
+
+func (s *session) unmount() {
+	if err := s.slow.Close(); err != nil {
+		s.Progress("could not unmount the slow filesystem: " + text.Error(err))
+	}
 }
 
 func (s *session) eachTree(use func(tree) error) error {
@@ -111,7 +124,7 @@ func (s *session) eachTree(use func(tree) error) error {
 		}
 		return use(t)
 	}
-	for _, name := range s.Workloads {
+	for _, name := range s.workloads() {
 		t, err := s.generate(name)
 		if err == nil {
 			err = use(t)
@@ -141,13 +154,15 @@ func (s *session) generate(name string) (tree, error) {
 	if err := workload.WriteContext(s.ctx, path, files); err != nil {
 		return tree{}, err
 	}
-	return examine(s.ctx, name, path)
+	t, err := examine(s.ctx, name, path)
+	t.workload = name
+	return t, err
 }
 
 // measure runs every contender once a round, in a new order each time, so
 // that changes in the machine's speed affect them all equally.
 func (s *session) measure(t tree, mode Mode) (Table, error) {
-	table := Table{Workload: t.name, Mode: mode, Files: t.files, Bytes: t.bytes}
+	table := Table{Workload: t.name, Mode: mode, Files: t.files, Bytes: t.bytes, described: workload.Describe(t.workload)}
 	chosen := s.contenders(mode)
 	samples, failures := map[string][]sample{}, map[string]error{}
 	existing := ""
@@ -196,7 +211,11 @@ func (s *session) sample(t tree, mode Mode, c contender, existing string) (sampl
 	if mode == Flush {
 		flush = s.scratch.flush
 	}
-	got, err := timeCommand(s.ctx, c.command(t.path, dest), flush)
+	target := dest
+	if mode == Slow { // only the contender goes through the mount; checking and freeing need not wait
+		target = filepath.Join(s.slow.Dir, filepath.Base(dest))
+	}
+	got, err := timeCommand(s.ctx, c.command(t.path, target), flush)
 	if err != nil || mode == Verify {
 		return got, err
 	}

@@ -14,6 +14,7 @@ import (
 const (
 	engines = "engines"
 	ladder  = "ladder"
+	jobs    = "jobs"
 	peers   = "peers"
 )
 
@@ -56,12 +57,12 @@ func allContenders(mode Mode) []contender {
 	switch mode {
 	case Fsync:
 		return []contender{newContender(reference, engines, "ringsync sync --fsync SRC DST"), newContender("rsync", peers, "rsync -a --fsync SRC/ DST/")}
-	case Unchanged:
-		return []contender{
+	case Unchanged, UnchangedCold:
+		return append([]contender{
 			newContender(reference, engines, "ringsync sync SRC DST"), newContender("rsync", peers, "rsync -a SRC/ DST/"),
 			newContender("as-rsync", engines, "ringsync rsync -a SRC/ DST/"),
 			newContender("rsync-HAX", peers, "rsync -aHAX SRC/ DST/"), // which checks as much as ringsync does
-		}
+		}, fixedJobs()...)
 	case Verify:
 		return []contender{
 			newContender(reference, engines, "ringsync verify SRC DST"),
@@ -69,7 +70,7 @@ func allContenders(mode Mode) []contender {
 		}
 	}
 	const ring = "ringsync sync SRC DST --engine uring"
-	return []contender{
+	return append([]contender{
 		newContender(reference, engines, "ringsync sync SRC DST"),
 		newContender("rw", engines, "ringsync sync SRC DST --engine rw"),
 		newContender("uring", engines, ring),
@@ -87,11 +88,20 @@ func allContenders(mode Mode) []contender {
 		newContender("rsync", peers, "rsync -a SRC/ DST/"),
 		newContender("xcp", peers, "xcp -r SRC DST"),
 		newContender("rclone", peers, "rclone copy --config /dev/null --links --metadata --create-empty-src-dirs SRC DST"),
+	}, fixedJobs()...)
+}
+
+// fixedJobs are what ringsync's own choice of -j is compared with.
+func fixedJobs() []contender {
+	var fixed []contender
+	for _, n := range []string{"1", "4", "16", "64"} {
+		fixed = append(fixed, newContender("j"+n, jobs, "ringsync sync SRC DST -j "+n))
 	}
+	return fixed
 }
 
 func checkNames(names []string, modes []Mode) error {
-	known := []string{engines, ladder, peers}
+	known := []string{engines, ladder, jobs, peers}
 	var all []contender
 	for _, mode := range modes {
 		all = append(all, allContenders(mode)...)
@@ -130,6 +140,9 @@ func (s *session) contenders(mode Mode) []contender {
 			continue
 		}
 		chosen = append(chosen, c)
+	}
+	for _, path := range s.Also {
+		chosen = append(chosen, contender{name: text.Quote(path), group: peers, argv: append([]string{path}, chosen[0].argv[1:]...)})
 	}
 	return chosen
 }

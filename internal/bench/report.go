@@ -30,6 +30,8 @@ type Table struct {
 	Files    int64  `json:"files"`
 	Bytes    int64  `json:"bytes"`
 	Rows     []Row  `json:"rows"`
+
+	described string // a generated workload, in words
 }
 
 // Row is one contender. If it failed, it has an error and no figures.
@@ -51,7 +53,7 @@ func (s *session) newReport() Report {
 	var name unix.Utsname
 	_ = unix.Uname(&name)
 	report := Report{Kernel: unix.ByteSliceToString(name.Release[:]), CPUs: runtime.NumCPU(), Filesystem: fsx.TypeOf(s.scratch.fd), Runs: s.Runs}
-	if slices.ContainsFunc(s.Modes, Mode.isCold) {
+	if slices.ContainsFunc(s.modes(), Mode.isCold) {
 		report.Cold = s.coldMethod()
 	}
 	return report

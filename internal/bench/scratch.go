@@ -21,6 +21,7 @@ import (
 // tree is a source to copy.
 type tree struct {
 	name, path            string
+	workload              string // empty for the user's own
 	entries, files, bytes int64
 }
 

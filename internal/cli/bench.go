@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -31,30 +33,37 @@ func benchCommand(term *terminal) *cli.Command {
 			"  ringsync bench",
 			"  ringsync bench --only peers --scratch /mnt/disk ~/photos",
 			"  sudo ringsync bench --workload small,large --drop-caches --svg chart.svg",
+			"  ringsync bench --cases chapter:warm,small-2k:slow --only jobs,peers",
 			"",
 			"Workloads, for --workload:",
 			"  chapter    403 files of mixed sizes, about 19 MiB",
 			"  small      40,000 files of up to 16 KiB",
+			"  small-2k   2,000 such files, few enough for the mode slow",
 			"  large      four files of 256 MiB",
 			"  million    a million tiny files in 10,000 directories",
 			"  flat       a million tiny files in one directory",
 			"",
 			"Modes, for --mode:",
-			"  warm       copy a source that is in the page cache",
-			"  cold       copy a source that has to be read from the disk",
-			"  flush      like cold, and count the time until the copy is on the disk",
-			"  fsync      like warm, with each tool's own --fsync",
-			"  unchanged  sync onto a copy that is already up to date",
-			"  verify     compare the source with a copy",
+			"  warm            copy a source that is in the page cache",
+			"  cold            copy a source that has to be read from the disk",
+			"  flush           like cold, and count the time until the copy is on the disk",
+			"  fsync           like warm, with each tool's own --fsync",
+			"  slow            like warm, onto a mount that answers after 2 ms; needs FUSE and ringsync-slowfs",
+			"  unchanged       sync onto a copy that is already up to date",
+			"  unchanged-cold  the same, with neither tree in the cache; needs --drop-caches",
+			"  verify          compare the source with a copy",
 			"",
 			"Groups of commands, for --only:",
 			"  engines    ringsync with each of its engines",
 			"  ladder     ringsync with io_uring's features turned on one at a time",
+			"  jobs       ringsync with -j 1, 4, 16 and 64",
 			"  peers      the other tools",
 		}, "\n"),
 		Flags: []cli.Flag{
 			valueFlag("", "workload", "generate and copy the workloads in `LIST`, separated by commas (default: chapter)"),
 			valueFlag("", "mode", "measure the modes in `LIST`, separated by commas (default: warm,cold,flush)"),
+			valueFlag("", "cases", "measure only the WORKLOAD:MODE pairs in `LIST`, such as small:cold,large:warm"),
+			valueFlag("", "also", "also time the builds of ringsync whose paths are in `LIST`, separated by commas"),
 			valueFlag("", "only", "run only the groups or commands in `LIST`, such as peers or rw,cp; plain ringsync always runs"),
 			valueFlag("", "runs", "run each command `N` times, 1 to 1000 (default: 5)"),
 			valueFlag("", "scratch", "make the scratch directory in `DIR` (default: $TMPDIR, or /var/tmp)"),
@@ -113,18 +122,20 @@ func benchOptions(c *cli.Context) (opts bench.Options, err error) {
 	if opts.Tree, err = optionalOperand(c, "DIR"); err != nil {
 		return opts, err
 	}
-	if opts.Tree != "" && c.IsSet("workload") {
-		return opts, errors.New("give either DIR or --workload")
+	for _, generated := range []string{"workload", "cases"} {
+		if opts.Tree != "" && c.IsSet(generated) {
+			return opts, errors.New("give either DIR or --" + generated)
+		}
 	}
-	for _, timing := range []string{"mode", "only", "runs", "drop-caches", "svg"} {
+	for _, timing := range []string{"mode", "cases", "also", "only", "runs", "drop-caches", "svg"} {
 		if err := conflicts(c, [2]string{"syscalls", timing}); err != nil {
 			return opts, err
 		}
 	}
 	runs, runsErr := number(c, "runs", 1, 1000)
-	workloads, workloadErr := choices(c, "workload", "chapter", workload.Names())
-	modes, modeErr := choices(c, "mode", "warm,cold,flush", bench.Modes())
-	opts.Runs, opts.Workloads, opts.Modes, opts.DropCaches = int(cmp.Or(runs, 5)), workloads, modes, c.Bool("drop-caches")
+	cases, casesErr := benchCases(c, opts.Tree != "")
+	also, alsoErr := otherBuilds(c)
+	opts.Runs, opts.Cases, opts.Also, opts.DropCaches = int(cmp.Or(runs, 5)), cases, also, c.Bool("drop-caches")
 	opts.ScratchIn = scratchPlace(c.String("scratch"))
 	if c.IsSet("only") {
 		opts.Only = strings.Split(c.String("only"), ",")
@@ -135,7 +146,60 @@ func benchOptions(c *cli.Context) (opts bench.Options, err error) {
 			return opts, problem.Entry("write chart in", dir, err)
 		}
 	}
-	return opts, cmp.Or(runsErr, workloadErr, modeErr)
+	return opts, cmp.Or(runsErr, casesErr, alsoErr)
+}
+
+// benchCases returns the pairs in --cases, or else every workload in every mode.
+func benchCases(c *cli.Context, ownTree bool) ([]bench.Case, error) {
+	if c.IsSet("cases") {
+		cases, err := parseCases(c.String("cases"))
+		return cases, cmp.Or(conflicts(c, [2]string{"cases", "workload"}, [2]string{"cases", "mode"}), err)
+	}
+	workloads, workloadErr := choices(c, "workload", "chapter", workload.Names())
+	modes, modeErr := choices(c, "mode", "warm,cold,flush", bench.Modes())
+	if ownTree {
+		workloads = []string{""}
+	}
+	var cases []bench.Case
+	for _, name := range workloads {
+		for _, mode := range modes {
+			cases = append(cases, bench.Case{Workload: name, Mode: mode})
+		}
+	}
+	return cases, cmp.Or(workloadErr, modeErr)
+}
+
+func parseCases(list string) ([]bench.Case, error) {
+	var cases []bench.Case
+	for pair := range strings.SplitSeq(list, ",") {
+		name, mode, _ := strings.Cut(pair, ":")
+		if !slices.Contains(workload.Names(), name) || !slices.Contains(bench.Modes(), bench.Mode(mode)) {
+			return nil, fmt.Errorf("--cases %s: expected one of %v, a colon, and one of %v", text.Quote(pair), workload.Names(), bench.Modes())
+		}
+		cases = append(cases, bench.Case{Workload: name, Mode: bench.Mode(mode)})
+	}
+	return cases, nil
+}
+
+// otherBuilds reads --also. The paths are made absolute, so none is also a contender's name.
+func otherBuilds(c *cli.Context) ([]string, error) {
+	if !c.IsSet("also") {
+		return nil, nil
+	}
+	var paths []string
+	for given := range strings.SplitSeq(c.String("also"), ",") {
+		path, err := filepath.Abs(given)
+		if err == nil {
+			_, err = exec.LookPath(path)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("--also %s: expected the path of a program", text.Quote(given))
+		}
+		if !slices.Contains(paths, path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths, nil
 }
 
 // choices reads a flag that is a comma-separated list of known words.

@@ -3,10 +3,14 @@ package e2e
 import (
 	"encoding/json"
 	"encoding/xml"
+	"fmt"
 	"os"
+	"strings"
+	"syscall"
 	"testing"
 
 	"ringsync/internal/bench"
+	"ringsync/internal/slowmount"
 	"ringsync/internal/testenv"
 )
 
@@ -65,4 +69,90 @@ func TestBenchCountsSyscalls(t *testing.T) {
 	testenv.NeedRing(t)
 	testenv.NeedTools(t, "strace")
 	newBox(t).sh("ringsync bench --syscalls --scratch .").has(`rw +uring +kernel$`, `pwrite64 +4\d\d +0 +0$`, `io_uring_enter +0 +\d+ +0$`, `metadata( +\d{4}){3}$`)
+}
+
+func TestBenchCases(t *testing.T) {
+	b := newBox(t)
+	b.sh(`ln -s "$(command -v ringsync)" oldsync
+		ringsync bench --scratch . --runs 1 --cases chapter:warm,small-2k:verify,chapter:unchanged --only jobs --also oldsync --svg chart`).
+		has(`(?s)^chapter, warm: 403 files.*^small-2k, verify: 2000 files.*^chapter, unchanged: `).count(`MiB\n +seconds`, 3).
+		count("making the chapter tree", 1).count(`^  j(1|4|16|64) +\d`, 8).count(`^  /.*/oldsync +\d`, 3)
+	b.sh("cat chart").has(">2,000 small files, compared with a copy<", ">403 files of mixed sizes, cached<", ">ringsync -j 64<").count(`<path class="spread"`, 14)
+
+	for flags, message := range map[string]string{
+		"--cases small":                       "a colon",
+		"--cases small:warm,":                 "a colon",
+		"--cases tiny:warm":                   "a colon",
+		"--cases small:warm --mode cold":      "contradict",
+		"--cases small:warm --workload large": "contradict",
+		"--cases small:warm .":                "either DIR or --cases",
+		"--also chart":                        "path of a program",
+		"--mode unchanged-cold":               "needs --drop-caches",
+	} {
+		b.exits(2, "ringsync bench --scratch . "+flags).has(message)
+	}
+}
+
+func TestBenchUnchangedCold(t *testing.T) {
+	testenv.NeedTools(t, "fincore")
+	b := newBox(t).asRoot()
+	b.attach("disk", testenv.NewDisk(t, "ext4").Dir)
+	b.attach("memory", testenv.NewDisk(t, "tmpfs").Dir)
+	b.sh(`mkdir bin disk/s; echo a > disk/s/f; printf '#!/bin/sh\nfincore -no PAGES "$2f" "$3f" > cached\n' > bin/rsync; chmod +x bin/rsync`)
+	const command = "PATH=$PWD/bin:$PATH ringsync bench disk/s --mode unchanged-cold --drop-caches --runs 1 --only rsync --scratch "
+	b.sh(command+"disk").has("^Cold: all of the machine's caches", "unchanged-cold: 1 files").lacks("failed")
+	b.sh("cat cached").count("^ *0$", 2)
+	b.exits(2, command+"memory").has("cannot be cold")
+}
+
+func TestBenchOnASlowMount(t *testing.T) {
+	b := newBox(t).asSelf()
+	b.sh("mkdir bin scratch; mkdir -p s/dir; echo a > s/dir/f; ln s/dir/f s/g; ln -s g s/link")
+	const command = "env PATH=$PWD/bin:$PATH ringsync bench s --scratch scratch --mode slow --runs 1 --only xcp"
+	b.exits(2, strings.Replace(command, "$PATH ringsync", "/nowhere $(command -v ringsync)", 1)).has("go install ./cmd/ringsync-slowfs")
+
+	testenv.Run(t, "go", "build", "-o", b.path("bin"), "ringsync/cmd/"+slowmount.Program)
+	t.Setenv("PATH", b.path("bin")+":"+os.Getenv("PATH"))
+	probe, err := slowmount.New(b.path("s"), b.path("probe"))
+	if err != nil {
+		testenv.Skip(t, err.Error())
+	}
+	testenv.Check(t, probe.Close())
+
+	mounted := func() bool {
+		mounts, err := os.ReadFile("/proc/self/mounts")
+		testenv.Check(t, err)
+		return strings.Contains(string(mounts), b.path("scratch"))
+	}
+	expectClean := func() {
+		t.Helper()
+		if mounted() {
+			t.Fatal("the mount is still there")
+		}
+		b.sh("rmdir scratch; mkdir scratch")
+	}
+	peer := func(script string) {
+		testenv.Check(t, os.WriteFile(b.path("bin/xcp"), fmt.Appendf(nil, "#!/bin/sh -e\n%s\n", script), 0o755))
+	}
+
+	peer(`cp -a "$2" "$3"; stat -f -c %T "$3" > type`)
+	b.sh(command+"; cat type").has(`^s, slow: 2 files`, `^  ringsync +\d`, `^  xcp +\d`, "^fuse").lacks("failed|could not")
+	expectClean()
+
+	b.exits(2, "DENY='EPERM mount' "+command).has("cannot mount a FUSE filesystem")
+	expectClean()
+
+	// The peer keeps the mount busy until the signal comes.
+	peer(`mkdir "$3"; exec 4> "$3/held"; touch started; exec sleep 60`)
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL} {
+		run := b.start(command)
+		await(t, "the peer", func() bool { return os.Remove(b.path("started")) == nil })
+		testenv.Check(t, syscall.Kill(-run.Process.Pid, signal))
+		_ = run.Wait()
+		if signal == syscall.SIGKILL {
+			await(t, "the server to unmount", func() bool { return !mounted() })
+		} else {
+			expectClean()
+		}
+	}
 }

@@ -18,7 +18,19 @@ type File struct {
 }
 
 // Names lists the workloads.
-func Names() []string { return []string{"chapter", "small", "large", "million", "flat"} }
+func Names() []string { return []string{"chapter", "small", "small-2k", "large", "million", "flat"} }
+
+// Describe says what the named workload is, in a few words.
+func Describe(name string) string {
+	return map[string]string{
+		"chapter":  "403 files of mixed sizes",
+		"small":    "40,000 small files",
+		"small-2k": "2,000 small files",
+		"large":    "4 large files",
+		"million":  "1,000,000 tiny files",
+		"flat":     "1,000,000 tiny files in one directory",
+	}[name]
+}
 
 // Plan returns the files of the named workload.
 func Plan(name string) ([]File, error) {
@@ -28,6 +40,8 @@ func Plan(name string) ([]File, error) {
 		return append(spread(8, 50, 4*kib, 64*kib), File{"odd.bin", mib + 5}, File{"even.bin", 3 * mib}, File{"tail.bin", 1_153_433}), nil
 	case "small":
 		return spread(400, 100, kib/2, 16*kib), nil
+	case "small-2k":
+		return spread(20, 100, kib/2, 16*kib), nil
 	case "large":
 		return spread(1, 4, 256*mib, 256*mib), nil
 	case "million":

@@ -1,0 +1,51 @@
+package bench
+
+import "slices"
+
+// Mode is the conditions of a measurement.
+type Mode string
+
+// The modes.
+const (
+	Warm          Mode = "warm"           // the source is cached
+	Cold          Mode = "cold"           // it is not
+	Flush         Mode = "flush"          // cold, and the time includes flushing the copy
+	Fsync         Mode = "fsync"          // warm, with each tool's own --fsync
+	Slow          Mode = "slow"           // warm, onto a filesystem that is slow to answer
+	Unchanged     Mode = "unchanged"      // the copy is already right
+	UnchangedCold Mode = "unchanged-cold" // the same, and neither tree is cached
+	Verify        Mode = "verify"         // compare with a copy, warm
+)
+
+// Modes lists them all.
+func Modes() []Mode { return []Mode{Warm, Cold, Flush, Fsync, Slow, Unchanged, UnchangedCold, Verify} }
+
+func (m Mode) isCold() bool    { return m == Cold || m == Flush || m == UnchangedCold }
+func (m Mode) needsCopy() bool { return m == Unchanged || m == UnchangedCold || m == Verify }
+
+// Case is one tree under one mode.
+type Case struct {
+	Workload string // empty for the user's own tree
+	Mode     Mode
+}
+
+func (o Options) modes() []Mode {
+	var modes []Mode
+	for _, c := range o.Cases {
+		modes = append(modes, c.Mode)
+	}
+	return modes
+}
+
+func (o Options) measures(mode Mode) bool { return slices.Contains(o.modes(), mode) }
+
+// workloads names each workload once.
+func (o Options) workloads() []string {
+	var names []string
+	for _, c := range o.Cases {
+		if !slices.Contains(names, c.Workload) {
+			names = append(names, c.Workload)
+		}
+	}
+	return names
+}
