@@ -18,7 +18,9 @@ const (
 	OpAccept     Op = 13
 	OpCancel     Op = 14
 	OpConnect    Op = 16
+	OpOpenat     Op = 18
 	OpClose      Op = 19
+	OpStatx      Op = 21
 	OpRead       Op = 22
 	OpWrite      Op = 23
 	OpSend       Op = 26
