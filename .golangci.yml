@@ -14,6 +14,10 @@ linters:
           files: ["**/internal/plan/*.go", "!$test"]
           list-mode: strict
           allow: [slices, strings, golang.org/x/text, ringsync/internal/meta$, ringsync/internal/problem$]
+        tune:
+          files: ["**/internal/tune/*.go", "!$test"]
+          list-mode: strict
+          allow: [math, time]
         event:
           files: ["**/internal/event/*.go", "!$test"]
           list-mode: strict
@@ -21,7 +25,7 @@ linters:
         mirror:
           files: ["**/internal/mirror/*.go", "!$test"]
           list-mode: strict
-          allow: [errors, io/fs, maps, slices, sync, ringsync/internal/dest$, ringsync/internal/event$, ringsync/internal/meta$, ringsync/internal/plan$, ringsync/internal/problem$, ringsync/internal/prune$, ringsync/internal/source$]
+          allow: [errors, io/fs, maps, slices, sync, time, ringsync/internal/dest$, ringsync/internal/event$, ringsync/internal/meta$, ringsync/internal/plan$, ringsync/internal/problem$, ringsync/internal/prune$, ringsync/internal/source$, ringsync/internal/tune$]
         prune:
           files: ["**/internal/prune/*.go", "!$test"]
           list-mode: strict

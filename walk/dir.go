@@ -55,6 +55,12 @@ func (d *Dir) Names() iter.Seq[string] {
 	}
 }
 
+// Files returns how many of the selected entries are not directories.
+func (d *Dir) Files() int {
+	subdirs := d.listing.subdirs()
+	return d.listing.len() - subdirs.len()
+}
+
 // Has reports whether a selected entry has exactly this name.
 func (d *Dir) Has(name string) bool {
 	d.indexNames.Do(func() {

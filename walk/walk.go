@@ -169,7 +169,7 @@ func (w *Walker[S]) Run(ctx context.Context, v Visitor[S]) {
 		v = noVisitor[S]{}
 	}
 	buf := make([]byte, fsx.DirBufferSize)
-	for {
+	for left := false; !left && !wantsToLeave(v); {
 		sub, n, ok := w.take(ctx, v)
 		if !ok {
 			return
@@ -178,7 +178,7 @@ func (w *Walker[S]) Run(ctx context.Context, v Visitor[S]) {
 			n = w.enter(ctx, v, sub, buf)
 		}
 		if n != nil {
-			w.visit(ctx, v, n)
+			left = w.visit(ctx, v, n)
 		}
 		w.mu.Lock()
 		w.busy--
@@ -187,6 +187,26 @@ func (w *Walker[S]) Run(ctx context.Context, v Visitor[S]) {
 		}
 		w.mu.Unlock()
 	}
+}
+
+// leaver is a visitor whose goroutine may leave before the walk ends, so that
+// a sync can lower its number of workers. Some goroutine must stay.
+type leaver interface{ WantsToLeave() bool }
+
+func wantsToLeave[S any](v Visitor[S]) bool {
+	l, ok := v.(leaver)
+	return ok && l.WantsToLeave()
+}
+
+// mayLeave lets a goroutine leave a directory only if another stays to finish it.
+func (w *Walker[S]) mayLeave(v Visitor[S], n *node[S]) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if n.visitors == 1 || !wantsToLeave(v) {
+		return false
+	}
+	n.visitors--
+	return true
 }
 
 // take returns a directory to enter, or else an open one to help with.
@@ -291,8 +311,9 @@ func (w *Walker[S]) admit(ctx context.Context, v Visitor[S], n *node[S], sources
 
 // visit takes entries one by one until none is left. The last goroutine to
 // finish closes the directory.
-func (w *Walker[S]) visit(ctx context.Context, v Visitor[S], n *node[S]) {
-	dir := n.dir
+func (w *Walker[S]) visit(ctx context.Context, v Visitor[S], n *node[S]) (left bool) {
+	const entriesBetweenLooks = 16
+	dir, visits := n.dir, 0
 	entry := Entry{Dir: dir, FD: dir.FD, Source: dir.Source}
 	for i := n.next.Add(1) - 1; i < int64(dir.listing.len()); i = n.next.Add(1) - 1 {
 		if ctx.Err() != nil {
@@ -312,6 +333,9 @@ func (w *Walker[S]) visit(ctx context.Context, v Visitor[S], n *node[S]) {
 			continue
 		}
 		v.Visit(&entry, n.state)
+		if visits++; visits%entriesBetweenLooks == 0 && entry.Source == dir.Source && w.mayLeave(v, n) {
+			return true
+		}
 	}
 	_ = w.switchSource(&entry, dir.Source) // which only closes
 
@@ -328,6 +352,7 @@ func (w *Walker[S]) visit(ctx context.Context, v Visitor[S], n *node[S]) {
 		v.Visited(n.state)
 		n.release(v)
 	}
+	return false
 }
 
 // release drops one hold, and leaves each directory that has none left.

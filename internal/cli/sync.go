@@ -62,7 +62,7 @@ func runSync(c *cli.Context, term *terminal, flags *syncFlags) error {
 	run.stopProgress()
 	if result.Engine != "" {
 		if c.Bool("io-stats") {
-			term.note(rings.Text())
+			term.note(rings.Text() + "\n" + describeWorkers(result.Summary.Workers))
 		}
 		printSummary(c, term, result, time.Since(start))
 	}
@@ -134,4 +134,11 @@ func printSummary(c *cli.Context, term *terminal, result job.Result, took time.D
 			s.Unchanged, s.Replaced, s.Deleted, s.Linked, s.Verified, s.Vanished, s.Grown,
 		})
 	}
+}
+
+func describeWorkers(w event.Workers) string {
+	if w.Fewest == w.Most {
+		return fmt.Sprintf("workers               %d", w.Last)
+	}
+	return fmt.Sprintf("workers               %d at first, %d at the end; tried from %d to %d", w.First, w.Last, w.Fewest, w.Most)
 }

@@ -20,7 +20,7 @@ type syncFlags struct {
 }
 
 func jobsFlag(category string) cli.Flag {
-	return valueFlag(category, "jobs", "work with up to `N` threads, 1 to 256; 1 suits a spinning disk or a card (default: twice the processors, 4 to 16)", "j")
+	return valueFlag(category, "jobs", "work with `N` threads, 1 to 256 (default: twice the processors, 4 to 16; a sync then adjusts it)", "j")
 }
 
 func (f *syncFlags) flags() []cli.Flag {

@@ -19,7 +19,7 @@ func (t *Tree) apply(ref fsx.Ref, want, have meta.Meta, fs *filesystem) (lost me
 	if err != nil {
 		return 0, err
 	}
-	if !t.policy.Keep.Exact && (!fs.kind.IsNative() || plan.IsFarDate(want.Mtime)) {
+	if !t.policy.Keep.Exact && (!fs.keepsStat() || plan.IsFarDate(want.Mtime)) {
 		if st, err := ref.Describe(); err == nil {
 			lost |= want.Diff(st.Meta(nil)) & (meta.Owner | meta.Group | meta.Mode | meta.Mtime)
 		}

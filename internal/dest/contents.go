@@ -55,7 +55,7 @@ func (w *Writer) Examine(d *Dir, src SourceNames, findExtras bool) (contents Con
 		return Contents{}, err
 	}
 	for _, name := range temps {
-		switch d.clearLeftover(name) {
+		switch w.clearLeftover(d, name) {
 		case inUse:
 			contents.Busy = true
 		case lookalike:

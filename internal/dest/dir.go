@@ -34,6 +34,7 @@ type Dir struct {
 	tree   *Tree
 	parent *Dir
 	name   string
+	depth  int
 	state  State
 	fs     *filesystem
 
@@ -45,6 +46,10 @@ type Dir struct {
 	mayFold  bool // two names may mean one entry
 	flushed  bool // ahead of deletion
 
+	wasStaged   bool
+	stagedAbove *Dir   // the nearest that was
+	unpublished string // the temporary name that it is left with, after a failure
+
 	holds     atomic.Int64
 	sweepOnce sync.Once // of its counterpart among the backups
 
@@ -52,7 +57,8 @@ type Dir struct {
 	fd      int
 	users   int
 	mode    uint32 // as it is now
-	touched bool   // its metadata must be set at the end
+	staged  *stagedDir
+	touched bool // its metadata must be set at the end
 }
 
 // State says where the directory came from.
@@ -96,7 +102,7 @@ func (d *Dir) open() (int, error) {
 	case d.state == WouldCreate:
 		d.fd = -1
 	case d.users == 0:
-		fd, err := d.tree.subdirs.Open(d.Path(), unix.O_RDONLY)
+		fd, err := d.openBelow()
 		if err != nil {
 			return -1, err
 		}
@@ -104,6 +110,33 @@ func (d *Dir) open() (int, error) {
 	}
 	d.users++
 	return d.fd, nil
+}
+
+// openBelow looks the directory up from its parent if that is open. Otherwise it
+// starts below every temporary name: a staged directory is open until it has its real one.
+func (d *Dir) openBelow() (int, error) {
+	if d.parent.borrow() {
+		defer d.parent.Close()
+		return fsx.Open(d.parent.fd, d.name, unix.O_RDONLY|unix.O_DIRECTORY, 0, false)
+	}
+	for above := d.stagedAbove; above != nil; above = above.stagedAbove {
+		if above.borrow() {
+			defer above.Close()
+			return fsx.OpenLong(above.fd, d.Path()[len(above.Path())+1:], unix.O_RDONLY, false)
+		}
+	}
+	return d.tree.subdirs.Open(d.Path(), unix.O_RDONLY)
+}
+
+// borrow is open for a directory that is open already. It reports false for any other.
+func (d *Dir) borrow() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.users == 0 {
+		return false
+	}
+	d.users++
+	return true
 }
 
 // Close ends one use of the descriptor.
@@ -161,7 +194,9 @@ func (d *Dir) Hold() { d.holds.Add(1) }
 // its directory, and the final mode may forbid the change.
 func (w *Writer) Release(d *Dir) {
 	for ; d != nil && d.holds.Add(-1) == 0; d = d.parent {
-		if err := d.complete(); err != nil {
+		if d.unpublished != "" {
+			w.discardUnpublished(d)
+		} else if err := d.complete(); err != nil {
 			w.Fail("finish", d, "", err)
 		}
 	}

@@ -26,15 +26,23 @@ func (w *Writer) OpenRoot() (*Dir, error) {
 	return t.root, t.root.adopt()
 }
 
+func (d *Dir) child(name string, state State) *Dir {
+	child := &Dir{tree: d.tree, parent: d, name: name, depth: d.depth + 1, state: state, stagedAbove: d.stagedAbove}
+	if d.wasStaged {
+		child.stagedAbove = d
+	}
+	return child
+}
+
 // OpenDir opens a directory that exists.
 func (w *Writer) OpenDir(parent *Dir, name string) (*Dir, error) {
-	d := &Dir{tree: w.tree, parent: parent, name: name}
+	d := parent.child(name, Existing)
 	return d, os.NewSyscallError("open", d.adopt())
 }
 
 // MissingDir stands for a directory that is not there, and that this pass does not make.
 func (w *Writer) MissingDir(parent *Dir, name string) (*Dir, error) {
-	d := &Dir{tree: w.tree, parent: parent, name: name, state: WouldCreate}
+	d := parent.child(name, WouldCreate)
 	return d, d.adopt()
 }
 
@@ -47,7 +55,7 @@ func (w *Writer) MakeDir(parent *Dir, name string, mode uint32) (*Dir, error) {
 	err := parent.With(func(fd int) error {
 		return parent.change(func() error { return fsx.At(fd, name).Mkdir(mode) })
 	})
-	d := &Dir{tree: t, parent: parent, name: name, state: Created}
+	d := parent.child(name, Created)
 	// Another run was quicker, or this one has made it for its manifest.
 	if err == unix.EEXIST && (t.cfg.Shared || t.places.AboveOutputs.Has(parent, name)) {
 		d.state = Existing

@@ -13,25 +13,28 @@ import (
 
 // File is a regular file on its way to its name: Create, the bytes, Seal,
 // perhaps a flush, and Publish. Until then it has no name, so nobody can open it
-// and a kill leaves nothing behind; or a temporary one that only its owner can open.
+// and a kill leaves nothing behind; or a temporary one that only its owner can
+// open; or it lies in a staged directory (staged_dir.go).
 // Discard must come last in any case.
 type File struct {
 	writer *Writer
 	dir    *Dir
 	name   string
 	mode   uint32
+	size   int64
 
-	dirFD   int  // while inUse
-	inUse   bool // it keeps its directory open
-	staged  stagedFile
-	serial  int   // the order in which the writer's files were made
-	noRoom  error // what ENOSPC will mean, if it comes
-	flushed bool  // with the rest of its batch
+	dirFD       int  // while inUse
+	inUse       bool // it keeps its directory open
+	staged      stagedFile
+	inStagedDir bool  // so its own name serves as the temporary one
+	serial      int   // the order in which the writer's files were made
+	noRoom      error // what ENOSPC will mean, if it comes
+	flushed     bool  // with the rest of its batch
 }
 
 // Prepare readies a File, which may have been used before, without making anything.
-func (w *Writer) Prepare(f *File, dir *Dir, name string, mode uint32) {
-	*f = File{writer: w, dir: dir, name: name, mode: mode, staged: stagedFile{fd: -1}}
+func (w *Writer) Prepare(f *File, dir *Dir, name string, mode uint32, size int64) {
+	*f = File{writer: w, dir: dir, name: name, mode: mode, size: size, staged: stagedFile{fd: -1}}
 }
 
 // Create makes the file. In a dry run, its descriptor is negative.
@@ -45,8 +48,20 @@ func (f *File) Create() (fd int, device uint64, err error) {
 	}
 	f.writer.batch.made++
 	f.serial = f.writer.batch.made
-	err = f.dir.change(func() (err error) { f.staged, err = f.dir.stage(f.dirFD, f.mode); return err })
+	if f.inStagedDir = f.writer.admit(f.dir, f.size); f.inStagedDir {
+		err = f.createInStagedDir()
+	} else {
+		err = f.dir.change(func() (err error) { f.staged, err = f.dir.stage(f.dirFD, f.mode); return err })
+	}
 	return f.staged.fd, f.dir.fs.device, os.NewSyscallError("create", err)
+}
+
+func (f *File) createInStagedDir() (err error) {
+	f.staged.fd, err = fsx.Open(f.dirFD, f.name, unix.O_CREAT|unix.O_EXCL|unix.O_RDWR, f.mode&0o777|0o600, false)
+	if err == nil {
+		f.staged.temp = fsx.At(f.dirFD, f.name)
+	}
+	return nameTaken(err)
 }
 
 // BypassCache turns O_DIRECT on, and returns the alignment, or 0 if that is refused.
@@ -73,8 +88,8 @@ func (f *File) Seal(want meta.Meta) error {
 		if err := f.staged.pushOut(); err != nil { // first, because late writes would move the mtime
 			return err
 		}
-		fallthrough
-	case d.inherits:
+	}
+	if d.inherits || !d.fs.keepsStat() {
 		return t.applyTo(fsx.FD(f.staged.fd), want, d, f.name)
 	}
 	have, err := f.writer.defaults.of(f)
@@ -91,18 +106,18 @@ func (f *File) Seal(want meta.Meta) error {
 type stagedDefaults struct {
 	dir     *Dir
 	mode    uint32
-	unnamed bool
+	private bool // it was made for its owner alone, whatever the mode
 	meta    meta.Meta
 }
 
 func (s *stagedDefaults) of(f *File) (meta.Meta, error) {
-	if unnamed := f.staged.temp.Name == ""; s.dir != f.dir || s.mode != f.mode || s.unnamed != unnamed {
+	if private := f.staged.temp.Name != "" && !f.inStagedDir; s.dir != f.dir || s.mode != f.mode || s.private != private {
 		st, err := fsx.FD(f.staged.fd).Describe()
 		if err != nil {
 			return meta.Meta{}, err
 		}
 		st.Mtime.Nsec = -1 // which no source has
-		*s = stagedDefaults{f.dir, f.mode, unnamed, st.Meta(nil)}
+		*s = stagedDefaults{f.dir, f.mode, private, st.Meta(nil)}
 	}
 	return s.meta, nil
 }
@@ -116,18 +131,24 @@ func (f *File) Publish(slot Slot) error {
 	if err := f.staged.close(); err != nil {
 		return err
 	}
-	err := w.swapIn(slot, at, f.staged.temp)
-	if err == nil {
-		f.staged.temp = fsx.Ref{}
+	if !f.inStagedDir {
+		if err := w.swapIn(slot, at, f.staged.temp); err != nil {
+			return err
+		}
 	}
-	return err
+	f.staged.temp = fsx.Ref{}
+	return nil
 }
 
 // Discard frees whatever is left of the file: nothing but descriptors, once it is published.
 func (f *File) Discard() {
-	if f.inUse {
-		f.staged.discard()
-		f.dir.Close()
-		f.inUse = false
+	if !f.inUse {
+		return
 	}
+	gone := f.staged.discard()
+	if f.inStagedDir {
+		f.writer.fileEnded(f.dir, !gone)
+	}
+	f.dir.Close()
+	f.inUse = false
 }

@@ -22,6 +22,9 @@ type filesystem struct {
 	needsName atomic.Bool // it cannot make a file without a name
 	flushFD   int         // opened before any write, so that syncfs sees all errors; -1 if not needed
 
+	tryRename sync.Once
+	renames   bool // directories, on FUSE
+
 	learn    sync.Once
 	learned  atomic.Bool
 	traits   plan.Traits
@@ -62,6 +65,11 @@ func MayFold(dir int) bool {
 // flushesAsWhole reports that syncfs is enough. It need not reach a FUSE or network server's disk.
 func (fs *filesystem) flushesAsWhole() bool {
 	return fs.kind.IsNative() || fs.fatLike && !fs.kind.IsFUSE() || fs.kind == unix.OVERLAYFS_SUPER_MAGIC
+}
+
+// keepsStat reports that a change of owner, mode or time that succeeds has taken effect.
+func (fs *filesystem) keepsStat() bool {
+	return fs.kind.IsNative() || fs.learned.Load() && !fs.traits.Guessed && fs.traits.Unkept == 0 && fs.traits.Precision == 1
 }
 
 // filesystems finds them by device.

@@ -102,12 +102,12 @@ func (s *stagedFile) close() error {
 	return nil
 }
 
-func (s *stagedFile) discard() {
+// discard reports whether nothing is left. What is, the next run removes.
+func (s *stagedFile) discard() (gone bool) {
 	_ = s.close()
-	if s.temp.Name != "" {
-		_ = s.temp.Unlink(false) // failing that, the next run does
-		s.temp = fsx.Ref{}
-	}
+	temp := s.temp
+	s.temp = fsx.Ref{}
+	return temp.Name == "" || temp.Unlink(false) == nil
 }
 
 // withScratchFile lends use an empty file in the directory.

@@ -21,10 +21,15 @@ type temporaries struct {
 func (t *temporaries) begin() { t.owner = rand.Int64N(1 << 62) }
 
 // name returns an unused name in dir, which must stay open for as long as the entry exists.
-func (t *temporaries) name(dir int) fsx.Ref {
+func (t *temporaries) name(dir int) fsx.Ref { return t.next(dir, false) }
+
+// directoryName is name for a directory that is staged as a whole.
+func (t *temporaries) directoryName(dir int) fsx.Ref { return t.next(dir, true) }
+
+func (t *temporaries) next(dir int, staged bool) fsx.Ref {
 	// Where this fails, so does the test for it, and nothing is cleaned up.
 	_ = unix.FcntlFlock(uintptr(dir), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_RDLCK, Start: t.owner, Len: 1})
-	return fsx.At(dir, fsx.TempName{Owner: t.owner, Serial: t.last.Add(1)}.String())
+	return fsx.At(dir, fsx.TempName{Owner: t.owner, Serial: t.last.Add(1), Staged: staged}.String())
 }
 
 // isAbandoned reports whether a temporary entry's run has ended.
@@ -56,7 +61,8 @@ const (
 )
 
 // clearLeftover removes a temporary entry of the open directory if its run has ended.
-func (d *Dir) clearLeftover(name string) leftover {
+func (w *Writer) clearLeftover(d *Dir, name string) leftover {
+	parsed, _ := fsx.ParseTempName(name)
 	at := fsx.At(d.fd, name)
 	st, err := at.Stat()
 	switch {
@@ -64,16 +70,19 @@ func (d *Dir) clearLeftover(name string) leftover {
 		return removed
 	case err != nil || !d.tree.temps.isAbandoned(at, &st):
 		return inUse
-	case fsx.IsDir(&st) && !isScratchDirectory(at):
+	case fsx.IsDir(&st) && !parsed.Staged && !isScratchDirectory(at):
 		return lookalike
 	case d.tree.cfg.DryRun:
 		return removed
 	}
 	d.touch()
-	if fsx.IsDir(&st) {
-		err = removeScratchDirectory(at)
-	} else {
+	switch {
+	case !fsx.IsDir(&st):
 		err = at.Unlink(false)
+	case parsed.Staged:
+		err = w.clearStagedLeftover(d, at)
+	default:
+		err = removeScratchDirectory(at)
 	}
 	if err != nil {
 		return inUse

@@ -82,7 +82,8 @@ type Tree struct {
 	backups     *backups      // nil if none are made
 	manifest    *manifestFile // nil if none is written
 	linksByProc atomic.Bool   // the kernel will not link a descriptor itself
-	misfits     atomic.Int64  // ordinary files that found no room
+	unpublished atomic.Pointer[Dir]
+	misfits     atomic.Int64 // ordinary files that found no room
 
 	mu      sync.Mutex
 	outputs []*Dir // held until the backups and the manifest are done

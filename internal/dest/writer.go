@@ -14,6 +14,8 @@ type Writer struct {
 	snapshot  snapshotDir
 	defaults  stagedDefaults
 	batch     batch
+	// inStagedDirs counts its files that are being written straight into staged directories.
+	inStagedDirs int
 }
 
 // NewWriter returns a writer, which the caller closes.

@@ -61,6 +61,17 @@ type Action struct {
 	Change plan.Change
 }
 
+// Workers is how many a run used.
+type Workers struct{ First, Fewest, Most, Last int }
+
+// Note records the number that is used from now on.
+func (w *Workers) Note(n int) {
+	if w.First == 0 {
+		w.First, w.Fewest = n, n
+	}
+	w.Fewest, w.Most, w.Last = min(w.Fewest, n), max(w.Most, n), n
+}
+
 // Summary counts what a run did.
 type Summary struct {
 	Files, Bytes int64    // regular files whose content was written
@@ -78,6 +89,7 @@ type Summary struct {
 	Failed    int64
 
 	Replacements plan.Replacements
+	Workers      Workers
 
 	Changed bool // anything at all
 	Stopped bool // by a failure that all the other entries would share

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"runtime"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -57,4 +58,11 @@ func CurrentUser() meta.User {
 		user.Groups = append(user.Groups, uint32(gid))
 	}
 	return user
+}
+
+// CPUTime returns the processor time that this process has used.
+func CPUTime() time.Duration {
+	var used unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &used) // cannot fail
+	return time.Duration(used.Nano())
 }

@@ -11,16 +11,23 @@ import (
 type TempName struct {
 	Owner  int64 // random for each run
 	Serial uint64
+	// Staged marks a directory that is removed with all it holds: .ringsync-OWNER-N-dir.tmp.
+	Staged bool
 }
 
 const (
 	tempPrefix  = ".ringsync-"
 	tempSuffix  = ".tmp"
+	stagedMark  = "-dir"
 	ownerDigits = 16
 )
 
 func (t TempName) String() string {
-	return fmt.Sprintf("%s%0*x-%d%s", tempPrefix, ownerDigits, t.Owner, t.Serial, tempSuffix)
+	suffix := tempSuffix
+	if t.Staged {
+		suffix = stagedMark + suffix
+	}
+	return fmt.Sprintf("%s%0*x-%d%s", tempPrefix, ownerDigits, t.Owner, t.Serial, suffix)
 }
 
 // ParseTempName reports false for any other name.
@@ -30,10 +37,11 @@ func ParseTempName(name string) (TempName, bool) {
 	if !hasPrefix || !hasSuffix {
 		return TempName{}, false
 	}
+	name, staged := strings.CutSuffix(name, stagedMark)
 	digits, number, _ := strings.Cut(name, "-")
 	owner, ownerErr := strconv.ParseUint(digits, 16, 63)
 	serial, serialErr := strconv.ParseUint(number, 10, 64)
-	return TempName{Owner: int64(owner), Serial: serial}, len(digits) == ownerDigits && ownerErr == nil && serialErr == nil
+	return TempName{Owner: int64(owner), Serial: serial, Staged: staged}, len(digits) == ownerDigits && ownerErr == nil && serialErr == nil
 }
 
 // IsTempName reports whether ParseTempName accepts the name.

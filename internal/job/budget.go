@@ -3,12 +3,16 @@ package job
 import (
 	"cmp"
 	"errors"
+	"runtime"
+	"sync"
+	"time"
 
 	"golang.org/x/time/rate"
 
 	"ringsync/engine"
 	"ringsync/internal/event"
 	"ringsync/internal/fsx"
+	"ringsync/internal/mirror"
 	"ringsync/internal/problem"
 	"ringsync/internal/source"
 )
@@ -16,8 +20,8 @@ import (
 // Descriptors that one worker may hold.
 const (
 	perWorker        = 12 // its ring, the directories it is in, and passing needs
-	perCopy          = 3  // source, destination and the destination's directory
-	perStagedFile    = 2  // waiting for a flush
+	perCopy          = 4  // source, destination, its directory, and that one's parent if it is staged
+	perStagedFile    = 3  // waiting for a flush
 	leastDescriptors = 8  // for one worker that needs none of its reserves
 	leastPerWorker   = perWorker + 2*perCopy + perStagedFile
 )
@@ -26,14 +30,19 @@ const (
 	defaultDepth  = 64
 	directChunk   = 2 << 20 // each one is a trip to the device, with no cache to merge them
 	maxBatchFiles = 1024
+
+	// When the number of workers is tuned, it stays within these.
+	mostWorkers         = 64
+	descriptorsPerAdded = 160
 )
 
 // budget divides RLIMIT_NOFILE among the workers beforehand, so that no open
 // fails for want of a descriptor and no worker waits for another's.
 type budget struct {
-	workers    int
-	batchFiles int
-	tuning     engine.Options
+	workers     int // at first
+	mostWorkers int
+	batchFiles  int
+	tuning      engine.Options
 }
 
 func divide(c Copying, flushes bool) budget {
@@ -50,7 +59,11 @@ func divide(c Copying, flushes bool) budget {
 		b.tuning.Chunk = cmp.Or(b.tuning.Chunk, directChunk)
 	}
 
-	share := fsx.SpareDescriptors()/b.workers - perWorker - perCopy // one more copy is always being opened
+	spare := fsx.SpareDescriptors()
+	if b.mostWorkers = b.workers; c.Jobs == 0 && c.BytesPerSecond == 0 {
+		b.mostWorkers = max(b.workers, min(mostWorkers, spare/descriptorsPerAdded))
+	}
+	share := spare/b.mostWorkers - perWorker - perCopy // one more copy is always being opened
 	forCopies := share
 	if flushes {
 		forCopies /= 2
@@ -58,6 +71,22 @@ func divide(c Copying, flushes bool) budget {
 	b.tuning.Depth = max(1, min(cmp.Or(b.tuning.Depth, defaultDepth), forCopies/perCopy))
 	b.batchFiles = max(1, min(maxBatchFiles, (share-b.tuning.Depth*perCopy)/perStagedFile))
 	return b
+}
+
+// tuningOfWorkers is nil if their number is fixed: by the user, or because the rate is.
+func (j *job) tuningOfWorkers() *mirror.Tuning {
+	if c := &j.spec.Copying; c.Jobs != 0 || c.BytesPerSecond != 0 {
+		return nil
+	}
+	return &mirror.Tuning{
+		Most: sync.OnceValue(func() int {
+			// Go dies if it is refused a thread. Half of a limit is left to other processes.
+			const threadsPerWorker, share = 4, 2
+			fitting := fsx.ThreadLimit(j.budget.mostWorkers*threadsPerWorker*share) / (threadsPerWorker * share)
+			return max(j.budget.workers, fitting)
+		}),
+		Busy: func() time.Duration { return fsx.CPUTime() / time.Duration(runtime.NumCPU()) },
+	}
 }
 
 func chunkForRate(bytesPerSecond int64) int {

@@ -171,6 +171,7 @@ func (j *job) mirror(tree *dest.Tree, spec *Spec, log *event.Log, mayDelete func
 		OtherDevices: selection.OneFileSystem, OtherMounts: selection.OneFileSystem && !selection.ByDevice,
 	}
 	parts := mirror.Parts{Source: j.source, Tree: tree, Pruner: prune.New(tree, &spec.Policy, protection, log), Policy: &spec.Policy, Log: log, Skip: j.env.Skip}
+	parts.Tuning = j.tuningOfWorkers()
 	if mayDelete != nil {
 		parts.MayDelete = func() bool { return mayDelete(j.source) }
 	}

@@ -26,7 +26,7 @@ func (w *worker) create(t *task) {
 	want := r.policy.FactsToCreate(src.Stat.Type())
 	if src.Stat.IsFile() {
 		n.id = src.Stat.ID
-		w.writer.Prepare(&t.file, n.at.dir.copy, w.destName(n.at), w.wanted(t).Mode)
+		w.writer.Prepare(&t.file, n.at.dir.copy, w.destName(n.at), w.wanted(t).Mode, src.Stat.Size)
 		req := w.ask(t, n.at, want, (*worker).fetched)
 		req.Target = &t.file
 		w.reader.Fetch(req)

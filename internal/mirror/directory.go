@@ -44,10 +44,11 @@ func (w *worker) Enter(listing *source.Listing, above source.Dir) source.Dir {
 		r.pruner.NoteUnexamined(listing.Path, r.source.Spell(listing.Tree, listing.Path))
 		return nil
 	}
+	r.crew.done.Add(bytesPerFile)
 	d := r.newDirectory(parent, opened)
 	w.planDirectory(listing, d, isForeign)
 	w.noteCoverage(listing, d, parent == nil)
-	if opened.State() != dest.Existing && r.tree.Snapshots() == 0 && !r.policy.Skip.New {
+	if opened.State() != dest.Existing && r.copiesAllThatIsNew() {
 		listing.Expect = source.ToFetch
 	}
 
@@ -61,7 +62,7 @@ func (w *worker) Enter(listing *source.Listing, above source.Dir) source.Dir {
 }
 
 // Visited ends the walk's own use of the descriptor.
-func (w *worker) Visited(d source.Dir) { d.(*directory).copy.Close() }
+func (w *worker) Visited(d source.Dir) { w.writer.EndVisit(d.(*directory).copy) }
 
 // Leave ends the walk's own hold.
 func (w *worker) Leave(d source.Dir) { w.writer.Release(d.(*directory).copy) }
@@ -121,8 +122,16 @@ func (w *worker) openSubdirectory(listing *source.Listing, parent *directory) (*
 		}
 		r.log.Count(func(s *event.Summary) { s.Replaced++ })
 	}
+	if r.copiesAllThatIsNew() && r.policy.Keep.Keeps(meta.Mode) && listing.Files >= worthStaging {
+		return w.writer.StageDir(parent.copy, name)
+	}
 	return w.writer.MakeDir(parent.copy, name, r.policy.Keep.MkdirMode(src.Mode))
 }
+
+// worthStaging is the number of files from which staging their directory saves more calls than it costs.
+const worthStaging = 3
+
+func (r *run) copiesAllThatIsNew() bool { return r.tree.Snapshots() == 0 && !r.policy.Skip.New }
 
 // planDirectory decides what metadata the directory gets when all in it is done.
 func (w *worker) planDirectory(listing *source.Listing, d *directory, isForeign bool) {

@@ -11,7 +11,10 @@ import (
 )
 
 // findExtras is a worker's part in a walk that only looks for what to delete.
-func (w *worker) findExtras() { w.reader.Visit(extrasFinder{w}) }
+func (w *worker) findExtras() (stayed bool) {
+	w.reader.Visit(extrasFinder{w})
+	return !w.left
+}
 
 // extrasFinder reports no error of the source, since the pass that copies meets the same.
 type extrasFinder struct{ worker *worker }
@@ -60,6 +63,7 @@ func (f extrasFinder) Fail(err *fs.PathError, tree int) {
 	}
 }
 
+func (f extrasFinder) WantsToLeave() bool           { return f.worker.WantsToLeave() }
 func (f extrasFinder) Visited(d source.Dir)         { f.worker.Visited(d) }
 func (f extrasFinder) Leave(d source.Dir)           { f.worker.Leave(d) }
 func (extrasFinder) Visit(source.Entry, *meta.Stat) {}

@@ -9,7 +9,6 @@ package mirror
 import (
 	"errors"
 	"io/fs"
-	"sync"
 
 	"ringsync/internal/dest"
 	"ringsync/internal/event"
@@ -22,6 +21,7 @@ import (
 
 // Config is what the loop needs to know beside the policy.
 type Config struct {
+	// Workers is how many there are at first.
 	Workers int
 	// Rename, if set, is the name in the destination of the source's only entry.
 	Rename string
@@ -45,6 +45,8 @@ type Parts struct {
 	Pruner *prune.Pruner
 	Policy *plan.Policy
 	Log    *event.Log
+	// Tuning is nil if the number of workers is fixed.
+	Tuning *Tuning
 	// Skip, if set, picks source directories whose copies are left alone. Any worker calls it.
 	Skip func(*source.Listing) bool
 	// MayDelete, if set, is asked once the source has been listed.
@@ -61,6 +63,8 @@ type run struct {
 	log    *event.Log
 	skip   func(*source.Listing) bool
 
+	tuning  *Tuning
+	crew    crew
 	groups  linkGroups
 	waiting waitingList
 }
@@ -68,7 +72,8 @@ type run struct {
 // Run syncs once. Entries that fail go to the log, and the rest go on. The error
 // is for a walk that could not start.
 func Run(parts Parts, cfg Config) error {
-	r := &run{cfg: cfg, source: parts.Source, tree: parts.Tree, pruner: parts.Pruner, policy: parts.Policy, log: parts.Log, skip: parts.Skip}
+	r := &run{cfg: cfg, source: parts.Source, tree: parts.Tree, pruner: parts.Pruner, policy: parts.Policy, log: parts.Log, skip: parts.Skip, tuning: parts.Tuning}
+	r.crew.wanted.Store(int64(cfg.Workers))
 	if r.policy.Delete.When.IsBefore() && !r.tree.IsNew() {
 		// Both trees are listed to the end first, so that an unreadable part of the source can still stop it.
 		if err := r.pass((*worker).findExtras); err != nil {
@@ -77,7 +82,7 @@ func Run(parts Parts, cfg Config) error {
 		r.deleteExtras(parts.MayDelete)
 	}
 
-	if err := r.pass((*worker).syncTree, (*worker).syncWaiting); err != nil {
+	if err := r.pass((*worker).syncTree); err != nil {
 		return err
 	}
 	if r.pruner.HasExtras() {
@@ -91,36 +96,26 @@ func Run(parts Parts, cfg Config) error {
 	return nil
 }
 
-// pass walks the source once. Every worker does each phase, and a phase starts when the one before has ended.
-func (r *run) pass(phases ...func(*worker)) error {
-	walk, err := r.source.Walk()
+// pass walks the source once. walk is each worker's part, and reports whether it stayed to the end.
+func (r *run) pass(walk func(*worker) bool) error {
+	entries, err := r.source.Walk()
 	if err != nil {
 		return err
 	}
-	defer walk.Close()
-	for i, phase := range phases {
-		if i > 0 && r.waiting.isEmpty() {
-			break
-		}
-		r.inParallel(func(writer *dest.Writer) {
-			w := r.newWorker(walk, writer)
+	defer entries.Close()
+	r.crew.tuned(r.tuning, r.log, func() bool {
+		w := r.newWorker(entries)
+		defer w.close()
+		return walk(w)
+	})
+	if !r.waiting.isEmpty() {
+		r.crew.inParallel(func() {
+			w := r.newWorker(entries)
 			defer w.close()
-			phase(w)
+			w.syncWaiting()
 		})
 	}
 	return nil
-}
-
-func (r *run) inParallel(work func(*dest.Writer)) {
-	var group sync.WaitGroup
-	for range r.cfg.Workers {
-		group.Go(func() {
-			writer := r.tree.NewWriter()
-			defer writer.Close()
-			work(writer)
-		})
-	}
-	group.Wait()
 }
 
 func (r *run) deleteExtras(mayDelete func() bool) {
@@ -131,7 +126,14 @@ func (r *run) deleteExtras(mayDelete func() bool) {
 	if r.cfg.Since != nil { // an extra may be the only copy of a hard link that was passed over
 		r.log.Count(func(s *event.Summary) { really = really && !s.MissedNames })
 	}
-	r.inParallel(func(writer *dest.Writer) { r.pruner.DeleteExtras(writer, really) })
+	if path, found := r.tree.Unpublished(); found {
+		r.pruner.NoteUnknown(r.source.Spell(0, path))
+	}
+	r.crew.inParallel(func() {
+		writer := r.tree.NewWriter()
+		defer writer.Close()
+		r.pruner.DeleteExtras(writer, really)
+	})
 }
 
 // sourceFailed reports an entry that could not be read. One that is gone is no failure.

@@ -24,19 +24,20 @@ type worker struct {
 	batch    []*task // complete, and waiting for a flush
 	spare    []*task
 	facts    plan.Facts // for the question at hand
-	metered  int64      // bytes shown as done whose files have not ended
+	visits   int
+	left     bool  // before the end of the walk
+	metered  int64 // bytes shown as done whose files have not ended
 }
 
-func (r *run) newWorker(walk source.Walk, writer *dest.Writer) *worker {
-	w := &worker{run: r, writer: writer}
-	var onMove func(int)
-	if meter := r.log.Meter(); meter != nil {
-		onMove = func(bytes int) {
+func (r *run) newWorker(walk source.Walk) *worker {
+	w := &worker{run: r, writer: r.tree.NewWriter()}
+	w.reader = walk.NewReader(r.log.Context(), func(bytes int) {
+		r.crew.done.Add(int64(bytes))
+		if meter := r.log.Meter(); meter != nil {
 			w.metered += int64(bytes)
 			meter.Move(int64(bytes))
 		}
-	}
-	w.reader = walk.NewReader(r.log.Context(), onMove)
+	})
 	return w
 }
 
@@ -44,16 +45,26 @@ func (w *worker) close() {
 	if err := w.reader.Close(); err != nil {
 		w.run.log.Fail(err)
 	}
+	w.writer.Close()
+}
+
+// WantsToLeave lets the worker go if the run has too many.
+func (w *worker) WantsToLeave() bool {
+	w.left = w.run.crew.isSurplus()
+	return w.left
 }
 
 // syncTree is a worker's part in the walk, and in the hard links that have names outside it.
-func (w *worker) syncTree() {
-	w.reader.Visit(w)
+func (w *worker) syncTree() (stayed bool) {
+	defer w.finishAll()
+	if w.reader.Visit(w); w.left {
+		return false
+	}
 	for names := w.run.groups.takeIncomplete(); names != nil; names = w.run.groups.takeIncomplete() {
 		w.startGroup(names, w.run.cfg.Since != nil)
 		w.advance()
 	}
-	w.finishAll()
+	return true
 }
 
 // Visit starts the task for one entry.
@@ -61,6 +72,12 @@ func (w *worker) Visit(entry source.Entry, st *meta.Stat) {
 	r, d := w.run, entry.Dir.(*directory)
 	at := place{d, entry.Name, entry.Tree}
 	r.log.Found(st)
+	r.crew.done.Add(bytesPerFile)
+	// An engine keeps small files until it needs their room, and a staged directory waits for them.
+	const longestWait = 1024
+	if w.visits++; (st.Size >= dest.LargeFile || w.visits%longestWait == 0) && w.writer.KeepsDirsWaiting() {
+		w.Idle()
+	}
 	d.copy.Hold()
 	switch {
 	case !r.policy.Skip.Selects(st):

@@ -31,9 +31,13 @@ func (p *Pruner) NoteUncopied(st *meta.Stat) {
 // NoteUnexamined records a source path that could hold anything, since it could
 // not be read or has vanished. That is harmless if an earlier run has copied it.
 func (p *Pruner) NoteUnexamined(path, spelled string) {
-	if p.policy.Delete.When == plan.NotAtAll || p.tree.Has(path) {
-		return
+	if p.policy.Delete.When != plan.NotAtAll && !p.tree.Has(path) {
+		p.NoteUnknown(spelled)
 	}
+}
+
+// NoteUnknown records a source path that could hold anything, and has no copy.
+func (p *Pruner) NoteUnknown(spelled string) {
 	p.uncopied.mu.Lock()
 	defer p.uncopied.mu.Unlock()
 	p.uncopied.unknown = spelled

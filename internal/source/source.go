@@ -75,6 +75,9 @@ type Visitor interface {
 	Fail(err *fs.PathError, tree int)
 	// Idle is called before the goroutine waits for more work.
 	Idle()
+	// WantsToLeave is asked only where the other goroutines can do the rest.
+	// If it says yes, Reader.Visit returns before the walk has ended.
+	WantsToLeave() bool
 }
 
 // Coverage says how much of a directory is selected.
@@ -96,7 +99,9 @@ type Listing struct {
 	Coverage   Coverage
 	// NewDevice says that it lies on another device than its parent.
 	NewDevice bool
-	Entries   Entries
+	// Files is how many of its selected entries are not directories.
+	Files   int
+	Entries Entries
 	// Expect may be set in Enter. It is only a hint.
 	Expect Expectation
 }

@@ -114,8 +114,8 @@ func (r *reader) checkContent(f *fetch) error {
 	if f.req.learned.unsized {
 		return r.takeHash(f)
 	}
-	native := r.kinds.Of(f.src, st.ID.Dev).IsNative()
-	if !native {
+	kind := r.kinds.Of(f.src, st.ID.Dev)
+	if !kind.IsNative() {
 		if err := f.useCache(f.src); err != nil {
 			return err
 		}
@@ -126,13 +126,25 @@ func (r *reader) checkContent(f *fetch) error {
 			return err
 		}
 	}
-	// Here awaitWriters proves nothing: the lock is on a server, or times are coarser than a tick.
-	if (!native || st.Ctime.Nsec == 0) && st.Size > 0 && age(st).Abs() < coarsestTimes {
-		if err := r.readAgain(f, f.ranges, io.Discard); err != nil {
-			return err
-		}
+	if err := r.readAgain(f, f.rangesToReadAgain(kind), io.Discard); err != nil {
+		return err
 	}
 	return r.takeHash(f)
+}
+
+// rangesToReadAgain returns the parts of a copy for which the stats prove too little.
+func (f *fetch) rangesToReadAgain(kind fsx.Filesystem) []engine.Range {
+	const beginning = 64 << 10
+	switch st := &f.req.Inode.Stat; {
+	case len(f.ranges) == 0:
+	case (!kind.IsNative() || st.Ctime.Nsec == 0) && age(st).Abs() < coarsestTimes:
+		return f.ranges // the writer's lock is on a server, or times are coarser than a tick
+	case kind.IsSMB():
+		// Samba goes on reporting an open file's old time when a program on the
+		// server rewrites it. A writer that overtook us has changed the beginning too.
+		return []engine.Range{{Offset: f.ranges[0].Offset, Length: min(f.ranges[0].Length, beginning)}}
+	}
+	return nil
 }
 
 // takeHash reads a sparse file again, in full: a hash that shared the copy's
@@ -189,6 +201,9 @@ func (r *reader) catchUp(f *fetch, now *meta.Stat) error {
 
 // readAgain compares ranges of the source with the target, and passes their bytes to sink.
 func (r *reader) readAgain(f *fetch, ranges []engine.Range, sink io.Writer) error {
+	if len(ranges) == 0 {
+		return nil
+	}
 	if err := errors.Join(f.useCache(f.src), f.useCache(f.dst)); err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ func (r *reader) Visit(v Visitor) { r.walker.Run(r.ctx, &translator{reader: r, v
 
 func (t *translator) Enter(dir *walk.Dir, parent visited) (visited, bool) {
 	listing := &Listing{Path: dir.Path, Name: dir.Name, Tree: dir.Source, Coverage: coverageOf(dir), Entries: entries{dir}}
-	listing.NewDevice = parent.dir != nil && parent.device != dir.Stat.Dev
+	listing.Files, listing.NewDevice = dir.Files(), parent.dir != nil && parent.device != dir.Stat.Dev
 	if err := t.reader.local.describe(dir, listing); err != nil {
 		t.visitor.Fail(&fs.PathError{Op: "read", Path: dir.Path, Err: err}, dir.Source)
 		return visited{}, false
@@ -111,6 +111,7 @@ func (t *translator) examine(entry *walk.Entry) (err error) {
 func (t *translator) Visited(in visited)               { t.visitor.Visited(in.dir) }
 func (t *translator) Leave(in visited)                 { t.visitor.Leave(in.dir) }
 func (t *translator) Fail(err *fs.PathError, tree int) { t.visitor.Fail(err, tree) }
+func (t *translator) WantsToLeave() bool               { return t.visitor.WantsToLeave() }
 func (t *translator) Idle()                            { t.visitor.Idle() }
 
 // entries is a directory that the walker has listed.

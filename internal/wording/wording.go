@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"golang.org/x/sys/unix"
 
 	"ringsync/engine"
@@ -63,6 +64,7 @@ func describe(p *problem.Problem) error {
 		"{path}", text.Quote(p.Path), "{other}", text.Quote(p.Other), "{path/other}", text.Quote(fsx.Under(p.Path, p.Other)),
 		"{count}", strconv.FormatInt(p.Count, 10), "{limit}", strconv.FormatInt(p.Limit, 10),
 		"{flag}", flagFor(p.Role), "{aspects}", p.Aspects.String(), "{type}", p.Type.String(), "{cause}", cause,
+		"{count entries}", english.Plural(int(p.Count), "entry", ""), "{count lines}", english.Plural(int(p.Count), "line", ""),
 		"{examples}", strings.Join(examples, ", "),
 	).Replace(template(p.Code) + ending(p))
 	if p.Code == problem.CannotPoll {
@@ -81,7 +83,7 @@ func ending(p *problem.Problem) string {
 	case p.Code == problem.LinkRefused && problem.IsErrno(p.Err, unix.EPERM):
 		return " (is it immutable or append-only, as lsattr shows, or another user's?)"
 	case p.Code == problem.LooksSwapped && p.Count > 0:
-		return " Also, {count} entries that only {path} has are deleted."
+		return " It also deletes {count entries}."
 	}
 	return ""
 }

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"ringsync/internal/meta"
@@ -16,7 +17,8 @@ import (
 
 // recorder is a Visitor that notes each call, and each that comes out of order.
 type recorder struct {
-	skip string
+	skip    string
+	leavers atomic.Int32 // how many more readers leave early
 
 	mu                sync.Mutex
 	entries           map[string]*source.Request
@@ -84,6 +86,8 @@ func (r *recorder) Fail(err *fs.PathError, _ int) {
 }
 
 func (*recorder) Idle() {}
+
+func (r *recorder) WantsToLeave() bool { return r.leavers.Add(-1) >= 0 }
 
 // target is a temporary file.
 type target struct {

@@ -99,7 +99,8 @@ func (f *fixture) ask(ctx context.Context, paths []string, submit func(source.Re
 
 func everyEntryOnce(f *fixture) {
 	v := newRecorder()
-	f.walk(f.Context(), v, 3, func(source.Reader) {})
+	v.leavers.Store(2)
+	f.walk(f.Context(), v, 4, func(source.Reader) {})
 	if len(v.entries) != len(f.files)+1 || len(v.problems) > 0 || len(v.left) != 7 || v.left[6] != "." {
 		f.Fatalf("%d entries, problems %q, left %q", len(v.entries), v.problems, v.left)
 	}
