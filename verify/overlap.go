@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -32,18 +33,18 @@ func findOverlap(pair operand.Pair, selection walk.Options) (o overlap, err erro
 	}
 	srcInfo, srcErr := os.Stat(src)
 	dstInfo, dstErr := os.Stat(dst)
-	if srcErr == nil && dstErr == nil && os.SameFile(srcInfo, dstInfo) {
+	realSrc, srcRealErr := operand.Real(src)
+	realDst, dstRealErr := operand.Real(dst)
+	if srcErr == nil && dstErr == nil && (os.SameFile(srcInfo, dstInfo) || realSrc != "" && operand.AreSpellings(realSrc, realDst)) {
 		return o, fmt.Errorf("%s and %s are the same %s, so there is no copy to check", text.Quote(src), text.Quote(dst), kind)
 	}
 	if pair.IsFile() {
 		return o, nil
 	}
-	if o.source, err = operand.Real(src); err != nil {
+	if err := cmp.Or(srcRealErr, dstRealErr); err != nil {
 		return o, err
 	}
-	if o.dest, err = operand.Real(dst); err != nil {
-		return o, err
-	}
+	o.source, o.dest = realSrc, realDst
 	for _, path := range operand.Inside(fsx.ReadMounts(), o.source, o.dest) {
 		if path != "." && reaches(src, path, selection) {
 			return o, fmt.Errorf("destination %s is inside source %s; pass --exclude %s", text.Quote(dst), text.Quote(src), text.Quote("/"+path))

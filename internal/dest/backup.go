@@ -2,6 +2,7 @@ package dest
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -11,6 +12,8 @@ import (
 	"ringsync/internal/event"
 	"ringsync/internal/fsx"
 	"ringsync/internal/meta"
+	"ringsync/internal/operand"
+	"ringsync/internal/plan"
 	"ringsync/internal/problem"
 )
 
@@ -22,6 +25,10 @@ type backups struct {
 	mu      sync.Mutex
 	subdirs *fsx.Subdirs // nil until it is open
 	fs      *filesystem
+	mayFold bool
+
+	saving sync.Mutex          // held where names may fold
+	saved  map[string][]string // the real paths of this run's backups there, by plan.FoldKey
 }
 
 func (t *Tree) openBackups() {
@@ -76,12 +83,30 @@ func (w *Writer) backUp(d *Dir, old fsx.Ref, st *meta.Stat, leaving bool) error 
 			fs = t.backups.fs
 			d.sweepOnce.Do(func() { t.temps.sweep(to.FD) })
 		}
-		if err := t.save(old, st, to, fs, leaving); err != nil {
+		save := func() error { return t.save(old, st, to, fs, leaving) }
+		if err := t.withoutClash(d, to.Name, save); err != nil {
 			return t.backupFailed(err)
 		}
 	}
 	t.log.Act(event.Action{Verb: event.Backup, Type: st.Type()}, d, old.Name)
 	return nil
+}
+
+// withoutClash calls save, unless it would replace a backup that this run has made under another spelling.
+func (t *Tree) withoutClash(d *Dir, name string, save func() error) error {
+	b := t.backups
+	if !b.mayFold {
+		return save()
+	}
+	b.saving.Lock()
+	defer b.saving.Unlock()
+	path := filepath.Join(t.places.Backups.Place.Real, d.PathOf(name))
+	key := plan.FoldKey(path)
+	if slices.ContainsFunc(b.saved[key], func(other string) bool { return other != path && operand.AreSpellings(other, path) }) {
+		return problem.NameClash
+	}
+	b.saved[key] = append(b.saved[key], path)
+	return save()
 }
 
 func (t *Tree) save(old fsx.Ref, st *meta.Stat, to fsx.Ref, fs *filesystem, leaving bool) (err error) {
@@ -171,6 +196,6 @@ func (t *Tree) openBackupRoot() (*fsx.Subdirs, error) {
 		fsx.Close(fd)
 		return nil, err
 	}
-	b.subdirs = &fsx.Subdirs{Root: fd}
+	b.subdirs, b.mayFold, b.saved = &fsx.Subdirs{Root: fd}, MayFold(fd), map[string][]string{}
 	return b.subdirs, nil
 }

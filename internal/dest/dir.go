@@ -64,9 +64,6 @@ type Dir struct {
 // State says where the directory came from.
 func (d *Dir) State() State { return d.state }
 
-// MayFold reports whether two names in it may mean one entry.
-func (d *Dir) MayFold() bool { return d.mayFold }
-
 // Found returns the directory's metadata as it was found or made.
 func (d *Dir) Found() *plan.Inode { return &d.found }
 
@@ -94,7 +91,7 @@ func (d *Dir) PathOf(name string) string {
 // Spell is PathOf as the user would write it.
 func (d *Dir) Spell(name string) string { return fsx.Under(d.tree.places.Root.Path, d.PathOf(name)) }
 
-// open returns the descriptor, which is good until the matching Close.
+// open returns the descriptor, which is good until the matching EndUse.
 func (d *Dir) open() (int, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -116,12 +113,12 @@ func (d *Dir) open() (int, error) {
 // starts below every temporary name: a staged directory is open until it has its real one.
 func (d *Dir) openBelow() (int, error) {
 	if d.parent.borrow() {
-		defer d.parent.Close()
+		defer d.parent.EndUse()
 		return fsx.Open(d.parent.fd, d.name, unix.O_RDONLY|unix.O_DIRECTORY, 0, false)
 	}
 	for above := d.stagedAbove; above != nil; above = above.stagedAbove {
 		if above.borrow() {
-			defer above.Close()
+			defer above.EndUse()
 			return fsx.OpenLong(above.fd, d.Path()[len(above.Path())+1:], unix.O_RDONLY, false)
 		}
 	}
@@ -139,8 +136,8 @@ func (d *Dir) borrow() bool {
 	return true
 }
 
-// Close ends one use of the descriptor.
-func (d *Dir) Close() {
+// EndUse ends one use of the descriptor.
+func (d *Dir) EndUse() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.users--
@@ -155,7 +152,7 @@ func (d *Dir) With(use func(fd int) error) error {
 	if err != nil {
 		return err
 	}
-	defer d.Close()
+	defer d.EndUse()
 	return use(fd)
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 // Each function here that returns a Dir leaves it open and held, for the caller
-// to Close and Release. It holds its parent until then. Unless it is given a
+// to call EndUse and Release. It holds its parent until then. Unless it is given a
 // plan, it gets back the mode that it was found with.
 
 // OpenRoot starts a pass over the tree.
@@ -23,7 +23,7 @@ func (w *Writer) OpenRoot() (*Dir, error) {
 	} else if t.created {
 		t.root.state = Created
 	}
-	return t.root, t.root.adopt()
+	return t.root, t.root.begin()
 }
 
 func (d *Dir) child(name string, state State) *Dir {
@@ -37,13 +37,13 @@ func (d *Dir) child(name string, state State) *Dir {
 // OpenDir opens a directory that exists.
 func (w *Writer) OpenDir(parent *Dir, name string) (*Dir, error) {
 	d := parent.child(name, Existing)
-	return d, os.NewSyscallError("open", d.adopt())
+	return d, os.NewSyscallError("open", d.begin())
 }
 
 // MissingDir stands for a directory that is not there, and that this pass does not make.
 func (w *Writer) MissingDir(parent *Dir, name string) (*Dir, error) {
 	d := parent.child(name, WouldCreate)
-	return d, d.adopt()
+	return d, d.begin()
 }
 
 // MakeDir makes a directory under a name that is free.
@@ -62,13 +62,13 @@ func (w *Writer) MakeDir(parent *Dir, name string, mode uint32) (*Dir, error) {
 	} else if err != nil {
 		return nil, os.NewSyscallError("mkdir", err)
 	}
-	return d, d.adopt()
+	return d, d.begin()
 }
 
-// adopt opens the directory and learns how it is.
-func (d *Dir) adopt() error {
+// begin opens the directory and learns how it is.
+func (d *Dir) begin() error {
 	if d.state == WouldCreate {
-		d.imagine()
+		d.takeAfterParent()
 	} else if err := d.examine(); err != nil {
 		return err
 	}
@@ -97,7 +97,7 @@ func (d *Dir) examine() error {
 		d.fs, err = t.filesystems.of(fd, d.found.Stat.ID.Dev, t.cfg.Flush)
 	}
 	if err != nil {
-		d.Close()
+		d.EndUse()
 		return err
 	}
 	d.mode, d.inherits, d.mayFold = d.found.Stat.Mode, meta.FindXattr(d.found.Xattrs, meta.DefaultACL) >= 0, d.fs.mayFold(fd)
@@ -122,9 +122,9 @@ func (d *Dir) unseal() (mode uint32) {
 	return mode
 }
 
-// imagine gives a directory that is not there the ways of the nearest one that is.
-func (d *Dir) imagine() {
-	d.users++
+// takeAfterParent gives a directory that is not there the ways of the nearest one that is.
+func (d *Dir) takeAfterParent() {
+	d.fd, d.users = -1, d.users+1
 	d.found = plan.Inode{Stat: meta.Stat{Mode: uint32(meta.Directory)}, Known: plan.Xattrs}
 	if d.parent != nil {
 		d.fs, d.mayFold = d.parent.fs, d.parent.mayFold
@@ -146,8 +146,8 @@ func (d *Dir) IsOnNewDevice() bool { return d.parent != nil && d.fs != d.parent.
 // HoldsLinks reports whether its filesystem is of a kind that has hard links.
 func (d *Dir) HoldsLinks() bool { return !d.fs.fatLike }
 
-// Fixed returns the metadata of the open directory that nobody here can set.
-func (w *Writer) Fixed(d *Dir) (fixed meta.Aspects) {
+// Unsettable returns the metadata of the open directory that nobody here can set.
+func (w *Writer) Unsettable(d *Dir) (fixed meta.Aspects) {
 	if d.state != Existing || d.parent != nil && !d.IsOnNewDevice() {
 		return 0
 	}

@@ -149,6 +149,6 @@ func (f *File) Discard() {
 	if f.inStagedDir {
 		f.writer.fileEnded(f.dir, !gone)
 	}
-	f.dir.Close()
+	f.dir.EndUse()
 	f.inUse = false
 }

@@ -39,7 +39,7 @@ func (w *Writer) Learn(e Entry, f *plan.Facts, need plan.Fact, want *meta.Meta) 
 	case plan.Claim:
 		c.Claimed = t.inodes.claim(c.Inode.Stat.ID)
 	case plan.Trial:
-		c.Best = t.try(e.Dir, *want)
+		c.Best = t.tryMetadata(e.Dir, *want)
 	default:
 		err := w.with(e, func(ref fsx.Ref) error { return w.read(ref, c, need) })
 		c.Unreadable = c.Unreadable || err != nil
@@ -80,8 +80,8 @@ func (t *Tree) inspect(ref fsx.Ref) (inode plan.Inode, err error) {
 	return inode, err
 }
 
-// try sets the metadata on an empty file, and returns what came of it, or nil if it could not.
-func (t *Tree) try(d *Dir, want meta.Meta) (best *meta.Meta) {
+// tryMetadata sets the metadata on an empty file, and returns what came of it, or nil if it could not.
+func (t *Tree) tryMetadata(d *Dir, want meta.Meta) (best *meta.Meta) {
 	if t.cfg.DryRun {
 		return nil
 	}

@@ -62,13 +62,12 @@ func (m *manifestFile) close() {
 }
 
 // Record notes that a regular file's name is right, as far as was asked.
-// replaced says that it has taken the place of an older copy.
-func (w *Writer) Record(d *Dir, name string, src *plan.Inode, replaced bool) {
+func (w *Writer) Record(d *Dir, name string, src *plan.Inode) {
 	t := w.tree
 	if t.cfg.ReadBack && !t.cfg.DryRun {
 		t.log.Count(func(s *event.Summary) { s.Verified++ })
 	}
-	if t.manifest != nil && !replaced && t.manifest.earlier.contradicts(d.PathOf(name), src) {
+	if t.manifest != nil && t.manifest.earlier.contradicts(d.PathOf(name), src) {
 		t.log.Warn(problem.At(problem.RecordDiffers, d.Spell(name)))
 	}
 	w.List(d, name, src)
@@ -121,6 +120,9 @@ func (t *Tree) commitManifest() {
 }
 
 func (t *Tree) publishManifest(m *manifestFile) error {
+	if m.earlier.file != nil {
+		_ = fsx.FD(m.staged.fd).Chmod(m.earlier.mode) // where modes are kept
+	}
 	for _, step := range []func() error{
 		func() error { return m.err },
 		m.out.Flush,

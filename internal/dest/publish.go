@@ -125,11 +125,16 @@ func (w *Writer) buildAside(slot Slot, at fsx.Ref, create func(temp fsx.Ref) err
 	return w.swapIn(slot, at, temp)
 }
 
-// swapIn renames temp over what the name held when it was judged. What has
-// appeared there since is not replaced.
+// swapIn renames temp over what the name held when it was judged. A name that
+// was free then is not replaced, nor a file that has changed, if newer files stay.
 func (w *Writer) swapIn(slot Slot, at, temp fsx.Ref) (err error) {
 	t := w.tree
 	replaces := slot.Old != nil && !slot.Old.IsDir()
+	if replaces && t.policy.Existing.KeepNewer && !t.cfg.DryRun {
+		if now, err := at.Describe(); err == nil && now.Mtime != slot.Old.Mtime {
+			return problem.NameTaken
+		}
+	}
 	if replaces {
 		t.inodes.rememberLinks(slot.Old)
 		t.noteUnlinking(slot.Old)

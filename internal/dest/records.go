@@ -21,6 +21,7 @@ import (
 type records struct {
 	file    *os.File // nil if there is none
 	written meta.Time
+	mode    uint32
 	// byPath is keyed by a hash of the path, which keeps it small. It does not change during the run.
 	byPath map[xxh3.Uint128]*record
 }
@@ -36,10 +37,15 @@ func (t *Tree) readRecords(m *manifestFile) error {
 	if err == unix.ENOENT {
 		return nil
 	}
-	if err != nil {
+	if err != nil && t.cfg.KeepRecords {
 		return problem.Entry("read manifest", m.path, err)
 	}
+	if err != nil {
+		t.log.Warn(&problem.Problem{Code: problem.ManifestUnreadable, Path: m.path, Err: err})
+		return nil
+	}
 	r := &m.earlier
+	r.mode = st.Mode & 0o777
 	r.file, r.written, r.byPath = os.NewFile(uintptr(fd), m.path), fsx.Portable(&st).Mtime, map[xxh3.Uint128]*record{}
 	whole, err := r.each(t.places.Root.Place.Real, func(sum plan.Hash, path string) {
 		r.byPath[xxh3.HashString128(path)] = &record{sum: sum}
@@ -118,7 +124,7 @@ func (t *Tree) settleRecords(m *manifestFile) error {
 			return
 		}
 		warning := &orphaned
-		if filepath.IsLocal(path) && t.Has(path) {
+		if _, found := t.Find(path); found && filepath.IsLocal(path) {
 			if warning = &dropped; t.cfg.KeepRecords {
 				t.writeLine(manifest.Line(sum, path))
 				return

@@ -54,7 +54,7 @@ func (w *Writer) StageDir(parent *Dir, name string) (*Dir, error) {
 	d := parent.child(name, Created)
 	d.staged = &stagedDir{temp: t.temps.directoryName(parentFD)}
 	if err = d.makeStaged(); err != nil {
-		parent.Close()
+		parent.EndUse()
 		return nil, os.NewSyscallError("mkdir", err)
 	}
 	return d, nil
@@ -67,8 +67,8 @@ func (d *Dir) makeStaged() (err error) {
 	}
 	if d.fd, err = fsx.Open(temp.FD, temp.Name, unix.O_RDONLY|unix.O_DIRECTORY, 0, false); err == nil {
 		d.users, d.wasStaged = 1, true
-		if err = d.adopt(); err != nil {
-			d.Close()
+		if err = d.begin(); err != nil {
+			d.EndUse()
 		}
 	}
 	if err != nil {
@@ -137,7 +137,7 @@ func (w *Writer) EndVisit(d *Dir) {
 	if d.wasStaged {
 		w.updateStaged(d, func(s *stagedDir) { s.full = true })
 	}
-	d.Close()
+	d.EndUse()
 }
 
 // updateStaged publishes the directory if the change leaves it nothing to wait for.
@@ -163,8 +163,8 @@ func (w *Writer) publishDir(d *Dir, s *stagedDir) {
 		err = nameTaken(d.parent.change(func() error { return s.temp.RenameTo(fsx.At(s.temp.FD, d.name), false) }))
 	}
 	if err == nil {
-		d.Close()
-		d.parent.Close()
+		d.EndUse()
+		d.parent.EndUse()
 		return
 	}
 	// Work below it may be under way, so it stays open until its last hold goes.
@@ -175,9 +175,9 @@ func (w *Writer) publishDir(d *Dir, s *stagedDir) {
 
 // discardUnpublished completes a directory that could not take its name.
 func (w *Writer) discardUnpublished(d *Dir) {
-	d.Close()
+	d.EndUse()
 	_ = w.removeStagedTree(d.parent, d.unpublished) // failing that, the next run does
-	d.parent.Close()
+	d.parent.EndUse()
 }
 
 // Unpublished returns the path of a directory whose files were copied in vain, if there is one.
@@ -205,7 +205,7 @@ func (w *Writer) removeStagedTree(parent *Dir, name string) error {
 			subdirs = append(subdirs, name)
 		}
 	}
-	d.Close()
+	d.EndUse()
 	for _, name := range subdirs {
 		err = cmp.Or(err, w.removeStagedTree(d, name))
 	}

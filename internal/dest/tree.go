@@ -30,8 +30,8 @@ type Config struct {
 
 	// RootMode is that of a root which has to be made.
 	RootMode uint32
-	// RootIsFound takes a root that had to be made for one that was there.
-	RootIsFound bool
+	// RootCountsAsOld takes a root that had to be made for one that was there.
+	RootCountsAsOld bool
 	// RootIsForeign says that the root only receives entries, and keeps its own metadata.
 	RootIsForeign bool
 
@@ -135,7 +135,7 @@ func (t *Tree) Begin() (err error) {
 		if err := t.openRoot(dir); err != nil {
 			return err
 		}
-		t.created = made && !t.cfg.RootIsFound
+		t.created = made && !t.cfg.RootCountsAsOld
 	}
 	t.openSnapshots()
 	t.openBackups()
@@ -175,16 +175,19 @@ func (t *Tree) ShareRoot() (*os.File, error) {
 	return os.NewFile(uintptr(fd), t.places.Root.Path), err
 }
 
-// Has reports whether the destination has anything at a path.
-func (t *Tree) Has(path string) bool {
+// Find returns what the destination has at a path.
+func (t *Tree) Find(path string) (st meta.Stat, found bool) {
+	if t.rootFD < 0 {
+		return st, false
+	}
 	above, name := operand.Split(path)
 	dir, err := t.subdirs.Open(above, unix.O_PATH)
-	if t.rootFD < 0 || err != nil {
-		return false
+	if err != nil {
+		return st, false
 	}
 	defer fsx.Close(dir)
-	_, err = fsx.At(dir, name).Stat()
-	return err == nil
+	st, err = fsx.At(dir, name).Describe()
+	return st, err == nil
 }
 
 // Finish comes when no other Writer is at work.

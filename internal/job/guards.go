@@ -23,7 +23,7 @@ import (
 // guarded is the destination's root, or a disk that is mounted below it.
 type guarded struct {
 	path     string // relative to both roots
-	namesake string // the name of its source
+	namesake string // the name of its source; the root directory has none
 	top      plan.Top
 	forecast plan.Forecast
 	examples []string // of the names that would go
@@ -44,7 +44,7 @@ func (j *job) guard(ctx context.Context) error {
 	case j.spec.Guards != AllGuards || j.env.Select.List != nil:
 	case root.top.InSource == plan.NoNames && !j.spec.Policy.Delete.Force:
 		j.env.Sink.Warn(problem.At(problem.SourceEmpty, j.spec.Paths.Pair.SrcDir))
-	case root.top.SuggestsMissingName() && root.namesake != "/" && !j.hinted:
+	case root.top.SuggestsMissingName() && root.namesake != "" && !j.hinted:
 		j.env.Sink.Warn(j.hint(root))
 	}
 	return nil
@@ -95,7 +95,7 @@ func (j *job) compareTops(path string) *guarded {
 		}
 	}
 	st, err := fsx.At(root.Base, fsx.Join(path, g.namesake)).Describe()
-	g.top.HoldsNamesake = g.namesake != "/" && err == nil && st.IsDir() && !inSource(g.namesake)
+	g.top.HoldsNamesake = g.namesake != "" && err == nil && st.IsDir() && !inSource(g.namesake)
 	return g
 }
 
@@ -105,7 +105,8 @@ func (j *job) sourceName(path string) string {
 		return name
 	}
 	resolved, _ := operand.Real(spelled)
-	return filepath.Base(resolved)
+	_, name := filepath.Split(resolved)
+	return name
 }
 
 func (j *job) guardDeletion(ctx context.Context, tops []*guarded) error {

@@ -96,7 +96,7 @@ func (j *job) keepOutOfLinks(ctx context.Context) ([]source.Link, error) {
 	if !j.env.Select.FollowLinks || nothingToHarm {
 		return nil, nil
 	}
-	linked, err := j.source.LinkedInto(ctx, j.site.Matters)
+	linked, err := j.source.LinkedInto(ctx, j.site.IsWrittenOrLinked)
 	if err != nil {
 		return nil, err
 	}
@@ -129,6 +129,9 @@ func (j *job) sync(ctx context.Context, log *event.Log) error {
 		return err
 	}
 
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	for _, warning := range j.site.Warnings {
 		log.Warn(warning)
 	}
@@ -154,11 +157,11 @@ func (j *job) destConfig() (dest.Config, error) {
 	cfg := dest.Config{
 		DryRun: spec.DryRun, Flush: spec.Flush, ReadBack: spec.Policy.Compare.ReadBack,
 		Lock: spec.Locking == Exclusive && !spec.Paths.Pair.Renames, Shared: spec.Locking == Shared,
-		RootMode: spec.Policy.Keep.MkdirMode(top.Mode), RootIsFound: spec.Root.IsFound, RootIsForeign: spec.Root.IsForeign,
+		RootMode: spec.Policy.Keep.MkdirMode(top.Mode), RootCountsAsOld: spec.Root.CountsAsOld, RootIsForeign: spec.Root.IsForeign,
 		BackupSuffix: spec.BackupSuffix, KeepRecords: spec.Policy.Existing.NoClobber,
 		BatchFiles: j.budget.batchFiles, Writers: j.budget.workers,
 	}
-	if spec.Root.IsForeign || spec.Root.IsFound { // as by mkdir -p
+	if spec.Root.IsForeign || spec.Root.CountsAsOld { // as by mkdir -p
 		cfg.RootMode = 0o777
 	}
 	return cfg, nil
@@ -170,10 +173,21 @@ func (j *job) mirror(tree *dest.Tree, spec *Spec, log *event.Log, mayDelete func
 		Rules: j.env.Spare, Reserved: j.site.Reserved, Sources: j.site.Sources, AboveOutputs: j.site.Places.AboveOutputs,
 		OtherDevices: selection.OneFileSystem, OtherMounts: selection.OneFileSystem && !selection.ByDevice,
 	}
-	parts := mirror.Parts{Source: j.source, Tree: tree, Pruner: prune.New(tree, &spec.Policy, protection, log), Policy: &spec.Policy, Log: log, Skip: j.env.Skip}
+	parts := mirror.Parts{Source: j.source, Tree: tree, Policy: &spec.Policy, Log: log, Skip: j.env.Skip}
 	parts.Tuning = j.tuningOfWorkers()
-	if mayDelete != nil {
-		parts.MayDelete = func() bool { return mayDelete(j.source) }
+	if spec.BackupSuffix != "" && spec.Paths.BackupDir == "" {
+		protection.BackupSuffix = spec.BackupSuffix
+	}
+	parts.Pruner = prune.New(tree, &spec.Policy, protection, log)
+	parts.MayDelete = func() bool {
+		if mayDelete != nil {
+			return mayDelete(j.source)
+		}
+		point := j.site.LostMount()
+		if point != "" { // its bare mount point would pass for an emptied directory
+			log.Fail(problem.Entry("read", point, problem.Unmounted))
+		}
+		return point == ""
 	}
 	return mirror.Run(parts, mirror.Config{
 		Workers: j.budget.workers, Rename: spec.Paths.Pair.DstName, FollowsLinks: selection.FollowLinks,
@@ -197,7 +211,7 @@ func (j *job) engineName(used []string) string {
 		slices.Reverse(used) // the documented order: uring, rw, kernel
 		return strings.Join(used, "+")
 	}
-	if j.spec.Copying.Engine != defaultEngine {
+	if j.spec.Copying.Engine != defaultEngine || j.env.OpenEngine != nil {
 		return j.spec.Copying.Engine
 	}
 	name, _ := engine.Check(defaultEngine, j.spec.Copying.Tuning) // the options have been validated

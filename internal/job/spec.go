@@ -53,8 +53,8 @@ type Root struct {
 	From string
 	// IsForeign says that it only receives entries, and keeps its own metadata.
 	IsForeign bool
-	// IsFound takes a root that had to be made for one that was there.
-	IsFound bool
+	// CountsAsOld takes a root that had to be made for one that was there.
+	CountsAsOld bool
 }
 
 // Copying says how bytes are moved.

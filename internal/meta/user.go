@@ -13,6 +13,19 @@ type User struct {
 // MayUseGroup reports whether the user may give a file to the group.
 func (u User) MayUseGroup(gid uint32) bool { return u.MayChown || slices.Contains(u.Groups, gid) }
 
+// MayRead reports whether the permission bits let the user read a file.
+func (u User) MayRead(st *Stat) bool {
+	switch {
+	case u.UID == 0:
+		return true
+	case u.UID == st.UID:
+		return st.Mode&0o400 != 0
+	case slices.Contains(u.Groups, st.GID):
+		return st.Mode&0o040 != 0
+	}
+	return st.Mode&0o004 != 0
+}
+
 // Shortfall returns the aspects in which have falls short of the best copy of
 // want that the user can make.
 func (u User) Shortfall(want, have Meta) Aspects {

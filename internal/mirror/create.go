@@ -58,7 +58,7 @@ func (w *worker) mayReplace(t *task, n *name) error {
 	}
 	err := w.run.pruner.Check(w.writer, n.at.dir.prune, w.destName(n.at), old, purpose)
 	if err != nil { // what is protected is not marked either
-		n.old.looksCurrent = false
+		n.old.mustBeMarked = false
 	}
 	return err
 }
@@ -162,10 +162,11 @@ func (w *worker) published(t *task, verb event.Verb, err error) {
 	}
 }
 
-// collided starts the task again if another run has brought the same entry meanwhile.
+// collided starts the task again if another run has brought the same entry meanwhile,
+// or if the entry has changed and may now be the newer.
 func (w *worker) collided(t *task, err error) bool {
 	const mostCollisions = 8
-	if !errors.Is(err, problem.NameTaken) || !w.run.cfg.Shared || t.collisions >= mostCollisions {
+	if !errors.Is(err, problem.NameTaken) || !w.run.cfg.Shared && !w.run.policy.Existing.KeepNewer || t.collisions >= mostCollisions {
 		return false
 	}
 	t.collisions++
@@ -180,7 +181,7 @@ func (w *worker) noteNew(t *task, n *name, right bool) {
 	if !src.Stat.IsFile() || !right {
 		return
 	}
-	w.writer.Record(e.Dir, e.Name, src, old != nil)
+	w.writer.Record(e.Dir, e.Name, src)
 	if old == nil || !old.copy.Inode.Stat.IsFile() {
 		return
 	}

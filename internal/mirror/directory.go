@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"errors"
 	"io/fs"
 
 	"ringsync/internal/dest"
@@ -92,8 +93,8 @@ func (w *worker) openCopy(listing *source.Listing, parent *directory) *dest.Dir 
 // openSubdirectory sees to it that a directory, not a symlink to one, stands at the name.
 func (w *worker) openSubdirectory(listing *source.Listing, parent *directory) (*dest.Dir, error) {
 	r, name, src := w.run, listing.Name, &listing.Inode.Stat
-	if r.pruner.IsSource(parent.prune, name) {
-		return nil, problem.IsSource
+	if err := r.pruner.MayEnter(parent.prune, name); err != nil {
+		return nil, err
 	}
 	var old *meta.Stat
 	if parent.copy.State() == dest.Existing {
@@ -140,7 +141,7 @@ func (w *worker) planDirectory(listing *source.Listing, d *directory, isForeign 
 		d.copy.Follow(&plan.DirectoryPlan{AllowedMeanwhile: ^uint32(0)})
 		return
 	}
-	facts := plan.DirectoryFacts{New: d.copy.State() != dest.Existing, Fixed: w.writer.Fixed(d.copy)}
+	facts := plan.DirectoryFacts{New: d.copy.State() != dest.Existing, Unsettable: w.writer.Unsettable(d.copy)}
 	w.facts = plan.Facts{Source: &listing.Inode, Copy: &plan.Copy{Inode: *d.copy.Found()}, FS: w.writer.Traits(d.copy, false)}
 	decided := plan.Directory(r.policy, &w.facts, facts)
 	for ; decided.Need.Any(); decided = plan.Directory(r.policy, &w.facts, facts) {
@@ -205,17 +206,25 @@ func (w *worker) examine(listing *source.Listing, d *directory, findExtras bool)
 	}
 	if findExtras {
 		r.pruner.NoteExtras(d.prune, contents.Extras)
-		for name, spelled := range contents.Respelled {
-			w.respell(d, spelled, name)
-		}
+	}
+	for name, spelled := range contents.Respelled {
+		w.respell(d, spelled, name, findExtras)
 	}
 	return nil
 }
 
-// respell gives an entry the source's spelling of its name. The old spelling counts as an extra.
-func (w *worker) respell(d *directory, from, to string) {
+// respell deals with an entry that a source name reaches under another spelling. If the
+// rules keep it, the source name fails. Otherwise, where extras go, it gets the source's spelling.
+func (w *worker) respell(d *directory, from, to string, extrasGo bool) {
 	var st meta.Stat
-	if found, _ := w.writer.Look(dest.Entry{Dir: d.copy, Name: from}, &st); !found || w.run.pruner.Check(w.writer, d.prune, from, &st, plan.Extra) != nil {
+	if found, _ := w.writer.Look(dest.Entry{Dir: d.copy, Name: from}, &st); !found {
+		return
+	}
+	why := w.run.pruner.Check(w.writer, d.prune, from, &st, plan.Extra)
+	if errors.Is(why, problem.Excluded) && d.clashes != nil {
+		d.clashes[to] = true
+	}
+	if why != nil || !extrasGo {
 		return
 	}
 	if err := w.writer.Respell(d.copy, from, to); err != nil {

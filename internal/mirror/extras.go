@@ -26,7 +26,7 @@ func (f extrasFinder) Enter(listing *source.Listing, above source.Dir) source.Di
 	if r.skip != nil && r.skip(listing) {
 		return nil
 	}
-	if parent != nil && (r.pruner.IsSource(parent.prune, listing.Name) || parent.clashes[listing.Name]) {
+	if parent != nil && (r.pruner.MayEnter(parent.prune, listing.Name) != nil || parent.clashes[listing.Name]) {
 		r.pruner.NoteUnread()
 		return nil
 	}
@@ -36,7 +36,9 @@ func (f extrasFinder) Enter(listing *source.Listing, above source.Dir) source.Di
 	}
 	d := r.newDirectory(parent, opened)
 	opened.Restore(plan.AfterDeleting(r.policy, opened.Found().Meta()))
-	listing.Expect = source.ToIgnore
+	if r.policy.User.UID == 0 || r.policy.Delete.Force { // Visit would have nothing to note
+		listing.Expect = source.ToIgnore
+	}
 	if opened.State() == dest.Existing {
 		_ = w.examine(listing, d, true) // which has reported it
 	}
@@ -55,6 +57,17 @@ func (f extrasFinder) open(parent *directory, name string) (*dest.Dir, error) {
 	return writer.MissingDir(parent.copy, name)
 }
 
+// Visit notes a new file that cannot be read, before its old copy is taken for an extra.
+func (f extrasFinder) Visit(entry source.Entry, st *meta.Stat) {
+	w, r := f.worker, f.worker.run
+	if !st.IsFile() || r.policy.User.MayRead(st) {
+		return
+	}
+	if found, _ := w.writer.Look(dest.Entry{Dir: entry.Dir.(*directory).copy, Name: entry.Name}, &meta.Stat{}); !found {
+		r.pruner.NoteUncopied(st)
+	}
+}
+
 func (f extrasFinder) Fail(err *fs.PathError, tree int) {
 	r := f.worker.run
 	r.pruner.NoteUnexamined(err.Path, r.source.Spell(tree, err.Path))
@@ -63,8 +76,7 @@ func (f extrasFinder) Fail(err *fs.PathError, tree int) {
 	}
 }
 
-func (f extrasFinder) WantsToLeave() bool           { return f.worker.WantsToLeave() }
-func (f extrasFinder) Visited(d source.Dir)         { f.worker.Visited(d) }
-func (f extrasFinder) Leave(d source.Dir)           { f.worker.Leave(d) }
-func (extrasFinder) Visit(source.Entry, *meta.Stat) {}
-func (extrasFinder) Idle()                          {}
+func (f extrasFinder) WantsToLeave() bool   { return f.worker.WantsToLeave() }
+func (f extrasFinder) Visited(d source.Dir) { f.worker.Visited(d) }
+func (f extrasFinder) Leave(d source.Dir)   { f.worker.Leave(d) }
+func (extrasFinder) Idle()                  {}

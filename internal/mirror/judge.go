@@ -30,7 +30,8 @@ func (w *worker) admit(t *task) {
 		case decision.Op == plan.Skip:
 			w.endName(t, n)
 		case decision.Why == problem.SourceDamaged:
-			w.failSource(t, n, decision.Why)
+			w.failAll(t, decision.Why)
+			return
 		case decision.Op == plan.Refuse:
 			w.failName(t, n, "replace", decision.Why)
 		default:
@@ -107,24 +108,30 @@ func (w *worker) reuse(t *task) {
 		case decision.Op == plan.Wait:
 			w.wait(t, o.copy.Inode.Stat.ID)
 			return
-		case decision.Op != plan.Create && w.take(t, n, o, snapshot, &decision):
-			return
+		case decision.Op == plan.Create:
+			o.rejected, o.differs, o.mustBeMarked = true, decision.LooksCurrent, o.mustBeMarked || decision.LooksCurrent
+			if snapshot > 0 && o.differs && !o.copy.Unreadable {
+				r.log.Warn(problem.At(problem.SnapshotDiffered, r.tree.SpellLinked(w.entry(n, snapshot))))
+			}
 		default:
-			o.rejected, o.differs, o.looksCurrent = true, decision.LooksCurrent, o.looksCurrent || decision.LooksCurrent
+			if ended := w.useCopy(t, n, o, snapshot, &decision); ended {
+				return
+			}
+			o.rejected = true
 		}
 	}
 	w.create(t)
 }
 
-// take carries out a decision to reuse a copy, and reports whether that ended the
+// useCopy carries out a decision to reuse a copy, and reports whether that ended the
 // task. Trouble with the copy is a reason to replace it, and not a failure.
-func (w *worker) take(t *task, n *name, o *offer, snapshot int, decision *plan.Decision) bool {
+func (w *worker) useCopy(t *task, n *name, o *offer, snapshot int, decision *plan.Decision) bool {
 	r, e, st := w.run, w.entry(n, snapshot), &o.copy.Inode.Stat
 	if r.cfg.Since != nil && snapshot == 0 && st.Links > o.copy.OwnNames && t.inode().Stat.Ctime.Compare(*r.cfg.Since) >= 0 {
 		r.log.Count(func(s *event.Summary) { s.MissedNames = true })
 	}
 	if st.IsFile() && w.writer.FlushKept(e) != nil {
-		o.looksCurrent = true
+		o.mustBeMarked = true
 		return false
 	}
 	keptID := st.ID
@@ -179,11 +186,11 @@ func (w *worker) linkFromSnapshot(t *task, n *name, from dest.Entry, st *meta.St
 
 func (w *worker) countKept(t *task, n *name) {
 	if n.old != nil {
-		n.old.looksCurrent = false
+		n.old.mustBeMarked = false
 	}
 	if t.inode().Stat.IsFile() {
 		w.run.log.Count(func(s *event.Summary) { s.Unchanged++ })
-		w.writer.Record(n.at.dir.copy, w.destName(n.at), t.inode(), false)
+		w.writer.Record(n.at.dir.copy, w.destName(n.at), t.inode())
 	}
 }
 

@@ -1,6 +1,9 @@
 package mirror
 
 import (
+	"errors"
+	"io/fs"
+
 	"ringsync/internal/dest"
 	"ringsync/internal/meta"
 	"ringsync/internal/plan"
@@ -28,7 +31,8 @@ func (w *worker) refreshed(t *task) {
 		w.run.pruner.NoteUnexamined(n.at.path(), w.run.source.Spell(n.at.tree, n.at.path()))
 		w.failSource(t, n, err)
 	}
-	if n.id = t.inode().Stat.ID; t.cursor > 0 {
+	n.id = t.inode().Stat.ID
+	if t.cursor > 0 {
 		w.refreshNext(t)
 		return
 	}
@@ -62,7 +66,7 @@ func (w *worker) look(t *task) {
 	var byInode offers
 	for i := range t.names {
 		n := &t.names[i]
-		wasStale := n.old != nil && n.old.looksCurrent
+		wasStale := n.old != nil && n.old.mustBeMarked
 		n.old, n.inSnapshots = nil, nil
 		if n.at.dir.copy.State() == dest.Created && t.collisions == 0 {
 			continue
@@ -71,7 +75,7 @@ func (w *worker) look(t *task) {
 		if n.old, err = w.offerAt(t, w.entry(n, 0), &byInode); err != nil {
 			w.failName(t, n, "replace", err)
 		} else if n.old != nil {
-			n.old.looksCurrent = n.old.looksCurrent || wasStale && t.mismatches > 0 // reuse will not judge it again
+			n.old.mustBeMarked = n.old.mustBeMarked || wasStale && t.mismatches > 0 // reuse will not judge it again
 			if firstExisting < 0 {
 				firstExisting = i
 			}
@@ -173,6 +177,10 @@ func (w *worker) factsAt(t *task, n *name, o *offer) *plan.Facts {
 func (w *worker) learn(t *task, e dest.Entry, need plan.Need, want *meta.Meta, step func(*worker, *task)) bool {
 	if need.Source == 0 {
 		w.writer.Learn(e, &w.facts, need.Copy, want)
+		if w.run.log.Stopped() { // reading was cut short, which says nothing about the copy
+			w.end(t)
+			return false
+		}
 		return true
 	}
 	t.interrupted = step
@@ -184,12 +192,12 @@ func (w *worker) learned(t *task) {
 	switch err := t.request.Result.Err; {
 	case err == nil:
 		t.interrupted(w, t)
-	case !w.retried(t, err): // every name would fail alike
-		for i := range t.names {
-			if n := &t.names[i]; !n.ended {
-				w.failSource(t, n, err)
-			}
+	case errors.Is(err, fs.ErrNotExist) && len(t.names) > 1: // only the leader's name has gone
+		w.failSource(t, &t.names[0], err)
+		if w.dropEnded(t) {
+			w.restart(t)
 		}
-		w.end(t)
+	case !w.retried(t, err): // every name would fail alike
+		w.failAll(t, err)
 	}
 }

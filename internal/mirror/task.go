@@ -35,8 +35,8 @@ type name struct {
 type offer struct {
 	copy     plan.Copy
 	rejected bool
-	// looksCurrent says that it has the source's size and time, but cannot be trusted.
-	looksCurrent bool
+	// mustBeMarked says that it has the source's size and time, but cannot be trusted.
+	mustBeMarked bool
 	differs      bool // and that is because its content does
 }
 
@@ -113,6 +113,7 @@ func (w *worker) handOver(from *task, names ...name) {
 	}
 	t := w.newTask()
 	t.names, t.request.Inode.Stat = append(t.names, names...), from.inode().Stat
+	t.inOrder = from.inOrder // the last round of waiting may be over
 	w.restart(t)
 }
 
@@ -142,7 +143,7 @@ func (w *worker) endName(t *task, n *name) {
 	if n.ended {
 		return
 	}
-	if n.old != nil && n.old.looksCurrent {
+	if n.old != nil && n.old.mustBeMarked {
 		w.writer.MarkStale(w.entry(n, 0), &n.old.copy.Inode.Stat)
 	}
 	n.ended = true
@@ -179,11 +180,21 @@ func (w *worker) failName(t *task, n *name, op string, err error) {
 // failSource gives up on one name, for a reason in the source.
 func (w *worker) failSource(t *task, n *name, err error) {
 	if errors.Is(err, problem.SourceDamaged) && n.old != nil {
-		n.old.looksCurrent = false
+		n.old.mustBeMarked = false
 	}
 	w.run.pruner.NoteUncopied(&t.inode().Stat)
 	w.run.sourceFailed("read", n.at.tree, n.at.path(), err)
 	w.endName(t, n)
+}
+
+// failAll gives up on every name that is left, for a reason in the source, and ends the task.
+func (w *worker) failAll(t *task, err error) {
+	for i := range t.names {
+		if n := &t.names[i]; !n.ended {
+			w.failSource(t, n, err)
+		}
+	}
+	w.end(t)
 }
 
 // retried starts the task again if that may help with the source's error.

@@ -61,7 +61,7 @@ func Inside(mounts fsx.Mounts, outer, inner string) []string {
 	for _, alias := range mounts.Aliases(inner) {
 		for above := alias; ; above = filepath.Dir(above) {
 			st, err := stat(above)
-			if above == outer || err == nil && outerErr == nil && fsx.IDOf(&st) == fsx.IDOf(&outerStat) {
+			if err == nil && outerErr == nil && fsx.IDOf(&st) == fsx.IDOf(&outerStat) || AreSpellings(above, outer) {
 				path, _ := fsx.Within(above, alias)
 				paths = append(paths, path)
 				break
@@ -74,12 +74,16 @@ func Inside(mounts fsx.Mounts, outer, inner string) []string {
 	return paths
 }
 
-// Steps returns the real paths of all that a path depends on: where it leads,
-// and each symlink that its spelling passes through.
+// Steps returns the real paths of all that a path depends on: where it leads, and its Symlinks.
 func Steps(spelled string) (steps []string) {
 	if end, err := Real(spelled); err == nil {
 		steps = append(steps, end)
 	}
+	return append(steps, Symlinks(spelled)...)
+}
+
+// Symlinks returns the real paths of the symlinks that a path's spelling passes through.
+func Symlinks(spelled string) (steps []string) {
 	for path := spelled; path != "." && path != "/"; {
 		dir, name := Split(path)
 		if st, err := fsx.At(unix.AT_FDCWD, dir+"/"+name).Stat(); err == nil && fsx.IsSymlink(&st) {

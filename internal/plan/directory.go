@@ -37,9 +37,9 @@ func (k *Keeping) MkdirMode(sourceMode uint32) uint32 {
 type DirectoryFacts struct {
 	// New says that this run made it.
 	New bool
-	// Fixed is the metadata of a destination's root that nobody here can set:
+	// Unsettable is the metadata of a destination's root that nobody here can set:
 	// on FAT it has no time, and on a shared disk it belongs to someone else.
-	Fixed meta.Aspects
+	Unsettable meta.Aspects
 }
 
 // DirectoryPlan is the metadata to give a directory once all in it is done.
@@ -68,8 +68,8 @@ func Directory(p *Policy, f *Facts, d DirectoryFacts) DirectoryPlan {
 
 	result.Want, result.Shortfall, result.Need = compareMetadata(p, f)
 	if !p.Keep.Exact {
-		result.Unkept = result.Want.Diff(f.Copy.Inode.Meta()) & d.Fixed
-		result.Shortfall &^= d.Fixed
+		result.Unkept = result.Want.Diff(f.Copy.Inode.Meta()) & d.Unsettable
+		result.Shortfall &^= d.Unsettable
 	}
 	if worthTrial(f, result.Shortfall) {
 		result.Need = Need{Copy: f.Copy.Inode.lacks(Trial)}

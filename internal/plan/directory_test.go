@@ -46,7 +46,7 @@ func TestWhenADirectoryIsRepaired(t *testing.T) {
 		f := w.facts()
 		var got plan.DirectoryPlan
 		w.answer(t, f, func() plan.Need {
-			got = plan.Directory(&w.policy, f, plan.DirectoryFacts{Fixed: c.fixed})
+			got = plan.Directory(&w.policy, f, plan.DirectoryFacts{Unsettable: c.fixed})
 			return got.Need
 		})
 		if meanwhile := 0o644 & got.AllowedMeanwhile; got.Shortfall != c.shortfall || got.Unkept != c.unkept || meanwhile != c.meanwhile {

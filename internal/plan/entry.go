@@ -53,7 +53,7 @@ func Admit(p *Policy, f *Facts) Decision {
 		return Decision{Op: Create}
 	}
 
-	content, need := compareContent(p, f)
+	content, need := compareWithRecord(p, f)
 	switch {
 	case need.Any():
 		return Decision{Need: need}
@@ -73,8 +73,18 @@ func needSum(p *Policy, f *Facts) Need {
 	return Need{}
 }
 
+// compareWithRecord is compareContent, with all that sourceIsDamaged needs.
+func compareWithRecord(p *Policy, f *Facts) (contentVerdict, Need) {
+	src, copied := &f.Source.Stat, &f.Copy.Inode
+	isCutShort := src.IsFile() && copied.Stat.IsFile() && src.Size < copied.Stat.Size && src.Mtime == copied.Stat.Mtime
+	if f.Recorded != nil && isCutShort && copied.lacks(Sum) != 0 {
+		return otherContent, Need{Copy: Sum}
+	}
+	return compareContent(p, f)
+}
+
 // sourceIsDamaged lets an earlier manifest decide between a source and a copy
-// that differ though their size and time say that neither has changed.
+// that differ though their time says that neither has changed.
 func sourceIsDamaged(f *Facts, content contentVerdict) bool {
 	copied := &f.Copy.Inode
 	if f.Recorded == nil || f.Copy.Unreadable || copied.lacks(Sum) != 0 || copied.Sum != *f.Recorded {
@@ -91,7 +101,7 @@ func Reuse(p *Policy, f *Facts) Decision {
 	if c.Inode.Stat.ID == f.Source.Stat.ID { // a link to the source's own inode would be no copy
 		return Decision{Op: Create}
 	}
-	content, need := compareContent(p, f)
+	content, need := compareWithRecord(p, f)
 	switch {
 	case need.Any():
 		return Decision{Need: need}

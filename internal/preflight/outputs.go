@@ -41,9 +41,11 @@ func (s *Site) fromDest(path string) string {
 }
 
 // reserve keeps a path from being changed, with the symlinks that it passes through.
-func (s *Site) reserve(spelled string) {
-	for _, step := range operand.Steps(spelled) {
-		s.Reserved.Add(s.inDest(step)...)
+func (s *Site) reserve(spelled string) { s.reserveEach(operand.Steps(spelled)) }
+
+func (s *Site) reserveEach(realPaths []string) {
+	for _, path := range realPaths {
+		s.Reserved.Add(s.inDest(path)...)
 	}
 }
 
@@ -114,7 +116,7 @@ func (s *Site) locateManifest(path string) error {
 	s.Places.ManifestDir, s.Places.ManifestName = dest.Spelled{Place: place, Path: dir}, name
 	s.reserve(path)
 	s.noteOutput(s.manifestPath())
-	if err := unix.Faccessat(place.Base, ".", unix.W_OK, 0); err != nil {
+	if err := unix.Faccessat(place.Base, ".", unix.W_OK, 0); err != nil && !s.opensUp(place) {
 		return problem.Entry("write manifest in", dir, err)
 	}
 	switch st, err := fsx.At(place.Base, name).Stat(); {
@@ -125,6 +127,12 @@ func (s *Site) locateManifest(path string) error {
 		return problem.At(problem.ManifestWouldClobber, path)
 	}
 	return nil
+}
+
+// opensUp reports a directory that the run makes writable for as long as it writes there.
+func (s *Site) opensUp(place *operand.Place) bool {
+	st, err := fsx.FD(place.Base).Stat()
+	return err == nil && st.Mode&unix.S_IWUSR == 0 && int(st.Uid) == os.Geteuid() && !s.paths.Pair.IsFile() && len(s.inDest(place.Real)) > 0
 }
 
 // manifestPath is real, or empty if there is no manifest.

@@ -41,6 +41,10 @@ func (s *Site) checkSource(root string, selection walk.Options) (err error) {
 	if err := s.checkOverlap(src); err != nil {
 		return err
 	}
+	s.realSources = append(s.realSources, src.real)
+	if s.Places.Root.Place.Exists() {
+		s.reserveEach(operand.Symlinks(root))
+	}
 	s.dropSnapshots(func(snapshot string) bool {
 		_, inside := src.pathTo(snapshot, true)
 		return inside || !src.pair.IsFile() && len(operand.Inside(s.Mounts, snapshot, src.real)) > 0
@@ -69,7 +73,6 @@ func (s *Site) checkOverlap(src *sourceTree) error {
 	case len(paths) > 0:
 		s.Sources.Add(paths...)
 		s.sourceRoots = append(s.sourceRoots, src.real)
-		s.reserve(src.spelled)
 		return nil
 	}
 	if path, inside := src.pathTo(realDest, true); inside {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -45,6 +46,7 @@ type Site struct {
 	Warnings []*problem.Problem
 
 	paths       Paths
+	realSources []string
 	sourceRoots []string // the real paths of sources that lie in the destination
 }
 
@@ -128,4 +130,19 @@ func (s *Site) Close() {
 	for _, held := range append([]dest.Spelled{s.Places.Root, s.Places.Backups, s.Places.ManifestDir}, s.Places.Snapshots...) {
 		held.Place.Close()
 	}
+}
+
+// LostMount returns a mount below a source that has gone since the check, if there is one.
+func (s *Site) LostMount() string {
+	for _, root := range s.realSources {
+		before := s.Mounts.Below(root)
+		if len(before) == 0 {
+			continue
+		}
+		now := fsx.ReadMounts().Below(root)
+		if i := slices.IndexFunc(before, func(point string) bool { return !slices.Contains(now, point) }); i >= 0 {
+			return before[i]
+		}
+	}
+	return ""
 }

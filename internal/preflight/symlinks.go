@@ -26,8 +26,8 @@ func (s *Site) isOutput(realPath string) bool {
 	return realPath == s.manifestPath() || backups != nil && s.holds(backups.Real, realPath)
 }
 
-// Matters reports whether the run may write to a real path, or link from it.
-func (s *Site) Matters(realPath string) bool {
+// IsWrittenOrLinked reports whether the run may write to a real path, or link from it.
+func (s *Site) IsWrittenOrLinked(realPath string) bool {
 	holdsIt := func(snapshot dest.Spelled) bool { return s.holds(snapshot.Place.Real, realPath) }
 	return s.IsWritten(realPath) || s.isManifestDir(realPath) || slices.ContainsFunc(s.Places.Snapshots, holdsIt)
 }

@@ -27,6 +27,7 @@ const (
 	LeadsIntoDest   // a followed symlink leads to where the run writes
 	NameClash       // the destination takes the name for another's
 	NameTaken       // the name appeared while its entry was being made
+	Unmounted       // a mount in the source went during the run
 	Changing        // the source would not hold still
 	SourceDamaged   // the source differs from the manifest, and its copy does not
 	ReadBackWrong   // the copy differs from what was written to it
@@ -51,6 +52,7 @@ const (
 	Vanished           // Path
 	Grew               // Path
 	ContentDiffered    // Path had its source's size and time, and was replaced
+	SnapshotDiffered   // likewise Path in a snapshot, which was not linked
 	Untrusted          // Path looks current, is not, and could not be marked
 	BadCopyRemoved     // Path
 	SameInode          // Path is a hard link to its source
@@ -64,6 +66,7 @@ const (
 	LinkRefused        // Path, Err
 	ManifestNotWritten // Path
 	NotAManifest       // Path is about to be replaced
+	ManifestUnreadable // Path, Err; likewise
 	RecordDiffers      // Path differs from its line in the manifest, though it is older
 	RecordsDropped     // Count lines of the manifest at Path, the first for Other, are of files that are still there
 	RecordsWithoutFile // likewise, of files that are gone

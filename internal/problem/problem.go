@@ -32,7 +32,6 @@ type Role int
 const (
 	Backups Role = iota + 1
 	Manifest
-	Snapshot
 	RequiredMount
 )
 

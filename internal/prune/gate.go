@@ -22,6 +22,8 @@ type Protection struct {
 	Reserved, Sources dest.PathSet
 	// AboveOutputs is the directories that the backups or the manifest lie below.
 	AboveOutputs dest.PathSet
+	// BackupSuffix is set if backups stay beside their originals, where they replace that name too.
+	BackupSuffix string
 	// OtherDevices and OtherMounts keep deletion out of those.
 	OtherDevices, OtherMounts bool
 }
@@ -78,12 +80,20 @@ func (p *Pruner) zoneOf(d *dest.Dir, name string) plan.Zone {
 	return plan.Ordinary
 }
 
-// IsSource reports a name that is part of a source, so that not even a directory there is entered.
-func (p *Pruner) IsSource(d *Dir, name string) bool { return p.zoneOf(d.Dest, name) == plan.SourceZone }
+// MayEnter returns why not even a directory at the name may be entered, or nil.
+func (p *Pruner) MayEnter(d *Dir, name string) error {
+	if why := plan.MayRemove(p.policy, plan.Removal{Purpose: plan.Outdated, Zone: p.zoneOf(d.Dest, name)}); why != problem.None {
+		return why
+	}
+	return nil
+}
 
 // Check returns why an entry must stay as it is, or nil if it may be removed or replaced.
 func (p *Pruner) Check(w *dest.Writer, d *Dir, name string, st *meta.Stat, purpose plan.Purpose) error {
 	r := plan.Removal{Purpose: purpose, Zone: max(d.zone, p.zoneOf(d.Dest, name))}
+	if suffix := p.protection.BackupSuffix; suffix != "" && !st.IsDir() {
+		r.Zone = max(r.Zone, p.zoneOf(d.Dest, name+suffix))
+	}
 	if purpose != plan.Outdated {
 		r.Excluded = p.isExcluded(w, d, name, st.IsDir())
 		r.LeadsToReserved = p.protection.AboveOutputs.Has(d.Dest, name)

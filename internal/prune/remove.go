@@ -19,7 +19,7 @@ func (p *Pruner) RemoveDirectory(w *dest.Writer, parent *Dir, name string) error
 	}
 	defer w.Release(opened)
 	if p.policy.Delete.When == plan.NotAtAll { // it was found empty
-		opened.Close()
+		opened.EndUse()
 	} else if !p.empty(w, p.Enter(parent, opened), true) {
 		return problem.HoldsProtected
 	}
@@ -104,7 +104,7 @@ func (p *Pruner) empty(w *dest.Writer, d *Dir, early bool) bool {
 		p.rulesIn(w, d)
 	}
 	contents, err := w.Examine(d.Dest, nil, true)
-	d.Dest.Close()
+	d.Dest.EndUse()
 	if err != nil {
 		w.Fail("list", d.Dest, "", err)
 		return false

@@ -29,9 +29,13 @@ func (p *Pruner) NoteUncopied(st *meta.Stat) {
 }
 
 // NoteUnexamined records a source path that could hold anything, since it could
-// not be read or has vanished. That is harmless if an earlier run has copied it.
+// not be read or has vanished. That is harmless only if an earlier run has copied it,
+// and as a file: anything may have been moved into a directory since.
 func (p *Pruner) NoteUnexamined(path, spelled string) {
-	if p.policy.Delete.When != plan.NotAtAll && !p.tree.Has(path) {
+	if p.policy.Delete.When == plan.NotAtAll {
+		return
+	}
+	if st, found := p.tree.Find(path); !found || st.IsDir() {
 		p.NoteUnknown(spelled)
 	}
 }

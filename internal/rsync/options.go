@@ -19,7 +19,7 @@ func (c *command) describe(t *transfer, rules *filter.Rules) (spec job.Spec, env
 	makesPath := c.mkpath && t.missing > 0
 	spec = job.Spec{
 		Paths:   preflight.Paths{Pair: pair, Snapshots: c.linkDests, MakeParents: makesPath, SourceMayBeInDest: true},
-		Root:    job.Root{From: t.top, IsForeign: t.top == "", IsFound: makesPath},
+		Root:    job.Root{From: t.top, IsForeign: t.top == "", CountsAsOld: makesPath},
 		Policy:  c.policy(t),
 		Copying: job.Copying{BytesPerSecond: c.bytesPerSecond, MakeHoles: c.sparse, AcceptChanges: true},
 		DryRun:  c.dryRun, Flush: c.fsync, Locking: job.Shared, Guards: job.NoGuards,

@@ -91,6 +91,17 @@ func (r *reader) openSource(f *fetch) error {
 	return readXattrs(&req.Inode, fsx.FD(f.src))
 }
 
+// openEngine tries once.
+func (r *reader) openEngine() error {
+	if r.engine == nil && r.engineErr == nil {
+		opened, err := r.local.opts.Transfer.OpenEngine(r.pace)
+		if r.engineErr = os.NewSyscallError("open engine for", err); err == nil {
+			r.engine = opened
+		}
+	}
+	return r.engineErr
+}
+
 // prepare makes the target, and works out what the engine is to move.
 func (r *reader) prepare(f *fetch) (job engine.Job, err error) {
 	req, st := f.req, &f.req.Inode.Stat
@@ -101,12 +112,8 @@ func (r *reader) prepare(f *fetch) (job engine.Job, err error) {
 	if f.dst = job.Dst; f.dst < 0 || req.learned.unsized {
 		return job, nil
 	}
-	if r.engine == nil {
-		opened, err := r.local.opts.Transfer.OpenEngine(r.pace)
-		if err != nil {
-			return job, err
-		}
-		r.engine = opened
+	if err := r.openEngine(); err != nil {
+		return job, err
 	}
 	r.awaitWriters(f.src, st, false)
 

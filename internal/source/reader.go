@@ -28,9 +28,10 @@ type reader struct {
 	opened     int     // the file that is being visited, if it is open already
 	openedName string
 
-	engine engine.Engine // opened for the first fetch
-	copied []*fetch      // the engine has finished with these
-	spare  []*fetch
+	engine    engine.Engine // opened for the first fetch
+	engineErr error
+	copied    []*fetch // the engine has finished with these
+	spare     []*fetch
 
 	kinds   fsx.Kinds
 	hasher  digest.Reader

@@ -55,6 +55,7 @@ type watcher struct {
 	rounds     int
 	wholeSince meta.Time // when the last complete run began
 	wantsWhole bool      // the last run could not see all that it needed
+	hasSpared  bool      // the last run kept an extra, for a reason that only a complete run sees
 	linkedInto []source.Link
 	nextAll    time.Time // zero for never
 }
@@ -111,6 +112,7 @@ func (w *watcher) round(ctx context.Context, dirty changes) error {
 	}
 	w.events.endRound(summary.Failed == 0)
 	w.linkedInto, w.wantsWhole = result.LinkedInto, w.wantsWhole || !whole && summary.MissedNames
+	w.hasSpared = summary.Spared > 0
 	w.busy.postpone(summary.Busy, start)
 	w.retry.after(summary, dirty, took)
 	w.scheduleRescan(whole, took)
@@ -130,7 +132,9 @@ func (w *watcher) prepare(dirty changes) (job.Spec, job.Env, error) {
 	// Each directory is watched before it is listed, so nothing falls between.
 	env.Select.Opened = w.events.watch
 	spec.Keep, env.Skip = w.mounts.beginRound(pair.SrcDir), w.mounts.isAway
-	spec.Postponed = w.busy.resting()
+	if spec.Paths.Manifest == "" { // it would lose their lines
+		spec.Postponed = w.busy.resting()
+	}
 	env.Sink = w.repeats.filter(env.Sink, w.retry.isPending())
 	if w.rounds == 0 {
 		env.KeepRoot = w.trees.keep
@@ -142,7 +146,7 @@ func (w *watcher) prepare(dirty changes) (job.Spec, job.Env, error) {
 		spec.Locking = job.AlreadyHeld
 	}
 	// A list of the user's own cannot be narrowed, and a manifest needs every file.
-	if !dirty.all && env.Select.List == nil && spec.Paths.Manifest == "" {
+	if !dirty.all && !w.hasSpared && env.Select.List == nil && spec.Paths.Manifest == "" {
 		env.Select.List, spec.Partial = dirty.list(), job.Partial{Since: new(w.wholeSince), LinkedInto: w.linkedInto}
 	}
 	return spec, env, nil
@@ -152,10 +156,13 @@ func refusesDeletion(err error) bool {
 	return errors.Is(err, problem.Overridable) || errors.Is(err, problem.TooMany) || errors.Is(err, problem.CannotCount)
 }
 
-// mayDelete takes an empty source, or one whose mounts changed under the walk,
+// mayDelete takes a source with nothing but junk names, or one whose mounts changed under the walk,
 // for absent rather than emptied.
 func (w *watcher) mayDelete(src source.Source) bool {
-	for _, err := range src.Names(".") {
+	for name, err := range src.Names(".") {
+		if err == nil && plan.IsJunk(name) {
+			continue
+		}
 		w.wantsWhole = w.mounts.haveChanged()
 		return err == nil && !w.wantsWhole
 	}

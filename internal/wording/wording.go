@@ -89,7 +89,7 @@ func ending(p *problem.Problem) string {
 }
 
 func flagFor(role problem.Role) string {
-	return [...]string{problem.Backups: "--backup-dir", problem.Manifest: "--manifest", problem.Snapshot: "--link-dest", problem.RequiredMount: "--require-mount"}[role]
+	return [...]string{problem.Backups: "--backup-dir", problem.Manifest: "--manifest", problem.RequiredMount: "--require-mount"}[role]
 }
 
 // Verb returns the word for an action, which is promised to programs.
