@@ -50,8 +50,9 @@ type Dir struct {
 	stagedAbove *Dir   // the nearest that was
 	unpublished string // the temporary name that it is left with, after a failure
 
-	holds     atomic.Int64
-	sweepOnce sync.Once // of its counterpart among the backups
+	hasLeftover atomic.Bool // so it must not get the mtime that tells the next run to skip its listing
+	holds       atomic.Int64
+	sweepOnce   sync.Once // of its counterpart among the backups
 
 	mu      sync.Mutex
 	fd      int
@@ -224,7 +225,7 @@ func (d *Dir) applyOwn(fd int) error {
 	if err != nil {
 		return err
 	}
-	if t.policy.Compare.WithinWindow(want.Mtime, &have.Stat) {
+	if t.policy.Compare.WithinWindow(want.Mtime, &have.Stat) || d.hasLeftover.Load() {
 		want.Ignored |= meta.Mtime
 	}
 	lost, err := t.apply(ref, want, have.Meta(), d.fs)

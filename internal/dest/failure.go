@@ -22,7 +22,7 @@ func (w *Writer) Fail(op string, d *Dir, name string, err error) {
 	}
 	isFull := problem.IsErrno(err, unix.ENOSPC, unix.EDQUOT)
 	t.log.Count(func(s *event.Summary) {
-		s.MayPass = s.MayPass || isFull || isOutage(err) || errors.Is(err, problem.BackupFailed)
+		s.MayPass = s.MayPass || isFull || isOutage(err) || errors.Is(err, problem.BackupFailed) || errors.Is(err, problem.NameTaken)
 		if t.cfg.DryRun && errors.Is(err, unix.EACCES) {
 			s.Unseen = path
 		}

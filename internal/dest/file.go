@@ -29,6 +29,7 @@ type File struct {
 	inStagedDir bool  // so its own name serves as the temporary one
 	serial      int   // the order in which the writer's files were made
 	noRoom      error // what ENOSPC will mean, if it comes
+	batched     bool  // it counts in Tree.batched
 	flushed     bool  // with the rest of its batch
 }
 
@@ -146,6 +147,9 @@ func (f *File) Discard() {
 		return
 	}
 	gone := f.staged.discard()
+	if f.batched {
+		f.dir.tree.batched.Add(-1)
+	}
 	if f.inStagedDir {
 		f.writer.fileEnded(f.dir, !gone)
 	}

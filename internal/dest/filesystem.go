@@ -22,9 +22,6 @@ type filesystem struct {
 	needsName atomic.Bool // it cannot make a file without a name
 	flushFD   int         // opened before any write, so that syncfs sees all errors; -1 if not needed
 
-	tryRename sync.Once
-	renames   bool // directories, on FUSE
-
 	learn    sync.Once
 	learned  atomic.Bool
 	traits   plan.Traits

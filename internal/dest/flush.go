@@ -11,7 +11,10 @@ import (
 	"ringsync/internal/problem"
 )
 
-const maxBatchBytes = 256 << 20
+const (
+	maxBatchFiles = 1024
+	maxBatchBytes = 256 << 20
+)
 
 // batch is the complete files that wait for one flush. None takes its name
 // before it is on the disk, so a power cut leaves the old file or the new.
@@ -28,16 +31,19 @@ func (w *Writer) Defer(f *File, bytes int64) (deferred, full bool) {
 	if !cfg.Flush || cfg.DryRun {
 		return false, false
 	}
+	writers := w.tree.writers.Load()
 	if len(b.files) == 0 {
 		// Until a batch is published, the files that it replaces take up room too.
 		b.room = maxBatchBytes
 		if free, _, ok := fsx.Space(f.staged.fd); ok {
-			b.room = min(b.room, free/int64(4*cfg.Writers))
+			b.room = min(b.room, free/(4*writers))
 		}
 	}
 	const blockAllowance = 32 << 10
 	b.files, b.room = append(b.files, f), b.room-bytes-blockAllowance
-	return true, len(b.files) >= cfg.BatchFiles || b.room <= 0
+	f.batched = true
+	inAll, limit := w.tree.batched.Add(1), int64(cfg.BatchFiles)
+	return true, int64(len(b.files)) >= min(maxBatchFiles, limit/writers) || inAll >= limit || b.room <= 0
 }
 
 // Flush flushes each filesystem of the batch once, where that is enough. If it

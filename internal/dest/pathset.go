@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 
+	"ringsync/internal/fsx"
 	"ringsync/internal/plan"
 )
 
@@ -35,4 +36,14 @@ func (s *PathSet) HasPath(path string, folds bool) bool {
 func (s *PathSet) Has(d *Dir, name string) bool {
 	// The name alone rules most entries out, without the cost of spelling a deep path.
 	return !s.IsEmpty() && s.names[plan.FoldKey(cmp.Or(name, d.name))] && s.HasPath(d.PathOf(name), d.mayFold)
+}
+
+// HasAtOrBelow reports whether the set has the path, or one below it.
+func (s *PathSet) HasAtOrBelow(path string) bool {
+	for member := range s.exact {
+		if _, inside := fsx.Within(path, member); inside {
+			return true
+		}
+	}
+	return false
 }

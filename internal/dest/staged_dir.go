@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/fsx"
+	"ringsync/internal/problem"
 )
 
 // A new directory can be staged as a whole. It is made under a temporary name,
@@ -41,7 +42,7 @@ type stagedDir struct {
 // StageDir is MakeDir for a directory whose files are about to be copied. EndVisit must follow.
 func (w *Writer) StageDir(parent *Dir, name string) (*Dir, error) {
 	t := w.tree
-	if t.cfg.DryRun || t.cfg.Shared || parent.depth >= maxStagedDepth || t.places.AboveOutputs.Has(parent, name) || !parent.canRenameDirectories() {
+	if !t.mayStageIn(parent) || t.places.AboveOutputs.Has(parent, name) {
 		return w.MakeDir(parent, name, 0o700)
 	}
 	if !parent.fs.kind.IsNative() {
@@ -77,32 +78,16 @@ func (d *Dir) makeStaged() (err error) {
 	return err
 }
 
-// canRenameDirectories reports whether a directory in this one can be renamed
-// while files in it are open. SMB cannot, and some FUSE filesystems never can.
-func (d *Dir) canRenameDirectories() bool {
-	fs := d.fs
-	if !fs.kind.IsFUSE() || fs.fatLike {
-		return fs.kind.IsNative() || fs.kind.IsNFS() || fs.kind == unix.OVERLAYFS_SUPER_MAGIC
+// mayStageIn reports whether a new directory in this one can be staged.
+func (t *Tree) mayStageIn(parent *Dir) bool {
+	// Files that wait for a flush would keep the directory, and all that is done below it, without a name.
+	if t.cfg.DryRun || t.cfg.Shared || t.cfg.Flush || parent.depth >= maxStagedDepth {
+		return false
 	}
-	fs.tryRename.Do(func() {
-		_ = d.With(func(fd int) error {
-			d.touch()
-			first, second := d.tree.temps.name(fd), d.tree.temps.name(fd)
-			if err := first.Mkdir(0o700); err != nil {
-				return err
-			}
-			file, err := fsx.Open(fd, first.Name+"/trial", unix.O_CREAT|unix.O_WRONLY, 0o600, false)
-			if err == nil {
-				fs.renames = first.RenameTo(second, false) == nil
-				fsx.Close(file)
-			}
-			if fs.renames {
-				first = second
-			}
-			return removeScratchDirectory(first)
-		})
-	})
-	return fs.renames
+	// It is renamed while other workers are busy in it. SMB refuses that, and a
+	// FUSE server that works by path may lose track of their files.
+	kind := parent.fs.kind
+	return kind.IsNative() || kind.IsNFS() || kind == unix.OVERLAYFS_SUPER_MAGIC
 }
 
 // admit reports whether a file is to be written straight into the directory. If so, fileEnded must follow.
@@ -132,7 +117,7 @@ func (w *Writer) fileEnded(d *Dir, leftover bool) {
 // KeepsDirsWaiting reports whether a directory's name waits for one of this writer's files.
 func (w *Writer) KeepsDirsWaiting() bool { return w.inStagedDirs > 0 }
 
-// EndVisit is Close for the one who opened the directory, once all its own files have been started.
+// EndVisit is EndUse for the one who opened the directory, once all its own files have been started.
 func (w *Writer) EndVisit(d *Dir) {
 	if d.wasStaged {
 		w.updateStaged(d, func(s *stagedDir) { s.full = true })
@@ -176,7 +161,9 @@ func (w *Writer) publishDir(d *Dir, s *stagedDir) {
 // discardUnpublished completes a directory that could not take its name.
 func (w *Writer) discardUnpublished(d *Dir) {
 	d.EndUse()
-	_ = w.removeStagedTree(d.parent, d.unpublished) // failing that, the next run does
+	if w.removeStagedTree(d.parent, d.unpublished) != nil {
+		d.parent.hasLeftover.Store(true)
+	}
 	d.parent.EndUse()
 }
 
@@ -220,5 +207,12 @@ func (w *Writer) clearStagedLeftover(d *Dir, at fsx.Ref) error {
 	if err := at.RenameTo(own, false); err != nil {
 		return err
 	}
-	return w.removeStagedTree(d, own.Name)
+	err := w.removeStagedTree(d, own.Name)
+	if err != nil {
+		now := unix.Timespec{Nsec: unix.UTIME_NOW}
+		_ = own.SetTimes(now, now) // the rename has parted its times, as if it were a finished copy
+		d.hasLeftover.Store(true)
+		w.tree.log.Warn(&problem.Problem{Code: problem.LeftoverStays, Path: d.Spell(own.Name), Err: err})
+	}
+	return err
 }

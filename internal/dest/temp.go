@@ -2,6 +2,7 @@ package dest
 
 import (
 	"math/rand/v2"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
@@ -57,7 +58,7 @@ type leftover int
 const (
 	removed   leftover = iota
 	inUse              // or it could not be removed
-	lookalike          // a directory that no run owns, with more in it than a run would leave
+	lookalike          // no run owns it, but it is not as a run would leave it, or this run needs it
 )
 
 // clearLeftover removes a temporary entry of the open directory if its run has ended.
@@ -70,7 +71,9 @@ func (w *Writer) clearLeftover(d *Dir, name string) leftover {
 		return removed
 	case err != nil || !d.tree.temps.isAbandoned(at, &st):
 		return inUse
-	case fsx.IsDir(&st) && !parsed.Staged && !isScratchDirectory(at):
+	case d.tree.protectsAtOrBelow(d, name):
+		return lookalike
+	case fsx.IsDir(&st) && (!parsed.Staged || wasGivenTimes(&st)) && !isScratchDirectory(at):
 		return lookalike
 	case d.tree.cfg.DryRun:
 		return removed
@@ -88,6 +91,13 @@ func (w *Writer) clearLeftover(d *Dir, name string) leftover {
 		return inUse
 	}
 	return removed
+}
+
+// wasGivenTimes tells the finished copy of a directory from one in which only entries have been made.
+func wasGivenTimes(st *unix.Stat_t) bool { return st.Mtim != st.Ctim }
+
+func (t *Tree) protectsAtOrBelow(d *Dir, name string) bool {
+	return slices.ContainsFunc(t.cfg.Protected, func(s PathSet) bool { return s.HasAtOrBelow(d.PathOf(name)) })
 }
 
 // sweep removes the files that killed runs have left in a directory beside the tree.

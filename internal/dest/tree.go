@@ -41,8 +41,11 @@ type Config struct {
 	// KeepRecords keeps the manifest's lines for files that this run does not cover.
 	KeepRecords bool
 
-	// BatchFiles is the most files that one of the Writers holds open for a flush.
-	BatchFiles, Writers int
+	// Protected is paths that are no leftovers, whatever their names.
+	Protected []PathSet
+
+	// BatchFiles is the most files that the Writers together hold open for a flush.
+	BatchFiles int
 }
 
 // Places is where a run writes and links from. The places stay the caller's to close.
@@ -83,6 +86,8 @@ type Tree struct {
 	manifest    *manifestFile // nil if none is written
 	linksByProc atomic.Bool   // the kernel will not link a descriptor itself
 	unpublished atomic.Pointer[Dir]
+	writers     atomic.Int64 // that are open
+	batched     atomic.Int64 // files that wait for a flush
 	misfits     atomic.Int64 // ordinary files that found no room
 
 	mu      sync.Mutex

@@ -20,6 +20,7 @@ type Writer struct {
 
 // NewWriter returns a writer, which the caller closes.
 func (t *Tree) NewWriter() *Writer {
+	t.writers.Add(1)
 	w := &Writer{tree: t, snapshot: snapshotDir{fd: -1}}
 	if meter := t.log.Meter(); meter != nil {
 		w.hasher.OnRead = meter.Reread
@@ -29,6 +30,7 @@ func (t *Tree) NewWriter() *Writer {
 
 // Close frees the writer's buffers.
 func (w *Writer) Close() {
+	w.tree.writers.Add(-1)
 	w.hasher.Close()
 	w.snapshot.close()
 }

@@ -1,11 +1,11 @@
 package e2e
 
 import (
-	"errors"
-	"io/fs"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -101,58 +101,53 @@ func TestStagingIsBounded(t *testing.T) {
 	b.sh("find d").lacks("ringsync|large")
 }
 
-// Each request to the destination fails in turn. Whatever happens, a real path shows a whole file or none.
-func TestEveryOperationOnAStagedDirectoryFailsInTurn(t *testing.T) {
+// The destination runs out of inodes at each point in turn. A real path shows a whole file or none.
+func TestStagedDirectoriesOnAFullDisk(t *testing.T) {
+	t.Parallel()
 	b := newBox(t).asSelf()
-	fuse := faultfs.Mount(t)
-	b.sh("mkdir -p s/a/in; for i in 1 2 3; do echo $i | tee s/a/$i > s/a/in/$i; done")
-	source, staged := b.snapshot("s"), false
-	for n := 0; ; n += 1 + n%2 {
-		testenv.Check(t, os.RemoveAll(fuse.Backing+"/d"))
-		struck := ""
-		fail := failNth(n, faultfs.Fault{Errno: syscall.EIO}, &struck)
-		fuse.Set(func(op faultfs.Op) faultfs.Fault {
-			staged = staged || strings.HasSuffix(op.Entry, "-dir.tmp")
-			return fail(op)
-		})
-		code, out := b.syncHere("-j1", b.path("s"), fuse.Dir+"/d")
-		fuse.Set(nil)
-		b.checkAftermath(struck+"\n"+out, func() {
-			if _, err := os.Stat(fuse.Backing + "/d"); !errors.Is(err, fs.ErrNotExist) {
-				b.expectOldOrNew(b.snapshot(fuse.Backing+"/d").outsideStaging(), nil, source)
-			}
-			if code == 0 {
-				b.expectEqual(b.snapshot(fuse.Backing+"/d").outsideStaging().contents(), source.contents())
-			}
-			if code, out := b.syncHere(b.path("s"), fuse.Dir+"/d"); code != 0 {
-				b.Fatalf("the next run failed too:\n%s", out)
-			}
-			b.expectEqual(b.snapshot(fuse.Backing+"/d").outsideStaging().copyable(), source.copyable())
-		})
-		if struck == "" {
-			break
-		}
-	}
-	if !staged {
-		t.Error("no directory was staged")
+	b.sh(newDirectories + "; mkdir disk")
+	testenv.Mount(t, b.path("disk"), "-t", "tmpfs", "-o", "nr_inodes=100", "tmpfs")
+	source := b.snapshot("s")
+	for inodes := 3; inodes < 20; inodes += 2 {
+		b.sh(fmt.Sprintf("rm -rf disk/d; mount -o remount,nr_inodes=%d disk", inodes))
+		b.exits(1, "$SYNC s disk/d").has("no space")
+		b.expectOldOrNew(b.snapshot("disk/d"), nil, source)
+		b.sh("mount -o remount,nr_inodes=100 disk; $SYNC s disk/d")
+		b.expectCopy("s", "disk/d")
 	}
 }
 
-func TestFsyncFlushesAStagedDirectoryBeforeItTakesItsName(t *testing.T) {
+func TestNoDirectoryIsStagedOnFUSE(t *testing.T) {
+	t.Parallel()
 	b := newBox(t).asSelf()
 	fuse := faultfs.Mount(t)
-	b.sh("mkdir -p s/a; for i in 1 2 3 4; do echo $i > s/a/$i; done")
-	flushes, flushesAtRename := 0, -1
+	b.sh(newDirectories)
+	var staged atomic.Bool
 	fuse.Set(func(op faultfs.Op) faultfs.Fault {
-		if op.Name == "fsync" {
-			flushes++
-		} else if op.Name == "rename" && op.Entry == "a" {
-			flushesAtRename = flushes
-		}
+		staged.CompareAndSwap(false, strings.HasSuffix(op.Entry, "-dir.tmp"))
 		return faultfs.Fault{}
 	})
-	b.sh("$SYNC --verify s " + fuse.Dir + "/d").has("verified=4")
-	if fuse.Set(nil); flushesAtRename < 4 {
-		t.Errorf("%d files were flushed before the rename", flushesAtRename)
+	b.sh("$SYNC s " + fuse.Dir + "/d; chmod -R u+w " + fuse.Backing).has("synced 15 files")
+	if staged.Load() {
+		t.Error("a directory was staged")
 	}
+}
+
+const stagedName = ".ringsync-0123456789abcdef-1-dir.tmp"
+
+func TestSourceInsideALeftoverIsKept(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.sh("mkdir -p d/" + stagedName + "/sub; echo only > d/" + stagedName + "/sub/g")
+	b.sh("ringsync rsync -a d/" + stagedName + "/sub d/")
+	b.sh("cat d/" + stagedName + "/sub/g d/sub/g").has("only\nonly")
+}
+
+func TestCopyOfALeftoverIsAnOrdinaryExtra(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.sh("mkdir -p s/" + stagedName + "; echo 1 | tee s/k > s/" + stagedName + "/f; touch -d 2020-01-01 s/" + stagedName)
+	b.sh("$SYNC s d; rm -r s/" + stagedName + "; touch -d 2021-01-01 s; $SYNC s d; cat d/" + stagedName + "/f")
+	b.sh("$SYNC --delete --backup-dir ../old s d; cat old/" + stagedName + "/f")
+	b.expectCopy("s", "d")
 }

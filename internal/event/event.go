@@ -93,7 +93,7 @@ type Summary struct {
 
 	Changed bool // anything at all
 	Stopped bool // by a failure that all the other entries would share
-	// MayPass says that the destination was full or out of order, so a later run may do better.
+	// MayPass says that the destination was full, out of order or in use, so a later run may do better.
 	MayPass bool
 	// Busy is the paths of the files that would not hold still.
 	Busy []string

@@ -27,9 +27,8 @@ const (
 )
 
 const (
-	defaultDepth  = 64
-	directChunk   = 2 << 20 // each one is a trip to the device, with no cache to merge them
-	maxBatchFiles = 1024
+	defaultDepth = 64
+	directChunk  = 2 << 20 // each one is a trip to the device, with no cache to merge them
 
 	// When the number of workers is tuned, it stays within these.
 	mostWorkers         = 64
@@ -41,7 +40,7 @@ const (
 type budget struct {
 	workers     int // at first
 	mostWorkers int
-	batchFiles  int
+	batchFiles  int // for all workers together
 	tuning      engine.Options
 }
 
@@ -69,7 +68,7 @@ func divide(c Copying, flushes bool) budget {
 		forCopies /= 2
 	}
 	b.tuning.Depth = max(1, min(cmp.Or(b.tuning.Depth, defaultDepth), forCopies/perCopy))
-	b.batchFiles = max(1, min(maxBatchFiles, (share-b.tuning.Depth*perCopy)/perStagedFile))
+	b.batchFiles = b.mostWorkers * ((share-b.tuning.Depth*perCopy)/perStagedFile - 1) // each worker may go one over
 	return b
 }
 

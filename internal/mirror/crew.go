@@ -23,6 +23,7 @@ type Tuning struct {
 // crew is the workers of a run. Package tune says how many there should be.
 type crew struct {
 	wanted, running atomic.Int64
+	alive           atomic.Int64 // with those that are leaving
 	done            atomic.Int64 // work, in bytes
 }
 
@@ -45,7 +46,9 @@ func (c *crew) tuned(tuning *Tuning, log *event.Log, work func() bool) {
 		c.wanted.Store(int64(wanted))
 		for c.running.Load() < int64(wanted) {
 			c.running.Add(1)
+			c.alive.Add(1)
 			group.Go(func() {
+				defer c.alive.Add(-1)
 				if work() {
 					end()
 				}
@@ -73,7 +76,8 @@ func (c *crew) control(tuning *Tuning, ended <-chan struct{}, setWorkers func(in
 		}
 		done, busy, elapsed := c.done.Load(), tuning.Busy(), time.Since(since)
 		sample := tune.Sample{Elapsed: elapsed, Work: float64(done-doneBefore) / bytesPerFile, Busy: float64(busy-busyBefore) / float64(elapsed)}
-		if !state.Accepts(sample) {
+		// Until the surplus workers have gone, they count in the speed, and hold descriptors.
+		if c.alive.Load() > c.wanted.Load() || !state.Accepts(sample) {
 			continue
 		}
 		if sample.Busy < tune.BusyEnough {

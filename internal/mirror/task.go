@@ -152,6 +152,7 @@ func (w *worker) endName(t *task, n *name) {
 
 // leave gives up a place's hold on its directory.
 func (w *worker) leave(at place, st *meta.Stat) {
+	w.run.crew.done.Add(bytesPerFile)
 	if meter := w.run.log.Meter(); meter != nil && st.IsFile() {
 		shown := min(w.metered, st.Size)
 		w.metered -= shown

@@ -72,7 +72,6 @@ func (w *worker) Visit(entry source.Entry, st *meta.Stat) {
 	r, d := w.run, entry.Dir.(*directory)
 	at := place{d, entry.Name, entry.Tree}
 	r.log.Found(st)
-	r.crew.done.Add(bytesPerFile)
 	// An engine keeps small files until it needs their room, and a staged directory waits for them.
 	const longestWait = 1024
 	if w.visits++; (st.Size >= dest.LargeFile || w.visits%longestWait == 0) && w.writer.KeepsDirsWaiting() {

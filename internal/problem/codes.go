@@ -70,6 +70,7 @@ const (
 	RecordDiffers      // Path differs from its line in the manifest, though it is older
 	RecordsDropped     // Count lines of the manifest at Path, the first for Other, are of files that are still there
 	RecordsWithoutFile // likewise, of files that are gone
+	LeftoverStays      // Path, Err
 	MountNotDeleted    // Path
 	DeletionSkipped    // because some of the source could not be read
 	AllSpared          // no file is deleted, since it may have moved to Path

@@ -14,8 +14,13 @@ import (
 const (
 	// BusyEnough is the share of the processors from which more workers cannot help.
 	BusyEnough = 0.85
-	// leastGain is how much faster a step must make the run. Less is noise.
+	// leastGain is how much faster a step up must make the run. Less is noise.
 	leastGain = 1.15
+	// leastKept is the share of its speed that a step down must leave it. So noise
+	// does not only add workers, and the way down can cross a level stretch.
+	leastKept = 0.9
+	// fewWorkers is the number below which a step down must pay like a step up.
+	fewWorkers = 4
 	// largestStep is the most that the number is multiplied by at once.
 	largestStep = 4
 
@@ -39,7 +44,8 @@ type State struct {
 	// Workers is how many should run now.
 	Workers int
 	// Most is the limit on them.
-	Most int
+	Most  int
+	first int
 
 	// During a trial, these are the number that it is compared with, and that number's speed.
 	before     int
@@ -53,7 +59,7 @@ type State struct {
 }
 
 // Start returns the first state.
-func Start(workers, most int) State { return State{Workers: workers, Most: most} }
+func Start(workers, most int) State { return State{Workers: workers, Most: most, first: workers} }
 
 // Accepts reports whether a sample is large enough to judge by. If not, the caller goes on adding to it.
 func (s State) Accepts(sample Sample) bool {
@@ -77,6 +83,8 @@ func (s State) Next(sample Sample) State {
 	case rate >= s.beforeRate*leastGain:
 		s.paid, s.lastRest = true, 0
 		return s.try(rate, sample.Busy)
+	case s.goingDown && s.Workers >= fewWorkers && rate >= s.beforeRate*leastKept:
+		return s.try(rate, sample.Busy)
 	}
 	s.Workers, s.settling = s.before, true
 	return s.turn()
@@ -84,6 +92,9 @@ func (s State) Next(sample Sample) State {
 
 // try starts a trial of the next step, if there is one that could help.
 func (s State) try(rate, busy float64) State {
+	if busy >= BusyEnough && s.Workers > s.first { // they were added for a wait that is over
+		s.goingDown = true
+	}
 	next := max(s.Workers/2, 1)
 	if !s.goingDown {
 		// A step that would saturate the processors is as far as is worth going.
@@ -91,7 +102,7 @@ func (s State) try(rate, busy float64) State {
 		next = min(int(math.Round(float64(s.Workers)*step)), s.Most)
 	}
 	switch {
-	case busy >= BusyEnough:
+	case busy >= BusyEnough && s.Workers <= s.first:
 		return s.startRest()
 	case next == s.Workers:
 		return s.turn()

@@ -92,3 +92,20 @@ func TestFollowsAChangeOfDevice(t *testing.T) {
 		}
 	}
 }
+
+func TestBacksOff(t *testing.T) {
+	swamped := func(workers float64) (float64, float64) { return 400 / min(max(workers/2, 1), 4), 0.02 }
+	for name, after := range map[string]struct {
+		device device
+		share  float64
+	}{
+		"the processors become busy":          {ssd, 0.9},     // staying at 64 gives 0.64
+		"a disk is as slow with 8 as with 64": {swamped, 0.5}, // and here 0.25
+	} {
+		for seed := range uint64(20) {
+			if shares, _ := simulate(seed, 0.1, 5*time.Minute, server(0.012, 1000), after.device); shares[1] < after.share {
+				t.Errorf("%s, seed %d: %.2f of the best speed", name, seed, shares[1])
+			}
+		}
+	}
+}

@@ -56,6 +56,7 @@ func template(code problem.Code) string {
 		problem.NotAManifest:       "{path} has lines that are not a manifest's; they are lost when it is replaced",
 		problem.ManifestUnreadable: "{path} cannot be read ({cause}), so it is replaced without being checked against the source",
 		problem.SnapshotDiffered:   "{path} is not linked: it has the size and time of its source, but other content, so one of the two may be damaged",
+		problem.LeftoverStays:      "{path} is left over from a killed run, and could not be removed: {cause}",
 		problem.RecordDiffers:      "{path} gets a new hash in the manifest, though its source is older than the manifest; the source may be damaged",
 		problem.RecordsDropped:     "the manifest {path} loses {count lines}, such as that of {other}, for files that are in the destination and not in this source; --no-clobber keeps them",
 		problem.RecordsWithoutFile: "the manifest {path} loses {count lines}, such as that of {other}, for files that are missing from the destination",
