@@ -100,3 +100,16 @@ func TestClosedPipeLeavesNoTemporaries(t *testing.T) {
 	b.attach("d", faultfs.Mount(t).Dir)
 	b.sh(twoVersions + "; { $SYNC -v --bwlimit 2M new d || echo $? > code; } | head -1; cat code; find d/ -name '.ringsync-*'").has(`\n141\n\z`)
 }
+
+// A copy that the run had no time to read is not a bad one.
+func TestSignalDuringAComparisonLeavesTheCopyCurrent(t *testing.T) {
+	t.Parallel()
+	b := newBox(t).asRoot()
+	b.dir = testenv.NewDisk(t, "tmpfs").Dir // where holes are read without filling memory
+	b.sh("mkdir s d; truncate -s 1G s/f d/f; touch -d @1600000000 s/f d/f")
+	awaitOpening := b.whenOpened("d/f")
+	run := b.start("$SYNC -c s d")
+	awaitOpening()
+	run.stopWith(syscall.SIGTERM, "sync")
+	b.sh("stat -c %Y d/f").has("^1600000000$")
+}

@@ -84,3 +84,35 @@ func TestWithoutAManifestEachSuspectFileIsNamed(t *testing.T) {
 		b.expectCopy("s", "d")
 	})
 }
+
+func TestTruncatedSourceWithItsOldTimeIsDamaged(t *testing.T) {
+	forVariants(t, []string{"2", "0"}, func(b *box, size string) {
+		b.sh(recordedTree + "cp m recorded; truncate -s " + size + " s/f; touch -r good s/f")
+		b.exits(1, "$SYNC --verify --manifest m s d").has("s/f.*damaged")
+		b.expectGoodCopyAndRecord("m")
+		b.sh("cmp recorded m")
+	})
+}
+
+func TestOneRecordedNameShowsDamageToAllHardLinks(t *testing.T) {
+	forVariants(t, []string{"f", "g"}, func(b *box, recorded string) {
+		b.sh("mkdir s; echo good > s/f; ln s/f s/g; cp s/f good; $SYNC --manifest all s d; grep -F ./" + recorded + " all > m")
+		b.exits(1, rot+"rot s/f; $SYNC --verify --manifest m s d").has("s/f.*damaged", "s/g.*damaged", " failed=2$")
+		b.sh("cmp good d/f; cmp good d/g")
+	})
+}
+
+func TestDamagedSourceWithATouchedCopyDrawsAWarning(t *testing.T) {
+	forVariants(t, []string{"", "--verify"}, func(b *box, flag string) {
+		b.sh(rot + "mkdir s; echo good | tee s/f s/g; touch -d @1600000000 s/f; $SYNC --manifest m s d; rot s/f; touch d/f")
+		b.sh("$SYNC --manifest m s d " + flag).has(`warning.*\b[sd]/f\b.*manifest`).lacks(`\b[sd]/g\b`)
+	})
+}
+
+func TestSourceThatDiffersFromItsSnapshotIsNamed(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.sh(rot + "mkdir s; echo good | tee s/rotten s/sound; $SYNC s d1; rot s/rotten")
+	b.sh("$SYNC --verify --link-dest ../d1 s d2").has("warning.*rotten").lacks("sound")
+	b.sh("cmp s/sound d1/rotten; cmp s/rotten d2/rotten")
+}

@@ -60,3 +60,19 @@ func TestProtectedPathsAsTheyAreSpelled(t *testing.T) {
 	b.sh("echo notes > d/notes")
 	b.refuses("$SYNC --no-clobber --manifest d/notes s d").has("not a manifest")
 }
+
+func TestDeletingFirstKeepsTheOldCopyOfAnUnreadableMove(t *testing.T) {
+	forVariants(t, []string{"echo precious > s/a", "mkdir s/a; echo precious > s/a/f"}, func(b *box, create string) {
+		b.sh("mkdir s; : > s/stays; " + create + "; $SYNC s d; mv s/a s/b; chmod 0 s/b")
+		b.exits(1, "$SYNC --delete-before s d").has("s/b: permission denied")
+		b.sh("grep -r precious d/a")
+	})
+}
+
+func TestMoveIntoAKnownUnreadableDirectoryKeepsTheOldCopy(t *testing.T) {
+	forVariants(t, []string{"echo precious > s/x/a", "mkdir s/x/a; echo precious > s/x/a/f"}, func(b *box, create string) {
+		b.sh("mkdir -p s/x s/y; " + create + "; $SYNC s d; mv s/x/a s/y/; chmod 0 s/y")
+		b.exits(1, "$SYNC --delete s d").has("s/y: permission denied")
+		b.sh("grep -r precious d/x/a")
+	})
+}

@@ -57,3 +57,32 @@ func TestExFATGuardsIgnoreCase(t *testing.T) {
 	b.exits(2, "$SYNC --manifest d/sums photos d").has("source's own")
 	b.sh("rm -r d/Photos; $SYNC --delete --link-dest prev --exclude /cache photos d; test -f d/Prev/f; test -f d/Cache/f")
 }
+
+func TestExFATOverlapIsSeenInAnyCase(t *testing.T) {
+	forVariants(t, []string{
+		"$SYNC --delete-before Photos/2026 photos", "$SYNC --delete-before --force-delete Photos/2026 photos",
+		"$SYNC Photos photos/x", "ringsync verify Photos photos",
+	}, func(b *box, script string) {
+		b = b.asRoot()
+		b.dir = testenv.NewDisk(b, "exfat").Dir
+		b.sh("mkdir -p Photos/2026; echo a | tee Photos/f Photos/2026/f")
+		b.refuses(script).has("inside (source|destination)|same directory")
+	})
+}
+
+func TestExFATBackupDoesNotReplaceOneInAnotherCase(t *testing.T) {
+	t.Parallel()
+	b := newBox(t).asRoot()
+	b.attach("e", testenv.NewDisk(b, "exfat").Dir)
+	b.sh("mkdir s d; echo 1 | tee s/f d/f; echo lower > d/a; echo upper > d/A")
+	b.exits(1, "$SYNC --delete --backup-dir $PWD/e/bk s d")
+	b.sh("grep -rh . d e/bk").has("^lower$", "^upper$")
+}
+
+func TestExFATExcludedDirectoryIsNotEnteredInAnotherCase(t *testing.T) {
+	t.Parallel()
+	b, _ := newBox(t).withExFAT()
+	b.sh("mkdir -p s/build d/Build; echo a | tee s/f d/f s/build/new; echo precious > d/Build/p")
+	b.exits(1, "$SYNC --delete --exclude Build/ s d").has("d/[Bb]uild")
+	b.sh("grep precious d/Build/p")
+}

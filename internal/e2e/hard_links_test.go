@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"ringsync/internal/faultfs"
+	"ringsync/internal/testenv"
 )
 
 func TestHardLinksFarApart(t *testing.T) {
@@ -67,4 +68,18 @@ func TestOtherNamesOfAnInodeAreNeverAltered(t *testing.T) {
 	b.sh("echo b >> s/content; chmod 600 s/mode; touch -d @1600000000 s/time; touch -h -d @1600000000 s/link; $SYNC -c s d")
 	b.expectEqual(b.snapshot("snap").copyable(), before)
 	b.expectCopy("s", "d")
+}
+
+// Each b needs a new copy, and its name beyond the mount is judged only after that is flushed.
+// There are many, because files that want the same old copy take their turns in no fixed order.
+func TestSeparatedHardLinksAcrossAMountAreAllSynced(t *testing.T) {
+	t.Parallel()
+	b := newBox(t).asRoot()
+	b.dir = testenv.NewDisk(b, "tmpfs").Dir
+	testenv.Mount(b, b.path("d/m"), "-t", "tmpfs", "tmpfs")
+	const resync = "$SYNC --jobs 1 --fsync --manifest sums s d"
+	b.sh("mkdir -p s/m; for i in $(seq 16); do echo $i > s/a$i; for name in b m/a m/b; do ln s/a$i s/$name$i; done; done; " + resync)
+	b.sh("for i in $(seq 16); do for name in b m/a; do cp -p --remove-destination s/a$i s/$name$i; done; ln -f s/b$i s/m/b$i; done")
+	b.sh(resync)
+	b.sh("ringsync verify --strict --manifest sums d").has("^verified 64 files")
 }

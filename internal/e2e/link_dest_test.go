@@ -20,3 +20,10 @@ func TestSnapshots(t *testing.T) {
 	b.sh("$SYNC --link-dest /proc s five").has("another filesystem")
 	b.sh("mv one two/earlier; $SYNC --delete --link-dest earlier s two; test -f two/earlier/same")
 }
+
+func TestSnapshotInTheDestinationIsNotWrittenTo(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.sh("mkdir -p s/prev d/prev; echo old > d/prev/f; echo new > s/prev/new")
+	b.untouched("d/prev", func() { b.failsOrRefuses("$SYNC --link-dest prev s d").has("prev") })
+}

@@ -3,6 +3,8 @@ package e2e
 import (
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"ringsync/internal/testenv"
 )
 
@@ -25,4 +27,17 @@ func TestMountsInTheSource(t *testing.T) {
 	b.sh("echo a > s/disk/f; $SYNC -v s d; test -f d/disk/f; test ! -e d/proc/1").has("^skip-mount proc/$")
 	b.sh("$SYNC -vx --delete s d; test -f d/disk/f").has("^skip-mount disk/$")
 	b.sh("$SYNC -x s s/disk/copy; test -d s/disk/copy/disk; test ! -e s/disk/copy/disk/f")
+}
+
+func TestMountThatGoesAwayDuringTheRunKeepsItsCopy(t *testing.T) {
+	t.Parallel()
+	b := newBox(t).asRoot()
+	b.engine = "rw" // which finishes s/a before the walk goes on
+	testenv.Mount(b, b.path("s/z"), "-t", "tmpfs", "tmpfs")
+	b.sh("echo precious | tee s/z/f s/z/g; $SYNC s d; head -c 1000000 /dev/urandom > s/a")
+	run := b.start("$SYNC -j1 --delete --bwlimit 1M --reflink=never s d")
+	run.awaitCopying()
+	testenv.Check(b, unix.Unmount(b.path("s/z"), unix.MNT_DETACH))
+	run.exits(1).has("s/z")
+	b.sh("cat d/z/f d/z/g").count("^precious$", 2)
 }

@@ -116,3 +116,15 @@ func TestBackupsDoNotReachTheSourceThroughAMount(t *testing.T) {
 	testenv.Mount(t, b.path("old/sub"), "--bind", b.path("s/sub"))
 	b.untouched("s", func() { b.failsOrRefuses("$SYNC --backup-dir ../old s d").has("old") })
 }
+
+func TestBackupDoesNotReplaceTheTargetOfAFollowedLink(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.sh("mkdir s d; echo newer > s/a; echo old > d/a; touch -d @1600000000 d/a; echo precious > d/a~; ln -s ../d/a~ s/l")
+	before := b.snapshot("d")["a~"]
+	_, out := b.attempt("ringsync rsync -abL s/ d/")
+	if after := b.snapshot("d")["a~"]; after != before {
+		t.Fatalf("d/a~ was %v, and is %v:\n%s", before, after, out.text)
+	}
+	b.sh("grep -r old d")
+}

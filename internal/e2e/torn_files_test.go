@@ -179,3 +179,23 @@ func TestFileThatGrewAndWasRewrittenIsNotTakenForGrown(t *testing.T) {
 		b.sh("$SYNC --chunk 4K --depth 1 s d; cmp s/f d/f").lacks("grown")
 	})
 }
+
+func TestWatchKeepsAGrowingFileInEveryManifest(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.sh("mkdir s; head -c 200000 /dev/urandom > s/journal")
+	b.keepAppending("s/journal")
+	w := b.watch("--manifest m --rescan 0" + slowly)
+	w.log().has("grown=1")
+	for _, name := range []string{"one", "two"} {
+		b.sh("echo a > s/" + name)
+		await(t, "the manifest to list "+name, func() bool {
+			listed, err := os.ReadFile(b.path("m"))
+			testenv.Check(t, err)
+			output{t, string(listed)}.count(`  \./journal$`, 1)
+			return bytes.Contains(listed, []byte("./"+name))
+		})
+	}
+	w.stop()
+	b.sh("ringsync verify --strict --manifest m d")
+}

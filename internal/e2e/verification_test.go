@@ -92,3 +92,28 @@ func TestManifestsWorkWithXxh128sum(t *testing.T) {
 	b.sh(`cd s; for style in '' --tag '--tag --little-endian'; do
 		find . -type f -exec xxh128sum -q $style {} + | ringsync verify --strict --manifest - ../d; done`).count("^verified 7 files", 3)
 }
+
+func TestUnreadableManifestIsReplaced(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.sh("mkdir s; echo a > s/f; $SYNC --manifest sums s d; chmod 0 sums; echo b > s/g")
+	b.sh("$SYNC --manifest sums s d").has("warning.*sums")
+	b.sh("chmod u+r sums; ringsync verify --strict --manifest sums d").has("^verified 2 files")
+}
+
+func TestPrivateManifestStaysPrivate(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.sh("mkdir s; echo a > s/f; $SYNC --manifest m s d; chmod 600 m; echo b > s/g")
+	b.sh("$SYNC --manifest m s d; grep -F ./g m; stat -c %a m").has("^600$")
+}
+
+func TestManifestInTheCopyOfAReadOnlySource(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.sh("mkdir s; echo a > s/f; chmod 555 s")
+	for range 2 {
+		b.sh("$SYNC --manifest d/m s d")
+		b.sh("ringsync verify --manifest d/m d; stat -c %a d").has("^verified 1 files", "^555$")
+	}
+}

@@ -290,3 +290,32 @@ func BenchmarkWatch(b *testing.B) {
 	time.Sleep(2 * time.Second)
 	b.ReportMetric((cpu()-before).Seconds()*1000, "idle-cpu-ms")
 }
+
+func TestWatchKeepsTheOldCopyOfAFailedMoveInLaterRounds(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.sh("mkdir -p s/x s/y; echo precious > s/x/a")
+	w := b.watch("--delete --rescan 0")
+	w.signal(syscall.SIGSTOP)
+	b.sh("chmod 0 s/x/a; mv s/x/a s/y/a")
+	w.signal(syscall.SIGCONT)
+	w.awaitLog("failed=1")
+	b.sh("grep precious d/x/a")
+	for _, name := range []string{"n", "next"} { // the second round shows that the first has ended
+		b.sh("touch s/x/" + name)
+		w.until("test -f d/x/" + name)
+	}
+	w.stop()
+	b.sh("grep precious d/x/a")
+}
+
+func TestWatchDoesNotCountADesktopFileAsContent(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.sh("mkdir s; echo 1 | tee s/f s/.directory")
+	w := b.watch("--delete --rescan 0")
+	b.sh("rm s/f")
+	w.until("grep 'is empty' log || test ! -e d/f")
+	w.stop()
+	b.sh("test -f d/f")
+}
