@@ -47,10 +47,10 @@ func (w *worker) wanted(t *task) meta.Meta {
 	return plan.Wanted(w.run.policy, w.factsAt(t, &t.names[0], t.names[0].old))
 }
 
-// mayReplace passes whatever the name holds through the gate.
+// mayReplace passes whatever the name holds, or else its directory, through the gate.
 func (w *worker) mayReplace(t *task, n *name) error {
 	if n.old == nil {
-		return nil
+		return w.run.pruner.MayChange(n.at.dir.prune)
 	}
 	old, purpose := &n.old.copy.Inode.Stat, plan.Outdated
 	if old.Type() != t.inode().Stat.Type() {

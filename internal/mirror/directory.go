@@ -42,19 +42,21 @@ func (w *worker) Enter(listing *source.Listing, above source.Dir) source.Dir {
 	}
 	opened := w.openCopy(listing, parent)
 	if opened == nil {
-		r.pruner.NoteUnexamined(listing.Path, r.source.Spell(listing.Tree, listing.Path))
+		r.noteUnexamined(listing.Tree, listing.Path)
 		return nil
 	}
 	r.crew.done.Add(bytesPerFile)
 	d := r.newDirectory(parent, opened)
-	w.planDirectory(listing, d, isForeign)
+	if opened.State() != dest.Existing || r.pruner.MayChange(d.prune) == nil {
+		w.planDirectory(listing, d, isForeign)
+	}
 	w.noteCoverage(listing, d, parent == nil)
 	if opened.State() != dest.Existing && r.copiesAllThatIsNew() {
 		listing.Expect = source.ToFetch
 	}
 
 	if err := w.examine(listing, d, r.policy.Delete.When.IsAfter()); err != nil {
-		r.pruner.NoteUnexamined(listing.Path, r.source.Spell(listing.Tree, listing.Path))
+		r.noteUnexamined(listing.Tree, listing.Path)
 		w.Visited(d)
 		w.Leave(d)
 		return nil
@@ -93,8 +95,8 @@ func (w *worker) openCopy(listing *source.Listing, parent *directory) *dest.Dir 
 // openSubdirectory sees to it that a directory, not a symlink to one, stands at the name.
 func (w *worker) openSubdirectory(listing *source.Listing, parent *directory) (*dest.Dir, error) {
 	r, name, src := w.run, listing.Name, &listing.Inode.Stat
-	if err := r.pruner.MayEnter(parent.prune, name); err != nil {
-		return nil, err
+	if r.pruner.IsSource(parent.prune, name) {
+		return nil, problem.IsSource
 	}
 	var old *meta.Stat
 	if parent.copy.State() == dest.Existing {
@@ -112,6 +114,9 @@ func (w *worker) openSubdirectory(listing *source.Listing, parent *directory) (*
 		return nil, decision.Why
 	case plan.Keep:
 		return w.writer.OpenDir(parent.copy, name)
+	}
+	if err := r.pruner.MayChange(parent.prune); err != nil {
+		return nil, err
 	}
 	if old != nil {
 		if err := r.pruner.Check(w.writer, parent.prune, name, old, plan.InTheWay); err != nil {

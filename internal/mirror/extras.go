@@ -26,7 +26,7 @@ func (f extrasFinder) Enter(listing *source.Listing, above source.Dir) source.Di
 	if r.skip != nil && r.skip(listing) {
 		return nil
 	}
-	if parent != nil && (r.pruner.MayEnter(parent.prune, listing.Name) != nil || parent.clashes[listing.Name]) {
+	if parent != nil && (r.pruner.IsSource(parent.prune, listing.Name) || parent.clashes[listing.Name]) {
 		r.pruner.NoteUnread()
 		return nil
 	}
@@ -70,7 +70,7 @@ func (f extrasFinder) Visit(entry source.Entry, st *meta.Stat) {
 
 func (f extrasFinder) Fail(err *fs.PathError, tree int) {
 	r := f.worker.run
-	r.pruner.NoteUnexamined(err.Path, r.source.Spell(tree, err.Path))
+	r.noteUnexamined(tree, err.Path)
 	if !errors.Is(err, fs.ErrNotExist) {
 		r.pruner.NoteUnread()
 	}

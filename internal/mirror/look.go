@@ -28,7 +28,7 @@ func (w *worker) refreshNext(t *task) {
 func (w *worker) refreshed(t *task) {
 	n := &t.names[t.cursor]
 	if err := t.request.Result.Err; err != nil {
-		w.run.pruner.NoteUnexamined(n.at.path(), w.run.source.Spell(n.at.tree, n.at.path()))
+		w.run.noteUnexamined(n.at.tree, n.at.path())
 		w.failSource(t, n, err)
 	}
 	n.id = t.inode().Stat.ID

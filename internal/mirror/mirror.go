@@ -136,6 +136,17 @@ func (r *run) deleteExtras(mayDelete func() bool) {
 	})
 }
 
+// noteUnexamined tells the pruner of a source path that could not be read, or has vanished.
+func (r *run) noteUnexamined(tree int, path string) {
+	if r.policy.Delete.When == plan.NotAtAll {
+		return
+	}
+	copied, found := r.tree.Find(path)
+	if now, _ := r.source.Look(path); !found || plan.MayHaveGainedEntries(&now, &copied) {
+		r.pruner.NoteUnknown(r.source.Spell(tree, path))
+	}
+}
+
 // sourceFailed reports an entry that could not be read. One that is gone is no failure.
 func (r *run) sourceFailed(op string, tree int, path string, err error) {
 	spelled := r.source.Spell(tree, path)

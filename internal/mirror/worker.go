@@ -101,7 +101,7 @@ func (w *worker) Visit(entry source.Entry, st *meta.Stat) {
 
 // Fail takes the walk's errors.
 func (w *worker) Fail(err *fs.PathError, tree int) {
-	w.run.pruner.NoteUnexamined(err.Path, w.run.source.Spell(tree, err.Path))
+	w.run.noteUnexamined(tree, err.Path)
 	w.run.sourceFailed(err.Op, tree, err.Path, err.Err)
 }
 

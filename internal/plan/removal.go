@@ -1,6 +1,9 @@
 package plan
 
-import "ringsync/internal/problem"
+import (
+	"ringsync/internal/meta"
+	"ringsync/internal/problem"
+)
 
 // Purpose is why an entry of the destination would go.
 type Purpose int
@@ -62,4 +65,10 @@ func MayRemove(p *Policy, r Removal) problem.Code {
 		return problem.MayBeOnlyCopy
 	}
 	return problem.None
+}
+
+// MayHaveGainedEntries reports whether files may have been moved into a source
+// that cannot be read, since its copy was made. src is zero if it has vanished.
+func MayHaveGainedEntries(src, copied *meta.Stat) bool {
+	return copied.IsDir() && src.Mtime != copied.Mtime
 }

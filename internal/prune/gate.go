@@ -80,9 +80,12 @@ func (p *Pruner) zoneOf(d *dest.Dir, name string) plan.Zone {
 	return plan.Ordinary
 }
 
-// MayEnter returns why not even a directory at the name may be entered, or nil.
-func (p *Pruner) MayEnter(d *Dir, name string) error {
-	if why := plan.MayRemove(p.policy, plan.Removal{Purpose: plan.Outdated, Zone: p.zoneOf(d.Dest, name)}); why != problem.None {
+// IsSource reports a name that is part of a source, so that not even a directory there is entered.
+func (p *Pruner) IsSource(d *Dir, name string) bool { return p.zoneOf(d.Dest, name) == plan.SourceZone }
+
+// MayChange returns why a directory must get no new entry and no other metadata, or nil.
+func (p *Pruner) MayChange(d *Dir) error {
+	if why := plan.MayRemove(p.policy, plan.Removal{Purpose: plan.Outdated, Zone: d.zone}); why != problem.None {
 		return why
 	}
 	return nil

@@ -5,7 +5,6 @@ import (
 
 	"ringsync/internal/event"
 	"ringsync/internal/meta"
-	"ringsync/internal/plan"
 	"ringsync/internal/problem"
 )
 
@@ -26,18 +25,6 @@ func (p *Pruner) NoteUncopied(st *meta.Stat) {
 		u.sizes = map[int64]bool{}
 	}
 	u.sizes[st.Size] = u.sizes[st.Size] || st.IsFile()
-}
-
-// NoteUnexamined records a source path that could hold anything, since it could
-// not be read or has vanished. That is harmless only if an earlier run has copied it,
-// and as a file: anything may have been moved into a directory since.
-func (p *Pruner) NoteUnexamined(path, spelled string) {
-	if p.policy.Delete.When == plan.NotAtAll {
-		return
-	}
-	if st, found := p.tree.Find(path); !found || st.IsDir() {
-		p.NoteUnknown(spelled)
-	}
 }
 
 // NoteUnknown records a source path that could hold anything, and has no copy.
