@@ -56,6 +56,9 @@ func Main(argv []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if err != nil {
 		return term.exitCode(ctx, "", err)
 	}
+	if len(args) > 0 {
+		rememberFlagNames(app.Command(args[0]))
+	}
 	returned := term.untilInterrupted(ctx, func() { err = app.RunContext(ctx, append([]string{app.Name}, args...)) })
 	if !returned {
 		return term.exitCode(ctx, args[0], nil)

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"sync"
+	"sync/atomic"
 
 	"ringsync/internal/fsx"
 )
@@ -90,10 +92,25 @@ func (t *terminal) fitRuntime(asked int) (jobs int, done func(), err error) {
 	if plan.jobs < wanted {
 		asked = plan.jobs
 	}
-	// The ballast, never touched and so never resident, keeps the collector from
-	// running every few thousand files over a heap that holds almost nothing.
-	ballast := make([]byte, 8<<20)
-	return asked, func() { runtime.KeepAlive(ballast) }, nil
+	return asked, collectLessOften(), nil
+}
+
+// collectLessOften keeps the collector from running every few thousand files
+// over a heap that holds almost nothing. A ballast does that: memory that is
+// never touched, and so never resident. But making it would start a collection,
+// which a short run can do without. So it is made after the first, which is put off.
+func collectLessOften() (done func()) {
+	const usual, untilFirst, ballastSize = 100, 300, 8 << 20
+	if before := debug.SetGCPercent(untilFirst); before != usual { // the user has set GOGC
+		debug.SetGCPercent(before)
+		return func() {}
+	}
+	var ballast atomic.Pointer[[ballastSize]byte]
+	runtime.AddCleanup(new([64]byte), func(struct{}) {
+		debug.SetGCPercent(usual)
+		ballast.Store(new([ballastSize]byte))
+	}, struct{}{})
+	return func() { ballast.Store(nil) }
 }
 
 // reserveThreads makes Go start its threads now. It keeps idle ones, so neither
