@@ -39,6 +39,7 @@ type Dir struct {
 	fs     *filesystem
 
 	found    plan.Inode // before this run opened it up
+	newMode  uint32
 	want     meta.Meta
 	repair   bool // want was found to differ, and not only disturbed by the run
 	foreign  bool // its metadata is not ours to set
@@ -69,7 +70,7 @@ func (d *Dir) State() State { return d.state }
 func (d *Dir) Found() *plan.Inode { return &d.found }
 
 // NewMode returns the permission bits that new entries get by default.
-func (d *Dir) NewMode() uint32 { return d.found.Meta().NewMode(d.tree.umask) }
+func (d *Dir) NewMode() uint32 { return d.newMode }
 
 // Path is relative to the root, which is ".".
 func (d *Dir) Path() string {

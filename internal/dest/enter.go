@@ -72,6 +72,7 @@ func (d *Dir) begin() error {
 	} else if err := d.examine(); err != nil {
 		return err
 	}
+	d.newMode = d.found.Meta().NewMode(d.tree.umask)
 	d.want = meta.Meta{Mode: d.found.Stat.Mode, Ignored: ^meta.Mode}
 	d.Hold()
 	if d.parent != nil {

@@ -175,12 +175,14 @@ func (w *worker) factsAt(t *task, n *name, o *offer) *plan.Facts {
 // learn meets a need, and reports whether the question can be asked again at
 // once. If not, the task waits for the source, and then repeats the step.
 func (w *worker) learn(t *task, e dest.Entry, need plan.Need, want *meta.Meta, step func(*worker, *task)) bool {
-	if need.Source == 0 {
+	if need.Copy != 0 && (need.Source == 0 || need.Copy == plan.Xattrs) { // anything dearer waits until the source has been read
 		w.writer.Learn(e, &w.facts, need.Copy, want)
-		if w.run.log.Stopped() { // reading was cut short, which says nothing about the copy
-			w.end(t)
-			return false
-		}
+	}
+	switch {
+	case w.run.log.Stopped(): // reading was cut short, which says nothing about the copy
+		w.end(t)
+		return false
+	case need.Source == 0:
 		return true
 	}
 	t.interrupted = step
