@@ -4,13 +4,16 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -42,6 +45,8 @@ func TestMain(m *testing.M) {
 	must(os.Setenv("PATH", bin+":"+os.Getenv("PATH")+":/usr/sbin:/sbin"))
 	must(os.Setenv("GORACE", "atexit_sleep_ms=0"))
 	syscall.Umask(0o022)
+	// Many tests mostly wait. The command line, which Run parses, can still say otherwise.
+	must(flag.Set("test.parallel", strconv.Itoa(2*runtime.NumCPU())))
 	m.Run()
 }
 
