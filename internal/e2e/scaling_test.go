@@ -103,7 +103,8 @@ func TestDeepestTreeTakesLittleTime(t *testing.T) {
 	t.Parallel()
 	b := newBox(t).asRoot().inMemory()
 	b.makeChain("s", "dir", 4000)
-	b.sh(fewCPUSeconds+"$SYNC s d; $SYNC s d; $SYNC --delete-excluded --exclude /dir s d").has("^synced 4000 files", "unchanged=4000", "deleted=7999")
+	// Resolving each path from the root would take minutes. The limit leaves room for the race detector.
+	b.sh("ulimit -t 60; $SYNC s d; $SYNC s d; $SYNC --delete-excluded --exclude /dir s d").has("^synced 4000 files", "unchanged=4000", "deleted=7999")
 }
 
 func TestWatchForgetsTheOldNamesOfARenamedTree(t *testing.T) {

@@ -34,6 +34,8 @@ func TestWhichNamesMayBeTouched(t *testing.T) {
 
 		{"the manifest agrees with the copy, and not with the source", with(otherBytes, recorded("other")), both(refuse(problem.SourceDamaged).reading())},
 		{"the same, with --no-clobber", with(noClobber, otherBytes, recorded("other")), both(refuse(problem.SourceDamaged).reading())},
+		{"the source is cut short, and has its old time", with(otherBytes, longerCopy, recorded("other")), both(refuse(problem.SourceDamaged).reading())},
+		{"the same, with a new time", with(otherBytes, longerCopy, olderCopy, recorded("other")), both(create)},
 		{"the manifest agrees with neither", with(otherBytes, recorded("third")), both(create.reading())},
 		{"the manifest agrees with the source", with(otherBytes, recorded("data")), both(create)},
 		{"the source has changed its time too", with(otherBytes, olderCopy, recorded("other")), both(create)},

@@ -93,6 +93,7 @@ func with(edits ...edit) []edit { return edits }
 func noCopy(w *world)     { w.noCopy = true }
 func otherBytes(w *world) { w.copy.Sum = hash("other") }
 func olderCopy(w *world)  { w.copy.Stat.Mtime.Sec -= 60 }
+func longerCopy(w *world) { w.copy.Stat.Size++ }
 func otherMode(w *world)  { w.copy.Stat.Mode ^= 0o040 }
 
 func recorded(content string) edit { return func(w *world) { w.recorded = new(hash(content)) } }
