@@ -9,9 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"ringsync/internal/fsx"
 	"ringsync/internal/slowmount"
+	"ringsync/internal/sshlab"
 	"ringsync/internal/text"
 	"ringsync/internal/workload"
 	"ringsync/verify"
@@ -25,7 +27,8 @@ type Options struct {
 	Only       []string // names of contenders or of their groups; empty for all
 	Also       []string // absolute paths of other builds of ringsync, which always run
 	Runs       int
-	DropCaches bool // for cold runs, drop the whole machine's caches
+	DropCaches bool          // for cold runs, drop the whole machine's caches
+	Delay      time.Duration // the round trip in the remote modes
 	// Progress is told what is going on, and what is left out and why.
 	Progress func(message string)
 }
@@ -37,6 +40,7 @@ type session struct {
 	self    string // this program
 	scratch *scratch
 	slow    *slowmount.Mount // shows the scratch directory; only for the mode Slow
+	ssh     *sshlab.Server   // only for the remote modes
 }
 
 func newSession(ctx context.Context, opts Options) (*session, error) {
@@ -67,6 +71,12 @@ func Run(ctx context.Context, opts Options) (report Report, err error) {
 			return report, fmt.Errorf("the mode %s: %w", Slow, err)
 		}
 		defer s.unmount() // before the scratch directory is removed
+	}
+	if s.UsesSSH() {
+		if err := s.startSSH(); err != nil {
+			return report, fmt.Errorf("the remote modes: %w", err)
+		}
+		defer s.stopSSH()
 	}
 	report = s.newReport()
 	tables := make([]Table, len(s.Cases)) // in the order asked for, though each tree is made only once
@@ -163,6 +173,9 @@ func (s *session) generate(name string) (tree, error) {
 // that changes in the machine's speed affect them all equally.
 func (s *session) measure(t tree, mode Mode) (Table, error) {
 	table := Table{Workload: t.name, Mode: mode, Files: t.files, Bytes: t.bytes, described: workload.Describe(t.workload)}
+	if mode.isRemote() {
+		table.DelaySeconds = new(s.Delay.Seconds())
+	}
 	chosen := s.contenders(mode)
 	samples, failures := map[string][]sample{}, map[string]error{}
 	existing := ""
@@ -215,7 +228,13 @@ func (s *session) sample(t tree, mode Mode, c contender, existing string) (sampl
 	if mode == Slow { // only the contender goes through the mount; checking and freeing need not wait
 		target = filepath.Join(s.slow.Dir, filepath.Base(dest))
 	}
-	got, err := timeCommand(s.ctx, c.command(t.path, target), flush)
+	var got sample
+	var err error
+	if mode.isRemote() {
+		got, err = s.timeRemote(c, t.path, target)
+	} else {
+		got, err = timeCommand(s.ctx, c.command(t.path, target), flush)
+	}
 	if err != nil || mode == Verify {
 		return got, err
 	}

@@ -15,13 +15,22 @@ const (
 	Unchanged     Mode = "unchanged"      // the copy is already right
 	UnchangedCold Mode = "unchanged-cold" // the same, and neither tree is cached
 	Verify        Mode = "verify"         // compare with a copy, warm
+
+	Remote          Mode = "remote"           // warm, pushed through SSH
+	RemoteUnchanged Mode = "remote-unchanged" // the same, and the copy is already right
+	RemotePull      Mode = "remote-pull"      // warm, pulled through SSH
 )
 
 // Modes lists them all.
-func Modes() []Mode { return []Mode{Warm, Cold, Flush, Fsync, Slow, Unchanged, UnchangedCold, Verify} }
+func Modes() []Mode {
+	return []Mode{Warm, Cold, Flush, Fsync, Slow, Unchanged, UnchangedCold, Verify, Remote, RemoteUnchanged, RemotePull}
+}
 
-func (m Mode) isCold() bool    { return m == Cold || m == Flush || m == UnchangedCold }
-func (m Mode) needsCopy() bool { return m == Unchanged || m == UnchangedCold || m == Verify }
+func (m Mode) isCold() bool { return m == Cold || m == Flush || m == UnchangedCold }
+func (m Mode) needsCopy() bool {
+	return m == Unchanged || m == UnchangedCold || m == Verify || m == RemoteUnchanged
+}
+func (m Mode) isRemote() bool { return m == Remote || m == RemoteUnchanged || m == RemotePull }
 
 // Case is one tree under one mode.
 type Case struct {
@@ -38,6 +47,9 @@ func (o Options) modes() []Mode {
 }
 
 func (o Options) measures(mode Mode) bool { return slices.Contains(o.modes(), mode) }
+
+// UsesSSH reports whether any of the cases has a remote mode.
+func (o Options) UsesSSH() bool { return slices.ContainsFunc(o.modes(), Mode.isRemote) }
 
 // workloads names each workload once.
 func (o Options) workloads() []string {

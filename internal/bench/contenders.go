@@ -24,7 +24,7 @@ const reference = "ringsync"
 // contender is one command that is timed.
 type contender struct {
 	name, group string
-	argv        []string // SRC and DST stand for the operands
+	argv        []string // SRC and DST stand for the operands; remoteCommand knows more such words
 	ring        *engine.Options
 }
 
@@ -63,6 +63,10 @@ func allContenders(mode Mode) []contender {
 			newContender("as-rsync", engines, "ringsync rsync -a SRC/ DST/"),
 			newContender("rsync-HAX", peers, "rsync -aHAX SRC/ DST/"), // which checks as much as ringsync does
 		}, fixedJobs()...)
+	case Remote, RemoteUnchanged:
+		return remoteContenders("SRC HOST:DST", "SRC/ HOST:DST/")
+	case RemotePull:
+		return remoteContenders("HOST:SRC DST", "HOST:SRC/ DST/")
 	case Verify:
 		return []contender{
 			newContender(reference, engines, "ringsync verify SRC DST"),
@@ -89,6 +93,16 @@ func allContenders(mode Mode) []contender {
 		newContender("xcp", peers, "xcp -r SRC DST"),
 		newContender("rclone", peers, "rclone copy --config /dev/null --links --metadata --create-empty-src-dirs SRC DST"),
 	}, fixedJobs()...)
+}
+
+// remoteContenders include rsync with its whole list sent first, which saves it round trips.
+func remoteContenders(operands, rsyncOperands string) []contender {
+	return []contender{
+		newContender(reference, engines, "ringsync sync -e RSH --remote-path SELF "+operands),
+		newContender("rsync", peers, "rsync -a -e RSH "+rsyncOperands),
+		newContender("rsync-noinc", peers, "rsync -a --no-inc-recursive -e RSH "+rsyncOperands),
+		newContender("rsync-z-noinc", peers, "rsync -az --no-inc-recursive -e RSH "+rsyncOperands),
+	}
 }
 
 // fixedJobs are what ringsync's own choice of -j is compared with.

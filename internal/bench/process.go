@@ -20,6 +20,7 @@ import (
 type sample struct {
 	wall, cpu time.Duration
 	peakKiB   int64
+	wireBytes int64 // both ways; only in the remote modes
 }
 
 // launcher starts its arguments once descriptor 3 is closed, and prints their

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/fsx"
@@ -31,6 +32,8 @@ type Table struct {
 	Bytes    int64  `json:"bytes"`
 	Rows     []Row  `json:"rows"`
 
+	DelaySeconds *float64 `json:"delay_seconds,omitempty"` // the round trip, which may be 0; only in the remote modes
+
 	described string // a generated workload, in words
 }
 
@@ -47,6 +50,10 @@ type Row struct {
 	CPU     float64 `json:"cpu_seconds,omitempty"` // median of user and system time
 	PeakKiB int64   `json:"peak_kib,omitempty"`    // of its largest process
 	Ratio   float64 `json:"ratio,omitempty"`       // its median over plain ringsync's
+
+	// Only in the remote modes.
+	WireBytes int64   `json:"wire_bytes,omitempty"` // median of both directions together
+	WireRatio float64 `json:"wire_ratio,omitempty"` // that over plain ringsync's
 }
 
 func (s *session) newReport() Report {
@@ -67,12 +74,14 @@ func (t *Table) add(c contender, samples []sample, failure error) {
 	if failure != nil {
 		row.Error = text.Error(failure)
 	} else {
-		var walls, cpus []float64
+		var walls, cpus, wires []float64
 		for _, s := range samples {
 			walls, cpus = append(walls, s.wall.Seconds()), append(cpus, s.cpu.Seconds())
+			wires = append(wires, float64(s.wireBytes))
 			row.PeakKiB = max(row.PeakKiB, s.peakKiB)
 		}
 		row.Median, row.Min, row.Max, row.CPU = median(walls), slices.Min(walls), slices.Max(walls), median(cpus)
+		row.WireBytes = int64(median(wires))
 	}
 	t.Rows = append(t.Rows, row)
 }
@@ -86,6 +95,9 @@ func (t *Table) computeRatios() {
 	for i := range t.Rows {
 		if ours := t.Rows[0].Median; ours > 0 { // the reference comes first
 			t.Rows[i].Ratio = t.Rows[i].Median / ours
+		}
+		if ours := t.Rows[0].WireBytes; ours > 0 {
+			t.Rows[i].WireRatio = float64(t.Rows[i].WireBytes) / float64(ours)
 		}
 	}
 }
@@ -102,7 +114,19 @@ func (r Report) conditions() string {
 }
 
 func (t Table) title() string {
-	return fmt.Sprintf("%s, %s: %d files, %.1f MiB", t.Workload, t.Mode, t.Files, float64(t.Bytes)/(1<<20))
+	title := fmt.Sprintf("%s, %s: %d files, %.1f MiB", t.Workload, t.Mode, t.Files, float64(t.Bytes)/(1<<20))
+	if t.DelaySeconds != nil {
+		title += fmt.Sprintf(", %.6g ms round trip", *t.DelaySeconds*1000)
+	}
+	return title
+}
+
+func (row Row) cells(mode Mode) string {
+	cells := fmt.Sprintf("\t%s\t%.3f\t%.3f-%.3f\t%.3f\t%.1f\t%.2f", row.Name, row.Median, row.Min, row.Max, row.CPU, float64(row.PeakKiB)/1024, row.Ratio)
+	if mode.isRemote() {
+		cells += fmt.Sprintf("\t%s\t%.3f", humanize.Comma(row.WireBytes), row.WireRatio)
+	}
+	return cells
 }
 
 // Text returns the report as tables.
@@ -115,10 +139,14 @@ func (r Report) Text() string {
 	for _, t := range r.Tables {
 		fmt.Fprintf(&out, "\n%s\n", t.title())
 		columns := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-		_, _ = fmt.Fprintln(columns, "\t\tseconds\tmin-max\tCPU s\tpeak MiB\tratio")
+		heads := "\t\tseconds\tmin-max\tCPU s\tpeak MiB\tratio"
+		if t.Mode.isRemote() {
+			heads += "\twire bytes\twire ratio"
+		}
+		_, _ = fmt.Fprintln(columns, heads)
 		for _, row := range t.Rows {
 			if row.Error == "" {
-				_, _ = fmt.Fprintf(columns, "\t%s\t%.3f\t%.3f-%.3f\t%.3f\t%.1f\t%.2f\n", row.Name, row.Median, row.Min, row.Max, row.CPU, float64(row.PeakKiB)/1024, row.Ratio)
+				_, _ = fmt.Fprintln(columns, row.cells(t.Mode))
 			}
 		}
 		_ = columns.Flush()

@@ -119,14 +119,17 @@ func duration(seconds float64) string {
 // heading says what was measured, to a reader who knows no workload or mode by name.
 func (t Table) heading() string {
 	return cmp.Or(t.described, humanize.Comma(t.Files)+" files") + ", " + map[Mode]string{
-		Warm:          "cached",
-		Cold:          "not cached",
-		Flush:         "not cached, until safely on disk",
-		Fsync:         "cached, with --fsync",
-		Slow:          fmt.Sprintf("to a simulated file server (%d ms)", slowmount.Delay.Milliseconds()),
-		Unchanged:     "nothing changed",
-		UnchangedCold: "nothing changed, not cached",
-		Verify:        "compared with a copy",
+		Warm:            "cached",
+		Cold:            "not cached",
+		Flush:           "not cached, until safely on disk",
+		Fsync:           "cached, with --fsync",
+		Slow:            fmt.Sprintf("to a simulated file server (%d ms)", slowmount.Delay.Milliseconds()),
+		Unchanged:       "nothing changed",
+		UnchangedCold:   "nothing changed, not cached",
+		Verify:          "compared with a copy",
+		Remote:          "pushed over SSH",
+		RemoteUnchanged: "over SSH, nothing changed",
+		RemotePull:      "pulled over SSH",
 	}[t.Mode]
 }
 
@@ -139,6 +142,10 @@ func (row Row) label() string {
 		return "ringsync rsync"
 	case row.Name == "rsync-HAX":
 		return "rsync -aHAX"
+	case row.Name == "rsync-noinc":
+		return "rsync --no-inc-recursive"
+	case row.Name == "rsync-z-noinc":
+		return "rsync -z --no-inc-recursive"
 	}
 	return row.Name
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sys/unix"
@@ -34,6 +35,7 @@ func benchCommand(term *terminal) *cli.Command {
 			"  ringsync bench --only peers --scratch /mnt/disk ~/photos",
 			"  sudo ringsync bench --workload small,large --drop-caches --svg chart.svg",
 			"  ringsync bench --cases chapter:warm,small-2k:slow --only jobs,peers",
+			"  ringsync bench --cases text:remote,random:remote-pull --delay 20ms",
 			"",
 			"Workloads, for --workload:",
 			"  chapter    403 files of mixed sizes, about 19 MiB",
@@ -42,6 +44,8 @@ func benchCommand(term *terminal) *cli.Command {
 			"  large      four files of 256 MiB",
 			"  million    a million tiny files in 10,000 directories",
 			"  flat       a million tiny files in one directory",
+			"  text       10,000 small text files, about 39 MiB",
+			"  random     one file of 256 MiB",
 			"",
 			"Modes, for --mode:",
 			"  warm            copy a source that is in the page cache",
@@ -52,6 +56,11 @@ func benchCommand(term *terminal) *cli.Command {
 			"  unchanged       sync onto a copy that is already up to date",
 			"  unchanged-cold  the same, with neither tree in the cache; needs --drop-caches",
 			"  verify          compare the source with a copy",
+			"",
+			"Remote modes, which start an SSH server of their own on 127.0.0.1, and need sshd:",
+			"  remote            push to a new directory",
+			"  remote-unchanged  push onto a copy that is already up to date",
+			"  remote-pull       pull into a new directory",
 			"",
 			"Groups of commands, for --only:",
 			"  engines    ringsync with each of its engines",
@@ -66,6 +75,7 @@ func benchCommand(term *terminal) *cli.Command {
 			valueFlag("", "also", "also time the builds of ringsync whose paths are in `LIST`, separated by commas"),
 			valueFlag("", "only", "run only the groups or commands in `LIST`, such as peers or rw,cp; plain ringsync always runs"),
 			valueFlag("", "runs", "run each command `N` times, 1 to 1000 (default: 5)"),
+			valueFlag("", "delay", "in the remote modes, make a round trip take `TIME`, from 0 to 1s (default: 50ms)"),
 			valueFlag("", "scratch", "make the scratch directory in `DIR` (default: $TMPDIR, or /var/tmp)"),
 			boolFlag("", "drop-caches", "before each cold run, empty the whole machine's file caches; needs root"),
 			boolFlag("", "syscalls", "count each engine's system calls with strace, instead of timing"),
@@ -127,7 +137,7 @@ func benchOptions(c *cli.Context) (opts bench.Options, err error) {
 			return opts, errors.New("give either DIR or --" + generated)
 		}
 	}
-	for _, timing := range []string{"mode", "cases", "also", "only", "runs", "drop-caches", "svg"} {
+	for _, timing := range []string{"mode", "cases", "also", "only", "runs", "delay", "drop-caches", "svg"} {
 		if err := conflicts(c, [2]string{"syscalls", timing}); err != nil {
 			return opts, err
 		}
@@ -136,6 +146,8 @@ func benchOptions(c *cli.Context) (opts bench.Options, err error) {
 	cases, casesErr := benchCases(c, opts.Tree != "")
 	also, alsoErr := otherBuilds(c)
 	opts.Runs, opts.Cases, opts.Also, opts.DropCaches = int(cmp.Or(runs, 5)), cases, also, c.Bool("drop-caches")
+	delay, delayErr := roundTrip(c, opts.UsesSSH())
+	opts.Delay = delay
 	opts.ScratchIn = scratchPlace(c.String("scratch"))
 	if c.IsSet("only") {
 		opts.Only = strings.Split(c.String("only"), ",")
@@ -146,7 +158,20 @@ func benchOptions(c *cli.Context) (opts bench.Options, err error) {
 			return opts, problem.Entry("write chart in", dir, err)
 		}
 	}
-	return opts, cmp.Or(runsErr, casesErr, alsoErr)
+	return opts, cmp.Or(runsErr, casesErr, alsoErr, delayErr)
+}
+
+// roundTrip reads --delay.
+func roundTrip(c *cli.Context, remote bool) (time.Duration, error) {
+	given := cmp.Or(c.String("delay"), "50ms")
+	delay, err := time.ParseDuration(given)
+	switch {
+	case err != nil || delay < 0 || delay > time.Second:
+		return 0, fmt.Errorf("--delay %s: expected a time from 0 to 1s, such as 20ms", text.Quote(given))
+	case c.IsSet("delay") && !remote:
+		return 0, errors.New("--delay needs a remote mode, such as --mode remote")
+	}
+	return delay, nil
 }
 
 // benchCases returns the pairs in --cases, or else every workload in every mode.

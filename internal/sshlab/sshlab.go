@@ -127,11 +127,14 @@ func (s *Server) complain(err error) {
 }
 
 // Rsh returns the command that reaches Host, for the -e of ringsync or rsync.
-func (s *Server) Rsh() string {
-	if strings.ContainsAny(s.Config, " !#&()*;<>?[]`{|}~") {
-		return "ssh -F '" + s.Config + "'"
+func (s *Server) Rsh() string { return "ssh -F " + ShellWord(s.Config) }
+
+// ShellWord quotes a path for a shell, if it needs that.
+func ShellWord(path string) string {
+	if !strings.ContainsAny(path, " \t\n!\"#$&'()*;<>?[\\]`{|}~") {
+		return path
 	}
-	return "ssh -F " + s.Config
+	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }
 
 // Bytes returns how much the relay has taken from clients, and from the server.

@@ -1,5 +1,5 @@
 // Package workload generates the trees that the demo, the tests and the
-// benchmarks copy. The same name always gives the same incompressible bytes.
+// benchmarks copy. The same name always gives the same bytes.
 package workload
 
 import (
@@ -9,16 +9,20 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // File is one file of a workload.
 type File struct {
 	Path string
 	Size int64
+	Text bool // made of words; other files are incompressible
 }
 
 // Names lists the workloads.
-func Names() []string { return []string{"chapter", "small", "small-2k", "large", "million", "flat"} }
+func Names() []string {
+	return []string{"chapter", "small", "small-2k", "large", "million", "flat", "text", "random"}
+}
 
 // Describe says what the named workload is, in a few words.
 func Describe(name string) string {
@@ -29,6 +33,8 @@ func Describe(name string) string {
 		"large":    "4 large files",
 		"million":  "1,000,000 tiny files",
 		"flat":     "1,000,000 tiny files in one directory",
+		"text":     "10,000 small text files",
+		"random":   "1 large file",
 	}[name]
 }
 
@@ -37,7 +43,8 @@ func Plan(name string) ([]File, error) {
 	const kib, mib = 1 << 10, 1 << 20
 	switch name {
 	case "chapter":
-		return append(spread(8, 50, 4*kib, 64*kib), File{"odd.bin", mib + 5}, File{"even.bin", 3 * mib}, File{"tail.bin", 1_153_433}), nil
+		return append(spread(8, 50, 4*kib, 64*kib),
+			File{Path: "odd.bin", Size: mib + 5}, File{Path: "even.bin", Size: 3 * mib}, File{Path: "tail.bin", Size: 1_153_433}), nil
 	case "small":
 		return spread(400, 100, kib/2, 16*kib), nil
 	case "small-2k":
@@ -48,6 +55,10 @@ func Plan(name string) ([]File, error) {
 		return spread(10_000, 100, 0, 1), nil
 	case "flat":
 		return spread(1, 1_000_000, 0, 1), nil
+	case "text":
+		return asText(spread(100, 100, kib/2, 15*kib/2)), nil
+	case "random":
+		return []File{{Path: "random.bin", Size: 256 * mib}}, nil
 	}
 	return nil, fmt.Errorf("unknown workload %q; the workloads are %v", name, Names())
 }
@@ -57,7 +68,14 @@ func spread(dirs, filesEach int, least, most int64) []File {
 	files := make([]File, 0, dirs*filesEach)
 	for i := range cap(files) {
 		path := fmt.Sprintf("dir%03d/file%03d.bin", i/filesEach, i%filesEach)
-		files = append(files, File{path, least + sizes.Int64N(most-least+1)})
+		files = append(files, File{Path: path, Size: least + sizes.Int64N(most-least+1)})
+	}
+	return files
+}
+
+func asText(files []File) []File {
+	for i, f := range files {
+		files[i] = File{Path: strings.TrimSuffix(f.Path, ".bin") + ".txt", Size: f.Size, Text: true}
 	}
 	return files
 }
@@ -67,10 +85,14 @@ func Write(root string, files []File) error { return WriteContext(context.Backgr
 
 // WriteContext is Write, but stops between files once ctx has ended.
 func WriteContext(ctx context.Context, root string, files []File) error {
-	content := rand.NewChaCha8([32]byte{})
+	noise, words := rand.NewChaCha8([32]byte{}), newProse()
 	for _, f := range files {
 		if err := ctx.Err(); err != nil {
 			return err
+		}
+		var content io.Reader = noise
+		if f.Text {
+			content = words
 		}
 		if err := write(filepath.Join(root, f.Path), io.LimitReader(content, f.Size)); err != nil {
 			return err
