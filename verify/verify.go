@@ -5,11 +5,9 @@ package verify
 
 import (
 	"context"
-	"errors"
-	"sync"
+	"io"
 
-	"ringsync/internal/fsx"
-	"ringsync/internal/problem"
+	"ringsync/internal/compare"
 	"ringsync/walk"
 )
 
@@ -32,17 +30,6 @@ type Options struct {
 	// it seems to: for example, because the source is empty.
 	Warn func(message string)
 }
-
-func (o Options) warn(message string) {
-	if o.Warn != nil {
-		o.Warn(message)
-	}
-}
-
-// descriptorsPerJob is two directories, a file or a third directory, and two to open those with.
-const descriptorsPerJob = 5
-
-func (o Options) jobs() int { return fsx.FitJobs(o.Jobs, descriptorsPerJob) }
 
 // Kind is what is wrong with an entry.
 type Kind string
@@ -73,55 +60,37 @@ type Summary struct {
 }
 
 // OK reports that nothing was found.
-func (s Summary) OK() bool { return s.Differing+s.Missing+s.Extra+s.Failed == 0 }
+func (s Summary) OK() bool { return compare.Summary(s).OK() }
 
-// findings gathers the results of all goroutines, and reports one at a time.
-type findings struct {
-	mu      sync.Mutex
-	summary Summary
-	report  func(Finding)
+// Trees compares dst with src, which is a directory or one file: the type of
+// each entry, link targets, device numbers and content. Findings go to report,
+// one call at a time; it may be nil.
+//
+// The error is for a comparison that could not start, or that ctx cut short.
+// It cannot start if dst is src itself, or is a selected directory inside src.
+func Trees(ctx context.Context, src, dst string, opts Options, report func(Finding)) (Summary, error) {
+	summary, err := compare.Trees(ctx, src, dst, compare.Options(opts), relay(report))
+	return Summary(summary), err
 }
 
-func (f *findings) matched(bytes int64) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.summary.Files++
-	f.summary.Bytes += bytes
+// Manifest checks the files in dir against the hashes that list holds, as
+// written by "ringsync sync --manifest" or by xxh128sum. With Strict, a regular
+// file that the manifest lacks is a finding too. report may be nil.
+//
+// A damaged line is a finding that gives its number, and the other lines are
+// still checked. If the first entry is damaged, that is an error instead: the
+// file is probably not a manifest.
+func Manifest(ctx context.Context, list io.Reader, dir string, opts Options, report func(Finding)) (Summary, error) {
+	summary, err := compare.Manifest(ctx, list, dir, compare.Options(opts), relay(report))
+	return Summary(summary), err
 }
 
-func (f *findings) add(finding Finding) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	switch finding.Kind {
-	case Differs:
-		f.summary.Differing++
-	case Missing:
-		f.summary.Missing++
-	case Extra:
-		f.summary.Extra++
-	case Failed:
-		f.summary.Failed++
+// relay converts findings. Aliases would spare that, but would hide the fields from the documentation.
+func relay(report func(Finding)) func(compare.Finding) {
+	if report == nil {
+		return nil
 	}
-	if f.report != nil {
-		f.report(finding)
+	return func(f compare.Finding) {
+		report(Finding{Kind: Kind(f.Kind), Path: f.Path, Detail: f.Detail, Err: f.Err})
 	}
-}
-
-func (f *findings) differs(path, detail string) {
-	f.add(Finding{Kind: Differs, Path: path, Detail: detail})
-}
-
-func (f *findings) fail(op, path string, err error) {
-	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
-		return
-	}
-	f.add(Finding{Kind: Failed, Err: problem.Entry(op, path, err)})
-}
-
-func inParallel(jobs int, work func()) {
-	var group sync.WaitGroup
-	for range jobs {
-		group.Go(work)
-	}
-	group.Wait()
 }

@@ -1,4 +1,4 @@
-package verify
+package compare
 
 import (
 	"cmp"
@@ -24,7 +24,14 @@ var (
 // overlap is where the two trees really lie.
 type overlap struct{ source, dest string }
 
-// findOverlap refuses a destination that is the source, or a selected part of it.
+// CheckApart refuses a destination that is the source, or a selected part of it.
+// The source must be visible on this machine, at pair.SrcDir.
+func CheckApart(pair operand.Pair, selection walk.Options) error {
+	_, err := findOverlap(pair, selection)
+	return err
+}
+
+// findOverlap locates the trees, with the refusals of CheckApart.
 func findOverlap(pair operand.Pair, selection walk.Options) (o overlap, err error) {
 	src, dst := pair.Src("."), pair.Dst(".")
 	kind := "directory"
@@ -103,17 +110,4 @@ func (o overlap) leadsToCopy(entry fsx.Ref) bool {
 	}
 	defer fsx.Close(fd)
 	return o.liesInCopy(fd)
-}
-
-func (e *entries) isOneInode() bool { return fsx.IDOf(&e.srcStat) == fsx.IDOf(&e.dstStat) }
-
-// isOneEntry reports that a mount or a symlink shows one entry in both trees.
-// Two hard links are two entries: either name keeps the file if the other goes.
-func (e *entries) isOneEntry() bool {
-	if !e.isOneInode() {
-		return false
-	}
-	srcMounted, _ := e.src.IsMountPoint()
-	dstMounted, _ := e.dst.IsMountPoint()
-	return e.srcStat.Nlink <= 1 || srcMounted || dstMounted
 }

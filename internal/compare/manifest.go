@@ -1,4 +1,4 @@
-package verify
+package compare
 
 import (
 	"context"
@@ -22,13 +22,7 @@ import (
 	"ringsync/walk"
 )
 
-// Manifest checks the files in dir against the hashes that list holds, as
-// written by "ringsync sync --manifest" or by xxh128sum. With Strict, a regular
-// file that the manifest lacks is a finding too. report may be nil.
-//
-// A damaged line is a finding that gives its number, and the other lines are
-// still checked. If the first entry is damaged, that is an error instead: the
-// file is probably not a manifest.
+// Manifest checks the files in dir against the hashes that list holds. It is verify.Manifest.
 func Manifest(ctx context.Context, list io.Reader, dir string, opts Options, report func(Finding)) (Summary, error) {
 	root, err := fsx.OpenRoot(dir)
 	if err != nil {

@@ -1,8 +1,7 @@
-package verify
+package compare
 
 import (
 	"slices"
-	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -10,29 +9,18 @@ import (
 	"ringsync/walk"
 )
 
-// compareDirectories checks a directory's own metadata, and names what only the copy holds.
-func (c *comparer) compareDirectories(dir *walk.Dir, copied copyDir, copyStat unix.Stat_t) {
-	e := entries{dir: dir.Path, src: fsx.At(dir.FD, "."), dst: fsx.At(copied.fd, "."), srcStat: dir.Stat, dstStat: copyStat}
-	e.statOnly = dir.Coverage == walk.MountPoint
-	if detail := c.compareMetadata(&e); detail != "" {
-		c.differs(dir.Path, detail)
-	}
-	if dir.Coverage == walk.Whole && !copied.otherMount {
-		c.findExtras(dir, copied.fd)
-	}
-}
-
-func (c *comparer) findExtras(dir *walk.Dir, copyFD int) {
+// findExtras names what only the copy holds, unless the rules exclude it.
+func (c *comparer) findExtras(dir sourceDir, copied copyDir) {
 	var extraDirs []string // looked into once the listing is closed
-	fd, err := fsx.Open(copyFD, ".", unix.O_RDONLY|unix.O_DIRECTORY, 0, false)
+	fd, err := fsx.Open(copied.fd, ".", unix.O_RDONLY|unix.O_DIRECTORY, 0, false)
 	if err == nil {
 		err = c.list(fd, func(entry fsx.Dirent) {
-			if dir.Has(entry.Name) || fsx.IsLostAndFound(fd, entry.Name) {
+			if dir.isSelected(entry.Name) || fsx.IsLostAndFound(fd, entry.Name) {
 				return
 			}
-			switch path, isDir := fsx.Join(dir.Path, entry.Name), entry.IsDir(fd, false); {
-			case dir.Filter != nil && dir.Filter.Excludes(path, isDir):
-			case dir.Filter != nil && isDir:
+			switch path, isDir := fsx.Join(dir.path(), entry.Name), entry.IsDir(fd, false); {
+			case copied.rules != nil && copied.rules.Excludes(path, isDir):
+			case copied.rules != nil && isDir:
 				extraDirs = append(extraDirs, entry.Name)
 			default:
 				c.add(Finding{Kind: Extra, Path: path})
@@ -41,11 +29,11 @@ func (c *comparer) findExtras(dir *walk.Dir, copyFD int) {
 		fsx.Close(fd)
 	}
 	if err != nil {
-		c.fail("list", c.pair.Dst(dir.Path), err)
+		c.fail("list", c.pair.Dst(dir.path()), err)
 	}
 	for _, name := range extraDirs {
-		path := fsx.Join(dir.Path, name)
-		kept := c.holdsOnlyExcluded(path, dir.Filter)
+		path := fsx.Join(dir.path(), name)
+		kept := c.holdsOnlyExcluded(path, copied.rules)
 		if c.ctx.Err() != nil {
 			return
 		}
@@ -97,31 +85,4 @@ func (c *comparer) list(fd int, visit func(fsx.Dirent)) error {
 		c.listBuf = make([]byte, fsx.DirBufferSize)
 	}
 	return fsx.ReadDir(c.ctx, fd, c.listBuf, visit)
-}
-
-// linkTable checks that names share an inode in the copy exactly if they do
-// in the source. Links to files outside either tree do not matter.
-type linkTable struct {
-	mu               sync.Mutex
-	copyOf, sourceOf map[fsx.ID]fsx.ID
-}
-
-func (t *linkTable) agree(src, dst *unix.Stat_t) bool {
-	if fsx.IsDir(src) || src.Nlink == 1 && dst.Nlink == 1 {
-		return true
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.copyOf == nil {
-		t.copyOf, t.sourceOf = map[fsx.ID]fsx.ID{}, map[fsx.ID]fsx.ID{}
-	}
-	consistent := func(table map[fsx.ID]fsx.ID, from, to *unix.Stat_t) bool {
-		earlier, seen := table[fsx.IDOf(from)]
-		if !seen && from.Nlink > 1 {
-			table[fsx.IDOf(from)] = fsx.IDOf(to)
-		}
-		return !seen || earlier == fsx.IDOf(to)
-	}
-	forward, backward := consistent(t.copyOf, src, dst), consistent(t.sourceOf, dst, src)
-	return forward && backward
 }
