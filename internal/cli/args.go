@@ -10,6 +10,7 @@ import (
 	"github.com/xrash/smetrics"
 
 	"ringsync/internal/argv"
+	"ringsync/internal/ssh"
 	"ringsync/internal/text"
 )
 
@@ -117,18 +118,24 @@ func spellFlag(flag cli.DocGenerationFlag, token argv.Token, earlier []string) (
 	return spelled, nil
 }
 
-// operands returns exactly the named operands, all local.
-func operands(c *cli.Context, names ...string) ([]string, error) {
+// countOperands returns exactly the named operands.
+func countOperands(c *cli.Context, names ...string) ([]string, error) {
 	args := c.Args().Slice()
 	if len(args) != len(names) {
 		return nil, usageError(c.Command, fmt.Errorf("expected the operands %s, and got %d", cmp.Or(strings.Join(names, " "), "(none)"), len(args)))
 	}
+	return args, nil
+}
+
+// operands is countOperands for operands that must be local.
+func operands(c *cli.Context, names ...string) ([]string, error) {
+	args, err := countOperands(c, names...)
 	for _, arg := range args {
-		if colon := strings.IndexByte(arg, ':'); colon > 0 && !strings.Contains(arg[:colon], "/") {
-			return nil, fmt.Errorf("%s looks remote, and ringsync works on local paths only: mount it, or write %s", text.Quote(arg), text.Quote("./"+arg))
+		if host, _, err := ssh.Split(arg); host != nil || err != nil {
+			return nil, fmt.Errorf("%s looks remote, and must be local here: run this command on that machine, or write %s", text.Quote(arg), text.Quote("./"+arg))
 		}
 	}
-	return args, nil
+	return args, err
 }
 
 // optionalOperand returns the one operand, or nothing if there is none.

@@ -57,6 +57,7 @@ type syncSummary struct {
 	Verified  int64  `json:"verified"`
 	Vanished  int64  `json:"vanished"`
 	Grown     int64  `json:"grown"`
+	traffic
 }
 
 type verifySummary struct {
@@ -65,6 +66,7 @@ type verifySummary struct {
 	Differing int64 `json:"differing"`
 	Missing   int64 `json:"missing"`
 	Extra     int64 `json:"extra"`
+	traffic
 }
 
 type scanSummary struct {
@@ -82,13 +84,15 @@ func (s syncSummary) Text() string {
 	}
 	return fmt.Sprintf("%s %d files %d bytes engine=%s ms=%d", verb, s.Files, s.Bytes, s.Engine, s.Millis) + nonZero(
 		count{"unchanged", s.Unchanged}, count{"replaced", s.Replaced}, count{"deleted", s.Deleted}, count{"linked", s.Linked},
-		count{"verified", s.Verified}, count{"vanished", s.Vanished}, count{"grown", s.Grown}, count{"failed", s.Failed})
+		count{"verified", s.Verified}, count{"vanished", s.Vanished}, count{"grown", s.Grown}, count{"failed", s.Failed},
+		count{"sent", s.Sent}, count{"received", s.Received})
 }
 
 // Text returns the line for people.
 func (s verifySummary) Text() string {
 	return fmt.Sprintf("verified %d files %d bytes ms=%d", s.Files, s.Bytes, s.Millis) +
-		nonZero(count{"differing", s.Differing}, count{"missing", s.Missing}, count{"extra", s.Extra}, count{"failed", s.Failed})
+		nonZero(count{"differing", s.Differing}, count{"missing", s.Missing}, count{"extra", s.Extra}, count{"failed", s.Failed},
+			count{"sent", s.Sent}, count{"received", s.Received})
 }
 
 // Text returns the line for people.

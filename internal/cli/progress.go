@@ -17,11 +17,15 @@ func noProgressFlag(category string) cli.Flag {
 	return boolFlag(category, "no-progress", "do not show progress on a terminal")
 }
 
-// showProgress returns a nil meter if there is nobody to show it to.
-func (t *terminal) showProgress(c *cli.Context, verb, source string, selection walk.Options) (meter *event.Meter, stop func()) {
+// showProgress returns a nil meter if there is nobody to show it to. It counts what
+// the source holds, unless that is far; then its own machine sends the totals.
+func (t *terminal) showProgress(c *cli.Context, verb string, e ends, selection walk.Options) (meter *event.Meter, stop func()) {
 	var pair operand.Pair
 	var err error
-	if pair.SrcDir, pair.SrcName, err = operand.Source(source); err == nil {
+	if !e.pulls {
+		pair.SrcDir, pair.SrcName, err = operand.Source(e.source)
+	}
+	if err == nil {
 		selection, err = pair.Narrow(selection)
 	}
 	if err != nil || c.Bool("no-progress") || c.Bool("quiet") || t.Width() == 0 || os.Getenv("TERM") == "dumb" {
@@ -29,6 +33,13 @@ func (t *terminal) showProgress(c *cli.Context, verb, source string, selection w
 	}
 	meter = &event.Meter{}
 	return meter, progress.Display{Screen: t, Colour: os.Getenv("NO_COLOR") == "", Verb: verb, Root: pair.SrcDir, Selection: selection}.Start(meter)
+}
+
+func (t *terminal) setLoggingIn(now bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.drawStatus("")
+	t.loggingIn = now
 }
 
 // Width is 0 unless standard error is a terminal.
@@ -47,7 +58,9 @@ func (t *terminal) Width() int {
 func (t *terminal) Status(line string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.drawStatus(line)
+	if !t.loggingIn {
+		t.drawStatus(line)
+	}
 }
 
 // drawStatus with no line comes before all other output, which would land on it.

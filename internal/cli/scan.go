@@ -44,7 +44,7 @@ func runScan(c *cli.Context, term *terminal, chosen *selection) error {
 	if pair.SrcDir, pair.SrcName, err = operand.Source(args[0]); err != nil {
 		return err
 	}
-	opts, err := chosen.options(c)
+	opts, err := chosen.options(c, ends{source: args[0]})
 	if err == nil {
 		opts, err = pair.Narrow(opts)
 	}

@@ -13,6 +13,7 @@ import (
 	"ringsync/internal/filter"
 	"ringsync/internal/fsx"
 	"ringsync/internal/lines"
+	"ringsync/internal/remote/protocol"
 	"ringsync/internal/text"
 	"ringsync/walk"
 )
@@ -21,6 +22,8 @@ import (
 type selection struct {
 	term  *terminal
 	rules []ruleFlag // their order is their meaning
+	// asData is what options has read, for another machine.
+	asData protocol.Selection
 }
 
 type ruleFlag struct{ name, value string }
@@ -45,12 +48,12 @@ func (s *selection) flags() []cli.Flag {
 	}
 }
 
-func (s *selection) options(c *cli.Context) (opts walk.Options, err error) {
+func (s *selection) options(c *cli.Context, e ends) (opts walk.Options, err error) {
 	opts = walk.Options{OneFileSystem: c.Bool("one-file-system"), FollowLinks: c.Bool("copy-links")}
 	if c.Bool("from0") && !c.IsSet("files-from") && !slices.ContainsFunc(s.rules, ruleFlag.isFile) {
 		return opts, errors.New("-0 applies to lists, and none is given")
 	}
-	operands := findTrees(c.Args().Slice())
+	operands := findTrees(e)
 	var rules []rule
 	if len(s.rules) > 0 {
 		if opts.Filter, rules, err = s.readRules(c); err != nil {
@@ -59,13 +62,18 @@ func (s *selection) options(c *cli.Context) (opts walk.Options, err error) {
 	}
 	switch {
 	case c.String("files-from") != "":
-		if opts.List, err = s.readPaths(c, operands); err != nil {
+		if opts.List, err = s.readPaths(c, operands, e.host != nil); err != nil {
 			return opts, err
 		}
 	case c.IsSet("files-from"):
 		s.warn(c, "--files-from names no file, so it limits nothing")
 	case c.Bool("recursive"):
 		s.warn(c, "-r does nothing without --files-from: directories are always taken with all that they hold")
+	}
+	s.asData.OneFileSystem, s.asData.FollowLinks = opts.OneFileSystem, opts.FollowLinks
+	s.asData.Listed, s.asData.Recursive = opts.List != nil, c.Bool("recursive")
+	for _, r := range rules {
+		s.asData.Rules = append(s.asData.Rules, protocol.Rule{Pattern: r.pattern, Include: r.include})
 	}
 	if !c.Bool("quiet") {
 		for _, warning := range operands.ruleWarnings(c.Context, rules, opts) {
@@ -109,12 +117,12 @@ func (s *selection) readRules(c *cli.Context) (walk.Filter, []rule, error) {
 	return compiled, rules, nil
 }
 
-func (s *selection) readPaths(c *cli.Context, operands trees) (*walk.List, error) {
+func (s *selection) readPaths(c *cli.Context, operands trees, keep bool) (*walk.List, error) {
 	const pathsChecked, longList = 100, 100_000
 	name := c.String("files-from")
 	origin := "--files-from " + text.Quote(name)
 	list := &walk.List{Recursive: c.Bool("recursive")}
-	count, warning := 0, ""
+	count, held, warning := 0, 0, ""
 	err := s.readList(c, origin, name, func(path string) error {
 		count++
 		if warning == "" && (count <= pathsChecked || strings.HasSuffix(path, " ")) {
@@ -124,6 +132,11 @@ func (s *selection) readPaths(c *cli.Context, operands trees) (*walk.List, error
 			// The list is now most of the heap, and Go would let as much garbage
 			// pile up again. It has no pointers, so collecting more often is cheap.
 			debug.SetGCPercent(20)
+		}
+		if held += protocol.HeldFor(path); keep && held > protocol.MaxHeld {
+			return errors.New("the list is too long to be sent to another machine; split it")
+		} else if keep {
+			s.asData.Paths = append(s.asData.Paths, path)
 		}
 		return list.Add(path)
 	})

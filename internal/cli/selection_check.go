@@ -30,9 +30,16 @@ type trees struct {
 	spellings spellings
 }
 
-func findTrees(operands []string) (t trees) {
+func findTrees(e ends) (t trees) {
 	t.spellings.home, _ = os.UserHomeDir()
-	for i, root := range operands {
+	source, dest := e.here()
+	if far := filepath.Clean(e.source); e.pulls && filepath.IsAbs(far) && far != "/" {
+		t.spellings.absolute = append(t.spellings.absolute, far)
+	}
+	for i, root := range []string{source, dest} {
+		if root == "" {
+			continue
+		}
 		if i == 0 && !operand.IsDirectory(root) {
 			return t
 		}

@@ -29,6 +29,7 @@ func syncCommand(term *terminal) *cli.Command {
 			"",
 			"  ringsync sync ~/photos /mnt/backup/photos",
 			"  ringsync sync --delete -n ~/photos /mnt/backup/photos",
+			"  ringsync sync ~/photos nas:/backup/photos",
 			"  ringsync sync --verify --manifest card.xxh128 /media/card ~/shoot",
 		}, "\n"),
 		Flags:  flags.flags(),
@@ -46,6 +47,9 @@ func runSync(c *cli.Context, term *terminal, flags *syncFlags) error {
 		return err
 	}
 	defer done()
+	if run.far != nil {
+		return runFarSync(c, term, run)
+	}
 	var rings iostats.Recorder
 	if c.Bool("trace") {
 		rings.Trace = term.note
@@ -53,7 +57,7 @@ func runSync(c *cli.Context, term *terminal, flags *syncFlags) error {
 	if c.Bool("trace") || c.Bool("io-stats") {
 		run.env.Trace = rings.Record
 	}
-	if err := job.SetOperands(&run.spec, &run.env, run.source, run.dest); err != nil {
+	if err := job.SetOperands(&run.spec, &run.env, run.ends.source, run.ends.dest); err != nil {
 		return wording.Error(err)
 	}
 
@@ -64,7 +68,7 @@ func runSync(c *cli.Context, term *terminal, flags *syncFlags) error {
 		if c.Bool("io-stats") {
 			term.note(rings.Text() + "\n" + describeWorkers(result.Summary.Workers))
 		}
-		printSummary(c, term, result, time.Since(start))
+		run.printSummary(c, term, result, time.Since(start))
 	}
 	switch err = wording.Error(err); {
 	case errors.Is(err, engine.ErrUnavailable):
@@ -77,7 +81,8 @@ func runSync(c *cli.Context, term *terminal, flags *syncFlags) error {
 
 // syncRun is a command line of sync or watch, read.
 type syncRun struct {
-	source, dest string
+	ends         ends
+	far          *farSync // nil if both ends are here
 	spec         job.Spec
 	env          job.Env
 	stopProgress func()
@@ -91,7 +96,7 @@ func (r *syncRun) begin(c *cli.Context, term *terminal) (done func(), err error)
 	}
 	r.spec.Copying.Jobs = jobs
 	r.env.Sink = r.newSink(c, term)
-	r.env.Sink.Meter, r.stopProgress = term.showProgress(c, "syncing", r.source, r.env.Select)
+	r.env.Sink.Meter, r.stopProgress = term.showProgress(c, "syncing", r.ends, r.env.Select)
 	if term.canAsk() {
 		r.env.Confirm = func(doubt *problem.Problem) bool {
 			yes, _ := term.confirm(c.Context, "ringsync: "+wording.Sentence(doubt)+"\nGo on?")
@@ -127,11 +132,11 @@ func actionRecord(a event.Action) record {
 	return r.exact()
 }
 
-func printSummary(c *cli.Context, term *terminal, result job.Result, took time.Duration) {
+func (r *syncRun) printSummary(c *cli.Context, term *terminal, result job.Result, took time.Duration) {
 	if s := &result.Summary; !c.Bool("quiet") || term.json {
 		term.printResult(syncSummary{
 			summaryHead{"summary", c.Command.Name, s.Files, s.Bytes, s.Failed}, result.Engine, took.Milliseconds(), c.Bool("dry-run"),
-			s.Unchanged, s.Replaced, s.Deleted, s.Linked, s.Verified, s.Vanished, s.Grown,
+			s.Unchanged, s.Replaced, s.Deleted, s.Linked, s.Verified, s.Vanished, s.Grown, r.far.newTraffic(),
 		})
 	}
 }

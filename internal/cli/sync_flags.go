@@ -25,7 +25,7 @@ func jobsFlag(category string) cli.Flag {
 
 func (f *syncFlags) flags() []cli.Flag {
 	const running, deciding, deleting, proof, tuning = "Running:", "Deciding what to copy:", "Deleting and keeping:", "Proof:", "Tuning:"
-	return append(f.selection.flags(),
+	return append(append(f.selection.flags(), remoteFlags()...),
 		boolFlag(running, "dry-run", "print what would be done, and change nothing", "n"),
 		boolFlag(running, "verbose", "print each change as it is made", "v"),
 		boolFlag(running, "quiet", "print errors only", "q"),
@@ -64,19 +64,19 @@ func (f *syncFlags) flags() []cli.Flag {
 		boolFlag(tuning, "iopoll", "with --direct, poll the device instead of taking interrupts"),
 		boolFlag(tuning, "io-stats", "report what the rings did, and the CPU time and context switches"),
 		boolFlag(tuning, "trace", "print every request, system call and completion of the rings"),
-		valueFlag(tuning, "bwlimit", "copy at most `RATE` a second; a bare number is in KiB, and 0 is no limit"),
+		valueFlag(tuning, "bwlimit", "copy, or over SSH send, at most `RATE` a second; a bare number is in KiB, and 0 is no limit"),
 	)
 }
 
 func (f *syncFlags) read(c *cli.Context) (*syncRun, error) {
-	args, err := operands(c, "SRC", "DST")
+	operands, err := readEnds(c)
 	if err != nil {
 		return nil, err
 	}
 	if err := f.check(c); err != nil {
 		return nil, err
 	}
-	run := &syncRun{source: args[0], dest: args[1], spec: job.Spec{
+	run := &syncRun{ends: operands, spec: job.Spec{
 		Paths: preflight.Paths{
 			BackupDir: c.String("backup-dir"), Snapshots: f.linkDests, Manifest: c.String("manifest"),
 			RequireMounts: f.requireMounts, MakeParents: c.Bool("mkpath"),
@@ -99,7 +99,9 @@ func (f *syncFlags) read(c *cli.Context) (*syncRun, error) {
 	if run.spec.Policy.Delete, err = deletion(c); err != nil {
 		return nil, err
 	}
-	run.env.Select, err = f.selection.options(c)
+	if run.env.Select, err = f.selection.options(c, operands); err == nil && operands.host != nil {
+		run.far, err = f.readFar(c, run)
+	}
 	if !c.Bool("delete-excluded") {
 		run.env.Spare = run.env.Select.Filter
 	}

@@ -26,6 +26,7 @@ type terminal struct {
 	mu          sync.Mutex // keeps lines whole
 	json        bool
 	statusShown bool
+	loggingIn   bool  // so ssh may be prompting on the line where the status would be
 	writeErr    error // the first failure to print a result
 }
 

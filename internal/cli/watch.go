@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,6 +29,7 @@ func watchCommand(term *terminal) *cli.Command {
 			"Runs until it is stopped, and prints a summary after each round that changed something.",
 			"",
 			"  ringsync watch --delete --exclude .cache ~/work /mnt/mirror/work",
+			"  ringsync watch ~/work devbox:work",
 		}, "\n"),
 		Flags: append(slices.DeleteFunc(flags.flags(), forOneRun),
 			valueFlag("Running:", "rescan", "look at the whole tree every `TIME`, such as 30s or 1h; 0 is never (default: 10m)")),
@@ -39,6 +41,9 @@ func runWatch(c *cli.Context, term *terminal, flags *syncFlags) error {
 	run, err := flags.read(c)
 	if err != nil {
 		return err
+	}
+	if run.ends.pulls {
+		return errors.New("watch needs a local source; run it on the source's machine")
 	}
 	given := cmp.Or(c.String("rescan"), "10m")
 	rescan, err := time.ParseDuration(given)
@@ -52,14 +57,19 @@ func runWatch(c *cli.Context, term *terminal, flags *syncFlags) error {
 	}
 	defer done()
 	started := false
-	err = watch.Run(c.Context, watch.Options{
-		Source: run.source, Dest: run.dest, Spec: run.spec, Env: run.env, Rescan: rescan,
+	opts := watch.Options{
+		Source: run.ends.source, Dest: run.ends.dest, Spec: run.spec, Env: run.env, Rescan: rescan,
 		Warn: func(message string) { flags.selection.warn(c, message) },
 		Round: func(result job.Result, took time.Duration) {
 			run.stopProgress() // it is for the first sync
 			started = true
-			printSummary(c, term, result, took)
+			run.printSummary(c, term, result, took)
 		},
-	})
+	}
+	if run.far != nil {
+		defer run.far.client.Close()
+		opts.Far = run.far.watchRound
+	}
+	err = watch.Run(c.Context, opts)
 	return term.failedLate(c, started, wording.Error(err))
 }

@@ -12,7 +12,7 @@ import (
 type SourceNames interface {
 	Selected() iter.Seq[string]
 	IsSelected(name string) bool
-	LeftOut() iter.Seq[string]
+	LeftOut(like []string) iter.Seq[string]
 	IsLeftOut(name string) bool
 }
 

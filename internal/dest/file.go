@@ -38,6 +38,9 @@ func (w *Writer) Prepare(f *File, dir *Dir, name string, mode uint32, size int64
 	*f = File{writer: w, dir: dir, name: name, mode: mode, size: size, staged: stagedFile{fd: -1}}
 }
 
+// WantsBytes is false in a dry run.
+func (f *File) WantsBytes() bool { return !f.dir.tree.cfg.DryRun }
+
 // Create makes the file. In a dry run, its descriptor is negative.
 func (f *File) Create() (fd int, device uint64, err error) {
 	if f.dirFD, err = f.dir.open(); err != nil {

@@ -28,7 +28,7 @@ func (w *Writer) matchFoldedNames(d *Dir, src SourceNames, present map[string]bo
 	reached := w.resolveAliases(d, src, present, aliased, c)
 
 	if len(c.Extras) > 0 {
-		for name := range src.LeftOut() {
+		for name := range src.LeftOut(c.Extras) {
 			if !present[name] && d.reaches(name) {
 				reached[plan.FoldKey(name)] = true
 			}

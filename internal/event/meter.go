@@ -52,12 +52,16 @@ func (m *Meter) IsIn(phase Phase) bool { return m.active[phase].Load() > 0 }
 type Reading struct {
 	Files, TotalFiles, Bytes, TotalBytes, Moved, Reread int64
 	Counted                                             bool // the totals are final
+	In                                                  [phases]bool
 }
 
 // Read returns the counts so far.
 func (m *Meter) Read() Reading {
 	r := Reading{Files: m.files.Load(), Bytes: m.bytes.Load(), Moved: m.moved.Load(), Reread: m.reread.Load(), Counted: m.counted.Load()}
 	r.TotalFiles, r.TotalBytes = max(m.totalFiles.Load(), r.Files), max(m.totalBytes.Load(), r.Bytes)
+	for phase := range phases {
+		r.In[phase] = m.IsIn(phase)
+	}
 	return r
 }
 
@@ -75,4 +79,30 @@ func (m *Meter) Enter(phase Phase) (leave func()) {
 	}
 	m.active[phase].Add(1)
 	return func() { m.active[phase].Add(-1) }
+}
+
+// ShowWork makes the meter show the work of a run that takes place elsewhere.
+func (m *Meter) ShowWork(r Reading) {
+	if m == nil {
+		return
+	}
+	m.files.Store(r.Files)
+	m.bytes.Store(r.Bytes)
+	m.moved.Store(r.Moved)
+	m.reread.Store(r.Reread)
+	for phase, active := range r.In {
+		if m.active[phase].Store(0); active {
+			m.active[phase].Store(1)
+		}
+	}
+}
+
+// ShowTotals makes the meter show totals that were counted elsewhere.
+func (m *Meter) ShowTotals(r Reading) {
+	if m == nil {
+		return
+	}
+	m.totalFiles.Store(r.TotalFiles)
+	m.totalBytes.Store(r.TotalBytes)
+	m.counted.Store(r.Counted)
 }

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/zeebo/xxh3"
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/meta"
@@ -65,4 +66,13 @@ func CPUTime() time.Duration {
 	var used unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &used) // cannot fail
 	return time.Duration(used.Nano())
+}
+
+// KernelID is equal in processes whose device numbers mean the same, and 0 if that cannot be told.
+func KernelID() uint64 {
+	id, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	if err != nil {
+		return 0
+	}
+	return xxh3.Hash(id)
 }

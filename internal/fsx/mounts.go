@@ -83,3 +83,16 @@ func MountOf(fd int) Mount {
 
 // TypeOf names the filesystem that fd lies on as the mount table does.
 func TypeOf(fd int) string { return MountOf(fd).Type }
+
+// LostBelow returns one of the mounts below a path that is there no longer, if there is one.
+func (ms Mounts) LostBelow(path string) string {
+	before := ms.Below(path)
+	if len(before) == 0 {
+		return ""
+	}
+	now := ReadMounts().Below(path)
+	if i := slices.IndexFunc(before, func(point string) bool { return !slices.Contains(now, point) }); i >= 0 {
+		return before[i]
+	}
+	return ""
+}

@@ -72,9 +72,10 @@ func divide(c Copying, flushes bool) budget {
 	return b
 }
 
-// tuningOfWorkers is nil if their number is fixed: by the user, or because the rate is.
+// tuningOfWorkers is nil if their number is fixed: by the user, or because the rate
+// is, or because a connection sets the pace.
 func (j *job) tuningOfWorkers() *mirror.Tuning {
-	if c := &j.spec.Copying; c.Jobs != 0 || c.BytesPerSecond != 0 {
+	if c := &j.spec.Copying; c.Jobs != 0 || c.BytesPerSecond != 0 || j.env.Far != nil {
 		return nil
 	}
 	return &mirror.Tuning{

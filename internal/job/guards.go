@@ -43,7 +43,7 @@ func (j *job) guard(ctx context.Context) error {
 	switch {
 	case j.spec.Guards != AllGuards || j.env.Select.List != nil:
 	case root.top.InSource == plan.NoNames && !j.spec.Policy.Delete.Force:
-		j.env.Sink.Warn(problem.At(problem.SourceEmpty, j.spec.Paths.Pair.SrcDir))
+		j.env.Sink.Warn(problem.At(problem.SourceEmpty, j.source.Spell(0, ".")))
 	case root.top.SuggestsMissingName() && root.namesake != "" && !j.hinted:
 		j.env.Sink.Warn(j.hint(root))
 	}
@@ -51,7 +51,15 @@ func (j *job) guard(ctx context.Context) error {
 }
 
 func (j *job) hint(g *guarded) *problem.Problem {
-	return &problem.Problem{Code: problem.FillsDest, Path: fsx.Under(j.spec.Paths.Pair.DstDir, g.path), Other: g.namesake}
+	return &problem.Problem{Code: problem.FillsDest, Path: j.spellDest(g.path), Other: g.namesake}
+}
+
+func (j *job) spellDest(path string) string {
+	spelled := fsx.Under(j.spec.Paths.Pair.DstDir, path)
+	if j.env.Far != nil {
+		return j.env.Far.DestHost + spelled
+	}
+	return spelled
 }
 
 // mountedDisks returns the mounts in the destination that the source has a directory for.
@@ -66,43 +74,58 @@ func (j *job) mountedDisks() (disks []*guarded) {
 	return disks
 }
 
-// compareTops reads no further than it must.
+// compareTops reads no further than it must. It goes by the source's listing,
+// since to look up each of the destination's names there could take a round trip.
 func (j *job) compareTops(path string) *guarded {
 	g := &guarded{path: path, namesake: j.sourceName(path)}
+	root := j.site.Places.Root.Place
+	inDest := func(name string) (meta.Stat, error) { return fsx.At(root.Base, fsx.Join(path, name)).Describe() }
+	if root.Exists() {
+		g.top.InDest, g.top.Shared = j.amountInDest(path)
+	}
 	for name, err := range j.source.Names(path) {
-		if g.top.InSource = g.top.InSource.With(name); err != nil || g.top.InSource == plan.SomeNames { // the walk reports an error
+		if g.top.InSource = g.top.InSource.With(name); err != nil { // the walk reports it
+			g.top.Shared = plan.SomeNames
+		} else if g.top.InDest > plan.NoNames {
+			if _, err := inDest(name); !errors.Is(err, fs.ErrNotExist) {
+				g.top.Shared = g.top.Shared.With(name)
+			}
+		}
+		if g.top.InSource == plan.SomeNames && (g.top.InDest == plan.NoNames || g.top.Shared == plan.SomeNames) {
 			break
 		}
 	}
-	root := j.site.Places.Root.Place
-	if !root.Exists() {
-		return g
+	if st, err := inDest(g.namesake); root.Exists() && g.namesake != "" && err == nil && st.IsDir() {
+		_, err := j.source.Look(fsx.Join(path, g.namesake))
+		g.top.HoldsNamesake = errors.Is(err, fs.ErrNotExist)
 	}
-	inSource := func(name string) bool {
-		_, err := j.source.Look(fsx.Join(path, name))
-		return !errors.Is(err, fs.ErrNotExist)
-	}
-	for name, err := range fsx.Names(root.Base, path, false) {
+	return g
+}
+
+// amountInDest takes a directory that cannot be listed to share names with its source. The walk reports it.
+func (j *job) amountInDest(path string) (amount, shared plan.Amount) {
+	for name, err := range fsx.Names(j.site.Places.Root.Place.Base, path, false) {
+		if err != nil {
+			return plan.SomeNames, plan.SomeNames
+		}
 		entry := fsx.Join(path, name)
 		if !fsx.IsTempName(name) && !j.site.Reserved.HasPath(entry, true) && !j.site.Places.AboveOutputs.HasPath(entry, true) {
-			g.top.InDest = g.top.InDest.With(name)
+			amount = amount.With(name)
 		}
-		if err != nil || inSource(name) {
-			g.top.Shared = g.top.Shared.With(name)
-		}
-		if g.top.Shared == plan.SomeNames {
+		if amount == plan.SomeNames {
 			break
 		}
 	}
-	st, err := fsx.At(root.Base, fsx.Join(path, g.namesake)).Describe()
-	g.top.HoldsNamesake = g.namesake != "" && err == nil && st.IsDir() && !inSource(g.namesake)
-	return g
+	return amount, plan.NoNames
 }
 
 func (j *job) sourceName(path string) string {
 	spelled := j.spec.Paths.Pair.Src(path)
 	if _, name := operand.Split(spelled); name != "" && name != "." && name != ".." {
 		return name
+	}
+	if j.env.Far != nil {
+		return j.env.Far.Name
 	}
 	resolved, _ := operand.Real(spelled)
 	_, name := filepath.Split(resolved)
@@ -155,8 +178,7 @@ func (j *job) raise(ctx context.Context, doubts []*problem.Problem, canAsk bool)
 }
 
 func (j *job) describe(g *guarded, why problem.Code) *problem.Problem {
-	pair := j.spec.Paths.Pair
-	p := &problem.Problem{Code: why, Path: pair.Dst(g.path), Other: pair.Src(g.path), Count: g.forecast.Deleted, Examples: g.examples, Err: j.hint(g)}
+	p := &problem.Problem{Code: why, Path: j.spellDest(g.path), Other: j.source.Spell(0, g.path), Count: g.forecast.Deleted, Examples: g.examples, Err: j.hint(g)}
 	if why == problem.WouldOrphan {
 		p.Path = fsx.Under(p.Path, g.namesake)
 	}
@@ -164,8 +186,7 @@ func (j *job) describe(g *guarded, why problem.Code) *problem.Problem {
 }
 
 func (j *job) swapped(s event.Summary) *problem.Problem {
-	pair := j.spec.Paths.Pair
-	return &problem.Problem{Code: problem.LooksSwapped, Path: pair.DstDir, Other: pair.SrcDir, Count: s.Deleted, Limit: s.Replacements.NewerInDest}
+	return &problem.Problem{Code: problem.LooksSwapped, Path: j.spellDest("."), Other: j.source.Spell(0, "."), Count: s.Deleted, Limit: s.Replacements.NewerInDest}
 }
 
 // warnIfSwapped comes after a run in which nobody was asked. Looking ahead would cost every run a second walk.

@@ -34,7 +34,8 @@ type job struct {
 	spec   Spec
 	env    Env
 	site   *preflight.Site
-	source *source.Local
+	source source.Source
+	local  *source.Local // the same tree; nil if this machine cannot open it
 	budget budget
 
 	// What the guards have said already.
@@ -61,10 +62,15 @@ func Run(ctx context.Context, spec Spec, env Env) (Result, error) {
 	defer j.site.Close()
 
 	log := event.NewLog(ctx, env.Sink)
-	if j.source, err = source.Open(j.sourceOptions(log)); err != nil {
-		return Result{}, err
+	if spec.Paths.Far == nil {
+		if j.local, err = source.Open(j.sourceOptions(log)); err != nil {
+			return Result{}, err
+		}
+		defer j.local.Close()
 	}
-	defer j.source.Close()
+	if j.source = j.local; env.Far != nil {
+		j.source = env.Far.Source
+	}
 	linked, err := j.keepOutOfLinks(ctx)
 	if err == nil {
 		err = j.sync(ctx, log)
@@ -91,12 +97,18 @@ func (j *job) sourceOptions(log *event.Log) source.Options {
 
 // keepOutOfLinks protects what the source's symlinks lead to, if they are followed.
 func (j *job) keepOutOfLinks(ctx context.Context) ([]source.Link, error) {
+	if j.local == nil {
+		return nil, nil
+	}
+	if j.env.Far != nil {
+		j.env.Far.KeepOut(j.site.Written())
+	}
 	places := &j.site.Places
 	nothingToHarm := !places.Root.Place.Exists() && places.Backups.Place == nil && places.ManifestDir.Place == nil && len(places.Snapshots) == 0
 	if !j.env.Select.FollowLinks || nothingToHarm {
 		return nil, nil
 	}
-	linked, err := j.source.LinkedInto(ctx, j.site.IsWrittenOrLinked)
+	linked, err := j.local.LinkedInto(ctx, j.site.IsWrittenOrLinked)
 	if err != nil {
 		return nil, err
 	}
@@ -152,7 +164,7 @@ func (j *job) destConfig() (dest.Config, error) {
 	spec := &j.spec
 	top, err := j.source.Look(".")
 	if err != nil {
-		return dest.Config{}, problem.Entry("open source", spec.Paths.Pair.SrcDir, err)
+		return dest.Config{}, problem.Entry("open source", j.source.Spell(0, "."), err)
 	}
 	cfg := dest.Config{
 		DryRun: spec.DryRun, Flush: spec.Flush, ReadBack: spec.Policy.Compare.ReadBack,
@@ -183,11 +195,14 @@ func (j *job) mirror(tree *dest.Tree, spec *Spec, log *event.Log, mayDelete func
 		if mayDelete != nil {
 			return mayDelete(j.source)
 		}
-		point := j.site.LostMount()
+		yes, point := true, j.site.LostMount()
+		if j.env.Far != nil {
+			yes, point = j.env.Far.MayDelete()
+		}
 		if point != "" { // its bare mount point would pass for an emptied directory
 			log.Fail(problem.Entry("read", point, problem.Unmounted))
 		}
-		return point == ""
+		return yes && point == ""
 	}
 	return mirror.Run(parts, mirror.Config{
 		Workers: j.budget.workers, Rename: spec.Paths.Pair.DstName, FollowsLinks: selection.FollowLinks,
@@ -206,6 +221,9 @@ func (j *job) checkEngine() error {
 }
 
 func (j *job) engineName(used []string) string {
+	if j.env.Far != nil {
+		return FarEngine
+	}
 	if len(used) > 0 {
 		slices.Sort(used)
 		slices.Reverse(used) // the documented order: uring, rw, kernel

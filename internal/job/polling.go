@@ -18,7 +18,7 @@ func (j *job) checkPolling(ctx context.Context, tree *dest.Tree) error {
 	if j.spec.Copying.Tuning.With&engine.IOPoll == 0 || j.spec.DryRun {
 		return nil
 	}
-	src, size := j.source.OpenAnyFile(ctx)
+	src, size := j.local.OpenAnyFile(ctx)
 	if size == 0 {
 		return nil
 	}

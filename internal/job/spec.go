@@ -18,6 +18,9 @@ import (
 
 const defaultEngine = "auto"
 
+// FarEngine stands for the engine's name where the bytes come over a connection.
+const FarEngine = "ssh"
+
 // Limits that the front ends hold users to.
 const (
 	MaxSnapshots = 20
@@ -99,6 +102,8 @@ type Partial struct {
 // Env is the parts of a run that are not data. Any field may be zero.
 type Env struct {
 	Select walk.Options
+	// Far is set if the source is read through a connection.
+	Far *Far
 	// Spare keeps what it excludes from being deleted. It reads its files in the destination.
 	Spare walk.Filter
 	Sink  event.Sink
@@ -117,13 +122,32 @@ type Env struct {
 	KeepRoot func(*os.File)
 }
 
+// Far is a source at the far end of a connection. If this machine cannot open it
+// by the pair's SrcDir as well, Paths.Far must say so.
+type Far struct {
+	Source source.Source
+	// Name is the last name in the real path of its directory.
+	Name string
+	// DestHost comes before the destination's paths in advice, if the user is at the source's end.
+	DestHost string
+	// KeepOut takes the real paths that followed symlinks must not lead to, before the first walk.
+	KeepOut func(written []string)
+	// MayDelete is asked once it has been listed. A mount that has gone is one reason for no.
+	MayDelete func() (yes bool, lostMount string)
+}
+
 // SetOperands reads a source and a destination, of which the destination
 // itself is filled. It narrows the selection if the source is one file.
-func SetOperands(spec *Spec, env *Env, src, dst string) (err error) {
+func SetOperands(spec *Spec, env *Env, src, dst string) error {
 	pair, err := operand.Resolve(src, dst)
 	if err != nil {
 		return err
 	}
+	return SetPair(spec, env, pair)
+}
+
+// SetPair is SetOperands for operands that have been resolved.
+func SetPair(spec *Spec, env *Env, pair operand.Pair) (err error) {
 	if pair.IsFile() && spec.Policy.Delete.When != plan.NotAtAll {
 		return problem.DeleteNeedsDir
 	}

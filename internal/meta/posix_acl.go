@@ -1,6 +1,9 @@
 package meta
 
-import "iter"
+import (
+	"encoding/binary"
+	"iter"
+)
 
 // posixACL is the value of an ACL attribute: a version of 4 bytes, then entries
 // of tag (2 bytes), permissions (2) and id (4), all little-endian.
@@ -75,4 +78,21 @@ func (acl posixACL) safeBits() (group, others uint32) {
 		others &= groups & mask
 	}
 	return group, others
+}
+
+// WithIDs returns the attribute with each user and group that it names passed through a function.
+func (a Xattr) WithIDs(user, group func(uint32) uint32) Xattr {
+	if NamespaceOf(a.Name) != PosixACLs {
+		return a
+	}
+	changed := []byte(a.Value)
+	for tag, at := range posixACL(a.Value).entries() {
+		switch id := changed[at+2:]; tag {
+		case aclNamedUser:
+			binary.LittleEndian.PutUint32(id, user(binary.LittleEndian.Uint32(id)))
+		case aclNamedGroup:
+			binary.LittleEndian.PutUint32(id, group(binary.LittleEndian.Uint32(id)))
+		}
+	}
+	return Xattr{a.Name, string(changed)}
 }

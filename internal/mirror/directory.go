@@ -191,7 +191,7 @@ func (w *worker) noteCoverage(listing *source.Listing, d *directory, isRoot bool
 	case source.OtherMount:
 		r.log.Act(event.Action{Verb: event.SkipMount}, d.copy, "")
 	case source.Listed:
-		if !isRoot && r.cfg.Since == nil && !listing.HasSelected() && listing.HasEntries() {
+		if !isRoot && r.cfg.Since == nil && !listing.HasSelected() && !listing.Entries.IsEmpty() {
 			r.log.WarnOnce(problem.At(problem.ListedButEmpty, listing.Path))
 		}
 	}

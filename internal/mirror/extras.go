@@ -80,3 +80,4 @@ func (f extrasFinder) WantsToLeave() bool   { return f.worker.WantsToLeave() }
 func (f extrasFinder) Visited(d source.Dir) { f.worker.Visited(d) }
 func (f extrasFinder) Leave(d source.Dir)   { f.worker.Leave(d) }
 func (extrasFinder) Idle()                  {}
+func (extrasFinder) Resume()                {}

@@ -50,11 +50,14 @@ func (l *waitingList) take() [][]place {
 func (w *worker) syncWaiting() {
 	for rivals := w.run.waiting.take(); rivals != nil; rivals = w.run.waiting.take() {
 		slices.SortFunc(rivals, func(a, b []place) int { return plan.ComparePaths(a[0].path(), b[0].path()) })
-		for _, places := range rivals {
+		for i, places := range rivals {
+			if i > 0 {
+				w.Idle()
+			}
 			t := w.newTask(places...)
 			t.inOrder = true
 			w.restart(t)
-			w.Idle()
+			w.advance()
 		}
 	}
 	w.finishAll()

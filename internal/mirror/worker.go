@@ -105,8 +105,22 @@ func (w *worker) Fail(err *fs.PathError, tree int) {
 	w.run.sourceFailed(err.Op, tree, err.Path, err.Err)
 }
 
-// advance runs every task that is ready, until each has ended or waits again.
+// mostRequests is how many may be open in a run. It takes this many to keep a
+// long link busy with small files, and each keeps its task in memory.
+const mostRequests = 8192
+
+// Resume runs the tasks whose requests have completed.
+func (w *worker) Resume() { w.runReady() }
+
+// advance runs the tasks that are ready, and returns when there is room for another.
 func (w *worker) advance() {
+	for w.runReady(); w.requests > mostRequests/w.run.cfg.Workers; w.runReady() {
+		w.reader.Drain()
+	}
+}
+
+// runReady runs every task that is ready, until each has ended or waits again.
+func (w *worker) runReady() {
 	for len(w.ready)+len(w.later) > 0 {
 		from := &w.ready // first, since they may hold descriptors
 		if len(w.ready) == 0 {
@@ -125,7 +139,7 @@ func (w *worker) advance() {
 
 // Idle completes every request, since a reader stands still while its worker waits.
 func (w *worker) Idle() {
-	for w.advance(); w.requests > 0; w.advance() {
+	for w.runReady(); w.requests > 0; w.runReady() {
 		w.reader.Drain()
 	}
 }

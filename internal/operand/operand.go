@@ -80,6 +80,11 @@ func Resolve(src, dst string) (p Pair, err error) {
 	if p.SrcDir, p.SrcName, err = Source(src); err != nil {
 		return p, err
 	}
+	return p.Into(src, dst)
+}
+
+// Into completes a pair whose source is known, and is spelled src.
+func (p Pair) Into(src, dst string) (Pair, error) {
 	namesDirectory := strings.HasSuffix(dst, "/") || strings.HasSuffix(dst, "/.")
 	if dst = trimSlashes(dst); dst == "" {
 		return p, errors.New("the destination is an empty string")

@@ -166,28 +166,38 @@ func (s *Site) checkOutputs(src *sourceTree) error {
 		if point := src.shownBelow(backups.Real); point != "" {
 			return &problem.Problem{Code: problem.OutputInSource, Role: problem.Backups, Path: point}
 		}
-		if err := s.checkOutput(src, problem.Backups, backups.Real, true); err != nil {
+		if _, inside := src.pathTo(backups.Real, true); inside {
+			return &problem.Problem{Code: problem.OutputInSource, Role: problem.Backups, Path: backups.Real}
+		}
+	}
+	if dir := s.Places.ManifestDir.Place; dir != nil {
+		if _, inside := src.pathTo(dir.Real, true); inside { // its temporary file would be there too
+			return &problem.Problem{Code: problem.OutputInSource, Role: problem.Manifest, Path: s.paths.Manifest}
+		}
+		if _, inside := src.pathTo(s.manifestPath(), false); inside {
+			return &problem.Problem{Code: problem.OutputInSource, Role: problem.Manifest, Path: s.manifestPath()}
+		}
+	}
+	return s.checkNotTaken(func(path string) bool { return src.isCopiedTo(path, dest.MayFold(s.Places.Root.Place.Base)) })
+}
+
+// checkNotTaken refuses backups or a manifest at a path in the destination that an entry is copied to.
+func (s *Site) checkNotTaken(isCopiedTo func(path string) bool) error {
+	check := func(role problem.Role, place string) error {
+		for _, path := range s.inDest(place) {
+			if isCopiedTo(path) {
+				return &problem.Problem{Code: problem.OutputTaken, Role: role, Path: place, Other: path}
+			}
+		}
+		return nil
+	}
+	if backups := s.Places.Backups.Place; backups != nil {
+		if err := check(problem.Backups, backups.Real); err != nil {
 			return err
 		}
 	}
-	dir := s.Places.ManifestDir.Place
-	if dir == nil {
+	if s.Places.ManifestDir.Place == nil {
 		return nil
 	}
-	if _, inside := src.pathTo(dir.Real, true); inside { // its temporary file would be there too
-		return &problem.Problem{Code: problem.OutputInSource, Role: problem.Manifest, Path: s.paths.Manifest}
-	}
-	return s.checkOutput(src, problem.Manifest, s.manifestPath(), false)
-}
-
-func (s *Site) checkOutput(src *sourceTree, role problem.Role, place string, isDir bool) error {
-	if _, inside := src.pathTo(place, isDir); inside {
-		return &problem.Problem{Code: problem.OutputInSource, Role: role, Path: place}
-	}
-	for _, path := range s.inDest(place) {
-		if src.isCopiedTo(path, dest.MayFold(s.Places.Root.Place.Base)) {
-			return &problem.Problem{Code: problem.OutputTaken, Role: role, Path: place, Other: path}
-		}
-	}
-	return nil
+	return check(problem.Manifest, s.manifestPath())
 }

@@ -4,10 +4,10 @@
 package preflight
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
-	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -33,6 +33,11 @@ type Paths struct {
 	SourceMayBeInDest bool
 	// KeepOtherFile refuses to put the manifest in place of a file that is none.
 	KeepOtherFile bool
+
+	// Far is set if the source cannot be opened here.
+	Far *FarSource
+	// Within, if set, is a real path that every place must lie in.
+	Within string
 }
 
 // Site is where a run takes place, checked and open.
@@ -52,10 +57,8 @@ type Site struct {
 
 // Check returns the site, which the caller closes.
 func Check(paths Paths, selection walk.Options) (*Site, error) {
-	for _, path := range paths.RequireMounts {
-		if err := requireMount(path); err != nil {
-			return nil, err
-		}
+	if err := RequireMounts(paths.RequireMounts); err != nil {
+		return nil, err
 	}
 	s := &Site{paths: paths, Mounts: fsx.ReadMounts()}
 	if err := s.check(selection); err != nil {
@@ -72,6 +75,12 @@ func (s *Site) check(selection walk.Options) error {
 	if err := s.locateOutputs(); err != nil {
 		return err
 	}
+	if err := s.checkWithin(); err != nil {
+		return err
+	}
+	if s.paths.Far != nil {
+		return cmp.Or(s.checkFarSource(selection), s.checkParents())
+	}
 	first := walk.Source{Root: s.paths.Pair.SrcDir, Filter: selection.Filter, List: selection.List}
 	for _, one := range append([]walk.Source{first}, selection.Merge...) {
 		selection.Filter, selection.List = one.Filter, one.List
@@ -82,15 +91,35 @@ func (s *Site) check(selection walk.Options) error {
 	return s.checkParents()
 }
 
-func requireMount(path string) error {
-	mounted, err := fsx.Path(path).IsMountPoint()
-	if err != nil {
-		return &problem.Problem{Code: problem.Unusable, Role: problem.RequiredMount, Path: path, Err: err}
-	}
-	if !mounted || path == "" {
-		return problem.At(problem.NotMounted, path)
+// RequireMounts refuses the first path that is no mount point.
+func RequireMounts(paths []string) error {
+	for _, path := range paths {
+		mounted, err := fsx.Path(path).IsMountPoint()
+		if err != nil {
+			return &problem.Problem{Code: problem.Unusable, Role: problem.RequiredMount, Path: path, Err: err}
+		}
+		if !mounted || path == "" {
+			return problem.At(problem.NotMounted, path)
+		}
 	}
 	return nil
+}
+
+// checkWithin judges the places once they are open, so no symlink that changes can get past it.
+func (s *Site) checkWithin() error {
+	for _, held := range s.held() {
+		if held.Place == nil || s.paths.Within == "" {
+			continue
+		}
+		if _, inside := fsx.Within(s.paths.Within, held.Place.Real); !inside {
+			return problem.At(problem.OutsideRoot, s.paths.Pair.DstDir)
+		}
+	}
+	return nil
+}
+
+func (s *Site) held() []dest.Spelled {
+	return append([]dest.Spelled{s.Places.Root, s.Places.Backups, s.Places.ManifestDir}, s.Places.Snapshots...)
 }
 
 func (s *Site) locateDest() (err error) {
@@ -127,7 +156,7 @@ func (s *Site) inDest(realPath string) []string {
 
 // Close frees the places.
 func (s *Site) Close() {
-	for _, held := range append([]dest.Spelled{s.Places.Root, s.Places.Backups, s.Places.ManifestDir}, s.Places.Snapshots...) {
+	for _, held := range s.held() {
 		held.Place.Close()
 	}
 }
@@ -135,13 +164,8 @@ func (s *Site) Close() {
 // LostMount returns a mount below a source that has gone since the check, if there is one.
 func (s *Site) LostMount() string {
 	for _, root := range s.realSources {
-		before := s.Mounts.Below(root)
-		if len(before) == 0 {
-			continue
-		}
-		now := fsx.ReadMounts().Below(root)
-		if i := slices.IndexFunc(before, func(point string) bool { return !slices.Contains(now, point) }); i >= 0 {
-			return before[i]
+		if point := s.Mounts.LostBelow(root); point != "" {
+			return point
 		}
 	}
 	return ""

@@ -21,6 +21,18 @@ func (s *Site) IsWritten(realPath string) bool {
 	return s.isOutput(realPath) || holdsIt(root) && !slices.ContainsFunc(s.sourceRoots, holdsIt)
 }
 
+// Written returns the real paths at and below which the run may write.
+func (s *Site) Written() []string {
+	paths := []string{filepath.Join(s.Places.Root.Place.Real, s.paths.Pair.DstName)}
+	if backups := s.Places.Backups.Place; backups != nil {
+		paths = append(paths, backups.Real)
+	}
+	if manifest := s.manifestPath(); manifest != "" {
+		paths = append(paths, manifest)
+	}
+	return paths
+}
+
 func (s *Site) isOutput(realPath string) bool {
 	backups := s.Places.Backups.Place
 	return realPath == s.manifestPath() || backups != nil && s.holds(backups.Real, realPath)

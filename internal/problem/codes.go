@@ -31,6 +31,7 @@ const (
 	Changing        // the source would not hold still
 	SourceDamaged   // the source differs from the manifest, and its copy does not
 	ReadBackWrong   // the copy differs from what was written to it
+	Garbled         // what came over a connection is not what was read
 	NoRoom          // Count bytes are needed, and Limit are free
 	BackupFailed    // Path, Err
 	MetadataRefused // Aspects
@@ -114,6 +115,10 @@ const (
 	LinkToOutput         // Role; Path is a symlink of the source that leads there
 	OutputTaken          // Role, Path; the source's Other goes there
 	CannotPoll           // Err
+	OutsideRoot          // Path, or a path that goes with it
+	ReadOnly
+	LinksNotFollowed
+	DestReplaced // Path is not the directory that an earlier run wrote to
 
 	// Last is one more than the highest code.
 	Last

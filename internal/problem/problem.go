@@ -23,6 +23,8 @@ type Problem struct {
 	Type         meta.Type
 	Examples     []string
 	Err          error // the cause
+	// Sentence is set if the far end of a connection has put it in words already.
+	Sentence string
 }
 
 // Role is what a path that the user named is for.

@@ -32,7 +32,7 @@ type Display struct {
 	Screen    Screen
 	Colour    bool
 	Verb      string // what the run does when it is in no phase
-	Root      string
+	Root      string // of the tree to count; empty if the totals come from elsewhere
 	Selection walk.Options
 }
 
@@ -51,7 +51,7 @@ func (d Display) Start(m *event.Meter) (stop func()) {
 				return
 			case <-time.After(wait):
 			}
-			if wait == delay {
+			if wait == delay && d.Root != "" {
 				go CountAhead(ctx, m, d.Root, d.Selection)
 			}
 			d.Screen.Status(d.line(m, history[0], d.Screen.Width()))

@@ -57,6 +57,10 @@ func (r *reader) Fetch(req *Request) {
 		r.complete(f)
 		return
 	}
+	if req.Stream != nil {
+		r.fillStream(f)
+		return
+	}
 	job, err := r.prepare(f)
 	switch req.Result.TargetErr = err; {
 	case err != nil, f.dst < 0:
@@ -178,7 +182,7 @@ func (r *reader) copyRange(f *fetch, from, to int64) (reached int64, err error) 
 		var n int
 		n, err = fsx.File(f.src).ReadAt(buf[:min(int64(len(buf)), to-reached)], reached)
 		r.pace(n)
-		if _, err := fsx.File(f.dst).WriteAt(buf[:n], reached); err != nil {
+		if err := r.write(f, buf[:n], reached); err != nil {
 			return reached, err
 		}
 		if f.stream != nil {
@@ -187,6 +191,18 @@ func (r *reader) copyRange(f *fetch, from, to int64) (reached int64, err error) 
 		reached += int64(n)
 	}
 	return reached, err
+}
+
+func (r *reader) write(f *fetch, data []byte, offset int64) (err error) {
+	switch {
+	case len(data) == 0:
+	case f.req.Stream != nil:
+		_, _ = r.streamed.Write(data)
+		_, err = f.req.Stream.WriteAt(data, offset)
+	default:
+		_, err = fsx.File(f.dst).WriteAt(data, offset)
+	}
+	return err
 }
 
 // buffers returns the reader's two spare buffers.

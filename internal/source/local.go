@@ -10,6 +10,7 @@ import (
 	"ringsync/engine"
 	"ringsync/internal/fsx"
 	"ringsync/internal/meta"
+	"ringsync/internal/operand"
 	"ringsync/internal/plan"
 	"ringsync/internal/problem"
 	"ringsync/walk"
@@ -26,6 +27,9 @@ type Options struct {
 	// Written, if set, reports whether the run writes to a real path. An entry
 	// that a symlink leads there fails, or the walk could chase its own copy.
 	Written func(realPath string) bool
+
+	// FromDevice makes hashes of what is stored, instead of what is cached.
+	FromDevice bool
 
 	Transfer Transfer
 }
@@ -85,22 +89,36 @@ func (l *Local) Look(path string) (meta.Stat, error) {
 	if path == "." && l.top != nil {
 		return l.top.Stat, nil
 	}
-	st, err := fsx.At(l.root, path).Describe()
+	above, name := operand.Split(path)
+	// Operands are followed as they are spelled. No other path leads through a symlink.
+	follow := l.opts.Select.FollowLinks || l.opts.Select.List != nil && l.opts.Select.List.Operands
+	var st meta.Stat
+	dir, err := fsx.OpenLong(l.root, above, unix.O_PATH, follow)
+	if err == nil {
+		defer fsx.Close(dir)
+		st, err = fsx.At(dir, name).Describe()
+	}
 	if err == nil && l.opts.Select.FollowLinks {
-		if target, err := (fsx.Ref{FD: l.root, Name: path, Follow: true}).Describe(); err == nil {
+		if target, err := (fsx.Ref{FD: dir, Name: name, Follow: true}).Describe(); err == nil {
 			st = target
 		}
 	}
-	if rules := (walk.Options{Filter: l.opts.Select.Filter}); err == unix.ENOTDIR || err == nil && path != "." && !rules.Selects(path, st.IsDir()) {
+	rules := walk.Options{Filter: l.opts.Select.Filter}
+	if err == unix.ENOTDIR || err == unix.ELOOP || err == nil && path != "." && !rules.Selects(path, st.IsDir()) {
 		err = unix.ENOENT
 	}
 	return st, err
 }
 
+// AllNames is Names, with those that the rules leave out.
+func (l *Local) AllNames(dir string) iter.Seq2[string, error] {
+	return fsx.Names(l.root, dir, l.opts.Select.FollowLinks)
+}
+
 // Names yields the names in a directory of the first tree.
 func (l *Local) Names(dir string) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
-		for name, err := range fsx.Names(l.root, dir, l.opts.Select.FollowLinks) {
+		for name, err := range l.AllNames(dir) {
 			if err == nil && l.opts.Select.Filter != nil {
 				if _, err := l.Look(fsx.Join(dir, name)); err == unix.ENOENT {
 					continue

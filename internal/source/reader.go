@@ -33,9 +33,10 @@ type reader struct {
 	copied    []*fetch // the engine has finished with these
 	spare     []*fetch
 
-	kinds   fsx.Kinds
-	hasher  digest.Reader
-	scratch []byte
+	kinds    fsx.Kinds
+	hasher   digest.Reader
+	scratch  []byte
+	streamed *digest.Stream // what the Stream at hand has been given
 }
 
 // openDir is a source directory and its descriptor.
@@ -127,7 +128,7 @@ func (r *reader) hash(inode *plan.Inode, ref fsx.Ref) error {
 	}
 	defer fsx.Close(fd)
 	r.awaitWriters(fd, &inode.Stat, inode.Stat.Size >= largeFile)
-	if inode.Sum, _, err = r.hasher.File(r.ctx, fd, false); err != nil || r.local.opts.Transfer.AcceptChanges {
+	if inode.Sum, _, err = r.hasher.File(r.ctx, fd, r.local.opts.FromDevice); err != nil || r.local.opts.Transfer.AcceptChanges {
 		return err
 	}
 	now, err := r.lookAgain(fd, &inode.Stat)

@@ -3,12 +3,13 @@
 // This file is the seam: the interfaces that the sync knows. The rest of the
 // package implements them for a tree on this machine. The unit that crosses the
 // seam is one directory's listing, and all else is a request that completes
-// later, so a source at the far end of a connection can fit.
+// later, so a source at the far end of a connection fits too (package remote).
 package source
 
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"iter"
 
@@ -50,9 +51,10 @@ type Reader interface {
 	// only if they are the file's content at one moment, and leaves the request
 	// with the stat, and the wanted facts, of that moment.
 	Fetch(r *Request)
-	// Drain completes every request. Call it before waiting for anything else.
+	// Drain completes at least one request, if any is open. Before waiting for
+	// anything else, call it until none is.
 	Drain()
-	// Close drains the reader and frees it.
+	// Close completes every request, and frees the reader.
 	Close() error
 }
 
@@ -75,6 +77,9 @@ type Visitor interface {
 	Fail(err *fs.PathError, tree int)
 	// Idle is called before the goroutine waits for more work.
 	Idle()
+	// Resume follows the completion of a request. A reader whose requests go on
+	// while it waits calls this instead of Idle.
+	Resume()
 	// WantsToLeave is asked only where the other goroutines can do the rest.
 	// If it says yes, Reader.Visit returns before the walk has ended.
 	WantsToLeave() bool
@@ -106,14 +111,9 @@ type Listing struct {
 	Expect Expectation
 }
 
-// HasEntries reports whether the directory holds anything, selected or not.
-func (l *Listing) HasEntries() bool { return l.HasSelected() || yieldsAny(l.Entries.LeftOut()) }
-
 // HasSelected reports whether any of its entries is selected.
-func (l *Listing) HasSelected() bool { return yieldsAny(l.Entries.Selected()) }
-
-func yieldsAny(names iter.Seq[string]) bool {
-	for range names {
+func (l *Listing) HasSelected() bool {
+	for range l.Entries.Selected() {
 		return true
 	}
 	return false
@@ -131,10 +131,14 @@ const (
 
 // Entries is the names in a directory.
 type Entries interface {
+	// Selected yields the subdirectories first.
 	Selected() iter.Seq[string]
 	IsSelected(name string) bool
-	// LeftOut yields the names that are there and are not selected, and IsLeftOut tests for one.
-	LeftOut() iter.Seq[string]
+	// IsEmpty reports a directory that holds nothing, selected or not.
+	IsEmpty() bool
+	// LeftOut yields names that are there and are not selected: at least those
+	// that a filesystem which ignores case could take for one of like.
+	LeftOut(like []string) iter.Seq[string]
 	IsLeftOut(name string) bool
 }
 
@@ -152,8 +156,9 @@ type Request struct {
 	Inode   plan.Inode
 	Want    plan.Fact
 	Refresh bool
-	// Target receives a Fetch.
+	// Target receives a Fetch. A Local source can fill a Stream instead.
 	Target Target
+	Stream Stream
 	// DistrustHoles makes Fetch read what the source's filesystem calls holes too.
 	DistrustHoles bool
 	// Done is called exactly once. It must not block or call the reader.
@@ -175,6 +180,8 @@ type Result struct {
 	Size        int64
 	Grew        bool // the file grew while it was read
 	DirectFails bool // O_DIRECT was asked for, and one side refused
+	// Streamed is the hash of all that a Stream was given.
+	Streamed plan.Hash
 }
 
 // ErrAgain fails a Fetch that will work if it is asked for again, with a new target.
@@ -183,7 +190,9 @@ var ErrAgain = errors.New("fetch it again")
 // A Target is the file that receives a Fetch. It is made late, so that a
 // request that waits for its data holds no descriptor.
 type Target interface {
-	// Create makes the file. A negative descriptor means that no bytes are wanted.
+	// WantsBytes is false if only the file's state is wanted, and whether it can be read.
+	WantsBytes() bool
+	// Create makes the file. If no bytes are wanted, the descriptor is negative.
 	Create() (fd int, device uint64, err error)
 	// BypassCache turns O_DIRECT on, and returns the alignment, or 0 if that is refused.
 	BypassCache() int
@@ -191,4 +200,24 @@ type Target interface {
 	Reserve(needed, size int64) error
 	// SetSize makes the file end in a hole.
 	SetSize(size int64) error
+}
+
+// A Stream takes a file's bytes once, in order, and cannot be read back.
+type Stream interface {
+	// Begin gives the file's size, and how much of that is not holes. More may
+	// follow if the file grows, or misstates its size.
+	Begin(size, data int64) error
+	// WriteAt must not keep the bytes.
+	io.WriterAt
+}
+
+// Prepare readies a new target for a file of which data bytes are not holes.
+func Prepare(target Target, size, data int64) (err error) {
+	if data < size { // a hole at the end has no write to make it
+		err = target.SetSize(size)
+	}
+	if err == nil && data >= largeFile {
+		err = target.Reserve(data, size)
+	}
+	return err
 }

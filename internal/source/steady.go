@@ -186,6 +186,7 @@ func (r *reader) catchUp(f *fetch, now *meta.Stat) error {
 	case err != nil:
 		return targetError{err}
 	}
+	f.ranges = append(f.ranges, engine.Range{Offset: req.Inode.Stat.Size, Length: now.Size - req.Inode.Stat.Size})
 	req.Inode.Stat, req.Result.Size, req.Result.Grew = *now, now.Size, true
 	if req.Want&plan.Xattrs != 0 {
 		if err := readXattrs(&req.Inode, fsx.FD(f.src)); err != nil {
@@ -209,6 +210,9 @@ func (r *reader) readAgain(f *fetch, ranges []engine.Range, sink io.Writer) erro
 	}
 	if !r.kinds.Of(f.src, f.req.Inode.Stat.ID.Dev).IsNative() {
 		_ = unix.Fadvise(f.src, 0, 0, unix.FADV_DONTNEED) // or the client's cache would answer
+	}
+	if f.req.Stream != nil {
+		return r.compareWithStreamed(f, sink)
 	}
 	original, copied := r.buffers()
 	for _, part := range ranges {

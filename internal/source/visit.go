@@ -120,7 +120,17 @@ type entries struct{ dir *walk.Dir }
 func (e entries) Selected() iter.Seq[string]  { return e.dir.Names() }
 func (e entries) IsSelected(name string) bool { return e.dir.Has(name) }
 
-func (e entries) LeftOut() iter.Seq[string] {
+func (e entries) IsEmpty() bool {
+	for range e.dir.Names() {
+		return false
+	}
+	for range e.LeftOut(nil) {
+		return false
+	}
+	return true
+}
+
+func (e entries) LeftOut([]string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for name, err := range fsx.Names(e.dir.FD, ".", false) {
 			if err == nil && !e.dir.Has(name) && !yield(name) {

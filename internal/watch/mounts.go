@@ -53,7 +53,7 @@ func (m *mounts) isAway(dir *source.Listing) bool {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if dir.NewDevice && dir.HasEntries() {
+	if dir.NewDevice && !dir.Entries.IsEmpty() {
 		m.crossed[dir.Path] = true
 		return false
 	}

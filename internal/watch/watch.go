@@ -35,6 +35,9 @@ type Options struct {
 	Source, Dest string
 	Spec         job.Spec
 	Env          job.Env
+	// Far, if set, makes each run in place of job.Run, with a destination on another
+	// machine. It resolves the operands itself.
+	Far func(context.Context, job.Spec, job.Env) (job.Result, error)
 	// Rescan is the time between complete runs; 0 for none.
 	Rescan time.Duration
 	// Round is told of the first run, and of each later one that changed or newly failed something.
@@ -51,6 +54,7 @@ type watcher struct {
 	busy    busyFiles
 	retry   retry
 	repeats repeats
+	outage  outage
 
 	rounds     int
 	wholeSince meta.Time // when the last complete run began
@@ -71,7 +75,7 @@ func Run(ctx context.Context, opts Options) error {
 
 	for dirty := (changes{all: true}); ctx.Err() == nil; dirty = w.wait(ctx) {
 		err := w.round(ctx, dirty)
-		for err == nil && w.wantsWhole {
+		for err == nil && w.wantsWhole || w.outlasts(ctx, err) {
 			err = w.round(ctx, changes{all: true})
 		}
 		if _, dirErr := os.Stat(sourceDir); w.rounds > 0 && file != "" && dirErr == nil && errors.Is(err, fs.ErrNotExist) {
@@ -96,11 +100,11 @@ func (w *watcher) round(ctx context.Context, dirty changes) error {
 	}
 
 	start := time.Now()
-	result, err := job.Run(ctx, spec, env)
+	result, err := w.sync(ctx, spec, env)
 	if w.rounds > 0 && refusesDeletion(err) {
 		env.Sink.Failure(fmt.Errorf("%w; watching goes on, without those deletions", wording.Error(err)))
 		spec.Policy.Delete = plan.Deletion{}
-		result, err = job.Run(ctx, spec, env)
+		result, err = w.sync(ctx, spec, env)
 	}
 	if err != nil {
 		w.events.endRound(false)
@@ -119,13 +123,33 @@ func (w *watcher) round(ctx context.Context, dirty changes) error {
 	return nil
 }
 
+func (w *watcher) sync(ctx context.Context, spec job.Spec, env job.Env) (job.Result, error) {
+	if w.opts.Far == nil {
+		return job.Run(ctx, spec, env)
+	}
+	result, err := w.opts.Far(ctx, spec, env)
+	if err == nil && w.outage.end() {
+		w.opts.Warn("the connection is back, and the destination has caught up")
+	}
+	return result, err
+}
+
+func (w *watcher) resolve(spec *job.Spec, env *job.Env) (pair operand.Pair, err error) {
+	if w.opts.Far != nil {
+		pair.SrcDir, pair.SrcName, err = operand.Source(w.opts.Source)
+		return pair, err
+	}
+	err = job.SetOperands(spec, env, w.opts.Source, w.opts.Dest)
+	return spec.Paths.Pair, err
+}
+
 // prepare describes the next run.
 func (w *watcher) prepare(dirty changes) (job.Spec, job.Env, error) {
 	spec, env := w.opts.Spec, w.opts.Env
-	if err := job.SetOperands(&spec, &env, w.opts.Source, w.opts.Dest); err != nil {
+	pair, err := w.resolve(&spec, &env)
+	if err != nil {
 		return spec, env, err
 	}
-	pair := spec.Paths.Pair
 	if err := w.trees.check(pair); err != nil {
 		return spec, env, err
 	}
@@ -142,11 +166,11 @@ func (w *watcher) prepare(dirty changes) (job.Spec, job.Env, error) {
 	}
 
 	env.Sink.Meter, env.MayDelete, spec.Guards = nil, w.mayDelete, job.OnlyRefusals
-	if spec.Locking == job.Exclusive {
+	if spec.Locking == job.Exclusive && w.opts.Far == nil {
 		spec.Locking = job.AlreadyHeld
 	}
 	// A list of the user's own cannot be narrowed, and a manifest needs every file.
-	if !dirty.all && !w.hasSpared && env.Select.List == nil && spec.Paths.Manifest == "" {
+	if !dirty.all && !w.hasSpared && env.Select.List == nil && !pair.IsFile() && spec.Paths.Manifest == "" {
 		env.Select.List, spec.Partial = dirty.list(), job.Partial{Since: new(w.wholeSince), LinkedInto: w.linkedInto}
 	}
 	return spec, env, nil

@@ -24,6 +24,7 @@ func template(code problem.Code) string {
 		problem.Unmounted:       "it was unmounted during the run, so nothing is deleted",
 		problem.SourceDamaged:   "the source looks damaged: its time is unchanged, but it no longer matches the manifest, and the copy does; the copy is kept (if the change was meant, touch the source)",
 		problem.ReadBackWrong:   "the copy read back wrong twice; the destination may be failing",
+		problem.Garbled:         "the bytes that arrived are not those that were read; one of the machines may have bad memory",
 		problem.NoRoom:          "no space left on device: it needs {count} bytes and {limit} are free",
 		problem.BackupFailed:    "left as it is, because its backup in {path} failed: {cause}",
 		problem.MetadataRefused: "the destination or your rights do not allow keeping: {aspects}",
@@ -98,5 +99,9 @@ func template(code problem.Code) string {
 		problem.LinkToOutput:         "{path} leads to where {flag} writes, and a source is never written to",
 		problem.OutputTaken:          "{flag} {path} is where the source's own {other} goes; choose another name",
 		problem.CannotPoll:           "--iopoll is not available here: {cause}: both trees must lie on devices with poll queues, such as NVMe with nvme.poll_queues set",
+		problem.OutsideRoot:          "{path} leads outside the directory that this key is confined to; a relative path starts in that directory",
+		problem.ReadOnly:             "this key may only read",
+		problem.LinksNotFollowed:     "-L could lead outside the directory that this key is confined to",
+		problem.DestReplaced:         "destination {path} is gone, or is no longer the same directory",
 	}[code]
 }

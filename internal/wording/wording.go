@@ -46,7 +46,10 @@ func Error(err error) error {
 func Sentence(p *problem.Problem) string { return text.Error(describe(p)) }
 
 func describe(p *problem.Problem) error {
-	w := &worded{causes: []error{p.Code}}
+	w := &worded{sentence: p.Sentence, causes: []error{p.Code}}
+	if p.Sentence != "" {
+		return w
+	}
 	var cause string
 	if p.Err != nil {
 		err := Error(p.Err)

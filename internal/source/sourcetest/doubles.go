@@ -48,7 +48,7 @@ func (r *recorder) Enter(listing *source.Listing, above source.Dir) source.Dir {
 	parent, _ := above.(*dir)
 	r.expect(listing.Inode.Stat.IsDir() && (parent == nil) == (listing.Path == "."), "bad listing of "+listing.Path)
 	if parent == nil {
-		r.selected, r.leftOut = slices.Sorted(listing.Entries.Selected()), slices.Sorted(listing.Entries.LeftOut())
+		r.selected, r.leftOut = slices.Sorted(listing.Entries.Selected()), slices.Sorted(listing.Entries.LeftOut([]string{"LEFT-OUT"}))
 		r.expect(listing.Entries.IsSelected("link") && listing.Entries.IsLeftOut("left-out") && !listing.Entries.IsLeftOut("link"), "bad names")
 	}
 	if listing.Path == r.skip {
@@ -85,7 +85,8 @@ func (r *recorder) Fail(err *fs.PathError, _ int) {
 	r.expect(false, err.Error())
 }
 
-func (*recorder) Idle() {}
+func (*recorder) Idle()   {}
+func (*recorder) Resume() {}
 
 func (r *recorder) WantsToLeave() bool { return r.leavers.Add(-1) >= 0 }
 
@@ -108,6 +109,7 @@ func (t *target) Create() (fd int, device uint64, err error) {
 	return int(t.file.Fd()), 0, nil
 }
 
+func (t *target) WantsBytes() bool         { return !t.wantsNothing }
 func (*target) BypassCache() int           { return 0 }
 func (t *target) Reserve(_, _ int64) error { t.reserved = true; return t.reserveErr }
 func (t *target) SetSize(size int64) error { return t.file.Truncate(size) }

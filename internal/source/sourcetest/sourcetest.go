@@ -89,9 +89,11 @@ func (f *fixture) ask(ctx context.Context, paths []string, submit func(source.Re
 			requests[path] = request
 			submit(reader, request)
 		}
-		reader.Drain()
-		if done != len(paths) {
-			f.Errorf("%d of %d requests were done after Drain", done, len(paths))
+		for before := done; done < len(paths); before = done {
+			if reader.Drain(); done == before {
+				f.Errorf("Drain completed nothing, with %d of %d requests done", done, len(paths))
+				return
+			}
 		}
 	})
 	return requests
@@ -135,7 +137,8 @@ func names(f *fixture) {
 	if st, err := f.source.Look("dir0/sub"); err != nil || !st.IsDir() {
 		f.Errorf("%+v, %v", st, err)
 	}
-	for _, path := range []string{"left-out", "absent", "dir0/sub/file0/below"} {
+	testenv.Check(f, os.Symlink("dir0", f.path("shortcut")))
+	for _, path := range []string{"left-out", "absent", "dir0/sub/file0/below", "shortcut/sub"} {
 		if _, err := f.source.Look(path); !errors.Is(err, fs.ErrNotExist) {
 			f.Errorf("%s: %v", path, err)
 		}

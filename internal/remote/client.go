@@ -1,0 +1,217 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"ringsync/internal/fsx"
+	"ringsync/internal/job"
+	"ringsync/internal/operand"
+	"ringsync/internal/preflight"
+	"ringsync/internal/remote/protocol"
+	"ringsync/internal/remote/receive"
+	"ringsync/internal/remote/send"
+	"ringsync/internal/wire"
+)
+
+// Connection is a link to a server, and whatever carries it.
+type Connection interface {
+	Link() *wire.Link
+	// Close returns when no process of the connection is left on this machine.
+	Close()
+}
+
+// Client runs tasks on one server. It logs in for the first, and again after a link is lost.
+type Client struct {
+	// Name is the server's, for messages.
+	Name string
+	Dial func(context.Context) (Connection, error)
+
+	connection     Connection
+	session        *session
+	dest           operand.Identity // of the first task that said Stay
+	sent, received int64            // by connections that are closed
+}
+
+// LostError is a link that ended before its task did.
+type LostError struct {
+	Name string
+	Why  error
+}
+
+func (e *LostError) Error() string { return fmt.Sprintf("%s: %v", e.Name, e.Why) }
+func (e *LostError) Unwrap() error { return e.Why }
+
+// LoginError is a server that could not be reached.
+type LoginError struct{ error }
+
+func (e LoginError) Unwrap() error { return e.error }
+
+// Run does one task. The result's Err is a refusal, unless it Began; then it is a *LostError,
+// or says that the task was stopped. With a LostError, the counts may be lacking.
+func (c *Client) Run(ctx context.Context, task protocol.Task, env Env) protocol.Result {
+	task.SameDest = c.dest
+	task.Progress, task.Actions, task.Questions = env.Job.Sink.Meter != nil, env.Job.Sink.Action != nil, env.Job.Confirm != nil
+	if err := preflight.RequireMounts(task.Spec.Paths.RequireMounts); err != nil {
+		return protocol.Result{Err: err}
+	}
+	if !task.Fits() {
+		return protocol.Result{Err: fmt.Errorf("at most %d patterns, of %d MiB in all, can be sent to another machine", wire.MaxItems, wire.MaxMessage>>20)}
+	}
+	run := c.push
+	if task.Pull {
+		run = c.pull
+	}
+	result := run(ctx, &task, env)
+	if ctx.Err() != nil {
+		result.Err = ctx.Err()
+	}
+	if result.Dest != (operand.Identity{}) {
+		c.dest = result.Dest
+	}
+	return result
+}
+
+func (c *Client) connect(ctx context.Context, h handler) (err error) {
+	if c.session != nil && c.session.ctx.Err() == nil {
+		c.session.setHandler(h)
+		return nil
+	}
+	c.Close()
+	if c.connection, err = c.Dial(ctx); err != nil {
+		c.connection = nil
+		return LoginError{err}
+	}
+	c.session = newSession(c.connection.Link())
+	c.session.setHandler(h)
+	go c.session.listen(c.session.handle)
+	return nil
+}
+
+// Bytes returns how many have been sent and received, in all connections so far.
+func (c *Client) Bytes() (sent, received int64) {
+	if c.connection != nil {
+		sent, received = c.connection.Link().Bytes()
+	}
+	return c.sent + sent, c.received + received
+}
+
+// Close ends the connection, if there is one.
+func (c *Client) Close() {
+	if c.connection != nil {
+		c.session.fail(wire.ErrClosed)
+		c.connection.Close()
+		c.sent, c.received = c.Bytes()
+		c.connection, c.session = nil, nil
+	}
+}
+
+func (c *Client) sendTask(task *protocol.Task) {
+	if task.Selection.Listed {
+		for _, paths := range protocol.Chunks(task.Selection.Paths) {
+			c.session.conn.Send(&protocol.Paths{Paths: paths})
+		}
+	}
+	c.session.conn.Send(task)
+}
+
+// lost closes the connection first, so that what ssh has to say comes before our own words.
+func (c *Client) lost(result protocol.Result) protocol.Result {
+	result.Began, result.Err = true, &LostError{c.Name, context.Cause(c.session.ctx)}
+	c.Close()
+	return result
+}
+
+func (c *Client) fromServer(result *protocol.Result) protocol.Result {
+	if result.Err != nil {
+		result.Err = fmt.Errorf("%s: %w", c.Name, result.Err)
+	}
+	return *result
+}
+
+// push opens the source before it logs in, so that a mistake there costs no password.
+func (c *Client) push(ctx context.Context, task *protocol.Task, env Env) protocol.Result {
+	opts, err := senderOptions(task, env.Job.Select)
+	if err != nil {
+		return protocol.Result{Err: err}
+	}
+	if opts.Skip, opts.MayDelete = env.Job.Skip, env.Job.MayDelete; !task.Selection.Listed {
+		opts.Select.List = nil // it only narrows one round of a watch
+	}
+	sender, err := send.Open(opts)
+	if err != nil {
+		return protocol.Result{Err: err}
+	}
+	defer sender.Close()
+	reports := &reports{env: env, sender: sender, questions: make(chan *protocol.Question, 1), result: make(chan *protocol.Result, 1)}
+	if err := c.connect(ctx, reports.take); err != nil {
+		return protocol.Result{Err: err}
+	}
+	s := c.session
+	defer s.closeAfterGrace(ctx)()
+	c.sendTask(task)
+	sender.Start(ctx, s.conn)
+
+	for stopped := ctx.Done(); ; {
+		select {
+		case result := <-reports.result:
+			return c.fromServer(result)
+		case question := <-reports.questions:
+			s.conn.Send(&protocol.Decision{GoOn: env.Job.Confirm(&question.Doubt)})
+		case <-stopped:
+			s.conn.Send(&protocol.Stop{})
+			stopped = nil
+		case <-s.ctx.Done():
+			if len(reports.result) == 0 {
+				return c.lost(protocol.Result{})
+			}
+		}
+	}
+}
+
+// pull tells the server only what a sender needs to know.
+func (c *Client) pull(ctx context.Context, task *protocol.Task, env Env) protocol.Result {
+	if err := c.connect(ctx, nil); err != nil {
+		return protocol.Result{Err: err}
+	}
+	s := c.session
+	defer s.closeAfterGrace(ctx)()
+	ctx, cancel := s.during(ctx)
+	defer cancel()
+	source := receive.New(ctx, s.conn, receive.Options{Host: task.Host, Select: env.Job.Select, NumericIDs: task.NumericIDs})
+	refusal := make(chan *protocol.Result, 1)
+	s.setHandler(func(m protocol.Message, cost int) error {
+		switch m := m.(type) {
+		case *protocol.Progress:
+			env.Job.Sink.Meter.ShowTotals(m.Reading)
+		case *protocol.Result:
+			if m.Began || source.IsOffered() {
+				return protocol.Unexpected(m)
+			}
+			refusal <- m
+			return wire.ErrClosed
+		default:
+			return source.Handle(m, cost)
+		}
+		return nil
+	})
+	const descriptorsPerJob = 32 // the sender has one file on its way for each job, and one directory open
+	jobs := fsx.FitJobs(task.Spec.Copying.Jobs, descriptorsPerJob)
+	c.sendTask(&protocol.Task{
+		Pull: true, Verify: task.Verify, Source: task.Source, Selection: task.Selection, Spec: job.Spec{Copying: job.Copying{Jobs: jobs}},
+		NumericIDs: task.NumericIDs, FromDevice: task.FromDevice, ServerMounts: task.ServerMounts, Progress: task.Progress,
+	})
+
+	result := (&receiving{task: task, env: env, source: source}).run(ctx)
+	switch {
+	case len(refusal) > 0:
+		return c.fromServer(<-refusal)
+	case errors.Is(result.Err, wire.ErrMalformed):
+		s.fail(result.Err)
+		return c.lost(result)
+	case ctx.Err() != nil && s.ctx.Err() != nil:
+		return c.lost(result)
+	}
+	return result
+}

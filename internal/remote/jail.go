@@ -1,0 +1,145 @@
+package remote
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/fsx"
+	"ringsync/internal/preflight"
+	"ringsync/internal/problem"
+)
+
+// Jail confines a server to one directory. A nil Jail allows everything.
+//
+// A run follows no symlink below the places that it has opened, so only those need
+// checking. Each is checked twice. Before anything looks at its path, so that no
+// error tells what exists outside. And once it is open, since another client could
+// have swapped a symlink in between.
+type Jail struct {
+	spelled, real string
+	fd            int
+}
+
+// EnterJail makes the directory the working one, so relative paths start there.
+func EnterJail(dir string) (_ *Jail, err error) {
+	j := &Jail{}
+	if j.spelled, err = filepath.Abs(dir); err == nil {
+		j.fd, err = fsx.OpenRoot(dir)
+	}
+	if err == nil {
+		err = unix.Fchdir(j.fd)
+	}
+	if err == nil {
+		j.real, err = os.Readlink(fsx.ProcPath(j.fd))
+	}
+	if err != nil {
+		return nil, &fs.PathError{Op: "--root", Path: dir, Err: err}
+	}
+	return j, nil
+}
+
+// check refuses a path that leaves the jail at any step. Its end need not exist.
+func (j *Jail) check(path string) error {
+	if j == nil {
+		return nil
+	}
+	rest, inside := j.relative(path)
+	existing, missing := ".", 0
+	for name := range strings.SplitSeq(rest, "/") {
+		switch {
+		case !inside, name == "", name == ".":
+		case missing > 0 && name == "..":
+			missing--
+		case missing > 0:
+			missing++
+		default:
+			switch err := j.reach(existing + "/" + name); err {
+			case nil:
+				existing += "/" + name
+			case unix.ENOENT:
+				missing = 1
+			case unix.EXDEV:
+				inside = false
+			default:
+				return &fs.PathError{Op: "resolve", Path: path, Err: err}
+			}
+		}
+	}
+	if !inside {
+		return problem.At(problem.OutsideRoot, path)
+	}
+	return nil
+}
+
+func (j *Jail) relative(path string) (rest string, inside bool) {
+	if !filepath.IsAbs(path) {
+		return path, true
+	}
+	if rest, inside = fsx.Within(j.spelled, path); inside {
+		return rest, true
+	}
+	return fsx.Within(j.real, path)
+}
+
+// reach fails with EXDEV for a path that leaves the jail.
+func (j *Jail) reach(path string) error {
+	const mostTries = 16 // the kernel gives up on ".." if anything is renamed meanwhile
+	for try := 1; ; try++ {
+		fd, err := unix.Openat2(j.fd, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_MAGICLINKS})
+		if err == nil {
+			fsx.Close(fd)
+		}
+		if err != unix.EAGAIN && err != unix.EINTR || try == mostTries {
+			return err
+		}
+	}
+}
+
+// checkOpen refuses an open directory that lies outside.
+func (j *Jail) checkOpen(fd int, spelled string) error {
+	if j == nil {
+		return nil
+	}
+	path, err := os.Readlink(fsx.ProcPath(fd))
+	if _, inside := fsx.Within(j.real, path); err != nil || !inside {
+		return problem.At(problem.OutsideRoot, spelled)
+	}
+	return nil
+}
+
+// checkMounts allows a mount that holds the jail too.
+func (j *Jail) checkMounts(paths []string) error {
+	for _, path := range paths {
+		if j == nil {
+			break
+		}
+		if _, holdsJail := fsx.Within(path, j.spelled); holdsJail {
+			continue
+		}
+		if err := j.check(path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// confine checks the places beside the destination, and has the run check all of them once they are open.
+func (j *Jail) confine(paths *preflight.Paths) error {
+	if j == nil {
+		return nil
+	}
+	paths.Within = j.real
+	for _, path := range append([]string{paths.BackupDir}, paths.Snapshots...) {
+		if !filepath.IsAbs(path) {
+			path = paths.Pair.DstDir + "/" + path
+		}
+		if err := j.check(path); err != nil {
+			return err
+		}
+	}
+	return j.check(paths.Manifest)
+}

@@ -1,0 +1,175 @@
+// Package protocol is the messages that two ringsyncs exchange, and their limits.
+// Reading a message checks all that can be checked without knowing those before it.
+//
+// Later releases must talk to this one: see docs/protocol.md before changing anything here.
+package protocol
+
+import (
+	"strconv"
+
+	"ringsync/internal/wire"
+)
+
+// A Message is a pointer to one of the types in newMessage.
+type Message interface {
+	kind() byte
+	code(c *wire.Codec)
+}
+
+// The kinds of message, grouped by who sends them.
+const (
+	kindPaths    = 1 // the client
+	kindTask     = 2
+	kindDecision = 3
+	kindStop     = 4
+
+	kindOffer       = 16 // the sender
+	kindOwner       = 17
+	kindWalkBegins  = 18
+	kindListing     = 19
+	kindLeave       = 20
+	kindWalkFailure = 21
+	kindWalkEnds    = 22
+	kindBegin       = 23
+	kindContent     = 24
+	kindReply       = 25
+	kindAnswer      = 26
+
+	kindWalk     = 32 // the receiver
+	kindRequests = 33
+	kindAbort    = 34
+	kindCredit   = 35
+	kindQuery    = 36
+
+	kindAction   = 48 // the server
+	kindFinding  = 49
+	kindWarning  = 50
+	kindFailure  = 51
+	kindQuestion = 52
+	kindProgress = 53
+	kindResult   = 54
+
+	// firstOptional is the first kind that may be passed over by a release that does not know it.
+	firstOptional = 128
+)
+
+func newMessage(kind byte) Message {
+	switch kind {
+	case kindPaths:
+		return &Paths{}
+	case kindTask:
+		return &Task{}
+	case kindDecision:
+		return &Decision{}
+	case kindStop:
+		return &Stop{}
+	case kindOffer:
+		return &Offer{}
+	case kindOwner:
+		return &Owner{}
+	case kindWalkBegins:
+		return &WalkBegins{}
+	case kindListing:
+		return &Listing{}
+	case kindLeave:
+		return &Leave{}
+	case kindWalkFailure:
+		return &WalkFailure{}
+	case kindWalkEnds:
+		return &WalkEnds{}
+	case kindBegin:
+		return &Begin{}
+	case kindContent:
+		return &Content{}
+	case kindReply:
+		return &Reply{}
+	case kindAnswer:
+		return &Answer{}
+	case kindWalk:
+		return &Walk{}
+	case kindRequests:
+		return &Requests{}
+	case kindAbort:
+		return &Abort{}
+	case kindCredit:
+		return &Credit{}
+	case kindQuery:
+		return &Query{}
+	case kindAction:
+		return &Action{}
+	case kindFinding:
+		return &Finding{}
+	case kindWarning:
+		return &Warning{}
+	case kindFailure:
+		return &Failure{}
+	case kindQuestion:
+		return &Question{}
+	case kindProgress:
+		return &Progress{}
+	case kindResult:
+		return &Result{}
+	}
+	return nil
+}
+
+// Encoded is a message that is ready to be sent.
+type Encoded struct {
+	kind       byte
+	body, rest []byte
+}
+
+// Encode does not copy a Content's data.
+func Encode(m Message) Encoded {
+	c := wire.Writer(make([]byte, 0, 96))
+	m.code(c)
+	e := Encoded{kind: m.kind(), body: c.Bytes()}
+	if content, ok := m.(*Content); ok {
+		e.rest = content.Data
+	}
+	return e
+}
+
+// Cost is how much credit the message takes.
+func (e Encoded) Cost() int { return len(e.body) + len(e.rest) + overhead }
+
+// Decode returns nil for a message that can be passed over.
+func Decode(kind byte, body []byte) (Message, error) {
+	m := newMessage(kind)
+	switch {
+	case m != nil:
+		c := wire.Reader(body)
+		m.code(c)
+		return m, c.Err()
+	case kind < firstOptional:
+		return nil, wire.Malformed("a message of unknown kind " + strconv.Itoa(int(kind)))
+	}
+	return nil, nil
+}
+
+// Conn is a link that carries messages.
+type Conn struct{ Link *wire.Link }
+
+// Send fails silently, since whoever receives learns why a link has ended.
+func (c Conn) Send(m Message) { _ = c.SendEncoded(Encode(m)) }
+
+// SendEncoded is Send for a sender that has work to give up if the link has ended.
+func (c Conn) SendEncoded(e Encoded) error { return c.Link.Send(e.kind, e.body, e.rest) }
+
+// Receive returns the next message, and its Cost.
+func (c Conn) Receive() (m Message, cost int, err error) {
+	for m == nil && err == nil {
+		var kind byte
+		var body []byte
+		if kind, body, err = c.Link.Receive(); err == nil {
+			m, err = Decode(kind, body)
+		}
+		cost = len(body) + overhead
+	}
+	return m, cost, err
+}
+
+// Unexpected is the error for a message that comes out of turn.
+func Unexpected(m Message) error {
+	return wire.Malformed("a message of kind " + strconv.Itoa(int(m.kind())) + " came out of turn")
+}

@@ -1,0 +1,177 @@
+package protocol
+
+import (
+	"ringsync/internal/meta"
+	"ringsync/internal/operand"
+	"ringsync/internal/plan"
+	"ringsync/internal/source"
+	"ringsync/internal/wire"
+)
+
+// These messages tell the receiver what the source holds.
+
+// Offer describes the source. It is the sender's first message of a task.
+type Offer struct {
+	// Dir is the source's directory as it is to be shown, and Absolute the same from
+	// the root of its machine. Name is the last name in its real path, if it has one.
+	Dir, Absolute, Name string
+	// File is set if the source is this one file in Dir.
+	File string
+	// Kernel is equal for two ends whose device numbers mean the same.
+	Kernel  uint64
+	Lineage []operand.Mark
+	Root    plan.Inode
+	// Top is the first selected names in Dir, which saves the guards a query.
+	Top      []string
+	TopIsAll bool
+}
+
+func (*Offer) kind() byte { return kindOffer }
+
+func (m *Offer) code(c *wire.Codec) {
+	c.String(&m.Dir)
+	c.String(&m.Absolute)
+	c.String(&m.Name)
+	c.String(&m.File)
+	wire.Number(c, &m.Kernel)
+	wire.List(c, &m.Lineage, func(mark *operand.Mark) {
+		codeID(c, &mark.ID)
+		codeTime(c, &mark.Ctime, meta.Time{})
+		c.Flags(&mark.Served)
+	})
+	codeInode(c, &m.Root, &meta.Stat{})
+	codeNames(c, &m.Top)
+	c.Flags(&m.TopIsAll)
+	c.Require((m.File == "" || IsName(m.File)) && (m.Name == "" || IsName(m.Name)) && len(m.Lineage) > 0 && m.Root.Stat.IsDir(), "the source is described wrongly")
+}
+
+func codeID(c *wire.Codec, id *meta.ID) {
+	wire.Number(c, &id.Dev)
+	wire.Number(c, &id.Ino)
+}
+
+// Owner names a user or a group, before the first entry that has its number.
+type Owner struct {
+	IsGroup bool
+	ID      uint32
+	Name    string
+}
+
+func (*Owner) kind() byte { return kindOwner }
+
+func (m *Owner) code(c *wire.Codec) {
+	c.Flags(&m.IsGroup)
+	wire.Number(c, &m.ID)
+	c.String(&m.Name)
+}
+
+// Walk ends any walk that is under way, and asks for a new one.
+type Walk struct {
+	// Written is the real paths that a followed symlink must not lead to.
+	Written []string
+}
+
+func (*Walk) kind() byte           { return kindWalk }
+func (m *Walk) code(c *wire.Codec) { wire.List(c, &m.Written, c.String) }
+
+// WalkBegins comes after the last message of the walk before.
+type WalkBegins struct{}
+
+func (*WalkBegins) kind() byte       { return kindWalkBegins }
+func (*WalkBegins) code(*wire.Codec) {}
+
+// WalkEnds says that all has been listed.
+type WalkEnds struct{}
+
+func (*WalkEnds) kind() byte       { return kindWalkEnds }
+func (*WalkEnds) code(*wire.Codec) {}
+
+// Listing is the next part of a directory: its head, then all its names, then its entries.
+type Listing struct {
+	Dir  uint64 // a number that no other directory of the walk has
+	Head *Head
+	// Names has the subdirectories first.
+	Names    []string
+	NamesEnd bool
+	Entries  []Entry
+	Last     bool
+}
+
+// Head is a directory itself. The first of a walk is the root.
+type Head struct {
+	Parent   uint64
+	Position int // among the parent's names
+	Inode    plan.Inode
+	Subdirs  int
+	Coverage source.Coverage
+	// IsEmpty says that it holds nothing, selected or not.
+	NewDevice, IsEmpty bool
+}
+
+// Entry is anything but a directory.
+type Entry struct {
+	Position int64 // among its directory's names
+	Inode    plan.Inode
+}
+
+func (*Listing) kind() byte { return kindListing }
+
+func (m *Listing) code(c *wire.Codec) {
+	hasHead := m.Head != nil
+	wire.Number(c, &m.Dir)
+	if c.Flags(&hasHead, &m.NamesEnd, &m.Last); hasHead {
+		if c.IsReading() {
+			m.Head = &Head{}
+		}
+		m.Head.code(c)
+	}
+	codeNames(c, &m.Names)
+	before := &Entry{}
+	wire.List(c, &m.Entries, func(e *Entry) {
+		wire.Offset(c, &e.Position, before.Position)
+		codeInode(c, &e.Inode, &before.Inode.Stat)
+		c.Require(!e.Inode.Stat.IsDir(), "a directory is listed as a file")
+		before = e
+	})
+}
+
+func (h *Head) code(c *wire.Codec) {
+	wire.Number(c, &h.Parent)
+	wire.Number(c, &h.Position)
+	codeInode(c, &h.Inode, &meta.Stat{})
+	wire.Number(c, &h.Subdirs)
+	wire.Number(c, &h.Coverage)
+	c.Flags(&h.NewDevice, &h.IsEmpty)
+	c.Require(h.Inode.Stat.IsDir() && h.Coverage <= source.OtherVolume, "a directory is described wrongly")
+}
+
+// Leave follows everything below a directory.
+type Leave struct{ Dir uint64 }
+
+func (*Leave) kind() byte           { return kindLeave }
+func (m *Leave) code(c *wire.Codec) { wire.Number(c, &m.Dir) }
+
+// WalkFailure is something that could not be read.
+type WalkFailure struct {
+	Op, Path string
+	Err      error
+}
+
+func (*WalkFailure) kind() byte { return kindWalkFailure }
+
+func (m *WalkFailure) code(c *wire.Codec) {
+	c.String(&m.Op)
+	codePath(c, &m.Path)
+	codeError(c, &m.Err)
+	c.Require(m.Err != nil, "a failure has no cause")
+}
+
+// Credit gives back parts of the windows.
+type Credit struct{ Listing, Content uint32 }
+
+func (*Credit) kind() byte { return kindCredit }
+
+func (m *Credit) code(c *wire.Codec) {
+	wire.Number(c, &m.Listing)
+	wire.Number(c, &m.Content)
+}

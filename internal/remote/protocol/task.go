@@ -1,0 +1,177 @@
+package protocol
+
+import (
+	"maps"
+	"slices"
+
+	"ringsync/internal/filter"
+	"ringsync/internal/job"
+	"ringsync/internal/meta"
+	"ringsync/internal/operand"
+	"ringsync/internal/plan"
+	"ringsync/internal/wire"
+)
+
+// Task is what the client wants. Only what settings names is sent.
+type Task struct {
+	// Verify compares instead of syncing. Pull makes the server the sender.
+	Verify, Pull bool
+	// Source and Dest are spelled as their own machines read them.
+	Source, Dest string
+	// Host is how the user spells the server before a path.
+	Host      string
+	Selection Selection
+	Spec      job.Spec
+
+	DeleteExcluded, NumericIDs bool
+	Strict, FromDevice         bool // for Verify
+	// ServerMounts must be mount points on the server.
+	ServerMounts []string
+
+	// What the client wants to be sent.
+	Progress, Actions, Questions bool
+	// Stay keeps the server, and its lock on the destination, for further tasks.
+	Stay bool
+	// SameDest, unless it is zero, is the only directory that may be written to.
+	SameDest operand.Identity
+
+	// Unknown is the first setting that this release lacks.
+	Unknown string
+}
+
+// Selection is the entries that the user has chosen, as plain data.
+type Selection struct {
+	Rules []Rule
+	// Listed says that only Paths are taken. They go ahead of the task, in messages of their own.
+	Listed, Recursive          bool
+	Paths                      []string
+	OneFileSystem, FollowLinks bool
+}
+
+// Rule is an include or an exclude.
+type Rule struct {
+	Pattern string
+	Include bool
+}
+
+// Filter compiles the rules.
+func (s *Selection) Filter() (*filter.Rules, error) {
+	compiled := &filter.Rules{}
+	for _, rule := range s.Rules {
+		if err := compiled.AddPattern(rule.Pattern, rule.Include); err != nil {
+			return nil, err
+		}
+	}
+	return compiled, nil
+}
+
+// Paths is the next part of a Selection's.
+type Paths struct{ Paths []string }
+
+func (*Paths) kind() byte           { return kindPaths }
+func (m *Paths) code(c *wire.Codec) { wire.List(c, &m.Paths, c.String) }
+
+// setting is one part of a task. It is sent by name, and only if it is not the
+// default. So a release refuses exactly the tasks that need something it lacks.
+type setting struct {
+	name  string
+	isSet bool
+	code  func(c *wire.Codec)
+}
+
+func is[T comparable](name string, field *T, value T) setting {
+	return setting{name, *field == value, func(*wire.Codec) { *field = value }}
+}
+
+func spelled(name string, field *string) setting {
+	return setting{name, *field != "", func(c *wire.Codec) { c.String(field) }}
+}
+
+func spelledEach(name string, field *[]string) setting {
+	return setting{name, len(*field) > 0, func(c *wire.Codec) { wire.List(c, field, c.String) }}
+}
+
+func (t *Task) settings() []setting {
+	sel, spec, paths, policy := &t.Selection, &t.Spec, &t.Spec.Paths, &t.Spec.Policy
+	return []setting{
+		is("compare", &t.Verify, true), is("pull", &t.Pull, true), spelled("source", &t.Source), spelled("dest", &t.Dest), spelled("host", &t.Host),
+		is("progress", &t.Progress, true), is("actions", &t.Actions, true), is("questions", &t.Questions, true),
+
+		{"rules", len(sel.Rules) > 0, func(c *wire.Codec) {
+			wire.List(c, &sel.Rules, func(r *Rule) { c.String(&r.Pattern); c.Flags(&r.Include) })
+		}},
+		is("files-from", &sel.Listed, true), is("recursive", &sel.Recursive, true),
+		is("one-file-system", &sel.OneFileSystem, true), is("copy-links", &sel.FollowLinks, true),
+		is("numeric-ids", &t.NumericIDs, true), is("strict", &t.Strict, true), is("direct", &t.FromDevice, true),
+		spelledEach("require-mount", &t.ServerMounts),
+		{"jobs", spec.Copying.Jobs != 0, func(c *wire.Codec) {
+			wire.Number(c, &spec.Copying.Jobs)
+			c.Require(spec.Copying.Jobs <= MaxOpen, "too many jobs")
+		}},
+
+		is("dry-run", &spec.DryRun, true), is("mkpath", &paths.MakeParents, true), is("no-lock", &spec.Locking, job.Shared),
+		is("checksum", &policy.Compare.Method, plan.ByContent), is("update", &policy.Existing.KeepNewer, true),
+		is("no-clobber", &policy.Existing.NoClobber, true), spelledEach("link-dest", &paths.Snapshots),
+		is("delete", &policy.Delete.When, plan.After), is("delete-before", &policy.Delete.When, plan.BeforeKeepingTimes),
+		is("delete-excluded", &t.DeleteExcluded, true), is("force-delete", &policy.Delete.Force, true),
+		{"max-delete", policy.Delete.Limited, func(c *wire.Codec) { policy.Delete.Limited = true; wire.Number(c, &policy.Delete.Max) }},
+		spelled("backup-dir", &paths.BackupDir), spelled("manifest", &paths.Manifest),
+		is("fsync", &spec.Flush, true), is("verify", &policy.Compare.ReadBack, true),
+
+		is("stay", &t.Stay, true), is("only-refusals", &spec.Guards, job.OnlyRefusals),
+		{"same-dest", t.SameDest != operand.Identity{}, func(c *wire.Codec) { codeIdentity(c, &t.SameDest) }},
+		{"since", spec.Partial.Since != nil, func(c *wire.Codec) {
+			if c.IsReading() {
+				spec.Partial.Since = &meta.Time{}
+			}
+			codeTime(c, spec.Partial.Since, meta.Time{})
+		}},
+		{"postponed", len(spec.Postponed) > 0, func(c *wire.Codec) { codeSet(c, &spec.Postponed) }},
+		{"keep", len(spec.Keep) > 0, func(c *wire.Codec) { wire.List(c, &spec.Keep, func(path *string) { codePath(c, path) }) }},
+	}
+}
+
+func codeSet(c *wire.Codec, set *map[string]bool) {
+	members := slices.Sorted(maps.Keys(*set))
+	if wire.List(c, &members, c.String); c.IsReading() {
+		*set = map[string]bool{}
+		for _, member := range members {
+			(*set)[member] = true
+		}
+	}
+}
+
+func (*Task) kind() byte { return kindTask }
+
+func (t *Task) code(c *wire.Codec) {
+	type named struct{ name, value string }
+	var given []named
+	known := t.settings()
+	for _, s := range known {
+		if s.isSet && !c.IsReading() {
+			value := wire.Writer(nil)
+			s.code(value)
+			given = append(given, named{s.name, string(value.Bytes())})
+		}
+	}
+	wire.List(c, &given, func(one *named) {
+		c.String(&one.name)
+		c.String(&one.value)
+		switch i := slices.IndexFunc(known, func(s setting) bool { return s.name == one.name }); {
+		case !c.IsReading():
+		case i >= 0:
+			value := wire.Reader([]byte(one.value))
+			known[i].code(value)
+			c.Require(value.Err() == nil, "the setting "+one.name+" has a bad value")
+		case t.Unknown == "":
+			t.Unknown = "--" + one.name
+		}
+	})
+}
+
+// Fits reports whether the task is within the limits of a message.
+func (t *Task) Fits() bool {
+	e := Encode(t)
+	_, err := Decode(e.kind, e.body)
+	return err == nil && len(e.body) <= wire.MaxMessage
+}

@@ -1,0 +1,138 @@
+package receive
+
+import (
+	"context"
+
+	"ringsync/internal/digest"
+	"ringsync/internal/plan"
+	"ringsync/internal/remote/protocol"
+	"ringsync/internal/remote/queue"
+	"ringsync/internal/source"
+)
+
+// Requests go in batches, each of which one of the sender's goroutines serves.
+const (
+	requestsPerBatch = 128
+	bytesPerBatch    = 1 << 20
+)
+
+// reader is one goroutine's source.Reader.
+type reader struct {
+	ctx    context.Context
+	pass   *pass
+	onMove func(bytes int)
+
+	visiting source.Entry
+	listed   *plan.Inode // what the listing said of it
+
+	batch      []*request // not sent yet; all in one directory
+	batchBytes int64
+	open       int // requests that are not complete
+	arrived    *queue.Queue[arrival]
+	spare      []*digest.Stream
+}
+
+// Learn answers from the listing if it can.
+func (r *reader) Learn(req *source.Request) {
+	req.Result = source.Result{}
+	var known *plan.Inode
+	if req.Refresh {
+		known = r.pass.links.recall(req.Entry)
+	} else if req.Entry == r.visiting && req.Inode.Stat == r.listed.Stat {
+		known = r.listed
+	}
+	if known != nil && req.Want&^known.Known == 0 {
+		takeFacts(req, known)
+		req.Done()
+		return
+	}
+	r.ask(req, protocol.Request{})
+}
+
+// takeFacts keeps the facts that the request has already, unless it wants a fresh look.
+func takeFacts(req *source.Request, learned *plan.Inode) {
+	inode := &req.Inode
+	if req.Refresh {
+		*inode = *learned
+		return
+	}
+	if learned.Known&plan.Xattrs != 0 {
+		inode.Xattrs = learned.Xattrs
+	}
+	if learned.Known&plan.LinkTarget != 0 {
+		inode.LinkTarget = learned.LinkTarget
+	}
+	if learned.Known&plan.Sum != 0 {
+		inode.Sum, inode.Stat.Atime = learned.Sum, learned.Stat.Atime
+	}
+	inode.Known |= learned.Known
+}
+
+func (r *reader) Fetch(req *source.Request) {
+	req.Result = source.Result{}
+	r.ask(req, protocol.Request{Open: true, Content: req.Target.WantsBytes(), ReadHoles: req.DistrustHoles})
+}
+
+func (r *reader) ask(req *source.Request, item protocol.Request) {
+	item.Name = req.Entry.Name
+	item.Xattrs, item.LinkTarget, item.Sum = req.Want&plan.Xattrs != 0, req.Want&plan.LinkTarget != 0, req.Want&plan.Sum != 0
+	if len(r.batch) > 0 && r.batch[0].req.Entry.Dir != req.Entry.Dir {
+		r.flush()
+	}
+	r.open++
+	if r.batch = append(r.batch, &request{reader: r, req: req, item: item}); item.Content || item.Sum {
+		r.batchBytes += min(req.Inode.Stat.Size, bytesPerBatch)
+	}
+	if len(r.batch) >= requestsPerBatch || r.batchBytes >= bytesPerBatch {
+		r.flush()
+	}
+}
+
+func (r *reader) flush() {
+	if len(r.batch) == 0 {
+		return
+	}
+	m := &protocol.Requests{Dir: r.batch[0].req.Entry.Dir.Path(), Items: make([]protocol.Request, len(r.batch))}
+	for i, one := range r.batch {
+		m.Items[i] = one.item
+	}
+	if r.pass.register(r.batch, m) {
+		r.pass.source.conn.Send(m)
+	}
+	r.batch, r.batchBytes = r.batch[:0], 0
+}
+
+// Drain completes only one request, since each file that has arrived holds a descriptor until its owner acts.
+func (r *reader) Drain() {
+	for r.open > 0 && !r.completeOne() {
+		r.flush()
+		select {
+		case <-r.arrived.Ready():
+		case <-r.ctx.Done():
+			r.pass.abandon()
+		}
+	}
+}
+
+func (r *reader) Close() error {
+	for r.open > 0 {
+		r.Drain()
+	}
+	return nil
+}
+
+// completeOne deals with what has arrived, up to the end of one request. It does not wait for more.
+func (r *reader) completeOne() bool {
+	for {
+		a, ok := r.arrived.Pop()
+		if !ok {
+			return false
+		}
+		ended := r.receive(a)
+		if r.pass.release(0, a.cost); ended {
+			r.open--
+			a.request.req.Done()
+			return true
+		}
+	}
+}

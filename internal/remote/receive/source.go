@@ -1,0 +1,163 @@
+// Package receive is a source.Source at the far end of a connection. It believes
+// nothing that it can check: names, the selection, the windows, and that each
+// reply was asked for.
+//
+// One goroutine reads the connection and calls Handle, which checks a message and
+// queues it. The workers of the sync take it from there, each through a reader.
+package receive
+
+import (
+	"context"
+	"sync"
+
+	"ringsync/internal/fsx"
+	"ringsync/internal/meta"
+	"ringsync/internal/plan"
+	"ringsync/internal/remote/owners"
+	"ringsync/internal/remote/protocol"
+	"ringsync/internal/source"
+	"ringsync/walk"
+)
+
+// Options say what the sender has been asked for.
+type Options struct {
+	// Host comes before the source's paths in messages.
+	Host       string
+	Select     walk.Options
+	NumericIDs bool
+}
+
+// Source serves one task. The context of each of its readers must end with its own.
+type Source struct {
+	ctx  context.Context
+	conn protocol.Conn
+	opts Options
+
+	offered chan struct{} // once closed, offer and sameKernel do not change
+	offer   *protocol.Offer
+	// sameKernel says that the sender's inodes may be the destination's.
+	sameKernel bool
+	owners     owners.Translator
+	queries    queries
+
+	mu sync.Mutex
+	// coming is the walks that have not begun, and current the one whose messages arrive.
+	coming  []*pass
+	current *pass
+	unasked *pass // the first walk, until Walk hands it out
+	walked  bool
+	written []string
+}
+
+// New returns a source that has yet to be described.
+func New(ctx context.Context, conn protocol.Conn, opts Options) *Source {
+	s := &Source{ctx: ctx, conn: conn, opts: opts, offered: make(chan struct{})}
+	if !opts.Select.FollowLinks {
+		s.unasked = newPass(s)
+		s.coming = append(s.coming, s.unasked)
+	}
+	return s
+}
+
+// AwaitOffer must have succeeded before the source is used.
+func (s *Source) AwaitOffer() (offer *protocol.Offer, sameKernel bool, err error) {
+	select {
+	case <-s.offered:
+		return s.offer, s.sameKernel, nil
+	case <-s.ctx.Done():
+		return nil, false, s.ctx.Err()
+	}
+}
+
+// IsOffered belongs to the goroutine that calls Handle.
+func (s *Source) IsOffered() bool { return s.offer != nil }
+
+// Handle takes a message from the sender. It never waits.
+func (s *Source) Handle(m protocol.Message, cost int) error {
+	if offer, isOffer := m.(*protocol.Offer); isOffer != (s.offer == nil) {
+		return protocol.Unexpected(m)
+	} else if isOffer {
+		s.takeOffer(offer)
+		return nil
+	}
+	switch m := m.(type) {
+	case *protocol.Owner:
+		if s.opts.NumericIDs {
+			return nil
+		}
+		return s.owners.Learn(m)
+	case *protocol.Answer:
+		s.adopt(m.Inode)
+		return s.queries.take(m)
+	case *protocol.WalkBegins:
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if len(s.coming) == 0 {
+			return protocol.Unexpected(m)
+		}
+		s.current, s.coming = s.coming[0], s.coming[1:]
+		return nil
+	}
+	if s.current == nil {
+		return protocol.Unexpected(m)
+	}
+	return s.current.handle(m, cost)
+}
+
+func (s *Source) takeOffer(offer *protocol.Offer) {
+	s.offer, s.sameKernel = offer, offer.Kernel != 0 && offer.Kernel == fsx.KernelID()
+	s.adopt(&offer.Root)
+	for i := range offer.Lineage {
+		s.adoptID(&offer.Lineage[i].ID)
+	}
+	close(s.offered)
+}
+
+// adopt puts an inode, which may be nil, in this machine's terms.
+func (s *Source) adopt(inode *plan.Inode) {
+	if inode != nil {
+		s.adoptID(&inode.Stat.ID)
+		s.owners.Translate(inode)
+	}
+}
+
+// adoptID keeps another machine's inode from being taken for one of the destination.
+func (s *Source) adoptID(id *meta.ID) {
+	const elsewhere = 1 << 63 // Linux uses the low 44 bits of a device number
+	if !s.sameKernel {
+		id.Dev |= elsewhere
+	}
+}
+
+// KeepOut names the real paths that followed symlinks must not lead to.
+func (s *Source) KeepOut(written []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.written = written
+}
+
+// Walk starts one pass. The one before must have been closed.
+func (s *Source) Walk() (source.Walk, error) {
+	s.mu.Lock()
+	p, asks := s.unasked, s.unasked == nil
+	if asks {
+		p = newPass(s)
+		s.coming = append(s.coming, p)
+	}
+	s.unasked, s.walked = nil, true
+	written := s.written
+	s.mu.Unlock()
+	if asks {
+		s.conn.Send(&protocol.Walk{Written: written})
+	}
+	return p, nil
+}
+
+func (s *Source) hasWalked() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.walked
+}
+
+// Spell returns a path as the user would write it.
+func (s *Source) Spell(_ int, path string) string { return s.opts.Host + fsx.Under(s.offer.Dir, path) }

@@ -1,0 +1,127 @@
+package receive
+
+import (
+	"sync"
+
+	"ringsync/internal/plan"
+	"ringsync/internal/source"
+)
+
+// Visit takes steps as they come. It deals with replies first, since they hold memory and credit.
+func (r *reader) Visit(v source.Visitor) {
+	p, cancelled := r.pass, r.ctx.Done()
+	for {
+		r.resume(v)
+		if s, ok := p.steps.Pop(); ok {
+			r.take(s, v)
+			continue
+		}
+		r.flush()
+		select {
+		case <-p.finished:
+			return
+		case <-p.steps.Ready():
+		case <-r.arrived.Ready():
+		case <-cancelled:
+			p.abandon()
+			cancelled = nil
+		}
+	}
+}
+
+func (r *reader) resume(v source.Visitor) {
+	for r.completeOne() {
+		v.Resume()
+	}
+}
+
+// take waits only for a directory that another reader is entering now: steps are taken in order.
+func (r *reader) take(s step, v source.Visitor) {
+	defer r.pass.finishStep()
+	defer r.pass.release(s.cost, 0)
+	n := s.node
+	if s.failure != nil && r.ctx.Err() == nil {
+		v.Fail(s.failure, 0)
+	}
+	if n == nil {
+		return
+	}
+	if s.listing != nil {
+		r.enter(n, s.listing, v)
+	}
+	<-n.entered
+
+	for i := 0; i < len(s.entries) && n.dir != nil && !n.ignored && r.ctx.Err() == nil; i++ {
+		e := &s.entries[i]
+		r.visiting, r.listed = source.Entry{Dir: n.dir, Name: s.names[e.Position]}, &e.Inode
+		r.pass.links.remember(r.visiting, r.listed)
+		v.Visit(r.visiting, &e.Inode.Stat)
+		r.visiting, r.listed = source.Entry{}, nil
+	}
+	r.flush()
+
+	if s.last {
+		n.visits.Add(-1)
+	}
+	if s.visits && n.visits.Add(-1) == 0 {
+		if n.dir != nil {
+			v.Visited(n.dir)
+		}
+		n.release(v)
+	}
+	if s.leaves {
+		n.release(v)
+	}
+}
+
+func (r *reader) enter(n *node, listing *source.Listing, v source.Visitor) {
+	defer close(n.entered)
+	var parent source.Dir
+	if n.parent != nil {
+		<-n.parent.entered
+		parent = n.parent.dir
+	}
+	if (parent != nil || n.parent == nil) && r.ctx.Err() == nil {
+		n.dir = v.Enter(listing, parent)
+		n.ignored = listing.Expect == source.ToIgnore
+	}
+}
+
+// release drops one hold, and leaves each directory that has none left.
+func (n *node) release(v source.Visitor) {
+	for ; n != nil && n.holds.Add(-1) == 0; n = n.parent {
+		if n.dir != nil {
+			v.Leave(n.dir)
+		}
+	}
+}
+
+// listedLinks keeps what the listing said of hard links. A sync takes a second look
+// at each name of an inode in turn, and would wait a round trip for every one.
+type listedLinks struct {
+	mu     sync.Mutex
+	inodes map[source.Entry]*plan.Inode
+}
+
+func (l *listedLinks) remember(e source.Entry, inode *plan.Inode) {
+	const most = 1 << 16
+	if inode.Stat.Links < 2 || len(inode.Xattrs) > 0 {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.inodes == nil {
+		l.inodes = map[source.Entry]*plan.Inode{}
+	}
+	if len(l.inodes) < most {
+		l.inodes[e] = new(*inode)
+	}
+}
+
+// recall answers once for each name, so that a later look is a real one.
+func (l *listedLinks) recall(e source.Entry) *plan.Inode {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	defer delete(l.inodes, e)
+	return l.inodes[e]
+}

@@ -1,0 +1,58 @@
+package remote
+
+import (
+	"ringsync/internal/remote/protocol"
+	"ringsync/internal/remote/send"
+	"ringsync/internal/wire"
+)
+
+// reports passes on to the user what a server says of the run that it makes.
+type reports struct {
+	env       Env
+	sender    *send.Sender
+	questions chan *protocol.Question
+	result    chan *protocol.Result
+
+	ended bool
+	// These hold the result to what has been reported.
+	failures, findings int64
+}
+
+func (r *reports) take(m protocol.Message, _ int) error {
+	if r.ended {
+		return protocol.Unexpected(m)
+	}
+	sink := &r.env.Job.Sink
+	switch m := m.(type) {
+	case *protocol.Action:
+		if sink.Action != nil {
+			sink.Action(m.Action)
+		}
+	case *protocol.Warning:
+		sink.Warn(&m.Problem)
+	case *protocol.Progress:
+		sink.Meter.ShowWork(m.Reading)
+	case *protocol.Failure:
+		r.failures++
+		sink.Failure(m.Err)
+	case *protocol.Finding:
+		if r.findings++; r.env.Finding == nil {
+			return protocol.Unexpected(m)
+		}
+		r.env.Finding(m.Finding)
+	case *protocol.Question:
+		if r.env.Job.Confirm == nil || len(r.questions) > 0 {
+			return protocol.Unexpected(m)
+		}
+		r.questions <- m
+	case *protocol.Result:
+		if r.failures > 0 && m.Synced.Failed == 0 && m.Err == nil || r.findings > 0 && m.Checked.OK() && m.Err == nil {
+			return wire.Malformed("its result hides what it reported")
+		}
+		r.ended = true
+		r.result <- m
+	default:
+		return r.sender.Handle(m)
+	}
+	return nil
+}

@@ -1,0 +1,154 @@
+package send
+
+import (
+	"io/fs"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"ringsync/internal/fsx"
+	"ringsync/internal/meta"
+	"ringsync/internal/plan"
+	"ringsync/internal/problem"
+	"ringsync/internal/remote/protocol"
+	"ringsync/internal/source"
+)
+
+// A part of a listing is sent when it reaches one of these, so that the receiver can start on it.
+const (
+	entriesPerPart = 256
+	xattrsPerPart  = 64 << 10
+	hashedPerPart  = 8 << 20
+)
+
+// lister is one goroutine's visitor. It turns the walk into messages. An error in
+// sending means that the pass is over, which the walk is about to notice.
+type lister struct {
+	pass    *pass
+	reader  source.Reader
+	numbers *atomic.Uint64
+	request source.Request
+}
+
+// directory gathers the next part of a listing. A small one goes in a single message.
+type directory struct {
+	path  string // until its own entries are listed
+	names protocol.NameIndex
+
+	mu             sync.Mutex
+	part           protocol.Listing
+	xattrs, hashed int64 // bytes that the part stands for
+}
+
+func (d *directory) Path() string { return d.path }
+
+// flush needs d.mu.
+func (l *lister) flush(d *directory) {
+	_ = l.pass.listing.send(&d.part)
+	d.part, d.xattrs, d.hashed = protocol.Listing{Dir: d.part.Dir, Entries: d.part.Entries[:0]}, 0, 0
+}
+
+func (l *lister) Enter(listing *source.Listing, above source.Dir) source.Dir {
+	s := l.pass.sender
+	if s.opts.Skip != nil && s.opts.Skip(listing) {
+		return nil
+	}
+	if err := s.ready(&listing.Inode); err != nil {
+		l.Fail(&fs.PathError{Op: "read", Path: listing.Path, Err: err}, 0)
+		return nil
+	}
+	names := slices.Collect(listing.Entries.Selected())
+	index, distinct := protocol.IndexNames(names)
+	if !distinct { // a directory that changes while it is read can show a name twice
+		l.Fail(&fs.PathError{Op: "list", Path: listing.Path, Err: problem.Changing}, 0)
+		return nil
+	}
+	d := &directory{path: listing.Path, names: index}
+	l.pass.noteListed(d.path, index)
+	head := &protocol.Head{
+		Inode: listing.Inode, Subdirs: len(names) - listing.Files, Coverage: listing.Coverage, NewDevice: listing.NewDevice,
+		IsEmpty: listing.Coverage <= source.Listed && listing.Entries.IsEmpty(),
+	}
+	if parent, ok := above.(*directory); ok {
+		head.Parent = l.announce(parent)
+		head.Position, _ = parent.names.Find(listing.Name)
+	}
+
+	d.part = protocol.Listing{Dir: l.numbers.Add(1), Head: head}
+	for i, chunk := range protocol.Chunks(names) {
+		if i > 0 {
+			l.flush(d)
+		}
+		d.part.Names = chunk
+	}
+	d.part.NamesEnd = true
+	return d
+}
+
+// announce sends a directory's names if they are still held back, and returns its number.
+func (l *lister) announce(d *directory) uint64 {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.part.NamesEnd {
+		l.flush(d)
+	}
+	return d.part.Dir
+}
+
+// Visit adds the facts that a comparison will want, which saves a round trip for
+// each file. One that cannot be learned is left out; the receiver then asks, and is told why.
+func (l *lister) Visit(entry source.Entry, st *meta.Stat) {
+	d, s, req := entry.Dir.(*directory), l.pass.sender, &l.request
+	*req = source.Request{Entry: entry, Inode: plan.Inode{Stat: *st}, Want: cheapFacts(st), Done: func() {}}
+	hashes := s.opts.Sums && st.IsFile()
+	if hashes {
+		req.Want |= plan.Sum
+	}
+	l.reader.Learn(req)
+	if err := s.ready(&req.Inode); err != nil {
+		l.Fail(&fs.PathError{Op: "read", Path: fsx.Join(d.path, entry.Name), Err: err}, 0)
+		return
+	}
+	if st.IsFile() { // it would double the size of a listing, and comes with the content anyway
+		req.Inode.Stat.Atime = st.Mtime
+	}
+	position, _ := d.names.Find(entry.Name)
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.part.Entries = append(d.part.Entries, protocol.Entry{Position: int64(position), Inode: req.Inode})
+	if d.xattrs += int64(protocol.XattrBytes(&req.Inode)); hashes {
+		d.hashed += st.Size
+	}
+	if len(d.part.Entries) >= entriesPerPart || d.xattrs >= xattrsPerPart || d.hashed >= hashedPerPart {
+		l.flush(d)
+	}
+}
+
+func cheapFacts(st *meta.Stat) plan.Fact {
+	if st.Type() == meta.Symlink {
+		return plan.Xattrs | plan.LinkTarget
+	}
+	return plan.Xattrs
+}
+
+func (l *lister) Visited(dir source.Dir) {
+	d := dir.(*directory)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.part.Last = true
+	l.flush(d)
+	d.path, d.part.Entries = "", nil
+}
+
+func (l *lister) Leave(dir source.Dir) {
+	_ = l.pass.listing.send(&protocol.Leave{Dir: dir.(*directory).part.Dir})
+}
+
+func (l *lister) Fail(err *fs.PathError, _ int) {
+	_ = l.pass.listing.send(&protocol.WalkFailure{Op: err.Op, Path: err.Path, Err: err.Err})
+}
+
+func (*lister) Idle()              {}
+func (*lister) Resume()            {}
+func (*lister) WantsToLeave() bool { return false }

@@ -1,0 +1,134 @@
+package send
+
+import (
+	"context"
+	"hash/maphash"
+	"io/fs"
+	"sync"
+	"sync/atomic"
+
+	"ringsync/internal/fsx"
+	"ringsync/internal/remote/protocol"
+	"ringsync/internal/remote/queue"
+	"ringsync/internal/source"
+	"ringsync/internal/wire"
+)
+
+// pass is one walk, and the requests for what it has listed.
+type pass struct {
+	sender           *Sender
+	ctx              context.Context
+	cancel           context.CancelFunc
+	walk             source.Walk
+	running          sync.WaitGroup
+	listing, content *window
+	requests         *queue.Queue[*protocol.Requests]
+
+	seed maphash.Seed
+	mu   sync.Mutex
+	// listed is by the hash of a directory's path. No name is kept, so a file takes 12 bytes.
+	listed        map[uint64]protocol.NameIndex
+	waiting, held int // requests, and the bytes of their names
+	sending       map[uint64]*stream
+}
+
+func newPass(s *Sender) *pass {
+	p := &pass{
+		sender: s, requests: queue.New[*protocol.Requests](), seed: maphash.MakeSeed(),
+		listed: map[uint64]protocol.NameIndex{}, sending: map[uint64]*stream{},
+	}
+	p.ctx, p.cancel = context.WithCancel(s.ctx)
+	p.listing, p.content = newWindow(p.ctx, s.conn, protocol.ListingWindow), newWindow(p.ctx, s.conn, protocol.ContentWindow)
+	return p
+}
+
+func (p *pass) start() {
+	var err error
+	if p.walk, err = p.sender.local.Walk(); err != nil {
+		p.running.Go(func() {
+			(&lister{pass: p}).Fail(&fs.PathError{Op: "open", Path: ".", Err: err}, 0)
+			_ = p.listing.send(&protocol.WalkEnds{})
+		})
+		return
+	}
+	const descriptorsPerJob = 8 // for its lister and its server
+	var listers sync.WaitGroup
+	numbers := &atomic.Uint64{}
+	for range fsx.FitJobs(p.sender.opts.Jobs, descriptorsPerJob) {
+		listers.Go(func() {
+			reader := p.walk.NewReader(p.ctx, nil)
+			defer reader.Close()
+			reader.Visit(&lister{pass: p, reader: reader, numbers: numbers})
+		})
+		p.running.Go(p.serveRequests)
+	}
+	p.running.Go(func() {
+		listers.Wait()
+		_ = p.listing.send(&protocol.WalkEnds{})
+	})
+}
+
+// end may be called on nil.
+func (p *pass) end() {
+	if p == nil {
+		return
+	}
+	p.cancel()
+	if p.running.Wait(); p.walk != nil {
+		p.walk.Close()
+	}
+}
+
+func (p *pass) noteListed(dir string, names protocol.NameIndex) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.listed[maphash.String(p.seed, dir)] = names
+}
+
+func (p *pass) listedIn(dir string) (names protocol.NameIndex, found bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	names, found = p.listed[maphash.String(p.seed, dir)]
+	return names, found
+}
+
+func (p *pass) handle(m protocol.Message) error {
+	switch m := m.(type) {
+	case *protocol.Requests:
+		return p.accept(m)
+	case *protocol.Credit:
+		p.listing.grant(m.Listing)
+		p.content.grant(m.Content)
+	case *protocol.Abort:
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if s := p.sending[m.Request]; s != nil {
+			s.aborted.Store(true)
+		}
+	default:
+		return protocol.Unexpected(m)
+	}
+	return nil
+}
+
+func (p *pass) accept(m *protocol.Requests) error {
+	names, _ := p.listedIn(m.Dir)
+	for _, item := range m.Items {
+		if _, listed := names.Find(item.Name); !listed {
+			return wire.Malformed("it asked for an entry that was not listed")
+		}
+	}
+	if len(m.Items) == 0 || !p.count(m, 1) {
+		return wire.Malformed("too many requests at once, or none")
+	}
+	p.requests.Push(m)
+	return nil
+}
+
+// count adds requests to those that wait, or takes them away, and reports whether they are within the limits.
+func (p *pass) count(m *protocol.Requests, sign int) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.waiting, p.held = p.waiting+sign*len(m.Items), p.held+sign*len(m.Dir)
+	return p.waiting <= protocol.MaxRequests && p.held <= protocol.MaxHeld
+}

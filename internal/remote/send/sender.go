@@ -1,0 +1,194 @@
+// Package send serves a source on this machine to a receiver on another. It streams
+// listings without waiting to be asked, and serves only what it has listed.
+package send
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/fsx"
+	"ringsync/internal/operand"
+	"ringsync/internal/plan"
+	"ringsync/internal/remote/owners"
+	"ringsync/internal/remote/protocol"
+	"ringsync/internal/source"
+	"ringsync/internal/wire"
+	"ringsync/walk"
+)
+
+// Options describe what is served.
+type Options struct {
+	// Dir is the source's directory, and Spelled the same for messages. File is set if the source is one file in it.
+	Dir, Spelled, File string
+	// Select is the user's selection. Walked may narrow it for the walks.
+	Select, Walked walk.Options
+	Jobs           int
+	NumericIDs     bool
+	// Sums puts the hash of each file in the listings, and FromDevice reads past the cache for it.
+	Sums, FromDevice bool
+
+	// Skip and MayDelete are as in job.Env.
+	Skip      func(*source.Listing) bool
+	MayDelete func(source.Source) bool
+}
+
+// Sender serves one task.
+type Sender struct {
+	opts    Options
+	local   *source.Local
+	offer   protocol.Offer
+	real    string // the path of the source's directory
+	mounts  fsx.Mounts
+	namer   *owners.Namer
+	written atomic.Pointer[[]string]
+
+	conn    protocol.Conn
+	ctx     context.Context
+	cancel  context.CancelFunc
+	control chan protocol.Message // walks and queries, which are dealt with in order
+	pass    atomic.Pointer[pass]
+	running sync.WaitGroup
+}
+
+// Open checks the source and sends nothing, so it can come before a login. Close must follow.
+func Open(opts Options) (s *Sender, err error) {
+	s = &Sender{opts: opts, mounts: fsx.ReadMounts(), cancel: func() {}, control: make(chan protocol.Message, 2*protocol.MaxOpen)}
+	pair := operand.Pair{SrcName: opts.File}
+	if s.opts.Select, err = pair.Narrow(opts.Select); err != nil {
+		return nil, err
+	}
+	if s.opts.Walked, err = pair.Narrow(opts.Walked); err != nil {
+		return nil, err
+	}
+	reading := source.Options{Root: opts.Dir, Select: s.opts.Walked, Xattrs: true, FromDevice: opts.FromDevice}
+	if opts.Select.FollowLinks {
+		reading.Written = s.isWritten
+	}
+	if s.local, err = source.Open(reading); err != nil {
+		return nil, err
+	}
+	if err := s.describe(); err != nil {
+		s.local.Close()
+		return nil, &fs.PathError{Op: "open source", Path: opts.Spelled, Err: err}
+	}
+	if !opts.NumericIDs {
+		s.namer = owners.NewNamer()
+	}
+	return s, nil
+}
+
+func (s *Sender) describe() (err error) {
+	const namesInOffer = 32
+	o := &s.offer
+	o.Dir, o.File, o.Kernel, o.TopIsAll = s.opts.Spelled, s.opts.File, fsx.KernelID(), true
+	if o.Root.Stat, err = s.local.Look("."); err != nil {
+		return err
+	}
+	if s.real, err = operand.Real(s.opts.Dir); err != nil {
+		return err
+	}
+	if o.Absolute = s.opts.Spelled; !filepath.IsAbs(o.Absolute) {
+		here, _ := unix.Getwd() // the receiver checks where the path leads
+		o.Absolute = fsx.Under(here, o.Absolute)
+	}
+	_, o.Name = filepath.Split(s.real)
+	if o.Lineage = operand.Lineage(s.real); o.File != "" {
+		return nil
+	}
+	for name, err := range s.selectedNames(".") {
+		if err != nil && (s.opts.Select.List == nil || err != unix.EACCES) { // a list needs no listing
+			return err
+		}
+		if o.TopIsAll = err == nil && len(o.Top) < namesInOffer; !o.TopIsAll {
+			break
+		}
+		o.Top = append(o.Top, name)
+	}
+	return nil
+}
+
+func (s *Sender) isWritten(realPath string) bool {
+	for _, dir := range *s.written.Load() {
+		for _, alias := range s.mounts.Aliases(realPath) {
+			if _, inside := fsx.Within(dir, alias); inside {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Start sends the offer. The first walk follows unasked, which saves a round
+// trip, unless it needs to be told where symlinks must not lead.
+func (s *Sender) Start(ctx context.Context, conn protocol.Conn) {
+	s.conn = conn
+	s.ctx, s.cancel = context.WithCancel(ctx)
+	if !s.opts.Select.FollowLinks {
+		s.control <- &protocol.Walk{}
+	}
+	s.running.Go(func() {
+		conn.Send(&s.offer)
+		for {
+			select {
+			case m := <-s.control:
+				s.obey(m)
+			case <-s.ctx.Done():
+				s.pass.Load().end()
+				return
+			}
+		}
+	})
+}
+
+func (s *Sender) obey(m protocol.Message) {
+	switch m := m.(type) {
+	case *protocol.Query:
+		s.answer(m)
+	case *protocol.Walk:
+		s.pass.Load().end()
+		s.written.Store(&m.Written)
+		p := newPass(s)
+		s.pass.Store(p)
+		s.conn.Send(&protocol.WalkBegins{})
+		p.start()
+	}
+}
+
+// Handle takes a message from the receiver. It never waits.
+func (s *Sender) Handle(m protocol.Message) error {
+	switch m.(type) {
+	case *protocol.Walk, *protocol.Query:
+		select {
+		case s.control <- m:
+			return nil
+		default:
+			return wire.Malformed("too many queries at once")
+		}
+	}
+	if p := s.pass.Load(); p != nil {
+		return p.handle(m)
+	}
+	return protocol.Unexpected(m)
+}
+
+// Close returns when nothing more will be sent.
+func (s *Sender) Close() {
+	s.cancel()
+	s.running.Wait()
+	s.local.Close()
+}
+
+// ready sends the names of an inode's owners, or says why it cannot be sent.
+func (s *Sender) ready(inode *plan.Inode) error {
+	if protocol.XattrBytes(inode) > protocol.MaxXattrBytes {
+		return os.NewSyscallError("send xattrs of", unix.E2BIG)
+	}
+	s.namer.Name(s.conn, inode)
+	return nil
+}

@@ -1,0 +1,222 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync/atomic"
+
+	"github.com/moby/sys/user"
+
+	"ringsync/internal/job"
+	"ringsync/internal/preflight"
+	"ringsync/internal/problem"
+	"ringsync/internal/remote/protocol"
+	"ringsync/internal/remote/receive"
+	"ringsync/internal/wire"
+	"ringsync/walk"
+)
+
+// Limits are what a server allows its client.
+type Limits struct {
+	Jail     *Jail
+	ReadOnly bool
+}
+
+type server struct {
+	*session
+	limits Limits
+	ctx    context.Context // ends on a signal too
+	tasks  chan *serverTask
+	busy   atomic.Bool
+
+	list *walk.List // for the next task
+	held int        // its bytes
+
+	dest *os.File // with its lock, from one task to the next
+}
+
+// serverTask is a task, from its arrival to its result.
+type serverTask struct {
+	task      *protocol.Task
+	selection walk.Options
+	refusal   error
+	ctx       context.Context
+	cancel    context.CancelFunc
+	source    *receive.Source // nil if the server sends
+	decisions chan bool
+}
+
+// Serve does what the client asks, until that is done or the link ends. It returns
+// why the link ended, if that was before its time. Anything else is told to the client.
+func Serve(ctx context.Context, link *wire.Link, limits Limits) error {
+	s := &server{session: newSession(link), limits: limits, tasks: make(chan *serverTask, 1), list: &walk.List{}}
+	ctx, cancel := s.during(ctx)
+	defer cancel()
+	s.ctx = ctx
+	defer s.closeAfterGrace(ctx)()
+	defer s.releaseDest()
+	go s.listen(s.take)
+
+	for {
+		select {
+		case <-ctx.Done():
+			if why := context.Cause(s.session.ctx); !errors.Is(why, wire.ErrClosed) {
+				return why
+			}
+			return nil
+		case t := <-s.tasks:
+			if result := s.run(t); result != nil && s.session.ctx.Err() == nil {
+				s.setHandler(ignore) // what the client sent before it saw the result
+				s.busy.Store(false)
+				if s.conn.Send(result); !t.task.Stay || ctx.Err() != nil {
+					link.Finish()
+					return nil
+				}
+			}
+		}
+	}
+}
+
+func ignore(protocol.Message, int) error { return nil }
+
+func (s *server) releaseDest() {
+	if s.dest != nil {
+		_ = s.dest.Close()
+	}
+}
+
+// take readies a task's handler at once, since the sender's messages follow without a pause.
+func (s *server) take(m protocol.Message, cost int) error {
+	switch m := m.(type) {
+	case *protocol.Paths:
+		for _, path := range m.Paths {
+			if s.held += protocol.HeldFor(path); s.held > protocol.MaxHeld || s.list.Add(path) != nil {
+				return wire.Malformed("the list of paths is too long, or has a bad one")
+			}
+		}
+	case *protocol.Task:
+		if s.busy.Swap(true) {
+			return protocol.Unexpected(m)
+		}
+		s.tasks <- s.prepare(m)
+		s.list, s.held = &walk.List{}, 0
+	default:
+		return s.handle(m, cost)
+	}
+	return nil
+}
+
+func (s *server) prepare(task *protocol.Task) *serverTask {
+	t := &serverTask{task: task, decisions: make(chan bool, 1)}
+	t.ctx, t.cancel = context.WithCancel(s.ctx)
+	if t.selection, t.refusal = compile(&task.Selection, s.list); t.refusal == nil {
+		t.refusal = s.limits.refusal(task)
+	}
+	s.setHandler(ignore)
+	if t.refusal != nil || task.Pull {
+		return t
+	}
+	t.source = receive.New(t.ctx, s.conn, receive.Options{Select: t.selection, NumericIDs: task.NumericIDs})
+	s.setHandler(func(m protocol.Message, cost int) error {
+		switch m := m.(type) {
+		case *protocol.Stop:
+			t.cancel()
+		case *protocol.Decision:
+			select {
+			case t.decisions <- m.GoOn:
+			default:
+				return protocol.Unexpected(m)
+			}
+		default:
+			return t.source.Handle(m, cost)
+		}
+		return nil
+	})
+	return t
+}
+
+func compile(chosen *protocol.Selection, list *walk.List) (walk.Options, error) {
+	opts := walk.Options{OneFileSystem: chosen.OneFileSystem, FollowLinks: chosen.FollowLinks}
+	if chosen.Listed {
+		opts.List, list.Recursive = list, chosen.Recursive
+	}
+	rules, err := chosen.Filter()
+	if len(chosen.Rules) > 0 {
+		opts.Filter = rules
+	}
+	return opts, err
+}
+
+func (l Limits) refusal(task *protocol.Task) error {
+	switch {
+	case task.Unknown != "":
+		return fmt.Errorf("its ringsync is too old for %s; upgrade it, or remove it so that this one is uploaded", task.Unknown)
+	case l.ReadOnly && !task.Pull && !task.Verify:
+		return problem.ReadOnly
+	case l.Jail != nil && task.Pull && task.Selection.FollowLinks:
+		return problem.LinksNotFollowed
+	case len(task.Spec.Paths.Snapshots) > job.MaxSnapshots:
+		return wire.Malformed("too many snapshots")
+	}
+	return nil
+}
+
+// run returns nil if the task ends without a result.
+func (s *server) run(t *serverTask) *protocol.Result {
+	defer t.cancel()
+	task, paths := t.task, &t.task.Spec.Paths
+	own := []*string{&task.Dest, &paths.BackupDir, &paths.Manifest}
+	if task.Pull {
+		own = []*string{&task.Source}
+	}
+	for _, list := range [][]string{paths.Snapshots, task.ServerMounts} {
+		for i := range list {
+			own = append(own, &list[i])
+		}
+	}
+	for _, path := range own {
+		*path = s.expandHome(*path)
+	}
+
+	err := cmp.Or(t.refusal, s.limits.Jail.checkMounts(task.ServerMounts))
+	if err == nil {
+		err = preflight.RequireMounts(task.ServerMounts)
+	}
+	switch {
+	case err != nil:
+	case task.Pull:
+		err = s.send(t)
+	default:
+		return s.receive(t)
+	}
+	if err != nil {
+		return &protocol.Result{Err: err}
+	}
+	return nil
+}
+
+// expandHome reads ~ and ~name as a shell would. In a jail, the jail is home.
+func (s *server) expandHome(path string) string {
+	first, _, _ := strings.Cut(path, "/")
+	name, hasTilde := strings.CutPrefix(first, "~")
+	home := ""
+	switch {
+	case !hasTilde:
+	case s.limits.Jail != nil && name == "":
+		home = "."
+	case s.limits.Jail != nil:
+	case name == "":
+		home = cmp.Or(os.Getenv("HOME"), ".")
+	default:
+		account, _ := user.LookupUser(name)
+		home = account.Home
+	}
+	if home == "" {
+		return path
+	}
+	return home + path[len(first):]
+}

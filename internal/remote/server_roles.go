@@ -1,0 +1,145 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"sync"
+	"time"
+
+	"ringsync/internal/compare"
+	"ringsync/internal/event"
+	"ringsync/internal/fsx"
+	"ringsync/internal/job"
+	"ringsync/internal/operand"
+	"ringsync/internal/problem"
+	"ringsync/internal/progress"
+	"ringsync/internal/remote/protocol"
+	"ringsync/internal/remote/send"
+	"ringsync/walk"
+)
+
+// send serves a source until the client closes the link. The error is a refusal.
+func (s *server) send(t *serverTask) error {
+	jail := s.limits.Jail
+	if err := jail.check(t.task.Source); err != nil {
+		return err
+	}
+	opts, err := senderOptions(t.task, t.selection)
+	if err != nil {
+		return err
+	}
+	if jail != nil { // each walk opens the directory anew, and must find the one that was checked
+		dir, err := fsx.OpenRoot(opts.Dir)
+		if err != nil {
+			return &fs.PathError{Op: "open source", Path: opts.Dir, Err: err}
+		}
+		defer fsx.Close(dir)
+		if err := jail.checkOpen(dir, t.task.Source); err != nil {
+			return err
+		}
+		opts.Dir = fsx.ProcPath(dir)
+	}
+	sender, err := send.Open(opts)
+	if err != nil {
+		return err
+	}
+	defer sender.Close()
+	s.setHandler(func(m protocol.Message, _ int) error { return sender.Handle(m) })
+	sender.Start(t.ctx, s.conn)
+
+	if t.task.Progress {
+		meter := &event.Meter{}
+		defer s.reportProgress(meter)()
+		counted, _ := operand.Pair{SrcName: opts.File}.Narrow(opts.Select) // as the sender has done
+		progress.CountAhead(t.ctx, meter, opts.Dir, counted)
+	}
+	<-t.ctx.Done()
+	return nil
+}
+
+func senderOptions(task *protocol.Task, selection walk.Options) (opts send.Options, err error) {
+	opts = send.Options{
+		Select: selection, Walked: selection, Jobs: task.Spec.Copying.Jobs,
+		NumericIDs: task.NumericIDs, Sums: task.Verify, FromDevice: task.FromDevice,
+	}
+	opts.Dir, opts.File, err = operand.Source(task.Source)
+	opts.Spelled = opts.Dir
+	return opts, err
+}
+
+var errSignalled = errors.New("its ringsync was stopped by a signal; finished files are in place, and running again does the rest")
+
+// receive runs the task here, and reports to the client.
+func (s *server) receive(t *serverTask) *protocol.Result {
+	task, conn := t.task, s.conn
+	env := job.Env{Select: t.selection, Sink: event.Sink{
+		Warning: func(p *problem.Problem) { conn.Send(&protocol.Warning{Problem: *p}) },
+		Failure: func(err error) { conn.Send(&protocol.Failure{Err: err}) },
+	}}
+	if task.Actions {
+		env.Sink.Action = func(a event.Action) { conn.Send(&protocol.Action{Action: a}) }
+	}
+	if task.Progress {
+		env.Sink.Meter = &event.Meter{}
+		defer s.reportProgress(env.Sink.Meter)()
+	}
+	if task.Questions {
+		env.Confirm = func(doubt *problem.Problem) bool { return s.ask(t, doubt) }
+	}
+	if s.dest != nil && task.Spec.Locking == job.Exclusive {
+		task.Spec.Locking = job.AlreadyHeld
+	} else if s.dest == nil && task.Stay {
+		env.KeepRoot = func(root *os.File) { s.dest = root }
+	}
+	if s.dest != nil { // the lock is on that one
+		task.SameDest = operand.Identify(fsx.FD(int(s.dest.Fd())))
+	}
+
+	r := receiving{task: task, source: t.source, jail: s.limits.Jail}
+	r.env = Env{Job: env, Finding: func(f compare.Finding) { conn.Send(&protocol.Finding{Finding: f}) }}
+	result := r.run(t.ctx)
+	if errors.Is(result.Err, context.Canceled) {
+		result.Began, result.Err = true, errSignalled
+	}
+	if s.dest != nil {
+		result.Dest = operand.Identify(fsx.FD(int(s.dest.Fd())))
+	}
+	busy := &result.Synced.Busy
+	if *busy = protocol.Chunks(*busy)[0]; !task.Stay {
+		*busy = nil
+	}
+	return &result
+}
+
+func (s *server) ask(t *serverTask, doubt *problem.Problem) bool {
+	s.conn.Send(&protocol.Question{Doubt: *doubt})
+	select {
+	case goOn := <-t.decisions:
+		return goOn
+	case <-t.ctx.Done():
+		return false
+	}
+}
+
+// reportProgress sends the meter's reading whenever that has changed, until stop returns.
+func (s *server) reportProgress(meter *event.Meter) (stop func()) {
+	const interval = 200 * time.Millisecond
+	stopped := make(chan struct{})
+	var running sync.WaitGroup
+	running.Go(func() {
+		for last := (event.Reading{}); ; {
+			select {
+			case <-stopped:
+				return
+			case <-time.After(interval):
+			}
+			if now := meter.Read(); now != last {
+				s.conn.Send(&protocol.Progress{Reading: now})
+				last = now
+			}
+		}
+	})
+	return func() { close(stopped); running.Wait() }
+}
