@@ -11,8 +11,8 @@ const (
 	maxFrame = 256 << 10 // bytes of messages
 	// maxStored leaves room for content that compression makes longer.
 	maxStored = maxFrame + 1<<10
-	// window is how far back the compressed stream may refer.
-	window = 2 << 20
+	// window is how far back our compressed stream refers, and maxWindow how far a peer's may.
+	window, maxWindow = 1 << 20, 8 << 20
 )
 
 // Where the fields of a frame's header lie. Each has four bytes, the lowest first.

@@ -156,7 +156,7 @@ func (in *inbox) expand(f *frame) (*frame, error) {
 	defer in.spare.put(f)
 	in.compressed.Reset(f.stored())
 	if in.decoder == nil { // the options are constant, and nothing is read yet
-		in.decoder, _ = zstd.NewReader(&in.compressed, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window), zstd.WithDecoderLowmem(false))
+		in.decoder, _ = zstd.NewReader(&in.compressed, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderLowmem(false))
 	}
 	expanded := in.spare.get()
 	expanded.bytes = expanded.bytes[:headerSize+f.field(expandedAt)]

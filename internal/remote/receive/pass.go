@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"ringsync/internal/fsx"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/queue"
 	"ringsync/internal/source"
@@ -21,6 +22,7 @@ type pass struct {
 	unfinished atomic.Int64
 	finished   chan struct{}
 	links      listedLinks
+	spareDirs  atomic.Int64 // how many more steps may linger
 
 	mu        sync.Mutex // held while a message is checked and queued
 	abandoned bool       // so its messages are dropped
@@ -33,6 +35,8 @@ func newPass(s *Source) *pass {
 	p.listing.size, p.content.size = protocol.ListingWindow, protocol.ContentWindow
 	p.tree.open, p.requests.open = map[uint64]*node{}, map[uint64]*request{}
 	p.unfinished.Store(1)
+	const mostLingering, descriptorsForEach = 256, 32 // it takes two, and the workers have planned on the rest
+	p.spareDirs.Store(int64(min(mostLingering, fsx.SpareDescriptors()/descriptorsForEach)))
 	return p
 }
 

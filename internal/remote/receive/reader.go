@@ -22,8 +22,10 @@ type reader struct {
 	pass   *pass
 	onMove func(bytes int)
 
-	visiting source.Entry
-	listed   *plan.Inode // what the listing said of it
+	visitor   source.Visitor
+	lingering *takenStep // waits for the requests that are made now
+	visiting  source.Entry
+	listed    *plan.Inode // what the listing said of it
 
 	batch      []*request // not sent yet; all in one directory
 	batchBytes int64
@@ -79,8 +81,10 @@ func (r *reader) ask(req *source.Request, item protocol.Request) {
 	if len(r.batch) > 0 && r.batch[0].req.Entry.Dir != req.Entry.Dir {
 		r.flush()
 	}
-	r.open++
-	if r.batch = append(r.batch, &request{reader: r, req: req, item: item}); item.Content || item.Sum {
+	if r.open++; r.lingering != nil {
+		r.lingering.holds++
+	}
+	if r.batch = append(r.batch, &request{reader: r, req: req, item: item, step: r.lingering}); item.Content || item.Sum {
 		r.batchBytes += min(req.Inode.Stat.Size, bytesPerBatch)
 	}
 	if len(r.batch) >= requestsPerBatch || r.batchBytes >= bytesPerBatch {
@@ -132,6 +136,9 @@ func (r *reader) completeOne() bool {
 		if r.pass.release(0, a.cost); ended {
 			r.open--
 			a.request.req.Done()
+			if a.request.step != nil {
+				r.letGo(a.request.step)
+			}
 			return true
 		}
 	}

@@ -21,6 +21,7 @@ type request struct {
 	req    *source.Request
 	item   protocol.Request
 	number uint64
+	step   *takenStep // that waits for it, if any
 
 	// What has arrived, for checking the next message.
 	begins         int
