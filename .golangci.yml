@@ -51,8 +51,18 @@ linters:
           files: ["**/internal/job/*.go", "!$test"]
           list-mode: strict
           allow: [$gostd, golang.org/x/sys/unix, golang.org/x/time/rate, ringsync/internal/dest$, ringsync/engine$, ringsync/internal/event$, ringsync/internal/fsx$, ringsync/internal/meta$, ringsync/internal/mirror$, ringsync/internal/operand$, ringsync/internal/plan$, ringsync/internal/preflight$, ringsync/internal/problem$, ringsync/internal/prune$, ringsync/internal/source$, ringsync/walk$]
+        wire:
+          files: ["**/internal/wire/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd, github.com/klauspost/compress/zstd, github.com/zeebo/xxh3, golang.org/x/time/rate]
+        static:
+          files: ["$all", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: net$, desc: "it links the C library, and then the binary cannot be uploaded"}
+            - {pkg: os/user, desc: "it links the C library, and then the binary cannot be uploaded"}
         front-ends:
-          files: ["**/internal/cli/*.go", "**/internal/rsync/*.go", "**/internal/watch/*.go", "**/dirsync/*.go"]
+          files: ["**/internal/cli/*.go", "**/internal/rsync/*.go", "**/internal/watch/*.go", "**/internal/remote/**/*.go", "**/internal/remote/*.go", "**/dirsync/*.go"]
           list-mode: lax
           deny:
             - {pkg: ringsync/internal/dest, desc: a front end writes only through job}

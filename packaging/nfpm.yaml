@@ -5,7 +5,7 @@ version_schema: none
 section: utils
 maintainer: ringsync maintainers
 description: |
-  copy and verify local directory trees
+  copy and verify directory trees, locally and over SSH
   Copies and mirrors directory trees with io_uring, reflinks or plain reads and
   writes, and verifies the copy by hash.
 contents:

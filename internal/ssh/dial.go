@@ -50,7 +50,7 @@ func Dial(ctx context.Context, host *Host, opts Options) (*Connection, error) {
 	reach, far := findCommands(ctx, opts.Command, host), farCommand(ctx, &opts)
 	c := &Connection{tempDir: reach.tempDir, secret: secret}
 	if reach.join != nil {
-		c.joinCommand = append(reach.join, far)
+		c.joinCommand = slices.Concat(reach.join, []string{far})
 	}
 	d := &dialer{name: text.Quote(host.Name), opts: &opts}
 	d.process, err = startProcess(slices.Concat(reach.login, []string{far}), func(line string) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -56,7 +57,7 @@ func readMarked(r io.Reader) (word, rest string, err error) {
 		}
 		line, marked := strings.CutPrefix(line, mark)
 		word, rest, _ = strings.Cut(line, " ")
-		if marked && strings.Contains(" protocol missing ready unwritable unrunnable joined ", " "+strings.TrimSpace(word)+" ") {
+		if marked && slices.Contains([]string{"protocol", "missing", "ready", "unwritable", "unrunnable", "joined"}, strings.TrimSpace(word)) {
 			return word, rest, nil
 		}
 		noise += len(line) + 1

@@ -6,6 +6,7 @@ package ssh
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -36,7 +37,7 @@ func Split(operand string) (host *Host, path string, err error) {
 
 	const orLocal = "; for a local name, write %s"
 	switch quoted, local := text.Quote(operand), text.Quote("./"+operand); {
-	case strings.HasPrefix(path, "//") && strings.Contains(" ssh scp sftp rsync http https ftp smb s3 file ", " "+host.Name+" "):
+	case strings.HasPrefix(path, "//") && slices.Contains([]string{"ssh", "scp", "sftp", "rsync", "http", "https", "ftp", "smb", "s3", "file"}, host.Name):
 		return nil, "", fmt.Errorf("%s is a URL; write [user@]host:path, and give a port with -e 'ssh -p PORT'", quoted)
 	case strings.HasPrefix(path, ":"):
 		return nil, "", fmt.Errorf("%s has two colons: rsync's daemon is not supported, and an IPv6 address needs brackets"+orLocal, quoted, local)
