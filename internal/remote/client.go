@@ -143,13 +143,14 @@ func (c *Client) push(ctx context.Context, task *protocol.Task, env Env) protoco
 	if err != nil {
 		return protocol.Result{Err: err}
 	}
-	defer sender.Close()
 	reports := &reports{env: env, sender: sender, questions: make(chan *protocol.Question, 1), result: make(chan *protocol.Result, 1)}
 	if err := c.connect(ctx, reports.take); err != nil {
+		sender.Close()
 		return protocol.Result{Err: err}
 	}
 	s := c.session
 	defer s.closeAfterGrace(ctx)()
+	defer sender.Close() // which may wait for the link, so the grace outlasts it
 	c.sendTask(task)
 	sender.Start(ctx, s.conn)
 

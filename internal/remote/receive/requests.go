@@ -67,7 +67,7 @@ func (p *pass) takeArrival(m protocol.Message, cost int) error {
 		fits = r != nil && r.extend(m)
 	case *protocol.Reply:
 		r = all.open[m.Request]
-		fits = r != nil && all.end(r, m)
+		fits = r != nil && (m.Err != nil || p.source.mayBe(&m.Inode)) && all.end(r, m)
 		p.source.adopt(&m.Inode)
 	}
 	if !fits {

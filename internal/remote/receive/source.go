@@ -113,6 +113,9 @@ func (s *Source) takeOffer(offer *protocol.Offer) {
 	close(s.offered)
 }
 
+// mayBe keeps a sender from making the destination itself a symlink, which the next run would follow.
+func (s *Source) mayBe(entry *plan.Inode) bool { return s.offer.File == "" || entry.Stat.IsFile() }
+
 // adopt puts an inode, which may be nil, in this machine's terms.
 func (s *Source) adopt(inode *plan.Inode) {
 	if inode != nil {

@@ -18,11 +18,11 @@ import (
 
 // tree is the state of a walk's listings. pass.mu guards it.
 type tree struct {
-	open         map[uint64]*node // directories that have not been left
-	listing      int              // how many of them have more parts to come
-	held         int              // bytes of their names
-	begun, ended bool
-	selects      func(path string, isDir bool) (bool, error) // nil if everything is selected
+	open                 map[uint64]*node                            // directories that have not been left
+	listing              int                                         // how many of them have more parts to come
+	held                 int                                         // bytes of their names
+	rooted, begun, ended bool                                        // begun by a root or by a failure
+	selects              func(path string, isDir bool) (bool, error) // nil if everything is selected
 }
 
 // node is a directory, from its head until it is left.
@@ -126,6 +126,9 @@ func (p *pass) takeListing(m *protocol.Listing, s *step) (err error) {
 		if !n.take(e.Position, int64(n.head.Subdirs), int64(len(n.names))) {
 			return wire.Malformed("an entry is not in its listing, or came twice")
 		}
+		if !p.source.mayBe(&e.Inode) {
+			return wire.Malformed("the one file is no regular file")
+		}
 		p.source.adopt(&e.Inode)
 	}
 
@@ -149,7 +152,7 @@ func (n *node) take(position, from, to int64) bool {
 
 func (p *pass) newNode(number uint64, head *protocol.Head) (*node, error) {
 	t, n := &p.tree, &node{name: ".", head: head, entered: make(chan struct{})}
-	if t.begun {
+	if t.rooted {
 		parent := t.open[head.Parent]
 		if parent == nil || !parent.named || !parent.take(int64(head.Position), 0, int64(parent.head.Subdirs)) {
 			return nil, wire.Malformed("a directory is not in its parent's listing, or came twice")
@@ -167,7 +170,7 @@ func (p *pass) newNode(number uint64, head *protocol.Head) (*node, error) {
 	p.source.adopt(&head.Inode)
 	n.visits.Store(1)
 	n.holds.Store(2)
-	t.open[number] = n
+	t.open[number], t.rooted = n, true
 	t.listing++
 	return n, nil
 }

@@ -48,12 +48,13 @@ type Sender struct {
 	namer   *owners.Namer
 	written atomic.Pointer[[]string]
 
-	conn    protocol.Conn
-	ctx     context.Context
-	cancel  context.CancelFunc
-	control chan protocol.Message // walks and queries, which are dealt with in order
-	pass    atomic.Pointer[pass]
-	running sync.WaitGroup
+	conn         protocol.Conn
+	ctx          context.Context
+	cancel       context.CancelFunc
+	control      chan protocol.Message // walks and queries, which are dealt with in order
+	controlBytes atomic.Int64
+	pass         atomic.Pointer[pass]
+	running      sync.WaitGroup
 }
 
 // Open checks the source and sends nothing, so it can come before a login. Close must follow.
@@ -129,14 +130,14 @@ func (s *Sender) isWritten(realPath string) bool {
 func (s *Sender) Start(ctx context.Context, conn protocol.Conn) {
 	s.conn = conn
 	s.ctx, s.cancel = context.WithCancel(ctx)
-	if !s.opts.Select.FollowLinks {
-		s.control <- &protocol.Walk{}
-	}
 	s.running.Go(func() {
-		conn.Send(&s.offer)
+		if conn.Send(&s.offer); !s.opts.Select.FollowLinks {
+			s.obey(&protocol.Walk{})
+		}
 		for {
 			select {
 			case m := <-s.control:
+				s.controlBytes.Add(-int64(protocol.Encode(m).Cost()))
 				s.obey(m)
 			case <-s.ctx.Done():
 				s.pass.Load().end()
@@ -164,12 +165,12 @@ func (s *Sender) obey(m protocol.Message) {
 func (s *Sender) Handle(m protocol.Message) error {
 	switch m.(type) {
 	case *protocol.Walk, *protocol.Query:
-		select {
-		case s.control <- m:
-			return nil
-		default:
+		const mostBytes = 4 * wire.MaxMessage
+		if len(s.control) == cap(s.control) || s.controlBytes.Add(int64(protocol.Encode(m).Cost())) > mostBytes {
 			return wire.Malformed("too many queries at once")
 		}
+		s.control <- m
+		return nil
 	}
 	if p := s.pass.Load(); p != nil {
 		return p.handle(m)
