@@ -119,10 +119,22 @@ func (s *sharedInodes) claim(id meta.ID) bool {
 	if s.claimed == nil {
 		s.claimed = map[meta.ID]uint64{}
 	}
-	word, bit := meta.ID{Dev: id.Dev, Ino: id.Ino / 64}, uint64(1)<<(id.Ino%64)
+	word, bit := claimBit(id)
 	free := s.claimed[word]&bit == 0
 	s.claimed[word] |= bit
 	return free
+}
+
+// IsClaimed reports whether a source has taken the inode for its copy.
+func (t *Tree) IsClaimed(id meta.ID) bool {
+	t.inodes.mu.Lock()
+	defer t.inodes.mu.Unlock()
+	word, bit := claimBit(id)
+	return t.inodes.claimed[word]&bit != 0
+}
+
+func claimBit(id meta.ID) (word meta.ID, bit uint64) {
+	return meta.ID{Dev: id.Dev, Ino: id.Ino / 64}, 1 << (id.Ino % 64)
 }
 
 // rememberLinks comes before a name is taken from an inode. Its other names are

@@ -44,6 +44,14 @@ type budget struct {
 	tuning      engine.Options
 }
 
+// CheckDescriptors refuses a limit on open files under which no run could work.
+func CheckDescriptors() error {
+	if fsx.SpareDescriptors() < leastDescriptors {
+		return problem.FewDescriptors
+	}
+	return nil
+}
+
 func divide(c Copying, flushes bool) budget {
 	b := budget{tuning: c.Tuning, workers: fsx.FitJobs(c.Jobs, leastPerWorker)}
 	b.tuning.Peers = b.workers

@@ -12,7 +12,6 @@ import (
 	"ringsync/engine"
 	"ringsync/internal/dest"
 	"ringsync/internal/event"
-	"ringsync/internal/fsx"
 	"ringsync/internal/mirror"
 	"ringsync/internal/preflight"
 	"ringsync/internal/problem"
@@ -47,8 +46,8 @@ type job struct {
 // before anything was changed.
 func Run(ctx context.Context, spec Spec, env Env) (Result, error) {
 	spec.complete()
-	if fsx.SpareDescriptors() < leastDescriptors {
-		return Result{}, problem.FewDescriptors
+	if err := CheckDescriptors(); err != nil {
+		return Result{}, err
 	}
 	spec.Copying.Tuning.Trace = env.Trace
 	j := &job{spec: spec, env: env, budget: divide(spec.Copying, spec.Flush)}

@@ -3,41 +3,54 @@ package mirror
 import (
 	"errors"
 	"io/fs"
+	"slices"
 
 	"ringsync/internal/dest"
 	"ringsync/internal/meta"
 	"ringsync/internal/plan"
+	"ringsync/internal/source"
 )
 
 // These steps gather what is there now, in the source and in the destination.
 
 // refresh looks again at each name in the source, for a task that the walk has left behind.
-// The leader comes last, so that its state is the one that the request is left with.
 func (w *worker) refresh(t *task) {
 	t.cursor = len(t.names)
-	w.refreshNext(t)
+	w.refreshSome(t)
 }
 
-func (w *worker) refreshNext(t *task) {
-	t.cursor--
-	req := w.ask(t, t.names[t.cursor].at, 0, (*worker).refreshed)
-	req.Refresh = true
-	w.reader.Learn(req)
+// refreshSome asks about many names at once, so that they share a round trip. It goes from the
+// last to the first, so the task is left with the state of the first name that is still there.
+func (w *worker) refreshSome(t *task) {
+	const most = 256
+	t.looks = make([]source.Request, min(t.cursor, most))
+	t.cursor, t.next = t.cursor-len(t.looks), (*worker).refreshed
+	open := len(t.looks)
+	done := func() {
+		if w.requests, open = w.requests-1, open-1; open == 0 {
+			w.ready = append(w.ready, t)
+		}
+	}
+	w.requests += open
+	for i := range t.looks {
+		t.looks[i] = source.Request{Entry: t.names[t.cursor+i].at.entry(), Refresh: true, Done: done}
+		w.reader.Learn(&t.looks[i])
+	}
 }
 
 func (w *worker) refreshed(t *task) {
-	n := &t.names[t.cursor]
-	if err := t.request.Result.Err; err != nil {
-		w.run.noteUnexamined(n.at.tree, n.at.path())
-		w.failSource(t, n, err)
+	for i := range slices.Backward(t.looks) {
+		n, look := &t.names[t.cursor+i], &t.looks[i]
+		if err := look.Result.Err; err != nil {
+			w.run.noteUnexamined(n.at.tree, n.at.path())
+			w.failSource(t, n, err)
+		} else {
+			t.request.Inode, n.id = look.Inode, look.Inode.Stat.ID
+		}
 	}
-	n.id = t.inode().Stat.ID
-	if t.cursor > 0 {
-		w.refreshNext(t)
-		return
-	}
-	// A failed request leaves the inode as it was, which is that of the first name that is left.
-	if w.dropEnded(t) {
+	if t.looks = nil; t.cursor > 0 {
+		w.refreshSome(t)
+	} else if w.dropEnded(t) {
 		w.partUnrelated(t)
 		w.look(t)
 	}

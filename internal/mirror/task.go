@@ -21,6 +21,8 @@ type place struct {
 
 func (p place) path() string { return p.dir.copy.PathOf(p.name) }
 
+func (p place) entry() source.Entry { return source.Entry{Dir: p.dir, Name: p.name, Tree: p.tree} }
+
 // name is one of a task's places, and what is there.
 type name struct {
 	at          place
@@ -48,6 +50,7 @@ type offer struct {
 type task struct {
 	names   []name
 	request source.Request
+	looks   []source.Request // while its names are looked at again
 	file    dest.File
 	// next is the step that the task is ready for, start the one that follows
 	// look, and interrupted the one that waits for a fact of the source.
@@ -89,7 +92,7 @@ func (w *worker) newTask(places ...place) *task {
 // ask readies the task's request, whose answer brings the task to the step next.
 func (w *worker) ask(t *task, of place, want plan.Fact, next func(*worker, *task)) *source.Request {
 	req := &t.request
-	req.Entry, req.Want, req.Refresh, t.next = source.Entry{Dir: of.dir, Name: of.name, Tree: of.tree}, want, false, next
+	req.Entry, req.Want, t.next = of.entry(), want, next
 	w.requests++
 	return req
 }

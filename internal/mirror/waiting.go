@@ -36,22 +36,22 @@ func (w *worker) wait(t *task, wanted meta.ID) {
 func (l *waitingList) isEmpty() bool { return len(l.byCopy) == 0 }
 
 // take returns the sources that want one copy, or nil if there are no more.
-func (l *waitingList) take() [][]place {
+func (l *waitingList) take() (wanted meta.ID, rivals [][]place) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for id, rivals := range l.byCopy {
 		delete(l.byCopy, id)
-		return rivals
+		return id, rivals
 	}
-	return nil
+	return wanted, nil
 }
 
 // syncWaiting is a worker's part in the sources that have waited.
 func (w *worker) syncWaiting() {
-	for rivals := w.run.waiting.take(); rivals != nil; rivals = w.run.waiting.take() {
+	for wanted, rivals := w.run.waiting.take(); rivals != nil; wanted, rivals = w.run.waiting.take() {
 		slices.SortFunc(rivals, func(a, b []place) int { return plan.ComparePaths(a[0].path(), b[0].path()) })
 		for i, places := range rivals {
-			if i > 0 {
+			if i > 0 && !w.run.tree.IsClaimed(wanted) { // once it is, the others need not take turns
 				w.Idle()
 			}
 			t := w.newTask(places...)

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,7 +54,7 @@ func (e LoginError) Unwrap() error { return e.error }
 func (c *Client) Run(ctx context.Context, task protocol.Task, env Env) protocol.Result {
 	task.SameDest = c.dest
 	task.Progress, task.Actions, task.Questions = env.Job.Sink.Meter != nil, env.Job.Sink.Action != nil, env.Job.Confirm != nil
-	if err := preflight.RequireMounts(task.Spec.Paths.RequireMounts); err != nil {
+	if err := cmp.Or(job.CheckDescriptors(), preflight.RequireMounts(task.Spec.Paths.RequireMounts)); err != nil {
 		return protocol.Result{Err: err}
 	}
 	if !task.Fits() {
@@ -180,7 +181,7 @@ func (c *Client) pull(ctx context.Context, task *protocol.Task, env Env) protoco
 	defer s.closeAfterGrace(ctx)()
 	ctx, cancel := s.during(ctx)
 	defer cancel()
-	source := receive.New(ctx, s.conn, receive.Options{Host: task.Host, Select: env.Job.Select, NumericIDs: task.NumericIDs})
+	source := receive.New(ctx, s.conn, receive.Options{Host: task.Host, Select: env.Job.Select, Paths: task.Selection.Paths, NumericIDs: task.NumericIDs})
 	refusal := make(chan *protocol.Result, 1)
 	s.setHandler(func(m protocol.Message, cost int) error {
 		switch m := m.(type) {

@@ -21,7 +21,6 @@ type pass struct {
 	// unfinished counts the steps that are queued or under way, and one more until the last has come.
 	unfinished atomic.Int64
 	finished   chan struct{}
-	links      listedLinks
 	spareDirs  atomic.Int64 // how many more steps may linger
 
 	mu        sync.Mutex // held while a message is checked and queued

@@ -37,14 +37,8 @@ type reader struct {
 // Learn answers from the listing if it can.
 func (r *reader) Learn(req *source.Request) {
 	req.Result = source.Result{}
-	var known *plan.Inode
-	if req.Refresh {
-		known = r.pass.links.recall(req.Entry)
-	} else if req.Entry == r.visiting && req.Inode.Stat == r.listed.Stat {
-		known = r.listed
-	}
-	if known != nil && req.Want&^known.Known == 0 {
-		takeFacts(req, known)
+	if !req.Refresh && req.Entry == r.visiting && req.Inode.Stat == r.listed.Stat && req.Want&^r.listed.Known == 0 {
+		takeFacts(req, r.listed)
 		req.Done()
 		return
 	}

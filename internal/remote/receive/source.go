@@ -8,6 +8,7 @@ package receive
 
 import (
 	"context"
+	"path"
 	"sync"
 
 	"ringsync/internal/fsx"
@@ -22,8 +23,10 @@ import (
 // Options say what the sender has been asked for.
 type Options struct {
 	// Host comes before the source's paths in messages.
-	Host       string
-	Select     walk.Options
+	Host   string
+	Select walk.Options
+	// Paths is those that Select.List was made from, if it is the receiver's own.
+	Paths      []string
 	NumericIDs bool
 }
 
@@ -39,6 +42,8 @@ type Source struct {
 	sameKernel bool
 	owners     owners.Translator
 	queries    queries
+	// aboveListed is the directories that the list only passes through.
+	aboveListed map[string]bool
 
 	mu sync.Mutex
 	// coming is the walks that have not begun, and current the one whose messages arrive.
@@ -51,7 +56,12 @@ type Source struct {
 
 // New returns a source that has yet to be described.
 func New(ctx context.Context, conn protocol.Conn, opts Options) *Source {
-	s := &Source{ctx: ctx, conn: conn, opts: opts, offered: make(chan struct{})}
+	s := &Source{ctx: ctx, conn: conn, opts: opts, offered: make(chan struct{}), aboveListed: map[string]bool{}}
+	for _, listed := range opts.Paths {
+		for dir := path.Dir(path.Clean("/" + listed)); dir != "/" && !s.aboveListed[dir[1:]]; dir = path.Dir(dir) {
+			s.aboveListed[dir[1:]] = true
+		}
+	}
 	if !opts.Select.FollowLinks {
 		s.unasked = newPass(s)
 		s.coming = append(s.coming, s.unasked)

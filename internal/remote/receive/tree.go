@@ -121,13 +121,18 @@ func (p *pass) takeListing(m *protocol.Listing, s *step) (err error) {
 			return err
 		}
 	}
+	dir := ""
+	if len(p.source.aboveListed) > 0 {
+		dir = n.path()
+	}
 	for i := range m.Entries {
 		e := &m.Entries[i]
 		if !n.take(e.Position, int64(n.head.Subdirs), int64(len(n.names))) {
 			return wire.Malformed("an entry is not in its listing, or came twice")
 		}
-		if !p.source.mayBe(&e.Inode) {
-			return wire.Malformed("the one file is no regular file")
+		// A file in place of such a directory would have all of that deleted.
+		if !p.source.mayBe(&e.Inode) || dir != "" && p.source.aboveListed[fsx.Join(dir, n.names[e.Position])] {
+			return wire.Malformed("an entry is of a type that the selection rules out")
 		}
 		p.source.adopt(&e.Inode)
 	}

@@ -1,9 +1,6 @@
 package receive
 
 import (
-	"sync"
-
-	"ringsync/internal/plan"
 	"ringsync/internal/source"
 )
 
@@ -61,7 +58,6 @@ func (r *reader) take(s step, v source.Visitor) {
 	for i := 0; i < len(s.entries) && n.dir != nil && !n.ignored && r.ctx.Err() == nil; i++ {
 		e := &s.entries[i]
 		r.visiting, r.listed = source.Entry{Dir: n.dir, Name: s.names[e.Position]}, &e.Inode
-		r.pass.links.remember(r.visiting, r.listed)
 		v.Visit(r.visiting, &e.Inode.Stat)
 	}
 	r.visiting, r.listed, r.lingering = source.Entry{}, nil, nil
@@ -121,34 +117,4 @@ func (n *node) release(v source.Visitor) {
 			v.Leave(n.dir)
 		}
 	}
-}
-
-// listedLinks keeps what the listing said of hard links. A sync takes a second look
-// at each name of an inode in turn, and would wait a round trip for every one.
-type listedLinks struct {
-	mu     sync.Mutex
-	inodes map[source.Entry]*plan.Inode
-}
-
-func (l *listedLinks) remember(e source.Entry, inode *plan.Inode) {
-	const most = 1 << 16
-	if inode.Stat.Links < 2 || len(inode.Xattrs) > 0 {
-		return
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.inodes == nil {
-		l.inodes = map[source.Entry]*plan.Inode{}
-	}
-	if len(l.inodes) < most {
-		l.inodes[e] = new(*inode)
-	}
-}
-
-// recall answers once for each name, so that a later look is a real one.
-func (l *listedLinks) recall(e source.Entry) *plan.Inode {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	defer delete(l.inodes, e)
-	return l.inodes[e]
 }

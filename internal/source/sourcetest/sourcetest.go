@@ -156,7 +156,7 @@ func learn(f *fixture) {
 	if inode := got[file].Inode; inode.Known != plan.Sum|plan.Xattrs || inode.Sum != xxh3.Hash128(f.files[file]).Bytes() {
 		f.Errorf("%+v", got[file])
 	}
-	if inode := got["link"].Inode; inode.Known != plan.LinkTarget || inode.LinkTarget != "nowhere" {
+	if inode := got["link"].Inode; inode.Known&plan.LinkTarget == 0 || inode.LinkTarget != "nowhere" {
 		f.Errorf("%+v", got["link"])
 	}
 }
