@@ -27,8 +27,9 @@ func TestKillAtRandomMoments(t *testing.T) {
 				b.sh("rm -rf " + dest + "; cp -a old " + dest)
 				run := b.start("$SYNC --bwlimit 10M new " + dest)
 				time.Sleep(time.Duration(random.IntN(250)) * time.Millisecond)
-				_ = run.Process.Kill() // it may have finished
+				run.kill() // it may have finished
 				_ = run.Wait()
+				run.awaitNoProcess()
 
 				got := b.snapshot(dest)
 				b.expectOldOrNew(got, old, fresh)
@@ -49,6 +50,7 @@ func TestPowerCuts(t *testing.T) {
 	for _, kind := range []string{"ext4", "xfs"} {
 		t.Run(kind, func(t *testing.T) {
 			inEveryEngine(t, func(b *box) {
+				b.willRemount()
 				disk := testenv.NewDisk(b, kind)
 				b.attach("disk", disk.Dir)
 				b.sh(twoVersions + "; head -c 2000000 /dev/urandom > new/big")

@@ -41,7 +41,7 @@ func (b *box) answering(keys string, want int, script string) output {
 	if got := exitCode(b.T, cmd.Wait()); got != want {
 		b.Fatalf("%s\nexit code %d, want %d:\n%s", script, got, want, &shown)
 	}
-	return output{b.T, shown.String()}
+	return printed(b.T, shown.String())
 }
 
 // doubtfulDeletions make trees s and d that a user is unlikely to want mirrored, and that are not refused.

@@ -16,7 +16,7 @@ func TestLinuxFilesystems(t *testing.T) {
 				b.sh(everything)
 				b.setXattr("s/file", "user.note", "1")
 				there := "disk/" + b.engine
-				b.sh("$SYNC --verify s " + there + "; $SYNC " + there + " " + there + "2; $SYNC --direct " + there + "2 back")
+				b.sh("$SYNC --verify s " + there + "; $SYNC " + there + " " + there + "2; $SYNC " + there + "2 back " + ifLocal("--direct"))
 				b.expectCopy("s", "back")
 				b.sh("$SYNC -v s " + there).has(`\Asynced 0 files`)
 			})

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -32,7 +31,11 @@ const nobody = 65534
 func TestMain(m *testing.M) {
 	if strings.HasSuffix(os.Args[0], "sync") {
 		must(denySyscalls(os.Getenv("DENY")))
-		os.Exit(cli.Main(os.Args, os.Stdin, os.Stdout, os.Stderr))
+		os.Exit(cli.Main(withFarOperand(os.Args), os.Stdin, os.Stdout, os.Stderr))
+	}
+	if filepath.Base(os.Args[0]) == "cut-rsh" {
+		relayUntilCut(os.Args[1:])
+		os.Exit(0)
 	}
 	bin, err := os.MkdirTemp("", "ringsync-bin-")
 	must(err)
@@ -41,12 +44,18 @@ func TestMain(m *testing.M) {
 	must(err)
 	must(os.WriteFile(filepath.Join(bin, "ringsync"), self, 0o755))
 	must(os.Symlink("ringsync", filepath.Join(bin, "ringsync-rsync")))
+	must(os.Symlink("ringsync", filepath.Join(bin, "cut-rsh")))
+	must(os.WriteFile(filepath.Join(bin, "pipe-rsh"), []byte(pipeScript), 0o755))
 	must(os.Chmod(bin, 0o755))
 	must(os.Setenv("PATH", bin+":"+os.Getenv("PATH")+":/usr/sbin:/sbin"))
 	must(os.Setenv("GORACE", "atexit_sleep_ms=0"))
+	must(os.Setenv("RINGSYNC_RSH", "false")) // a test reaches only a host of its own
 	syscall.Umask(0o022)
 	// Many tests mostly wait. The command line, which Run parses, can still say otherwise.
 	must(flag.Set("test.parallel", strconv.Itoa(2*runtime.NumCPU())))
+	if direction() != "" {
+		must(flag.Set("test.skip", leftOutPattern()))
+	}
 	m.Run()
 }
 
@@ -76,6 +85,7 @@ type box struct {
 	dir    string
 	engine string
 	root   bool
+	env    []string
 }
 
 func newBox(t *testing.T) *box { return &box{T: t, dir: testenv.SharedTempDir(t), engine: "auto"} }
@@ -88,6 +98,9 @@ func detectsRaces() bool {
 // testedEngines is all of them, but for the race detector. An engine belongs to
 // one goroutine, so the one that keeps most files in flight shows it the most.
 func testedEngines() []string {
+	if direction() != "" { // no engine moves the bytes
+		return []string{"auto"}
+	}
 	if detectsRaces() {
 		return []string{"uring"}
 	}
@@ -151,6 +164,7 @@ func (b *box) command(script string) *exec.Cmd {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.Env = append(os.Environ(), "LC_ALL=C", "TZ=UTC", "SYNC=ringsync sync --engine="+b.engine)
+	cmd.Env = append(cmd.Env, b.env...)
 	if os.Geteuid() == 0 && !b.root {
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
 	}
@@ -163,13 +177,19 @@ type output struct {
 	text string
 }
 
+// printed also looks for a race at the far end, whose exit code nobody sees.
+func printed(t *testing.T, text string) output {
+	t.Helper()
+	return output{t, withoutFarWords(text)}.lacks("WARNING: DATA RACE")
+}
+
 func (b *box) exits(want int, script string) output {
 	b.Helper()
 	out, err := b.command(script).CombinedOutput()
 	if got := exitCode(b.T, err); got != want {
 		b.Fatalf("%s\nexit code %d, want %d:\n%s", script, got, want, out)
 	}
-	return output{b.T, string(out)}
+	return printed(b.T, string(out))
 }
 
 func (b *box) sh(script string) output { b.Helper(); return b.exits(0, script) }
@@ -223,21 +243,8 @@ func (r *running) exits(want int) output {
 	if got := exitCode(r.t, r.Wait()); got != want {
 		r.t.Fatalf("exit code %d, want %d:\n%s", got, want, &r.out)
 	}
-	return output{r.t, r.out.String()}
-}
-
-// awaitCopying waits until the process has staged a file.
-func (r *running) awaitCopying() {
-	r.t.Helper()
-	await(r.t, "a copy to start", func() bool {
-		fds, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", r.Process.Pid))
-		for _, fd := range fds {
-			if target, _ := os.Readlink(fd); strings.HasSuffix(target, ".tmp") || strings.HasSuffix(target, " (deleted)") {
-				return true
-			}
-		}
-		return false
-	})
+	r.awaitNoProcess()
+	return printed(r.t, r.out.String())
 }
 
 func await(t *testing.T, what string, done func() bool) {

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"ringsync/internal/faultfs"
-	"ringsync/internal/testenv"
 )
 
 func TestKilledRunLeavesNothingBesideItsManifest(t *testing.T) {
@@ -13,7 +12,7 @@ func TestKilledRunLeavesNothingBesideItsManifest(t *testing.T) {
 		b.sh("mkdir -p s out d/extra; head -c 5000000 /dev/urandom > s/f; echo 1 > s/first")
 		run := b.start("$SYNC --bwlimit 10 --reflink=never --manifest " + manifest + " s d")
 		run.awaitCopying()
-		testenv.Check(b, run.Process.Kill())
+		run.kill()
 		run.exits(-1)
 		b.sh("$SYNC --manifest " + manifest + " s d")
 		b.expectNoTemporaries(".")
@@ -51,7 +50,7 @@ func TestNextRunRemovesWhatAKilledOneLeft(t *testing.T) {
 				return false
 			}
 		})
-		testenv.Check(b, run.Process.Kill())
+		run.kill()
 		close(killed)
 		run.exits(-1)
 		if len(b.temporariesIn("out")) == 0 {

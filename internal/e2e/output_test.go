@@ -66,7 +66,7 @@ func (b *box) onTerminal(width int, script string) output {
 	testenv.Check(b, terminal.Close())
 	drawn, _ := io.ReadAll(master) // which ends in EIO when the other side closes
 	testenv.Check(b, cmd.Wait())
-	return output{b.T, string(drawn)}
+	return printed(b.T, string(drawn))
 }
 
 func TestProgress(t *testing.T) {

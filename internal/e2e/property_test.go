@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -14,10 +15,14 @@ import (
 )
 
 // seeded makes property tests repeatable and quick, unless the flags say otherwise.
-func seeded(t *testing.T, checks string) {
+func seeded(t *testing.T, checks int) {
+	seed := map[string]string{"": "1", "push": "1000", "pull": "2000"}[direction()]
+	if direction() != "" {
+		checks /= 6
+	}
 	given := map[string]bool{}
 	flag.Visit(func(f *flag.Flag) { given[f.Name] = true })
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": checks, "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": seed, "rapid.checks": strconv.Itoa(checks), "rapid.nofailfile": "true"} {
 		if !given[name] {
 			testenv.Check(t, flag.Lookup(name).Value.Set(value))
 		}
@@ -58,8 +63,10 @@ func sortedActions(out output) []string {
 
 func TestRandomTreesAndEdits(t *testing.T) {
 	testenv.NeedTools(t, "rsync", "setfattr", "setfacl")
-	seeded(t, "12")
-	inEveryEngine(t, func(b *box) {
+	seeded(t, 12)
+	// Auto moves these files as the two blocking engines do.
+	inEngines(t, without(testedEngines(), []string{"rw", "kernel"}), func(b *box) {
+		b.Parallel()
 		rapid.Check(b, func(t *rapid.T) {
 			b.sh("rm -rf s d snap; mkdir s d; : > s/anchor")
 			for range 3 {
@@ -67,7 +74,7 @@ func TestRandomTreesAndEdits(t *testing.T) {
 				if rapid.Bool().Draw(t, "tamper") {
 					b.sh("cd d; " + edits(t))
 				}
-				flags := rapid.SampledFrom([]string{"", "-j1", "--direct", "--verify", "--chunk 4K --depth 2"}).Draw(t, "flags")
+				flags := rapid.SampledFrom([]string{"", "-j1", ifLocal("--direct"), "--verify", ifLocal("--chunk 4K --depth 2")}).Draw(t, "flags")
 				b.sh("rm -rf snap; " + rapid.SampledFrom([]string{"mkdir snap", "cp -al d snap"}).Draw(t, "snapshot"))
 				source, dest, snap := b.snapshot("s"), b.snapshot("d"), b.snapshot("snap").copyable()
 

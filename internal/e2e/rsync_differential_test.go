@@ -106,7 +106,7 @@ func (b *box) runIn(dir, command string) (r result, printed string) {
 
 func TestRsyncModeAgreesWithRsync(t *testing.T) {
 	testenv.NeedTools(t, "rsync")
-	seeded(t, "100")
+	seeded(t, 100)
 	for _, user := range []string{"user", "root"} {
 		t.Run(user, func(t *testing.T) {
 			b := newBox(t)

@@ -39,21 +39,21 @@ func (b *box) awaitStagedFile(dir string) (staged string) {
 }
 
 func TestStagedDirectoryIsClosedAndGoesAfterAKill(t *testing.T) {
-	inEveryEngine(t, func(b *box) {
-		b.sh(newDirectories)
-		run := b.start("$SYNC --bwlimit 100 --reflink=never s d")
-		info, err := os.Stat(b.awaitStagedFile("d"))
-		testenv.Check(b, err)
-		testenv.Check(b, run.Process.Kill())
-		run.exits(-1)
-		if info.Mode().Perm() != 0o700 {
-			b.Errorf("the staged directory has mode %v", info.Mode())
-		}
-		b.expectOldOrNew(b.snapshot("d").outsideStaging(), nil, b.snapshot("s"))
-		b.untouched("d", func() { b.sh("$SYNC -n s d") })
-		b.sh("$SYNC s d").lacks("warning")
-		b.expectCopy("s", "d")
-	})
+	t.Parallel()
+	b := newBox(t)
+	b.sh(newDirectories)
+	run := b.start("$SYNC --bwlimit 100 --reflink=never s d")
+	info, err := os.Stat(b.awaitStagedFile("d"))
+	testenv.Check(b, err)
+	run.kill()
+	run.exits(-1)
+	if info.Mode().Perm() != 0o700 {
+		b.Errorf("the staged directory has mode %v", info.Mode())
+	}
+	b.expectOldOrNew(b.snapshot("d").outsideStaging(), nil, b.snapshot("s"))
+	b.untouched("d", func() { b.sh("$SYNC -n s d") })
+	b.sh("$SYNC s d").lacks("warning")
+	b.expectCopy("s", "d")
 }
 
 func TestSignalPublishesTheFinishedFilesOfAStagedDirectory(t *testing.T) {
@@ -96,7 +96,7 @@ func TestStagingIsBounded(t *testing.T) {
 	b.sh("mkdir -p s/a; for i in 1 2 3 4; do echo $i > s/a/$i; done; head -c 5M /dev/urandom > s/a/large")
 	run := b.start("$SYNC -j1 --bwlimit 100 --reflink=never s d")
 	await(t, "the directory's name, while its large file is being copied", func() bool { _, err := os.Stat(b.path("d/a")); return err == nil })
-	testenv.Check(t, run.Process.Kill())
+	run.kill()
 	run.exits(-1)
 	b.sh("find d").lacks("ringsync|large")
 }

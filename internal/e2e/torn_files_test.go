@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"sync"
 	"testing"
@@ -123,9 +124,11 @@ func (b *box) keepAppending(name string) (stop func()) {
 // slowLog takes 0.3 seconds to copy with slowly.
 const (
 	slowLog     = "mkdir s; head -c 600000 /dev/urandom > s/log"
-	slowly      = " --bwlimit 2M --reflink=never "
 	isLogPrefix = "size=$(stat -c %s d/log); test $size -ge 600000; cmp -n $size s/log d/log"
 )
+
+// slowly is slower through the protocol, where the sender reads 0.3 seconds ahead.
+var slowly = " --bwlimit " + cmp.Or(ifLocal("2M"), "1M") + " --reflink=never "
 
 func TestGrowingFileIsCopiedAtALengthItHad(t *testing.T) {
 	inEveryEngine(t, func(b *box) {
@@ -140,7 +143,7 @@ func TestGrowingFileIsCopiedAtALengthItHad(t *testing.T) {
 }
 
 func TestGrowingFileWithOtherFlags(t *testing.T) {
-	forVariants(t, []string{"--verify", "--fsync", "--direct", "-c", "--delete"}, func(b *box, flag string) {
+	forVariants(t, []string{"--verify", "--fsync", ifLocal("--direct"), "-c", "--delete"}, func(b *box, flag string) {
 		b.sh(slowLog + "; ln s/log s/hard; mkdir d; echo old > d/log")
 		stop := b.keepAppending("s/log")
 		b.sh("$SYNC --json --manifest m s d"+slowly+flag).has(`"grown":1\b`, `"failed":0\b`)
@@ -176,14 +179,14 @@ func TestFileThatGrewAndWasRewrittenIsNotTakenForGrown(t *testing.T) {
 			}
 			return faultfs.Fault{}
 		})
-		b.sh("$SYNC --chunk 4K --depth 1 s d; cmp s/f d/f").lacks("grown")
+		b.sh("$SYNC " + ifLocal("--chunk 4K --depth 1") + " s d; cmp s/f d/f").lacks("grown")
 	})
 }
 
 func TestWatchKeepsAGrowingFileInEveryManifest(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
-	b.sh("mkdir s; head -c 200000 /dev/urandom > s/journal")
+	b.sh("mkdir s; head -c 600000 /dev/urandom > s/journal")
 	b.keepAppending("s/journal")
 	w := b.watch("--manifest m --rescan 0" + slowly)
 	w.log().has("grown=1")

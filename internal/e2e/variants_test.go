@@ -26,8 +26,8 @@ func forVariantsInTurn(t *testing.T, variants []string, test func(b *box, varian
 // attempt runs a script that may rightly end in more than one way.
 func (b *box) attempt(script string) (code int, out output) {
 	b.Helper()
-	printed, err := b.command(script).CombinedOutput()
-	return exitCode(b.T, err), output{b.T, string(printed)}
+	text, err := b.command(script).CombinedOutput()
+	return exitCode(b.T, err), printed(b.T, string(text))
 }
 
 // failsOrRefuses demands exit code 1 or 2, for a danger that may be seen before the run or during it.

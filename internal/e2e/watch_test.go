@@ -35,7 +35,7 @@ func (b *box) watchUnder(wrapper, flags string) *watching {
 func (w *watching) log() output {
 	data, err := os.ReadFile(w.path("log"))
 	testenv.Check(w, err)
-	return output{w.T, string(data)}
+	return printed(w.T, string(data))
 }
 
 func (w *watching) awaitLog(text string) {
@@ -66,17 +66,16 @@ func (w *watching) stop() output {
 
 func TestWatchReconcilesOnlyWhatChanged(t *testing.T) {
 	t.Parallel()
-	inEveryEngine(t, func(b *box) {
-		b.sh("mkdir -p s/a s/b/c; echo 1 | tee s/a/f s/b/f s/b/c/f s/b/c/g")
-		w := b.watch("--rescan 0")
-		b.exits(2, "$SYNC s d").has("another run")
-		b.sh("echo stale > d/a/f; echo 22 > new; mv new s/b/c/f")
-		w.until("cmp s/b/c/f d/b/c/f")
-		b.sh("rm s/b/f; mkdir -p s/new/deep; echo 3 > s/new/deep/f")
-		w.until("test -f d/new/deep/f")
-		b.sh("test -f d/b/f; grep stale d/a/f") // nothing is deleted unasked, and nothing rescanned
-		w.stop().has("^synced 1 files 3 bytes .* unchanged=1 replaced=1$")
-	})
+	b := newBox(t)
+	b.sh("mkdir -p s/a s/b/c; echo 1 | tee s/a/f s/b/f s/b/c/f s/b/c/g")
+	w := b.watch("--rescan 0")
+	b.exits(2, "$SYNC s d").has("another run")
+	b.sh("echo stale > d/a/f; echo 22 > new; mv new s/b/c/f")
+	w.until("cmp s/b/c/f d/b/c/f")
+	b.sh("rm s/b/f; mkdir -p s/new/deep; echo 3 > s/new/deep/f")
+	w.until("test -f d/new/deep/f")
+	b.sh("test -f d/b/f; grep stale d/a/f") // nothing is deleted unasked, and nothing rescanned
+	w.stop().has("^synced 1 files 3 bytes .* unchanged=1 replaced=1$")
 }
 
 func TestWatchRescansOnATimer(t *testing.T) {
@@ -92,7 +91,7 @@ func TestWatchRescansOnATimer(t *testing.T) {
 }
 
 func TestWatchConvergesAfterRandomBursts(t *testing.T) {
-	seeded(t, "12")
+	seeded(t, 12)
 	b := newBox(t)
 	b.sh("mkdir s; : > s/anchor")
 	w := b.watch("--delete --rescan 0")

@@ -1,0 +1,83 @@
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/testenv"
+)
+
+// leftOut are the tests that do not run through the protocol, as patterns for what follows "Test".
+var leftOut = []struct{ onlyIn, why, tests string }{
+	{"", "they choose their own transport", `SuiteThroughAPipe SSH.* Pipe.*`},
+	{"", "they are about other commands", `Bench.* RsyncMode.* Rsnapshot.* Fpsync.* Doctor.* Experiments Tutorial HTTP Echo.* Server.*
+		RingServer.* ZeroCopy.* SignalEndsBench.* Help.* CompletionsAndManual`},
+	{"", "they are about engines, rings or --direct", `Rings.* Ring[BF].* LittleLockedMemory IOStats.* Trace.* Direct[IR].* Polling.* Reflinks`},
+	{"", "they look inside one process", `EveryOperationFailsInTurn .*ForOneFile .*ThreadLimit CallsGrowWithDepth.* SignalEndsBlocked(Out|In)put
+		WatchForgetsTheOldNames.*`},
+	{"", "the walk does not wait for a copy, so it ends before the mount goes", `MountThatGoesAwayDuringTheRun.*`},
+	{"push", "the hint needs the destination's absolute path", `UselessSelectionsDrawAWarning`},
+	{"push", "they are costly, and a pull has the same sender and receiver", `ManyNamesOfOneFile DeepestTree.* DryRunForesees.* PrintingDoesNot.*`},
+	{"pull", "a far source cannot be watched", `Watch.*`},
+}
+
+// racedTests are all that run through the protocol under the race detector, which makes each process slow to start.
+// They have the most going on at once.
+const racedTests = `EveryKindOfEntry HardLinksFarApart SignalsCleanUp FullDestination VanishedDestination SourceThatVanishes
+	RandomTreesAndEdits Snapshots JSON WatchKeepsHardLinks GrowingFileIsCopied.* DeletionFollowsPublishing`
+
+func testsNamed(patterns string) string {
+	return "^Test(" + strings.Join(strings.Fields(patterns), "|") + ")$"
+}
+
+func leftOutPattern() string {
+	patterns := ""
+	for _, group := range leftOut {
+		if group.onlyIn == "" || group.onlyIn == direction() {
+			patterns += " " + group.tests
+		}
+	}
+	return testsNamed(patterns)
+}
+
+// The suite runs again, in a process for each direction. Both start at once, to
+// use the processor time that is left over by the tests that run in turn.
+func TestSuiteThroughAPipe(t *testing.T) {
+	self, err := os.Executable()
+	testenv.Check(t, err)
+	runs := map[string]*running{}
+	for _, direction := range []string{"push", "pull"} {
+		run := &running{Cmd: exec.CommandContext(t.Context(), self, "-test.timeout=15m")}
+		if detectsRaces() {
+			run.Args = append(run.Args, "-test.run="+testsNamed(racedTests))
+		}
+		run.Env = append(os.Environ(), farSetting+"="+direction)
+		run.Stdout, run.Stderr = &run.out, &run.out
+		run.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+		testenv.Check(t, run.Start())
+		runs[direction] = run
+	}
+	t.Parallel()
+	for direction, run := range runs {
+		if err := run.Wait(); err != nil || !strings.HasPrefix(run.out.String(), "PASS\n") {
+			t.Errorf("with %s=%s: %v\n%s", farSetting, direction, err, &run.out)
+		}
+	}
+}
+
+// A mount namespace keeps the disks of other tests mounted, those in the suite's other processes too.
+
+func (b *box) willMakeAMountNamespace() { b.lockMounts(unix.LOCK_EX) }
+func (b *box) willRemount()             { b.lockMounts(unix.LOCK_SH) }
+
+func (b *box) lockMounts(how int) {
+	self, err := os.Open("/proc/self/exe")
+	testenv.Check(b, err)
+	b.Cleanup(func() { _ = self.Close() })
+	testenv.Check(b, unix.Flock(int(self.Fd()), how))
+}
