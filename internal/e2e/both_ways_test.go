@@ -23,6 +23,7 @@ var leftOut = []struct{ onlyIn, why, tests string }{
 	{"", "the walk does not wait for a copy, so it ends before the mount goes", `MountThatGoesAwayDuringTheRun.*`},
 	{"push", "the hint needs the destination's absolute path", `UselessSelectionsDrawAWarning`},
 	{"push", "they are costly, and a pull has the same sender and receiver", `ManyNamesOfOneFile DeepestTree.* DryRunForesees.* PrintingDoesNot.*`},
+	{"pull", "they are about another command", `ManyNamesOfOneFile$/(rsync|existing)`},
 	{"pull", "a far source cannot be watched", `Watch.*`},
 }
 
@@ -32,7 +33,7 @@ const racedTests = `EveryKindOfEntry HardLinksFarApart SignalsCleanUp FullDestin
 	RandomTreesAndEdits Snapshots JSON WatchKeepsHardLinks GrowingFileIsCopied.* DeletionFollowsPublishing`
 
 func testsNamed(patterns string) string {
-	return "^Test(" + strings.Join(strings.Fields(patterns), "|") + ")$"
+	return "^Test" + strings.Join(strings.Fields(patterns), "$|^Test") + "$"
 }
 
 func leftOutPattern() string {
