@@ -37,7 +37,7 @@ func Trees(ctx context.Context, src, dst string, opts Options, report func(Findi
 		return Summary{}, &fs.PathError{Op: "open destination", Path: pair.DstDir, Err: err}
 	}
 	defer fsx.Close(root)
-	trees, err := findOverlap(pair, opts.Select)
+	trees, err := findOverlap(pair, pair.SrcDir, opts.Select)
 	if err != nil {
 		return Summary{}, err
 	}

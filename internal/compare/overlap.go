@@ -26,24 +26,26 @@ type overlap struct{ source, dest string }
 
 // CheckApart refuses a destination that is the source, or a selected part of it.
 // The source must be visible on this machine, at pair.SrcDir.
-func CheckApart(pair operand.Pair, selection walk.Options) error {
-	_, err := findOverlap(pair, selection)
+// spelled is the source's directory as the user has written it.
+func CheckApart(pair operand.Pair, spelled string, selection walk.Options) error {
+	_, err := findOverlap(pair, spelled, selection)
 	return err
 }
 
 // findOverlap locates the trees, with the refusals of CheckApart.
-func findOverlap(pair operand.Pair, selection walk.Options) (o overlap, err error) {
+func findOverlap(pair operand.Pair, spelled string, selection walk.Options) (o overlap, err error) {
 	src, dst := pair.Src("."), pair.Dst(".")
 	kind := "directory"
 	if pair.IsFile() {
 		src, dst, kind = pair.Src(pair.SrcName), pair.Dst(pair.SrcName), "file"
+		spelled = fsx.Under(spelled, pair.SrcName)
 	}
 	srcInfo, srcErr := os.Stat(src)
 	dstInfo, dstErr := os.Stat(dst)
 	realSrc, srcRealErr := operand.Real(src)
 	realDst, dstRealErr := operand.Real(dst)
 	if srcErr == nil && dstErr == nil && (os.SameFile(srcInfo, dstInfo) || realSrc != "" && operand.AreSpellings(realSrc, realDst)) {
-		return o, fmt.Errorf("%s and %s are the same %s, so there is no copy to check", text.Quote(src), text.Quote(dst), kind)
+		return o, fmt.Errorf("%s and %s are the same %s, so there is no copy to check", text.Quote(spelled), text.Quote(dst), kind)
 	}
 	if pair.IsFile() {
 		return o, nil
@@ -54,7 +56,7 @@ func findOverlap(pair operand.Pair, selection walk.Options) (o overlap, err erro
 	o.source, o.dest = realSrc, realDst
 	for _, path := range operand.Inside(fsx.ReadMounts(), o.source, o.dest) {
 		if path != "." && reaches(src, path, selection) {
-			return o, fmt.Errorf("destination %s is inside source %s; pass --exclude %s", text.Quote(dst), text.Quote(src), text.Quote("/"+path))
+			return o, fmt.Errorf("destination %s is inside source %s; pass --exclude %s", text.Quote(dst), text.Quote(spelled), text.Quote("/"+path))
 		}
 	}
 	return o, nil

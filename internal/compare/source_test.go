@@ -220,7 +220,7 @@ func TestSourceIsNoCopyOfItself(t *testing.T) {
 	withSource(t.Context(), t, src, src, compare.Options{}, asItIs).expect(t, "failed check "+src+": it is the source itself")
 	withSource(t.Context(), t, src+"/a", src, compare.Options{}, asItIs).expect(t, "failed check "+src+"/a: it is the source itself")
 	for place, apart := range map[string]bool{src: false, src + "/inner": false, dst: true} {
-		if err := compare.CheckApart(operand.Pair{SrcDir: src, DstDir: place}, walk.Options{}); (err == nil) != apart {
+		if err := compare.CheckApart(operand.Pair{SrcDir: src, DstDir: place}, src, walk.Options{}); (err == nil) != apart {
 			t.Errorf("CheckApart of %s: %v", place, err)
 		}
 	}

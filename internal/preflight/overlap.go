@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -57,7 +58,7 @@ func (s *Site) checkSource(root string, selection walk.Options) (err error) {
 func (s *Site) checkOverlap(src *sourceTree) error {
 	pair, realDest := s.paths.Pair, s.Places.Root.Place.Real
 	refuse := func(code problem.Code) *problem.Problem {
-		return &problem.Problem{Code: code, Path: pair.DstDir, Other: src.spelled}
+		return &problem.Problem{Code: code, Path: pair.DstDir, Other: cmp.Or(s.paths.SourceSpelled, src.spelled)}
 	}
 	if pair.IsFile() {
 		if from, to := fsx.Under(src.spelled, pair.SrcName), pair.Dst(pair.SrcName); sameFile(from, to) {

@@ -34,6 +34,8 @@ type Paths struct {
 	// KeepOtherFile refuses to put the manifest in place of a file that is none.
 	KeepOtherFile bool
 
+	// SourceSpelled is set if the user knows the source by another path than the pair's.
+	SourceSpelled string
 	// Far is set if the source cannot be opened here.
 	Far *FarSource
 	// Within, if set, is a real path that every place must lie in.

@@ -66,7 +66,7 @@ func (r *receiving) run(ctx context.Context) (result protocol.Result) {
 func (r *receiving) locate(spec *job.Spec, env *job.Env, offer *protocol.Offer, sameKernel bool) error {
 	pair := operand.Pair{SrcDir: offer.Dir, SrcName: offer.File}
 	if sameKernel && r.jail == nil && isHere(offer) {
-		pair.SrcDir = offer.Absolute
+		pair.SrcDir, spec.Paths.SourceSpelled = offer.Absolute, r.source.Spell(0, ".")
 	} else {
 		spec.Paths.Far = &preflight.FarSource{Spelled: r.source.Spell(0, "."), Lineage: offer.Lineage, Has: func(path string) bool {
 			_, err := r.source.Look(path)
@@ -135,7 +135,7 @@ func (r *receiving) checkApart(paths preflight.Paths, env job.Env) error {
 		return err
 	case paths.Far == nil:
 		r.source.KeepOut([]string{filepath.Join(realDest, pair.DstName)})
-		return compare.CheckApart(pair, env.Select)
+		return compare.CheckApart(pair, paths.SourceSpelled, env.Select)
 	}
 	return paths.Far.CheckApart(pair, realDest, env.Select)
 }
