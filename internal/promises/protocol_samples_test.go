@@ -1,0 +1,199 @@
+package promises
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"strconv"
+	"syscall"
+
+	"ringsync/internal/compare"
+	"ringsync/internal/event"
+	"ringsync/internal/job"
+	"ringsync/internal/meta"
+	"ringsync/internal/operand"
+	"ringsync/internal/plan"
+	"ringsync/internal/problem"
+	"ringsync/internal/remote/protocol"
+	"ringsync/internal/source"
+)
+
+// sample is a message, and the name under which its bytes are pinned.
+type sample struct {
+	name    string
+	message protocol.Message
+}
+
+// Neighbouring fields have different values, so that two cannot change places unnoticed.
+// For the same reason, flags are set one at a time.
+func firstMessages() (all []sample) {
+	add := func(name string, messages ...protocol.Message) {
+		for i, m := range messages {
+			all = append(all, sample{name + "/" + strconv.Itoa(i), m})
+		}
+	}
+	for _, setting := range firstSettings() {
+		task := &protocol.Task{}
+		setting.set(task)
+		all = append(all, sample{"task/" + setting.name, task})
+	}
+	dir := plan.Inode{Stat: meta.Stat{ID: meta.ID{Dev: 1, Ino: 2}, Mode: 0o41777, UID: 3, GID: 4, Links: 5, Size: 6}}
+	file := plan.Inode{
+		Stat: meta.Stat{
+			ID: meta.ID{Dev: 1, Ino: 1 << 63}, Mode: 0o104755, UID: 1000, GID: 100, Links: 2, Size: 1 << 40, Blocks: 1,
+			Mtime: meta.Time{Sec: 1_700_000_000, Nsec: 999_999_999}, Ctime: meta.Time{Sec: 1_700_000_001, Nsec: 1}, Atime: meta.Time{Sec: -1, Nsec: 2},
+		},
+		Known: plan.Xattrs | plan.Sum, Xattrs: []meta.Xattr{{Name: "user.a", Value: "\x00\xff"}, {Name: "user.b"}}, Sum: plan.Hash{0: 1, 15: 2},
+	}
+	alike := plan.Inode{Stat: file.Stat, Known: plan.Xattrs}
+	alike.Stat.ID.Ino, alike.Stat.Size, alike.Stat.Atime = 7, 8, file.Stat.Mtime
+	link := plan.Inode{Stat: meta.Stat{Mode: 0o120777, Ctime: meta.Time{Sec: 3}}, Known: plan.LinkTarget, LinkTarget: "../target"}
+	device := plan.Inode{Stat: meta.Stat{Mode: 0o20600, Rdev: 0x103}}
+	denied := &fs.PathError{Op: "open", Path: "dir/a", Err: worded{"not allowed", syscall.EACCES}}
+
+	add("paths", &protocol.Paths{Paths: []string{"a", "dir/"}})
+	add("decision", &protocol.Decision{GoOn: true})
+	add("stop", &protocol.Stop{})
+	add("offer", &protocol.Offer{
+		Dir: "src", Absolute: "/home/src", Name: "real", File: "a", Kernel: 9, Root: dir, Top: []string{"a", "\xff\n"}, TopIsAll: true,
+		Lineage: []operand.Mark{{ID: meta.ID{Dev: 1, Ino: 2}, Ctime: meta.Time{Sec: 3, Nsec: 4}, Served: true}, {}},
+	})
+	add("owner", &protocol.Owner{IsGroup: true, ID: 100, Name: "users"})
+	add("walk-begins", &protocol.WalkBegins{})
+	add("listing",
+		&protocol.Listing{Dir: 3, Head: &protocol.Head{Parent: 2, Position: 4, Inode: dir, Subdirs: 1, NewDevice: true}, Names: []string{"dir", "a"}},
+		&protocol.Listing{Dir: 3, NamesEnd: true, Entries: []protocol.Entry{{Position: 4, Inode: file}, {Position: 1, Inode: alike}, {Position: 2, Inode: link}, {Position: 3, Inode: device}}},
+		&protocol.Listing{Dir: 3, Last: true},
+		&protocol.Listing{Head: &protocol.Head{Inode: dir, Coverage: source.Listed, IsEmpty: true}},
+		&protocol.Listing{Head: &protocol.Head{Inode: dir, Coverage: source.OtherMount}},
+		&protocol.Listing{Head: &protocol.Head{Inode: dir, Coverage: source.OtherVolume}},
+	)
+	add("leave", &protocol.Leave{Dir: 3})
+	add("walk-failure", &protocol.WalkFailure{Op: "stat", Path: "dir/a", Err: worded{"gone", syscall.ENOENT}})
+	add("walk-ends", &protocol.WalkEnds{})
+	add("begin", &protocol.Begin{Request: 1, Size: 1000, Data: 300})
+	add("content", &protocol.Content{Request: 1, Offset: 700, Data: []byte("bytes")})
+	add("reply",
+		&protocol.Reply{Request: 1, Inode: file, Size: 5, Grew: true, Digest: protocol.Digest{0: 3, 7: 4}},
+		&protocol.Reply{Request: 2, Err: os.NewSyscallError("read", worded{"broken", syscall.EIO})},
+	)
+	add("answer",
+		&protocol.Answer{Number: 1, More: true, Names: []string{"a", "b"}}, &protocol.Answer{Number: 2, Yes: true},
+		&protocol.Answer{Number: 3, Inode: &dir}, &protocol.Answer{Number: 4, Err: denied, LostMount: "/mnt"},
+	)
+	add("walk", &protocol.Walk{Written: []string{"/copy"}})
+	add("requests", &protocol.Requests{First: 5, Dir: "dir/sub", Items: []protocol.Request{
+		{Name: "a", Xattrs: true}, {Name: "b", LinkTarget: true}, {Name: "c", Sum: true}, {Name: "d", Open: true}, {Name: "e", Content: true}, {Name: "f", ReadHoles: true},
+	}})
+	add("abort", &protocol.Abort{Request: 5})
+	add("credit", &protocol.Credit{Listing: 1 << 16, Content: 1 << 21})
+	add("query",
+		&protocol.Query{Number: 1, Topic: protocol.State, Path: "a"}, &protocol.Query{Number: 2, Topic: protocol.Names, Path: "dir"},
+		&protocol.Query{Number: 3, Topic: protocol.LeftOut, Path: ".", Like: []string{"A"}}, &protocol.Query{Number: 4, Topic: protocol.MayDelete, Path: "."},
+	)
+
+	actions := []protocol.Message{&protocol.Action{Action: event.Action{Path: "a", Type: meta.Symlink, Size: 1, LinkTarget: "b", LinkedTo: "c", FromSnapshot: true}}}
+	for _, verb := range []event.Verb{
+		event.Copy, event.Mkdir, event.Symlink, event.Mknod, event.Link, event.Repair, event.Backup, event.Delete, event.SkipMount, event.SkipType, event.NotEmpty,
+	} {
+		actions = append(actions, &protocol.Action{Action: event.Action{Verb: verb}})
+	}
+	add("action", actions...)
+	add("finding",
+		&protocol.Finding{Finding: compare.Finding{Kind: compare.Differs, Path: "a", Detail: "content"}}, &protocol.Finding{Finding: compare.Finding{Kind: compare.Missing}},
+		&protocol.Finding{Finding: compare.Finding{Kind: compare.Extra}}, &protocol.Finding{Finding: compare.Finding{Kind: compare.Failed, Err: denied}},
+	)
+	add("warning", &protocol.Warning{Problem: problem.Problem{Code: problem.MetadataLost, Path: "a", Aspects: meta.Owner | meta.Xattrs, Sentence: "not kept"}})
+	failures := []protocol.Message{&protocol.Failure{Err: denied}}
+	for _, code := range []problem.Code{
+		problem.Changing, problem.DestFull, problem.NoRoom, problem.Locked, problem.Overridable, problem.TooMany, problem.CannotCount, problem.MetadataLost,
+		problem.SnapshotUnusable, problem.SubvolumeSkipped, problem.MountNotDeleted, problem.LinkRefused, problem.SameInode, problem.Grew, problem.NewerNotVerified,
+	} {
+		failures = append(failures, &protocol.Failure{Err: worded{"in words", code}})
+	}
+	add("failure", failures...)
+	add("question", &protocol.Question{Doubt: problem.Problem{Sentence: "nothing in common"}})
+	progress := []protocol.Message{&protocol.Progress{Reading: event.Reading{Files: 1, Bytes: 2, Moved: 3, Reread: 4, TotalFiles: 5, TotalBytes: 6, Counted: true}}}
+	for _, phase := range []event.Phase{event.Flushing, event.Verifying, event.Deleting} {
+		m := &protocol.Progress{}
+		m.Reading.In[phase], progress = true, append(progress, m)
+	}
+	add("progress", progress...)
+	add("result",
+		&protocol.Result{
+			Began: true, Dest: operand.Identity{ID: meta.ID{Dev: 1, Ino: 2}, Born: meta.Time{Sec: 3, Nsec: 4}},
+			Synced: event.Summary{
+				Files: 1, Bytes: 2, Unchanged: 3, Replaced: 4, Deleted: 5, Spared: 6, Linked: 7, Verified: 8, Vanished: 9, Grown: 10, Failed: 11, Busy: []string{"dir/a"},
+			},
+			Checked: compare.Summary{Files: 12, Bytes: 13, Differing: 14, Missing: 15, Extra: 16, Failed: 17},
+		},
+		&protocol.Result{Err: errors.New("refused")},
+		&protocol.Result{Began: true, Synced: event.Summary{Changed: true}}, &protocol.Result{Began: true, Synced: event.Summary{Stopped: true}},
+		&protocol.Result{Began: true, Synced: event.Summary{MayPass: true}}, &protocol.Result{Began: true, Synced: event.Summary{MissedNames: true}},
+	)
+	return all
+}
+
+// worded is an error whose words no later release will change.
+type worded struct {
+	words string
+	cause error
+}
+
+func (w worded) Error() string { return w.words }
+func (w worded) Unwrap() error { return w.cause }
+
+type setting struct {
+	name string
+	set  func(*protocol.Task)
+}
+
+func firstSettings() []setting {
+	type task = protocol.Task
+	return []setting{
+		{"none", func(*task) {}},
+		{"compare", func(t *task) { t.Verify = true }},
+		{"pull", func(t *task) { t.Pull = true }},
+		{"source", func(t *task) { t.Source = "~/a b" }},
+		{"dest", func(t *task) { t.Dest = "/copy" }},
+		{"host", func(t *task) { t.Host = "me@nas:" }},
+		{"progress", func(t *task) { t.Progress = true }},
+		{"actions", func(t *task) { t.Actions = true }},
+		{"questions", func(t *task) { t.Questions = true }},
+		{"rules", func(t *task) { t.Selection.Rules = []protocol.Rule{{Pattern: "*.c", Include: true}, {Pattern: "*"}} }},
+		{"files-from", func(t *task) { t.Selection.Listed = true }},
+		{"recursive", func(t *task) { t.Selection.Recursive = true }},
+		{"one-file-system", func(t *task) { t.Selection.OneFileSystem = true }},
+		{"copy-links", func(t *task) { t.Selection.FollowLinks = true }},
+		{"numeric-ids", func(t *task) { t.NumericIDs = true }},
+		{"strict", func(t *task) { t.Strict = true }},
+		{"direct", func(t *task) { t.FromDevice = true }},
+		{"require-mount", func(t *task) { t.ServerMounts = []string{"/mnt"} }},
+		{"jobs", func(t *task) { t.Spec.Copying.Jobs = 200 }},
+		{"dry-run", func(t *task) { t.Spec.DryRun = true }},
+		{"mkpath", func(t *task) { t.Spec.Paths.MakeParents = true }},
+		{"no-lock", func(t *task) { t.Spec.Locking = job.Shared }},
+		{"checksum", func(t *task) { t.Spec.Policy.Compare.Method = plan.ByContent }},
+		{"update", func(t *task) { t.Spec.Policy.Existing.KeepNewer = true }},
+		{"no-clobber", func(t *task) { t.Spec.Policy.Existing.NoClobber = true }},
+		{"link-dest", func(t *task) { t.Spec.Paths.Snapshots = []string{"../1", "../2"} }},
+		{"delete", func(t *task) { t.Spec.Policy.Delete.When = plan.After }},
+		{"delete-before", func(t *task) { t.Spec.Policy.Delete.When = plan.BeforeKeepingTimes }},
+		{"delete-excluded", func(t *task) { t.DeleteExcluded = true }},
+		{"force-delete", func(t *task) { t.Spec.Policy.Delete.Force = true }},
+		{"max-delete", func(t *task) { t.Spec.Policy.Delete = plan.Deletion{Limited: true, Max: 300} }},
+		{"max-delete-0", func(t *task) { t.Spec.Policy.Delete.Limited = true }},
+		{"backup-dir", func(t *task) { t.Spec.Paths.BackupDir = "../old" }},
+		{"manifest", func(t *task) { t.Spec.Paths.Manifest = "sums" }},
+		{"fsync", func(t *task) { t.Spec.Flush = true }},
+		{"verify", func(t *task) { t.Spec.Policy.Compare.ReadBack = true }},
+		{"stay", func(t *task) { t.Stay = true }},
+		{"only-refusals", func(t *task) { t.Spec.Guards = job.OnlyRefusals }},
+		{"same-dest", func(t *task) {
+			t.SameDest = operand.Identity{ID: meta.ID{Dev: 1, Ino: 2}, Born: meta.Time{Sec: 3, Nsec: 4}}
+		}},
+		{"since", func(t *task) { t.Spec.Partial.Since = &meta.Time{Sec: 5, Nsec: 6} }},
+		{"postponed", func(t *task) { t.Spec.Postponed = map[string]bool{"a": true, "dir/b": true} }},
+		{"keep", func(t *task) { t.Spec.Keep = []string{"dir/mount"} }},
+	}
+}
