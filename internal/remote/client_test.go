@@ -1,0 +1,137 @@
+package remote
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"ringsync/internal/compare"
+	"ringsync/internal/event"
+	"ringsync/internal/problem"
+	"ringsync/internal/remote/protocol"
+	"ringsync/internal/testenv"
+	"ringsync/internal/text"
+	"ringsync/internal/wire"
+	"ringsync/internal/wording"
+)
+
+// pushTo pushes to a server that only says the reports. It returns what the user would be shown of them.
+func pushTo(t *testing.T, task protocol.Task, reports ...protocol.Message) (result protocol.Result, shown []string) {
+	env := Env{Finding: func(f compare.Finding) { shown = append(shown, f.Detail) }}
+	env.Job.Sink.Failure = func(err error) { shown = append(shown, text.Error(wording.Error(err))) }
+	env.Job.Sink.Warning = func(p *problem.Problem) { shown = append(shown, wording.Sentence(p)) }
+	task.Source, task.Dest = t.TempDir(), "copy"
+	result = runClient(t, task, env, func(conn protocol.Conn) {
+		await[*protocol.WalkEnds](conn)
+		say(conn, reports...)
+	})
+	return result, shown
+}
+
+func TestResultMayNotHideWhatWasReported(t *testing.T) {
+	failure, finding := &protocol.Failure{Err: fs.ErrPermission}, &protocol.Finding{Finding: compare.Finding{Kind: compare.Missing, Path: "a"}}
+	for name, c := range map[string]struct {
+		verify bool
+		report protocol.Message
+		result protocol.Result
+		want   error
+	}{
+		"failure counted": {false, failure, protocol.Result{Synced: event.Summary{Failed: 1}}, nil},
+		"failure hidden":  {false, failure, protocol.Result{}, wire.ErrMalformed},
+		"finding counted": {true, finding, protocol.Result{Checked: compare.Summary{Missing: 1}}, nil},
+		"finding hidden":  {true, finding, protocol.Result{}, wire.ErrMalformed},
+	} {
+		c.result.Began = true
+		if got, _ := pushTo(t, protocol.Task{Verify: c.verify}, c.report, &c.result); !errors.Is(got.Err, c.want) {
+			t.Errorf("%s: %v", name, got.Err)
+		}
+	}
+}
+
+func TestNoResultIsNoSuccess(t *testing.T) {
+	got, _ := pushTo(t, protocol.Task{}, &protocol.Action{Action: event.Action{Verb: event.Copy, Path: "a"}})
+	if _, lost := errors.AsType[*LostError](got.Err); !lost || !got.Began {
+		t.Errorf("%+v", got)
+	}
+	if got, _ := pushTo(t, protocol.Task{}, &protocol.Result{}); !errors.Is(got.Err, wire.ErrMalformed) {
+		t.Errorf("a refusal without a reason: %+v", got)
+	}
+}
+
+func TestSenderCannotDeclareAPullDone(t *testing.T) {
+	s := newSandbox(t, nil)
+	got := runClient(t, protocol.Task{Pull: true, Source: "src", Dest: s.tree}, Env{}, func(conn protocol.Conn) {
+		await[*protocol.Task](conn)
+		conn.Send(&protocol.Result{Began: true})
+	})
+	s.expectError(got.Err, wire.ErrMalformed, "out of turn")
+}
+
+func TestServersWordsAreEscaped(t *testing.T) {
+	words := errors.New(hostileWords)
+	result, shown := pushTo(t, protocol.Task{},
+		&protocol.Failure{Err: &fs.PathError{Op: hostileWords, Path: hostileWords, Err: words}},
+		&protocol.Failure{Err: os.NewSyscallError(hostileWords, words)},
+		&protocol.Finding{Finding: compare.Finding{Kind: compare.Differs, Detail: hostileWords}},
+		&protocol.Result{Err: words},
+	)
+	if len(shown) != 3 || result.Err == nil {
+		t.Fatalf("%q, %v", shown, result.Err)
+	}
+	for _, line := range append(shown, text.Error(result.Err)) {
+		expectEscaped(t, line)
+	}
+}
+
+func TestPullKeepsTheDestinationToItself(t *testing.T) {
+	task := deleting(protocol.Selection{})
+	task.Pull, task.Source, task.Dest, task.Spec.Paths.BackupDir = true, "src", t.TempDir(), "backups"
+	var told *protocol.Task
+	runClient(t, task, Env{}, func(conn protocol.Conn) { told = await[*protocol.Task](conn) })
+	if told == nil || told.Source != "src" || told.Dest != "" || told.Spec.Paths.BackupDir != "" {
+		t.Errorf("%+v", told)
+	}
+}
+
+func TestSilentServerRunsIntoTheClientsOwnTimeout(t *testing.T) {
+	for _, pull := range []bool{false, true} {
+		task := protocol.Task{Pull: pull, Source: t.TempDir(), Dest: t.TempDir()}
+		synctest.Test(t, func(t *testing.T) {
+			got := runClient(t, task, Env{}, func(protocol.Conn) { time.Sleep(2 * patience) })
+			if !errors.Is(got.Err, wire.ErrStalled) {
+				t.Errorf("pull %v: %v", pull, got.Err)
+			}
+		})
+	}
+}
+
+func TestClientAndServerAgree(t *testing.T) {
+	tree := files{"a": "a", "empty": "", "dir/large": strings.Repeat("large", 200_000), "dir/$(x) '*' -\n": "odd", "link": "-> ../outside"}
+	for name, c := range map[string]struct {
+		selection protocol.Selection
+		want      files
+		failures  int
+	}{
+		"whole tree":                     {want: tree},
+		"missing entry in the list":      {only("absent", "a"), files{"a": "a"}, 1},
+		"file as a listed path's parent": {only("empty/below", "a"), files{"a": "a"}, 1},
+	} {
+		for direction, pull := range map[string]bool{"push": false, "pull": true} {
+			t.Run(name+"/"+direction, func(t *testing.T) {
+				s, task := newSandbox(t, nil), protocol.Task{Pull: pull, Selection: c.selection}
+				task.Source, task.Dest = t.TempDir(), s.tree
+				tree.write(t, task.Source)
+				var failures []error
+				got := runClient(t, task, envFor(t, &task, &failures), func(conn protocol.Conn) { _ = Serve(t.Context(), conn.Link, Limits{}) })
+				testenv.Check(t, got.Err)
+				if s.expectFiles(c.want); len(failures) != c.failures || got.Synced.Failed != int64(c.failures) {
+					t.Errorf("%+v, %v", got.Synced, failures)
+				}
+			})
+		}
+	}
+}
