@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -88,7 +89,7 @@ func readReplay(t *testing.T, frames []byte) *replay {
 		case *protocol.Begin, *protocol.Content:
 			begun[*requestOf(m)] = append(begun[*requestOf(m)], m)
 		case *protocol.Reply:
-			r.deliveries[m.Size] = append(begun[m.Request], m)
+			r.deliveries[m.Size] = append(slices.Clone(begun[m.Request]), m)
 		case *protocol.Answer:
 			r.mayDelete = m
 		case *protocol.Offer:

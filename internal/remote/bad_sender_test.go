@@ -107,9 +107,9 @@ func TestNothingGoesBelowASymlink(t *testing.T) {
 		"as the parent":               {top("link"), "parent's listing"},
 		"with a directory's name":     {listing(1, 0, []string{"link"}, "link"), "a name twice"},
 		"at a directory's position":   {with(top("link"), func(l *protocol.Listing) { l.Head.Subdirs = 1 }), "not in its listing"},
-		"as the directory's own type": {with(top("link"), func(l *protocol.Listing) { l.Head.Inode = symlink("../outside") }), "described wrongly"},
+		"as the directory's own type": {with(top("link"), func(l *protocol.Listing) { l.Head.Inode = linkToOutside() }), "described wrongly"},
 	} {
-		c.root.Entries[0].Inode = symlink("../outside")
+		c.root.Entries[0].Inode = linkToOutside()
 		withEachReceiver(t, name, nil, func(s *sandbox, receive receiveFrom) {
 			s.expectError(receive(mockSender{walk: walkOf(c.root, listing(2, 1, nil, "secret", "new"))}, protocol.Task{}), wire.ErrMalformed, c.words)
 		})
@@ -210,13 +210,13 @@ func TestSingleFileIsNamedByTheUser(t *testing.T) {
 
 // The next run would follow it, as it does any operand.
 func TestDestinationItselfNeverBecomesASymlink(t *testing.T) {
-	link := with(top("wanted"), func(l *protocol.Listing) { l.Entries[0].Inode = symlink("../outside") })
+	link := with(top("wanted"), func(l *protocol.Listing) { l.Entries[0].Inode = linkToOutside() })
 	expectRefused(t, "by the listing", mockSender{file: "wanted", walk: walkOf(link)}, protocol.Task{Dest: "/copy"}, "")
 
 	withEachReceiver(t, "by a second look", nil, func(s *sandbox, receive receiveFrom) {
 		looks := 0
 		m := mockSender{file: "wanted", walk: walkOf(top("wanted")), deliver: func(d delivery) messages {
-			if d.reply.Inode = symlink("../outside"); looks == 0 {
+			if d.reply.Inode = linkToOutside(); looks == 0 {
 				d.reply.Err = problem.Changing
 			}
 			looks++
@@ -236,7 +236,7 @@ func TestOnlyWhatWasAskedForIsAccepted(t *testing.T) {
 		"another size":           func(d delivery) messages { d.reply.Size++; return d.all() },
 		"a piece twice":          func(d delivery) messages { return messages{d.begin, d.content, d.content, d.reply} },
 		"starting over for ever": func(d delivery) messages { return messages{d.begin, d.begin, d.begin} },
-		"a symlink for a file":   func(d delivery) messages { d.reply.Inode = symlink("../outside"); return d.all() },
+		"a symlink for a file":   func(d delivery) messages { d.reply.Inode = linkToOutside(); return d.all() },
 	} {
 		expectRefused(t, name, mockSender{walk: walkOf(top("a")), deliver: change}, deleting(protocol.Selection{}), "not asked for")
 	}

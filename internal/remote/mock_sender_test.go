@@ -27,9 +27,9 @@ func inode(kind meta.Type) plan.Inode {
 	return plan.Inode{Stat: st, Known: plan.Xattrs}
 }
 
-func symlink(target string) plan.Inode {
+func linkToOutside() plan.Inode {
 	link := inode(meta.Symlink)
-	link.Known, link.LinkTarget = link.Known|plan.LinkTarget, target
+	link.Known, link.LinkTarget = link.Known|plan.LinkTarget, "../outside"
 	return link
 }
 
