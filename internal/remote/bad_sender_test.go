@@ -165,8 +165,9 @@ func TestSenderCannotWidenDeletion(t *testing.T) {
 		testenv.Check(s, receive(mockSender{walk: walk}, deleting(only("dir/a"))))
 		s.expectFiles(files{"extra": "old", "dir/extra": "old", "dir/a": sent})
 	})
-	withEachReceiver(t, "by making a file of a listed path's parent", before, func(s *sandbox, receive receiveFrom) {
-		s.expectError(receive(mockSender{walk: walkOf(top("dir"))}, deleting(only("dir/a"))), nil, "")
+	t.Run("by making a file of a listed path's parent", func(t *testing.T) { // a client that pushes writes the list itself
+		s := newSandbox(t, before)
+		s.expectError(s.pull(mockSender{walk: walkOf(top("dir"))}, deleting(only("dir/a"))), wire.ErrMalformed, "")
 		s.expectFiles(before)
 	})
 	withEachReceiver(t, "by making a file of an excluded directory", before, func(s *sandbox, receive receiveFrom) {

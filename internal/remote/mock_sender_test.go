@@ -169,30 +169,32 @@ type receiveFrom func(mockSender, protocol.Task) error
 func withEachReceiver(t *testing.T, name string, before files, test func(*sandbox, receiveFrom)) {
 	t.Run(name+"/client", func(t *testing.T) {
 		s := newSandbox(t, before)
-		test(s, func(m mockSender, task protocol.Task) error {
-			task.Pull, task.Source, task.Dest = true, "src/wanted", s.tree+task.Dest
-			var failures []error
-			result := runClient(t, task, envFor(t, &task, &failures), func(conn protocol.Conn) {
-				await[*protocol.Task](conn)
-				m.run(conn)
-			})
-			return errors.Join(append(failures, wording.Error(result.Err))...)
-		})
+		test(s, s.pull)
 	})
 	t.Run(name+"/server", func(t *testing.T) {
 		s := newSandbox(t, before)
-		test(s, func(m mockSender, task protocol.Task) error {
-			task.Source, task.Dest = "src/wanted", s.tree+task.Dest
-			err := runServer(t, Limits{}, func(conn protocol.Conn) {
-				sendTask(conn, task)
-				m.run(conn)
-			})
-			if m.result == nil {
-				return errors.Join(err, errNoResult)
-			}
-			return errors.Join(append(m.failures, err, m.result.Err)...)
-		})
+		test(s, s.bePushedTo)
 	})
 }
 
-var errNoResult = errors.New("there was no result")
+func (s *sandbox) pull(m mockSender, task protocol.Task) error {
+	task.Pull, task.Source, task.Dest = true, "src/wanted", s.tree+task.Dest
+	var failures []error
+	result := runClient(s, task, envFor(s, &task, &failures), func(conn protocol.Conn) {
+		await[*protocol.Task](conn)
+		m.run(conn)
+	})
+	return errors.Join(append(failures, wording.Error(result.Err))...)
+}
+
+func (s *sandbox) bePushedTo(m mockSender, task protocol.Task) error {
+	task.Source, task.Dest = "src/wanted", s.tree+task.Dest
+	err := runServer(s, Limits{}, func(conn protocol.Conn) {
+		sendTask(conn, task)
+		m.run(conn)
+	})
+	if m.result == nil {
+		return errors.Join(err, errors.New("there was no result"))
+	}
+	return errors.Join(append(m.failures, err, m.result.Err)...)
+}
