@@ -126,5 +126,5 @@ func remoteOutcome(c *cli.Context, term *terminal, result protocol.Result) error
 	if _, lost := errors.AsType[*remote.LostError](err); lost && c.Command.Name == "sync" && !c.Bool("dry-run") {
 		err = fmt.Errorf("%w; finished files are in place, and running again does the rest", err)
 	}
-	return term.failedLate(c, result.Began || errors.Is(err, ssh.ErrStalled), err)
+	return term.failedLate(c, result.Began || errors.Is(err, ssh.ErrNoAnswer), err)
 }

@@ -4,17 +4,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"ringsync/internal/job"
+	"ringsync/internal/plan"
 	"ringsync/internal/preflight"
 	"ringsync/internal/problem"
 	"ringsync/internal/remote"
 	"ringsync/internal/remote/protocol"
+	"ringsync/internal/ssh"
 	"ringsync/internal/text"
 	"ringsync/internal/watch"
+	"ringsync/internal/wire"
 )
 
 // farSync is the runs of sync or watch that have one end on another machine.
@@ -38,6 +43,9 @@ func (f *syncFlags) readFar(c *cli.Context, run *syncRun) (_ *farSync, err error
 		}
 	}
 	e, paths := run.ends, &run.spec.Paths
+	if run.spec.Policy.Delete.When != plan.NotAtAll && slices.Contains(c.Args().Slice(), e.host.Spelled) {
+		return nil, fmt.Errorf("%s has no path, which means the home; is a variable not set? If you mean that with --delete, write %s", text.Quote(e.host.Spelled), text.Quote(e.host.Spelled+"~"))
+	}
 	far := &farSync{task: e.task(c, &f.selection)}
 	far.task.DeleteExcluded = c.Bool("delete-excluded")
 	paths.RequireMounts = nil
@@ -65,15 +73,24 @@ func (e ends) placeOutputs(paths *preflight.Paths) error {
 	}
 	for _, output := range outputs {
 		path, isFar := e.onHost(*output)
+		host, rest, _ := ssh.Split(path)
+		namesOtherHost := !isFar && host != nil && (host.User != "" || startsAtTop(rest)) // a time of day has a colon too
 		switch {
-		case isFar && e.pulls:
-			return fmt.Errorf("%s is on the source's machine; --manifest, --backup-dir and --link-dest name places on the destination's", text.Quote(*output))
+		case isFar && e.pulls, namesOtherHost:
+			return fmt.Errorf("%s is not on the destination's machine, where --manifest, --backup-dir and --link-dest must be; for a name with a colon, write %s",
+				text.Quote(*output), text.Quote("./"+*output))
 		case !isFar && !e.pulls && output == &paths.Manifest && path != "":
 			return fmt.Errorf("--manifest is written on the destination's machine; write %s", text.Quote(e.host.Spelled+path))
+		case isFar && output != &paths.Manifest && !startsAtTop(path): // as in an operand
+			path = "~/" + path
 		}
 		*output = path
 	}
 	return nil
+}
+
+func startsAtTop(path string) bool {
+	return strings.HasPrefix(path, "/") || strings.HasPrefix(path, "~")
 }
 
 func (f *farSync) run(ctx context.Context, spec job.Spec, env job.Env) protocol.Result {
@@ -109,10 +126,11 @@ func runFarSync(c *cli.Context, term *terminal, run *syncRun) error {
 func (f *farSync) watchRound(ctx context.Context, spec job.Spec, env job.Env) (job.Result, error) {
 	f.task.Stay = true
 	result := f.run(ctx, spec, env)
-	_, noLogin := errors.AsType[remote.LoginError](result.Err)
+	noLogin := errors.Is(result.Err, ssh.ErrNoLogin) || errors.Is(result.Err, ssh.ErrNoAnswer)
 	// After a lost link, the server that was left behind may still hold the lock.
-	if result.Err != nil && (result.Began || noLogin || errors.Is(result.Err, problem.Locked)) {
-		return job.Result{}, &watch.Unreachable{Err: result.Err, Began: result.Began}
+	mayPass := result.Began && !errors.Is(result.Err, wire.ErrMalformed) || noLogin || errors.Is(result.Err, problem.Locked)
+	if result.Err != nil && mayPass {
+		return job.Result{}, &watch.Unreachable{Err: result.Err, Began: result.Began, NoLogin: noLogin}
 	}
 	return job.Result{Summary: result.Synced, Engine: job.FarEngine}, result.Err
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 
@@ -58,5 +59,8 @@ func runServe(c *cli.Context, term *terminal) (err error) {
 		return err
 	}
 	defer done()
-	return term.failedLate(c, true, remote.Serve(c.Context, link, limits))
+	if err := remote.Serve(c.Context, link, limits); err != nil {
+		return term.failedLate(c, true, fmt.Errorf("serve gives up on its client: %w", err))
+	}
+	return nil
 }

@@ -68,7 +68,14 @@ func runWatch(c *cli.Context, term *terminal, flags *syncFlags) error {
 	}
 	if run.far != nil {
 		defer run.far.client.Close()
-		opts.Far = run.far.watchRound
+		lost := make(chan struct{}, 1)
+		opts.Far, opts.Lost = run.far.watchRound, lost
+		run.far.client.Ended = func() {
+			select {
+			case lost <- struct{}{}:
+			default:
+			}
+		}
 	}
 	err = watch.Run(c.Context, opts)
 	return term.failedLate(c, started, wording.Error(err))

@@ -76,8 +76,9 @@ func (c *comparer) compareContent(src sourceEntry, dst *copyEntry) string {
 		return fmt.Sprintf("%d bytes, not %d", dst.stat.Size, st.Size)
 	default:
 		defer c.hasher.forgetFile()
-		want, srcErr := src.sum()
+		awaitSum := src.startSum()
 		got, size, dstErr := c.hasher.sum(c.ctx, dst.ref)
+		want, srcErr := awaitSum()
 		if !c.bothRead(src, srcErr, dstErr) {
 			return ""
 		}

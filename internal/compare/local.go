@@ -113,9 +113,9 @@ func (e *localEntry) linkTarget() (string, error) {
 	return target, os.NewSyscallError("readlink", err)
 }
 
-func (e *localEntry) sum() (digest.Sum, error) {
+func (e *localEntry) startSum() func() (digest.Sum, error) {
 	sum, _, err := e.visitor.hasher.sum(e.visitor.ctx, e.ref)
-	return sum, err
+	return func() (digest.Sum, error) { return sum, err }
 }
 
 func (e *localEntry) isMountPoint() bool {

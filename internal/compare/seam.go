@@ -29,7 +29,8 @@ type sourceEntry interface {
 	sourceInode
 	name() string
 	linkTarget() (string, error)
-	sum() (digest.Sum, error)
+	// startSum lets another machine hash the source while this one hashes the copy.
+	startSum() (wait func() (digest.Sum, error))
 	// These two say no if they cannot tell.
 	isMountPoint() bool
 	leadsToCopy() bool

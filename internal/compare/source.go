@@ -129,16 +129,20 @@ type listedEntry struct {
 	request source.Request
 }
 
-// learn waits for one fact.
-func (e *listedEntry) learn(fact plan.Fact) error {
+// ask returns what waits for the fact.
+func (e *listedEntry) ask(fact plan.Fact) (wait func() error) {
 	done := false
 	e.request.Want, e.request.Result, e.request.Done = fact, source.Result{}, func() { done = true }
 	e.reader.Learn(&e.request)
-	for !done {
-		e.reader.Drain()
+	return func() error {
+		for !done {
+			e.reader.Drain()
+		}
+		return e.request.Result.Err
 	}
-	return e.request.Result.Err
 }
+
+func (e *listedEntry) learn(fact plan.Fact) error { return e.ask(fact)() }
 
 func (e *listedEntry) name() string     { return e.request.Entry.Name }
 func (e *listedEntry) path() string     { return fsx.Join(e.request.Entry.Dir.Path(), e.name()) }
@@ -156,7 +160,10 @@ func (e *listedEntry) linkTarget() (string, error) {
 	return e.request.Inode.LinkTarget, err
 }
 
-func (e *listedEntry) sum() (digest.Sum, error) {
-	err := e.learn(plan.Sum)
-	return e.request.Inode.Sum, err
+func (e *listedEntry) startSum() func() (digest.Sum, error) {
+	wait := e.ask(plan.Sum)
+	return func() (digest.Sum, error) {
+		err := wait()
+		return e.request.Inode.Sum, err
+	}
 }

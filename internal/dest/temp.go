@@ -29,7 +29,7 @@ func (t *temporaries) directoryName(dir int) fsx.Ref { return t.next(dir, true) 
 
 func (t *temporaries) next(dir int, staged bool) fsx.Ref {
 	// Where this fails, so does the test for it, and nothing is cleaned up.
-	_ = unix.FcntlFlock(uintptr(dir), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_RDLCK, Start: t.owner, Len: 1})
+	fsx.MarkByte(dir, t.owner)
 	return fsx.At(dir, fsx.TempName{Owner: t.owner, Serial: t.last.Add(1), Staged: staged}.String())
 }
 

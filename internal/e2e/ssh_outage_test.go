@@ -87,7 +87,10 @@ func TestSSHWatchReconnects(t *testing.T) {
 	}
 	b.expectLogins(1)
 
-	b.server.Drop() // between two rounds
+	b.sh("rm d/f")
+	b.server.Drop() // between two rounds, after which the whole tree is looked at
+	w.awaitLog("is back")
+	w.converges()
 	b.sh("rm s/gone; echo 444 > s/sub/g")
 	w.converges()
 

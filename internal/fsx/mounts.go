@@ -45,20 +45,38 @@ func (ms Mounts) Holding(path string) Mount {
 	return best
 }
 
-// Aliases returns every path at which bind mounts show path, itself first.
-func (ms Mounts) Aliases(path string) []string {
-	aliases := []string{path}
+// Spot is a place in a filesystem. It is the same in every mount namespace of one kernel.
+type Spot struct{ Device, Path string }
+
+// SpotOf returns that of a clean, absolute path. It has no device if the table is empty.
+func (ms Mounts) SpotOf(path string) Spot {
 	home := ms.Holding(path)
 	rest, _ := Within(home.Point, path)
-	inFilesystem := filepath.Join(home.Root, rest)
+	return Spot{home.Device, filepath.Join(home.Root, rest)}
+}
+
+// Holds returns the path from the spot down to another, if there is one.
+func (s Spot) Holds(other Spot) (path string, holds bool) {
+	path, holds = Within(s.Path, other.Path)
+	return path, holds && s.Device != "" && s.Device == other.Device
+}
+
+// Showing returns every path at which a mount shows the spot.
+func (ms Mounts) Showing(spot Spot) (paths []string) {
 	for _, m := range ms {
-		if rest, ok := Within(m.Root, inFilesystem); ok && m.Device == home.Device {
-			if alias := filepath.Join(m.Point, rest); ms.Holding(alias) == m && !slices.Contains(aliases, alias) {
-				aliases = append(aliases, alias)
+		if rest, ok := (Spot{m.Device, m.Root}).Holds(spot); ok {
+			if path := filepath.Join(m.Point, rest); ms.Holding(path) == m && !slices.Contains(paths, path) {
+				paths = append(paths, path)
 			}
 		}
 	}
-	return aliases
+	return paths
+}
+
+// Aliases returns every path at which bind mounts show path, itself first.
+func (ms Mounts) Aliases(path string) []string {
+	others := slices.DeleteFunc(ms.Showing(ms.SpotOf(path)), func(alias string) bool { return alias == path })
+	return append([]string{path}, others...)
 }
 
 // Below returns the mount points strictly below path.

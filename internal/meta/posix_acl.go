@@ -3,6 +3,7 @@ package meta
 import (
 	"encoding/binary"
 	"iter"
+	"slices"
 )
 
 // posixACL is the value of an ACL attribute: a version of 4 bytes, then entries
@@ -94,5 +95,20 @@ func (a Xattr) WithIDs(user, group func(uint32) uint32) Xattr {
 			binary.LittleEndian.PutUint32(id, group(binary.LittleEndian.Uint32(id)))
 		}
 	}
-	return Xattr{a.Name, string(changed)}
+	return Xattr{a.Name, withoutRepeats(changed)}
+}
+
+// withoutRepeats merges the entries that have come to name one user or group, with the rights that all of them grant.
+func withoutRepeats(acl []byte) string {
+	const headerSize, entrySize = 4, 8
+	merged, first := slices.Clone(acl[:min(len(acl), headerSize)]), map[string]int{}
+	for tag, at := range posixACL(acl).entries() {
+		who := string(tag) + string(acl[at+2:at+6])
+		if earlier, repeats := first[who]; repeats {
+			merged[earlier] &= acl[at]
+		} else {
+			first[who], merged = len(merged)+2, append(merged, acl[at-2:at-2+entrySize]...)
+		}
+	}
+	return string(merged)
 }

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"errors"
+	"io/fs"
 	"slices"
 
 	"ringsync/internal/dest"
@@ -185,6 +186,9 @@ func (w *worker) failName(t *task, n *name, op string, err error) {
 func (w *worker) failSource(t *task, n *name, err error) {
 	if errors.Is(err, problem.SourceDamaged) && n.old != nil {
 		n.old.mustBeMarked = false
+	}
+	if errors.Is(err, fs.ErrNotExist) && n.old == nil && t.looks == nil { // its old copy may be any extra, of any size
+		w.run.pruner.NoteUnknown(w.run.source.Spell(n.at.tree, n.at.path()))
 	}
 	w.run.pruner.NoteUncopied(&t.inode().Stat)
 	w.run.sourceFailed("read", n.at.tree, n.at.path(), err)

@@ -16,12 +16,17 @@ type FarSource struct {
 	Spelled string
 	// Lineage is its directory, and then each one above that.
 	Lineage []operand.Mark
+	// Spot is set if it is served by the same kernel.
+	Spot fsx.Spot
 	// Has reports a selected entry.
 	Has func(path string) bool
 }
 
 // pathTo returns the path by which a walk of the source would come to a real path here.
 func (f *FarSource) pathTo(place string, isDir bool, selection walk.Options) (path string, reached bool) {
+	if path, holds := f.Spot.Holds(f.spotOf(place)); holds {
+		return path, path == "." || selection.Selects(path, isDir)
+	}
 	for above := place; ; above = filepath.Dir(above) {
 		if operand.MarkOf(above).Is(f.Lineage[0]) {
 			path, _ = fsx.Within(above, place)
@@ -34,7 +39,15 @@ func (f *FarSource) pathTo(place string, isDir bool, selection walk.Options) (pa
 }
 
 func (f *FarSource) liesIn(place string) bool {
-	return slices.ContainsFunc(f.Lineage, operand.MarkOf(place).Is)
+	_, holds := f.spotOf(place).Holds(f.Spot)
+	return holds || slices.ContainsFunc(f.Lineage, operand.MarkOf(place).Is)
+}
+
+func (f *FarSource) spotOf(place string) fsx.Spot {
+	if f.Spot.Device == "" {
+		return fsx.Spot{}
+	}
+	return fsx.ReadMounts().SpotOf(place)
 }
 
 // checkFarSource is checkSource, as far as marks can tell.

@@ -116,6 +116,7 @@ const (
 	OutputTaken          // Role, Path; the source's Other goes there
 	CannotPoll           // Err
 	OutsideRoot          // Path, or a path that goes with it
+	TooOld               // the server lacks the setting Path
 	ReadOnly
 	LinksNotFollowed
 	DestReplaced // Path is not the directory that an earlier run wrote to

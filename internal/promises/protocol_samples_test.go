@@ -9,6 +9,7 @@ import (
 
 	"ringsync/internal/compare"
 	"ringsync/internal/event"
+	"ringsync/internal/fsx"
 	"ringsync/internal/job"
 	"ringsync/internal/meta"
 	"ringsync/internal/operand"
@@ -55,7 +56,7 @@ func firstMessages() (all []sample) {
 	add("decision", &protocol.Decision{GoOn: true})
 	add("stop", &protocol.Stop{})
 	add("offer", &protocol.Offer{
-		Dir: "src", Absolute: "/home/src", Name: "real", File: "a", Kernel: 9, Root: dir, Top: []string{"a", "\xff\n"}, TopIsAll: true,
+		Dir: "src", Absolute: "/home/src", Name: "real", File: "a", Kernel: 9, Spot: fsx.Spot{Device: "8:1", Path: "/src"}, Sign: 10, Root: dir, Top: []string{"a", "\xff\n"}, TopIsAll: true,
 		Lineage: []operand.Mark{{ID: meta.ID{Dev: 1, Ino: 2}, Ctime: meta.Time{Sec: 3, Nsec: 4}, Served: true}, {}},
 	})
 	add("owner", &protocol.Owner{IsGroup: true, ID: 100, Name: "users"})

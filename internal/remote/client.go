@@ -23,11 +23,13 @@ type Connection interface {
 	Close()
 }
 
-// Client runs tasks on one server. It logs in for the first, and again after a link is lost.
+// Client runs tasks on one server. It logs in for the first, and again after one has reported a lost link.
 type Client struct {
 	// Name is the server's, for messages.
 	Name string
 	Dial func(context.Context) (Connection, error)
+	// Ended, if set, is called from any goroutine when a connection has ended.
+	Ended func()
 
 	connection     Connection
 	session        *session
@@ -44,11 +46,6 @@ type LostError struct {
 func (e *LostError) Error() string { return fmt.Sprintf("%s: %v", e.Name, e.Why) }
 func (e *LostError) Unwrap() error { return e.Why }
 
-// LoginError is a server that could not be reached.
-type LoginError struct{ error }
-
-func (e LoginError) Unwrap() error { return e.error }
-
 // Run does one task. The result's Err is a refusal, unless it Began; then it is a *LostError,
 // or says that the task was stopped. With a LostError, the counts may be lacking.
 func (c *Client) Run(ctx context.Context, task protocol.Task, env Env) protocol.Result {
@@ -59,6 +56,9 @@ func (c *Client) Run(ctx context.Context, task protocol.Task, env Env) protocol.
 	}
 	if !task.Fits() {
 		return protocol.Result{Err: fmt.Errorf("at most %d patterns, of %d MiB in all, can be sent to another machine", wire.MaxItems, wire.MaxMessage>>20)}
+	}
+	if c.session != nil && c.session.ctx.Err() != nil { // between two tasks
+		return c.lost(protocol.Result{})
 	}
 	run := c.push
 	if task.Pull {
@@ -75,17 +75,19 @@ func (c *Client) Run(ctx context.Context, task protocol.Task, env Env) protocol.
 }
 
 func (c *Client) connect(ctx context.Context, h handler) (err error) {
-	if c.session != nil && c.session.ctx.Err() == nil {
+	if c.session != nil {
 		c.session.setHandler(h)
 		return nil
 	}
-	c.Close()
 	if c.connection, err = c.Dial(ctx); err != nil {
 		c.connection = nil
-		return LoginError{err}
+		return err
 	}
 	c.session = newSession(c.connection.Link())
 	c.session.setHandler(h)
+	if c.Ended != nil {
+		context.AfterFunc(c.session.ctx, c.Ended)
+	}
 	go c.session.listen(c.session.handle)
 	return nil
 }

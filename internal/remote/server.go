@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -27,11 +26,12 @@ type Limits struct {
 }
 
 type server struct {
-	*session
-	limits Limits
-	ctx    context.Context // ends on a signal too
-	tasks  chan *serverTask
-	busy   atomic.Bool
+	session *session
+	conn    protocol.Conn
+	limits  Limits
+	ctx     context.Context // ends with the session, or on a signal
+	tasks   chan *serverTask
+	busy    atomic.Bool
 
 	list *walk.List // for the next task
 	held int        // its bytes
@@ -54,12 +54,13 @@ type serverTask struct {
 // why the link ended, if that was before its time. Anything else is told to the client.
 func Serve(ctx context.Context, link *wire.Link, limits Limits) error {
 	s := &server{session: newSession(link), limits: limits, tasks: make(chan *serverTask, 1), list: &walk.List{}}
-	ctx, cancel := s.during(ctx)
+	s.conn = s.session.conn
+	ctx, cancel := s.session.during(ctx)
 	defer cancel()
 	s.ctx = ctx
-	defer s.closeAfterGrace(ctx)()
+	defer s.session.closeAfterGrace(ctx)()
 	defer s.releaseDest()
-	go s.listen(s.take)
+	go s.session.listen(s.take)
 
 	for {
 		select {
@@ -70,7 +71,7 @@ func Serve(ctx context.Context, link *wire.Link, limits Limits) error {
 			return nil
 		case t := <-s.tasks:
 			if result := s.run(t); result != nil && s.session.ctx.Err() == nil {
-				s.setHandler(ignore) // what the client sent before it saw the result
+				s.session.setHandler(ignore) // what the client sent before it saw the result
 				s.busy.Store(false)
 				if s.conn.Send(result); !t.task.Stay || ctx.Err() != nil {
 					link.Finish()
@@ -105,7 +106,7 @@ func (s *server) take(m protocol.Message, cost int) error {
 		s.tasks <- s.prepare(m)
 		s.list, s.held = &walk.List{}, 0
 	default:
-		return s.handle(m, cost)
+		return s.session.handle(m, cost)
 	}
 	return nil
 }
@@ -116,12 +117,12 @@ func (s *server) prepare(task *protocol.Task) *serverTask {
 	if t.selection, t.refusal = compile(&task.Selection, s.list); t.refusal == nil {
 		t.refusal = s.limits.refusal(task)
 	}
-	s.setHandler(ignore)
+	s.session.setHandler(ignore)
 	if t.refusal != nil || task.Pull {
 		return t
 	}
-	t.source = receive.New(t.ctx, s.conn, receive.Options{Select: t.selection, NumericIDs: task.NumericIDs})
-	s.setHandler(func(m protocol.Message, cost int) error {
+	t.source = receive.New(t.ctx, s.conn, receive.Options{Select: t.selection, NumericIDs: task.NumericIDs, Confined: s.limits.Jail != nil})
+	s.session.setHandler(func(m protocol.Message, cost int) error {
 		switch m := m.(type) {
 		case *protocol.Stop:
 			t.cancel()
@@ -154,7 +155,7 @@ func compile(chosen *protocol.Selection, list *walk.List) (walk.Options, error) 
 func (l Limits) refusal(task *protocol.Task) error {
 	switch {
 	case task.Unknown != "":
-		return fmt.Errorf("its ringsync is too old for %s; upgrade it, or remove it so that this one is uploaded", task.Unknown)
+		return problem.At(problem.TooOld, task.Unknown)
 	case l.ReadOnly && !task.Pull && !task.Verify:
 		return problem.ReadOnly
 	case l.Jail != nil && task.Pull && task.Selection.FollowLinks:
@@ -207,10 +208,12 @@ func (s *server) expandHome(path string) string {
 	switch {
 	case !hasTilde:
 	case s.limits.Jail != nil && name == "":
-		home = "."
+		home = s.limits.Jail.real
 	case s.limits.Jail != nil:
-	case name == "":
-		home = cmp.Or(os.Getenv("HOME"), ".")
+	case name == "" && os.Getenv("SUDO_USER") == "" && os.Getenv("HOME") != "":
+		home = os.Getenv("HOME")
+	case name == "": // sudo has changed HOME, and not the directory in which the login began
+		home, _ = os.Getwd()
 	default:
 		account, _ := user.LookupUser(name)
 		home = account.Home

@@ -17,7 +17,6 @@ import (
 	"ringsync/internal/progress"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/send"
-	"ringsync/walk"
 )
 
 // send serves a source until the client closes the link. The error is a refusal.
@@ -46,7 +45,7 @@ func (s *server) send(t *serverTask) error {
 		return err
 	}
 	defer sender.Close()
-	s.setHandler(func(m protocol.Message, _ int) error { return sender.Handle(m) })
+	s.session.setHandler(func(m protocol.Message, _ int) error { return sender.Handle(m) })
 	sender.Start(t.ctx, s.conn)
 
 	if t.task.Progress {
@@ -57,16 +56,6 @@ func (s *server) send(t *serverTask) error {
 	}
 	<-t.ctx.Done()
 	return nil
-}
-
-func senderOptions(task *protocol.Task, selection walk.Options) (opts send.Options, err error) {
-	opts = send.Options{
-		Select: selection, Walked: selection, Jobs: task.Spec.Copying.Jobs,
-		NumericIDs: task.NumericIDs, Sums: task.Verify, FromDevice: task.FromDevice,
-	}
-	opts.Dir, opts.File, err = operand.Source(task.Source)
-	opts.Spelled = opts.Dir
-	return opts, err
 }
 
 var errSignalled = errors.New("its ringsync was stopped by a signal; finished files are in place, and running again does the rest")

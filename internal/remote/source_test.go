@@ -29,7 +29,7 @@ func TestSourceOverALink(t *testing.T) {
 		sender.Start(t.Context(), far)
 		go receiving.listen(src.Handle)
 		go sending.listen(func(m protocol.Message, _ int) error { return sender.Handle(m) })
-		_, _, err = src.AwaitOffer()
+		_, err = src.AwaitOffer()
 		testenv.Check(t, err)
 		return src
 	})

@@ -29,8 +29,11 @@ type Options struct {
 	Note func(line string)
 }
 
-// ErrStalled is a login that neither failed nor succeeded in time.
-var ErrStalled = errors.New("no answer came")
+// These are the failures of a login that may pass.
+var (
+	ErrNoAnswer = errors.New("no answer came")
+	ErrNoLogin  = errors.New("could not log in")
+)
 
 // dialer is a login that is under way.
 type dialer struct {
@@ -96,7 +99,7 @@ func (d *dialer) hear() (word, rest string, err error) {
 	defer func() { _ = d.process.out.SetReadDeadline(time.Time{}) }()
 	word, rest, err = readMarked(d.process.lines)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return "", "", fmt.Errorf("%w in %v", ErrStalled, timeout)
+		return "", "", fmt.Errorf("%w in %v", ErrNoAnswer, timeout)
 	}
 	if d.heard = true; strings.HasSuffix(word+rest, "\r") {
 		return "", "", errors.New("the connection has a terminal, which would damage the data; leave out ssh's -t")
@@ -134,10 +137,10 @@ func (d *dialer) explain(err error) error {
 	}
 	switch code := d.process.end(time.Second); {
 	case code == sshFailed || code < 0:
-		return fmt.Errorf("could not log in to %s", d.name)
+		return fmt.Errorf("%w to %s", ErrNoLogin, d.name)
 	case d.opts.Program != "":
 		return fmt.Errorf("on %s, %s ended with exit code %d and did not serve; --remote-path must name a ringsync that has the command serve", d.name, text.Quote(d.opts.Program), code)
 	default:
-		return fmt.Errorf("the login to %s ended with exit code %d, and no ringsync answered; it needs Linux, and an account that may run commands", d.name, code)
+		return fmt.Errorf("the login to %s ended with exit code %d, and no ringsync answered; it needs Linux and an account that may run commands, and any forced command must be a working ringsync serve", d.name, code)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // process is one run of ssh, which is one channel.
@@ -90,4 +92,13 @@ func (w *lineWriter) flush() {
 		w.note(line)
 	}
 	w.pending = w.pending[:0]
+}
+
+// widen lets a pipe hold several frames, if it is a pipe and the user's quota allows.
+func widen(pipes ...*os.File) {
+	for _, pipe := range pipes {
+		if raw, err := pipe.SyscallConn(); err == nil {
+			_ = raw.Control(func(fd uintptr) { _, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, 1<<20) })
+		}
+	}
 }

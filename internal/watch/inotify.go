@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -24,6 +25,7 @@ type inotify struct {
 	fd        int
 	file      *os.File // nil if there is no inotify to be had
 	stopped   chan struct{}
+	woken     atomic.Bool // which ends each read until it is reset
 	filter    walk.Filter
 	only      string // the source, if it is a single file
 	following bool   // a new symlink may be a directory
@@ -57,6 +59,23 @@ func (n *inotify) interrupt() {
 	if n.file != nil {
 		_ = n.file.SetReadDeadline(time.Now())
 	}
+}
+
+// wakeOn sets woken each time that signals is ready, until stop is called.
+func (n *inotify) wakeOn(signals <-chan struct{}) (stop func()) {
+	stopped := make(chan struct{})
+	go func() {
+		for {
+			select {
+			case <-signals:
+				n.woken.Store(true)
+				_ = n.file.SetReadDeadline(time.Now()) // without a file, rescans are frequent anyway
+			case <-stopped:
+				return
+			}
+		}
+	}()
+	return func() { close(stopped) }
 }
 
 // watch is given each directory that a walk opens.
@@ -148,6 +167,9 @@ func (n *inotify) read(deadline time.Time, dirty *changes) bool {
 	case <-n.stopped: // looked at after the deadline is set, which may have undone interrupt's
 		return false
 	default:
+	}
+	if n.woken.Load() {
+		return false
 	}
 	size, err := n.file.Read(n.buf)
 	for events := n.buf[:size]; len(events) > 0; {

@@ -11,8 +11,8 @@ import (
 // Unreachable is a run that failed for a reason in the connection, which may pass.
 type Unreachable struct {
 	Err error
-	// Began says that the login had worked.
-	Began bool
+	// Began says that the login had worked, and NoLogin that it has failed.
+	Began, NoLogin bool
 }
 
 func (u *Unreachable) Error() string { return u.Err.Error() }
@@ -33,7 +33,7 @@ func (o *outage) end() bool {
 // outlasts waits for the next try, and reports whether there is to be one. A
 // first login that fails is more likely a mistake, and ends the watch.
 func (w *watcher) outlasts(ctx context.Context, err error) bool {
-	const first, longest = 250 * time.Millisecond, 30 * time.Second
+	const first, afterFailedLogin, longest = 250 * time.Millisecond, 2 * time.Second, 30 * time.Second
 	o := &w.outage
 	trouble, mayPass := errors.AsType[*Unreachable](err)
 	if o.reached = o.reached || mayPass && trouble.Began; !mayPass || !o.reached || ctx.Err() != nil {
@@ -43,6 +43,9 @@ func (w *watcher) outlasts(ctx context.Context, err error) bool {
 		w.opts.Warn(text.Error(err) + "; trying again until it is back")
 	}
 	o.pause = min(max(2*o.pause, first), longest)
+	if trouble.NoLogin { // a server may ban those who fail often
+		o.pause = max(o.pause, afterFailedLogin)
+	}
 	select {
 	case <-time.After(o.pause):
 		return true

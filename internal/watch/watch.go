@@ -38,6 +38,8 @@ type Options struct {
 	// Far, if set, makes each run in place of job.Run, with a destination on another
 	// machine. It resolves the operands itself.
 	Far func(context.Context, job.Spec, job.Env) (job.Result, error)
+	// Lost, if set, is ready when the connection that Far uses has ended.
+	Lost <-chan struct{}
 	// Rescan is the time between complete runs; 0 for none.
 	Rescan time.Duration
 	// Round is told of the first run, and of each later one that changed or newly failed something.
@@ -72,6 +74,7 @@ func Run(ctx context.Context, opts Options) error {
 	defer w.events.close()
 	defer w.trees.close()
 	defer context.AfterFunc(ctx, w.events.interrupt)()
+	defer w.events.wakeOn(opts.Lost)()
 
 	for dirty := (changes{all: true}); ctx.Err() == nil; dirty = w.wait(ctx) {
 		err := w.round(ctx, dirty)
@@ -236,7 +239,7 @@ func (w *watcher) wait(ctx context.Context) (dirty changes) {
 		}
 	}
 
-	dirty.all = dirty.all || isDue(w.nextAll)
+	dirty.all = w.events.woken.Swap(false) || dirty.all || isDue(w.nextAll)
 	for _, dir := range postponed {
 		dirty.mark(dir, false)
 	}

@@ -23,7 +23,7 @@ const MaxMessage = 16 << 20
 var (
 	ErrClosed    = errors.New("the connection closed")
 	ErrStalled   = errors.New("nothing came over the connection")
-	ErrMalformed = errors.New("the far side broke the protocol")
+	ErrMalformed = errors.New("the other end broke the protocol")
 )
 
 // Malformed returns an ErrMalformed that says how.

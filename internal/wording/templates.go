@@ -100,6 +100,7 @@ func template(code problem.Code) string {
 		problem.OutputTaken:          "{flag} {path} is where the source's own {other} goes; choose another name",
 		problem.CannotPoll:           "--iopoll is not available here: {cause}: both trees must lie on devices with poll queues, such as NVMe with nvme.poll_queues set",
 		problem.OutsideRoot:          "{path} leads outside the directory that this key is confined to; a relative path starts in that directory",
+		problem.TooOld:               "its ringsync is too old for {path}; upgrade it, or name a newer one with --remote-path",
 		problem.ReadOnly:             "this key may only read",
 		problem.LinksNotFollowed:     "-L could lead outside the directory that this key is confined to",
 		problem.DestReplaced:         "destination {path} is gone, or is no longer the same directory",

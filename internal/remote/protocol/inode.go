@@ -78,9 +78,12 @@ func codeXattrs(c *wire.Codec, attrs *[]meta.Xattr) {
 	wire.List(c, attrs, func(attr *meta.Xattr) {
 		c.String(&attr.Name)
 		c.String(&attr.Value)
-		c.Require(attr.Name > last && !strings.Contains(attr.Name, "\x00") && !meta.IsBookkeeping(attr.Name), "an attribute has a bad name")
+		c.Require(attr.Name > last && !strings.Contains(attr.Name, "\x00"), "an attribute has a bad name")
 		last = attr.Name
 	})
+	if c.IsReading() { // an older release may know of fewer
+		*attrs = slices.DeleteFunc(*attrs, func(attr meta.Xattr) bool { return meta.IsBookkeeping(attr.Name) })
+	}
 }
 
 // XattrBytes is about how much room an inode's attributes take in a message.

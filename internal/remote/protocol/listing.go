@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"ringsync/internal/fsx"
 	"ringsync/internal/meta"
 	"ringsync/internal/operand"
 	"ringsync/internal/plan"
@@ -18,7 +19,11 @@ type Offer struct {
 	// File is set if the source is this one file in Dir.
 	File string
 	// Kernel is equal for two ends whose device numbers mean the same.
-	Kernel  uint64
+	Kernel uint64
+	// Spot is where Dir lies in its filesystem. The sender holds a read lock on byte Sign of
+	// Dir, by which a receiver in a container that hides its Kernel can still know it.
+	Spot    fsx.Spot
+	Sign    int64
 	Lineage []operand.Mark
 	Root    plan.Inode
 	// Top is the first selected names in Dir, which saves the guards a query.
@@ -34,6 +39,9 @@ func (m *Offer) code(c *wire.Codec) {
 	c.String(&m.Name)
 	c.String(&m.File)
 	wire.Number(c, &m.Kernel)
+	c.String(&m.Spot.Device)
+	c.String(&m.Spot.Path)
+	wire.Number(c, &m.Sign)
 	wire.List(c, &m.Lineage, func(mark *operand.Mark) {
 		codeID(c, &mark.ID)
 		codeTime(c, &mark.Ctime, meta.Time{})
@@ -140,9 +148,9 @@ func (h *Head) code(c *wire.Codec) {
 	wire.Number(c, &h.Position)
 	codeInode(c, &h.Inode, &meta.Stat{})
 	wire.Number(c, &h.Subdirs)
-	wire.Number(c, &h.Coverage)
+	codeChoice(c, &h.Coverage, source.Whole, source.Listed, source.OtherMount, source.OtherVolume)
 	c.Flags(&h.NewDevice, &h.IsEmpty)
-	c.Require(h.Inode.Stat.IsDir() && h.Coverage <= source.OtherVolume, "a directory is described wrongly")
+	c.Require(h.Inode.Stat.IsDir(), "a directory is described wrongly")
 }
 
 // Leave follows everything below a directory.

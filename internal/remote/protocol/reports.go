@@ -20,7 +20,7 @@ import (
 func codeChoice[T comparable](c *wire.Codec, field *T, known ...T) {
 	position := slices.Index(known, *field)
 	wire.Number(c, &position)
-	if c.Require(position < len(known), "a report is of an unknown kind"); c.IsReading() && c.Err() == nil {
+	if c.Require(position < len(known), "a value is of an unknown kind"); c.IsReading() && c.Err() == nil {
 		*field = known[position]
 	}
 }

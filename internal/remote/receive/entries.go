@@ -10,7 +10,7 @@ import (
 // entries is the names in a listing. Those that were left out are not sent, so they must be asked for.
 type entries struct {
 	source *Source
-	path   string
+	node   *node
 	names  []string
 	index  protocol.NameIndex
 	empty  bool
@@ -25,9 +25,9 @@ func (e *entries) IsSelected(name string) bool {
 }
 
 func (e *entries) LeftOut(like []string) iter.Seq[string] {
-	return slices.Values(e.source.leftOut(e.path, like))
+	return slices.Values(e.source.leftOut(e.node.path(), like))
 }
 
 func (e *entries) IsLeftOut(name string) bool {
-	return !e.IsSelected(name) && slices.Contains(e.source.leftOut(e.path, []string{name}), name)
+	return !e.IsSelected(name) && slices.Contains(e.source.leftOut(e.node.path(), []string{name}), name)
 }

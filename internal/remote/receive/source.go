@@ -25,9 +25,12 @@ type Options struct {
 	// Host comes before the source's paths in messages.
 	Host   string
 	Select walk.Options
-	// Paths is those that Select.List was made from, if it is the receiver's own.
+	// Paths is those that Select.List was made from, if it is the receiver's own. A
+	// sender that has written the list itself could gain nothing by breaking it.
 	Paths      []string
 	NumericIDs bool
+	// Confined forbids looking at the paths that the sender names.
+	Confined bool
 }
 
 // Source serves one task. The context of each of its readers must end with its own.
@@ -36,12 +39,10 @@ type Source struct {
 	conn protocol.Conn
 	opts Options
 
-	offered chan struct{} // once closed, offer and sameKernel do not change
-	offer   *protocol.Offer
-	// sameKernel says that the sender's inodes may be the destination's.
-	sameKernel bool
-	owners     owners.Translator
-	queries    queries
+	offered chan struct{} // once closed, offer does not change
+	offer   *Offer
+	owners  owners.Translator
+	queries queries
 	// aboveListed is the directories that the list only passes through.
 	aboveListed map[string]bool
 
@@ -70,12 +71,12 @@ func New(ctx context.Context, conn protocol.Conn, opts Options) *Source {
 }
 
 // AwaitOffer must have succeeded before the source is used.
-func (s *Source) AwaitOffer() (offer *protocol.Offer, sameKernel bool, err error) {
+func (s *Source) AwaitOffer() (*Offer, error) {
 	select {
 	case <-s.offered:
-		return s.offer, s.sameKernel, nil
+		return s.offer, nil
 	case <-s.ctx.Done():
-		return nil, false, s.ctx.Err()
+		return nil, s.ctx.Err()
 	}
 }
 
@@ -115,7 +116,7 @@ func (s *Source) Handle(m protocol.Message, cost int) error {
 }
 
 func (s *Source) takeOffer(offer *protocol.Offer) {
-	s.offer, s.sameKernel = offer, offer.Kernel != 0 && offer.Kernel == fsx.KernelID()
+	s.offer = locate(offer, s.opts.Confined)
 	s.adopt(&offer.Root)
 	for i := range offer.Lineage {
 		s.adoptID(&offer.Lineage[i].ID)
@@ -137,7 +138,7 @@ func (s *Source) adopt(inode *plan.Inode) {
 // adoptID keeps another machine's inode from being taken for one of the destination.
 func (s *Source) adoptID(id *meta.ID) {
 	const elsewhere = 1 << 63 // Linux uses the low 44 bits of a device number
-	if !s.sameKernel {
+	if !s.offer.SameKernel {
 		id.Dev |= elsewhere
 	}
 }

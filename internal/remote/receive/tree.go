@@ -64,7 +64,7 @@ func (n *node) path() string {
 type step struct {
 	cost    int
 	node    *node
-	listing *source.Listing // to be entered
+	listing *source.Listing // to be entered; its path, which may be long, is left for then
 	names   []string
 	entries []protocol.Entry
 	// visits says that the step counts in node.visits, last that it is the final one, and leaves that it counts in holds.
@@ -243,8 +243,8 @@ func (p *pass) describe(n *node) (*source.Listing, error) {
 	}
 	n.taken = make([]bool, len(n.names))
 	return &source.Listing{
-		Path: path, Name: n.name, Inode: head.Inode, Coverage: head.Coverage, NewDevice: head.NewDevice, Files: len(n.names) - head.Subdirs,
-		Entries: &entries{source: p.source, path: path, names: n.names, index: index, empty: head.IsEmpty && len(n.names) == 0},
+		Name: n.name, Inode: head.Inode, Coverage: head.Coverage, NewDevice: head.NewDevice, Files: len(n.names) - head.Subdirs,
+		Entries: &entries{source: p.source, node: n, names: n.names, index: index, empty: head.IsEmpty && len(n.names) == 0},
 	}, nil
 }
 

@@ -105,6 +105,7 @@ func (r *reader) enter(n *node, listing *source.Listing, v source.Visitor) {
 		parent = n.parent.dir
 	}
 	if (parent != nil || n.parent == nil) && r.ctx.Err() == nil {
+		listing.Path = n.path()
 		n.dir = v.Enter(listing, parent)
 		n.ignored = listing.Expect == source.ToIgnore
 	}

@@ -3,6 +3,7 @@ package send
 import (
 	"io/fs"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -58,6 +59,8 @@ func (l *lister) Enter(listing *source.Listing, above source.Dir) source.Dir {
 		return nil
 	}
 	names := slices.Collect(listing.Entries.Selected())
+	subdirs := len(names) - listing.Files
+	names = names[:subdirs+len(slices.DeleteFunc(names[subdirs:], isTooLong))]
 	index, distinct := protocol.IndexNames(names)
 	if !distinct { // a directory that changes while it is read can show a name twice
 		l.Fail(&fs.PathError{Op: "list", Path: listing.Path, Err: problem.Changing}, 0)
@@ -66,7 +69,7 @@ func (l *lister) Enter(listing *source.Listing, above source.Dir) source.Dir {
 	d := &directory{path: listing.Path, names: index}
 	l.pass.noteListed(d.path, index)
 	head := &protocol.Head{
-		Inode: listing.Inode, Subdirs: len(names) - listing.Files, Coverage: listing.Coverage, NewDevice: listing.NewDevice,
+		Inode: listing.Inode, Subdirs: subdirs, Coverage: listing.Coverage, NewDevice: listing.NewDevice,
 		IsEmpty: listing.Coverage <= source.Listed && listing.Entries.IsEmpty(),
 	}
 	if parent, ok := above.(*directory); ok {
@@ -85,6 +88,9 @@ func (l *lister) Enter(listing *source.Listing, above source.Dir) source.Dir {
 	return d
 }
 
+// isTooLong is true only of a name from a list. No filesystem has it, so the walk reports it.
+func isTooLong(name string) bool { return len(name) > protocol.MaxName }
+
 // announce sends a directory's names if they are still held back, and returns its number.
 func (l *lister) announce(d *directory) uint64 {
 	d.mu.Lock()
@@ -100,7 +106,7 @@ func (l *lister) announce(d *directory) uint64 {
 func (l *lister) Visit(entry source.Entry, st *meta.Stat) {
 	d, s, req := entry.Dir.(*directory), l.pass.sender, &l.request
 	*req = source.Request{Entry: entry, Inode: plan.Inode{Stat: *st}, Want: cheapFacts(st), Done: func() {}}
-	hashes := s.opts.Sums && st.IsFile()
+	hashes := s.opts.Sums && st.IsFile() && st.Size < hashedPerPart // a larger one is worth a round trip, as its copy may be missing
 	if hashes {
 		req.Want |= plan.Sum
 	}
@@ -146,7 +152,11 @@ func (l *lister) Leave(dir source.Dir) {
 }
 
 func (l *lister) Fail(err *fs.PathError, _ int) {
-	_ = l.pass.listing.send(&protocol.WalkFailure{Op: err.Op, Path: err.Path, Err: err.Err})
+	names := strings.Split(err.Path, "/")
+	for i, name := range names {
+		names[i] = name[:min(len(name), protocol.MaxName)]
+	}
+	_ = l.pass.listing.send(&protocol.WalkFailure{Op: err.Op, Path: strings.Join(names, "/"), Err: err.Err})
 }
 
 func (*lister) Idle()              {}

@@ -5,6 +5,7 @@ package send
 import (
 	"context"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"sync"
@@ -45,6 +46,7 @@ type Sender struct {
 	offer   protocol.Offer
 	real    string // the path of the source's directory
 	mounts  fsx.Mounts
+	signed  int // that directory, open; -1 if it cannot be read
 	namer   *owners.Namer
 	written atomic.Pointer[[]string]
 
@@ -78,6 +80,7 @@ func Open(opts Options) (s *Sender, err error) {
 		s.local.Close()
 		return nil, &fs.PathError{Op: "open source", Path: opts.Spelled, Err: err}
 	}
+	s.sign()
 	if !opts.NumericIDs {
 		s.namer = owners.NewNamer()
 	}
@@ -112,6 +115,12 @@ func (s *Sender) describe() (err error) {
 		o.Top = append(o.Top, name)
 	}
 	return nil
+}
+
+func (s *Sender) sign() {
+	s.offer.Spot, s.offer.Sign = s.mounts.SpotOf(s.real), rand.Int64N(1<<62)
+	s.signed, _ = fsx.Open(unix.AT_FDCWD, s.opts.Dir, unix.O_RDONLY|unix.O_DIRECTORY, 0, true)
+	fsx.MarkByte(s.signed, s.offer.Sign)
 }
 
 func (s *Sender) isWritten(realPath string) bool {
@@ -183,6 +192,9 @@ func (s *Sender) Close() {
 	s.cancel()
 	s.running.Wait()
 	s.local.Close()
+	if s.signed >= 0 {
+		fsx.Close(s.signed)
+	}
 }
 
 // ready sends the names of an inode's owners, or says why it cannot be sent.

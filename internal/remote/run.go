@@ -6,8 +6,6 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"golang.org/x/sys/unix"
-
 	"ringsync/internal/compare"
 	"ringsync/internal/fsx"
 	"ringsync/internal/job"
@@ -20,13 +18,6 @@ import (
 	"ringsync/internal/wording"
 )
 
-// Env is the parts of a task that are not data.
-type Env struct {
-	// Job's Select is the task's Selection, compiled. A verification uses only that and Sink.
-	Job     job.Env
-	Finding func(compare.Finding)
-}
-
 // receiving is the receiver's part in a task, at whichever end that is.
 type receiving struct {
 	task   *protocol.Task
@@ -36,12 +27,12 @@ type receiving struct {
 }
 
 func (r *receiving) run(ctx context.Context) (result protocol.Result) {
-	offer, sameKernel, err := r.source.AwaitOffer()
+	offer, err := r.source.AwaitOffer()
 	if err != nil {
 		return protocol.Result{Err: err}
 	}
 	spec, env := r.task.Spec, r.env.Job
-	if result.Err = r.locate(&spec, &env, offer, sameKernel); result.Err != nil {
+	if result.Err = r.locate(&spec, &env, offer); result.Err != nil {
 		return result
 	}
 	if r.task.Verify {
@@ -63,15 +54,18 @@ func (r *receiving) run(ctx context.Context) (result protocol.Result) {
 
 // locate fills in the two trees. If this machine can open the source too, the
 // run gets all the checks of a local one against writing to it.
-func (r *receiving) locate(spec *job.Spec, env *job.Env, offer *protocol.Offer, sameKernel bool) error {
+func (r *receiving) locate(spec *job.Spec, env *job.Env, offer *receive.Offer) error {
 	pair := operand.Pair{SrcDir: offer.Dir, SrcName: offer.File}
-	if sameKernel && r.jail == nil && isHere(offer) {
-		pair.SrcDir, spec.Paths.SourceSpelled = offer.Absolute, r.source.Spell(0, ".")
+	if offer.Here != "" {
+		pair.SrcDir, spec.Paths.SourceSpelled = offer.Here, r.source.Spell(0, ".")
 	} else {
 		spec.Paths.Far = &preflight.FarSource{Spelled: r.source.Spell(0, "."), Lineage: offer.Lineage, Has: func(path string) bool {
 			_, err := r.source.Look(path)
 			return err == nil
 		}}
+		if offer.SameKernel {
+			spec.Paths.Far.Spot = offer.Spot
+		}
 	}
 	if err := r.jail.check(r.task.Dest); err != nil {
 		return err
@@ -93,16 +87,6 @@ func (r *receiving) locate(spec *job.Spec, env *job.Env, offer *protocol.Offer, 
 		return err
 	}
 	return r.jail.confine(&spec.Paths)
-}
-
-func isHere(offer *protocol.Offer) bool {
-	fd, err := fsx.Open(unix.AT_FDCWD, offer.Absolute, unix.O_RDONLY|unix.O_DIRECTORY, 0, true)
-	if err != nil {
-		return false
-	}
-	defer fsx.Close(fd)
-	st, err := fsx.FD(fd).Describe()
-	return err == nil && st.ID == offer.Lineage[0].ID
 }
 
 func (r *receiving) verify(ctx context.Context, paths preflight.Paths, env job.Env) (compare.Summary, error) {

@@ -1,0 +1,28 @@
+package remote
+
+import (
+	"ringsync/internal/compare"
+	"ringsync/internal/job"
+	"ringsync/internal/operand"
+	"ringsync/internal/remote/protocol"
+	"ringsync/internal/remote/send"
+	"ringsync/walk"
+)
+
+// Env is the parts of a task that are not data.
+type Env struct {
+	// Job's Select is the task's Selection, compiled. A verification uses only that and Sink.
+	Job     job.Env
+	Finding func(compare.Finding)
+}
+
+// senderOptions is the sender's part in a task, at whichever end that is.
+func senderOptions(task *protocol.Task, selection walk.Options) (opts send.Options, err error) {
+	opts = send.Options{
+		Select: selection, Walked: selection, Jobs: task.Spec.Copying.Jobs,
+		NumericIDs: task.NumericIDs, Sums: task.Verify, FromDevice: task.FromDevice,
+	}
+	opts.Dir, opts.File, err = operand.Source(task.Source)
+	opts.Spelled = opts.Dir
+	return opts, err
+}
