@@ -80,7 +80,7 @@ func TestSSHRefusalsNeedNoLogin(t *testing.T) {
 		"watch $FAR/s d":                      "needs a local source",
 		"scan $FAR/s":                         "must be local",
 		"sync --manifest m s $FAR/d":          "write sshlab:m",
-		"sync --backup-dir $FAR/old $FAR/s d": "on the source's machine",
+		"sync --backup-dir $FAR/old $FAR/s d": "not on the destination's machine",
 		"sync --timeout soon s $FAR/d":        "--timeout soon",
 		"sync missing $FAR/d":                 "missing",
 		"sync -- s -V:d":                      "is no host",
