@@ -29,7 +29,7 @@ linters:
         prune:
           files: ["**/internal/prune/*.go", "!$test"]
           list-mode: strict
-          allow: [errors, slices, strings, sync, ringsync/internal/dest$, ringsync/internal/event$, ringsync/internal/meta$, ringsync/internal/plan$, ringsync/internal/problem$, ringsync/walk$]
+          allow: [errors, path, slices, strings, sync, ringsync/internal/dest$, ringsync/internal/event$, ringsync/internal/meta$, ringsync/internal/plan$, ringsync/internal/problem$, ringsync/walk$]
         # None of these may import wording, text or a front end.
         problem:
           files: ["**/internal/problem/*.go", "!$test"]
@@ -38,11 +38,11 @@ linters:
         source:
           files: ["**/internal/source/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd, golang.org/x/sys/unix, ringsync/internal/digest$, ringsync/engine$, ringsync/internal/fsx$, ringsync/internal/meta$, ringsync/internal/operand$, ringsync/internal/plan$, ringsync/internal/problem$, ringsync/walk$]
+          allow: [$gostd, golang.org/x/sys/unix, ringsync/internal/digest$, ringsync/engine$, ringsync/internal/fsx$, ringsync/internal/meta$, ringsync/internal/operand$, ringsync/internal/patch$, ringsync/internal/plan$, ringsync/internal/problem$, ringsync/walk$]
         dest:
           files: ["**/internal/dest/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd, golang.org/x/sys/unix, github.com/zeebo/xxh3, ringsync/internal/digest$, ringsync/internal/event$, ringsync/internal/fsx$, ringsync/internal/lines$, ringsync/internal/manifest$, ringsync/internal/meta$, ringsync/internal/operand$, ringsync/internal/plan$, ringsync/internal/problem$]
+          allow: [$gostd, golang.org/x/sys/unix, github.com/zeebo/xxh3, ringsync/internal/digest$, ringsync/internal/event$, ringsync/internal/fsx$, ringsync/internal/lines$, ringsync/internal/manifest$, ringsync/internal/meta$, ringsync/internal/operand$, ringsync/internal/patch$, ringsync/internal/plan$, ringsync/internal/problem$]
         preflight:
           files: ["**/internal/preflight/*.go", "!$test"]
           list-mode: strict
@@ -51,6 +51,10 @@ linters:
           files: ["**/internal/job/*.go", "!$test"]
           list-mode: strict
           allow: [$gostd, golang.org/x/sys/unix, golang.org/x/time/rate, ringsync/internal/dest$, ringsync/engine$, ringsync/internal/event$, ringsync/internal/fsx$, ringsync/internal/meta$, ringsync/internal/mirror$, ringsync/internal/operand$, ringsync/internal/plan$, ringsync/internal/preflight$, ringsync/internal/problem$, ringsync/internal/prune$, ringsync/internal/source$, ringsync/walk$]
+        delta:
+          files: ["**/internal/delta/*.go", "!$test"]
+          list-mode: strict
+          allow: [encoding/binary, math/bits, slices, sync, github.com/zeebo/xxh3]
         wire:
           files: ["**/internal/wire/*.go", "!$test"]
           list-mode: strict

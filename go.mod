@@ -16,6 +16,7 @@ require (
 	golang.org/x/sys v0.50.0
 	golang.org/x/text v0.44.0
 	golang.org/x/time v0.16.0
+	lukechampine.com/blake3 v1.5.3
 	pgregory.net/rapid v1.3.0
 )
 

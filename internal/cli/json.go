@@ -12,7 +12,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"ringsync/internal/event"
 	"ringsync/internal/text"
+	"ringsync/internal/wording"
 )
 
 // The fields in this file are promised to users, in docs/json.md.
@@ -57,6 +59,8 @@ type syncSummary struct {
 	Verified  int64  `json:"verified"`
 	Vanished  int64  `json:"vanished"`
 	Grown     int64  `json:"grown"`
+	Moved     int64  `json:"moved"`
+	Reused    int64  `json:"reused"`
 	traffic
 }
 
@@ -85,7 +89,7 @@ func (s syncSummary) Text() string {
 	return fmt.Sprintf("%s %d files %d bytes engine=%s ms=%d", verb, s.Files, s.Bytes, s.Engine, s.Millis) + nonZero(
 		count{"unchanged", s.Unchanged}, count{"replaced", s.Replaced}, count{"deleted", s.Deleted}, count{"linked", s.Linked},
 		count{"verified", s.Verified}, count{"vanished", s.Vanished}, count{"grown", s.Grown}, count{"failed", s.Failed},
-		count{"sent", s.Sent}, count{"received", s.Received})
+		count{"moved", s.Moved}, count{"reused", s.Reused}, count{"sent", s.Sent}, count{"received", s.Received})
 }
 
 // Text returns the line for people.
@@ -108,7 +112,9 @@ func (e record) Text() string {
 		path += "/"
 	}
 	line := e.Action + e.Finding + " " + text.Quote(path)
-	if e.Target != "" {
+	if e.Action == wording.Verb(event.Move) {
+		line += " <- " + text.Quote(e.Target)
+	} else if e.Target != "" {
 		line += " -> " + text.Quote(e.Target)
 	}
 	if e.Message != "" {

@@ -136,7 +136,7 @@ func (r *syncRun) printSummary(c *cli.Context, term *terminal, result job.Result
 	if s := &result.Summary; !c.Bool("quiet") || term.json {
 		term.printResult(syncSummary{
 			summaryHead{"summary", c.Command.Name, s.Files, s.Bytes, s.Failed}, result.Engine, took.Milliseconds(), c.Bool("dry-run"),
-			s.Unchanged, s.Replaced, s.Deleted, s.Linked, s.Verified, s.Vanished, s.Grown, r.far.newTraffic(),
+			s.Unchanged, s.Replaced, s.Deleted, s.Linked, s.Verified, s.Vanished, s.Grown, s.Moved, s.Reused, r.far.newTraffic(),
 		})
 	}
 }

@@ -25,6 +25,7 @@ func jobsFlag(category string) cli.Flag {
 
 func (f *syncFlags) flags() []cli.Flag {
 	const running, deciding, deleting, proof, tuning = "Running:", "Deciding what to copy:", "Deleting and keeping:", "Proof:", "Tuning:"
+	const reusing = "Using what DST has:"
 	return append(append(f.selection.flags(), remoteFlags()...),
 		boolFlag(running, "dry-run", "print what would be done, and change nothing", "n"),
 		boolFlag(running, "verbose", "print each change as it is made", "v"),
@@ -40,6 +41,12 @@ func (f *syncFlags) flags() []cli.Flag {
 		boolFlag(deciding, "no-clobber", "fail where DST has other content under the same name"),
 		repeatedFlag(deciding, "link-dest", "hard-link files that are unchanged in `DIR` (relative to DST)",
 			func(dir string) { f.linkDests = append(f.linkDests, dir) }),
+
+		boolFlag(reusing, "no-resume", "keep no partial file when a copy of 64 MiB or more is interrupted"),
+		boolFlag(reusing, "whole-file", "send and write all of a changed file, not only the changed blocks"),
+		boolFlag(reusing, "inplace", "write changed blocks into the old file; until that ends, the file is neither old nor new"),
+		boolFlag(reusing, "detect-renames", "find renamed files in DST by content (default: over SSH, and in watch --delete)"),
+		boolFlag(reusing, "no-detect-renames", "copy a renamed file again"),
 
 		boolFlag(deleting, "delete", "delete from DST what SRC lacks"),
 		boolFlag(deleting, "delete-before", "like --delete, but first, to make room; a moved file has no copy meanwhile"),
@@ -83,7 +90,7 @@ func (f *syncFlags) read(c *cli.Context) (*syncRun, error) {
 		},
 		Policy: plan.Policy{
 			Compare:  plan.Comparison{ReadBack: c.Bool("verify")},
-			Existing: plan.Existing{KeepNewer: c.Bool("update"), NoClobber: c.Bool("no-clobber")},
+			Existing: plan.Existing{KeepNewer: c.Bool("update"), NoClobber: c.Bool("no-clobber"), InPlace: c.Bool("inplace")},
 		},
 		DryRun: c.Bool("dry-run"), Flush: c.Bool("fsync"),
 	}}
@@ -99,6 +106,11 @@ func (f *syncFlags) read(c *cli.Context) (*syncRun, error) {
 	if run.spec.Policy.Delete, err = deletion(c); err != nil {
 		return nil, err
 	}
+	// A watch hears of the rename at once, so it is cheap to follow even between local paths.
+	byDefault := operands.host != nil || c.Command.Name == "watch" && run.spec.Policy.Delete.When.IsAfter()
+	if c.Bool("detect-renames") || byDefault && !c.Bool("no-detect-renames") {
+		run.spec.Policy.Moves = plan.ConfirmedMoves
+	}
 	if run.env.Select, err = f.selection.options(c, operands); err == nil && operands.host != nil {
 		run.far, err = f.readFar(c, run)
 	}
@@ -109,7 +121,7 @@ func (f *syncFlags) read(c *cli.Context) (*syncRun, error) {
 }
 
 func (f *syncFlags) check(c *cli.Context) error {
-	for _, flag := range []string{"update", "delete", "delete-before", "delete-excluded", "backup-dir"} {
+	for _, flag := range []string{"update", "delete", "delete-before", "delete-excluded", "backup-dir", "inplace"} {
 		if err := conflicts(c, [2]string{"no-clobber", flag}); err != nil {
 			return err
 		}
@@ -120,7 +132,7 @@ func (f *syncFlags) check(c *cli.Context) error {
 	if c.String("manifest") == "-" {
 		return usageError(c.Command, errors.New(`--manifest needs a file, not "-"`))
 	}
-	return conflicts(c, [2]string{"quiet", "verbose"})
+	return conflicts(c, [2]string{"quiet", "verbose"}, [2]string{"detect-renames", "no-detect-renames"}, [2]string{"detect-renames", "delete-before"})
 }
 
 func deletion(c *cli.Context) (plan.Deletion, error) {

@@ -20,8 +20,10 @@ func copying(c *cli.Context) (job.Copying, error) {
 	jobs, jobsErr := number(c, "jobs", 1, maxJobs)
 	rate, rateErr := size(c, "bwlimit", 1024)
 	opts, tuningErr := tuning(c)
-	return job.Copying{Engine: name, Tuning: opts, Jobs: int(jobs), Direct: c.Bool("direct"), BytesPerSecond: rate},
-		cmp.Or(nameErr, jobsErr, rateErr, tuningErr, conflicts(c, [2]string{"readahead", "direct"}))
+	return job.Copying{
+		Engine: name, Tuning: opts, Jobs: int(jobs), Direct: c.Bool("direct"), BytesPerSecond: rate,
+		Resume: !c.Bool("no-resume"), WholeFiles: c.Bool("whole-file"), Clone: !opts.NoReflink,
+	}, cmp.Or(nameErr, jobsErr, rateErr, tuningErr, conflicts(c, [2]string{"readahead", "direct"}))
 }
 
 // engineName also sees to it that no flag is meant for another engine.

@@ -15,7 +15,7 @@ func (c *comparer) findExtras(dir sourceDir, copied copyDir) {
 	fd, err := fsx.Open(copied.fd, ".", unix.O_RDONLY|unix.O_DIRECTORY, 0, false)
 	if err == nil {
 		err = c.list(fd, func(entry fsx.Dirent) {
-			if dir.isSelected(entry.Name) || fsx.IsLostAndFound(fd, entry.Name) {
+			if dir.isSelected(entry.Name) || fsx.IsLostAndFound(fd, entry.Name) || fsx.IsUnfinishedName(entry.Name) && !entry.IsDir(fd, false) {
 				return
 			}
 			switch path, isDir := fsx.Join(dir.path(), entry.Name), entry.IsDir(fd, false); {

@@ -29,13 +29,21 @@ func (t *Tree) apply(ref fsx.Ref, want, have meta.Meta, fs *filesystem) (lost me
 
 // applyTo gives a new entry in d its metadata. ref is its temporary name, or its descriptor.
 func (t *Tree) applyTo(ref fsx.Ref, want meta.Meta, d *Dir, name string) error {
-	var have plan.Inode
-	var err error
 	if d.inherits {
-		have, err = t.inspect(ref)
-	} else {
-		have.Stat, err = ref.Describe()
+		return t.reapply(ref, want, d, name)
 	}
+	have, err := ref.Describe()
+	if err != nil {
+		return err
+	}
+	lost, err := t.apply(ref, want, have.Meta(nil), d.fs)
+	t.reportLoss(lost, d, name)
+	return err
+}
+
+// reapply is applyTo for a file that may have any metadata already.
+func (t *Tree) reapply(ref fsx.Ref, want meta.Meta, d *Dir, name string) error {
+	have, err := t.inspect(ref)
 	if err != nil {
 		return err
 	}

@@ -69,7 +69,16 @@ func (t *Tree) isRenamedInPlace(name string) bool {
 // leaving, it keeps its name meanwhile, so that the name is never empty.
 func (w *Writer) backUp(d *Dir, old fsx.Ref, st *meta.Stat, leaving bool) error {
 	t := w.tree
-	if t.backups == nil || leaving && t.backups.inPlace && !t.isRenamedInPlace(old.Name) {
+	// A torn file is of no use, and its backup would replace that of the whole one.
+	if t.backups == nil || leaving && t.backups.inPlace && !t.isRenamedInPlace(old.Name) || d.IsTorn(old.Name) {
+		return nil
+	}
+	return w.backUpWith(d, old, st, func(to fsx.Ref, fs *filesystem) error { return t.save(old, st, to, fs, leaving) })
+}
+
+func (w *Writer) backUpWith(d *Dir, old fsx.Ref, st *meta.Stat, save func(to fsx.Ref, fs *filesystem) error) error {
+	t := w.tree
+	if t.backups == nil {
 		return nil
 	}
 	if !t.cfg.DryRun {
@@ -83,8 +92,7 @@ func (w *Writer) backUp(d *Dir, old fsx.Ref, st *meta.Stat, leaving bool) error 
 			fs = t.backups.fs
 			d.sweepOnce.Do(func() { t.temps.sweep(to.FD) })
 		}
-		save := func() error { return t.save(old, st, to, fs, leaving) }
-		if err := t.withoutClash(d, to.Name, save); err != nil {
+		if err := t.withoutClash(d, to.Name, func() error { return save(to, fs) }); err != nil {
 			return t.backupFailed(err)
 		}
 	}

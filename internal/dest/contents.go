@@ -29,13 +29,14 @@ type Contents struct {
 }
 
 // Examine lists the open directory, and removes what killed runs have left in
-// it. src is nil for a directory that the source lacks.
-func (w *Writer) Examine(d *Dir, src SourceNames, findExtras bool) (contents Contents, err error) {
+// it. src is nil for a directory that the source lacks. isWhole says that the source
+// has no entries but those that are selected or excluded.
+func (w *Writer) Examine(d *Dir, src SourceNames, isWhole, findExtras bool) (contents Contents, err error) {
 	var present map[string]bool
 	if d.mayFold && src != nil {
 		present = map[string]bool{}
 	}
-	var temps []string
+	var temps, unfinished []string
 	if d.state == Existing && (findExtras || d.mayFold || !d.HasSourceTime()) {
 		err = w.list(d.fd, func(name string) {
 			if present != nil {
@@ -43,6 +44,8 @@ func (w *Writer) Examine(d *Dir, src SourceNames, findExtras bool) (contents Con
 			}
 			isTemp := fsx.IsTempName(name)
 			switch {
+			case fsx.IsUnfinishedName(name) && (src == nil || !src.IsSelected(name)):
+				unfinished = append(unfinished, name)
 			case !isTemp && !findExtras, src != nil && src.IsSelected(name):
 			case !isTemp:
 				contents.Extras = append(contents.Extras, name)
@@ -64,11 +67,25 @@ func (w *Writer) Examine(d *Dir, src SourceNames, findExtras bool) (contents Con
 			}
 		}
 	}
+	w.findUnfinished(d, src, unfinished, isWhole, findExtras, &contents)
 	if present != nil {
 		w.matchFoldedNames(d, src, present, &contents)
 	}
 	return contents, nil
 }
+
+// ListNames returns the entries of the open directory that no run is at work on, as far as they can be read.
+func (w *Writer) ListNames(d *Dir) (names []string) {
+	_ = w.list(d.fd, func(name string) {
+		if !fsx.IsTempName(name) && !fsx.IsUnfinishedName(name) {
+			names = append(names, name)
+		}
+	})
+	return names
+}
+
+// IsEmpty reports a destination that holds nothing, as it was before the run.
+func (t *Tree) IsEmpty() bool { return t.IsNew() || fsx.IsEmpty(t.rootFD, ".") }
 
 // list reads a directory through a descriptor of its own, since the position
 // in a shared one belongs to nobody.

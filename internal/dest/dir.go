@@ -41,6 +41,7 @@ type Dir struct {
 	found    plan.Inode // before this run opened it up
 	newMode  uint32
 	want     meta.Meta
+	hasPlan  bool // so this is the pass that copies
 	repair   bool // want was found to differ, and not only disturbed by the run
 	foreign  bool // its metadata is not ours to set
 	inherits bool // it has a default ACL, which new entries pick up
@@ -55,12 +56,13 @@ type Dir struct {
 	holds       atomic.Int64
 	sweepOnce   sync.Once // of its counterpart among the backups
 
-	mu      sync.Mutex
-	fd      int
-	users   int
-	mode    uint32 // as it is now
-	staged  *stagedDir
-	touched bool // its metadata must be set at the end
+	mu         sync.Mutex
+	fd         int
+	users      int
+	mode       uint32 // as it is now
+	staged     *stagedDir
+	unfinished unfinished
+	touched    bool // its metadata must be set at the end
 }
 
 // State says where the directory came from.
@@ -203,6 +205,7 @@ func (w *Writer) Release(d *Dir) {
 
 func (d *Dir) complete() error {
 	t := d.tree
+	d.noteUnfinished()
 	mustFlush := t.cfg.Flush && !d.fs.flushesAsWhole()
 	if t.cfg.DryRun || d.state == WouldCreate || !d.touched && !mustFlush {
 		return nil

@@ -50,6 +50,9 @@ func (t *Tree) duplicateFile(old, to fsx.Ref, fs *filesystem, flush bool, adjust
 
 func (t *Tree) copyContent(from, to fsx.File, size int64) error {
 	const piece = 1 << 20 // between looks at whether the run has stopped
+	if t.cfg.Clone && fsx.Clone(int(to), int(from)) == nil {
+		return nil
+	}
 	for _, data := range fsx.DataExtents[fsx.Extent](int(from), size, 0) {
 		for at, end := data.Offset, data.Offset+data.Length; at < end; at += piece {
 			if err := t.log.Context().Err(); err != nil {

@@ -166,7 +166,7 @@ func (w *Writer) Unsettable(d *Dir) (fixed meta.Aspects) {
 // Follow gives the open directory its plan. The metadata is set when its last hold goes.
 func (d *Dir) Follow(p *plan.DirectoryPlan) {
 	t := d.tree
-	d.want, d.repair = p.Want, p.Shortfall != 0
+	d.want, d.repair, d.hasPlan = p.Want, p.Shortfall != 0, true
 	d.touched = d.touched || d.repair || d.state != Existing
 	if allowed := d.mode & p.AllowedMeanwhile; allowed != d.mode && !t.cfg.DryRun && fsx.FD(d.fd).Chmod(allowed&meta.Permissions) == nil {
 		d.mode = allowed

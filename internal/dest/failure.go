@@ -33,6 +33,7 @@ func (w *Writer) Fail(op string, d *Dir, name string, err error) {
 	switch {
 	case t.log.Stopped():
 	case isFull && (!isMisfit || t.meansFull(misfit)):
+		t.isFull.Store(true)
 		t.log.Stop(explained(problem.DestFull))
 	case (isOutage(err) || errors.Is(err, unix.EPERM)) && t.isDown():
 		t.log.Stop(&problem.Problem{Code: problem.DestDown, Path: t.places.Root.Path, Err: failure})

@@ -12,30 +12,56 @@ import (
 )
 
 // File is a regular file on its way to its name: Create, the bytes, Seal,
-// perhaps a flush, and Publish. Until then it has no name, so nobody can open it
-// and a kill leaves nothing behind; or a temporary one that only its owner can
-// open; or it lies in a staged directory (staged_dir.go).
-// Discard must come last in any case.
+// perhaps a flush, and Publish. Discard must come last in any case.
 type File struct {
 	writer *Writer
 	dir    *Dir
 	name   string
-	mode   uint32
+	want   meta.Meta // as far as it is known before the source is opened
 	size   int64
 
-	dirFD       int  // while inUse
-	inUse       bool // it keeps its directory open
-	staged      stagedFile
-	inStagedDir bool  // so its own name serves as the temporary one
-	serial      int   // the order in which the writer's files were made
-	noRoom      error // what ENOSPC will mean, if it comes
-	batched     bool  // it counts in Tree.batched
-	flushed     bool  // with the rest of its batch
+	earlier   Earlier
+	mayResume bool
+
+	dirFD        int  // while inUse
+	inUse        bool // it keeps its directory open
+	way          way
+	staged       stagedFile
+	holds        int64      // bytes, when it was made
+	untouched    *meta.Stat // in place: how it was, unless it was torn already
+	mayHaveBytes bool       // it has been handed to whoever fills it
+	serial       int        // the order in which the writer's files were made
+	noRoom       error      // what ENOSPC will mean, if it comes
+	lacksRoom    bool       // and it has come
+	batched      bool       // it counts in Tree.batched
+	flushed      bool       // with the rest of its batch
+}
+
+// way is where a file is until it is complete.
+type way int
+
+const (
+	// aside: it has no name, so nobody can open it and a kill leaves nothing
+	// behind; or else a temporary one that only its owner can open.
+	aside       way = iota
+	inStagedDir     // under its own name (staged_dir.go)
+	asPartial       // under a name that the next run can find (partial.go)
+	inPlace         // it is the old copy (in_place.go)
+)
+
+// Earlier is a copy that may have some of a file's content.
+type Earlier struct {
+	At   Entry
+	Stat *meta.Stat // nil if there is none
+	// Patch says that it is to be updated in place.
+	Patch bool
+	// Distrusted rules out a reflink of it, a partial file, and taking bytes from either.
+	Distrusted bool
 }
 
 // Prepare readies a File, which may have been used before, without making anything.
-func (w *Writer) Prepare(f *File, dir *Dir, name string, mode uint32, size int64) {
-	*f = File{writer: w, dir: dir, name: name, mode: mode, size: size, staged: stagedFile{fd: -1}}
+func (w *Writer) Prepare(f *File, to Entry, want meta.Meta, size int64, earlier Earlier) {
+	*f = File{writer: w, dir: to.Dir, name: to.Name, want: want, size: size, earlier: earlier, mayResume: !earlier.Distrusted, staged: stagedFile{fd: -1}}
 }
 
 // WantsBytes is false in a dry run.
@@ -52,16 +78,24 @@ func (f *File) Create() (fd int, device uint64, err error) {
 	}
 	f.writer.batch.made++
 	f.serial = f.writer.batch.made
-	if f.inStagedDir = f.writer.admit(f.dir, f.size); f.inStagedDir {
-		err = f.createInStagedDir()
-	} else {
-		err = f.dir.change(func() (err error) { f.staged, err = f.dir.stage(f.dirFD, f.mode); return err })
+	var patches bool
+	if f.earlier.Patch {
+		patches, err = f.openInPlace()
 	}
+	switch {
+	case patches:
+	case f.writer.admit(f.dir, f.size):
+		f.way, err = inStagedDir, f.createInStagedDir()
+	case f.isResumable() && f.openPartial():
+	default:
+		err = f.dir.change(func() (err error) { f.staged, err = f.dir.stage(f.dirFD, f.want.Mode); return err })
+	}
+	f.mayHaveBytes = err == nil
 	return f.staged.fd, f.dir.fs.device, os.NewSyscallError("create", err)
 }
 
 func (f *File) createInStagedDir() (err error) {
-	f.staged.fd, err = fsx.Open(f.dirFD, f.name, unix.O_CREAT|unix.O_EXCL|unix.O_RDWR, f.mode&0o777|0o600, false)
+	f.staged.fd, err = fsx.Open(f.dirFD, f.name, unix.O_CREAT|unix.O_EXCL|unix.O_RDWR, f.want.Mode&0o777|0o600, false)
 	if err == nil {
 		f.staged.temp = fsx.At(f.dirFD, f.name)
 	}
@@ -76,6 +110,7 @@ func (f *File) SetSize(size int64) error { return fsx.File(f.staged.fd).Truncate
 
 // Explain turns an error in writing the file into what it means for the run.
 func (f *File) Explain(err error) error {
+	f.lacksRoom = problem.IsErrno(err, unix.ENOSPC, unix.EDQUOT, unix.EFBIG)
 	if f.noRoom != nil && errors.Is(err, unix.ENOSPC) && !errors.Is(err, problem.NoRoom) {
 		return f.noRoom
 	}
@@ -88,10 +123,17 @@ func (f *File) Seal(want meta.Meta) error {
 	switch {
 	case t.cfg.DryRun:
 		return nil
+	case f.way == inPlace && f.flushesInPlace(): // before the time that makes it look current
+		if err := fsx.Fsync(f.staged.fd); err != nil {
+			return os.NewSyscallError("fsync", err)
+		}
 	case !d.fs.kind.IsNative():
 		if err := f.staged.pushOut(); err != nil { // first, because late writes would move the mtime
 			return err
 		}
+	}
+	if f.way == inPlace || f.way == asPartial {
+		return t.reapply(fsx.FD(f.staged.fd), want, d, f.name)
 	}
 	if d.inherits || !d.fs.keepsStat() {
 		return t.applyTo(fsx.FD(f.staged.fd), want, d, f.name)
@@ -115,13 +157,13 @@ type stagedDefaults struct {
 }
 
 func (s *stagedDefaults) of(f *File) (meta.Meta, error) {
-	if private := f.staged.temp.Name != "" && !f.inStagedDir; s.dir != f.dir || s.mode != f.mode || s.private != private {
+	if private := f.staged.temp.Name != "" && f.way != inStagedDir; s.dir != f.dir || s.mode != f.want.Mode || s.private != private {
 		st, err := fsx.FD(f.staged.fd).Describe()
 		if err != nil {
 			return meta.Meta{}, err
 		}
 		st.Mtime.Nsec = -1 // which no source has
-		*s = stagedDefaults{f.dir, f.mode, private, st.Meta(nil)}
+		*s = stagedDefaults{f.dir, f.want.Mode, private, st.Meta(nil)}
 	}
 	return s.meta, nil
 }
@@ -129,13 +171,20 @@ func (s *stagedDefaults) of(f *File) (meta.Meta, error) {
 // Publish gives the complete file its real name.
 func (f *File) Publish(slot Slot) error {
 	w, at := f.writer, fsx.At(f.dirFD, f.name)
+	if f.way == inPlace {
+		return f.publishInPlace()
+	}
 	if f.staged.temp.Name == "" {
 		return w.linkInto(slot, at, func(to fsx.Ref) error { return w.tree.linkOpenFile(f.staged.fd, to) })
 	}
-	if err := f.staged.close(); err != nil {
+	finish := f.staged.close
+	if f.way == asPartial && !f.dir.fs.kind.IsSMB() { // it stays locked until it has its name, unless an open file cannot be renamed
+		finish = f.staged.pushOut
+	}
+	if err := finish(); err != nil {
 		return err
 	}
-	if !f.inStagedDir {
+	if f.way != inStagedDir {
 		if err := w.swapIn(slot, at, f.staged.temp); err != nil {
 			return err
 		}
@@ -149,11 +198,17 @@ func (f *File) Discard() {
 	if !f.inUse {
 		return
 	}
+	switch f.way {
+	case asPartial:
+		f.discardPartial()
+	case inPlace:
+		f.discardInPlace()
+	}
 	gone := f.staged.discard()
 	if f.batched {
 		f.dir.tree.batched.Add(-1)
 	}
-	if f.inStagedDir {
+	if f.way == inStagedDir {
 		f.writer.fileEnded(f.dir, !gone)
 	}
 	f.dir.EndUse()

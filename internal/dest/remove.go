@@ -10,15 +10,24 @@ import (
 
 // Remove removes anything but a directory, after backing it up.
 func (w *Writer) Remove(d *Dir, name string, st *meta.Stat) error {
+	return w.remove(d, name, st, func(at fsx.Ref) error { return w.backUp(d, at, st, true) })
+}
+
+// RemoveMoved removes the old name of a file that has a new one, and so needs no backup.
+func (w *Writer) RemoveMoved(d *Dir, name string, st *meta.Stat) error {
+	return w.remove(d, name, st, func(fsx.Ref) error { return nil })
+}
+
+func (w *Writer) remove(d *Dir, name string, st *meta.Stat, backUp func(at fsx.Ref) error) error {
 	t := w.tree
 	t.noteUnlinking(st)
 	err := d.With(func(fd int) error {
 		at := fsx.At(fd, name)
 		if t.cfg.DryRun {
-			return w.backUp(d, at, st, true)
+			return backUp(at)
 		}
 		d.touch()
-		if err := w.backUp(d, at, st, true); err != nil {
+		if err := backUp(at); err != nil {
 			return err
 		}
 		if err := at.Unlink(false); err != unix.ENOENT { // the backup may have moved it
@@ -28,6 +37,7 @@ func (w *Writer) Remove(d *Dir, name string, st *meta.Stat) error {
 	})
 	if err == nil {
 		t.manifest.forget(d, name)
+		w.Settle(d, name)
 	}
 	return err
 }

@@ -14,14 +14,19 @@ import (
 // lets the filesystem lay it out in one piece.
 func (f *File) Reserve(needed, size int64) error {
 	fs, fd := f.dir.fs, f.staged.fd
+	isDense := needed == size
+	if st, err := fsx.FD(fd).Describe(); err == nil { // it may have some of its room already
+		needed -= st.Blocks * 512
+	}
 	if free, total, ok := fsx.Space(fd); ok && needed > free {
 		f.noRoom = &noRoom{problem.Problem{Code: problem.NoRoom, Count: needed, Limit: free, Err: unix.ENOSPC}, total}
 		if !fs.mayCompress(fd) {
+			f.mayHaveBytes = false
 			return f.noRoom
 		}
 	}
 	// Preallocation turns btrfs's compression off, and costs tmpfs a second pass.
-	if needed < size || fs.kind != unix.EXT4_SUPER_MAGIC && fs.kind != unix.XFS_SUPER_MAGIC {
+	if !isDense || f.holds > 0 || fs.kind != unix.EXT4_SUPER_MAGIC && fs.kind != unix.XFS_SUPER_MAGIC {
 		return nil
 	}
 	// With the size set ahead of buffered data, a power cut could leave a file

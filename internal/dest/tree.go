@@ -28,6 +28,13 @@ type Config struct {
 	// Lock keeps other runs out. Shared says that others may be writing.
 	Lock, Shared bool
 
+	// Resume keeps what has been written of a large file, if the run is interrupted.
+	Resume bool
+	// WholeFiles offers no old copy as a basis.
+	WholeFiles bool
+	// Clone lets a file start as a reflink of an earlier copy.
+	Clone bool
+
 	// RootMode is that of a root which has to be made.
 	RootMode uint32
 	// RootCountsAsOld takes a root that had to be made for one that was there.
@@ -86,6 +93,7 @@ type Tree struct {
 	manifest    *manifestFile // nil if none is written
 	linksByProc atomic.Bool   // the kernel will not link a descriptor itself
 	unpublished atomic.Pointer[Dir]
+	isFull      atomic.Bool  // which has stopped the run
 	writers     atomic.Int64 // that are open
 	batched     atomic.Int64 // files that wait for a flush
 	misfits     atomic.Int64 // ordinary files that found no room
@@ -107,6 +115,10 @@ func Open(places Places, cfg Config, policy *plan.Policy, log *event.Log) (*Tree
 			return nil, err
 		}
 	}
+	if err := t.checkBackupsCanClone(); err != nil {
+		t.Close()
+		return nil, err
+	}
 	return t, nil
 }
 
@@ -122,11 +134,7 @@ func (t *Tree) openRoot(dir int) (err error) {
 	if !t.cfg.Lock || t.cfg.DryRun {
 		return nil
 	}
-	// Any other error means a filesystem without locks.
-	if fsx.Retry(func() error { return unix.Flock(t.rootFD, unix.LOCK_EX|unix.LOCK_NB) }) == unix.EWOULDBLOCK {
-		return problem.At(problem.Locked, t.places.Root.Path)
-	}
-	return nil
+	return t.lock()
 }
 
 // Begin makes the root if it is missing, which is the run's first change.

@@ -39,6 +39,7 @@ const (
 	Repair
 	Backup
 	Delete
+	Move // a file has the content of an extra, which LinkedTo names
 	SkipMount
 	SkipType // an entry of a type that is not copied
 	NotEmpty // an extra directory that holds what may not be deleted
@@ -82,6 +83,8 @@ type Summary struct {
 	Deleted   int64
 	OverMax   int64 // entries that were not deleted because of the limit
 	Spared    int64 // files that were not deleted because they may have been moved
+	Moved     int64 // files that were found among the extras
+	Reused    int64 // bytes of those and of Files that the destination had already
 	Linked    int64 // hard links made
 	Verified  int64
 	Vanished  int64

@@ -55,10 +55,11 @@ func (l *Log) Count(change func(*Summary)) {
 }
 
 // CountCopy counts a file whose content was written.
-func (l *Log) CountCopy(engine string, bytes int64) {
+func (l *Log) CountCopy(engine string, bytes, reused int64) {
 	l.Count(func(s *Summary) {
 		s.Files++
 		s.Bytes += bytes
+		s.Reused += reused
 		if engine != "" && bytes > 0 && !slices.Contains(s.Engines, engine) {
 			s.Engines = append(s.Engines, engine)
 		}

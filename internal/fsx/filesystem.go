@@ -98,3 +98,8 @@ func Syncfs(fd int) error {
 	}
 	return nil
 }
+
+// MayShareBlocks is false for the kinds that are known to have no reflinks.
+func (f Filesystem) MayShareBlocks() bool {
+	return f != unix.EXT4_SUPER_MAGIC && f != unix.F2FS_SUPER_MAGIC && f != unix.MSDOS_SUPER_MAGIC && f != unix.EXFAT_SUPER_MAGIC && !f.IsMemory() && !f.IsFUSE()
+}

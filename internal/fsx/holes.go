@@ -1,6 +1,10 @@
 package fsx
 
-import "golang.org/x/sys/unix"
+import (
+	"math"
+
+	"golang.org/x/sys/unix"
+)
 
 // Extent is a stretch of a file that is not a hole.
 type Extent = struct{ Offset, Length int64 }
@@ -23,3 +27,18 @@ func DataExtents[E ~Extent](fd int, size int64, align int) (extents []E) {
 	}
 	return extents
 }
+
+// NextData returns the first offset, from the given one on, that is not in a hole. In doubt, that is the given one.
+func NextData(fd int, offset int64) int64 {
+	switch next, err := unix.Seek(fd, offset, unix.SEEK_DATA); {
+	case err == unix.ENXIO:
+		return math.MaxInt64
+	case err != nil || next < offset:
+		return offset
+	default:
+		return next
+	}
+}
+
+// Clone makes an empty file share all the blocks of another.
+func Clone(to, from int) error { return Retry(func() error { return unix.IoctlFileClone(to, from) }) }

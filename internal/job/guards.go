@@ -109,7 +109,7 @@ func (j *job) amountInDest(path string) (amount, shared plan.Amount) {
 			return plan.SomeNames, plan.SomeNames
 		}
 		entry := fsx.Join(path, name)
-		if !fsx.IsTempName(name) && !j.site.Reserved.HasPath(entry, true) && !j.site.Places.AboveOutputs.HasPath(entry, true) {
+		if !fsx.IsTempName(name) && !fsx.IsUnfinishedName(name) && !j.site.Reserved.HasPath(entry, true) && !j.site.Places.AboveOutputs.HasPath(entry, true) {
 			amount = amount.With(name)
 		}
 		if amount == plan.SomeNames {
@@ -202,6 +202,9 @@ func (j *job) forecast(ctx context.Context, tops []*guarded) (event.Summary, err
 	spec.Policy.Compare = plan.Comparison{}
 	spec.Policy.Delete, spec.Policy.NeedSums, spec.Postponed = plan.Deletion{When: plan.After, Force: true}, false, nil
 	spec.Partial.Since = nil
+	if spec.Policy.Moves != plan.NoMoves {
+		spec.Policy.Moves = plan.LikelyMoves
+	}
 	log := event.NewLog(ctx, event.Sink{Action: func(action event.Action) {
 		for _, g := range tops {
 			g.count(action)
@@ -217,14 +220,20 @@ func (j *job) forecast(ctx context.Context, tops []*guarded) (event.Summary, err
 
 func (g *guarded) count(action event.Action) {
 	const mostExamples = 5
+	moves := action.Verb == event.Move
+	if moves {
+		action.Path = action.LinkedTo
+	}
 	rest, inside := strings.CutPrefix(action.Path, g.path+"/")
-	if action.Verb != event.Delete || !inside && g.path != "." {
+	if action.Verb != event.Delete && !moves || !inside && g.path != "." {
 		return
 	}
 	first, _, below := strings.Cut(rest, "/")
 	f := &g.forecast
-	f.Deleted++
-	f.DeletesData = f.DeletesData || !plan.IsJunk(first)
+	if f.Deleted++; moves {
+		f.Moved++
+	}
+	f.DeletesData = f.DeletesData || !moves && !plan.IsJunk(first)
 	f.DeletesNamesake = f.DeletesNamesake || plan.FoldKey(first) == plan.FoldKey(g.namesake)
 	if !below {
 		if action.Type == meta.Directory {

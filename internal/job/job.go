@@ -170,6 +170,7 @@ func (j *job) destConfig() (dest.Config, error) {
 		Lock: spec.Locking == Exclusive && !spec.Paths.Pair.Renames, Shared: spec.Locking == Shared,
 		RootMode: spec.Policy.Keep.MkdirMode(top.Mode), RootCountsAsOld: spec.Root.CountsAsOld, RootIsForeign: spec.Root.IsForeign,
 		BackupSuffix: spec.BackupSuffix, KeepRecords: spec.Policy.Existing.NoClobber,
+		Resume: spec.Copying.Resume, WholeFiles: spec.Copying.WholeFiles, Clone: spec.Copying.Clone,
 		BatchFiles: j.budget.batchFiles, Protected: []dest.PathSet{j.site.Sources, j.site.Reserved},
 	}
 	if spec.Root.IsForeign || spec.Root.CountsAsOld { // as by mkdir -p

@@ -67,6 +67,9 @@ type Copying struct {
 	Jobs           int
 	Direct         bool
 	BytesPerSecond int64
+	Resume         bool // keep what has been written of a large file, for the next run
+	Clone          bool // start a file as a reflink of its old copy, and write what differs
+	WholeFiles     bool // take nothing from an old copy
 	MakeHoles      bool // of blocks of zeros too
 	AcceptChanges  bool // copy a file that is being written at the length first seen
 }

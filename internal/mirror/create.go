@@ -25,11 +25,12 @@ func (w *worker) create(t *task) {
 	}
 	want := r.policy.FactsToCreate(src.Stat.Type())
 	if src.Stat.IsFile() {
-		n.id = src.Stat.ID
-		w.writer.Prepare(&t.file, n.at.dir.copy, w.destName(n.at), w.wanted(t).Mode, src.Stat.Size)
-		req := w.ask(t, n.at, want, (*worker).fetched)
-		req.Target = &t.file
-		w.reader.Fetch(req)
+		if n.id = src.Stat.ID; !w.holdBack(t) && !w.tryMove(t) {
+			w.writer.Prepare(&t.file, w.entry(n, 0), w.wanted(t), src.Stat.Size, w.earlier(t))
+			req := w.ask(t, n.at, want, (*worker).fetched)
+			req.Target, t.extra = &t.file, nil
+			w.reader.Fetch(req)
+		}
 		return
 	}
 	if want &^= src.Known; want != 0 {
@@ -40,7 +41,19 @@ func (w *worker) create(t *task) {
 	if src.Stat.Type() == meta.Symlink {
 		verb = event.Symlink
 	}
-	w.published(t, verb, w.writer.MakeSpecial(w.slot(n), src, w.wanted(t)))
+	w.published(t, event.Action{Verb: verb}, w.writer.MakeSpecial(w.slot(n), src, w.wanted(t)))
+}
+
+// earlier returns the leader's old copy: in the destination, or else in the first snapshot that has one.
+func (w *worker) earlier(t *task) dest.Earlier {
+	n, found := &t.names[0], dest.Earlier{Distrusted: t.mismatches > 0}
+	for snapshot := 0; snapshot <= len(n.inSnapshots); snapshot++ {
+		if o := w.offerIn(t, n, snapshot); o != nil && o.copy.Inode.Stat.IsFile() && o.copy.Inode.Stat.ID != t.inode().Stat.ID {
+			found.At, found.Stat, found.Patch = w.entry(n, snapshot), &o.copy.Inode.Stat, w.run.policy.Patches(&o.copy)
+			break
+		}
+	}
+	return found
 }
 
 func (w *worker) wanted(t *task) meta.Meta {
@@ -138,23 +151,27 @@ func (w *worker) publish(t *task) {
 	r, n, result := w.run, &t.names[0], &t.request.Result
 	err := t.file.Publish(w.slot(n))
 	t.file.Discard()
+	if t.extra != nil {
+		w.moved(t, err, true)
+		return
+	}
 	if err == nil {
-		r.log.CountCopy(result.Engine, result.Size)
+		r.log.CountCopy(result.Engine, result.Size, result.Reused)
 	}
 	if err == nil && result.Grew {
 		r.log.Count(func(s *event.Summary) { s.Grown++ })
 		r.log.Warn(problem.At(problem.Grew, r.source.Spell(n.at.tree, n.at.path())))
 		w.noteBusy(n.at)
 	}
-	w.published(t, event.Copy, err)
+	w.published(t, event.Action{Verb: event.Copy}, err)
 }
 
 // published takes the outcome of giving the leader its entry.
-func (w *worker) published(t *task, verb event.Verb, err error) {
+func (w *worker) published(t *task, action event.Action, err error) {
 	n := &t.names[0]
 	switch {
 	case err == nil:
-		w.act(t, n, event.Action{Verb: verb})
+		w.act(t, n, action)
 		w.noteNew(t, n, true)
 		w.linkOthers(t, n, meta.ID{}, nil)
 	case !w.collided(t, err):
@@ -178,7 +195,7 @@ func (w *worker) collided(t *task, err error) bool {
 func (w *worker) noteNew(t *task, n *name, right bool) {
 	r, src, e, old := w.run, t.inode(), w.entry(n, 0), n.old
 	n.old = nil
-	if !src.Stat.IsFile() || !right {
+	if w.writer.Settle(e.Dir, e.Name); !src.Stat.IsFile() || !right {
 		return
 	}
 	w.writer.Record(e.Dir, e.Name, src)

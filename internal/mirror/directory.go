@@ -51,7 +51,7 @@ func (w *worker) Enter(listing *source.Listing, above source.Dir) source.Dir {
 		w.planDirectory(listing, d, isForeign)
 	}
 	w.noteCoverage(listing, d, parent == nil)
-	if opened.State() != dest.Existing && r.copiesAllThatIsNew() {
+	if opened.State() != dest.Existing && r.copiesAllThatIsNew() && !r.moves.collecting {
 		listing.Expect = source.ToFetch
 	}
 
@@ -113,6 +113,7 @@ func (w *worker) openSubdirectory(listing *source.Listing, parent *directory) (*
 	case plan.Refuse:
 		return nil, decision.Why
 	case plan.Keep:
+		w.writer.Settle(parent.copy, name)
 		return w.writer.OpenDir(parent.copy, name)
 	}
 	if err := r.pruner.MayChange(parent.prune); err != nil {
@@ -128,7 +129,8 @@ func (w *worker) openSubdirectory(listing *source.Listing, parent *directory) (*
 		}
 		r.log.Count(func(s *event.Summary) { s.Replaced++ })
 	}
-	if r.copiesAllThatIsNew() && r.policy.Keep.Keeps(meta.Mode) && listing.Files >= worthStaging {
+	w.writer.Settle(parent.copy, name)
+	if r.copiesAllThatIsNew() && !r.moves.collecting && r.policy.Keep.Keeps(meta.Mode) && listing.Files >= worthStaging {
 		return w.writer.StageDir(parent.copy, name)
 	}
 	return w.writer.MakeDir(parent.copy, name, r.policy.Keep.MkdirMode(src.Mode))
@@ -200,8 +202,10 @@ func (w *worker) noteCoverage(listing *source.Listing, d *directory, isRoot bool
 // examine looks at what the directory holds already, and with findExtras, notes what is to be deleted.
 func (w *worker) examine(listing *source.Listing, d *directory, findExtras bool) error {
 	r := w.run
-	findExtras = findExtras && listing.Coverage == source.Whole && r.pruner.WantsExtras(w.writer, d.prune)
-	contents, err := w.writer.Examine(d.copy, listing.Entries, findExtras)
+	isWhole, extrasGo := listing.Coverage == source.Whole, findExtras
+	// A rename changes the time of the directory that it is from.
+	findExtras = (extrasGo || r.moves.collecting && !d.copy.HasSourceTime()) && isWhole && r.pruner.WantsExtras(w.writer, d.prune)
+	contents, err := w.writer.Examine(d.copy, listing.Entries, isWhole, findExtras)
 	if err != nil {
 		w.writer.Fail("list", d.copy, "", err)
 		return err
@@ -213,7 +217,7 @@ func (w *worker) examine(listing *source.Listing, d *directory, findExtras bool)
 		r.pruner.NoteExtras(d.prune, contents.Extras)
 	}
 	for name, spelled := range contents.Respelled {
-		w.respell(d, spelled, name, findExtras)
+		w.respell(d, spelled, name, findExtras && extrasGo)
 	}
 	return nil
 }

@@ -34,11 +34,19 @@ func (w *worker) refreshSome(t *task) {
 	w.requests += open
 	for i := range t.looks {
 		t.looks[i] = source.Request{Entry: t.names[t.cursor+i].at.entry(), Refresh: true, Done: done}
+		if t.cursor+i == 0 {
+			t.looks[i].Want, t.wants = t.wants, 0
+		}
 		w.reader.Learn(&t.looks[i])
 	}
 }
 
 func (w *worker) refreshed(t *task) {
+	if first := &t.looks[0]; first.Want != 0 && first.Result.Err != nil { // the trouble may be with those facts alone
+		t.cursor += len(t.looks)
+		w.refreshSome(t)
+		return
+	}
 	for i := range slices.Backward(t.looks) {
 		n, look := &t.names[t.cursor+i], &t.looks[i]
 		if err := look.Result.Err; err != nil {
@@ -114,7 +122,7 @@ func (w *worker) offerAt(t *task, e dest.Entry, byInode *offers) (*offer, error)
 	if len(t.names) > 1 || e.Snapshot > 0 {
 		fresh = &offer{}
 	}
-	*fresh = offer{copy: plan.Copy{InSnapshot: e.Snapshot > 0}}
+	*fresh = offer{copy: plan.Copy{InSnapshot: e.Snapshot > 0, Torn: e.Snapshot == 0 && e.Dir.IsTorn(e.Name)}}
 	st := &fresh.copy.Inode.Stat
 	if found, err := w.writer.Look(e, st); !found {
 		return nil, err
@@ -128,6 +136,7 @@ func (w *worker) offerAt(t *task, e dest.Entry, byInode *offers) (*offer, error)
 	if (*byInode)[st.ID] == nil {
 		(*byInode)[st.ID] = fresh
 	}
+	(*byInode)[st.ID].copy.Torn = (*byInode)[st.ID].copy.Torn || fresh.copy.Torn
 	return (*byInode)[st.ID], nil
 }
 

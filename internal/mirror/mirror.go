@@ -3,12 +3,14 @@
 //
 // Run, below, is the phases. A directory is entered in directory.go. Any other
 // entry becomes a task (task.go) that goes through the steps of judge.go and
-// create.go; hard links wait for each other in links.go.
+// create.go; hard links wait for each other in links.go, and files that may have
+// been renamed wait for the end of the walk in moves.go.
 package mirror
 
 import (
 	"errors"
 	"io/fs"
+	"sync"
 
 	"ringsync/internal/dest"
 	"ringsync/internal/event"
@@ -62,11 +64,14 @@ type run struct {
 	policy *plan.Policy
 	log    *event.Log
 	skip   func(*source.Listing) bool
+	// mayDelete is asked once the source has been listed, and remembers its answer.
+	mayDelete func() bool
 
 	tuning  *Tuning
 	crew    crew
 	groups  linkGroups
 	waiting waitingList
+	moves   moves
 }
 
 // Run syncs once. Entries that fail go to the log, and the rest go on. The error
@@ -74,21 +79,24 @@ type run struct {
 func Run(parts Parts, cfg Config) error {
 	r := &run{cfg: cfg, source: parts.Source, tree: parts.Tree, pruner: parts.Pruner, policy: parts.Policy, log: parts.Log, skip: parts.Skip, tuning: parts.Tuning}
 	r.crew.wanted.Store(int64(cfg.Workers))
+	r.mayDelete = sync.OnceValue(func() bool { return r.pruner.MayDelete() && (parts.MayDelete == nil || parts.MayDelete()) })
 	if r.policy.Delete.When.IsBefore() && !r.tree.IsNew() {
 		// Both trees are listed to the end first, so that an unreadable part of the source can still stop it.
 		if err := r.pass((*worker).findExtras); err != nil {
 			return err
 		}
-		r.deleteExtras(parts.MayDelete)
+		r.deleteExtras()
 	}
 
+	r.moves.collecting = r.policy.Moves != plan.NoMoves && !r.policy.Delete.When.IsBefore() && !cfg.RootIsForeign && !r.tree.IsEmpty()
 	if err := r.pass((*worker).syncTree); err != nil {
 		return err
 	}
-	if r.pruner.HasExtras() {
+	if r.pruner.HasExtras() && r.policy.Delete.When.IsAfter() {
 		r.pruner.FlushFirst()
-		r.deleteExtras(parts.MayDelete)
+		r.deleteExtras()
 	}
+	r.releaseExtras(false) // those that were noted only for finding moves
 
 	writer := r.tree.NewWriter()
 	defer writer.Close()
@@ -108,6 +116,7 @@ func (r *run) pass(walk func(*worker) bool) error {
 		defer w.close()
 		return walk(w)
 	})
+	r.syncHeldBack(entries)
 	if !r.waiting.isEmpty() {
 		r.crew.inParallel(func() {
 			w := r.newWorker(entries)
@@ -118,21 +127,28 @@ func (r *run) pass(walk func(*worker) bool) error {
 	return nil
 }
 
-func (r *run) deleteExtras(mayDelete func() bool) {
+func (r *run) deleteExtras() {
 	if !r.pruner.HasExtras() {
 		return
 	}
-	really := r.pruner.MayDelete() && (mayDelete == nil || mayDelete())
+	really := r.mayDelete()
 	if r.cfg.Since != nil { // an extra may be the only copy of a hard link that was passed over
 		r.log.Count(func(s *event.Summary) { really = really && !s.MissedNames })
 	}
 	if path, found := r.tree.Unpublished(); found {
 		r.pruner.NoteUnknown(r.source.Spell(0, path))
 	}
+	r.releaseExtras(really)
+}
+
+func (r *run) releaseExtras(deleting bool) {
+	if !r.pruner.HasExtras() {
+		return
+	}
 	r.crew.inParallel(func() {
 		writer := r.tree.NewWriter()
 		defer writer.Close()
-		r.pruner.DeleteExtras(writer, really)
+		r.pruner.DeleteExtras(writer, deleting)
 	})
 }
 

@@ -58,11 +58,14 @@ type task struct {
 	next, start, interrupted func(*worker, *task)
 	cursor                   int // how far the step has come
 
-	unordered  bool // the leader has yet to be chosen
-	inOrder    bool // it has waited its turn for a shared copy
-	changes    int  // times the source changed under the copy
-	mismatches int  // times the copy read back wrong
-	collisions int  // times a name was taken meanwhile
+	unordered  bool      // the leader has yet to be chosen
+	inOrder    bool      // it has waited its turn for a shared copy
+	moveTried  bool      // it has been looked for among the extras
+	extra      *extra    // whose content it has been given
+	wants      plan.Fact // to be learned with the next fresh look
+	changes    int       // times the source changed under the copy
+	mismatches int       // times the copy read back wrong
+	collisions int       // times a name was taken meanwhile
 
 	// Room for the usual case, so that a task from the worker's spares allocates nothing.
 	oneName  [1]name
@@ -189,6 +192,9 @@ func (w *worker) failSource(t *task, n *name, err error) {
 	}
 	if errors.Is(err, fs.ErrNotExist) && n.old == nil && t.looks == nil { // its old copy may be any extra, of any size
 		w.run.pruner.NoteUnknown(w.run.source.Spell(n.at.tree, n.at.path()))
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		w.writer.DropPartial(n.at.dir.copy, w.destName(n.at))
 	}
 	w.run.pruner.NoteUncopied(&t.inode().Stat)
 	w.run.sourceFailed("read", n.at.tree, n.at.path(), err)

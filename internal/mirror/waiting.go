@@ -16,14 +16,18 @@ type waitingList struct {
 	byCopy map[meta.ID][][]place
 }
 
-// wait sets the task's names aside, with their holds.
-func (w *worker) wait(t *task, wanted meta.ID) {
+// setAside ends the task, and returns its names with their holds.
+func (w *worker) setAside(t *task) []place {
 	places := make([]place, len(t.names))
 	for i := range t.names {
 		places[i], t.names[i].ended = t.names[i].at, true
 	}
 	w.end(t)
+	return places
+}
 
+func (w *worker) wait(t *task, wanted meta.ID) {
+	places := w.setAside(t)
 	l := &w.run.waiting
 	l.mu.Lock()
 	defer l.mu.Unlock()

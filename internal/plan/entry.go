@@ -43,6 +43,8 @@ func Admit(p *Policy, f *Facts) Decision {
 	}
 	src, old := &f.Source.Stat, &f.Copy.Inode.Stat
 	switch {
+	case f.Copy.Torn && old.ID != src.ID:
+		return Decision{Op: Create}
 	case p.Skip.Existing:
 		return Decision{Op: Skip}
 	case old.ID == src.ID: // a new link to it, or its replacement, would change the source
@@ -99,6 +101,9 @@ func sourceIsDamaged(f *Facts, content contentVerdict) bool {
 func Reuse(p *Policy, f *Facts) Decision {
 	c := f.Copy
 	if c.Inode.Stat.ID == f.Source.Stat.ID { // a link to the source's own inode would be no copy
+		return Decision{Op: Create}
+	}
+	if c.Torn {
 		return Decision{Op: Create}
 	}
 	content, need := compareWithRecord(p, f)
@@ -201,6 +206,14 @@ func (l *Linking) Origin(src *meta.Stat, occupied bool, snapshots, try int) (tre
 		return try, try <= snapshots
 	}
 	return 0, try == 0
+}
+
+// Patches reports whether a file's new content is written into its old copy. A torn
+// one is finished where it is, since there may be no room for another. An inode
+// that has other names is never written to.
+func (p *Policy) Patches(old *Copy) bool {
+	st := &old.Inode.Stat
+	return (p.Existing.InPlace || old.Torn) && st.IsFile() && st.Links == 1 && !old.InSnapshot
 }
 
 // FactsToCreate returns what must be known of a source to make its copy anew.

@@ -45,6 +45,8 @@ type Copy struct {
 	InSnapshot bool
 	// Unreadable says that a fact could not be learned. Such a copy is never used.
 	Unreadable bool
+	// Torn says that an update in place was interrupted. Its content and its time mean nothing.
+	Torn bool
 	// OwnNames is how many of its links are names of this source.
 	OwnNames uint32
 	// Rivals says that another of the source's names has a different inode.

@@ -65,7 +65,8 @@ func (t Top) SuggestsMissingName() bool {
 
 // Forecast is what a run would do below one top.
 type Forecast struct {
-	Deleted int64
+	// Deleted counts the files that would be moved away too, and Moved only those.
+	Deleted, Moved int64
 	// DeletesData says that not all of those are junk.
 	DeletesData     bool
 	DeletesNamesake bool
@@ -85,6 +86,7 @@ func Guard(top Top, f Forecast) Verdict {
 		return Verdict{problem.WouldEmpty, true}
 	case top.HoldsNamesake && f.DeletesNamesake:
 		return Verdict{problem.WouldOrphan, true}
+	case f.Moved > 0 && !f.DeletesData: // all that goes is the source's own, under other names
 	case top.IsUnrelated() && f.Deleted > unrelatedAllowed:
 		return Verdict{problem.Unrelated, true}
 	case top.Shared < SomeNames && f.DeletesData:

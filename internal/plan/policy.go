@@ -15,6 +15,7 @@ type Policy struct {
 	Keep     Keeping
 	Links    Linking
 	Delete   Deletion
+	Moves    Moves
 
 	// NeedSums asks for the hash of every source file, for a manifest.
 	NeedSums bool
@@ -49,6 +50,8 @@ type Comparison struct {
 type Existing struct {
 	KeepNewer bool // files that are newer than their source
 	NoClobber bool // any; one with other content is a failure
+	// InPlace writes to the old copy of a file, instead of replacing it.
+	InPlace bool
 	// AnyTypeReplaces lets an entry of another type take a name, even from an
 	// entry that is newer or that the rules spare.
 	AnyTypeReplaces bool

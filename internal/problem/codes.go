@@ -71,6 +71,7 @@ const (
 	RecordDiffers      // Path differs from its line in the manifest, though it is older
 	RecordsDropped     // Count lines of the manifest at Path, the first for Other, are of files that are still there
 	RecordsWithoutFile // likewise, of files that are gone
+	Torn               // Path
 	LeftoverStays      // Path, Err
 	MountNotDeleted    // Path
 	DeletionSkipped    // because some of the source could not be read
@@ -109,6 +110,7 @@ const (
 	Locked               // Path
 	Unusable             // Role, Path, Err
 	BackupsHoldTree      // Path, Other
+	BackupsNeedReflinks  // Path
 	ManifestNotAFile     // Path
 	ManifestWouldClobber // Path
 	OutputInSource       // Role, Path

@@ -40,6 +40,7 @@ type Pruner struct {
 
 	mu     sync.Mutex
 	extras []extras
+	moved  moved
 }
 
 // New returns a pruner for one run.

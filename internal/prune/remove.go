@@ -79,6 +79,9 @@ func (p *Pruner) removeEntry(w *dest.Writer, d *Dir, name string, st *meta.Stat,
 	if early {
 		w.RememberLinks(st)
 	}
+	if p.moved.takeName(st.ID) {
+		return p.finishMove(w, d.Dest, name, func() error { return w.RemoveMoved(d.Dest, name, st) })
+	}
 	return p.delete(w, d.Dest, name, st.Type(), func() error { return w.Remove(d.Dest, name, st) }) && !w.StaysAsBackup(name)
 }
 
@@ -90,6 +93,9 @@ func (p *Pruner) removeTree(w *dest.Writer, parent *Dir, name string, early bool
 	}
 	defer w.Release(opened)
 	if p.empty(w, p.Enter(parent, opened), early) {
+		if p.moved.isEmptied(opened) {
+			return p.finishMove(w, opened, "", func() error { return w.RemoveDir(opened) })
+		}
 		return p.delete(w, opened, "", meta.Directory, func() error { return w.RemoveDir(opened) })
 	}
 	if p.policy.Explain && !p.log.Stopped() {
@@ -103,7 +109,7 @@ func (p *Pruner) empty(w *dest.Writer, d *Dir, early bool) bool {
 	if p.protection.Rules != nil {
 		p.rulesIn(w, d)
 	}
-	contents, err := w.Examine(d.Dest, nil, true)
+	contents, err := w.Examine(d.Dest, nil, true, true)
 	d.Dest.EndUse()
 	if err != nil {
 		w.Fail("list", d.Dest, "", err)

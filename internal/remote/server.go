@@ -36,7 +36,8 @@ type server struct {
 	list *walk.List // for the next task
 	held int        // its bytes
 
-	dest *os.File // with its lock, from one task to the next
+	dest        *os.File // with its lock, from one task to the next
+	releaseDest func()
 }
 
 // serverTask is a task, from its arrival to its result.
@@ -59,7 +60,8 @@ func Serve(ctx context.Context, link *wire.Link, limits Limits) error {
 	defer cancel()
 	s.ctx = ctx
 	defer s.session.closeAfterGrace(ctx)()
-	defer s.releaseDest()
+	s.releaseDest = func() {}
+	defer func() { s.releaseDest() }()
 	go s.session.listen(s.take)
 
 	for {
@@ -83,12 +85,6 @@ func Serve(ctx context.Context, link *wire.Link, limits Limits) error {
 }
 
 func ignore(protocol.Message, int) error { return nil }
-
-func (s *server) releaseDest() {
-	if s.dest != nil {
-		_ = s.dest.Close()
-	}
-}
 
 // take readies a task's handler at once, since the sender's messages follow without a pause.
 func (s *server) take(m protocol.Message, cost int) error {

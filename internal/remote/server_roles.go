@@ -79,8 +79,8 @@ func (s *server) receive(t *serverTask) *protocol.Result {
 	}
 	if s.dest != nil && task.Spec.Locking == job.Exclusive {
 		task.Spec.Locking = job.AlreadyHeld
-	} else if s.dest == nil && task.Stay {
-		env.KeepRoot = func(root *os.File) { s.dest = root }
+	} else if s.dest == nil {
+		env.KeepRoot = s.keepDest
 	}
 	if s.dest != nil { // the lock is on that one
 		task.SameDest = operand.Identify(fsx.FD(int(s.dest.Fd())))
@@ -92,7 +92,9 @@ func (s *server) receive(t *serverTask) *protocol.Result {
 	if errors.Is(result.Err, context.Canceled) {
 		result.Began, result.Err = true, errSignalled
 	}
-	if s.dest != nil {
+	if !task.Stay { // before the result, after which the next run may start
+		s.releaseDest()
+	} else if s.dest != nil {
 		result.Dest = operand.Identify(fsx.FD(int(s.dest.Fd())))
 	}
 	busy := &result.Synced.Busy
@@ -100,6 +102,25 @@ func (s *server) receive(t *serverTask) *protocol.Result {
 		*busy = nil
 	}
 	return &result
+}
+
+var errGaveWay = errors.New("the client fell silent, and another run wanted the destination")
+
+// keepDest holds the lock until releaseDest, or until the link seems dead and another run waits for it.
+func (s *server) keepDest(root *os.File) {
+	ctx, cancel := context.WithCancel(s.ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		if job.AwaitRival(ctx, root, s.conn.Link.Silence) {
+			s.fail(errGaveWay)
+		}
+	})
+	s.dest, s.releaseDest = root, func() {
+		cancel()
+		watching.Wait()
+		_ = root.Close()
+		s.dest, s.releaseDest = nil, func() {}
+	}
 }
 
 func (s *server) ask(t *serverTask, doubt *problem.Problem) bool {

@@ -27,6 +27,8 @@ type fetch struct {
 	ranges   []engine.Range
 	stream   *digest.Stream // hashes the bytes as they pass; nil if they do not all pass
 	result   engine.Result
+	patching bool  // writes go through the reader's patcher
+	patched  int64 // bytes of ranges that the engine was not given
 
 	// These are kept from one use to the next, so that a small file allocates nothing.
 	whole [1]engine.Range
@@ -61,10 +63,16 @@ func (r *reader) Fetch(req *Request) {
 		r.fillStream(f)
 		return
 	}
+	if req.Target == nil {
+		r.complete(f)
+		return
+	}
 	job, err := r.prepare(f)
 	switch req.Result.TargetErr = err; {
 	case err != nil, f.dst < 0:
 		r.complete(f)
+	case f.result.Err != nil, req.Target.Holds() > 0 && len(job.Ranges) == 0 && !req.learned.unsized:
+		job.Done(f.result) // patching has left nothing for the engine
 	case req.learned.unsized:
 		job.Done(r.copyToEnd(f))
 	default:
@@ -113,13 +121,22 @@ func (r *reader) prepare(f *fetch) (job engine.Job, err error) {
 	if job.Dst, job.DstDevice, err = req.Target.Create(); err != nil {
 		return job, err
 	}
-	if f.dst = job.Dst; f.dst < 0 || req.learned.unsized {
+	if f.dst = job.Dst; f.dst < 0 {
 		return job, nil
+	}
+	if req.learned.unsized {
+		return job, req.Target.SetSize(0)
 	}
 	if err := r.openEngine(); err != nil {
 		return job, err
 	}
 	r.awaitWriters(f.src, st, false)
+	if st.Size >= largeFile && r.local.opts.Transfer.Clone && req.Target.MayClone() && !f.canShareBlocks() {
+		req.Target.Clone()
+	}
+	if req.Target.Holds() > 0 {
+		return job, r.patchStart(f, &job)
+	}
 
 	if r.local.opts.Transfer.Direct && st.Size > 0 {
 		job.Align = f.bypassCache()
@@ -181,7 +198,6 @@ func (r *reader) copyRange(f *fetch, from, to int64) (reached int64, err error) 
 		}
 		var n int
 		n, err = fsx.File(f.src).ReadAt(buf[:min(int64(len(buf)), to-reached)], reached)
-		r.pace(n)
 		if err := r.write(f, buf[:n], reached); err != nil {
 			return reached, err
 		}
@@ -194,7 +210,10 @@ func (r *reader) copyRange(f *fetch, from, to int64) (reached int64, err error) 
 }
 
 func (r *reader) write(f *fetch, data []byte, offset int64) (err error) {
-	switch {
+	if f.patching {
+		return r.writePatch(data, offset)
+	}
+	switch r.pace(len(data)); {
 	case len(data) == 0:
 	case f.req.Stream != nil:
 		_, _ = r.streamed.Write(data)

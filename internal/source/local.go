@@ -39,8 +39,10 @@ type Transfer struct {
 	// OpenEngine starts one reader's engine, which must tell pace of each chunk.
 	OpenEngine func(pace func(bytes int)) (engine.Engine, error)
 	// Pace, if set, is told of each piece before it is copied, and may sleep.
-	Pace      func(bytes int)
-	Direct    bool
+	Pace   func(bytes int)
+	Direct bool
+	// Clone lets a file start as a reflink of its old copy, unless it can be one of its source.
+	Clone     bool
 	MakeHoles bool // of blocks of zeros too
 	// AcceptChanges copies a file that is being written at the length first seen.
 	AcceptChanges bool

@@ -10,6 +10,7 @@ import (
 	"ringsync/engine"
 	"ringsync/internal/digest"
 	"ringsync/internal/fsx"
+	"ringsync/internal/patch"
 	"ringsync/internal/plan"
 	"ringsync/internal/problem"
 	"ringsync/walk"
@@ -36,6 +37,7 @@ type reader struct {
 	kinds    fsx.Kinds
 	hasher   digest.Reader
 	scratch  []byte
+	patcher  patch.Writer
 	streamed *digest.Stream // what the Stream at hand has been given
 }
 

@@ -14,6 +14,7 @@ import (
 	"iter"
 
 	"ringsync/internal/meta"
+	"ringsync/internal/patch"
 	"ringsync/internal/plan"
 )
 
@@ -156,11 +157,13 @@ type Request struct {
 	Inode   plan.Inode
 	Want    plan.Fact
 	Refresh bool
-	// Target receives a Fetch. A Local source can fill a Stream instead.
+	// Target receives a Fetch. A Local source can fill a Stream instead, and with neither, only opens the file.
 	Target Target
 	Stream Stream
 	// DistrustHoles makes Fetch read what the source's filesystem calls holes too.
 	DistrustHoles bool
+	// NoBasis has every byte sent. A reader sets it if a file that it built from a basis came out wrong.
+	NoBasis bool
 	// Done is called exactly once. It must not block or call the reader.
 	Done func()
 
@@ -178,8 +181,9 @@ type Result struct {
 	// The rest describe a Fetch.
 	Engine      string
 	Size        int64
-	Grew        bool // the file grew while it was read
-	DirectFails bool // O_DIRECT was asked for, and one side refused
+	Reused      int64 // bytes that were there already, or were taken from a basis
+	Grew        bool  // the file grew while it was read
+	DirectFails bool  // O_DIRECT was asked for, and one side refused
 	// Streamed is the hash of all that a Stream was given.
 	Streamed plan.Hash
 }
@@ -194,6 +198,17 @@ type Target interface {
 	WantsBytes() bool
 	// Create makes the file. If no bytes are wanted, the descriptor is negative.
 	Create() (fd int, device uint64, err error)
+	// Holds returns the length of the file as it was made. It is not 0 for a partial
+	// file, a reflink, or one that is updated in place. Those bytes may be anything.
+	Holds() int64
+	// MayClone reports whether Clone could work.
+	MayClone() bool
+	// Clone tries to fill an empty file with a reflink of an earlier copy.
+	Clone()
+	// HasBasis is false if OpenBasis would find nothing. Both may come before Create.
+	HasBasis() bool
+	// OpenBasis opens earlier content that the file can be built from. The caller closes it.
+	OpenBasis() patch.Basis
 	// BypassCache turns O_DIRECT on, and returns the alignment, or 0 if that is refused.
 	BypassCache() int
 	// Reserve makes room for needed bytes in a file of the given size.
@@ -211,13 +226,10 @@ type Stream interface {
 	io.WriterAt
 }
 
-// Prepare readies a new target for a file of which data bytes are not holes.
-func Prepare(target Target, size, data int64) (err error) {
-	if data < size { // a hole at the end has no write to make it
-		err = target.SetSize(size)
+// Reserve makes room in a target, if that is worth a call, for a file of which data bytes are not holes.
+func Reserve(target Target, size, data int64) error {
+	if data < largeFile {
+		return nil
 	}
-	if err == nil && data >= largeFile {
-		err = target.Reserve(data, size)
-	}
-	return err
+	return target.Reserve(data, size)
 }

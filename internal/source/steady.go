@@ -65,7 +65,7 @@ func (r *reader) lookAgain(fd int, before *meta.Stat) (now meta.Stat, err error)
 func (r *reader) check(f *fetch) (sourceErr, targetErr error) {
 	req, err := f.req, f.result.Err
 	switch {
-	case err == nil && f.result.Bytes < totalLength(f.ranges): // an engine may be anyone's
+	case err == nil && f.patched+f.result.Bytes < totalLength(f.ranges): // an engine may be anyone's
 		return nil, io.ErrShortWrite
 	case f.direct && errors.Is(err, unix.EINVAL):
 		req.learned.buffered = true

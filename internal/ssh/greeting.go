@@ -97,8 +97,8 @@ func (s start) serverTimeout() time.Duration {
 
 // options returns those of one end, which waits for timeout.
 func (s start) options(timeout time.Duration) wire.Options {
-	const beatsPerTimeout = 4
-	return wire.Options{Timeout: timeout, Heartbeat: s.serverTimeout() / beatsPerTimeout, BytesPerSecond: s.bytesPerSecond}
+	const beatsPerTimeout, longestPause = 4, time.Second // a server gives way to another run after a few of those
+	return wire.Options{Timeout: timeout, Heartbeat: min(s.serverTimeout()/beatsPerTimeout, longestPause), BytesPerSecond: s.bytesPerSecond}
 }
 
 func newSecret() (string, error) {

@@ -16,14 +16,14 @@ import (
 // A channel reads no further until its frame has had its turn. So each holds one
 // frame at most, and the next in order is always at the front of some channel.
 type inbox struct {
-	ctx        context.Context
-	timeout    time.Duration
-	counts     *traffic
-	spare      spareFrames
-	channels   atomic.Int32 // that have not ended
-	arrivals   chan arrival
-	opened     time.Time
-	firstAfter atomic.Int64
+	ctx                   context.Context
+	timeout               time.Duration
+	counts                *traffic
+	spare                 spareFrames
+	channels              atomic.Int32 // that have not ended
+	arrivals              chan arrival
+	opened                time.Time
+	firstAfter, lastAfter atomic.Int64 // how long after that the first frame came, and the last byte
 
 	// The rest belongs to the goroutine that receives.
 	early    map[uint32]arrival
@@ -48,7 +48,7 @@ func newInbox(ctx context.Context, timeout time.Duration, counts *traffic) *inbo
 }
 
 func (in *inbox) readFrom(channel io.Reader) {
-	taken, counted := make(chan struct{}, 1), countingReader{channel, &in.counts.received}
+	taken, counted := make(chan struct{}, 1), countingReader{channel, in}
 	for {
 		f := in.spare.get()
 		err := readFrame(counted, f)
@@ -91,13 +91,14 @@ func readFrame(r io.Reader, f *frame) error {
 }
 
 type countingReader struct {
-	from  io.Reader
-	count *atomic.Int64
+	from io.Reader
+	in   *inbox
 }
 
 func (r countingReader) Read(buf []byte) (int, error) {
 	n, err := r.from.Read(buf)
-	r.count.Add(int64(n))
+	r.in.counts.received.Add(int64(n))
+	r.in.lastAfter.Store(int64(time.Since(r.in.opened)))
 	return n, err
 }
 

@@ -119,6 +119,11 @@ func (l *Link) Bytes() (sent, received int64) {
 	return l.in.counts.sent.Load(), l.in.counts.received.Load()
 }
 
+// Silence is how long no byte has arrived.
+func (l *Link) Silence() time.Duration {
+	return time.Since(l.in.opened) - time.Duration(l.in.lastAfter.Load())
+}
+
 // RoundTrip is how long the first frame took to arrive, or 0 if none has.
 func (l *Link) RoundTrip() time.Duration { return time.Duration(l.in.firstAfter.Load()) }
 

@@ -99,6 +99,6 @@ func flagFor(role problem.Role) string {
 func Verb(v event.Verb) string {
 	return [...]string{
 		event.Copy: "copy", event.Mkdir: "mkdir", event.Symlink: "symlink", event.Mknod: "mknod", event.Link: "link", event.Repair: "repair",
-		event.Backup: "backup", event.Delete: "delete", event.SkipMount: "skip-mount", event.SkipType: "skip-type", event.NotEmpty: "not-empty",
+		event.Backup: "backup", event.Delete: "delete", event.Move: "move", event.SkipMount: "skip-mount", event.SkipType: "skip-type", event.NotEmpty: "not-empty",
 	}[v]
 }

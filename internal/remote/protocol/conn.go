@@ -34,12 +34,15 @@ const (
 	kindContent     = 24
 	kindReply       = 25
 	kindAnswer      = 26
+	kindReuse       = 27
+	kindAskSums     = 28
 
 	kindWalk     = 32 // the receiver
 	kindRequests = 33
 	kindAbort    = 34
 	kindCredit   = 35
 	kindQuery    = 36
+	kindSums     = 37
 
 	kindAction   = 48 // the server
 	kindFinding  = 49
@@ -85,6 +88,12 @@ func newMessage(kind byte) Message {
 		return &Reply{}
 	case kindAnswer:
 		return &Answer{}
+	case kindReuse:
+		return &Reuse{}
+	case kindAskSums:
+		return &AskSums{}
+	case kindSums:
+		return &Sums{}
 	case kindWalk:
 		return &Walk{}
 	case kindRequests:

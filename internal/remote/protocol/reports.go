@@ -33,7 +33,7 @@ func (*Action) kind() byte { return kindAction }
 func (m *Action) code(c *wire.Codec) {
 	a := &m.Action
 	codeChoice(c, &a.Verb, event.Copy, event.Mkdir, event.Symlink, event.Mknod, event.Link, event.Repair,
-		event.Backup, event.Delete, event.SkipMount, event.SkipType, event.NotEmpty)
+		event.Backup, event.Delete, event.SkipMount, event.SkipType, event.NotEmpty, event.Move)
 	c.String(&a.Path)
 	wire.Number(c, &a.Type)
 	wire.Number(c, &a.Size)
@@ -140,7 +140,7 @@ func (m *Result) code(c *wire.Codec) {
 	codeError(c, &m.Err)
 	for _, count := range []*int64{
 		&s.Files, &s.Bytes, &s.Unchanged, &s.Replaced, &s.Deleted, &s.Spared, &s.Linked, &s.Verified, &s.Vanished, &s.Grown, &s.Failed,
-		&v.Files, &v.Bytes, &v.Differing, &v.Missing, &v.Extra, &v.Failed,
+		&v.Files, &v.Bytes, &v.Differing, &v.Missing, &v.Extra, &v.Failed, &s.Moved, &s.Reused,
 	} {
 		wire.Number(c, count)
 	}

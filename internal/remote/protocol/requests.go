@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"ringsync/internal/delta"
 	"ringsync/internal/meta"
 	"ringsync/internal/plan"
 	"ringsync/internal/wire"
@@ -23,6 +24,8 @@ type Request struct {
 	Open, Content bool
 	// ReadHoles asks for what the source's filesystem calls holes too.
 	ReadHoles bool
+	// Basis, if set, is what the receiver can take parts of the content from.
+	Basis *delta.Basis
 }
 
 // Facts returns those that are wanted.
@@ -46,7 +49,13 @@ func (m *Requests) code(c *wire.Codec) {
 	codePath(c, &m.Dir)
 	wire.List(c, &m.Items, func(r *Request) {
 		codeName(c, &r.Name)
-		c.Flags(&r.Xattrs, &r.LinkTarget, &r.Sum, &r.Open, &r.Content, &r.ReadHoles)
+		hasBasis := r.Basis != nil
+		if c.Flags(&r.Xattrs, &r.LinkTarget, &r.Sum, &r.Open, &r.Content, &r.ReadHoles, &hasBasis); hasBasis {
+			if c.IsReading() {
+				r.Basis = &delta.Basis{}
+			}
+			codeBasis(c, r.Basis)
+		}
 	})
 }
 
@@ -103,6 +112,8 @@ type Reply struct {
 	Size   int64
 	Grew   bool
 	Digest Digest // zero if there was no content
+	// Proof is set if the request had a basis.
+	Proof *Proof
 }
 
 func (*Reply) kind() byte { return kindReply }
@@ -114,8 +125,14 @@ func (m *Reply) code(c *wire.Codec) {
 	}
 	codeInode(c, &m.Inode, &meta.Stat{})
 	wire.Offset(c, &m.Size, m.Inode.Stat.Size)
-	c.Flags(&m.Grew)
-	c.Fixed(m.Digest[:])
+	hasProof := m.Proof != nil
+	c.Flags(&m.Grew, &hasProof)
+	if c.Fixed(m.Digest[:]); hasProof {
+		if c.IsReading() {
+			m.Proof = &Proof{}
+		}
+		c.Fixed(m.Proof[:])
+	}
 	c.Require(m.Size >= 0 && !m.Inode.Stat.IsDir(), "a reply is not about a file")
 }
 

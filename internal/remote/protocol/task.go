@@ -117,6 +117,8 @@ func (t *Task) settings() []setting {
 		{"max-delete", policy.Delete.Limited, func(c *wire.Codec) { policy.Delete.Limited = true; wire.Number(c, &policy.Delete.Max) }},
 		spelled("backup-dir", &paths.BackupDir), spelled("manifest", &paths.Manifest),
 		is("fsync", &spec.Flush, true), is("verify", &policy.Compare.ReadBack, true),
+		is("resume", &spec.Copying.Resume, true), is("whole-file", &spec.Copying.WholeFiles, true), is("clone", &spec.Copying.Clone, true),
+		is("inplace", &policy.Existing.InPlace, true), is("detect-renames", &policy.Moves, plan.ConfirmedMoves),
 
 		is("stay", &t.Stay, true), is("only-refusals", &spec.Guards, job.OnlyRefusals),
 		{"same-dest", t.SameDest != operand.Identity{}, func(c *wire.Codec) { codeIdentity(c, &t.SameDest) }},

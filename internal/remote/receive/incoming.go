@@ -1,11 +1,12 @@
 package receive
 
 import (
-	"cmp"
+	"bytes"
 	"context"
+	"hash"
 
 	"ringsync/internal/digest"
-	"ringsync/internal/fsx"
+	"ringsync/internal/patch"
 	"ringsync/internal/plan"
 	"ringsync/internal/problem"
 	"ringsync/internal/remote/protocol"
@@ -14,65 +15,99 @@ import (
 
 // incoming is a file whose content is arriving.
 type incoming struct {
-	fd      int
-	written *digest.Stream // nil until the target is made
+	writer patch.Writer
+	digest *digest.Stream
+	// With a basis, a proof stands in for the digest.
+	basis  patch.Basis
+	prover hash.Hash
 }
 
 // receive acts on one arrival, and reports whether it ends the request.
 func (r *reader) receive(a arrival) (ended bool) {
-	req, file := a.request.req, &a.request.file
-	result := &req.Result
+	asked, result := a.request, &a.request.req.Result
 	if reply, isReply := a.message.(*protocol.Reply); isReply || a.message == nil {
-		r.finish(a.request, reply)
+		r.finish(asked, reply)
 		return true
 	}
 	if result.TargetErr != nil {
 		return false
 	}
-	switch m := a.message.(type) {
-	case *protocol.Begin:
-		result.TargetErr = cmp.Or(r.ctx.Err(), r.begin(file, req.Target, m))
-	case *protocol.Content:
-		_, _ = file.written.Write(m.Data)
-		if _, result.TargetErr = fsx.File(file.fd).WriteAt(m.Data, m.Offset); r.onMove != nil {
-			r.onMove(len(m.Data))
-		}
+	err := r.ctx.Err()
+	if err == nil {
+		err = r.apply(asked, a.message)
 	}
-	if result.TargetErr = cmp.Or(result.TargetErr, r.ctx.Err()); result.TargetErr != nil {
-		r.pass.source.conn.Send(&protocol.Abort{Request: a.request.number})
+	if result.TargetErr = err; err != nil {
+		r.pass.source.conn.Send(&protocol.Abort{Request: asked.number})
 	}
 	return false
 }
 
-func (r *reader) begin(file *incoming, target source.Target, m *protocol.Begin) (err error) {
-	if file.written != nil {
-		err = target.SetSize(0)
-	} else if file.fd, _, err = target.Create(); err == nil {
-		file.written = r.newHash()
+func (r *reader) apply(asked *request, m protocol.Message) error {
+	switch m := m.(type) {
+	case *protocol.Begin:
+		return r.begin(asked, m)
+	case *protocol.Content:
+		return r.write(asked.file, m.Data, m.Offset)
+	case *protocol.Reuse:
+		return r.reuse(asked, m)
+	case *protocol.AskSums:
+		r.sendSums(asked, m)
 	}
+	return nil
+}
+
+func (r *reader) begin(asked *request, m *protocol.Begin) error {
+	target := asked.req.Target
+	if asked.file != nil {
+		asked.file.writer.Restart()
+	} else if err := r.create(asked); err != nil {
+		return err
+	}
+	asked.file.digest.Reset()
+	if asked.req.Result.Reused = 0; asked.item.Basis != nil {
+		asked.file.prover = protocol.NewProver()
+	}
+	return source.Reserve(target, m.Size, m.Data)
+}
+
+func (r *reader) create(asked *request) error {
+	target := asked.req.Target
+	if last := len(r.spare) - 1; last >= 0 {
+		asked.file, r.spare = r.spare[last], r.spare[:last]
+	} else {
+		asked.file = &incoming{digest: digest.NewStream()}
+	}
+	if asked.item.Basis != nil { // first, since a clone would pass for a partial file
+		asked.file.basis = target.OpenBasis()
+	}
+	fd, _, err := target.Create()
 	if err != nil {
 		return err
 	}
-	file.written.Reset()
-	return source.Prepare(target, m.Size, m.Data)
+	if target.MayClone() {
+		target.Clone()
+	}
+	asked.file.writer.Start(fd, target.Holds())
+	return nil
 }
 
-func (r *reader) newHash() *digest.Stream {
-	last := len(r.spare) - 1
-	if last < 0 {
-		return digest.NewStream()
+func (r *reader) write(file *incoming, data []byte, offset int64) error {
+	if file.prover != nil {
+		_, _ = file.prover.Write(data)
+	} else {
+		_, _ = file.digest.Write(data)
 	}
-	defer func() { r.spare = r.spare[:last] }()
-	return r.spare[last]
+	if r.onMove != nil {
+		r.onMove(len(data))
+	}
+	_, err := file.writer.WriteAt(data, offset)
+	return err
 }
 
 // finish takes the reply, which is nil if none will come.
 func (r *reader) finish(asked *request, reply *protocol.Reply) {
 	req, result := asked.req, &asked.req.Result
-	var written plan.Hash
-	if hash := asked.file.written; hash != nil {
-		written, r.spare = hash.Sum(), append(r.spare, hash)
-	}
+	defer r.free(asked)
 	switch {
 	case reply == nil:
 		result.Err = context.Canceled
@@ -81,13 +116,34 @@ func (r *reader) finish(asked *request, reply *protocol.Reply) {
 		result.Err = reply.Err
 	case !asked.item.Open:
 		result.Err = learned(req, &reply.Inode)
-	case asked.item.Content && reply.Digest != protocol.Digest(written[:]):
-		result.Err = problem.Garbled
-	default:
+	case !asked.item.Content:
+		req.Inode, result.Size = reply.Inode, reply.Size
+		_, _, result.TargetErr = req.Target.Create()
+	case asked.file.matches(reply):
 		req.Inode, result.Size, result.Grew = reply.Inode, reply.Size, reply.Grew
-		if !asked.item.Content {
-			_, _, result.TargetErr = req.Target.Create()
-		}
+		result.TargetErr = asked.file.writer.Finish(reply.Size)
+	case asked.item.Basis != nil: // which may have changed, or two of its sums collided
+		req.NoBasis, result.Err = true, source.ErrAgain
+	default:
+		result.Err = problem.Garbled
+	}
+}
+
+func (file *incoming) matches(reply *protocol.Reply) bool {
+	if file.prover != nil {
+		return bytes.Equal(file.prover.Sum(nil), reply.Proof[:])
+	}
+	sum := file.digest.Sum()
+	return reply.Digest == protocol.Digest(sum[:])
+}
+
+func (r *reader) free(asked *request) {
+	if asked.item.Basis != nil {
+		r.sumsOut -= len(asked.item.Basis.Sums)
+	}
+	if file := asked.file; file != nil {
+		file.basis.Close()
+		file.prover, r.spare = nil, append(r.spare, file)
 	}
 }
 

@@ -49,7 +49,7 @@ func (p *pass) handle(m protocol.Message, cost int) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch m.(type) {
-	case *protocol.Begin, *protocol.Content, *protocol.Reply:
+	case *protocol.Begin, *protocol.Content, *protocol.Reuse, *protocol.AskSums, *protocol.Reply:
 		if p.abandoned {
 			return nil
 		}

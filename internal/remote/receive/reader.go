@@ -3,7 +3,6 @@ package receive
 import (
 	"context"
 
-	"ringsync/internal/digest"
 	"ringsync/internal/plan"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/queue"
@@ -31,7 +30,12 @@ type reader struct {
 	batchBytes int64
 	open       int // requests that are not complete
 	arrived    *queue.Queue[arrival]
-	spare      []*digest.Stream
+	spare      []*incoming
+	buffer     []byte
+
+	// unsummed is fetches whose basis is yet to be read, and sumsOut the bytes of the sums of those that are under way.
+	unsummed []*request
+	sumsOut  int
 }
 
 // Learn answers from the listing if it can.
@@ -42,7 +46,7 @@ func (r *reader) Learn(req *source.Request) {
 		req.Done()
 		return
 	}
-	r.ask(req, protocol.Request{})
+	r.enqueue(r.newRequest(req, protocol.Request{}))
 }
 
 // takeFacts keeps the facts that the request has already, unless it wants a fresh look.
@@ -66,27 +70,50 @@ func takeFacts(req *source.Request, learned *plan.Inode) {
 
 func (r *reader) Fetch(req *source.Request) {
 	req.Result = source.Result{}
-	r.ask(req, protocol.Request{Open: true, Content: req.Target.WantsBytes(), ReadHoles: req.DistrustHoles})
+	item := protocol.Request{Open: true, Content: req.Target.WantsBytes(), ReadHoles: req.DistrustHoles}
+	if item.Content && !req.NoBasis && req.Inode.Stat.Size >= worthBasis && req.Target.HasBasis() {
+		r.unsummed = append(r.unsummed, r.newRequest(req, item))
+		return
+	}
+	r.enqueue(r.newRequest(req, item))
 }
 
-func (r *reader) ask(req *source.Request, item protocol.Request) {
+func (r *reader) newRequest(req *source.Request, item protocol.Request) *request {
 	item.Name = req.Entry.Name
 	item.Xattrs, item.LinkTarget, item.Sum = req.Want&plan.Xattrs != 0, req.Want&plan.LinkTarget != 0, req.Want&plan.Sum != 0
-	if len(r.batch) > 0 && r.batch[0].req.Entry.Dir != req.Entry.Dir {
-		r.flush()
-	}
 	if r.open++; r.lingering != nil {
 		r.lingering.holds++
 	}
-	if r.batch = append(r.batch, &request{reader: r, req: req, item: item, step: r.lingering}); item.Content || item.Sum {
-		r.batchBytes += min(req.Inode.Stat.Size, bytesPerBatch)
+	return &request{reader: r, req: req, item: item, step: r.lingering}
+}
+
+func (r *reader) enqueue(one *request) {
+	if len(r.batch) > 0 && r.batch[0].req.Entry.Dir != one.req.Entry.Dir {
+		r.sendBatch()
+	}
+	if r.batch = append(r.batch, one); one.item.Content || one.item.Sum {
+		r.batchBytes += min(one.req.Inode.Stat.Size, bytesPerBatch)
+	}
+	if one.item.Basis != nil {
+		r.batchBytes += int64(len(one.item.Basis.Sums))
 	}
 	if len(r.batch) >= requestsPerBatch || r.batchBytes >= bytesPerBatch {
-		r.flush()
+		r.sendBatch()
 	}
 }
 
+// flush sends what can be sent. It comes before every wait.
 func (r *reader) flush() {
+	for len(r.unsummed) > 0 && r.sumsOut < mostSumsOut {
+		one := r.unsummed[0]
+		r.unsummed = r.unsummed[1:]
+		r.describeBasis(one)
+		r.enqueue(one)
+	}
+	r.sendBatch()
+}
+
+func (r *reader) sendBatch() {
 	if len(r.batch) == 0 {
 		return
 	}

@@ -1,6 +1,7 @@
 package receive
 
 import (
+	"ringsync/internal/delta"
 	"ringsync/internal/plan"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/source"
@@ -28,7 +29,7 @@ type request struct {
 	size           int64 // what the file's length would be now
 	end, remaining int64 // of the last piece; of the data that was announced
 
-	file incoming // the reader's
+	file *incoming // the reader's; nil until the target is made
 }
 
 // arrival is a message about a request. With none, the request is given up.
@@ -64,7 +65,13 @@ func (p *pass) takeArrival(m protocol.Message, cost int) error {
 		fits = r != nil && all.begin(r, m)
 	case *protocol.Content:
 		r = all.open[m.Request]
-		fits = r != nil && r.extend(m)
+		fits = r != nil && r.extend(m.Offset, int64(len(m.Data)))
+	case *protocol.Reuse:
+		r = all.open[m.Request]
+		fits = r != nil && r.hasBasis() && m.From+m.Length <= r.item.Basis.Size && r.extend(m.Offset, m.Length)
+	case *protocol.AskSums:
+		r = all.open[m.Request]
+		fits = r != nil && r.hasBasis() && m.First <= r.item.Basis.Size/delta.SmallBlock-int64(m.Count)
 	case *protocol.Reply:
 		r = all.open[m.Request]
 		fits = r != nil && (m.Err != nil || p.source.mayBe(&m.Inode)) && all.end(r, m)
@@ -89,9 +96,11 @@ func (all *requests) begin(r *request, m *protocol.Begin) bool {
 	return r.item.Content && r.begins <= mostBegins && all.begun <= protocol.MaxOpen
 }
 
-func (r *request) extend(m *protocol.Content) bool {
-	inOrder := m.Offset >= r.end
-	r.end, r.remaining = m.Offset+int64(len(m.Data)), r.remaining-int64(len(m.Data))
+func (r *request) hasBasis() bool { return r.item.Basis != nil && r.begins == 1 }
+
+func (r *request) extend(offset, length int64) bool {
+	inOrder := offset >= r.end
+	r.end, r.remaining = offset+length, r.remaining-length
 	r.size = max(r.size, r.end)
 	return r.begins > 0 && inOrder
 }
@@ -101,7 +110,7 @@ func (all *requests) end(r *request, m *protocol.Reply) bool {
 	if r.item.Open && !r.item.Content { // a file that is not read has no hash
 		lacks &^= plan.Sum
 	}
-	isWhole := r.begins > 0 && r.remaining <= 0 && r.size == m.Size
+	isWhole := r.begins > 0 && r.remaining <= 0 && r.size == m.Size && (m.Proof != nil) == (r.item.Basis != nil)
 	if m.Err == nil && (lacks != 0 || r.item.Open && !m.Inode.Stat.IsFile() || r.item.Content && !isWhole) {
 		return false
 	}

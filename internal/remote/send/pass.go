@@ -28,7 +28,8 @@ type pass struct {
 	mu   sync.Mutex
 	// listed is by the hash of a directory's path. No name is kept, so a file takes 12 bytes.
 	listed        map[uint64]protocol.NameIndex
-	waiting, held int // requests, and the bytes of their names
+	waiting, held int          // requests, and the bytes of their paths and sums
+	encoding      atomic.Int64 // files that have a basis, and are being sent
 	sending       map[uint64]*stream
 }
 
@@ -103,7 +104,13 @@ func (p *pass) handle(m protocol.Message) error {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		if s := p.sending[m.Request]; s != nil {
-			s.aborted.Store(true)
+			s.abort()
+		}
+	case *protocol.Sums:
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if s := p.sending[m.Request]; s != nil { // otherwise it has failed meanwhile
+			return s.takeSums(m.Sums)
 		}
 	default:
 		return protocol.Unexpected(m)
@@ -130,5 +137,10 @@ func (p *pass) count(m *protocol.Requests, sign int) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.waiting, p.held = p.waiting+sign*len(m.Items), p.held+sign*len(m.Dir)
+	for _, item := range m.Items {
+		if item.Basis != nil {
+			p.held += sign * len(item.Basis.Sums)
+		}
+	}
 	return p.waiting <= protocol.MaxRequests && p.held <= protocol.MaxHeld
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"ringsync/internal/meta"
+	"ringsync/internal/patch"
 	"ringsync/internal/plan"
 	"ringsync/internal/source"
 	"ringsync/internal/testenv"
@@ -110,6 +111,11 @@ func (t *target) Create() (fd int, device uint64, err error) {
 }
 
 func (t *target) WantsBytes() bool         { return !t.wantsNothing }
+func (*target) Holds() int64               { return 0 }
+func (*target) MayClone() bool             { return false }
+func (*target) HasBasis() bool             { return false }
+func (*target) Clone()                     {}
+func (*target) OpenBasis() patch.Basis     { return patch.Basis{} }
 func (*target) BypassCache() int           { return 0 }
 func (t *target) Reserve(_, _ int64) error { t.reserved = true; return t.reserveErr }
 func (t *target) SetSize(size int64) error { return t.file.Truncate(size) }
