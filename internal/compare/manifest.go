@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io"
 	"io/fs"
 	"path/filepath"
@@ -29,7 +30,7 @@ func Manifest(ctx context.Context, list io.Reader, dir string, opts Options, rep
 		return Summary{}, &fs.PathError{Op: "open", Path: dir, Err: err}
 	}
 	defer fsx.Close(root)
-	c := &manifestCheck{opts: opts, dir: dir, findings: findings{report: report}, listed: map[string]bool{}}
+	c := &manifestCheck{opts: opts, dir: dir, findings: findings{report: report}, listed: map[uint64]struct{}{}, seed: maphash.MakeSeed()}
 	c.dirs = fsx.Subdirs{Root: root, Follow: opts.Select.FollowLinks}
 	defer c.dirs.Close()
 
@@ -48,10 +49,11 @@ func Manifest(ctx context.Context, list io.Reader, dir string, opts Options, rep
 	err = c.read(ctx, list, queue)
 	close(queue)
 	checkers.Wait()
+	c.reportMissing(ctx, list)
 	switch {
 	case err != nil:
 	case opts.Strict || !c.started: // an empty manifest vouches only for an empty tree
-		err = c.findUnlisted(ctx, list, func(path string) { c.add(Finding{Kind: Extra, Path: path}) }, c.fail)
+		err = c.findUnlisted(ctx, list, func(path string, _ int64) { c.add(Finding{Kind: Extra, Path: path}) }, c.fail)
 	case opts.Select.List != nil && opts.Warn != nil:
 		err = c.warnOfUnlisted(ctx, list)
 	}
@@ -76,8 +78,10 @@ type manifestCheck struct {
 	opts    Options
 	dir     string
 	dirs    fsx.Subdirs
-	started bool            // the manifest has had an entry
-	listed  map[string]bool // filled only for Strict, or with a List
+	started bool                // the manifest has had an entry
+	listed  map[uint64]struct{} // the hashes of the paths, which take less room
+	seed    maphash.Seed
+	missing missingFiles
 }
 
 func (c *manifestCheck) read(ctx context.Context, list io.Reader, queue chan<- hashedPath) error {
@@ -104,9 +108,7 @@ func (c *manifestCheck) read(ctx context.Context, list io.Reader, queue chan<- h
 		if err != nil {
 			c.add(Finding{Kind: Failed, Err: fmt.Errorf("manifest: line %d: %w", number, err)})
 		} else if selected {
-			if c.opts.Strict || c.opts.Select.List != nil {
-				c.listed[file.path] = true
-			}
+			c.listed[maphash.String(c.seed, file.path)] = struct{}{}
 			queue <- file
 		}
 		return ctx.Err()
@@ -145,7 +147,7 @@ func (c *manifestCheck) check(ctx context.Context, hasher *hasher, file hashedPa
 	case err == unix.ENOENT && strings.TrimRight(file.path, " \t") != file.path:
 		c.add(Finding{Kind: Missing, Path: file.path, Detail: "the space at the end of its manifest line counts as part of the name"})
 	case err == unix.ENOENT, err == unix.ENOTDIR, err == unix.ELOOP:
-		c.add(Finding{Kind: Missing, Path: file.path})
+		c.missing.add(file)
 	case err != nil:
 		c.fail("open", fsx.Under(c.dir, file.path), err)
 	case !fsx.IsRegular(&st):
@@ -166,7 +168,7 @@ func (c *manifestCheck) check(ctx context.Context, hasher *hasher, file hashedPa
 // warnOfUnlisted is for files that the user asked for by name, and that have no hash.
 func (c *manifestCheck) warnOfUnlisted(ctx context.Context, list io.Reader) error {
 	var unchecked atomic.Int64
-	err := c.findUnlisted(ctx, list, func(string) { unchecked.Add(1) }, func(_, _ string, _ error) {})
+	err := c.findUnlisted(ctx, list, func(string, int64) { unchecked.Add(1) }, func(_, _ string, _ error) {})
 	if n := unchecked.Load(); n > 0 && err == nil {
 		c.opts.warn(fmt.Sprintf("the manifest lacks %d of the files that the list selects, so those were not checked", n))
 	}
@@ -174,7 +176,7 @@ func (c *manifestCheck) warnOfUnlisted(ctx context.Context, list io.Reader) erro
 }
 
 // findUnlisted calls found, from any goroutine, for each selected regular file that the manifest lacks.
-func (c *manifestCheck) findUnlisted(ctx context.Context, list io.Reader, found func(path string), fail func(op, path string, err error)) error {
+func (c *manifestCheck) findUnlisted(ctx context.Context, list io.Reader, found func(path string, size int64), fail func(op, path string, err error)) error {
 	var self fsx.ID // a manifest kept in the tree cannot list itself
 	if file, ok := list.(interface{ Fd() uintptr }); ok {
 		if st, err := fsx.FD(int(file.Fd())).Stat(); err == nil {
@@ -185,10 +187,15 @@ func (c *manifestCheck) findUnlisted(ctx context.Context, list io.Reader, found 
 		var failure *fs.PathError
 		if errors.As(err, &failure) {
 			fail(failure.Op, fsx.Under(c.dir, path), failure.Err)
-		} else if fsx.IsRegular(st) && !c.listed[path] && fsx.IDOf(st) != self && !c.isInLostAndFound(path) {
-			found(path)
+		} else if fsx.IsRegular(st) && !c.isListed(path) && fsx.IDOf(st) != self && !c.isInLostAndFound(path) && !fsx.IsUnfinishedName(filepath.Base(path)) {
+			found(path, st.Size)
 		}
 	})
+}
+
+func (c *manifestCheck) isListed(path string) bool {
+	_, listed := c.listed[maphash.String(c.seed, path)]
+	return listed
 }
 
 // isInLostAndFound reports a file that fsck put in its own directory.
