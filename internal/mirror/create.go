@@ -199,7 +199,7 @@ func (w *worker) noteNew(t *task, n *name, right bool) {
 		return
 	}
 	w.writer.Record(e.Dir, e.Name, src)
-	if old == nil || !old.copy.Inode.Stat.IsFile() {
+	if old == nil || !old.copy.Inode.Stat.IsFile() || old.copy.Torn {
 		return
 	}
 	if old.differs {

@@ -31,6 +31,7 @@ type moves struct {
 type heldBack struct {
 	places []place
 	key    plan.MoveKey
+	stat   *meta.Stat // kept for the first few, which saves them a fresh look
 }
 
 // lookalikes is the extras that have one key. Each is hashed once at most, however many there are.
@@ -58,6 +59,9 @@ func (w *worker) holdBack(t *task) bool {
 	defer m.mu.Unlock()
 	if len(m.heldBack) >= mostHeldBack && held.key.Size < dest.LargeFile {
 		return false
+	}
+	if len(t.names) == 1 && len(m.heldBack) < mostRequests {
+		held.stat = new(t.inode().Stat)
 	}
 	held.places = w.setAside(t)
 	m.heldBack = append(m.heldBack, held)
@@ -139,10 +143,16 @@ func (m *moves) takeHeldBack() []heldBack {
 
 func (w *worker) resume(held heldBack) {
 	t := w.newTask(held.places...)
-	if w.run.moves.extras[held.key] != nil {
+	switch {
+	case w.run.moves.extras[held.key] != nil:
 		t.wants = w.factsToMove()
+		w.restart(t)
+	case held.stat == nil:
+		w.restart(t)
+	default:
+		t.request.Inode.Stat = *held.stat
+		w.queue(t, (*worker).look)
 	}
-	w.restart(t)
 	w.advance()
 }
 
