@@ -87,6 +87,9 @@ func (r *run) syncHeldBack(walk source.Walk) {
 	defer writer.Close()
 	found := r.findLookalikes(writer)
 	m.renames = len(found) > 0 && r.policy.Delete.When.IsAfter() && r.mayDelete()
+	if m.renames { // an earlier run may not have flushed them, and they may replace files
+		r.tree.FlushAll()
+	}
 	r.crew.inParallel(func() {
 		w := r.newWorker(walk)
 		defer w.close()
