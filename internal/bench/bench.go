@@ -176,6 +176,9 @@ func (s *session) measure(t tree, mode Mode) (Table, error) {
 	if mode.isRemote() {
 		table.DelaySeconds = new(s.Delay.Seconds())
 	}
+	if err := s.checkOlder(t, mode); err != nil {
+		return table, err
+	}
 	chosen := s.contenders(mode)
 	samples, failures := map[string][]sample{}, map[string]error{}
 	existing := ""
@@ -216,6 +219,11 @@ func (s *session) sample(t tree, mode Mode, c contender, existing string) (sampl
 	if dest == "" {
 		dest = s.scratch.fresh()
 		defer s.scratch.freeCopy(s.ctx, dest)
+	}
+	if mode.startsOlder() {
+		if err := s.makeOlder(t, mode, dest); err != nil {
+			return sample{}, fmt.Errorf("making the older copy: %w", err)
+		}
 	}
 	if err := s.prepare(t, mode); err != nil {
 		return sample{}, err

@@ -1,6 +1,9 @@
 package bench
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Mode is the conditions of a measurement.
 type Mode string
@@ -15,22 +18,32 @@ const (
 	Unchanged     Mode = "unchanged"      // the copy is already right
 	UnchangedCold Mode = "unchanged-cold" // the same, and neither tree is cached
 	Verify        Mode = "verify"         // compare with a copy, warm
+	InPlace       Mode = "inplace"        // a few blocks of the copy differ, and are put right in place
 
 	Remote          Mode = "remote"           // warm, pushed through SSH
 	RemoteUnchanged Mode = "remote-unchanged" // the same, and the copy is already right
 	RemotePull      Mode = "remote-pull"      // warm, pulled through SSH
+
+	// These push onto an older copy.
+	RemoteBlocks   Mode = "remote-blocks"   // 1% of the blocks have been rewritten since
+	RemoteInsert   Mode = "remote-insert"   // some bytes have been inserted
+	RemoteReplaced Mode = "remote-replaced" // all content has been replaced
+	RemoteRenamed  Mode = "remote-renamed"  // a directory has been renamed
 )
 
 // Modes lists them all.
 func Modes() []Mode {
-	return []Mode{Warm, Cold, Flush, Fsync, Slow, Unchanged, UnchangedCold, Verify, Remote, RemoteUnchanged, RemotePull}
+	return []Mode{
+		Warm, Cold, Flush, Fsync, Slow, Unchanged, UnchangedCold, Verify, InPlace,
+		Remote, RemoteUnchanged, RemotePull, RemoteBlocks, RemoteInsert, RemoteReplaced, RemoteRenamed,
+	}
 }
 
 func (m Mode) isCold() bool { return m == Cold || m == Flush || m == UnchangedCold }
 func (m Mode) needsCopy() bool {
 	return m == Unchanged || m == UnchangedCold || m == Verify || m == RemoteUnchanged
 }
-func (m Mode) isRemote() bool { return m == Remote || m == RemoteUnchanged || m == RemotePull }
+func (m Mode) isRemote() bool { return strings.HasPrefix(string(m), string(Remote)) }
 
 // Case is one tree under one mode.
 type Case struct {

@@ -63,7 +63,14 @@ func allContenders(mode Mode) []contender {
 			newContender("as-rsync", engines, "ringsync rsync -a SRC/ DST/"),
 			newContender("rsync-HAX", peers, "rsync -aHAX SRC/ DST/"), // which checks as much as ringsync does
 		}, fixedJobs()...)
-	case Remote, RemoteUnchanged:
+	case InPlace:
+		return []contender{
+			newContender(reference, engines, "ringsync sync --inplace SRC DST"),
+			newContender("rsync", peers, "rsync -a --inplace --no-whole-file SRC/ DST/"),
+		}
+	case RemoteRenamed:
+		return remoteContenders("--delete SRC HOST:DST", "--delete SRC/ HOST:DST/")
+	case Remote, RemoteUnchanged, RemoteBlocks, RemoteInsert, RemoteReplaced:
 		return remoteContenders("SRC HOST:DST", "SRC/ HOST:DST/")
 	case RemotePull:
 		return remoteContenders("HOST:SRC DST", "HOST:SRC/ DST/")

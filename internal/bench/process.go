@@ -20,6 +20,7 @@ import (
 type sample struct {
 	wall, cpu time.Duration
 	peakKiB   int64
+	written   int64 // bytes that it gave the kernel to put on a disk
 	wireBytes int64 // both ways; only in the remote modes
 }
 
@@ -55,6 +56,7 @@ func timeCommand(ctx context.Context, argv []string, after func() error) (sample
 		err = after()
 	}
 	got := sample{wall: time.Since(start), cpu: time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), peakKiB: usage.Maxrss}
+	got.written = usage.Oublock * 512
 	if err == nil && status.ExitStatus() != 0 {
 		first, _ := bufio.NewReader(io.NewSectionReader(messages, 0, 300)).ReadString('\n')
 		err = fmt.Errorf("exit code %d: %s", status.ExitStatus(), strings.TrimSpace(first))

@@ -51,6 +51,8 @@ type Row struct {
 	PeakKiB int64   `json:"peak_kib,omitempty"`    // of its largest process
 	Ratio   float64 `json:"ratio,omitempty"`       // its median over plain ringsync's
 
+	WrittenBytes int64 `json:"written_bytes,omitempty"` // median; only in the mode InPlace, and not on tmpfs
+
 	// Only in the remote modes.
 	WireBytes int64   `json:"wire_bytes,omitempty"` // median of both directions together
 	WireRatio float64 `json:"wire_ratio,omitempty"` // that over plain ringsync's
@@ -74,14 +76,17 @@ func (t *Table) add(c contender, samples []sample, failure error) {
 	if failure != nil {
 		row.Error = text.Error(failure)
 	} else {
-		var walls, cpus, wires []float64
+		var walls, cpus, wires, written []float64
 		for _, s := range samples {
 			walls, cpus = append(walls, s.wall.Seconds()), append(cpus, s.cpu.Seconds())
-			wires = append(wires, float64(s.wireBytes))
+			wires, written = append(wires, float64(s.wireBytes)), append(written, float64(s.written))
 			row.PeakKiB = max(row.PeakKiB, s.peakKiB)
 		}
 		row.Median, row.Min, row.Max, row.CPU = median(walls), slices.Min(walls), slices.Max(walls), median(cpus)
 		row.WireBytes = int64(median(wires))
+		if t.Mode == InPlace {
+			row.WrittenBytes = int64(median(written))
+		}
 	}
 	t.Rows = append(t.Rows, row)
 }
@@ -126,6 +131,9 @@ func (row Row) cells(mode Mode) string {
 	if mode.isRemote() {
 		cells += fmt.Sprintf("\t%s\t%.3f", humanize.Comma(row.WireBytes), row.WireRatio)
 	}
+	if row.WrittenBytes > 0 {
+		cells += "\t" + humanize.Comma(row.WrittenBytes)
+	}
 	return cells
 }
 
@@ -142,6 +150,9 @@ func (r Report) Text() string {
 		heads := "\t\tseconds\tmin-max\tCPU s\tpeak MiB\tratio"
 		if t.Mode.isRemote() {
 			heads += "\twire bytes\twire ratio"
+		}
+		if slices.ContainsFunc(t.Rows, func(row Row) bool { return row.WrittenBytes > 0 }) {
+			heads += "\twritten bytes"
 		}
 		_, _ = fmt.Fprintln(columns, heads)
 		for _, row := range t.Rows {

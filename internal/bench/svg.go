@@ -130,6 +130,11 @@ func (t Table) heading() string {
 		Remote:          "pushed over SSH",
 		RemoteUnchanged: "over SSH, nothing changed",
 		RemotePull:      "pulled over SSH",
+		InPlace:         "a few blocks updated in place",
+		RemoteBlocks:    "over SSH, 1% rewritten",
+		RemoteInsert:    "over SSH, 100 bytes inserted",
+		RemoteReplaced:  "over SSH, all rewritten",
+		RemoteRenamed:   "over SSH, a directory renamed",
 	}[t.Mode]
 }
 

@@ -21,7 +21,7 @@ type File struct {
 
 // Names lists the workloads.
 func Names() []string {
-	return []string{"chapter", "small", "small-2k", "large", "million", "flat", "text", "random"}
+	return []string{"chapter", "small", "small-2k", "large", "million", "flat", "text", "random", "folder", "image"}
 }
 
 // Describe says what the named workload is, in a few words.
@@ -35,6 +35,8 @@ func Describe(name string) string {
 		"flat":     "1,000,000 tiny files in one directory",
 		"text":     "10,000 small text files",
 		"random":   "1 large file",
+		"folder":   "400 medium files",
+		"image":    "1 disk image",
 	}[name]
 }
 
@@ -59,6 +61,10 @@ func Plan(name string) ([]File, error) {
 		return asText(spread(100, 100, kib/2, 15*kib/2)), nil
 	case "random":
 		return []File{{Path: "random.bin", Size: 256 * mib}}, nil
+	case "folder":
+		return append(spread(1, 400, 256*kib, 256*kib), File{Path: "index.bin", Size: kib}), nil
+	case "image":
+		return []File{{Path: "image.bin", Size: 1024 * mib}}, nil
 	}
 	return nil, fmt.Errorf("unknown workload %q; the workloads are %v", name, Names())
 }
