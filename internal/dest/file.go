@@ -30,6 +30,7 @@ type File struct {
 	holds        int64      // bytes, when it was made
 	untouched    *meta.Stat // in place: how it was, unless it was torn already
 	mayHaveBytes bool       // it has been handed to whoever fills it
+	reserved     bool       // Reserve has been called, as it is before the first byte
 	serial       int        // the order in which the writer's files were made
 	noRoom       error      // what ENOSPC will mean, if it comes
 	lacksRoom    bool       // and it has come

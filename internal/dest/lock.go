@@ -22,31 +22,28 @@ const GiveWayAfter = 3 * time.Second
 
 func (t *Tree) lock() error {
 	const patience, pause = GiveWayAfter + 2*time.Second, 20 * time.Millisecond
-	defer markByte(t.rootFD, knockByte, unix.F_UNLCK)
-	for start := time.Now(); ; time.Sleep(pause) {
-		mayGiveWay := isMarked(t.rootFD, givesWayByte)
-		// Any other error means a filesystem without locks.
-		if fsx.Retry(func() error { return unix.Flock(t.rootFD, unix.LOCK_EX|unix.LOCK_NB) }) != unix.EWOULDBLOCK {
-			return nil
-		}
-		if !mayGiveWay || time.Since(start) > patience || t.log.Stopped() {
-			return problem.At(problem.Locked, t.places.Root.Path)
-		}
-		markByte(t.rootFD, knockByte, unix.F_RDLCK)
+	if t.tryLock() {
+		return nil
 	}
+	fsx.MarkByte(t.rootFD, knockByte)
+	defer fsx.UnmarkByte(t.rootFD, knockByte)
+	for start := time.Now(); fsx.IsByteMarked(t.rootFD, givesWayByte) && time.Since(start) < patience && !t.log.Stopped(); {
+		time.Sleep(pause)
+	}
+	time.Sleep(pause) // the offer ends a moment before the lock
+	if !t.tryLock() {
+		return problem.At(problem.Locked, t.places.Root.Path)
+	}
+	return nil
+}
+
+// tryLock takes any other error for a filesystem without locks.
+func (t *Tree) tryLock() bool {
+	return fsx.Retry(func() error { return unix.Flock(t.rootFD, unix.LOCK_EX|unix.LOCK_NB) }) != unix.EWOULDBLOCK
 }
 
 // OfferToGiveWay makes other runs knock at a locked root. The offer ends with the lock.
-func OfferToGiveWay(root int) { markByte(root, givesWayByte, unix.F_RDLCK) }
+func OfferToGiveWay(root int) { fsx.MarkByte(root, givesWayByte) }
 
 // IsKnockedAt reports whether another run is waiting for the root.
-func IsKnockedAt(root int) bool { return isMarked(root, knockByte) }
-
-func markByte(dir int, at int64, kind int16) {
-	_ = unix.FcntlFlock(uintptr(dir), unix.F_OFD_SETLK, &unix.Flock_t{Type: kind, Start: at, Len: 1})
-}
-
-func isMarked(dir int, at int64) bool {
-	lock := unix.Flock_t{Type: unix.F_WRLCK, Start: at, Len: 1}
-	return unix.FcntlFlock(uintptr(dir), unix.F_OFD_GETLK, &lock) == nil && lock.Type != unix.F_UNLCK
-}
+func IsKnockedAt(root int) bool { return fsx.IsByteMarked(root, knockByte) }

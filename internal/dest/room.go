@@ -14,14 +14,15 @@ import (
 // lets the filesystem lay it out in one piece.
 func (f *File) Reserve(needed, size int64) error {
 	fs, fd := f.dir.fs, f.staged.fd
-	isDense := needed == size
+	isDense, wasReserved := needed == size, f.reserved
+	f.reserved = true
 	if st, err := fsx.FD(fd).Describe(); err == nil { // it may have some of its room already
 		needed -= st.Blocks * 512
 	}
 	if free, total, ok := fsx.Space(fd); ok && needed > free {
 		f.noRoom = &noRoom{problem.Problem{Code: problem.NoRoom, Count: needed, Limit: free, Err: unix.ENOSPC}, total}
 		if !fs.mayCompress(fd) {
-			f.mayHaveBytes = false
+			f.mayHaveBytes = wasReserved
 			return f.noRoom
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"ringsync/internal/testenv"
 )
 
-const overPipe = "ringsync sync -e pipe-rsh "
+const pipeSync = "ringsync sync -e pipe-rsh "
 
 func TestPipeOverlapWithAContainerIsRefused(t *testing.T) {
 	testenv.NeedTools(t, "unshare")
@@ -14,7 +14,7 @@ func TestPipeOverlapWithAContainerIsRefused(t *testing.T) {
 	b.willMakeAMountNamespace()
 	b.sh(`mkdir -p data/year/photos volume; echo precious > data/year/photos/a; echo other > boot_id
 		echo 'eval "$SETUP"; exec ringsync "$@"' > contained`)
-	const contained = overPipe + "--remote-path 'unshare -m sh contained' --delete "
+	const contained = pipeSync + "--remote-path 'unshare -m sh contained' --delete "
 	const ownBootID, ownVolume = "mount --bind boot_id /proc/sys/kernel/random/boot_id;", "mount --bind data/year/photos volume;"
 	const hidden = "mount -t tmpfs none data;"
 	for setup, operands := range map[string]string{
@@ -31,7 +31,7 @@ func TestPipeKeepsExtrasIfANewFileVanishes(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	b.sh("mkdir -p s/a d; echo k | tee s/k d/k; echo draft > d/thesis; echo longer draft > s/a/thesis; head -c 3M /dev/urandom > s/big")
-	run := b.start(overPipe + "-j1 --delete --bwlimit 2M far:s d")
+	run := b.start(pipeSync + "-j1 --delete --bwlimit 2M far:s d")
 	run.awaitCopying()
 	b.sh("mv s/a s/b")
 	run.exits(0).has("s/a/thesis vanished", "no file is deleted")
@@ -43,16 +43,16 @@ func TestPipeRefusesDoubtfulPaths(t *testing.T) {
 	b := newBox(t)
 	b.sh("mkdir s home; echo x > s/f; echo key > home/key")
 	b.untouched("home", func() {
-		b.exits(2, "cd home; "+overPipe+"--delete ../s far:").has("write far:~")
-		b.exits(2, overPipe+"--backup-dir me@far:old s far:home").has("not on the destination's machine")
-		b.exits(2, overPipe+"--backup-dir other:/old s far:home").has("not on the destination's machine")
+		b.exits(2, "cd home; "+pipeSync+"--delete ../s far:").has("write far:~")
+		b.exits(2, pipeSync+"--backup-dir me@far:old s far:home").has("not on the destination's machine")
+		b.exits(2, pipeSync+"--backup-dir other:/old s far:home").has("not on the destination's machine")
 	})
-	b.sh("export HOME=$PWD/home; " + overPipe + "s far:~/first; " + overPipe + "--link-dest far:first s far:~/second; test home/first/f -ef home/second/f")
+	b.sh("export HOME=$PWD/home; " + pipeSync + "s far:~/first; " + pipeSync + "--link-dest far:first s far:~/second; test home/first/f -ef home/second/f")
 }
 
 func TestPipeFailsOnlyTheListedNameThatIsTooLong(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	b.sh("mkdir s; echo x > s/f; printf 'f\\n%01500d\\n' 0 > list")
-	b.exits(1, overPipe+"--files-from list s far:d").has("^synced 1 files .* failed=1 ")
+	b.exits(1, pipeSync+"--files-from list s far:d").has("^synced 1 files .* failed=1 ")
 }

@@ -152,6 +152,7 @@ func (j *job) guardDeletion(ctx context.Context, tops []*guarded) error {
 	var doubts []*problem.Problem
 	for _, g := range tops {
 		verdict := plan.Guard(g.top, g.forecast)
+		j.hinted = j.hinted || g.forecast.Moved > 0 // the trees are related after all
 		if verdict.Refuse {
 			return problem.Because(problem.Overridable, j.describe(g, verdict.Why))
 		}

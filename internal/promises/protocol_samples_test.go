@@ -1,6 +1,7 @@
 package promises
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"syscall"
 
 	"ringsync/internal/compare"
+	"ringsync/internal/delta"
 	"ringsync/internal/event"
 	"ringsync/internal/fsx"
 	"ringsync/internal/job"
@@ -86,6 +88,14 @@ func firstMessages() (all []sample) {
 	add("requests", &protocol.Requests{First: 5, Dir: "dir/sub", Items: []protocol.Request{
 		{Name: "a", Xattrs: true}, {Name: "b", LinkTarget: true}, {Name: "c", Sum: true}, {Name: "d", Open: true}, {Name: "e", Content: true}, {Name: "f", ReadHoles: true},
 	}})
+	sums := delta.Sums(nil).With(make([]byte, delta.SmallBlock), 0)
+	add("requests-with-basis", &protocol.Requests{First: 6, Dir: ".", Items: []protocol.Request{
+		{Name: "a", Open: true, Content: true, Basis: &delta.Basis{Size: 3000, Overwritten: 1, Seed: 2, BlockSize: delta.SmallBlock, Sums: sums}},
+	}})
+	add("ask-sums", &protocol.AskSums{Request: 6, First: 7, Count: 8})
+	add("sums", &protocol.Sums{Request: 6, Sums: sums.With(bytes.Repeat([]byte("0123456789abcdef"), delta.SmallBlock/16), 9)})
+	add("reuse", &protocol.Reuse{Request: 6, Offset: 100, From: 10, Length: 2048})
+	add("reply-with-proof", &protocol.Reply{Request: 6, Inode: file, Proof: (*protocol.Proof)(protocol.NewProver().Sum(nil))})
 	add("abort", &protocol.Abort{Request: 5})
 	add("credit", &protocol.Credit{Listing: 1 << 16, Content: 1 << 21})
 	add("query",
@@ -95,7 +105,7 @@ func firstMessages() (all []sample) {
 
 	actions := []protocol.Message{&protocol.Action{Action: event.Action{Path: "a", Type: meta.Symlink, Size: 1, LinkTarget: "b", LinkedTo: "c", FromSnapshot: true}}}
 	for _, verb := range []event.Verb{
-		event.Copy, event.Mkdir, event.Symlink, event.Mknod, event.Link, event.Repair, event.Backup, event.Delete, event.SkipMount, event.SkipType, event.NotEmpty,
+		event.Copy, event.Mkdir, event.Symlink, event.Mknod, event.Link, event.Repair, event.Backup, event.Delete, event.SkipMount, event.SkipType, event.NotEmpty, event.Move,
 	} {
 		actions = append(actions, &protocol.Action{Action: event.Action{Verb: verb}})
 	}
@@ -109,6 +119,7 @@ func firstMessages() (all []sample) {
 	for _, code := range []problem.Code{
 		problem.Changing, problem.DestFull, problem.NoRoom, problem.Locked, problem.Overridable, problem.TooMany, problem.CannotCount, problem.MetadataLost,
 		problem.SnapshotUnusable, problem.SubvolumeSkipped, problem.MountNotDeleted, problem.LinkRefused, problem.SameInode, problem.Grew, problem.NewerNotVerified,
+		problem.TooOld, problem.Torn,
 	} {
 		failures = append(failures, &protocol.Failure{Err: worded{"in words", code}})
 	}
@@ -124,7 +135,7 @@ func firstMessages() (all []sample) {
 		&protocol.Result{
 			Began: true, Dest: operand.Identity{ID: meta.ID{Dev: 1, Ino: 2}, Born: meta.Time{Sec: 3, Nsec: 4}},
 			Synced: event.Summary{
-				Files: 1, Bytes: 2, Unchanged: 3, Replaced: 4, Deleted: 5, Spared: 6, Linked: 7, Verified: 8, Vanished: 9, Grown: 10, Failed: 11, Busy: []string{"dir/a"},
+				Files: 1, Bytes: 2, Unchanged: 3, Replaced: 4, Deleted: 5, Spared: 6, Linked: 7, Verified: 8, Vanished: 9, Grown: 10, Failed: 11, Moved: 18, Reused: 19, Busy: []string{"dir/a"},
 			},
 			Checked: compare.Summary{Files: 12, Bytes: 13, Differing: 14, Missing: 15, Extra: 16, Failed: 17},
 		},
@@ -157,6 +168,11 @@ func firstSettings() []setting {
 		{"pull", func(t *task) { t.Pull = true }},
 		{"source", func(t *task) { t.Source = "~/a b" }},
 		{"dest", func(t *task) { t.Dest = "/copy" }},
+		{"resume", func(t *task) { t.Spec.Copying.Resume = true }},
+		{"whole-file", func(t *task) { t.Spec.Copying.WholeFiles = true }},
+		{"clone", func(t *task) { t.Spec.Copying.Clone = true }},
+		{"inplace", func(t *task) { t.Spec.Policy.Existing.InPlace = true }},
+		{"detect-renames", func(t *task) { t.Spec.Policy.Moves = plan.ConfirmedMoves }},
 		{"host", func(t *task) { t.Host = "me@nas:" }},
 		{"progress", func(t *task) { t.Progress = true }},
 		{"actions", func(t *task) { t.Actions = true }},

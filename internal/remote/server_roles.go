@@ -112,7 +112,7 @@ func (s *server) keepDest(root *os.File) {
 	var watching sync.WaitGroup
 	watching.Go(func() {
 		if job.AwaitRival(ctx, root, s.conn.Link.Silence) {
-			s.fail(errGaveWay)
+			s.session.fail(errGaveWay)
 		}
 	})
 	s.dest, s.releaseDest = root, func() {
