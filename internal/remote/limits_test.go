@@ -66,6 +66,7 @@ func TestNamesOfOneDirectoryAreBounded(t *testing.T) {
 type unmade struct{ source.Target }
 
 func (unmade) WantsBytes() bool             { return true }
+func (unmade) HasBasis() bool               { return false }
 func (unmade) Create() (int, uint64, error) { return -1, 0, errors.ErrUnsupported }
 
 // askForFiles sends requests that are numbered from 1, and leaves their answers waiting.
