@@ -36,7 +36,8 @@ func runFarVerify(c *cli.Context, chosen *selection, e ends, opts verify.Options
 	env.Job.Sink.Meter, stopProgress = term.showProgress(c, "verifying", e, opts.Select)
 	result := client.Run(c.Context, task, env)
 	stopProgress()
-	if client.Close(); result.Err != nil {
+	client.Close()
+	if result.Err != nil {
 		return remoteOutcome(c, term, result)
 	}
 	sent, received := client.Bytes()

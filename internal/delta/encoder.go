@@ -87,7 +87,8 @@ func (e *Encoder) scan(ends bool) error {
 		if err := e.addGap(data[done:at], e.offset+int64(done), before, found); err != nil {
 			return err
 		}
-		if done = at; found {
+		done = at
+		if found {
 			e.add(part{offset: e.offset + int64(at), from: from, length: int64(block)})
 			done += block
 		}
@@ -200,7 +201,8 @@ func (e *Encoder) reuse(p part) (err error) {
 
 func (e *Encoder) endReuse() error {
 	last := e.reusing
-	if e.reusing = (part{}); last.length == 0 {
+	e.reusing = (part{})
+	if last.length == 0 {
 		return nil
 	}
 	return e.peer.Reuse(last.offset, last.from, last.length)

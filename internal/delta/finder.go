@@ -131,7 +131,8 @@ func (f *finder) search(data []byte, offset int64, start, end int) (at int, from
 		if from, found = f.match(data[start+i:], offset+int64(start+i)); found {
 			return start + i, from, true
 		}
-		if failures, failed = failures+1, hash; failures == mostFailures {
+		failures, failed = failures+1, hash
+		if failures == mostFailures {
 			break
 		}
 	}

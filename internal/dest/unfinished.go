@@ -83,7 +83,8 @@ func (w *Writer) findUnfinished(d *Dir, src SourceNames, found []string, isWhole
 		case fsx.IsTornName(own):
 			w.findTorn(d, own)
 		default:
-			if d.addUnfinished(own, ""); orphans[own] && !w.removeUnfinished(d, own) {
+			d.addUnfinished(own, "")
+			if orphans[own] && !w.removeUnfinished(d, own) {
 				c.Busy = true
 			}
 		}
@@ -138,7 +139,8 @@ func (w *Writer) DropPartial(d *Dir, name string) {
 
 // Settle follows a name's being given a whole entry, or none.
 func (w *Writer) Settle(d *Dir, name string) {
-	if w.DropPartial(d, name); d.IsTorn(name) {
+	w.DropPartial(d, name)
+	if d.IsTorn(name) {
 		w.removeUnfinished(d, fsx.TornName(name))
 	}
 }

@@ -91,7 +91,8 @@ func (m *Meter) ShowWork(r Reading) {
 	m.moved.Store(r.Moved)
 	m.reread.Store(r.Reread)
 	for phase, active := range r.In {
-		if m.active[phase].Store(0); active {
+		m.active[phase].Store(0)
+		if active {
 			m.active[phase].Store(1)
 		}
 	}

@@ -84,7 +84,8 @@ func (j *job) compareTops(path string) *guarded {
 		g.top.InDest, g.top.Shared = j.amountInDest(path)
 	}
 	for name, err := range j.source.Names(path) {
-		if g.top.InSource = g.top.InSource.With(name); err != nil { // the walk reports it
+		g.top.InSource = g.top.InSource.With(name)
+		if err != nil { // the walk reports it
 			g.top.Shared = plan.SomeNames
 		} else if g.top.InDest > plan.NoNames {
 			if _, err := inDest(name); !errors.Is(err, fs.ErrNotExist) {
@@ -231,7 +232,8 @@ func (g *guarded) count(action event.Action) {
 	}
 	first, _, below := strings.Cut(rest, "/")
 	f := &g.forecast
-	if f.Deleted++; moves {
+	f.Deleted++
+	if moves {
 		f.Moved++
 	}
 	f.DeletesData = f.DeletesData || !moves && !plan.IsJunk(first)

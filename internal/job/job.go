@@ -67,7 +67,8 @@ func Run(ctx context.Context, spec Spec, env Env) (Result, error) {
 		}
 		defer j.local.Close()
 	}
-	if j.source = j.local; env.Far != nil {
+	j.source = j.local
+	if env.Far != nil {
 		j.source = env.Far.Source
 	}
 	linked, err := j.keepOutOfLinks(ctx)

@@ -25,7 +25,8 @@ func (w *worker) create(t *task) {
 	}
 	want := r.policy.FactsToCreate(src.Stat.Type())
 	if src.Stat.IsFile() {
-		if n.id = src.Stat.ID; !w.holdBack(t) && !w.tryMove(t) {
+		n.id = src.Stat.ID
+		if !w.holdBack(t) && !w.tryMove(t) {
 			w.writer.Prepare(&t.file, w.entry(n, 0), w.wanted(t), src.Stat.Size, w.earlier(t))
 			req := w.ask(t, n.at, want, (*worker).fetched)
 			req.Target, t.extra = &t.file, nil
@@ -195,7 +196,8 @@ func (w *worker) collided(t *task, err error) bool {
 func (w *worker) noteNew(t *task, n *name, right bool) {
 	r, src, e, old := w.run, t.inode(), w.entry(n, 0), n.old
 	n.old = nil
-	if w.writer.Settle(e.Dir, e.Name); !src.Stat.IsFile() || !right {
+	w.writer.Settle(e.Dir, e.Name)
+	if !src.Stat.IsFile() || !right {
 		return
 	}
 	w.writer.Record(e.Dir, e.Name, src)

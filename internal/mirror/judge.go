@@ -47,7 +47,8 @@ func (w *worker) admit(t *task) {
 // keepUnchecked leaves a file that is newer than its source, or is its source.
 func (w *worker) keepUnchecked(t *task, n *name, op plan.Op) {
 	r, e := w.run, w.entry(n, 0)
-	if w.writer.DropPartial(e.Dir, e.Name); op == plan.KeepSource {
+	w.writer.DropPartial(e.Dir, e.Name)
+	if op == plan.KeepSource {
 		r.log.WarnOnce(problem.At(problem.SameInode, e.Dir.Spell(e.Name)))
 	} else if r.policy.NeedSums || r.policy.Compare.ReadBack {
 		r.log.WarnOnce(problem.At(problem.NewerNotVerified, e.Dir.Spell(e.Name)))
@@ -188,7 +189,8 @@ func (w *worker) countKept(t *task, n *name) {
 	if n.old != nil {
 		n.old.mustBeMarked = false
 	}
-	if w.writer.Settle(n.at.dir.copy, w.destName(n.at)); t.inode().Stat.IsFile() {
+	w.writer.Settle(n.at.dir.copy, w.destName(n.at))
+	if t.inode().Stat.IsFile() {
 		w.run.log.Count(func(s *event.Summary) { s.Unchanged++ })
 		w.writer.Record(n.at.dir.copy, w.destName(n.at), t.inode())
 	}

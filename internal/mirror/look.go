@@ -56,7 +56,8 @@ func (w *worker) refreshed(t *task) {
 			t.request.Inode, n.id = look.Inode, look.Inode.Stat.ID
 		}
 	}
-	if t.looks = nil; t.cursor > 0 {
+	t.looks = nil
+	if t.cursor > 0 {
 		w.refreshSome(t)
 	} else if w.dropEnded(t) {
 		w.partUnrelated(t)

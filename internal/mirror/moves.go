@@ -80,7 +80,8 @@ func (w *worker) moveKey(t *task) plan.MoveKey {
 // syncHeldBack follows the walk.
 func (r *run) syncHeldBack(walk source.Walk) {
 	m := &r.moves
-	if m.collecting = false; len(m.heldBack) == 0 {
+	m.collecting = false
+	if len(m.heldBack) == 0 {
 		return
 	}
 	writer := r.tree.NewWriter()
@@ -108,7 +109,8 @@ func (r *run) syncHeldBack(walk source.Walk) {
 
 func (r *run) findLookalikes(writer *dest.Writer) (found []*extra) {
 	m := &r.moves
-	if m.extras = map[plan.MoveKey]*lookalikes{}; !r.pruner.HasExtras() {
+	m.extras = map[plan.MoveKey]*lookalikes{}
+	if !r.pruner.HasExtras() {
 		return nil
 	}
 	for _, held := range m.heldBack {

@@ -139,7 +139,8 @@ func (c *Client) push(ctx context.Context, task *protocol.Task, env Env) protoco
 	if err != nil {
 		return protocol.Result{Err: err}
 	}
-	if opts.Skip, opts.MayDelete = env.Job.Skip, env.Job.MayDelete; !task.Selection.Listed {
+	opts.Skip, opts.MayDelete = env.Job.Skip, env.Job.MayDelete
+	if !task.Selection.Listed {
 		opts.Select.List = nil // it only narrows one round of a watch
 	}
 	sender, err := send.Open(opts)

@@ -36,7 +36,8 @@ func (r *reports) take(m protocol.Message, _ int) error {
 		r.failures++
 		sink.Failure(m.Err)
 	case *protocol.Finding:
-		if r.findings++; r.env.Finding == nil {
+		r.findings++
+		if r.env.Finding == nil {
 			return protocol.Unexpected(m)
 		}
 		r.env.Finding(m.Finding)

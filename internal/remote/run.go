@@ -45,7 +45,8 @@ func (r *receiving) run(ctx context.Context) (result protocol.Result) {
 	if !r.task.Pull {
 		env.Far.DestHost = r.task.Host
 	}
-	if env.Spare = nil; !r.task.DeleteExcluded {
+	env.Spare = nil
+	if !r.task.DeleteExcluded {
 		env.Spare = env.Select.Filter
 	}
 	ran, err := job.Run(ctx, spec, env)
@@ -79,7 +80,8 @@ func (r *receiving) locate(spec *job.Spec, env *job.Env, offer *receive.Offer) e
 	}
 	if want := r.task.SameDest; want != (operand.Identity{}) {
 		found := operand.Identify(fsx.Path(pair.DstDir))
-		if found.ID.Dev = want.ID.Dev; found != want { // the number of a device may change when its machine restarts
+		found.ID.Dev = want.ID.Dev
+		if found != want { // the number of a device may change when its machine restarts
 			return problem.At(problem.DestReplaced, pair.DstDir)
 		}
 	}

@@ -75,7 +75,8 @@ func Serve(ctx context.Context, link *wire.Link, limits Limits) error {
 			if result := s.run(t); result != nil && s.session.ctx.Err() == nil {
 				s.session.setHandler(ignore) // what the client sent before it saw the result
 				s.busy.Store(false)
-				if s.conn.Send(result); !t.task.Stay || ctx.Err() != nil {
+				s.conn.Send(result)
+				if !t.task.Stay || ctx.Err() != nil {
 					link.Finish()
 					return nil
 				}

@@ -98,7 +98,8 @@ func (s *server) receive(t *serverTask) *protocol.Result {
 		result.Dest = operand.Identify(fsx.FD(int(s.dest.Fd())))
 	}
 	busy := &result.Synced.Busy
-	if *busy = protocol.Chunks(*busy)[0]; !task.Stay {
+	*busy = protocol.Chunks(*busy)[0]
+	if !task.Stay {
 		*busy = nil
 	}
 	return &result

@@ -213,7 +213,8 @@ func (r *reader) write(f *fetch, data []byte, offset int64) (err error) {
 	if f.patching {
 		return r.writePatch(data, offset)
 	}
-	switch r.pace(len(data)); {
+	r.pace(len(data))
+	switch {
 	case len(data) == 0:
 	case f.req.Stream != nil:
 		_, _ = r.streamed.Write(data)

@@ -65,7 +65,8 @@ func (r *reader) writePatch(data []byte, offset int64) error {
 	before := r.patcher.Written
 	_, err := r.patcher.WriteAt(data, offset)
 	written := int(r.patcher.Written - before)
-	if r.pace(written); r.onMove != nil {
+	r.pace(written)
+	if r.onMove != nil {
 		r.onMove(max(len(data)-written, 0))
 	}
 	return err

@@ -31,7 +31,8 @@ func Accept(ctx context.Context, in, out *os.File) (*wire.Link, error) {
 	}
 	listener, listenErr := listen(asked.secret) // before the client hears from us
 	link := wire.New(in, out, asked.options(asked.serverTimeout()))
-	if widen(in, out); listenErr == nil {
+	widen(in, out)
+	if listenErr == nil {
 		go admit(listener, asked.secret, link)
 	}
 	return link, nil

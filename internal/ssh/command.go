@@ -34,7 +34,8 @@ func findCommands(ctx context.Context, program []string, host *Host) (c commands
 	}
 	options := []string{"-T", "-o", "ClearAllForwardings=yes", "-o", "RemoteCommand=none"}
 	if socket == "" {
-		if socket, c.tempDir = ownSocket(); socket != "" {
+		socket, c.tempDir = ownSocket()
+		if socket != "" {
 			options = append(options, "-o", "ControlMaster=yes", "-o", "ControlPersist=no", "-o", "ControlPath="+socket)
 		}
 	}

@@ -89,14 +89,16 @@ func (c *Connection) abandon() { c.close(0) }
 func (c *Connection) close(patience time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.closed = true; c.Link() != nil {
+	c.closed = true
+	if c.Link() != nil {
 		c.Link().Close()
 	}
 	var ending sync.WaitGroup
 	for _, p := range c.processes {
 		ending.Go(func() { p.end(patience) })
 	}
-	if ending.Wait(); c.tempDir != "" {
+	ending.Wait()
+	if c.tempDir != "" {
 		_ = os.RemoveAll(c.tempDir)
 	}
 }

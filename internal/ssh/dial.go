@@ -69,7 +69,8 @@ func Dial(ctx context.Context, host *Host, opts Options) (*Connection, error) {
 
 	forget := context.AfterFunc(ctx, d.process.closePipes)
 	err = d.greet(ctx)
-	if forget(); err != nil || ctx.Err() != nil {
+	forget()
+	if err != nil || ctx.Err() != nil {
 		c.abandon()
 		return nil, cmp.Or(ctx.Err(), err)
 	}
@@ -101,7 +102,8 @@ func (d *dialer) hear() (word, rest string, err error) {
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return "", "", fmt.Errorf("%w in %v", ErrNoAnswer, timeout)
 	}
-	if d.heard = true; strings.HasSuffix(word+rest, "\r") {
+	d.heard = true
+	if strings.HasSuffix(word+rest, "\r") {
 		return "", "", errors.New("the connection has a terminal, which would damage the data; leave out ssh's -t")
 	}
 	return word, rest, err

@@ -94,7 +94,8 @@ func (d *dialer) upload(ctx context.Context, system string) error {
 	if word == "ready" {
 		d.sendBinary(ctx, binary)
 		var rest string
-		if word, rest, err = d.hear(); word == "protocol" {
+		word, rest, err = d.hear()
+		if word == "protocol" {
 			d.opts.Note(fmt.Sprintf("ringsync: %s had no ringsync that can serve, so this one was uploaded to %s; --no-upload forbids that", d.name, text.Quote(dir)))
 			return d.agree(rest)
 		}

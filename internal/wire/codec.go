@@ -46,7 +46,8 @@ func Number[T Integer](c *Codec, field *T) {
 		return
 	}
 	value, length := binary.Uvarint(c.bytes)
-	if c.Require(length > 0 && T(value) >= 0 && uint64(T(value)) == value, "a number is missing or out of range"); c.err == nil {
+	c.Require(length > 0 && T(value) >= 0 && uint64(T(value)) == value, "a number is missing or out of range")
+	if c.err == nil {
 		*field, c.bytes = T(value), c.bytes[length:]
 	}
 }
@@ -58,7 +59,8 @@ func Offset[T ~int64 | ~uint64](c *Codec, field *T, base T) {
 		return
 	}
 	value, length := binary.Varint(c.bytes)
-	if c.Require(length > 0, "a number is missing"); c.err == nil {
+	c.Require(length > 0, "a number is missing")
+	if c.err == nil {
 		*field, c.bytes = base+T(value), c.bytes[length:]
 	}
 }
@@ -90,7 +92,8 @@ func (c *Codec) Fixed(field []byte) {
 // String is a length and that many bytes, of any value.
 func (c *Codec) String(field *string) {
 	length := len(*field)
-	if Number(c, &length); !c.reading {
+	Number(c, &length)
+	if !c.reading {
 		c.bytes = append(c.bytes, *field...)
 	} else if c.Require(length <= len(c.bytes), "a message is cut short"); c.err == nil {
 		*field, c.bytes = string(c.bytes[:length]), c.bytes[length:]
@@ -104,11 +107,13 @@ const MaxItems = 1 << 16
 func List[T any](c *Codec, field *[]T, item func(*T)) {
 	count := len(*field)
 	Number(c, &count)
-	if c.Require(count <= min(len(c.bytes), MaxItems), "a list is too long"); c.err != nil {
+	c.Require(count <= min(len(c.bytes), MaxItems), "a list is too long")
+	if c.err != nil {
 		return
 	}
 	if c.reading {
-		if *field = nil; count > 0 {
+		*field = nil
+		if count > 0 {
 			*field = make([]T, count)
 		}
 	}

@@ -54,7 +54,8 @@ func (in *inbox) readFrom(channel io.Reader) {
 		err := readFrame(counted, f)
 		in.firstAfter.CompareAndSwap(0, int64(time.Since(in.opened)))
 		in.counts.frameEnded()
-		if in.deliver(arrival{f, taken, err}); err != nil {
+		in.deliver(arrival{f, taken, err})
+		if err != nil {
 			return
 		}
 		select {
@@ -128,7 +129,8 @@ func (in *inbox) nextFrame() (*frame, error) {
 				return nil, err
 			}
 		case <-looks:
-			if silent++; received != in.counts.received.Load() {
+			silent++
+			if received != in.counts.received.Load() {
 				silent, received = 0, in.counts.received.Load()
 			}
 		case <-in.ctx.Done():

@@ -67,7 +67,8 @@ func (o *outbox) add(data []byte) {
 			o.lingered.Reset(linger)
 		}
 		n, _ := o.filling.Write(data[:min(len(data), o.frameSize-held)])
-		if data = data[n:]; held+n == o.frameSize {
+		data = data[n:]
+		if held+n == o.frameSize {
 			o.handOn()
 		}
 	}
@@ -184,7 +185,8 @@ func (o *outbox) writeTo(w io.WriteCloser) {
 		defer closeOnce()
 		for f := range o.packed {
 			n, err := o.limit.Write(o.ctx, w, f.bytes)
-			if o.counts.sent.Add(int64(n)); err != nil {
+			o.counts.sent.Add(int64(n))
+			if err != nil {
 				o.cancel()
 				return
 			}

@@ -28,7 +28,8 @@ func codeBasis(c *wire.Codec, b *delta.Basis) {
 
 func codeSums(c *wire.Codec, sums *delta.Sums) {
 	spelled := string(*sums)
-	if c.String(&spelled); c.IsReading() {
+	c.String(&spelled)
+	if c.IsReading() {
 		*sums = delta.Sums(spelled)
 	}
 	c.Require(len(spelled)%delta.SumSize == 0, "sums are cut short")

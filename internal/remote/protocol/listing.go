@@ -127,7 +127,8 @@ func (*Listing) kind() byte { return kindListing }
 func (m *Listing) code(c *wire.Codec) {
 	hasHead := m.Head != nil
 	wire.Number(c, &m.Dir)
-	if c.Flags(&hasHead, &m.NamesEnd, &m.Last); hasHead {
+	c.Flags(&hasHead, &m.NamesEnd, &m.Last)
+	if hasHead {
 		if c.IsReading() {
 			m.Head = &Head{}
 		}

@@ -20,7 +20,8 @@ import (
 func codeChoice[T comparable](c *wire.Codec, field *T, known ...T) {
 	position := slices.Index(known, *field)
 	wire.Number(c, &position)
-	if c.Require(position < len(known), "a value is of an unknown kind"); c.IsReading() && c.Err() == nil {
+	c.Require(position < len(known), "a value is of an unknown kind")
+	if c.IsReading() && c.Err() == nil {
 		*field = known[position]
 	}
 }
@@ -58,7 +59,8 @@ func (m *Finding) code(c *wire.Codec) {
 
 // codeWords is for text that is printed as it is.
 func codeWords(c *wire.Codec, words *string) {
-	if c.String(words); c.IsReading() {
+	c.String(words)
+	if c.IsReading() {
 		*words = text.Error(errors.New(*words))
 	}
 }

@@ -50,7 +50,8 @@ func (m *Requests) code(c *wire.Codec) {
 	wire.List(c, &m.Items, func(r *Request) {
 		codeName(c, &r.Name)
 		hasBasis := r.Basis != nil
-		if c.Flags(&r.Xattrs, &r.LinkTarget, &r.Sum, &r.Open, &r.Content, &r.ReadHoles, &hasBasis); hasBasis {
+		c.Flags(&r.Xattrs, &r.LinkTarget, &r.Sum, &r.Open, &r.Content, &r.ReadHoles, &hasBasis)
+		if hasBasis {
 			if c.IsReading() {
 				r.Basis = &delta.Basis{}
 			}
@@ -88,7 +89,8 @@ func (*Content) kind() byte { return kindContent }
 
 func (m *Content) code(c *wire.Codec) {
 	wire.Number(c, &m.Request)
-	if wire.Number(c, &m.Offset); c.IsReading() {
+	wire.Number(c, &m.Offset)
+	if c.IsReading() {
 		m.Data = c.Bytes()
 	}
 	c.Require(m.Offset+int64(len(m.Data)) > m.Offset, "a piece of a file is out of range")
@@ -120,14 +122,16 @@ func (*Reply) kind() byte { return kindReply }
 
 func (m *Reply) code(c *wire.Codec) {
 	wire.Number(c, &m.Request)
-	if codeError(c, &m.Err); m.Err != nil {
+	codeError(c, &m.Err)
+	if m.Err != nil {
 		return
 	}
 	codeInode(c, &m.Inode, &meta.Stat{})
 	wire.Offset(c, &m.Size, m.Inode.Stat.Size)
 	hasProof := m.Proof != nil
 	c.Flags(&m.Grew, &hasProof)
-	if c.Fixed(m.Digest[:]); hasProof {
+	c.Fixed(m.Digest[:])
+	if hasProof {
 		if c.IsReading() {
 			m.Proof = &Proof{}
 		}
@@ -181,7 +185,8 @@ func (m *Answer) code(c *wire.Codec) {
 	hasInode := m.Inode != nil
 	wire.Number(c, &m.Number)
 	c.Flags(&m.More, &m.Yes, &hasInode)
-	if codeError(c, &m.Err); hasInode {
+	codeError(c, &m.Err)
+	if hasInode {
 		if c.IsReading() {
 			m.Inode = &plan.Inode{}
 		}

@@ -135,7 +135,8 @@ func (t *Task) settings() []setting {
 
 func codeSet(c *wire.Codec, set *map[string]bool) {
 	members := slices.Sorted(maps.Keys(*set))
-	if wire.List(c, &members, c.String); c.IsReading() {
+	wire.List(c, &members, c.String)
+	if c.IsReading() {
 		*set = map[string]bool{}
 		for _, member := range members {
 			(*set)[member] = true

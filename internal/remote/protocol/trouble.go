@@ -29,7 +29,8 @@ func travellingCodes() []problem.Code {
 func codeProblem(c *wire.Codec, code *problem.Code) {
 	known := travellingCodes()
 	number := slices.Index(known, *code) + 1
-	if wire.Number(c, &number); c.IsReading() && number > 0 && number <= len(known) {
+	wire.Number(c, &number)
+	if c.IsReading() && number > 0 && number <= len(known) {
 		*code = known[number-1]
 	}
 }
@@ -91,7 +92,8 @@ func codeError(c *wire.Codec, err *error) {
 	if present {
 		t = troubleOf(*err)
 	}
-	if c.Flags(&present, &t.isEntry, &t.isCall); !present {
+	c.Flags(&present, &t.isEntry, &t.isCall)
+	if !present {
 		return
 	}
 	c.String(&t.op)

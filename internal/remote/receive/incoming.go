@@ -36,7 +36,8 @@ func (r *reader) receive(a arrival) (ended bool) {
 	if err == nil {
 		err = r.apply(asked, a.message)
 	}
-	if result.TargetErr = err; err != nil {
+	result.TargetErr = err
+	if err != nil {
 		r.pass.source.conn.Send(&protocol.Abort{Request: asked.number})
 	}
 	return false
@@ -64,7 +65,8 @@ func (r *reader) begin(asked *request, m *protocol.Begin) error {
 		return err
 	}
 	asked.file.digest.Reset()
-	if asked.req.Result.Reused = 0; asked.item.Basis != nil {
+	asked.req.Result.Reused = 0
+	if asked.item.Basis != nil {
 		asked.file.prover = protocol.NewProver()
 	}
 	return source.Reserve(target, m.Size, m.Data)

@@ -48,7 +48,8 @@ func (q *queries) take(a *protocol.Answer) error {
 	for _, name := range a.Names {
 		asked.held += protocol.HeldFor(name)
 	}
-	if asked.names = append(asked.names, a.Names...); asked.held > protocol.MaxHeld {
+	asked.names = append(asked.names, a.Names...)
+	if asked.held > protocol.MaxHeld {
 		return wire.Malformed("a directory has too many names")
 	}
 	if !a.More {

@@ -81,7 +81,8 @@ func (r *reader) Fetch(req *source.Request) {
 func (r *reader) newRequest(req *source.Request, item protocol.Request) *request {
 	item.Name = req.Entry.Name
 	item.Xattrs, item.LinkTarget, item.Sum = req.Want&plan.Xattrs != 0, req.Want&plan.LinkTarget != 0, req.Want&plan.Sum != 0
-	if r.open++; r.lingering != nil {
+	r.open++
+	if r.lingering != nil {
 		r.lingering.holds++
 	}
 	return &request{reader: r, req: req, item: item, step: r.lingering}
@@ -91,7 +92,8 @@ func (r *reader) enqueue(one *request) {
 	if len(r.batch) > 0 && r.batch[0].req.Entry.Dir != one.req.Entry.Dir {
 		r.sendBatch()
 	}
-	if r.batch = append(r.batch, one); one.item.Content || one.item.Sum {
+	r.batch = append(r.batch, one)
+	if one.item.Content || one.item.Sum {
 		r.batchBytes += min(one.req.Inode.Stat.Size, bytesPerBatch)
 	}
 	if one.item.Basis != nil {
@@ -154,7 +156,8 @@ func (r *reader) completeOne() bool {
 			return false
 		}
 		ended := r.receive(a)
-		if r.pass.release(0, a.cost); ended {
+		r.pass.release(0, a.cost)
+		if ended {
 			r.open--
 			a.request.req.Done()
 			if a.request.step != nil {

@@ -92,7 +92,8 @@ func (p *pass) takeStep(m protocol.Message, cost int) (err error) {
 		t.ended = true
 		defer p.finishStep()
 	}
-	if t.begun = true; err == nil {
+	t.begun = true
+	if err == nil {
 		p.queueStep(s)
 	}
 	return err

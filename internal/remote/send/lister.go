@@ -123,7 +123,8 @@ func (l *lister) Visit(entry source.Entry, st *meta.Stat) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.part.Entries = append(d.part.Entries, protocol.Entry{Position: int64(position), Inode: req.Inode})
-	if d.xattrs += int64(protocol.XattrBytes(&req.Inode)); hashes {
+	d.xattrs += int64(protocol.XattrBytes(&req.Inode))
+	if hashes {
 		d.hashed += st.Size
 	}
 	if len(d.part.Entries) >= entriesPerPart || d.xattrs >= xattrsPerPart || d.hashed >= hashedPerPart {

@@ -75,7 +75,8 @@ func (p *pass) end() {
 		return
 	}
 	p.cancel()
-	if p.running.Wait(); p.walk != nil {
+	p.running.Wait()
+	if p.walk != nil {
 		p.walk.Close()
 	}
 }

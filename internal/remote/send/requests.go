@@ -41,7 +41,8 @@ func (p *pass) serveRequests() {
 
 func learn(reader source.Reader, req *source.Request, item protocol.Request) {
 	req.Refresh, req.Want = true, item.Facts()
-	if reader.Learn(req); req.Result.Err != nil {
+	reader.Learn(req)
+	if req.Result.Err != nil {
 		return
 	}
 	req.Refresh, req.Want = false, cheapFacts(&req.Inode.Stat) // which are likely to be asked for next
@@ -57,13 +58,15 @@ func (p *pass) fetch(reader source.Reader, req *source.Request, number uint64, i
 	}
 	s := newStream(p, number, item.Basis)
 	defer s.abort()
-	if req.Stream = s; item.Basis != nil {
+	req.Stream = s
+	if item.Basis != nil {
 		p.encoding.Add(1)
 		defer p.encoding.Add(-1)
 	}
 	p.noteSending(number, s)
 	defer p.noteSending(number, nil)
-	if reader.Fetch(req); errors.Is(req.Result.Err, source.ErrAgain) { // it has misstated its size
+	reader.Fetch(req)
+	if errors.Is(req.Result.Err, source.ErrAgain) { // it has misstated its size
 		reader.Fetch(req)
 	}
 	if req.Result.Err != nil || req.Result.TargetErr != nil {
@@ -77,7 +80,8 @@ func (p *pass) fetch(reader source.Reader, req *source.Request, number uint64, i
 func (p *pass) noteSending(number uint64, s *stream) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.sending[number] = s; s == nil {
+	p.sending[number] = s
+	if s == nil {
 		delete(p.sending, number)
 	}
 }

@@ -102,7 +102,8 @@ func (s *Sender) describe() (err error) {
 		o.Absolute = fsx.Under(here, o.Absolute)
 	}
 	_, o.Name = filepath.Split(s.real)
-	if o.Lineage = operand.Lineage(s.real); o.File != "" {
+	o.Lineage = operand.Lineage(s.real)
+	if o.File != "" {
 		return nil
 	}
 	for name, err := range s.selectedNames(".") {
@@ -140,7 +141,8 @@ func (s *Sender) Start(ctx context.Context, conn protocol.Conn) {
 	s.conn = conn
 	s.ctx, s.cancel = context.WithCancel(ctx)
 	s.running.Go(func() {
-		if conn.Send(&s.offer); !s.opts.Select.FollowLinks {
+		conn.Send(&s.offer)
+		if !s.opts.Select.FollowLinks {
 			s.obey(&protocol.Walk{})
 		}
 		for {

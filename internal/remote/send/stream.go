@@ -41,8 +41,10 @@ func newStream(p *pass, number uint64, basis *delta.Basis) *stream {
 
 // Begin uses no basis the second time, since the first may have written over it.
 func (s *stream) Begin(size, data int64) error {
-	if s.encoder = nil; s.basis != nil {
-		if s.prover.Reset(); !s.begun {
+	s.encoder = nil
+	if s.basis != nil {
+		s.prover.Reset()
+		if !s.begun {
 			s.encoder = delta.NewEncoder(s.basis, s)
 		}
 	}

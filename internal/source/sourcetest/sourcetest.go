@@ -90,7 +90,8 @@ func (f *fixture) ask(ctx context.Context, paths []string, submit func(source.Re
 			submit(reader, request)
 		}
 		for before := done; done < len(paths); before = done {
-			if reader.Drain(); done == before {
+			reader.Drain()
+			if done == before {
 				f.Errorf("Drain completed nothing, with %d of %d requests done", done, len(paths))
 				return
 			}
