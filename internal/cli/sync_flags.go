@@ -57,7 +57,7 @@ func (f *syncFlags) flags() []cli.Flag {
 
 		boolFlag(proof, "fsync", "succeed only once everything would survive a power cut"),
 		boolFlag(proof, "verify", "like --fsync, and read every file back from the device"),
-		valueFlag(proof, "manifest", "save the hash of every file in `FILE`"),
+		valueFlag(proof, "manifest", "save the hash of every file in `FILE`"), hashFlag(proof),
 
 		valueFlag(tuning, "engine", "move bytes with `NAME`: "+strings.Join(engine.Names(), ", ")+" (default: auto)"),
 		jobsFlag(tuning),
@@ -99,6 +99,9 @@ func (f *syncFlags) read(c *cli.Context) (*syncRun, error) {
 	}
 	if c.Bool("no-lock") {
 		run.spec.Locking = job.Shared
+	}
+	if err := readHash(c, &run.spec); err != nil {
+		return nil, err
 	}
 	if run.spec.Copying, err = copying(c); err != nil {
 		return nil, err

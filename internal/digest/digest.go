@@ -11,6 +11,9 @@ import (
 	"ringsync/internal/fsx"
 )
 
+// Algorithm names a hash. The zero value is xxh3-128.
+type Algorithm string
+
 // Sum is a hash, in the byte order that xxh128sum prints.
 type Sum [16]byte
 

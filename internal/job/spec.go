@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"ringsync/engine"
+	"ringsync/internal/digest"
 	"ringsync/internal/event"
 	"ringsync/internal/fsx"
 	"ringsync/internal/meta"
@@ -33,6 +34,9 @@ type Spec struct {
 	Root    Root
 	Policy  plan.Policy
 	Copying Copying
+
+	// Hash is the one that the run compares by, and puts in its manifest.
+	Hash digest.Algorithm
 
 	DryRun bool
 	// Flush succeeds only once everything would survive a power cut. Reading back implies it.

@@ -115,7 +115,7 @@ func (t *Task) settings() []setting {
 		is("delete", &policy.Delete.When, plan.After), is("delete-before", &policy.Delete.When, plan.BeforeKeepingTimes),
 		is("delete-excluded", &t.DeleteExcluded, true), is("force-delete", &policy.Delete.Force, true),
 		{"max-delete", policy.Delete.Limited, func(c *wire.Codec) { policy.Delete.Limited = true; wire.Number(c, &policy.Delete.Max) }},
-		spelled("backup-dir", &paths.BackupDir), spelled("manifest", &paths.Manifest),
+		spelled("backup-dir", &paths.BackupDir), spelled("manifest", &paths.Manifest), spelled("hash", (*string)(&spec.Hash)),
 		is("fsync", &spec.Flush, true), is("verify", &policy.Compare.ReadBack, true),
 		is("resume", &spec.Copying.Resume, true), is("whole-file", &spec.Copying.WholeFiles, true), is("clone", &spec.Copying.Clone, true),
 		is("inplace", &policy.Existing.InPlace, true), is("detect-renames", &policy.Moves, plan.ConfirmedMoves),
