@@ -43,7 +43,7 @@ func (f *syncFlags) flags() []cli.Flag {
 			func(dir string) { f.linkDests = append(f.linkDests, dir) }),
 
 		boolFlag(reusing, "no-resume", "keep no partial file when a copy of 64 MiB or more is interrupted"),
-		boolFlag(reusing, "whole-file", "send and write all of a changed file, not only the changed blocks"),
+		boolFlag(reusing, "whole-file", "send all of a changed file, and do not start it as a reflink of its old copy"),
 		boolFlag(reusing, "inplace", "write changed blocks into the old file; until that ends, the file is neither old nor new"),
 		boolFlag(reusing, "detect-renames", "find renamed files in DST by content (default: over SSH, and in watch --delete)"),
 		boolFlag(reusing, "no-detect-renames", "copy a renamed file again"),

@@ -37,7 +37,8 @@ func (w *Writer) Examine(d *Dir, src SourceNames, isWhole, findExtras bool) (con
 		present = map[string]bool{}
 	}
 	var temps, unfinished []string
-	if d.state == Existing && (findExtras || d.mayFold || !d.HasSourceTime()) {
+	// Another program may have set the time back, and a torn file must not pass for one to keep.
+	if d.state == Existing && (findExtras || d.mayFold || !d.HasSourceTime() || !w.tree.policy.MayReplaceAny()) {
 		err = w.list(d.fd, func(name string) {
 			if present != nil {
 				present[name] = true

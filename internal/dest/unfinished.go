@@ -100,12 +100,21 @@ func (w *Writer) findTorn(d *Dir, own string) {
 		name, _ = io.ReadAll(io.LimitReader(note, longest))
 		_ = note.Close()
 	}
-	if fsx.TornName(string(name)) != own { // it still counts for the name that it is made from
-		d.addUnfinished(own, "")
-		return
+	of := string(name)
+	if fsx.TornName(of) != own { // it was made on a full disk
+		of = ""
+		err := w.list(d.fd, func(other string) {
+			if fsx.TornName(other) == own {
+				of = other
+			}
+		})
+		if err != nil {
+			d.addUnfinished(own, "")
+			return
+		}
 	}
-	d.addUnfinished(own, string(name))
-	if _, err := fsx.At(d.fd, string(name)).Stat(); err == unix.ENOENT {
+	d.addUnfinished(own, of)
+	if _, err := fsx.At(d.fd, of).Stat(); of == "" || err == unix.ENOENT {
 		w.removeUnfinished(d, own)
 	}
 }
@@ -147,6 +156,11 @@ func (w *Writer) Settle(d *Dir, name string) {
 
 // IsTorn reports a file whose update in place has begun and has not ended.
 func (d *Dir) IsTorn(name string) bool { return d.hasUnfinished(fsx.TornName, name) }
+
+// IsTornInSource reports a name that has a note beside it in the source, which was once a destination.
+func (d *Dir) IsTornInSource(name string) bool {
+	return len(d.unfinished.inSource) > 0 && !d.mayLeave(fsx.TornName(name))
+}
 
 // noteUnfinished comes when nothing more will happen in the directory.
 func (d *Dir) noteUnfinished() {

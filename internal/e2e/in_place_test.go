@@ -129,3 +129,16 @@ func TestInPlaceBackupIsAReflink(t *testing.T) {
 	}
 	b.exits(2, "$SYNC --inplace --backup-dir $PWD/elsewhere s d").has("must be a reflink")
 }
+
+func TestTornFileNeverPassesForAGoodOne(t *testing.T) {
+	b := parallelBox(t)
+	const torn = "mkdir s d; echo good > s/f; touch -d @1600000000 s/f; echo torn > d/f; "
+	b.sh(torn + "printf f > " + noteOf("d/f") + "; touch -r s d")
+	b.sh("$SYNC d restored").has("warning: .*d/f is half updated")
+	b.exits(1, "$SYNC -u d s").has("d/f is half updated")
+	b.sh("grep -x good s/f; rm -f " + noteOf("s/f") + "; touch -r d s; $SYNC -u s d")
+	b.expectFinished("s/f", "d/f")
+
+	b.sh("mkdir d/gone; : > " + noteOf("d/gone/f") + "; $SYNC --delete s d")
+	b.expectCopy("s", "d")
+}

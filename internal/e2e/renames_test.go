@@ -138,3 +138,12 @@ func TestManifestNamesTheNewPlaceOfAFile(t *testing.T) {
 	b.sh(syncedAlbum + scribble + "$SYNC --manifest m s d; mv d/album/a d/elsewhere; mv d/album/deep d/up; mv d/single d/up; scribble d/up/single 0")
 	b.exits(1, "ringsync verify --manifest m d").has("^missing album/a.*found at elsewhere", "^missing album/deep/c.*found at up/c", "^missing single$")
 }
+
+func TestLookalikesDoNotWaiveGuards(t *testing.T) {
+	b := parallelBox(t)
+	b.sh(`mkdir s d; for i in $(seq 10 39); do echo old$i > d/o$i; echo new$i > s/n$i; done; touch -d @1 d/o* s/n*`)
+	b.untouched("d", func() {
+		b.exits(2, syncMoves+"--delete s d").has("--force-delete")
+		b.exits(2, syncMoves+"--delete --force-delete --max-delete 2 s d").has("30")
+	})
+}

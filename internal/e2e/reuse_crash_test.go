@@ -43,6 +43,11 @@ func TestPowerCutsDuringReuse(t *testing.T) {
 			b.Fatal("the update in place was lost")
 		}
 
+		// A file that is built from its old copy, by reflink or from the changed blocks.
+		b.sh(scribble + "scribble s/f 3 700; $SYNC --fsync s d")
+		cut(false)
+		b.expectFinished("s/f", "d/f")
+
 		// The old name's content was never flushed.
 		b.sh("rm -r s disk/d; mkdir -p s/album; head -c 100K /dev/urandom > s/album/f; : > s/anchor; $SYNC s disk/d; mv s/album s/new")
 		b.sh(syncMoves + "--delete --fsync s d").has(" moved=1 ")

@@ -17,6 +17,7 @@ func reuseCases() []reuseCase {
 	const dates = "; touch -d @1500000000 old/f; touch -d @1600000000 s/f s old"
 	return []reuseCase{
 		{"in place", start + "cp s/f old; scribble old/f 1 5 12; fallocate -p -o 8K -l 8K s/f" + dates, "--inplace", "-u"},
+		{"changed blocks", start + "cp s/f old; scribble old/f 1 5" + dates, "", ""},
 		{"resumed", start + "echo old > old/f; truncate -s 64M s/f" + dates + "; head -c 20000 s/f > " + partialOf("old/f"), "", "-u"},
 		{"renamed", start + "echo old > old/f" + dates + "; mkdir old/dir; cp -p s/f old/dir/g", "--detect-renames", "--detect-renames"},
 	}
@@ -25,6 +26,9 @@ func reuseCases() []reuseCase {
 func TestEveryOperationOfReuseFailsInTurn(t *testing.T) {
 	faults := map[string]faultfs.Fault{"EIO": {Errno: syscall.EIO}, "ENOSPC": {Errno: syscall.ENOSPC}, "short": {Short: true}}
 	for _, c := range reuseCases() {
+		if c.name == "changed blocks" && direction() == "" { // between local paths it is an ordinary copy
+			continue
+		}
 		for _, name := range costlyCases("EIO", "ENOSPC", "short") {
 			t.Run(c.name+"/"+name, func(t *testing.T) { c.sweep(newBox(t).asSelf(), faults[name]) })
 		}

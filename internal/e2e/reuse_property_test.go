@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -66,6 +67,7 @@ func TestRandomEditsAndInterruptions(t *testing.T) {
 	seeded(t, 12)
 	b := newBox(t).asRoot().inMemory()
 	b.attach("xfs", testenv.NewDisk(b, "xfs").Dir)
+	interrupted := 0
 	rapid.Check(t, func(t *rapid.T) {
 		dest := pick(t, "destination", "d", "xfs/d")
 		b.sh("rm -rf s d xfs/d; mkdir s " + dest)
@@ -81,11 +83,19 @@ func TestRandomEditsAndInterruptions(t *testing.T) {
 			old.write(b, "s/f", leastSize, second)
 			versions = append(versions, version)
 
-			run := b.start("$SYNC --bwlimit 4M s " + dest + " " + pick(t, "flags", "", "--inplace", "--inplace --whole-file", "--whole-file", "--fsync"))
-			time.Sleep(time.Duration(pick(t, "milliseconds", 40, 80, 20, 160)) * time.Millisecond)
+			flags := pick(t, "flags", "", "--inplace", "--inplace --whole-file", "--whole-file", "--fsync")
+			isUnfinished := func() bool { return b.exists(noteOf(dest+"/f")) || b.exists(partialOf(dest+"/f")) }
+			run := b.start("$SYNC --bwlimit 4M s " + dest + " " + flags)
+			if leastSize > 0 || strings.Contains(flags, "--inplace") {
+				await(b.T, "the copy to begin", func() bool { return isUnfinished() || b.stat(dest+"/f").Mtim.Sec == second })
+			}
+			time.Sleep(time.Duration(pick(t, "milliseconds", 0, 20, 60)) * time.Millisecond)
 			testenv.Check(b, syscall.Kill(-run.Process.Pid, pick(t, "signal", syscall.SIGKILL, syscall.SIGINT)))
 			_ = run.Wait()
 			run.awaitNoProcess()
+			if isUnfinished() {
+				interrupted++
+			}
 			if !b.exists(noteOf(dest+"/f")) && !slices.ContainsFunc(versions, func(v string) bool { return b.sameBytes(v, dest+"/f") }) {
 				t.Fatalf("the file is no version of the source, and has no note:\n%s", &run.out)
 			}
@@ -96,4 +106,7 @@ func TestRandomEditsAndInterruptions(t *testing.T) {
 			t.Fatalf("exit code %d, and the file differs or %q is left:\n%s", code, left, out.text)
 		}
 	})
+	if interrupted == 0 && direction() == "" && !detectsRaces() { // the others make too few runs to be sure
+		t.Error("no run was interrupted in the middle of a file")
+	}
 }

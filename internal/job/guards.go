@@ -198,13 +198,13 @@ func (j *job) warnIfSwapped(s event.Summary) {
 	}
 }
 
-// forecast is a silent dry run that reads no content. It fills in each top's forecast.
+// forecast is a silent dry run that reads content only to confirm moves. It fills in each top's forecast.
 func (j *job) forecast(ctx context.Context, tops []*guarded) (event.Summary, error) {
 	spec := j.spec
 	spec.Policy.Compare = plan.Comparison{}
 	spec.Policy.Delete, spec.Policy.NeedSums, spec.Postponed = plan.Deletion{When: plan.After, Force: true}, false, nil
 	spec.Partial.Since = nil
-	if spec.Policy.Moves != plan.NoMoves {
+	if spec.Policy.Moves != plan.NoMoves && len(tops) == 0 && !j.spec.Policy.Delete.Limited { // no guard rests on them
 		spec.Policy.Moves = plan.LikelyMoves
 	}
 	log := event.NewLog(ctx, event.Sink{Action: func(action event.Action) {

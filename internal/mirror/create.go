@@ -23,6 +23,14 @@ func (w *worker) create(t *task) {
 		w.failLeader(t, "replace", err)
 		return
 	}
+	if src.Stat.IsFile() && n.at.dir.copy.IsTornInSource(n.at.name) {
+		torn := problem.At(problem.Torn, r.source.Spell(n.at.tree, n.at.path()))
+		if n.old != nil { // which may be the only whole version
+			w.failLeader(t, "replace", torn)
+			return
+		}
+		r.log.WarnOnce(torn)
+	}
 	want := r.policy.FactsToCreate(src.Stat.Type())
 	if src.Stat.IsFile() {
 		n.id = src.Stat.ID

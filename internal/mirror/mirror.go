@@ -10,7 +10,6 @@ package mirror
 import (
 	"errors"
 	"io/fs"
-	"sync"
 
 	"ringsync/internal/dest"
 	"ringsync/internal/event"
@@ -64,7 +63,7 @@ type run struct {
 	policy *plan.Policy
 	log    *event.Log
 	skip   func(*source.Listing) bool
-	// mayDelete is asked once the source has been listed, and remembers its answer.
+	// mayDelete is asked between phases, once the source has been listed. A no is final.
 	mayDelete func() bool
 
 	tuning  *Tuning
@@ -79,7 +78,11 @@ type run struct {
 func Run(parts Parts, cfg Config) error {
 	r := &run{cfg: cfg, source: parts.Source, tree: parts.Tree, pruner: parts.Pruner, policy: parts.Policy, log: parts.Log, skip: parts.Skip, tuning: parts.Tuning}
 	r.crew.wanted.Store(int64(cfg.Workers))
-	r.mayDelete = sync.OnceValue(func() bool { return r.pruner.MayDelete() && (parts.MayDelete == nil || parts.MayDelete()) })
+	allowed := true
+	r.mayDelete = func() bool {
+		allowed = allowed && r.pruner.MayDelete() && (parts.MayDelete == nil || parts.MayDelete())
+		return allowed
+	}
 	if r.policy.Delete.When.IsBefore() && !r.tree.IsNew() {
 		// Both trees are listed to the end first, so that an unreadable part of the source can still stop it.
 		if err := r.pass((*worker).findExtras); err != nil {

@@ -9,7 +9,7 @@ type Moves int
 const (
 	NoMoves Moves = iota
 	ConfirmedMoves
-	// LikelyMoves goes by size and time alone. It is for a forecast, and never for a run that writes.
+	// LikelyMoves goes by size and time alone. It is never for a run that writes, nor for waiving a guard.
 	LikelyMoves
 )
 
