@@ -100,7 +100,7 @@ func newApp(term *terminal) *cli.App {
 		Usage:     "copy directory trees with all their metadata, and verify the copy",
 		UsageText: "ringsync COMMAND [flags] PATH...\nringsync COMMAND --help\nringsync --version",
 		Commands: []*cli.Command{
-			syncCommand(term), verifyCommand(term), snapshotCommand(term), hashCommand(term),
+			syncCommand(term), diffCommand(term), verifyCommand(term), snapshotCommand(term), moveCommand(term), hashCommand(term),
 			scanCommand(term), watchCommand(term), rsyncCommand(), serveCommand(term),
 			doctorCommand(term), benchCommand(term), labCommand(term), completionCommand(term), manCommand(term),
 		},

@@ -37,6 +37,9 @@ type record struct {
 	TargetBase64 []byte `json:"target_base64,omitempty"`
 
 	Message string `json:"message,omitempty"`
+
+	Reason string   `json:"reason,omitempty"`
+	Fields []string `json:"fields,omitempty"`
 }
 
 type summaryHead struct {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"ringsync/engine"
+	"ringsync/internal/diff"
 	"ringsync/internal/event"
 	"ringsync/internal/iostats"
 	"ringsync/internal/job"
@@ -85,6 +87,7 @@ type syncRun struct {
 	far          *farSync // nil if both ends are here
 	spec         job.Spec
 	env          job.Env
+	doing        string // for the progress line, if it is not syncing
 	stopProgress func()
 }
 
@@ -96,7 +99,7 @@ func (r *syncRun) begin(c *cli.Context, term *terminal) (done func(), err error)
 	}
 	r.spec.Copying.Jobs = jobs
 	r.env.Sink = r.newSink(c, term)
-	r.env.Sink.Meter, r.stopProgress = term.showProgress(c, "syncing", r.ends, r.env.Select)
+	r.env.Sink.Meter, r.stopProgress = term.showProgress(c, cmp.Or(r.doing, "syncing"), r.ends, r.env.Select)
 	if term.canAsk() {
 		r.env.Confirm = func(doubt *problem.Problem) bool {
 			yes, _ := term.confirm(c.Context, "ringsync: "+wording.Sentence(doubt)+"\nGo on?")
@@ -119,13 +122,20 @@ func (r *syncRun) newSink(c *cli.Context, term *terminal) event.Sink {
 	}
 	sink.Warning = func(p *problem.Problem) { term.warning(wording.Sentence(p)) }
 	if c.Bool("verbose") || c.Bool("dry-run") || term.json {
-		sink.Action = func(a event.Action) { term.printResult(actionRecord(a)) }
+		sink.Action = func(a event.Action) {
+			if a.Verb != event.NotEmpty {
+				term.printResult(actionRecord(a))
+			}
+		}
+		r.spec.Policy.Explain = r.spec.Policy.Explain || term.json
 	}
 	return sink
 }
 
 func actionRecord(a event.Action) record {
 	r := record{Type: "action", Action: wording.Verb(a.Verb), Path: a.Path, Directory: a.Type == meta.Directory, Target: a.LinkedTo}
+	reason, aspects := diff.Reason(&a)
+	r.Reason, r.Fields = string(reason), fieldNames(aspects)
 	if a.Verb == event.Symlink {
 		r.Target = a.LinkTarget
 	}

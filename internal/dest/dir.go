@@ -198,6 +198,7 @@ func (w *Writer) Release(d *Dir) {
 		if d.unpublished != "" {
 			w.discardUnpublished(d)
 		} else if err := d.complete(); err != nil {
+			w.tree.incomplete.Store(true)
 			w.Fail("finish", d, "", err)
 		}
 	}

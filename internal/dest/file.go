@@ -27,6 +27,7 @@ type File struct {
 	inUse        bool // it keeps its directory open
 	way          way
 	staged       stagedFile
+	loan         *loan      // nil unless another run may read it
 	holds        int64      // bytes, when it was made
 	untouched    *meta.Stat // in place: how it was, unless it was torn already
 	mayHaveBytes bool       // it has been handed to whoever fills it
@@ -172,6 +173,7 @@ func (s *stagedDefaults) of(f *File) (meta.Meta, error) {
 // Publish gives the complete file its real name.
 func (f *File) Publish(slot Slot) error {
 	w, at := f.writer, fsx.At(f.dirFD, f.name)
+	defer f.loan.recall()()
 	if f.way == inPlace {
 		return f.publishInPlace()
 	}
@@ -199,6 +201,7 @@ func (f *File) Discard() {
 	if !f.inUse {
 		return
 	}
+	defer f.loan.recall()()
 	switch f.way {
 	case asPartial:
 		f.discardPartial()

@@ -25,6 +25,13 @@ func (f *File) openInPlace() (opened bool, err error) {
 	if fd < 0 {
 		return false, nil
 	}
+	// The new content must not show to more users than it will in the end, and only the owner can see to that.
+	narrow, user := st.Mode&f.want.Mode&0o077|0o600, &d.tree.policy.User
+	isTooOpen := st.Mode&(meta.SetID|0o077)&^narrow != 0
+	if isTooOpen && d.fs.kind.IsNative() && !user.MayChown && st.UID != user.UID {
+		fsx.Close(fd)
+		return false, nil
+	}
 	f.staged, f.way, f.holds, f.untouched = stagedFile{fd: fd}, inPlace, st.Size, nil
 	if !d.IsTorn(f.name) { // whose backup has been made, and must not be overwritten
 		f.untouched = &st
@@ -32,9 +39,8 @@ func (f *File) openInPlace() (opened bool, err error) {
 			err = f.noteTorn()
 		}
 	}
-	// The new content must not show to more users than it will in the end.
-	if narrow := st.Mode&f.want.Mode&0o077 | 0o600; err == nil && st.Mode&(meta.SetID|0o077)&^narrow != 0 {
-		_ = fsx.FD(fd).Chmod(narrow) // only the owner can, and Seal reports the mode as lost
+	if err == nil && isTooOpen {
+		_ = fsx.FD(fd).Chmod(narrow) // failing that, Seal reports the mode as lost
 	}
 	return true, err
 }

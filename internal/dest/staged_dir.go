@@ -81,7 +81,7 @@ func (d *Dir) makeStaged() (err error) {
 // mayStageIn reports whether a new directory in this one can be staged.
 func (t *Tree) mayStageIn(parent *Dir) bool {
 	// Files that wait for a flush would keep the directory, and all that is done below it, without a name.
-	if t.cfg.DryRun || t.cfg.Shared || t.cfg.Flush || parent.depth >= maxStagedDepth {
+	if t.cfg.DryRun || t.cfg.Shared || t.cfg.Flush || t.cfg.Lends || parent.depth >= maxStagedDepth {
 		return false
 	}
 	// It is renamed while other workers are busy in it. SMB refuses that, and a

@@ -28,6 +28,9 @@ type Config struct {
 	// Lock keeps other runs out. Shared says that others may be writing.
 	Lock, Shared bool
 
+	// Lends says that other runs read new files by their names, so no directory is staged.
+	Lends bool
+
 	// Resume keeps what has been written of a large file, if the run is interrupted.
 	Resume bool
 	// WholeFiles offers no old copy as a basis.
@@ -93,6 +96,7 @@ type Tree struct {
 	manifest    *manifestFile // nil if none is written
 	linksByProc atomic.Bool   // the kernel will not link a descriptor itself
 	unpublished atomic.Pointer[Dir]
+	incomplete  atomic.Bool  // a directory may not have been flushed
 	isFull      atomic.Bool  // which has stopped the run
 	writers     atomic.Int64 // that are open
 	batched     atomic.Int64 // files that wait for a flush
@@ -212,6 +216,12 @@ func (w *Writer) Finish() {
 		w.Release(d)
 	}
 	t.FlushAll()
+	t.log.Count(func(s *event.Summary) {
+		s.Durable = t.cfg.Flush && !t.cfg.DryRun && !t.log.Stopped() && !t.incomplete.Load() && t.unpublished.Load() == nil
+		if t.policy.Explain {
+			s.Free, _, s.KnowsFree = fsx.Space(t.places.Root.Place.Base)
+		}
+	})
 }
 
 // checkStillThere catches a destination that was renamed or unmounted under

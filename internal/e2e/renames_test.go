@@ -147,3 +147,19 @@ func TestLookalikesDoNotWaiveGuards(t *testing.T) {
 		b.exits(2, syncMoves+"--delete --force-delete --max-delete 2 s d").has("30")
 	})
 }
+
+func TestRenamedDirectoryOutlastsTheFileThatTakesItsName(t *testing.T) {
+	b := parallelBox(t)
+	b.sh(syncedAlbum + "mv s/album s/z; echo x > s/album; chmod 0 s/z/a")
+	b.exits(1, "$SYNC --delete s d")
+	b.sh("chmod 644 s/z/a; cmp s/z/a d/album/a; $SYNC --delete s d")
+	b.expectCopy("s", "d")
+}
+
+func TestAnotherUsersFileIsNotReused(t *testing.T) {
+	b := parallelBox(t)
+	b.sh(syncedAlbum + "mv s/single s/new; echo changed > s/album/a; chmod 600 s/new s/album/a; chmod 666 d/single d/album/a")
+	b.asRoot().sh("chown 0 d/single d/album/a")
+	b.sh(syncMoves + "--delete --inplace s d")
+	b.expectCopy("s", "d")
+}

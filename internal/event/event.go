@@ -16,7 +16,17 @@ type Sink struct {
 	Failure func(error)
 	// Found is given each selected entry, changed or not.
 	Found func(*meta.Stat)
-	Meter *Meter
+	// Arrived is given each entry whose copy is right. That holds after a power cut only if the Summary says Durable.
+	Arrived func(Arrival)
+	Meter   *Meter
+}
+
+// Arrival is a source entry as it was when its copy was made, or was found to be right.
+type Arrival struct {
+	Path string // relative to the source's root
+	Stat meta.Stat
+	// WasThere says that the copy is not this run's. InView says that it lies on a filesystem which may show another's files.
+	WasThere, InView bool
 }
 
 // Warn passes on a warning, if anyone listens.
@@ -94,7 +104,12 @@ type Summary struct {
 	Replacements plan.Replacements
 	Workers      Workers
 
+	// Free is the room in the destination, if the policy asks to Explain and the filesystem says.
+	Free      int64
+	KnowsFree bool
+
 	Changed bool // anything at all
+	Durable bool // all that has arrived would survive a power cut
 	Stopped bool // by a failure that all the other entries would share
 	// MayPass says that the destination was full, out of order or in use, so a later run may do better.
 	MayPass bool

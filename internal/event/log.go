@@ -96,6 +96,16 @@ func (l *Log) Found(st *meta.Stat) {
 	}
 }
 
+// Arrive reports the named entry; with no name, the directory itself.
+func (l *Log) Arrive(st *meta.Stat, dir Place, name string, wasThere, inView bool) {
+	if l.sink.Arrived != nil {
+		arrival := Arrival{dir.PathOf(name), *st, wasThere, inView}
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.sink.Arrived(arrival)
+	}
+}
+
 // Warn reports what is no failure, but not what the user expects either.
 func (l *Log) Warn(p *problem.Problem) {
 	l.mu.Lock()

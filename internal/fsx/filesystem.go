@@ -44,6 +44,11 @@ func (f Filesystem) IsNFS() bool { return f == unix.NFS_SUPER_MAGIC }
 // IsSMB reports a Windows or Samba share.
 func (f Filesystem) IsSMB() bool { return f == unix.CIFS_SUPER_MAGIC || f == unix.SMB2_SUPER_MAGIC }
 
+// MayShowOthers reports a filesystem whose files may be those of another, under other numbers.
+func (f Filesystem) MayShowOthers() bool {
+	return f.IsFUSE() || f.IsNFS() || f.IsSMB() || f == unix.V9FS_MAGIC || f == unix.CEPH_SUPER_MAGIC
+}
+
 // IsKernelView reports a filesystem that shows the kernel's state and stores nothing.
 func (f Filesystem) IsKernelView() bool {
 	const configfs, fusectl, mqueue, rpcPipefs = 0x62656570, 0x65735543, 0x19800202, 0x67596969

@@ -53,7 +53,7 @@ func CheckDescriptors() error {
 }
 
 func divide(c Copying, flushes bool) budget {
-	b := budget{tuning: c.Tuning, workers: fsx.FitJobs(c.Jobs, leastPerWorker)}
+	b := budget{tuning: c.Tuning, workers: fsx.FitJobs(c.Jobs, leastPerWorker*(1+c.OtherRuns))}
 	b.tuning.Peers = b.workers
 	if c.Jobs == 1 && c.Engine == defaultEngine { // one file after another, for a disk that seeks
 		b.tuning.Depth = cmp.Or(b.tuning.Depth, 1)
@@ -66,7 +66,7 @@ func divide(c Copying, flushes bool) budget {
 		b.tuning.Chunk = cmp.Or(b.tuning.Chunk, directChunk)
 	}
 
-	spare := fsx.SpareDescriptors()
+	spare := fsx.SpareDescriptors() / (1 + c.OtherRuns)
 	if b.mostWorkers = b.workers; c.Jobs == 0 && c.BytesPerSecond == 0 {
 		b.mostWorkers = max(b.workers, min(mostWorkers, spare/descriptorsPerAdded))
 	}
@@ -90,7 +90,8 @@ func (j *job) tuningOfWorkers() *mirror.Tuning {
 		Most: sync.OnceValue(func() int {
 			// Go dies if it is refused a thread. Half of a limit is left to other processes.
 			const threadsPerWorker, share = 4, 2
-			fitting := fsx.ThreadLimit(j.budget.mostWorkers*threadsPerWorker*share) / (threadsPerWorker * share)
+			each := threadsPerWorker * share * (1 + j.spec.Copying.OtherRuns)
+			fitting := fsx.ThreadLimit(j.budget.mostWorkers*each) / each
 			return max(j.budget.workers, fitting)
 		}),
 		Busy: func() time.Duration { return fsx.CPUTime() / time.Duration(runtime.NumCPU()) },

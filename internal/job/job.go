@@ -86,7 +86,7 @@ func Run(ctx context.Context, spec Spec, env Env) (Result, error) {
 func (j *job) sourceOptions(log *event.Log) source.Options {
 	opts := source.Options{
 		Root: j.spec.Paths.Pair.SrcDir, Select: j.env.Select, Top: j.spec.Root.From,
-		Xattrs: j.spec.Policy.Keep.NeedsXattrs(), Transfer: j.transfer(log),
+		Xattrs: j.spec.Policy.Keep.NeedsXattrs(), Transfer: j.transfer(log), Shared: j.env.Shared,
 	}
 	// Symlinks are followed in the tree if the user says so, and in operands that are spelled through them.
 	if opts.Select.FollowLinks || opts.Select.List != nil && opts.Select.List.Operands {
@@ -171,7 +171,7 @@ func (j *job) destConfig() (dest.Config, error) {
 		Lock: spec.Locking == Exclusive && !spec.Paths.Pair.Renames, Shared: spec.Locking == Shared,
 		RootMode: spec.Policy.Keep.MkdirMode(top.Mode), RootCountsAsOld: spec.Root.CountsAsOld, RootIsForeign: spec.Root.IsForeign,
 		BackupSuffix: spec.BackupSuffix, KeepRecords: spec.Policy.Existing.NoClobber,
-		Resume: spec.Copying.Resume, WholeFiles: spec.Copying.WholeFiles, Clone: spec.Copying.Clone,
+		Resume: spec.Copying.Resume, WholeFiles: spec.Copying.WholeFiles, Clone: spec.Copying.Clone, Lends: j.env.Shared != nil,
 		BatchFiles: j.budget.batchFiles, Protected: []dest.PathSet{j.site.Sources, j.site.Reserved},
 	}
 	if spec.Root.IsForeign || spec.Root.CountsAsOld { // as by mkdir -p

@@ -69,6 +69,7 @@ type Copying struct {
 	Engine         string
 	Tuning         engine.Options // without its callbacks
 	Jobs           int
+	OtherRuns      int // in this process, which need open files too
 	Direct         bool
 	BytesPerSecond int64
 	Resume         bool // keep what has been written of a large file, for the next run
@@ -111,6 +112,8 @@ type Env struct {
 	Select walk.Options
 	// Far is set if the source is read through a connection.
 	Far *Far
+	// Shared is set if other runs are copying the same source meanwhile.
+	Shared *source.Shared
 	// Spare keeps what it excludes from being deleted. It reads its files in the destination.
 	Spare walk.Filter
 	Sink  event.Sink
@@ -155,6 +158,9 @@ func SetOperands(spec *Spec, env *Env, src, dst string) error {
 
 // SetPair is SetOperands for operands that have been resolved.
 func SetPair(spec *Spec, env *Env, pair operand.Pair) (err error) {
+	if pair.IsFile() && spec.Policy.Delete.IfDirectory {
+		spec.Policy.Delete = plan.Deletion{}
+	}
 	if pair.IsFile() && spec.Policy.Delete.When != plan.NotAtAll {
 		return problem.DeleteNeedsDir
 	}

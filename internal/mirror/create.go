@@ -23,6 +23,10 @@ func (w *worker) create(t *task) {
 		w.failLeader(t, "replace", err)
 		return
 	}
+	if n.old != nil && n.old.copy.Inode.Stat.IsDir() && r.policy.Delete.When.IsAfter() && !t.inOrder {
+		w.wait(t, n.old.copy.Inode.Stat.ID) // it may hold the only copies of files that have moved
+		return
+	}
 	if src.Stat.IsFile() && n.at.dir.copy.IsTornInSource(n.at.name) {
 		torn := problem.At(problem.Torn, r.source.Spell(n.at.tree, n.at.path()))
 		if n.old != nil { // which may be the only whole version
@@ -205,6 +209,9 @@ func (w *worker) noteNew(t *task, n *name, right bool) {
 	r, src, e, old := w.run, t.inode(), w.entry(n, 0), n.old
 	n.old = nil
 	w.writer.Settle(e.Dir, e.Name)
+	if right {
+		r.log.Arrive(&src.Stat, e.Dir, n.at.name, false, false)
+	}
 	if !src.Stat.IsFile() || !right {
 		return
 	}

@@ -40,7 +40,7 @@ func (w *worker) Enter(listing *source.Listing, above source.Dir) source.Dir {
 	if !isForeign {
 		r.log.Found(&listing.Inode.Stat)
 	}
-	opened := w.openCopy(listing, parent)
+	opened, old := w.openCopy(listing, parent)
 	if opened == nil {
 		r.noteUnexamined(listing.Tree, listing.Path)
 		return nil
@@ -48,7 +48,7 @@ func (w *worker) Enter(listing *source.Listing, above source.Dir) source.Dir {
 	r.crew.done.Add(bytesPerFile)
 	d := r.newDirectory(parent, opened)
 	if opened.State() != dest.Existing || r.pruner.MayChange(d.prune) == nil {
-		w.planDirectory(listing, d, isForeign)
+		w.planDirectory(listing, d, old, isForeign)
 	}
 	w.noteCoverage(listing, d, parent == nil)
 	if opened.State() != dest.Existing && r.copiesAllThatIsNew() && !r.moves.collecting {
@@ -61,6 +61,7 @@ func (w *worker) Enter(listing *source.Listing, above source.Dir) source.Dir {
 		w.Leave(d)
 		return nil
 	}
+	r.log.Arrive(&listing.Inode.Stat, opened, "", opened.State() == dest.Existing, opened.IsInView())
 	return d
 }
 
@@ -70,43 +71,49 @@ func (w *worker) Visited(d source.Dir) { w.writer.EndVisit(d.(*directory).copy) 
 // Leave ends the walk's own hold.
 func (w *worker) Leave(d source.Dir) { w.writer.Release(d.(*directory).copy) }
 
-// openCopy returns nil for a directory that is passed over, or has failed.
-func (w *worker) openCopy(listing *source.Listing, parent *directory) *dest.Dir {
+// openCopy returns nil for a directory that is passed over, or has failed. old is what had its name, if anything.
+func (w *worker) openCopy(listing *source.Listing, parent *directory) (opened *dest.Dir, old *meta.Stat) {
 	if parent == nil {
 		root, err := w.writer.OpenRoot()
 		if err != nil {
 			w.writer.FailRoot(err)
-			return nil
+			return nil, nil
 		}
-		return root
+		return root, nil
 	}
 	if w.clashes(parent, listing.Name) {
-		return nil
+		return nil, nil
 	}
-	var opened *dest.Dir
-	err := parent.copy.With(func(int) (err error) { opened, err = w.openSubdirectory(listing, parent); return err })
+	err := parent.copy.With(func(int) (err error) {
+		if old, err = w.lookAtSubdirectory(parent, listing.Name); err == nil {
+			opened, err = w.openSubdirectory(listing, parent, old)
+		}
+		return err
+	})
 	if err != nil {
 		w.writer.Fail("mkdir", parent.copy, listing.Name, err)
-		return nil
+		return nil, nil
 	}
-	return opened
+	return opened, old
+}
+
+func (w *worker) lookAtSubdirectory(parent *directory, name string) (*meta.Stat, error) {
+	if w.run.pruner.IsSource(parent.prune, name) {
+		return nil, problem.IsSource
+	}
+	if parent.copy.State() != dest.Existing {
+		return nil, nil
+	}
+	old := &meta.Stat{}
+	if found, err := w.writer.Look(dest.Entry{Dir: parent.copy, Name: name}, old); !found {
+		return nil, err
+	}
+	return old, nil
 }
 
 // openSubdirectory sees to it that a directory, not a symlink to one, stands at the name.
-func (w *worker) openSubdirectory(listing *source.Listing, parent *directory) (*dest.Dir, error) {
+func (w *worker) openSubdirectory(listing *source.Listing, parent *directory, old *meta.Stat) (*dest.Dir, error) {
 	r, name, src := w.run, listing.Name, &listing.Inode.Stat
-	if r.pruner.IsSource(parent.prune, name) {
-		return nil, problem.IsSource
-	}
-	var old *meta.Stat
-	if parent.copy.State() == dest.Existing {
-		old = &meta.Stat{}
-		if found, err := w.writer.Look(dest.Entry{Dir: parent.copy, Name: name}, old); err != nil {
-			return nil, err
-		} else if !found {
-			old = nil
-		}
-	}
 	switch decision := plan.AdmitDirectory(r.policy, src, old); decision.Op {
 	case plan.Skip:
 		return nil, nil
@@ -142,7 +149,7 @@ const worthStaging = 3
 func (r *run) copiesAllThatIsNew() bool { return r.tree.Snapshots() == 0 && !r.policy.Skip.New }
 
 // planDirectory decides what metadata the directory gets when all in it is done.
-func (w *worker) planDirectory(listing *source.Listing, d *directory, isForeign bool) {
+func (w *worker) planDirectory(listing *source.Listing, d *directory, old *meta.Stat, isForeign bool) {
 	r := w.run
 	if isForeign {
 		d.copy.Follow(&plan.DirectoryPlan{AllowedMeanwhile: ^uint32(0)})
@@ -157,15 +164,15 @@ func (w *worker) planDirectory(listing *source.Listing, d *directory, isForeign 
 	d.copy.Follow(&decided)
 	r.log.LoseAgain(decided.Unkept, d.copy, "")
 	if facts.New {
-		r.log.Act(event.Action{Verb: event.Mkdir, Change: w.explainNewDirectory(listing, d)}, d.copy, "")
+		r.log.Act(event.Action{Verb: event.Mkdir, Change: w.explainNewDirectory(listing, d, old)}, d.copy, "")
 	} else if decided.Shortfall != 0 {
 		r.log.Act(event.Action{Verb: event.Repair, Change: plan.Change{Basis: plan.InDest, Aspects: decided.Shortfall}}, d.copy, "")
 	}
 }
 
 // explainNewDirectory compares a directory that the run makes with the snapshots'.
-func (w *worker) explainNewDirectory(listing *source.Listing, d *directory) (closest plan.Change) {
-	r := w.run
+func (w *worker) explainNewDirectory(listing *source.Listing, d *directory, old *meta.Stat) plan.Change {
+	r, closest := w.run, plan.Replacing(old)
 	for snapshot := 1; r.policy.Explain && snapshot <= r.tree.Snapshots(); snapshot++ {
 		e := dest.Entry{Dir: d.copy, Name: ".", Snapshot: snapshot}
 		w.facts = plan.Facts{Source: &listing.Inode, Copy: &plan.Copy{InSnapshot: true}, FS: w.writer.Traits(d.copy, false)}

@@ -77,9 +77,10 @@ func (w *worker) explain(t *task) {
 				}
 				continue
 			}
-			if snapshot++; change.IsCloserThan(n.change) {
+			if snapshot == 0 || change.IsCloserThan(n.change) {
 				n.change = change
 			}
+			snapshot++
 		}
 	}
 	t.cursor = 0
@@ -190,6 +191,7 @@ func (w *worker) countKept(t *task, n *name) {
 		n.old.mustBeMarked = false
 	}
 	w.writer.Settle(n.at.dir.copy, w.destName(n.at))
+	w.run.log.Arrive(&t.inode().Stat, n.at.dir.copy, n.at.name, true, n.at.dir.copy.IsInView())
 	if t.inode().Stat.IsFile() {
 		w.run.log.Count(func(s *event.Summary) { s.Unchanged++ })
 		w.writer.Record(n.at.dir.copy, w.destName(n.at), t.inode())

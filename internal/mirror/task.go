@@ -196,6 +196,9 @@ func (w *worker) failSource(t *task, n *name, err error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		w.writer.DropPartial(n.at.dir.copy, w.destName(n.at))
 	}
+	if e := w.entry(n, 0); errors.Is(err, fs.ErrNotExist) && e.Dir.IsTorn(e.Name) { // so its vanishing is no mere warning
+		w.run.log.Fail(problem.Entry("finish", e.Dir.Spell(e.Name), problem.At(problem.Vanished, w.run.source.Spell(n.at.tree, n.at.path()))))
+	}
 	w.run.pruner.NoteUncopied(&t.inode().Stat)
 	w.run.sourceFailed("read", n.at.tree, n.at.path(), err)
 	w.endName(t, n)

@@ -10,7 +10,8 @@ import (
 
 // waitingList holds the sources that want a copy which another source may want
 // too. They are judged after the walk, in the order of their paths, so that
-// every run and every dry run gives the copy to the same one.
+// every run and every dry run gives the copy to the same one. A source that needs
+// a directory deleted waits here too.
 type waitingList struct {
 	mu     sync.Mutex
 	byCopy map[meta.ID][][]place

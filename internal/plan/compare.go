@@ -10,6 +10,11 @@ type Change struct {
 	Basis         Basis
 	Size, Content bool
 	Aspects       meta.Aspects
+	// OldType and OldSize describe what has the name, even if that is of another type. The type is 0 for nothing.
+	OldType meta.Type
+	OldSize int64
+	// OldIsNewer says that the content differs, and that the copy has the later time.
+	OldIsNewer bool
 }
 
 // Basis is where the earlier copy of an entry is.
@@ -27,20 +32,37 @@ func Explain(p *Policy, f *Facts) (Change, Need) {
 	if f.Source.Stat.Type() == meta.Symlink && f.Source.lacks(LinkTarget) != 0 {
 		return Change{}, Need{Source: LinkTarget}
 	}
-	if f.Copy == nil || f.Copy.Inode.Stat.Type() != f.Source.Stat.Type() {
+	if f.Copy == nil {
 		return Change{}, Need{}
+	}
+	src, old := &f.Source.Stat, &f.Copy.Inode.Stat
+	change := Replacing(old)
+	if old.Type() != src.Type() {
+		return change, Need{}
 	}
 	content, need := compareContent(p, f)
 	if need.Any() {
 		return Change{}, need
 	}
-	change := Change{Basis: InDest, Content: content != sameContent}
+	change.Basis, change.Content = InDest, content != sameContent
+	change.OldIsNewer = change.Content && old.IsFile() && !f.Copy.Torn && p.Compare.IsNewer(old, src)
 	if f.Copy.InSnapshot {
 		change.Basis = InSnapshot
 	}
-	change.Size = f.Source.Stat.IsFile() && f.Source.Stat.Size != f.Copy.Inode.Stat.Size
+	change.Size = src.IsFile() && src.Size != old.Size
 	_, change.Aspects, need = compareMetadata(p, f)
 	return change, need
+}
+
+// Replacing is the change for an entry that takes the name of one of another type. old may be nil.
+func Replacing(old *meta.Stat) Change {
+	switch {
+	case old == nil:
+		return Change{}
+	case old.IsFile():
+		return Change{OldType: meta.File, OldSize: old.Size}
+	}
+	return Change{OldType: old.Type()}
 }
 
 // IsCloserThan ranks the copies in several snapshots.

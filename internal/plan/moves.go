@@ -30,5 +30,8 @@ func KeyOf(st *meta.Stat, fs Traits) MoveKey {
 }
 
 // Renames reports whether an extra with the right content can itself take the new name.
-// Otherwise it is copied there: its other names, or its own, must stay as they are.
-func Renames(extra *meta.Stat, isToGo bool) bool { return isToGo && extra.Links == 1 }
+// Otherwise it is copied there: its other names, or its own, must stay as they are,
+// and only its owner can give it the new metadata.
+func (p *Policy) Renames(extra *meta.Stat, isToGo bool, fs Traits) bool {
+	return isToGo && extra.Links == 1 && (!fs.Native || p.User.MayChown || extra.UID == p.User.UID)
+}

@@ -33,7 +33,7 @@ func TestWhichExtrasAreRenamed(t *testing.T) {
 		links        uint32
 		isToGo, want bool
 	}{{1, true, true}, {1, false, false}, {2, true, false}, {2, false, false}} {
-		if plan.Renames(&meta.Stat{Links: c.links}, c.isToGo) != c.want {
+		if (&plan.Policy{}).Renames(&meta.Stat{Links: c.links}, c.isToGo, plan.Traits{}) != c.want {
 			t.Errorf("%+v", c)
 		}
 	}

@@ -103,6 +103,8 @@ type Deletion struct {
 	// Force turns off the guards against a mistaken command, and lets files go
 	// that may be the only copy of one that failed.
 	Force bool
+	// IfDirectory deletes nothing where the source is one file, instead of refusing that.
+	IfDirectory bool
 	// NotAfterErrors deletes nothing if any of the source could not be read,
 	// and AfterError says that the caller has met such a part already.
 	NotAfterErrors, AfterError bool

@@ -82,7 +82,7 @@ func (p *Pruner) removeEntry(w *dest.Writer, d *Dir, name string, st *meta.Stat,
 	if p.moved.takeName(st.ID) {
 		return p.finishMove(w, d.Dest, name, func() error { return w.RemoveMoved(d.Dest, name, st) })
 	}
-	return p.delete(w, d.Dest, name, st.Type(), func() error { return w.Remove(d.Dest, name, st) }) && !w.StaysAsBackup(name)
+	return p.delete(w, d.Dest, name, st, func() error { return w.Remove(d.Dest, name, st) }) && !w.StaysAsBackup(name)
 }
 
 func (p *Pruner) removeTree(w *dest.Writer, parent *Dir, name string, early bool) (gone bool) {
@@ -96,7 +96,7 @@ func (p *Pruner) removeTree(w *dest.Writer, parent *Dir, name string, early bool
 		if p.moved.isEmptied(opened) {
 			return p.finishMove(w, opened, "", func() error { return w.RemoveDir(opened) })
 		}
-		return p.delete(w, opened, "", meta.Directory, func() error { return w.RemoveDir(opened) })
+		return p.delete(w, opened, "", &opened.Found().Stat, func() error { return w.RemoveDir(opened) })
 	}
 	if p.policy.Explain && !p.log.Stopped() {
 		p.log.Act(event.Action{Verb: event.NotEmpty}, opened, "")
@@ -121,7 +121,7 @@ func (p *Pruner) empty(w *dest.Writer, d *Dir, early bool) bool {
 
 // delete makes one deletion within the limit. Even where that was checked
 // before the run, a source that is being emptied could outrun it.
-func (p *Pruner) delete(w *dest.Writer, d *dest.Dir, name string, kind meta.Type, remove func() error) bool {
+func (p *Pruner) delete(w *dest.Writer, d *dest.Dir, name string, st *meta.Stat, remove func() error) bool {
 	limits, allowed := &p.policy.Delete, false
 	p.log.Count(func(s *event.Summary) {
 		if allowed = !limits.Limited || s.Deleted < limits.Max; allowed {
@@ -141,6 +141,6 @@ func (p *Pruner) delete(w *dest.Writer, d *dest.Dir, name string, kind meta.Type
 		w.Fail("delete", d, name, err)
 		return false
 	}
-	p.log.Act(event.Action{Verb: event.Delete, Type: kind}, d, name)
+	p.log.Act(event.Action{Verb: event.Delete, Type: st.Type(), Change: plan.Replacing(st)}, d, name)
 	return true
 }

@@ -51,6 +51,7 @@ func (e *LostError) Unwrap() error { return e.Why }
 func (c *Client) Run(ctx context.Context, task protocol.Task, env Env) protocol.Result {
 	task.SameDest = c.dest
 	task.Progress, task.Actions, task.Questions = env.Job.Sink.Meter != nil, env.Job.Sink.Action != nil, env.Job.Confirm != nil
+	task.Arrivals = env.Job.Sink.Arrived != nil
 	if err := cmp.Or(job.CheckDescriptors(), preflight.RequireMounts(task.Spec.Paths.RequireMounts)); err != nil {
 		return protocol.Result{Err: err}
 	}
@@ -139,7 +140,7 @@ func (c *Client) push(ctx context.Context, task *protocol.Task, env Env) protoco
 	if err != nil {
 		return protocol.Result{Err: err}
 	}
-	opts.Skip, opts.MayDelete = env.Job.Skip, env.Job.MayDelete
+	opts.Shared, opts.Skip, opts.MayDelete = env.Job.Shared, env.Job.Skip, env.Job.MayDelete
 	if !task.Selection.Listed {
 		opts.Select.List = nil // it only narrows one round of a watch
 	}

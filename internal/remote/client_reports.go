@@ -28,6 +28,11 @@ func (r *reports) take(m protocol.Message, _ int) error {
 		if sink.Action != nil {
 			sink.Action(m.Action)
 		}
+	case *protocol.Arrival:
+		if sink.Arrived == nil {
+			return protocol.Unexpected(m)
+		}
+		sink.Arrived(m.Arrival)
 	case *protocol.Warning:
 		sink.Warn(&m.Problem)
 	case *protocol.Progress:

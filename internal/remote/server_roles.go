@@ -70,6 +70,9 @@ func (s *server) receive(t *serverTask) *protocol.Result {
 	if task.Actions {
 		env.Sink.Action = func(a event.Action) { conn.Send(&protocol.Action{Action: a}) }
 	}
+	if task.Arrivals {
+		env.Sink.Arrived = func(a event.Arrival) { conn.Send(&protocol.Arrival{Arrival: a}) }
+	}
 	if task.Progress {
 		env.Sink.Meter = &event.Meter{}
 		defer s.reportProgress(env.Sink.Meter)()

@@ -17,6 +17,7 @@ import (
 type quirks struct {
 	unsized  bool // it does not end where stat says
 	buffered bool // O_DIRECT was accepted and then refused
+	unshared bool // another run's copy of it was no good
 }
 
 // fetch is one try at copying a regular file. It owns src, and only borrows dst.
@@ -29,6 +30,8 @@ type fetch struct {
 	result   engine.Result
 	patching bool  // writes go through the reader's patcher
 	patched  int64 // bytes of ranges that the engine was not given
+	// claim is set if other runs wait for this one, and borrowed if src is another run's copy.
+	claim, borrowed *reading
 
 	// These are kept from one use to the next, so that a small file allocates nothing.
 	whole [1]engine.Range
@@ -59,6 +62,7 @@ func (r *reader) Fetch(req *Request) {
 		r.complete(f)
 		return
 	}
+	r.shareFetch(f)
 	if req.Stream != nil {
 		r.fillStream(f)
 		return
@@ -118,6 +122,9 @@ func (r *reader) openEngine() error {
 func (r *reader) prepare(f *fetch) (job engine.Job, err error) {
 	req, st := f.req, &f.req.Inode.Stat
 	job = engine.Job{Src: f.src, SrcDevice: st.ID.Dev, Done: f.done}
+	if f.borrowed != nil {
+		job.SrcDevice = 0
+	}
 	if job.Dst, job.DstDevice, err = req.Target.Create(); err != nil {
 		return job, err
 	}
@@ -248,6 +255,9 @@ func (r *reader) finishCopied() {
 func (r *reader) complete(f *fetch) {
 	if f.src >= 0 {
 		fsx.Close(f.src)
+	}
+	if f.claim != nil {
+		r.endClaim(f)
 	}
 	r.spare = append(r.spare, f)
 	f.req.Done()

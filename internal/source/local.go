@@ -31,6 +31,9 @@ type Options struct {
 	// FromDevice makes hashes of what is stored, instead of what is cached.
 	FromDevice bool
 
+	// Shared is set if other runs are reading the same source.
+	Shared *Shared
+
 	Transfer Transfer
 }
 

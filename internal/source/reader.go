@@ -33,6 +33,7 @@ type reader struct {
 	engineErr error
 	copied    []*fetch // the engine has finished with these
 	spare     []*fetch
+	claims    int // its fetches that other runs may be waiting for
 
 	kinds    fsx.Kinds
 	hasher   digest.Reader
@@ -106,7 +107,7 @@ func (r *reader) learn(req *Request) error {
 		err = os.NewSyscallError("readlink", err)
 	}
 	if err == nil && wanted&plan.Sum != 0 {
-		err = r.hash(inode, ref)
+		err = r.hashOnce(inode, ref)
 	}
 	if err == nil {
 		inode.Known |= wanted

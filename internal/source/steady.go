@@ -65,6 +65,8 @@ func (r *reader) lookAgain(fd int, before *meta.Stat) (now meta.Stat, err error)
 func (r *reader) check(f *fetch) (sourceErr, targetErr error) {
 	req, err := f.req, f.result.Err
 	switch {
+	case f.borrowed != nil:
+		return r.checkBorrowed(f)
 	case err == nil && f.patched+f.result.Bytes < totalLength(f.ranges): // an engine may be anyone's
 		return nil, io.ErrShortWrite
 	case f.direct && errors.Is(err, unix.EINVAL):

@@ -51,6 +51,7 @@ const (
 	kindQuestion = 52
 	kindProgress = 53
 	kindResult   = 54
+	kindArrival  = 55
 
 	// firstOptional is the first kind that may be passed over by a release that does not know it.
 	firstOptional = 128
@@ -118,6 +119,8 @@ func newMessage(kind byte) Message {
 		return &Progress{}
 	case kindResult:
 		return &Result{}
+	case kindArrival:
+		return &Arrival{}
 	}
 	return nil
 }

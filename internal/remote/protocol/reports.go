@@ -8,6 +8,7 @@ import (
 	"ringsync/internal/event"
 	"ringsync/internal/meta"
 	"ringsync/internal/operand"
+	"ringsync/internal/plan"
 	"ringsync/internal/problem"
 	"ringsync/internal/text"
 	"ringsync/internal/wire"
@@ -40,7 +41,29 @@ func (m *Action) code(c *wire.Codec) {
 	wire.Number(c, &a.Size)
 	c.String(&a.LinkTarget)
 	c.String(&a.LinkedTo)
-	c.Flags(&a.FromSnapshot)
+	change := &a.Change
+	isExplained := *change != plan.Change{}
+	c.Flags(&a.FromSnapshot, &isExplained, &change.Size, &change.Content, &change.OldIsNewer)
+	if isExplained {
+		codeChoice(c, &change.Basis, plan.NoCopy, plan.InDest, plan.InSnapshot)
+		wire.Number(c, &change.Aspects)
+		wire.Number(c, &change.OldType)
+		wire.Number(c, &change.OldSize)
+	}
+}
+
+// Arrival is an entry whose copy is right.
+type Arrival struct{ Arrival event.Arrival }
+
+func (*Arrival) kind() byte { return kindArrival }
+
+func (m *Arrival) code(c *wire.Codec) {
+	a := &m.Arrival
+	inode := plan.Inode{Stat: a.Stat}
+	codePath(c, &a.Path)
+	codeInode(c, &inode, &meta.Stat{})
+	c.Flags(&a.WasThere, &a.InView)
+	a.Stat = inode.Stat
 }
 
 // Finding is what a verification has found.
@@ -138,7 +161,7 @@ func (*Result) kind() byte { return kindResult }
 
 func (m *Result) code(c *wire.Codec) {
 	s, v := &m.Synced, &m.Checked
-	c.Flags(&m.Began, &s.Changed, &s.Stopped, &s.MayPass, &s.MissedNames)
+	c.Flags(&m.Began, &s.Changed, &s.Stopped, &s.MayPass, &s.MissedNames, &s.Durable, &s.KnowsFree)
 	codeError(c, &m.Err)
 	for _, count := range []*int64{
 		&s.Files, &s.Bytes, &s.Unchanged, &s.Replaced, &s.Deleted, &s.Spared, &s.Linked, &s.Verified, &s.Vanished, &s.Grown, &s.Failed,
@@ -148,6 +171,9 @@ func (m *Result) code(c *wire.Codec) {
 	}
 	wire.List(c, &s.Busy, func(path *string) { codePath(c, path) })
 	codeIdentity(c, &m.Dest)
+	if s.KnowsFree {
+		wire.Number(c, &s.Free)
+	}
 	c.Require(m.Began || m.Err != nil, "a refusal has no reason")
 }
 

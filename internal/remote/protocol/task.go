@@ -29,7 +29,7 @@ type Task struct {
 	ServerMounts []string
 
 	// What the client wants to be sent.
-	Progress, Actions, Questions bool
+	Progress, Actions, Questions, Arrivals bool
 	// Stay keeps the server, and its lock on the destination, for further tasks.
 	Stay bool
 	// SameDest, unless it is zero, is the only directory that may be written to.
@@ -96,6 +96,8 @@ func (t *Task) settings() []setting {
 	return []setting{
 		is("compare", &t.Verify, true), is("pull", &t.Pull, true), spelled("source", &t.Source), spelled("dest", &t.Dest), spelled("host", &t.Host),
 		is("progress", &t.Progress, true), is("actions", &t.Actions, true), is("questions", &t.Questions, true),
+		is("delete-if-directory", &policy.Delete.IfDirectory, true),
+		is("arrivals", &t.Arrivals, true), is("explain", &policy.Explain, true), is("no-guards", &spec.Guards, job.NoGuards),
 
 		{"rules", len(sel.Rules) > 0, func(c *wire.Codec) {
 			wire.List(c, &sel.Rules, func(r *Rule) { c.String(&r.Pattern); c.Flags(&r.Include) })

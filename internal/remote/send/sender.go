@@ -34,7 +34,8 @@ type Options struct {
 	// Sums puts the hash of each file in the listings, and FromDevice reads past the cache for it.
 	Sums, FromDevice bool
 
-	// Skip and MayDelete are as in job.Env.
+	// Shared, Skip and MayDelete are as in job.Env.
+	Shared    *source.Shared
 	Skip      func(*source.Listing) bool
 	MayDelete func(source.Source) bool
 }
@@ -69,7 +70,7 @@ func Open(opts Options) (s *Sender, err error) {
 	if s.opts.Walked, err = pair.Narrow(opts.Walked); err != nil {
 		return nil, err
 	}
-	reading := source.Options{Root: opts.Dir, Select: s.opts.Walked, Xattrs: true, FromDevice: opts.FromDevice}
+	reading := source.Options{Root: opts.Dir, Select: s.opts.Walked, Xattrs: true, FromDevice: opts.FromDevice, Shared: opts.Shared}
 	if opts.Select.FollowLinks {
 		reading.Written = s.isWritten
 	}
