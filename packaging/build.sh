@@ -14,6 +14,7 @@ GOBIN=$PWD/dist/tools go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 go build -o dist/tools/ringsync .
 dist/tools/ringsync man >dist/stage/ringsync.1
 gzip -9n dist/stage/ringsync.1
+ln -s ringsync.1.gz dist/stage/ringsync-rsync.1.gz
 for shell in bash zsh fish; do
 	dist/tools/ringsync completion $shell >dist/stage/completions/ringsync.$shell
 done

@@ -12,6 +12,7 @@ contents:
   - {src: dist/stage/ringsync, dst: /usr/bin/ringsync}
   - {src: ringsync, dst: /usr/bin/ringsync-rsync, type: symlink}
   - {src: dist/stage/ringsync.1.gz, dst: /usr/share/man/man1/ringsync.1.gz}
+  - {src: ringsync.1.gz, dst: /usr/share/man/man1/ringsync-rsync.1.gz, type: symlink}
   - {src: dist/stage/completions/ringsync.bash, dst: /usr/share/bash-completion/completions/ringsync}
   - {src: dist/stage/completions/ringsync.zsh, dst: /usr/share/zsh/vendor-completions/_ringsync}
   - {src: dist/stage/completions/ringsync.fish, dst: /usr/share/fish/vendor_completions.d/ringsync.fish}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
-	"github.com/xrash/smetrics"
 
 	"ringsync/internal/argv"
 	"ringsync/internal/ssh"
@@ -17,12 +16,14 @@ import (
 // normalize rewrites a command line into the one form that urfave/cli reads
 // safely: every flag by its long name with its value attached, then "--", then
 // the operands. Left alone it would take a flag after an operand for an operand.
+// A request for help becomes the command and "--help", without "--".
 func normalize(app *cli.App, args []string) ([]string, error) {
 	if len(args) > 0 && args[0] == "help" {
 		args = append(slices.Clone(args[1:]), "--help")
 	}
 	var path []string
-	command := rootCommand(app)
+	root := rootCommand(app)
+	command := root
 	for len(command.Subcommands) > 0 {
 		if len(args) > 0 && (args[0] == "-h" || args[0] == "--help") {
 			return append(path, "--help"), nil
@@ -34,7 +35,7 @@ func normalize(app *cli.App, args []string) ([]string, error) {
 		command, path, args = next, append(path, next.Name), args[1:]
 	}
 
-	flags, operands, err := readFlags(command, args)
+	flags, operands, err := readFlags(root, command, args)
 	switch {
 	case err != nil:
 		return nil, usageError(command, err)
@@ -54,28 +55,15 @@ func findCommand(parent *cli.Command, args []string) (*cli.Command, error) {
 	}
 	problem := "no command given"
 	if len(args) > 0 {
-		problem = "unknown command " + text.Quote(args[0]) + suggest(args[0], "", names)
+		problem = "unknown command " + text.Quote(args[0]) + didYouMean(intended(args[0], names))
 	}
 	return nil, usageError(parent, fmt.Errorf("%s; the commands are %s", problem, strings.Join(names, ", ")))
 }
 
-// suggest offers the known word that is most like a mistyped one, if any is near.
-func suggest(typed, prefix string, known []string) string {
-	best, likeness := "", 0.8
-	for _, word := range known {
-		if score := smetrics.JaroWinkler(typed, word, 0.7, 4); score > likeness {
-			best, likeness = " (did you mean "+prefix+word+"?)", score
-		}
-	}
-	return best
-}
-
 // readFlags returns a command's flags, each as --name or --name=value, and its operands.
-func readFlags(command *cli.Command, args []string) (flags, operands []string, err error) {
+func readFlags(root, command *cli.Command, args []string) (flags, operands []string, err error) {
 	known := map[string]cli.DocGenerationFlag{}
-	var longNames []string
 	for _, flag := range append([]cli.Flag{cli.HelpFlag}, command.Flags...) {
-		longNames = append(longNames, flag.Names()[0])
 		for _, name := range flag.Names() {
 			known[argv.Spell(name)], _ = flag.(cli.DocGenerationFlag)
 		}
@@ -85,7 +73,7 @@ func readFlags(command *cli.Command, args []string) (flags, operands []string, e
 		case token.Flag == "":
 			operands = append(operands, token.Value)
 		case flag == nil:
-			return nil, nil, fmt.Errorf("unknown flag %s%s", text.Quote(token.Flag), suggest(strings.TrimPrefix(token.Flag, "--"), "--", longNames))
+			return nil, nil, fmt.Errorf("unknown flag %s%s", text.Quote(token.Flag), flagHint(root, command, token.Flag, args))
 		default:
 			spelled, err := spellFlag(flag, token, flags)
 			if err != nil {
@@ -122,7 +110,8 @@ func spellFlag(flag cli.DocGenerationFlag, token argv.Token, earlier []string) (
 func countOperands(c *cli.Context, names ...string) ([]string, error) {
 	args := c.Args().Slice()
 	if len(args) != len(names) {
-		return nil, usageError(c.Command, fmt.Errorf("expected the operands %s, and got %d", cmp.Or(strings.Join(names, " "), "(none)"), len(args)))
+		hint := operandsHint(c.Command, len(names), len(args))
+		return nil, usageError(c.Command, fmt.Errorf("expected the operands %s, and got %d%s", cmp.Or(strings.Join(names, " "), "(none)"), len(args), hint))
 	}
 	return args, nil
 }

@@ -27,7 +27,7 @@ func benchCommand(term *terminal) *cli.Command {
 		Usage:     "time the engines and other copy tools side by side",
 		UsageText: "ringsync bench [flags] [DIR]",
 		Description: strings.Join([]string{
-			"Copies a tree several times with each engine, and with cp, rsync, xcp and rclone if they are installed.",
+			"Copies a tree several times with each engine, and with cp, rsync, xcp and rclone if installed.",
 			"The tree is DIR, which is only read. Without DIR, it is a generated workload.",
 			"The copies go into a scratch directory, which is removed afterwards.",
 			"",
@@ -54,7 +54,7 @@ func benchCommand(term *terminal) *cli.Command {
 			"  cold            copy a source that has to be read from the disk",
 			"  flush           like cold, and count the time until the copy is on the disk",
 			"  fsync           like warm, with each tool's own --fsync",
-			"  slow            like warm, onto a mount that answers after 2 ms; needs FUSE and ringsync-slowfs",
+			"  slow            like warm, onto a mount with a 2 ms delay; needs FUSE and ringsync-slowfs",
 			"  unchanged       sync onto a copy that is already up to date",
 			"  unchanged-cold  the same, with neither tree in the cache; needs --drop-caches",
 			"  verify          compare the source with a copy",

@@ -56,9 +56,11 @@ func Main(argv []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if err != nil {
 		return term.exitCode(ctx, "", err)
 	}
-	if len(args) > 0 {
-		rememberFlagNames(app.Command(args[0]))
+	if !slices.Contains(args, "--") {
+		term.print(helpText(rootCommand(app), args[:len(args)-1]))
+		return term.exitCode(ctx, "help", nil)
 	}
+	rememberFlagNames(app.Command(args[0]))
 	returned := term.untilInterrupted(ctx, func() { err = app.RunContext(ctx, append([]string{app.Name}, args...)) })
 	if !returned {
 		return term.exitCode(ctx, args[0], nil)
@@ -118,7 +120,7 @@ func newApp(term *terminal) *cli.App {
 }
 
 func rootCommand(app *cli.App) *cli.Command {
-	return &cli.Command{HelpName: app.Name, Subcommands: app.Commands}
+	return &cli.Command{HelpName: app.Name, Usage: app.Usage, UsageText: app.UsageText, Subcommands: app.Commands}
 }
 
 // prepareCommands gives each command its full name and our handling of help and errors.

@@ -1,120 +1,81 @@
 package cli
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"ringsync/engine"
+	"ringsync/internal/bench"
+	"ringsync/internal/help"
+	"ringsync/internal/rsync"
+	"ringsync/internal/workload"
 )
 
 // completion is the words that may follow one command, such as "lab serve".
 type completion struct {
-	command  string
-	commands []*cli.Command
-	flags    []flagHelp
-}
-
-// flagHelp is a flag as the manual and the completions show it.
-type flagHelp struct {
-	long, short, value, usage string
-}
-
-func helpFor(flags []cli.Flag) (all []flagHelp) {
-	for _, flag := range flags {
-		documented, ok := flag.(cli.DocGenerationFlag)
-		if !ok || flag.Names()[0] == "help" {
-			continue
-		}
-		help := flagHelp{long: flag.Names()[0], short: strings.Join(flag.Names()[1:], ""), usage: strings.ReplaceAll(documented.GetUsage(), "`", "")}
-		if parts := strings.Split(documented.GetUsage(), "`"); len(parts) == 3 {
-			help.value = parts[1]
-		}
-		all = append(all, help)
-	}
-	return all
+	command string
+	words   []help.Row // its subcommands or fixed operands; without any, it takes paths
+	flags   []help.Flag
 }
 
 // completions lists subcommands before their parent, so the first match is the best.
 func completions(path string, command *cli.Command) (all []completion) {
-	for _, sub := range command.Subcommands {
+	for _, sub := range command.VisibleCommands() {
 		all = append(all, completions(strings.TrimSpace(path+" "+sub.Name), sub)...)
 	}
-	return append(all, completion{path, command.Subcommands, append(helpFor(command.Flags), flagHelp{long: "help", usage: "show help"})})
-}
-
-func fixedValues() [][2]string {
-	return [][2]string{
-		{"--engine", strings.Join(engine.Names(), " ")}, {"--reflink", "auto never"}, {"--model", "epoll uring"}, {"--proto", "echo http"},
-		{"completion", "bash zsh fish"},
+	page := helpPage(command)
+	own := completion{command: path, words: page.Commands}
+	for _, group := range page.Groups {
+		own.flags = append(own.flags, group.Flags...)
 	}
-}
-
-// shellCases is the part that bash and zsh share: it sets $offer from $line, $previous and $current.
-func shellCases(all []completion) string {
-	var out strings.Builder
-	out.WriteString("\tcase $line in\n")
-	for _, c := range all {
-		var commands, flags []string
-		for _, sub := range c.commands {
-			commands = append(commands, sub.Name)
-		}
-		for _, flag := range c.flags {
-			flags = append(flags, "--"+flag.long)
-		}
-		fmt.Fprintf(&out, "\t'%s'*) offer='%s' flags='%s' ;;\n", strings.TrimLeft(c.command+" ", " "), strings.Join(commands, " "), strings.Join(flags, " "))
+	switch path {
+	case "rsync":
+		return append(all, completion{command: path, flags: append(own.flags, rsyncNegations()...)})
+	case "completion":
+		own.words = []help.Row{{Term: "bash"}, {Term: "zsh"}, {Term: "fish"}}
 	}
-	out.WriteString("\tesac\n\tcase $previous in\n")
-	for _, fixed := range fixedValues() {
-		fmt.Fprintf(&out, "\t%s) offer='%s' ;;\n", fixed[0], fixed[1])
-	}
-	return out.String() + "\tesac\n\tcase $current in -*) offer=$flags ;; esac\n"
+	own.flags = append(own.flags, help.Flag{Names: []string{"--help"}, Usage: "show help"})
+	return append(all, own)
 }
 
-func bashCompletion(all []completion) string {
-	return `_ringsync() {
-	local line="${COMP_WORDS[*]:1:COMP_CWORD-1} " current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD-1]} offer flags
-` + shellCases(all) + `	mapfile -t COMPREPLY < <(compgen -W "$offer" -- "$current")
-}
-complete -o default -F _ringsync ringsync`
-}
-
-func zshCompletion(all []completion) string {
-	return `#compdef ringsync
-_ringsync() {
-	local line="${words[2,CURRENT-1]} " current=${words[CURRENT]} previous=${words[CURRENT-1]} offer flags
-` + shellCases(all) + `	if [[ -n $offer ]]; then compadd -- ${=offer}; else _files; fi
-}
-if [[ ${funcstack[1]} = _ringsync ]]; then _ringsync; else compdef _ringsync ringsync; fi`
-}
-
-// fishCompletion is our own because urfave/cli's offers no values for flags,
-// and takes an operand named like a command for that command.
-func fishCompletion(all []completion) string {
-	quote := func(s string) string { return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(s) + "'" }
-	var lines []string
-	add := func(pattern, rest string) {
-		lines = append(lines, fmt.Sprintf(`complete -c ringsync -n 'string match -q -- "%s" "$(commandline -opc | tail -n +2 | string join " ")"' %s`, pattern, rest))
-	}
-	for _, c := range all {
-		for _, sub := range c.commands {
-			add(c.command, "-f -a "+sub.Name+" -d "+quote(sub.Usage))
-		}
-		for _, flag := range c.flags {
-			rest := "-l " + flag.long + " -d " + quote(flag.usage)
-			if flag.short != "" {
-				rest += " -s " + flag.short
-			}
-			if i := slices.IndexFunc(fixedValues(), func(fixed [2]string) bool { return fixed[0] == "--"+flag.long }); i >= 0 {
-				rest += " -x -a " + quote(fixedValues()[i][1])
-			} else if flag.value != "" {
-				rest += " -r"
-			}
-			add(c.command+"*", rest)
+func rsyncNegations() (flags []help.Flag) {
+	for _, spelling := range rsync.Supported() {
+		if name, ok := strings.CutPrefix(spelling, "--no-"); ok && len(name) > 1 {
+			flags = append(flags, help.Flag{Names: []string{spelling}, Usage: "turn off --" + name})
 		}
 	}
-	add("completion", "-f -a 'bash zsh fish'")
-	return strings.Join(lines, "\n")
+	return flags
+}
+
+// takesPath goes by what the help calls the value. In bench, --also is a LIST of paths.
+func takesPath(flag help.Flag) bool {
+	return slices.Contains([]string{"FILE", "DIR", "PATH", "SRC", "DST", "DST2"}, flag.Value) || flag.Names[0] == "--also"
+}
+
+func takesList(flag help.Flag) bool { return flag.Value == "LIST" }
+
+// fixedValues returns the words that a flag takes, with spaces between them.
+func fixedValues(flag help.Flag) string {
+	var modes, cases []string
+	for _, mode := range bench.Modes() {
+		modes = append(modes, string(mode))
+		for _, name := range workload.Names() {
+			cases = append(cases, name+":"+string(mode))
+		}
+	}
+	return map[string]string{
+		"--engine":        strings.Join(engine.Names(), " "),
+		"--reflink":       "auto never",
+		"--ring-features": "buffers files taskrun workers none",
+		"--hash":          "xxh128 sha256 sha1 md5 blake3",
+		"--info":          "progress2",
+		"--workload":      strings.Join(workload.Names(), " "),
+		"--mode":          strings.Join(modes, " "),
+		"--cases":         strings.Join(cases, " "),
+		"--only":          "engines ladder jobs peers",
+		"--model":         "epoll uring",
+		"--proto":         "echo http",
+	}[flag.Names[0]]
 }

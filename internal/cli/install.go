@@ -29,7 +29,8 @@ func completionCommand(term *terminal) *cli.Command {
 		UsageText: "ringsync completion SHELL",
 		Description: strings.Join([]string{
 			"  source <(ringsync completion bash)",
-			`  ringsync completion zsh > "${fpath[1]}/_ringsync"`,
+			"  source <(ringsync completion zsh)",
+			"  mkdir -p ~/.config/fish/completions",
 			"  ringsync completion fish > ~/.config/fish/completions/ringsync.fish",
 		}, "\n"),
 		Action: func(c *cli.Context) error {

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
+
+	"ringsync/internal/help"
 )
 
 const manEnding = `.SH EXIT STATUS
@@ -35,33 +37,54 @@ and the pages in /usr/share/doc/ringsync.`
 // makes leaves out descriptions and examples, and so all of rsync mode's flags.
 func manPage(app *cli.App) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, ".TH RINGSYNC 1\n.SH NAME\nringsync \\- %s\n.SH SYNOPSIS\n%s\n.SH COMMANDS\n", roff(app.Usage), roff(app.UsageText))
-	describeCommands(&out, app.Commands)
+	// No hyphenation, which would break flags in two.
+	fmt.Fprintf(&out, ".TH RINGSYNC 1\n.nh\n.ad l\n.SH NAME\nringsync, ringsync\\-rsync \\- %s\n", app.Usage)
+	out.WriteString(".SH SYNOPSIS\n" + verbatim(app.UsageText+"\nringsync-rsync [flags] SRC... DEST") + ".SH COMMANDS\n")
+	describeCommands(&out, rootCommand(app))
 	return out.String() + manEnding
 }
 
-func describeCommands(out *strings.Builder, commands []*cli.Command) {
-	for _, command := range commands {
-		fmt.Fprintf(out, ".SS %s\n.nf\n%s\n.fi\n.PP\n%s.\n.PP\n", command.HelpName, roff(command.UsageText), roff(strings.ToUpper(command.Usage[:1])+command.Usage[1:]))
-		for line := range strings.SplitSeq(command.Description, "\n") {
-			switch {
-			case line == "":
-				out.WriteString(".PP\n")
-			case line[0] == ' ':
-				out.WriteString(".nf\n" + roff(line) + "\n.fi\n")
-			default:
-				out.WriteString(roff(line) + "\n")
-			}
+func describeCommands(out *strings.Builder, parent *cli.Command) {
+	for _, command := range parent.VisibleCommands() {
+		page := helpPage(command)
+		fmt.Fprintf(out, ".SS %s\n%s.PP\n%s.\n", page.Name, verbatim(page.Usage), roff(strings.ToUpper(page.Summary[:1])+page.Summary[1:]))
+		for paragraph := range strings.SplitSeq(page.Description, "\n\n") {
+			describeParagraph(out, paragraph)
 		}
-		for _, flag := range helpFor(command.Flags) {
-			names := "--" + flag.long
-			if flag.short != "" {
-				names = "-" + flag.short + ", " + names
-			}
-			fmt.Fprintf(out, ".TP\n\\fB%s\\fR \\fI%s\\fR\n%s\n", roff(names), flag.value, roff(flag.usage))
+		for _, group := range page.Groups {
+			describeGroup(out, group)
 		}
-		describeCommands(out, command.Subcommands)
+		describeCommands(out, command)
 	}
 }
 
-func roff(s string) string { return `\&` + strings.NewReplacer(`\`, `\e`, "-", `\-`).Replace(s) }
+func describeParagraph(out *strings.Builder, paragraph string) {
+	if paragraph == "" {
+		return
+	}
+	out.WriteString(".PP\n")
+	for line := range strings.SplitSeq(paragraph, "\n") {
+		if strings.HasPrefix(line, " ") {
+			out.WriteString(verbatim(line))
+		} else {
+			out.WriteString(roff(line) + "\n")
+		}
+	}
+}
+
+func describeGroup(out *strings.Builder, group help.Group) {
+	if group.Heading != "" {
+		fmt.Fprintf(out, ".PP\n\\fI%s\\fR\n", roff(group.Heading))
+	}
+	for _, flag := range group.Flags {
+		fmt.Fprintf(out, ".TP\n\\fB%s\\fR \\fI%s\\fR\n%s\n", roff(strings.Join(flag.Names, ", ")), roff(flag.Value), roff(flag.Usage))
+	}
+}
+
+// verbatim keeps lines apart, within what man's margins leave of 80 columns.
+func verbatim(lines string) string { return ".nf\n" + roff(help.Text(lines, 71)) + "\n.fi\n" }
+
+// roff also keeps quotes and tildes plain, so that an example can be pasted.
+func roff(s string) string {
+	return `\&` + strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "~", `\(ti`, "\n", "\n\\&").Replace(s)
+}

@@ -12,12 +12,7 @@ import (
 // rsyncCommand is only for the help, the manual and the completions: rsync's
 // command line has its own parser, and never reaches urfave/cli.
 func rsyncCommand() *cli.Command {
-	return &cli.Command{
-		Name:        "rsync",
-		Usage:       "run a local rsync command line",
-		UsageText:   "ringsync rsync [flags] SRC... DEST",
-		Description: rsync.Help(),
-	}
+	return &cli.Command{Name: "rsync", Usage: rsync.Summary}
 }
 
 // rsyncArguments returns rsync's part of a command line that is rsync's.

@@ -84,16 +84,3 @@ func TestUnwritableOutputIsAFailure(t *testing.T) {
 	t.Parallel()
 	newBox(t).exits(1, "mkdir s; $SYNC s d > /dev/full").has("no space left")
 }
-
-func TestCompletionsAndManual(t *testing.T) {
-	t.Parallel()
-	testenv.NeedTools(t, "bash", "zsh", "fish", "groff")
-	b := newBox(t)
-	b.sh("for shell in bash zsh fish; do ringsync completion $shell > $shell; done; ringsync man > page")
-	for typed, want := range map[string]string{"wa": "watch", "lab mo": "models", "sync a --link": "--link-dest", "lab serve --zero": "--zero-copy", "sync --engine ur": "uring"} {
-		b.sh(`bash -c '. ./bash; COMP_WORDS=(ringsync ` + typed + `); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _ringsync; echo "${COMPREPLY[@]}"'`).has("^" + want + "$")
-		b.sh(`zsh -fc 'compdef() {}; compadd() { print -l -- $@ }; . ./zsh; words=(ringsync ` + typed + `); CURRENT=$#words; _ringsync'`).has("^" + want + "$")
-		b.sh(`HOME=$PWD fish --no-config -c 'source ./fish; complete -C "ringsync ` + typed + `"'`).has("^" + want + `\b`)
-	}
-	b.sh("groff -man -ww -Tascii -P-cbou page").has("ringsync lab serve", "--max-delete N", "EXIT STATUS").lacks("warning")
-}

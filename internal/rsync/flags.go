@@ -55,6 +55,7 @@ type flag struct {
 	names   string // the letter, if it has one, and the long names
 	value   string // what it takes, if anything
 	usage   string
+	heading string // of the group in the help that starts here
 	set     func(value string) error
 	turnOff func() // for --no-OPTION, if it has that
 	once    bool   // repeated, it would mean something that is not supported
@@ -88,6 +89,8 @@ func valued(names, value, usage string, set func(string)) flag {
 
 func single(f flag) flag { f.once = true; return f }
 
+func under(heading string, f flag) flag { f.heading = heading; return f }
+
 func (c *command) flags() []flag {
 	rule := func(names, value, usage string) flag {
 		name := names[strings.LastIndexByte(names, ' ')+1:]
@@ -98,7 +101,7 @@ func (c *command) flags() []flag {
 	}
 	noEffect := func(names string) flag { return negatable(names, "no effect", func(bool) {}) }
 	return []flag{
-		plain("a archive", "-rlptgoD", c.setArchive),
+		under("What to copy and keep:", plain("a archive", "like -rlptgoD", c.setArchive)),
 		choice("r recursive", "enter directories", &c.recursive),
 		choice("d dirs", "copy directories without entering them", &c.dirs),
 		choice("R relative", "keep the whole path of each source, or what follows /./", &c.relative),
@@ -113,14 +116,14 @@ func (c *command) flags() []flag {
 		toggle("o owner", "keep owners, as root", &c.owner),
 		toggle("g group", "keep groups", &c.group),
 		toggle("t times", "keep modification times", &c.times),
-		toggle("O omit-dir-times", "but not those of directories", &c.omitDirTimes),
-		toggle("J omit-link-times", "but not those of symlinks", &c.omitLinkTimes),
-		negatable("D", "--devices --specials", func(on bool) { c.devices, c.specials = on, on }),
+		toggle("O omit-dir-times", "do not keep the times of directories", &c.omitDirTimes),
+		toggle("J omit-link-times", "do not keep the times of symlinks", &c.omitLinkTimes),
+		negatable("D", "like --devices --specials", func(on bool) { c.devices, c.specials = on, on }),
 		toggle("devices", "copy devices, as root", &c.devices),
 		toggle("specials", "copy FIFOs and sockets", &c.specials),
 		toggle("S sparse", "turn blocks of zeros into holes", &c.sparse),
 
-		rule("f filter", "RULE", "add an include, exclude, protect, merge or dir-merge rule"),
+		under("Choosing entries:", rule("f filter", "RULE", "add an include, exclude, protect, merge or dir-merge rule")),
 		plain("F", "merge each .rsync-filter; twice, do not copy them", c.addDashF),
 		rule("exclude", "PATTERN", "leave out what matches"),
 		rule("include", "PATTERN", "keep what matches"),
@@ -129,7 +132,7 @@ func (c *command) flags() []flag {
 		valued("files-from", "FILE", "read the paths to copy", func(v string) { c.filesFrom = v }),
 		toggle("0 from0", "entries of every list end in a NUL byte", &c.from0),
 
-		toggle("c checksum", "compare content instead of times", &c.checksum),
+		under("Deciding what to copy:", toggle("c checksum", "compare content instead of times", &c.checksum)),
 		on("size-only", "compare sizes only", &c.sizeOnly),
 		on("I ignore-times", "copy even what looks unchanged", &c.ignoreTimes),
 		{names: "@ modify-window", value: "SECONDS", usage: "take times this close for equal; -1 compares nanoseconds", set: func(v string) (err error) {
@@ -147,11 +150,11 @@ func (c *command) flags() []flag {
 			}
 		}),
 
-		on("delete", "delete what the sources lack, before copying", &c.deleting),
-		deleteAt("delete-before", "the same", plan.Before),
-		deleteAt("delete-during del", "the same", plan.BeforeKeepingTimes),
+		under("Deleting and keeping:", on("delete", "delete what the sources lack, before copying", &c.deleting)),
+		deleteAt("delete-before", "like --delete", plan.Before),
+		deleteAt("delete-during del", "like --delete", plan.BeforeKeepingTimes),
 		deleteAt("delete-delay", "delete after copying", plan.After),
-		deleteAt("delete-after", "the same, by the rules that DEST has by then", plan.AfterByNewRules),
+		deleteAt("delete-after", "delete after copying, by the rules that DEST has by then", plan.AfterByNewRules),
 		plain("delete-excluded", "delete excluded entries too", func() { c.deleting, c.deleteExcluded = true, true }),
 		{names: "max-delete", value: "N", usage: "delete at most N entries", set: func(v string) error {
 			most, err := parseInteger(v)
@@ -161,10 +164,10 @@ func (c *command) flags() []flag {
 		toggle("force", "delete a directory whose name a file needs", &c.force),
 		toggle("ignore-errors", "delete even if some of the source is unreadable", &c.ignoreErrors),
 		toggle("b backup", "keep what is replaced or deleted", &c.backup),
-		valued("backup-dir", "DIR", "keep it in DIR", func(v string) { c.backupDir = v }),
-		valued("suffix", "SUFFIX", "add this to its name (~ without --backup-dir)", func(v string) { c.suffix = &v }),
+		valued("backup-dir", "DIR", "keep backups in DIR", func(v string) { c.backupDir = v }),
+		valued("suffix", "SUFFIX", "add this to the names of backups (~ without --backup-dir)", func(v string) { c.suffix = &v }),
 
-		on("n dry-run", "change nothing", &c.dryRun),
+		under("Running:", on("n dry-run", "change nothing", &c.dryRun)),
 		toggle("mkpath", "create the missing parents of DEST", &c.mkpath),
 		on("fsync", "succeed only once everything is on the disk", &c.fsync),
 		c.bwlimitFlag(),
@@ -178,7 +181,7 @@ func (c *command) flags() []flag {
 			}
 		}),
 		toggle("progress", "print each file as it is finished", &c.progress),
-		on("P", "--partial --progress", &c.progress),
+		on("P", "like --partial --progress", &c.progress),
 		{names: "info", value: "progress2", usage: "show the progress of the whole transfer", set: func(v string) error {
 			if c.progress2 = strings.EqualFold(v, "progress2"); !c.progress2 {
 				return errUnsupported
@@ -186,7 +189,7 @@ func (c *command) flags() []flag {
 			return nil
 		}},
 
-		noEffect("numeric-ids"), noEffect("z compress"), noEffect("W whole-file"), noEffect("s secluded-args protect-args"),
+		under("Others:", noEffect("numeric-ids")), noEffect("z compress"), noEffect("W whole-file"), noEffect("s secluded-args protect-args"),
 		noEffect("inc-recursive i-r"), noEffect("partial"),
 		on("V version", "say what this program is", &c.version),
 		on("help", "print this", &c.help),

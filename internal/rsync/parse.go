@@ -162,23 +162,3 @@ func (c *command) check() error {
 	}
 	return refuse(exitUsage, problem)
 }
-
-// Help describes the command line, from the definitions that read it.
-func Help() string {
-	var out strings.Builder
-	out.WriteString(`Takes rsync's flags, with its defaults and exit codes, and copies with ringsync's engines.
-A link to ringsync named rsync or ringsync-rsync does the same. Flags that are not listed
-below are refused, and so are remote paths. --no-NAME turns most flags off again.
-
-  ringsync rsync [flags] SRC... DEST
-  ringsync rsync -aH --delete ~/photos/ /mnt/backup/photos/
-`)
-	for _, f := range new(command).flags() {
-		names := strings.Fields(f.names)
-		for i, name := range names {
-			names[i] = argv.Spell(name)
-		}
-		fmt.Fprintf(&out, "\n  %-30s %s", strings.TrimSuffix(strings.Join(names, ", ")+"="+f.value, "="), f.usage)
-	}
-	return out.String()
-}

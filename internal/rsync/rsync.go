@@ -115,7 +115,7 @@ func run(ctx context.Context, args []string, env Env, out *output) (int, error) 
 	case err != nil:
 		return 0, err
 	case c.help:
-		out.line(Help())
+		out.line(Help().String())
 		return 0, nil
 	case c.version:
 		out.line(env.Version + "\nThis is not rsync. It takes part of rsync's command line, for local transfers only.")
