@@ -55,7 +55,7 @@ func findCommand(parent *cli.Command, args []string) (*cli.Command, error) {
 	}
 	problem := "no command given"
 	if len(args) > 0 {
-		problem = "unknown command " + text.Quote(args[0]) + didYouMean(intended(args[0], names))
+		problem = "unknown command " + text.Quote(args[0]) + commandHint(names, args)
 	}
 	return nil, usageError(parent, fmt.Errorf("%s; the commands are %s", problem, strings.Join(names, ", ")))
 }

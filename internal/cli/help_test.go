@@ -46,9 +46,9 @@ func TestHints(t *testing.T) {
 		"sync -av a b": toRsync, "sync --progress": toRsync, "sync --stats": toRsync, "sync --filter=x": toRsync, "sync --no-whole-file": toRsync,
 		"sync --copy-dest": "(rsync has it, and ringsync does not)", "watch -n": "(it is a flag of 'ringsync sync')",
 		"sync --dryrun": "(did you mean --dry-run?)", "sync --dry": "(did you mean --dry-run?)", "sync -delete": "(did you mean --delete?)",
-		"sync --exlcude": "(did you mean --exclude?)", "snyc": "(did you mean sync?)",
+		"sync --ecxlude": "(did you mean --exclude?)", "snyc": "(did you mean sync?)",
 		"sync --progres": "", "sync --no-delete": "", "sync --noverify": "", "sync --resume": "", "sync --enclude": "", "verify --lock": "",
-		"doctor -a": "", "sync a": "", "sync a b c": "(for several paths in one source, use --files-from",
+		"-av a b": toRsync, "-n sync a b": "", "remove": "", "doctor -a": "", "sync a": "", "sync a b c": "(for several paths in one source, use --files-from",
 	} {
 		got := regexp.MustCompile(`\(.*\)`).FindString(printed(line))
 		if !strings.HasPrefix(got, want) || want == "" && got != "" {

@@ -15,6 +15,17 @@ const cpOnly = `--attributes-only --context --copy-contents --dereference --inte
 --no-dereference --no-preserve --no-target-directory --parents --preserve --reflink --remove-destination --strip-trailing-slashes
 --symbolic-link --target-directory`
 
+const useRsyncMode = " (for rsync's flags, use 'ringsync rsync')"
+
+// commandHint also knows a command line of rsync's, which has flags and paths but no command.
+func commandHint(commands, args []string) string {
+	named := slices.ContainsFunc(args, func(arg string) bool { return slices.Contains(commands, arg) })
+	if len(args) > 2 && strings.HasPrefix(args[0], "-") && !named && slices.Contains(commands, "rsync") {
+		return useRsyncMode
+	}
+	return didYouMean(intended(args[0], commands))
+}
+
 // flagHint says what to do about a flag that a command lacks. A real flag, of
 // whichever program, is no slip: the flag that looks most like it means something else.
 func flagHint(root, command *cli.Command, typed string, args []string) string {
@@ -35,7 +46,7 @@ func flagHint(root, command *cli.Command, typed string, args []string) string {
 	case hasFlag(root.Command("sync"), strings.TrimLeft(typed, "-")):
 		return " (it is a flag of 'ringsync sync')"
 	case slices.Contains(supported, typed):
-		return " (for rsync's flags, use 'ringsync rsync')"
+		return useRsyncMode
 	case slices.Contains(unsupported, typed):
 		return " (rsync has it, and ringsync does not)"
 	}
