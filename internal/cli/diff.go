@@ -52,10 +52,10 @@ func runDiff(c *cli.Context, term *terminal, flags *syncFlags) error {
 		return err
 	}
 	defer done()
-	collector, warn := diff.NewCollector(), run.env.Sink.Warn
-	run.env.Sink = event.Sink{Action: collector.Add, Failure: run.env.Sink.Failure, Meter: run.env.Sink.Meter, Warning: func(p *problem.Problem) {
+	collector, user := diff.NewCollector(), run.env.Sink
+	run.env.Sink = event.Sink{Action: collector.Add, Failure: user.Failure, Meter: user.Meter, Warning: func(p *problem.Problem) {
 		if p.Code != problem.MetadataLost { // nothing was tried
-			warn(p)
+			user.Warn(p)
 		}
 	}}
 

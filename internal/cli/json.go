@@ -13,6 +13,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"ringsync/internal/event"
+	"ringsync/internal/fsx"
 	"ringsync/internal/text"
 	"ringsync/internal/wording"
 )
@@ -38,6 +39,7 @@ type record struct {
 
 	Message string `json:"message,omitempty"`
 
+	Dest   string   `json:"dest,omitempty"`
 	Reason string   `json:"reason,omitempty"`
 	Fields []string `json:"fields,omitempty"`
 }
@@ -65,6 +67,7 @@ type syncSummary struct {
 	Moved     int64  `json:"moved"`
 	Reused    int64  `json:"reused"`
 	traffic
+	Dest string `json:"dest,omitempty"`
 }
 
 type verifySummary struct {
@@ -89,10 +92,14 @@ func (s syncSummary) Text() string {
 	if s.DryRun {
 		verb = "would sync"
 	}
+	dest := ""
+	if s.Dest != "" {
+		dest = " dest=" + text.Quote(s.Dest)
+	}
 	return fmt.Sprintf("%s %d files %d bytes engine=%s ms=%d", verb, s.Files, s.Bytes, s.Engine, s.Millis) + nonZero(
 		count{"unchanged", s.Unchanged}, count{"replaced", s.Replaced}, count{"deleted", s.Deleted}, count{"linked", s.Linked},
 		count{"verified", s.Verified}, count{"vanished", s.Vanished}, count{"grown", s.Grown}, count{"failed", s.Failed},
-		count{"moved", s.Moved}, count{"reused", s.Reused}, count{"sent", s.Sent}, count{"received", s.Received})
+		count{"moved", s.Moved}, count{"reused", s.Reused}, count{"sent", s.Sent}, count{"received", s.Received}) + dest
 }
 
 // Text returns the line for people.
@@ -111,6 +118,9 @@ func (s scanSummary) Text() string {
 // Text returns the line for people, for an action or a finding.
 func (e record) Text() string {
 	path := e.Path
+	if e.Dest != "" {
+		path = fsx.Under(e.Dest, path)
+	}
 	if e.Directory {
 		path += "/"
 	}

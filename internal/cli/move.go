@@ -69,6 +69,7 @@ func runMove(c *cli.Context, term *terminal, flags *syncFlags) error {
 			summaryHead{"summary", "move", s.Files, s.Bytes, s.Failed}, time.Since(start).Milliseconds(), c.Bool("dry-run"),
 			s.Renamed, s.Replaced, s.Verified, run.far.newTraffic(),
 		})
+		term.noteSpeed(c, s.Bytes, time.Since(start))
 	}
 	if err == nil && s.Failed > 0 {
 		return errFailures

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sys/unix"
@@ -69,4 +71,18 @@ func (t *terminal) drawStatus(line string) {
 		_, _ = io.WriteString(t.errOut, "\r"+line+"\x1b[K")
 	}
 	t.statusShown = line != ""
+}
+
+// noteSpeed follows a summary with a line for people, where one is watching.
+func (t *terminal) noteSpeed(c *cli.Context, bytes int64, took time.Duration) {
+	if bytes == 0 || t.Width() == 0 || c.Bool("quiet") || c.Bool("dry-run") {
+		return
+	}
+	spent := fmt.Sprintf("%.1f s", took.Seconds())
+	if took < time.Second {
+		spent = fmt.Sprintf("%d ms", max(took.Milliseconds(), 1))
+	} else if took >= time.Minute {
+		spent = took.Round(time.Second).String()
+	}
+	t.note(fmt.Sprintf("%s in %s, %s/s", sizeForPeople(bytes), spent, sizeForPeople(int64(float64(bytes)/took.Seconds()))))
 }

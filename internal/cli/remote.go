@@ -105,6 +105,8 @@ func (e ends) newClient(c *cli.Context, term *terminal, bytesPerSecond int64) (*
 		opts.LoginTimeout = opts.Timeout
 	}
 	return &remote.Client{Name: text.Quote(e.host.Name), Dial: func(ctx context.Context) (remote.Connection, error) {
+		term.login.Lock()
+		defer term.login.Unlock()
 		term.setLoggingIn(true)
 		defer term.setLoggingIn(false)
 		return ssh.Dial(ctx, e.host, opts)

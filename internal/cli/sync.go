@@ -34,7 +34,7 @@ func syncCommand(term *terminal) *cli.Command {
 			"  ringsync sync ~/photos nas:/backup/photos",
 			"  ringsync sync --verify --manifest card.xxh128 /media/card ~/shoot",
 		}, "\n"),
-		Flags:  flags.flags(),
+		Flags:  append(flags.flags(), flags.alsoFlag()),
 		Action: func(c *cli.Context) error { return runSync(c, term, flags) },
 	}
 }
@@ -49,6 +49,9 @@ func runSync(c *cli.Context, term *terminal, flags *syncFlags) error {
 		return err
 	}
 	defer done()
+	if len(run.others) > 0 {
+		return runSeveral(c, term, run)
+	}
 	if run.far != nil {
 		return runFarSync(c, term, run)
 	}
@@ -87,7 +90,9 @@ type syncRun struct {
 	far          *farSync // nil if both ends are here
 	spec         job.Spec
 	env          job.Env
-	doing        string // for the progress line, if it is not syncing
+	others       []*syncRun // to further destinations
+	label        string     // its destination as typed, if there are several
+	doing        string     // for the progress line, if it is not syncing
 	stopProgress func()
 }
 
@@ -124,7 +129,7 @@ func (r *syncRun) newSink(c *cli.Context, term *terminal) event.Sink {
 	if c.Bool("verbose") || c.Bool("dry-run") || term.json {
 		sink.Action = func(a event.Action) {
 			if a.Verb != event.NotEmpty {
-				term.printResult(actionRecord(a))
+				term.printResult(actionRecord(a, r.label))
 			}
 		}
 		r.spec.Policy.Explain = r.spec.Policy.Explain || term.json
@@ -132,8 +137,8 @@ func (r *syncRun) newSink(c *cli.Context, term *terminal) event.Sink {
 	return sink
 }
 
-func actionRecord(a event.Action) record {
-	r := record{Type: "action", Action: wording.Verb(a.Verb), Path: a.Path, Directory: a.Type == meta.Directory, Target: a.LinkedTo}
+func actionRecord(a event.Action, dest string) record {
+	r := record{Type: "action", Action: wording.Verb(a.Verb), Path: a.Path, Directory: a.Type == meta.Directory, Target: a.LinkedTo, Dest: dest}
 	reason, aspects := diff.Reason(&a)
 	r.Reason, r.Fields = string(reason), fieldNames(aspects)
 	if a.Verb == event.Symlink {
@@ -146,8 +151,9 @@ func (r *syncRun) printSummary(c *cli.Context, term *terminal, result job.Result
 	if s := &result.Summary; !c.Bool("quiet") || term.json {
 		term.printResult(syncSummary{
 			summaryHead{"summary", c.Command.Name, s.Files, s.Bytes, s.Failed}, result.Engine, took.Milliseconds(), c.Bool("dry-run"),
-			s.Unchanged, s.Replaced, s.Deleted, s.Linked, s.Verified, s.Vanished, s.Grown, s.Moved, s.Reused, r.far.newTraffic(),
+			s.Unchanged, s.Replaced, s.Deleted, s.Linked, s.Verified, s.Vanished, s.Grown, s.Moved, s.Reused, r.far.newTraffic(), r.label,
 		})
+		term.noteSpeed(c, s.Bytes, took)
 	}
 }
 

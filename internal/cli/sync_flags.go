@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -17,6 +18,7 @@ import (
 type syncFlags struct {
 	selection                selection
 	linkDests, requireMounts []string
+	also                     []string
 }
 
 func jobsFlag(category string) cli.Flag {
@@ -109,18 +111,37 @@ func (f *syncFlags) read(c *cli.Context) (*syncRun, error) {
 	if run.spec.Policy.Delete, err = deletion(c); err != nil {
 		return nil, err
 	}
-	// A watch hears of the rename at once, so it is cheap to follow even between local paths.
-	byDefault := operands.host != nil || c.Command.Name == "watch" && run.spec.Policy.Delete.When.IsAfter()
-	if c.Bool("detect-renames") || byDefault && !c.Bool("no-detect-renames") {
-		run.spec.Policy.Moves = plan.ConfirmedMoves
+	others, err := f.readAlso(c, operands)
+	if err != nil {
+		return nil, err
 	}
-	if run.env.Select, err = f.selection.options(c, operands); err == nil && operands.host != nil {
-		run.far, err = f.readFar(c, run)
+	farthest := operands // a list is kept for sending if any end is far
+	for _, other := range others {
+		farthest.host = cmp.Or(farthest.host, other.host)
+	}
+	if run.env.Select, err = f.selection.options(c, farthest); err != nil {
+		return nil, err
 	}
 	if !c.Bool("delete-excluded") {
 		run.env.Spare = run.env.Select.Filter
 	}
-	return run, err
+	if err := f.addRuns(c, run, others); err != nil {
+		return nil, err
+	}
+	return run, f.readReach(c, run)
+}
+
+// readReach reads what depends on whether the run has a far end.
+func (f *syncFlags) readReach(c *cli.Context, run *syncRun) (err error) {
+	// A watch hears of the rename at once, so it is cheap to follow even between local paths.
+	byDefault := run.ends.host != nil || c.Command.Name == "watch" && run.spec.Policy.Delete.When.IsAfter()
+	if c.Bool("detect-renames") || byDefault && !c.Bool("no-detect-renames") {
+		run.spec.Policy.Moves = plan.ConfirmedMoves
+	}
+	if run.ends.host != nil {
+		run.far, err = f.readFar(c, run)
+	}
+	return err
 }
 
 func (f *syncFlags) check(c *cli.Context) error {

@@ -21,6 +21,7 @@ type terminal struct {
 	abort       context.CancelCauseFunc
 
 	tooFewThreads error      // set at the start, if no work can be done
+	login         sync.Mutex // so that one ssh at a time may ask for a password
 	changing      sync.Mutex // held while there is something that a signal must clean up
 
 	mu          sync.Mutex // keeps lines whole

@@ -44,7 +44,7 @@ func (t *Tree) openManifest() error {
 	if err != nil {
 		return problem.Entry("write manifest in", dir.Path, err)
 	}
-	if !t.cfg.DryRun && t.places.AboveOutputs.IsEmpty() { // in the tree, the walk does this
+	if !t.cfg.DryRun && !t.cfg.KeepManifest && t.places.AboveOutputs.IsEmpty() { // in the tree, the walk does this
 		t.temps.sweep(m.at.FD)
 	}
 	return t.readRecords(m)
@@ -83,7 +83,7 @@ func (w *Writer) List(d *Dir, name string, src *plan.Inode) {
 
 func (t *Tree) writeLine(line string) {
 	m := t.manifest
-	if t.cfg.DryRun {
+	if t.cfg.DryRun || t.cfg.KeepManifest {
 		return
 	}
 	m.mu.Lock()
@@ -99,7 +99,7 @@ func (t *Tree) writeLine(line string) {
 // lacked the failed files would vouch for a copy that lacks them too.
 func (t *Tree) commitManifest() {
 	m := t.manifest
-	if m == nil {
+	if m == nil || t.cfg.KeepManifest {
 		return
 	}
 	defer m.staged.discard() // now, before its directory gets its mtime

@@ -50,6 +50,8 @@ type Config struct {
 	BackupSuffix string
 	// KeepRecords keeps the manifest's lines for files that this run does not cover.
 	KeepRecords bool
+	// KeepManifest only reads the earlier one. Another run writes the new one.
+	KeepManifest bool
 
 	// Protected is paths that are no leftovers, whatever their names.
 	Protected []PathSet

@@ -24,7 +24,9 @@ var leftOut = []struct{ onlyIn, why, tests string }{
 	{"push", "the hint needs the destination's absolute path", `UselessSelectionsDrawAWarning`},
 	{"push", "they are costly, and a pull has the same sender and receiver", `ManyNamesOfOneFile DeepestTree.* DryRunForesees.* PrintingDoesNot.*`},
 	{"pull", "they are about another command", `ManyNamesOfOneFile$/(rsync|existing)`},
-	{"pull", "a far source cannot be watched", `Watch.*`},
+	{"pull", "a far source cannot be watched or moved", `Watch.* MoveCommand.*`},
+	{"pull", "the sender has read the file before it goes", `SourceThatVanishesFromATornFile.*`},
+	{"", "they are about local destinations", `Also.* LocalMove.*`},
 }
 
 // racedTests are all that run through the protocol under the race detector, which makes each process slow to start.

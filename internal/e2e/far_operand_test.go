@@ -28,10 +28,10 @@ func takesValue(flag string) bool {
 
 // withFarOperand puts a host before the destination for a push, and before the source for a pull.
 func withFarOperand(args []string) []string {
-	if direction() == "" || len(args) < 2 || !slices.Contains([]string{"sync", "verify", "watch"}, args[1]) {
+	if direction() == "" || len(args) < 2 || !slices.Contains([]string{"sync", "verify", "watch", "diff", "move"}, args[1]) {
 		return args
 	}
-	if args[1] == "watch" && direction() == "pull" { // a far source cannot be watched
+	if (args[1] == "watch" || args[1] == "move") && direction() == "pull" { // a far source cannot be watched or moved
 		return args
 	}
 	flags := []string{"--rsh=pipe-rsh", "--remote-path=exec ringsync"} // which saves a search for it

@@ -38,6 +38,9 @@ type Spec struct {
 	// Hash is the one that the run compares by, and puts in its manifest.
 	Hash digest.Algorithm
 
+	// KeepsManifest reads the earlier manifest, and writes none.
+	KeepsManifest bool
+
 	DryRun bool
 	// Flush succeeds only once everything would survive a power cut. Reading back implies it.
 	Flush bool
