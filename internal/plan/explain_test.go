@@ -26,6 +26,10 @@ func TestWhatIsReportedOfAChange(t *testing.T) {
 			f := w.facts()
 			var got plan.Change
 			w.answer(t, f, func() (need plan.Need) { got, need = plan.Explain(&w.policy, f); return need })
+			if f.Copy != nil && got.OldType != f.Copy.Inode.Stat.Type() || got.OldIsNewer {
+				t.Errorf("%s: the old entry is described as %+v", name, got)
+			}
+			got.OldType, got.OldSize = 0, 0
 			if got != c.want {
 				t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 			}

@@ -26,6 +26,7 @@ func TestJSONFields(t *testing.T) {
 	src, old, fresh := dir+"/s", dir+"/old", dir+"/new"
 	for _, args := range [][]string{
 		{"sync", "-v", src, fresh}, {"sync", "--no-clobber", src, old}, {"verify", "--strict", src, old}, {"scan", src},
+		{"diff", src, old}, {"sync", src, old, "--also", fresh}, {"move", fresh, dir + "/moved"},
 	} {
 		out, _ := run(append(args, "--json")...)
 		lines = append(lines, printedFields(t, args[0], out)...)

@@ -109,7 +109,14 @@ func firstMessages() (all []sample) {
 	} {
 		actions = append(actions, &protocol.Action{Action: event.Action{Verb: verb}})
 	}
+	for _, change := range []plan.Change{
+		{Basis: plan.InDest, Size: true, Aspects: meta.Mode, OldType: meta.File, OldSize: 7}, {Basis: plan.InSnapshot, Content: true}, {OldIsNewer: true},
+	} {
+		actions = append(actions, &protocol.Action{Action: event.Action{Change: change}})
+	}
 	add("action", actions...)
+	add("arrival",
+		&protocol.Arrival{Arrival: event.Arrival{Path: "dir/a", Stat: file.Stat, WasThere: true}}, &protocol.Arrival{Arrival: event.Arrival{Path: ".", Stat: dir.Stat, InView: true}})
 	add("finding",
 		&protocol.Finding{Finding: compare.Finding{Kind: compare.Differs, Path: "a", Detail: "content"}}, &protocol.Finding{Finding: compare.Finding{Kind: compare.Missing}},
 		&protocol.Finding{Finding: compare.Finding{Kind: compare.Extra}}, &protocol.Finding{Finding: compare.Finding{Kind: compare.Failed, Err: denied}},
@@ -142,6 +149,7 @@ func firstMessages() (all []sample) {
 		&protocol.Result{Err: errors.New("refused")},
 		&protocol.Result{Began: true, Synced: event.Summary{Changed: true}}, &protocol.Result{Began: true, Synced: event.Summary{Stopped: true}},
 		&protocol.Result{Began: true, Synced: event.Summary{MayPass: true}}, &protocol.Result{Began: true, Synced: event.Summary{MissedNames: true}},
+		&protocol.Result{Began: true, Synced: event.Summary{Durable: true}}, &protocol.Result{Began: true, Synced: event.Summary{KnowsFree: true, Free: 20}},
 	)
 	return all
 }
@@ -204,6 +212,11 @@ func firstSettings() []setting {
 		{"manifest", func(t *task) { t.Spec.Paths.Manifest = "sums" }},
 		{"fsync", func(t *task) { t.Spec.Flush = true }},
 		{"verify", func(t *task) { t.Spec.Policy.Compare.ReadBack = true }},
+		{"hash", func(t *task) { t.Spec.Hash = "sha256" }},
+		{"arrivals", func(t *task) { t.Arrivals = true }},
+		{"explain", func(t *task) { t.Spec.Policy.Explain = true }},
+		{"no-guards", func(t *task) { t.Spec.Guards = job.NoGuards }},
+		{"delete-if-directory", func(t *task) { t.Spec.Policy.Delete.IfDirectory = true }},
 		{"stay", func(t *task) { t.Stay = true }},
 		{"only-refusals", func(t *task) { t.Spec.Guards = job.OnlyRefusals }},
 		{"same-dest", func(t *task) {
