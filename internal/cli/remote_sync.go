@@ -47,7 +47,7 @@ func (f *syncFlags) readFar(c *cli.Context, run *syncRun) (_ *farSync, err error
 		return nil, fmt.Errorf("%s has no path, which means the home; is a variable not set? If you mean that with --delete, write %s", text.Quote(e.host.Spelled), text.Quote(e.host.Spelled+"~"))
 	}
 	far := &farSync{task: e.task(c, &f.selection)}
-	far.task.DeleteExcluded = c.Bool("delete-excluded")
+	far.task.DeleteExcluded, far.task.Chown = c.Bool("delete-excluded"), c.String("chown")
 	paths.RequireMounts = nil
 	for _, given := range f.requireMounts {
 		if path, isFar := e.onHost(given); isFar {

@@ -12,6 +12,7 @@ import (
 
 	"ringsync/internal/filter"
 	"ringsync/internal/fsx"
+	"ringsync/internal/ignore"
 	"ringsync/internal/lines"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/text"
@@ -40,6 +41,8 @@ func (s *selection) flags() []cli.Flag {
 		rule("include", "keep what matches `PATTERN`, whatever later rules say"),
 		rule("exclude-from", "read exclude patterns from `FILE` (- for standard input)"),
 		rule("include-from", "read include patterns from `FILE`"),
+		boolFlag(category, "gitignore", "leave out what .gitignore files and .git/info/exclude ignore"),
+		boolFlag(category, "exclude-caches", "leave out what a directory with a CACHEDIR.TAG holds"),
 		valueFlag(category, "files-from", "take only the paths listed in `FILE`"),
 		boolFlag(category, "recursive", "with --files-from, take all that listed directories hold", "r"),
 		boolFlag(category, "from0", "entries in lists end in a NUL byte", "0"),
@@ -60,6 +63,8 @@ func (s *selection) options(c *cli.Context, e ends) (opts walk.Options, err erro
 			return opts, err
 		}
 	}
+	s.asData.Ignore = ignore.Options{Git: c.Bool("gitignore"), Caches: c.Bool("exclude-caches")}
+	opts.Filter = s.asData.Ignore.Extend(opts.Filter)
 	switch {
 	case c.String("files-from") != "":
 		if opts.List, err = s.readPaths(c, operands, e.host != nil); err != nil {
@@ -75,7 +80,7 @@ func (s *selection) options(c *cli.Context, e ends) (opts walk.Options, err erro
 	for _, r := range rules {
 		s.asData.Rules = append(s.asData.Rules, protocol.Rule{Pattern: r.pattern, Include: r.include})
 	}
-	if !c.Bool("quiet") {
+	if !c.Bool("quiet") || s.term.log != nil {
 		for _, warning := range operands.ruleWarnings(c.Context, rules, opts) {
 			s.warn(c, warning)
 		}
@@ -165,9 +170,11 @@ func (s *selection) readList(c *cli.Context, origin, name string, use func(entry
 	return err
 }
 
-// warn prints a warning, unless the command has -q.
+// warn prints a warning, or under -q only logs it.
 func (s *selection) warn(c *cli.Context, message string) {
-	if !c.Bool("quiet") {
+	if c.Bool("quiet") {
+		s.term.log.warn(message)
+	} else {
 		s.term.warning(message)
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"ringsync/internal/filter"
 	"ringsync/internal/fsx"
+	"ringsync/internal/ignore"
 	"ringsync/internal/operand"
 	"ringsync/walk"
 )
@@ -70,7 +71,8 @@ func (t trees) ruleWarnings(ctx context.Context, rules []rule, opts walk.Options
 	if len(warnings) > maxRuleWarnings {
 		warnings = append(warnings[:maxRuleWarnings], "more patterns have such problems")
 	}
-	if warning := idleInclude(rules); warning != "" {
+	_, overridesFiles := opts.Filter.(*ignore.Filter) // so an include needs no exclude after it
+	if warning := idleInclude(rules); warning != "" && !overridesFiles {
 		warnings = append(warnings, warning)
 	}
 	return warnings

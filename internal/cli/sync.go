@@ -95,7 +95,7 @@ func (r *syncRun) begin(c *cli.Context, term *terminal) (done func(), err error)
 		return nil, err
 	}
 	r.spec.Copying.Jobs = jobs
-	r.env.Sink = r.newSink(c, term)
+	r.env.Sink = term.log.listen(r.newSink(c, term))
 	r.env.Sink.Meter, r.stopProgress = term.showProgress(c, "syncing", r.ends, r.env.Select)
 	if term.canAsk() {
 		r.env.Confirm = func(doubt *problem.Problem) bool {
@@ -103,7 +103,7 @@ func (r *syncRun) begin(c *cli.Context, term *terminal) (done func(), err error)
 			return yes
 		}
 	}
-	return func() { r.stopProgress(); release() }, nil
+	return func() { r.stopProgress(); term.log.flush(); release() }, nil
 }
 
 func (r *syncRun) newSink(c *cli.Context, term *terminal) event.Sink {
@@ -133,11 +133,14 @@ func actionRecord(a event.Action) record {
 }
 
 func (r *syncRun) printSummary(c *cli.Context, term *terminal, result job.Result, took time.Duration) {
-	if s := &result.Summary; !c.Bool("quiet") || term.json {
-		term.printResult(syncSummary{
-			summaryHead{"summary", c.Command.Name, s.Files, s.Bytes, s.Failed}, result.Engine, took.Milliseconds(), c.Bool("dry-run"),
-			s.Unchanged, s.Replaced, s.Deleted, s.Linked, s.Verified, s.Vanished, s.Grown, s.Moved, s.Reused, r.far.newTraffic(),
-		})
+	s := &result.Summary
+	summary := syncSummary{
+		summaryHead{"summary", c.Command.Name, s.Files, s.Bytes, s.Failed}, result.Engine, took.Milliseconds(), c.Bool("dry-run"),
+		s.Unchanged, s.Replaced, s.Deleted, s.Linked, s.Verified, s.Vanished, s.Grown, s.Moved, s.Reused, r.far.newTraffic(),
+	}
+	term.log.add(summary.Text())
+	if !c.Bool("quiet") || term.json {
+		term.printResult(summary)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -17,6 +18,7 @@ import (
 type syncFlags struct {
 	selection                selection
 	linkDests, requireMounts []string
+	chmods                   []string
 }
 
 func jobsFlag(category string) cli.Flag {
@@ -26,11 +28,12 @@ func jobsFlag(category string) cli.Flag {
 func (f *syncFlags) flags() []cli.Flag {
 	const running, deciding, deleting, proof, tuning = "Running:", "Deciding what to copy:", "Deleting and keeping:", "Proof:", "Tuning:"
 	const reusing = "Using what DST has:"
-	return append(append(f.selection.flags(), remoteFlags()...),
+	return append(slices.Concat(f.selection.flags(), remoteFlags(), f.choiceFlags(deciding)),
 		boolFlag(running, "dry-run", "print what would be done, and change nothing", "n"),
 		boolFlag(running, "verbose", "print each change as it is made", "v"),
 		boolFlag(running, "quiet", "print errors only", "q"),
 		jsonFlag(running), noProgressFlag(running),
+		valueFlag(running, "log-file", "append each change, warning and error to `FILE`, with its time"),
 		boolFlag(running, "mkpath", "create the missing parents of DST"),
 		boolFlag(running, "no-lock", "run even if another run is writing to DST"),
 		repeatedFlag(running, "require-mount", "refuse to start unless `PATH` is a mount point",
@@ -107,6 +110,12 @@ func (f *syncFlags) read(c *cli.Context) (*syncRun, error) {
 		return nil, err
 	}
 	if run.spec.Policy.Delete, err = deletion(c); err != nil {
+		return nil, err
+	}
+	if err := f.readChoices(c, run); err != nil {
+		return nil, err
+	}
+	if err := run.startLog(c, f.selection.term); err != nil {
 		return nil, err
 	}
 	// A watch hears of the rename at once, so it is cheap to follow even between local paths.

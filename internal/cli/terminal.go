@@ -19,6 +19,7 @@ type terminal struct {
 	in          lines.Inputs
 	out, errOut *stream
 	abort       context.CancelCauseFunc
+	log         *logFile // set before any work starts; nil without --log-file
 
 	tooFewThreads error      // set at the start, if no work can be done
 	changing      sync.Mutex // held while there is something that a signal must clean up
@@ -75,6 +76,7 @@ func (t *terminal) warning(message string) {
 
 // problem tells people in any case, and with --json, programs too.
 func (t *terminal) problem(prefix string, e record) {
+	t.log.add(e.Type + ": " + e.Message)
 	t.note(prefix + e.Message)
 	if t.json {
 		t.printResult(e)

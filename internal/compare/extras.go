@@ -6,12 +6,17 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/fsx"
+	"ringsync/internal/ignore"
 	"ringsync/walk"
 )
 
 // findExtras names what only the copy holds, unless the rules exclude it.
 func (c *comparer) findExtras(dir sourceDir, copied copyDir) {
 	var extraDirs []string // looked into once the listing is closed
+	own, hasOwn := copied.rules.(*ignore.Filter)
+	if hasOwn {
+		copied.rules = own.ForCopy()
+	}
 	fd, err := fsx.Open(copied.fd, ".", unix.O_RDONLY|unix.O_DIRECTORY, 0, false)
 	if err == nil {
 		err = c.list(fd, func(entry fsx.Dirent) {
@@ -20,6 +25,7 @@ func (c *comparer) findExtras(dir sourceDir, copied copyDir) {
 			}
 			switch path, isDir := fsx.Join(dir.path(), entry.Name), entry.IsDir(fd, false); {
 			case copied.rules != nil && copied.rules.Excludes(path, isDir):
+			case hasOwn && own.Excludes(path, !isDir) && dir.isLeftOut(entry.Name): // the source has it, with another type
 			case copied.rules != nil && isDir:
 				extraDirs = append(extraDirs, entry.Name)
 			default:
@@ -67,7 +73,11 @@ func (c *comparer) listExtra(path string, outer walk.Filter) (subdirs []string, 
 		return nil, nil, false
 	}
 	empty, holdsOthers := true, false
+	own, hasOwn := rules.(*ignore.Filter)
 	err = c.list(fd, func(entry fsx.Dirent) {
+		if hasOwn && own.IsRulesFile(entry.Name) && !rules.Excludes(path+"/"+entry.Name, false) { // it stays while anything else does
+			return
+		}
 		empty = false
 		switch isDir := entry.IsDir(fd, false); {
 		case holdsOthers, rules.Excludes(path+"/"+entry.Name, isDir):

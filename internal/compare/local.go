@@ -95,6 +95,11 @@ func (d *localDir) path() string                { return d.dir.Path }
 func (d *localDir) coverage() walk.Coverage     { return d.dir.Coverage }
 func (d *localDir) isSelected(name string) bool { return d.dir.Has(name) }
 
+func (d *localDir) isLeftOut(name string) bool {
+	_, err := fsx.At(d.dir.FD, name).Stat()
+	return err == nil && !d.dir.Has(name)
+}
+
 // rules are the ones that the walker has read in the source.
 func (d *localDir) rules(walk.Filter, int) (walk.Filter, error) { return d.dir.Filter, nil }
 

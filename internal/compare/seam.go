@@ -20,6 +20,8 @@ type sourceDir interface {
 	sourceInode
 	coverage() walk.Coverage
 	isSelected(name string) bool
+	// isLeftOut reports a name that it has, and that is not selected. It may take a round trip.
+	isLeftOut(name string) bool
 	// rules returns the filter for its entries, or nil, given its parent's and its open copy.
 	rules(outer walk.Filter, copyFD int) (walk.Filter, error)
 }

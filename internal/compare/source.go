@@ -8,6 +8,7 @@ import (
 
 	"ringsync/internal/digest"
 	"ringsync/internal/fsx"
+	"ringsync/internal/ignore"
 	"ringsync/internal/meta"
 	"ringsync/internal/operand"
 	"ringsync/internal/plan"
@@ -104,6 +105,7 @@ func (d listedDir) path() string                  { return d.listing.Path }
 func (d listedDir) stat() *meta.Stat              { return &d.listing.Inode.Stat }
 func (d listedDir) xattrs() ([]meta.Xattr, error) { return d.listing.Inode.Xattrs, nil }
 func (d listedDir) isSelected(name string) bool   { return d.listing.Entries.IsSelected(name) }
+func (d listedDir) isLeftOut(name string) bool    { return d.listing.Entries.IsLeftOut(name) }
 
 func (d listedDir) coverage() walk.Coverage {
 	switch d.listing.Coverage {
@@ -115,8 +117,11 @@ func (d listedDir) coverage() walk.Coverage {
 	return walk.MountPoint
 }
 
-// rules are read in the copy, as for a sync that deletes: the source's are out of reach.
+// rules are those of a sync that deletes. Unless the listing brings them, they are read in the copy.
 func (d listedDir) rules(outer walk.Filter, copyFD int) (walk.Filter, error) {
+	if rules, ok := d.listing.Rules.(*ignore.Filter); ok {
+		return rules, nil
+	}
 	if outer == nil {
 		return nil, nil
 	}

@@ -23,7 +23,8 @@ exec ${LOGIN_SHELL:-sh} -c "$*"
 
 func takesValue(flag string) bool {
 	return slices.Contains(strings.Fields(`-j --jobs --engine --depth --chunk --reflink --bwlimit --rescan --manifest --backup-dir --link-dest
-		--max-delete --require-mount --exclude --include --exclude-from --include-from --files-from`), flag)
+		--max-delete --require-mount --exclude --include --exclude-from --include-from --files-from
+		--chmod --chown --min-size --max-size --log-file`), flag)
 }
 
 // withFarOperand puts a host before the destination for a push, and before the source for a pull.

@@ -1,4 +1,4 @@
-// Package filter is rsync's include and exclude rules.
+// Package filter is rsync's include and exclude rules, and git's patterns.
 package filter
 
 import (
@@ -112,6 +112,13 @@ func (r *Rules) IsEmpty() bool { return len(r.list) == 0 }
 func (r *Rules) Excludes(path string, isDir bool) bool {
 	entry := newSubject(path, isDir)
 	return r.firstMatch(r.list, &entry)&(exclude|protect) != 0
+}
+
+// Judge is Excludes, and also reports whether any rule matches.
+func (r *Rules) Judge(path string, isDir bool) (excluded, matched bool) {
+	entry := newSubject(path, isDir)
+	kind := r.firstMatch(r.list, &entry)
+	return kind&(exclude|protect) != 0, kind != 0
 }
 
 func (r *Rules) firstMatch(list []rule, entry *subject) kinds {

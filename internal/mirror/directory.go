@@ -202,6 +202,7 @@ func (w *worker) noteCoverage(listing *source.Listing, d *directory, isRoot bool
 // examine looks at what the directory holds already, and with findExtras, notes what is to be deleted.
 func (w *worker) examine(listing *source.Listing, d *directory, findExtras bool) error {
 	r := w.run
+	r.pruner.Follow(d.prune, listing.Rules)
 	isWhole, extrasGo := listing.Coverage == source.Whole, findExtras
 	// A rename changes the time of the directory that it is from.
 	findExtras = (extrasGo || r.moves.collecting && !d.copy.HasSourceTime()) && isWhole && r.pruner.WantsExtras(w.writer, d.prune)
@@ -214,7 +215,7 @@ func (w *worker) examine(listing *source.Listing, d *directory, findExtras bool)
 		d.clashes = contents.Clashes
 	}
 	if findExtras {
-		r.pruner.NoteExtras(d.prune, contents.Extras)
+		r.pruner.NoteExtras(d.prune, d.prune.WithoutLeftOut(contents.Extras, listing.Entries.LeftOut))
 	}
 	for name, spelled := range contents.Respelled {
 		w.respell(d, spelled, name, findExtras && extrasGo)

@@ -13,6 +13,7 @@ type Policy struct {
 	Existing Existing
 	Skip     Skipping
 	Keep     Keeping
+	Override Override
 	Links    Linking
 	Delete   Deletion
 	Moves    Moves

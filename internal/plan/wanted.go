@@ -14,6 +14,7 @@ func Wanted(p *Policy, f *Facts) meta.Meta {
 	if !k.Keeps(meta.Mode) {
 		want.Mode = uint32(src.Type()) | k.omittedMode(f)
 	}
+	want = p.Override.apply(want)
 	if k.Exact {
 		want = p.User.WithinRights(want)
 		want.Ignored |= meta.Atime

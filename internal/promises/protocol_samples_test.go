@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
+	"math"
 	"os"
 	"strconv"
 	"syscall"
@@ -12,6 +13,7 @@ import (
 	"ringsync/internal/delta"
 	"ringsync/internal/event"
 	"ringsync/internal/fsx"
+	"ringsync/internal/ignore"
 	"ringsync/internal/job"
 	"ringsync/internal/meta"
 	"ringsync/internal/operand"
@@ -70,6 +72,10 @@ func firstMessages() (all []sample) {
 		&protocol.Listing{Head: &protocol.Head{Inode: dir, Coverage: source.Listed, IsEmpty: true}},
 		&protocol.Listing{Head: &protocol.Head{Inode: dir, Coverage: source.OtherMount}},
 		&protocol.Listing{Head: &protocol.Head{Inode: dir, Coverage: source.OtherVolume}},
+	)
+	add("listing-with-rules",
+		&protocol.Listing{Head: &protocol.Head{Inode: dir, Rules: ignore.Found{Repository: true, Files: []ignore.File{{Above: "sub/", Content: "*.o\n"}}}}},
+		&protocol.Listing{Head: &protocol.Head{Inode: dir, Rules: ignore.Found{Cache: true}}, Names: []string{"CACHEDIR.TAG"}},
 	)
 	add("leave", &protocol.Leave{Dir: 3})
 	add("walk-failure", &protocol.WalkFailure{Op: "stat", Path: "dir/a", Err: worded{"gone", syscall.ENOENT}})
@@ -204,6 +210,16 @@ func firstSettings() []setting {
 		{"manifest", func(t *task) { t.Spec.Paths.Manifest = "sums" }},
 		{"fsync", func(t *task) { t.Spec.Flush = true }},
 		{"verify", func(t *task) { t.Spec.Policy.Compare.ReadBack = true }},
+		{"gitignore", func(t *task) { t.Selection.Ignore.Git = true }},
+		{"exclude-caches", func(t *task) { t.Selection.Ignore.Caches = true }},
+		{"ignore-existing", func(t *task) { t.Spec.Policy.Skip.Existing = true }},
+		{"min-size", func(t *task) { t.Spec.Policy.Skip.Sizes = &plan.SizeRange{Min: 300, Max: math.MaxInt64} }},
+		{"max-size", func(t *task) { t.Spec.Policy.Skip.Sizes = &plan.SizeRange{Max: 400} }},
+		{"max-size-0", func(t *task) { t.Spec.Policy.Skip.Sizes = &plan.SizeRange{} }},
+		{"chown", func(t *task) { t.Chown = "ann:100" }},
+		{"chmod", func(t *task) {
+			t.Spec.Policy.Override.Modes = []plan.ModeChange{{Clear: 0o7777, Set: 0o755, OnlyDirs: true}, {Clear: 0o22, NoDirs: true}, {Set: 0o111, OnlyIfExecutable: true}}
+		}},
 		{"stay", func(t *task) { t.Stay = true }},
 		{"only-refusals", func(t *task) { t.Spec.Guards = job.OnlyRefusals }},
 		{"same-dest", func(t *task) {

@@ -16,7 +16,7 @@ import (
 
 // Protection is what stays in the destination, whatever the source has.
 type Protection struct {
-	// Rules, if set, spare what they exclude. They read their files in the destination.
+	// Rules, if set, spare what they exclude. They read their files in the destination, unless they are sourceRules.
 	Rules walk.Filter
 	// Reserved and Sources are the roots of those zones.
 	Reserved, Sources dest.PathSet

@@ -116,7 +116,7 @@ func (p *Pruner) empty(w *dest.Writer, d *Dir, early bool) bool {
 		return false
 	}
 	// A directory above the backups or the manifest stays even while it is empty.
-	return p.removeAll(w, d, contents.Extras, early) && !contents.Busy && !p.protection.AboveOutputs.Has(d.Dest, "")
+	return p.removeRulesLast(w, d, contents.Extras, early) && !contents.Busy && !p.protection.AboveOutputs.Has(d.Dest, "")
 }
 
 // delete makes one deletion within the limit. Even where that was checked

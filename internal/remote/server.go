@@ -13,6 +13,7 @@ import (
 	"ringsync/internal/job"
 	"ringsync/internal/preflight"
 	"ringsync/internal/problem"
+	"ringsync/internal/remote/owners"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/receive"
 	"ringsync/internal/wire"
@@ -111,8 +112,14 @@ func (s *server) take(m protocol.Message, cost int) error {
 func (s *server) prepare(task *protocol.Task) *serverTask {
 	t := &serverTask{task: task, decisions: make(chan bool, 1)}
 	t.ctx, t.cancel = context.WithCancel(s.ctx)
+	if s.limits.Jail != nil {
+		task.Selection.Ignore.Within = s.limits.Jail.real
+	}
 	if t.selection, t.refusal = compile(&task.Selection, s.list); t.refusal == nil {
 		t.refusal = s.limits.refusal(task)
+	}
+	if t.refusal == nil && task.Chown != "" {
+		t.refusal = owners.Resolve(task.Chown, &task.Spec.Policy.Override)
 	}
 	s.session.setHandler(ignore)
 	if t.refusal != nil || task.Pull {
@@ -146,6 +153,7 @@ func compile(chosen *protocol.Selection, list *walk.List) (walk.Options, error) 
 	if len(chosen.Rules) > 0 {
 		opts.Filter = rules
 	}
+	opts.Filter = chosen.Ignore.Extend(opts.Filter)
 	return opts, err
 }
 

@@ -16,6 +16,7 @@ import (
 	"ringsync/internal/meta"
 	"ringsync/internal/patch"
 	"ringsync/internal/plan"
+	"ringsync/walk"
 )
 
 // A Source is a tree and a selection from it. Paths are relative to its root, which is ".".
@@ -108,6 +109,8 @@ type Listing struct {
 	// Files is how many of its selected entries are not directories.
 	Files   int
 	Entries Entries
+	// Rules judge its entries, with what the source's own files add. They may be nil.
+	Rules walk.Filter
 	// Expect may be set in Enter. It is only a hint.
 	Expect Expectation
 }

@@ -30,7 +30,7 @@ type translator struct {
 func (r *reader) Visit(v Visitor) { r.walker.Run(r.ctx, &translator{reader: r, visitor: v}) }
 
 func (t *translator) Enter(dir *walk.Dir, parent visited) (visited, bool) {
-	listing := &Listing{Path: dir.Path, Name: dir.Name, Tree: dir.Source, Coverage: coverageOf(dir), Entries: entries{dir}}
+	listing := &Listing{Path: dir.Path, Name: dir.Name, Tree: dir.Source, Coverage: coverageOf(dir), Entries: entries{dir}, Rules: dir.Filter}
 	listing.Files, listing.NewDevice = dir.Files(), parent.dir != nil && parent.device != dir.Stat.Dev
 	if err := t.reader.local.describe(dir, listing); err != nil {
 		t.visitor.Fail(&fs.PathError{Op: "read", Path: dir.Path, Err: err}, dir.Source)

@@ -27,6 +27,7 @@ type inotify struct {
 	stopped   chan struct{}
 	woken     atomic.Bool // which ends each read until it is reset
 	filter    walk.Filter
+	rules     *treeRules
 	only      string // the source, if it is a single file
 	following bool   // a new symlink may be a directory
 	buf       []byte
@@ -44,6 +45,7 @@ func newInotify(selection walk.Options) *inotify {
 	if n.fd, n.lacking = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK); n.lacking == nil {
 		n.file = os.NewFile(uintptr(n.fd), "inotify")
 	}
+	n.rules = newTreeRules(selection.Filter, n.fd)
 	return n
 }
 
@@ -105,6 +107,7 @@ func (n *inotify) beginRound(whole bool) {
 	if whole {
 		maps.Copy(n.previous, n.paths)
 		clear(n.paths)
+		n.rules.reset()
 		if n.file != nil {
 			n.lacking = nil
 		}
@@ -183,13 +186,13 @@ func (n *inotify) read(deadline time.Time, dirty *changes) bool {
 }
 
 func (n *inotify) note(wd int32, mask uint32, name string, dirty *changes) {
-	if mask&(unix.IN_Q_OVERFLOW|unix.IN_UNMOUNT) != 0 {
+	if mask&(unix.IN_Q_OVERFLOW|unix.IN_UNMOUNT) != 0 || n.rules.isChangedBy(wd, mask, name, n.paths[wd] != nil) {
 		dirty.all = true
 	}
 	isDir := mask&unix.IN_ISDIR != 0
 	for _, dir := range n.paths[wd] {
 		path := fsx.Join(dir, name)
-		if name != "" && (n.filter != nil && n.filter.Excludes(path, isDir) || n.only != "" && name != n.only) {
+		if name != "" && (n.excludes(dir, path, isDir) || n.only != "" && name != n.only) {
 			continue // which also keeps the run's own writes, if they are inside the source, from waking it
 		}
 		dirty.mark(dir, false)
@@ -202,6 +205,11 @@ func (n *inotify) note(wd int32, mask uint32, name string, dirty *changes) {
 		}
 	}
 	if mask&unix.IN_IGNORED != 0 {
+		n.rules.forget(wd, n.paths[wd])
 		delete(n.paths, wd)
 	}
+}
+
+func (n *inotify) excludes(dir, path string, isDir bool) bool {
+	return n.filter != nil && n.filter.Excludes(path, isDir) || n.rules.excludes(dir, path, isDir)
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"time"
 
 	"ringsync/internal/fsx"
@@ -158,7 +159,8 @@ func (w *watcher) prepare(dirty changes) (job.Spec, job.Env, error) {
 	}
 	// Each directory is watched before it is listed, so nothing falls between.
 	env.Select.Opened = w.events.watch
-	spec.Keep, env.Skip = w.mounts.beginRound(pair.SrcDir), w.mounts.isAway
+	env.Select.Filter = w.events.rules.observe(env.Select.Filter)
+	spec.Keep, env.Skip = slices.Concat(spec.Keep, w.mounts.beginRound(pair.SrcDir)), w.mounts.isAway
 	if spec.Paths.Manifest == "" { // it would lose their lines
 		spec.Postponed = w.busy.resting()
 	}

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"ringsync/internal/fsx"
+	"ringsync/internal/ignore"
 	"ringsync/internal/meta"
 	"ringsync/internal/operand"
 	"ringsync/internal/plan"
@@ -114,6 +115,8 @@ type Head struct {
 	Coverage source.Coverage
 	// IsEmpty says that it holds nothing, selected or not.
 	NewDevice, IsEmpty bool
+	// Rules is what its own files add to the selection.
+	Rules ignore.Found
 }
 
 // Entry is anything but a directory.
@@ -126,13 +129,17 @@ func (*Listing) kind() byte { return kindListing }
 
 func (m *Listing) code(c *wire.Codec) {
 	hasHead := m.Head != nil
+	hasRules := hasHead && !m.Head.Rules.IsEmpty()
 	wire.Number(c, &m.Dir)
-	c.Flags(&hasHead, &m.NamesEnd, &m.Last)
+	c.Flags(&hasHead, &m.NamesEnd, &m.Last, &hasRules)
 	if hasHead {
 		if c.IsReading() {
 			m.Head = &Head{}
 		}
 		m.Head.code(c)
+		if hasRules {
+			codeFound(c, &m.Head.Rules)
+		}
 	}
 	codeNames(c, &m.Names)
 	before := &Entry{}

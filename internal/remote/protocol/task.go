@@ -1,10 +1,13 @@
 package protocol
 
 import (
+	"cmp"
 	"maps"
+	"math"
 	"slices"
 
 	"ringsync/internal/filter"
+	"ringsync/internal/ignore"
 	"ringsync/internal/job"
 	"ringsync/internal/meta"
 	"ringsync/internal/operand"
@@ -25,6 +28,8 @@ type Task struct {
 
 	DeleteExcluded, NumericIDs bool
 	Strict, FromDevice         bool // for Verify
+	// Chown is for the destination's machine to turn into the policy's numbers.
+	Chown string
 	// ServerMounts must be mount points on the server.
 	ServerMounts []string
 
@@ -42,6 +47,8 @@ type Task struct {
 // Selection is the entries that the user has chosen, as plain data.
 type Selection struct {
 	Rules []Rule
+	// Ignore says which of the source's own files make rules.
+	Ignore ignore.Options
 	// Listed says that only Paths are taken. They go ahead of the task, in messages of their own.
 	Listed, Recursive          bool
 	Paths                      []string
@@ -102,6 +109,7 @@ func (t *Task) settings() []setting {
 		}},
 		is("files-from", &sel.Listed, true), is("recursive", &sel.Recursive, true),
 		is("one-file-system", &sel.OneFileSystem, true), is("copy-links", &sel.FollowLinks, true),
+		is("gitignore", &sel.Ignore.Git, true), is("exclude-caches", &sel.Ignore.Caches, true),
 		is("numeric-ids", &t.NumericIDs, true), is("strict", &t.Strict, true), is("direct", &t.FromDevice, true),
 		spelledEach("require-mount", &t.ServerMounts),
 		{"jobs", spec.Copying.Jobs != 0, func(c *wire.Codec) {
@@ -119,6 +127,12 @@ func (t *Task) settings() []setting {
 		is("fsync", &spec.Flush, true), is("verify", &policy.Compare.ReadBack, true),
 		is("resume", &spec.Copying.Resume, true), is("whole-file", &spec.Copying.WholeFiles, true), is("clone", &spec.Copying.Clone, true),
 		is("inplace", &policy.Existing.InPlace, true), is("detect-renames", &policy.Moves, plan.ConfirmedMoves),
+		is("ignore-existing", &policy.Skip.Existing, true), spelled("chown", &t.Chown),
+		sizeLimit("min-size", &policy.Skip, func(r *plan.SizeRange) *int64 { return &r.Min }),
+		sizeLimit("max-size", &policy.Skip, func(r *plan.SizeRange) *int64 { return &r.Max }),
+		{"chmod", len(policy.Override.Modes) > 0, func(c *wire.Codec) {
+			wire.List(c, &policy.Override.Modes, func(change *plan.ModeChange) { codeModeChange(c, change) })
+		}},
 
 		is("stay", &t.Stay, true), is("only-refusals", &spec.Guards, job.OnlyRefusals),
 		{"same-dest", t.SameDest != operand.Identity{}, func(c *wire.Codec) { codeIdentity(c, &t.SameDest) }},
@@ -131,6 +145,22 @@ func (t *Task) settings() []setting {
 		{"postponed", len(spec.Postponed) > 0, func(c *wire.Codec) { codeSet(c, &spec.Postponed) }},
 		{"keep", len(spec.Keep) > 0, func(c *wire.Codec) { wire.List(c, &spec.Keep, func(path *string) { codePath(c, path) }) }},
 	}
+}
+
+// sizeLimit is one end of the range of sizes.
+func sizeLimit(name string, skip *plan.Skipping, end func(*plan.SizeRange) *int64) setting {
+	all := &plan.SizeRange{Max: math.MaxInt64}
+	return setting{name, skip.Sizes != nil && *end(skip.Sizes) != *end(all), func(c *wire.Codec) {
+		skip.Sizes = cmp.Or(skip.Sizes, all)
+		wire.Number(c, end(skip.Sizes))
+	}}
+}
+
+func codeModeChange(c *wire.Codec, change *plan.ModeChange) {
+	wire.Number(c, &change.Clear)
+	wire.Number(c, &change.Set)
+	c.Flags(&change.OnlyDirs, &change.NoDirs, &change.OnlyIfExecutable)
+	c.Require(change.Clear|change.Set <= meta.Permissions, "a change of mode has bits that are no permissions")
 }
 
 func codeSet(c *wire.Codec, set *map[string]bool) {

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"ringsync/internal/fsx"
+	"ringsync/internal/ignore"
 	"ringsync/internal/operand"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/source"
@@ -39,6 +40,7 @@ type node struct {
 	complete bool     // and all its entries
 	children int      // that are open
 	held     int
+	rules    *ignore.Filter // nil unless the source's own files make rules
 
 	entered chan struct{} // once closed, dir is set
 	dir     source.Dir    // nil if it is skipped
@@ -242,11 +244,33 @@ func (p *pass) describe(n *node) (*source.Listing, error) {
 	if head.Coverage == source.Whole && !whole { // which would make extras of all that the list does not name
 		head.Coverage = source.Listed
 	}
+	rules, err := p.takeRules(n, path)
+	if err != nil {
+		return nil, err
+	}
 	n.taken = make([]bool, len(n.names))
 	return &source.Listing{
-		Name: n.name, Inode: head.Inode, Coverage: head.Coverage, NewDevice: head.NewDevice, Files: len(n.names) - head.Subdirs,
+		Rules: rules,
+		Name:  n.name, Inode: head.Inode, Coverage: head.Coverage, NewDevice: head.NewDevice, Files: len(n.names) - head.Subdirs,
 		Entries: &entries{source: p.source, node: n, names: n.names, index: index, empty: head.IsEmpty && len(n.names) == 0},
 	}, nil
+}
+
+// takeRules builds the rules that the sender has for a directory, if its files make any.
+func (p *pass) takeRules(n *node, path string) (walk.Filter, error) {
+	outer, _ := p.source.opts.Select.Filter.(*ignore.Filter)
+	if outer == nil {
+		return nil, nil
+	}
+	if n.parent != nil {
+		outer = n.parent.rules
+	}
+	p.tree.hold(n, protocol.HeldForRules(n.head.Rules))
+	if p.tree.held > protocol.MaxHeld {
+		return nil, wire.Malformed("the directories have too many rules")
+	}
+	n.rules = outer.With(path, n.head.Rules)
+	return n.rules, nil
 }
 
 // checkSelected also reports whether the selection takes all of the directory.

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"ringsync/internal/fsx"
+	"ringsync/internal/ignore"
 	"ringsync/internal/meta"
 	"ringsync/internal/plan"
 	"ringsync/internal/problem"
@@ -71,6 +72,7 @@ func (l *lister) Enter(listing *source.Listing, above source.Dir) source.Dir {
 	head := &protocol.Head{
 		Inode: listing.Inode, Subdirs: subdirs, Coverage: listing.Coverage, NewDevice: listing.NewDevice,
 		IsEmpty: listing.Coverage <= source.Listed && listing.Entries.IsEmpty(),
+		Rules:   ignore.FoundIn(listing.Rules, listing.Path),
 	}
 	if parent, ok := above.(*directory); ok {
 		head.Parent = l.announce(parent)

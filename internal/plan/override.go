@@ -1,0 +1,53 @@
+package plan
+
+import "ringsync/internal/meta"
+
+// Override is metadata that every copy gets in place of its source's.
+type Override struct {
+	// Owner and Group, if set, are numbers on the destination's machine.
+	Owner, Group *uint32
+	// Modes apply in order.
+	Modes []ModeChange
+}
+
+// ModeChange clears some bits of a mode, and then sets some.
+type ModeChange struct {
+	Clear, Set       uint32
+	OnlyDirs, NoDirs bool
+	// OnlyIfExecutable gives execute bits only to a directory, or to what had one at first.
+	OnlyIfExecutable bool
+}
+
+// apply changes the owner first, so that a set-id bit which the user asks for stays.
+func (o *Override) apply(m meta.Meta) meta.Meta {
+	source, kind := m, meta.TypeOf(m.Mode)
+	if o.Owner != nil {
+		m.UID = *o.Owner
+	}
+	if o.Group != nil {
+		m.GID = *o.Group
+	}
+	if kind != meta.Directory && (m.UID != source.UID || m.GID != source.GID) {
+		m.Mode &^= meta.SetID // or the program would run with rights that its author never had
+	}
+	if kind == meta.Symlink || o.changed(m.Mode) == m.Mode {
+		return m
+	}
+	m = m.Without(meta.NFS4ACLs) // each server rewrites one in its own way when the mode changes
+	return m.WithMode(o.changed(m.Mode))
+}
+
+func (o *Override) changed(mode uint32) uint32 {
+	isDir := meta.TypeOf(mode) == meta.Directory
+	executable := isDir || mode&0o111 != 0
+	for _, change := range o.Modes {
+		if change.OnlyDirs && !isDir || change.NoDirs && isDir {
+			continue
+		}
+		if change.OnlyIfExecutable && !executable {
+			change.Set &^= 0o111
+		}
+		mode = mode&^change.Clear | change.Set
+	}
+	return mode
+}

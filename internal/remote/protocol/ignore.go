@@ -1,0 +1,23 @@
+package protocol
+
+import (
+	"ringsync/internal/ignore"
+	"ringsync/internal/wire"
+)
+
+func codeFound(c *wire.Codec, found *ignore.Found) {
+	c.Flags(&found.Repository, &found.Cache)
+	wire.List(c, &found.Files, func(file *ignore.File) {
+		c.String(&file.Above)
+		c.String(&file.Content)
+	})
+}
+
+// HeldForRules is what a directory's rules count towards MaxHeld, once they are compiled.
+func HeldForRules(found ignore.Found) (bytes int) {
+	const growth = 64
+	for _, file := range found.Files {
+		bytes += HeldFor(file.Above) + growth*len(file.Content)
+	}
+	return bytes
+}
