@@ -1,0 +1,82 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+)
+
+// withFiles defines "files PATH...", which makes empty ones, and "repo DIR".
+const withFiles = `files() { for f; do mkdir -p "$(dirname "$f")"; : > "$f"; done; }; repo() { files $1/.git/HEAD $1/.git/info/exclude; }; `
+
+func (b *box) holdsFiles(dir, want string) {
+	b.Helper()
+	if got := strings.Fields(b.sh("cd " + dir + "; find . ! -type d | cut -c3- | sort").text); strings.Join(got, " ") != want {
+		b.Fatalf("%s holds\n%s\nwant\n%s", dir, strings.Join(got, " "), want)
+	}
+}
+
+func TestGitignoreStopsAtRepositoriesAndYieldsToRules(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.sh(withFiles + `repo r; repo r/s/in; files r/s/a.o r/s/keep.o r/s/top r/s/mine r/s/in/a.o r/s/in/own r/s/tree/a.o r/s/tree/mine r/.git/worktrees/w/HEAD r/out/a.o
+		printf '*.o\n/s/top\nHEAD\n/out\n' > r/.gitignore; echo mine > r/.git/info/exclude; printf 'own\n.*\nHEAD' > r/s/in/.git/info/exclude
+		echo gitdir: ../../.git/worktrees/w > r/s/tree/.git; echo ../.. > r/.git/worktrees/w/commondir`)
+	b.sh("$SYNC --gitignore --include keep.o r/s d").lacks("warning")
+	b.holdsFiles("d", "in/.git/HEAD in/.git/info/exclude in/a.o keep.o tree/.git tree/a.o")
+	b.sh("ringsync verify --strict --gitignore --include keep.o r/s d; ringsync scan --gitignore r/s").has("scanned 5 files")
+	b.sh("$SYNC --gitignore r/out out; test -e out/a.o")
+}
+
+func TestGitignoreSparesByTheSourcesRules(t *testing.T) {
+	for _, flag := range []string{"--delete", "--delete-before"} {
+		t.Run(flag, func(t *testing.T) {
+			t.Parallel()
+			b := newBox(t)
+			b.sh(withFiles + `repo r; files r/s/f r/s/build/x r/s/sub/a.log d/f d/build d/.env d/node_modules/m d/sub/a.log d/sub/stale d/gone/.env d/gone/x
+				files d/own/secret d/own/x d/old/x
+				echo .env > r/.gitignore; printf 'build/\nnode_modules/\n' > r/s/.gitignore; echo '*.log' > r/s/sub/.gitignore
+				echo /stale > d/sub/.gitignore; echo secret | tee d/own/.gitignore d/old/.gitignore`)
+			b.exits(1, "ringsync verify --strict --gitignore r/s d").has("^extra sub/stale", "^extra old", "^extra own").lacks("env|build|node_m|log")
+			b.sh("$SYNC --gitignore " + flag + " r/s d; ringsync verify --strict --gitignore r/s d")
+			b.holdsFiles("d", ".env .gitignore build f gone/.env node_modules/m own/.gitignore own/secret sub/.gitignore sub/a.log")
+			b.sh("$SYNC -v --gitignore "+flag+" r/s d").count("\n", 1)
+			b.sh("$SYNC --gitignore --delete-excluded r/s d")
+			b.holdsFiles("d", ".gitignore f sub/.gitignore")
+		})
+	}
+}
+
+func TestUnreadableRulesFail(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.sh(withFiles + "repo r; files r/s/f r/s/sub/secret d/f d/sub/own; echo secret > r/s/sub/.gitignore; chmod 0 r/s/sub/.gitignore")
+	b.exits(1, "$SYNC --gitignore --delete r/s d").has("r/s/sub: cannot read .gitignore: permission denied")
+	b.holdsFiles("d", "f sub/own")
+	b.exits(1, "chmod 0 r/.git/info/exclude; $SYNC --gitignore --delete r/s d").has("cannot read .*exclude: permission denied")
+}
+
+func TestExcludeCachesNeedsTheSignature(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.sh(withFiles + `files s/c/x s/c/sub/y s/not/x d/c/own d/not/own; echo Signature > s/not/CACHEDIR.TAG
+		printf 'Signature: 8a477f597d28d172789f06886806bc55\n# more' > s/c/CACHEDIR.TAG`)
+	b.sh("$SYNC --exclude-caches --delete s d; ringsync verify --strict --exclude-caches s d")
+	b.holdsFiles("d", "c/CACHEDIR.TAG c/own not/CACHEDIR.TAG not/x")
+}
+
+func TestWatchFollowsGitignore(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.sh(withFiles + "repo .; files s/quiet/f s/deep/er/a.o s/deep/b s/deep/c; printf '*.o\n.gitignore' > s/.gitignore; echo b > .gitignore; echo c > .git/info/exclude")
+	w := b.watch("--gitignore --delete --rescan 0")
+	// A round in that directory would bring the copy back.
+	w.sh("rm d/quiet/f; echo 1 > s/quiet/x.o; : > s/mark")
+	w.until("test -e d/mark")
+	w.sh("test ! -e d/quiet/f; test ! -e d/deep/er/a.o; echo .gitignore > s/.gitignore")
+	w.until("test -e d/deep/er/a.o")
+	w.sh("test ! -e d/deep/b; : > .gitignore")
+	w.until("test -e d/deep/b")
+	w.sh("test ! -e d/deep/c; : > .git/info/exclude")
+	w.until("test -e d/deep/c")
+	w.stop()
+}
