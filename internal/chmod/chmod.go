@@ -37,11 +37,11 @@ func Parse(list string, umask uint32) (changes []plan.ModeChange, err error) {
 	return changes, nil
 }
 
-// symbolic follows rsync where that differs from chmod(1): s means set-user-ID unless g
+// symbolic follows rsync where that differs from chmod(1): s means set-user-ID unless g or a
 // is named, = keeps the set-id bits unless it sets one, and -X is -x.
 func symbolic(who, operator, what string, umask uint32) plan.ModeChange {
 	classes := bitsOf(who, map[rune]uint32{'u': 0o100, 'g': 0o010, 'o': 0o001, 'a': everyone})
-	setID := bitsOf(who, map[rune]uint32{'u': setUID, 'g': setGID})
+	setID := bitsOf(who, map[rune]uint32{'u': setUID, 'g': setGID, 'a': setUID | setGID})
 	rights := bitsOf(what, map[rune]uint32{'r': 4, 'w': 2, 'x': 1, 'X': 1})
 	special := bitsOf(what, map[rune]uint32{'s': setID, 't': sticky})
 	if setID == 0 && strings.Contains(what, "s") {

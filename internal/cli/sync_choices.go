@@ -39,6 +39,9 @@ func (f *syncFlags) readChoices(c *cli.Context, run *syncRun) (err error) {
 		}
 		policy.Override.Modes = append(policy.Override.Modes, changes...)
 	}
+	if policy.Override.ClosesDirectories() {
+		f.selection.warn(c, "--chmod closes directories even to their owner; to change only files, put F in front, as in F644")
+	}
 	switch _, dest := run.ends.here(); {
 	case !c.IsSet("chown"):
 	case dest == "": // its machine knows the names

@@ -112,10 +112,10 @@ func (f *syncFlags) read(c *cli.Context) (*syncRun, error) {
 	if run.spec.Policy.Delete, err = deletion(c); err != nil {
 		return nil, err
 	}
-	if err := f.readChoices(c, run); err != nil {
+	if err := run.startLog(c, f.selection.term); err != nil {
 		return nil, err
 	}
-	if err := run.startLog(c, f.selection.term); err != nil {
+	if err := f.readChoices(c, run); err != nil {
 		return nil, err
 	}
 	// A watch hears of the rename at once, so it is cheap to follow even between local paths.

@@ -12,6 +12,7 @@ func TestChmodAndChownLastAndSpareSnapshots(t *testing.T) {
 	b.sh(sync+"s d").count("\n", 1)
 	b.sh(sync + "--link-dest ../d s new; test d/acl -ef new/acl")
 	b.sh(sync + "s old").has("^repair acl").lacks("^copy")
+	b.sh("$SYNC -n --chmod 644 s d").has("closes directories")
 }
 
 func TestChoicesAreRefusedBeforeAnyChange(t *testing.T) {

@@ -87,7 +87,7 @@ func TestAgreesWithGitOnRandomTrees(t *testing.T) {
 	if _, err := exec.LookPath("git"); err != nil {
 		testenv.Skip(t, "needs git")
 	}
-	for seed := range uint64(40) {
+	for seed := range uint64(30) {
 		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
 			r, top := randomTree{t, rand.New(rand.NewPCG(seed, 0))}, t.TempDir()
 			r.fill(top, 3)

@@ -215,7 +215,7 @@ func (w *worker) examine(listing *source.Listing, d *directory, findExtras bool)
 		d.clashes = contents.Clashes
 	}
 	if findExtras {
-		r.pruner.NoteExtras(d.prune, d.prune.WithoutLeftOut(contents.Extras, listing.Entries.LeftOut))
+		r.pruner.NoteExtras(d.prune, d.prune.WithoutLeftOut(contents.Extras, listing.Entries))
 	}
 	for name, spelled := range contents.Respelled {
 		w.respell(d, spelled, name, findExtras && extrasGo)

@@ -37,6 +37,11 @@ func (o *Override) apply(m meta.Meta) meta.Meta {
 	return m.WithMode(o.changed(m.Mode))
 }
 
+// ClosesDirectories reports changes after which a directory's owner may not enter it.
+func (o *Override) ClosesDirectories() bool {
+	return o.changed(uint32(meta.Directory)|0o755)&0o100 == 0
+}
+
 func (o *Override) changed(mode uint32) uint32 {
 	isDir := meta.TypeOf(mode) == meta.Directory
 	executable := isDir || mode&0o111 != 0

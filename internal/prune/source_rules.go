@@ -1,7 +1,6 @@
 package prune
 
 import (
-	"iter"
 	"slices"
 
 	"ringsync/internal/dest"
@@ -25,7 +24,7 @@ func (p *Pruner) Follow(d *Dir, ofSource walk.Filter) {
 
 // WithoutLeftOut drops the extras that the source has and leaves out. The rules
 // would miss one whose copy has another type, as a file where they say "build/".
-func (d *Dir) WithoutLeftOut(extras []string, leftOut func(like []string) iter.Seq[string]) []string {
+func (d *Dir) WithoutLeftOut(extras []string, source dest.SourceNames) []string {
 	if _, ok := d.rules.(sourceRules); !ok {
 		return extras
 	}
@@ -36,7 +35,7 @@ func (d *Dir) WithoutLeftOut(extras []string, leftOut func(like []string) iter.S
 	if len(doubtful) == 0 { // asking may take a round trip
 		return extras
 	}
-	inSource := slices.Sorted(leftOut(doubtful))
+	inSource := slices.Sorted(source.LeftOut(doubtful))
 	return slices.DeleteFunc(extras, func(name string) bool {
 		_, found := slices.BinarySearch(inSource, name)
 		return found
