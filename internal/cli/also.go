@@ -55,7 +55,13 @@ func (f *syncFlags) readAlso(c *cli.Context, first ends) (others []ends, err err
 	if err := conflicts(c, [2]string{"also", "io-stats"}, [2]string{"also", "trace"}); err != nil {
 		return nil, err
 	}
-	return others, checkApart(append([]ends{first}, others...), c.String("backup-dir"), c.String("manifest"))
+	all := append([]ends{first}, others...)
+	for _, e := range all {
+		if e.host != nil {
+			f.hosts = append(f.hosts, e.host.Name)
+		}
+	}
+	return others, checkApart(all, c.String("backup-dir"), c.String("manifest"))
 }
 
 // checkApart refuses runs that would write to one place. Over SSH, the lock sees to that.
@@ -90,8 +96,17 @@ func checkApart(all []ends, backups, manifest string) error {
 	return nil
 }
 
+// mountsFor leaves out the mounts that are required on another destination's machine.
+func (f *syncFlags) mountsFor(e ends) []string {
+	return slices.DeleteFunc(slices.Clone(f.requireMounts), func(path string) bool {
+		host, _, _ := ssh.Split(path)
+		isOwn := host == nil || e.host != nil && host.Name == e.host.Name
+		return !isOwn && slices.Contains(f.hosts, host.Name)
+	})
+}
+
 // addRuns gives the first run, whose reach has not been read yet, one like it for each other destination.
-func (f *syncFlags) addRuns(c *cli.Context, first *syncRun, others []ends) error {
+func (f *syncFlags) addRuns(c *cli.Context, first *syncRun, others []ends) (err error) {
 	if len(others) == 0 {
 		return nil
 	}
@@ -104,7 +119,12 @@ func (f *syncFlags) addRuns(c *cli.Context, first *syncRun, others []ends) error
 		if _, err := os.Stat(paths.Manifest); err != nil || e.host != nil || first.ends.host != nil {
 			paths.Manifest = ""
 		}
-		run.spec.KeepsManifest = true
+		run.spec.KeepsManifest, run.spec.Keep = true, nil
+		if log := c.String("log-file"); log != "" {
+			if run.spec.Keep, err = placeLog(log, e, ""); err != nil {
+				return fmt.Errorf("--log-file %s: %w", text.Quote(log), err)
+			}
+		}
 		if err := f.readReach(c, run); err != nil {
 			return err
 		}
@@ -129,7 +149,7 @@ func runSeveral(c *cli.Context, term *terminal, first *syncRun) error {
 	start := time.Now()
 	for _, run := range runs {
 		run.spec.Copying.Jobs, run.env.Confirm, run.stopProgress = first.spec.Copying.Jobs, first.env.Confirm, func() {}
-		run.env.Sink = said.filter(run.newSink(c, term))
+		run.env.Sink = said.filter(term.log.listen(run.newSink(c, term), run.label))
 		run.env.Sink.Meter = slowest.Add()
 	}
 	stopShowing := slowest.Start()

@@ -47,9 +47,10 @@ func (f *syncFlags) readFar(c *cli.Context, run *syncRun) (_ *farSync, err error
 		return nil, fmt.Errorf("%s has no path, which means the home; is a variable not set? If you mean that with --delete, write %s", text.Quote(e.host.Spelled), text.Quote(e.host.Spelled+"~"))
 	}
 	far := &farSync{task: e.task(c, &f.selection)}
-	far.task.DeleteExcluded = c.Bool("delete-excluded")
+	far.task.DeleteExcluded, far.task.Chown = c.Bool("delete-excluded"), c.String("chown")
+	mounts := paths.RequireMounts
 	paths.RequireMounts = nil
-	for _, given := range f.requireMounts {
+	for _, given := range mounts {
 		if path, isFar := e.onHost(given); isFar {
 			far.task.ServerMounts = append(far.task.ServerMounts, path)
 		} else {

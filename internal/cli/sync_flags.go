@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -18,7 +19,8 @@ import (
 type syncFlags struct {
 	selection                selection
 	linkDests, requireMounts []string
-	also                     []string
+	also, chmods             []string
+	hosts                    []string // of all the destinations, with --also
 }
 
 func jobsFlag(category string) cli.Flag {
@@ -28,11 +30,12 @@ func jobsFlag(category string) cli.Flag {
 func (f *syncFlags) flags() []cli.Flag {
 	const running, deciding, deleting, proof, tuning = "Running:", "Deciding what to copy:", "Deleting and keeping:", "Proof:", "Tuning:"
 	const reusing = "Using what DST has:"
-	return append(append(f.selection.flags(), remoteFlags()...),
+	return append(slices.Concat(f.selection.flags(), remoteFlags(), f.choiceFlags(deciding)),
 		boolFlag(running, "dry-run", "print what would be done, and change nothing", "n"),
 		boolFlag(running, "verbose", "print each change as it is made", "v"),
 		boolFlag(running, "quiet", "print errors only", "q"),
 		jsonFlag(running), noProgressFlag(running),
+		valueFlag(running, "log-file", "append each change, warning and error to `FILE`, with its time"),
 		boolFlag(running, "mkpath", "create the missing parents of DST"),
 		boolFlag(running, "no-lock", "run even if another run is writing to DST"),
 		repeatedFlag(running, "require-mount", "refuse to start unless `PATH` is a mount point",
@@ -88,7 +91,7 @@ func (f *syncFlags) read(c *cli.Context) (*syncRun, error) {
 	run := &syncRun{ends: operands, spec: job.Spec{
 		Paths: preflight.Paths{
 			BackupDir: c.String("backup-dir"), Snapshots: f.linkDests, Manifest: c.String("manifest"),
-			RequireMounts: f.requireMounts, MakeParents: c.Bool("mkpath"),
+			MakeParents: c.Bool("mkpath"),
 		},
 		Policy: plan.Policy{
 			Compare:  plan.Comparison{ReadBack: c.Bool("verify")},
@@ -115,6 +118,12 @@ func (f *syncFlags) read(c *cli.Context) (*syncRun, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := f.readChoices(c, run); err != nil {
+		return nil, err
+	}
+	if err := run.startLog(c, f.selection.term); err != nil {
+		return nil, err
+	}
 	farthest := operands // a list is kept for sending if any end is far
 	for _, other := range others {
 		farthest.host = cmp.Or(farthest.host, other.host)
@@ -138,7 +147,8 @@ func (f *syncFlags) readReach(c *cli.Context, run *syncRun) (err error) {
 	if c.Bool("detect-renames") || byDefault && !c.Bool("no-detect-renames") {
 		run.spec.Policy.Moves = plan.ConfirmedMoves
 	}
-	if run.ends.host != nil {
+	run.spec.Paths.RequireMounts = f.mountsFor(run.ends)
+	if err = readChown(c, run); err == nil && run.ends.host != nil {
 		run.far, err = f.readFar(c, run)
 	}
 	return err

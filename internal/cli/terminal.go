@@ -19,6 +19,7 @@ type terminal struct {
 	in          lines.Inputs
 	out, errOut *stream
 	abort       context.CancelCauseFunc
+	log         *logFile // set before any work starts; nil without --log-file
 
 	tooFewThreads error      // set at the start, if no work can be done
 	login         sync.Mutex // so that one ssh at a time may ask for a password
@@ -76,6 +77,7 @@ func (t *terminal) warning(message string) {
 
 // problem tells people in any case, and with --json, programs too.
 func (t *terminal) problem(prefix string, e record) {
+	t.log.add(e.Type + ": " + e.Message)
 	t.note(prefix + e.Message)
 	if t.json {
 		t.printResult(e)

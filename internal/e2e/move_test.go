@@ -130,3 +130,9 @@ func TestLocalMoveOntoItselfThroughAMountKeepsTheFiles(t *testing.T) {
 	}
 	b.sh("cp -a real/s other; ringsync move other view/s; rmdir other; grep -x only real/s/f")
 }
+
+func TestMoveCommandLeavesWhatGitIgnores(t *testing.T) {
+	inBothKindsOfMove(t, func(b *box, _ bool) {
+		b.sh("echo b > s/.gitignore; mkdir to/d; cp s/a to/d; ringsync move --gitignore s to/d; test ! -e to/d/sub/b; find s ! -type d").count("^s/", 1).has("^s/sub/b$")
+	})
+}
