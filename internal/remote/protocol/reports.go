@@ -9,6 +9,7 @@ import (
 	"ringsync/internal/meta"
 	"ringsync/internal/operand"
 	"ringsync/internal/problem"
+	"ringsync/internal/snapshot"
 	"ringsync/internal/text"
 	"ringsync/internal/wire"
 	"ringsync/internal/wording"
@@ -132,6 +133,8 @@ type Result struct {
 	Checked compare.Summary
 	// Dest is the directory that was written to, if the task said Stay.
 	Dest operand.Identity
+	// Snapshot is set if the task was one.
+	Snapshot snapshot.Report
 }
 
 func (*Result) kind() byte { return kindResult }
@@ -148,6 +151,7 @@ func (m *Result) code(c *wire.Codec) {
 	}
 	wire.List(c, &s.Busy, func(path *string) { codePath(c, path) })
 	codeIdentity(c, &m.Dest)
+	codeSnapshotReport(c, &m.Snapshot)
 	c.Require(m.Began || m.Err != nil, "a refusal has no reason")
 }
 

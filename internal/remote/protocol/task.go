@@ -9,6 +9,7 @@ import (
 	"ringsync/internal/meta"
 	"ringsync/internal/operand"
 	"ringsync/internal/plan"
+	"ringsync/internal/snapshot"
 	"ringsync/internal/wire"
 )
 
@@ -34,6 +35,8 @@ type Task struct {
 	Stay bool
 	// SameDest, unless it is zero, is the only directory that may be written to.
 	SameDest operand.Identity
+	// Snapshot, if it names a source, makes Dest a directory of snapshots.
+	Snapshot snapshot.Options
 
 	// Unknown is the first setting that this release lacks.
 	Unknown string
@@ -130,6 +133,7 @@ func (t *Task) settings() []setting {
 		}},
 		{"postponed", len(spec.Postponed) > 0, func(c *wire.Codec) { codeSet(c, &spec.Postponed) }},
 		{"keep", len(spec.Keep) > 0, func(c *wire.Codec) { wire.List(c, &spec.Keep, func(path *string) { codePath(c, path) }) }},
+		t.snapshotSetting(),
 	}
 }
 
