@@ -14,6 +14,7 @@ import (
 	"ringsync/internal/problem"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/receive"
+	"ringsync/internal/snapshot"
 	"ringsync/internal/wire"
 	"ringsync/internal/wording"
 )
@@ -48,6 +49,10 @@ func (r *receiving) run(ctx context.Context) (result protocol.Result) {
 	env.Spare = nil
 	if !r.task.DeleteExcluded {
 		env.Spare = env.Select.Filter
+	}
+	if r.task.IsSnapshot() {
+		ran, report, err := snapshot.Run(ctx, spec, env, r.task.Snapshot)
+		return protocol.Result{Began: ran.Engine != "", Err: err, Synced: ran.Summary, Snapshot: report}
 	}
 	ran, err := job.Run(ctx, spec, env)
 	return protocol.Result{Began: ran.Engine != "", Err: err, Synced: ran.Summary}
