@@ -18,7 +18,7 @@ for shell in bash zsh fish; do
 	dist/tools/ringsync completion $shell >dist/stage/completions/ringsync.$shell
 done
 ln -s ringsync dist/stage/ringsync-rsync
-cp -R README.md docs dist/stage
+cp -R README.md docs packaging/systemd dist/stage
 
 for arch in amd64 arm64; do
 	name=ringsync_${VERSION}_linux_$arch

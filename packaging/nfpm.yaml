@@ -15,5 +15,7 @@ contents:
   - {src: dist/stage/completions/ringsync.bash, dst: /usr/share/bash-completion/completions/ringsync}
   - {src: dist/stage/completions/ringsync.zsh, dst: /usr/share/zsh/vendor-completions/_ringsync}
   - {src: dist/stage/completions/ringsync.fish, dst: /usr/share/fish/vendor_completions.d/ringsync.fish}
+  - {src: dist/stage/systemd/ringsync-snapshot@.service, dst: /usr/lib/systemd/system/ringsync-snapshot@.service}
+  - {src: dist/stage/systemd/ringsync-snapshot@.timer, dst: /usr/lib/systemd/system/ringsync-snapshot@.timer}
   - {src: README.md, dst: /usr/share/doc/ringsync/README.md}
   - {src: docs, dst: /usr/share/doc/ringsync/docs, type: tree}
