@@ -35,11 +35,11 @@ func snapshotFlags(ofSync *syncFlags) []cli.Flag {
 	return append(flags,
 		boolFlag(running, "list", "list the snapshots in DIR, and make none"),
 		boolFlag(running, "new-source", "go on though the snapshots in DIR are of another path or machine"),
-		valueFlag(keeping, "keep-last", "keep the last `N` snapshots; N may be 'unlimited' in each of these"),
+		valueFlag(keeping, "keep-last", "keep the last `N` snapshots; each --keep flag also takes 'unlimited'"),
 		valueFlag(keeping, "keep-daily", "keep the newest of each of the last `N` days that have one"),
-		valueFlag(keeping, "keep-weekly", "likewise for `N` weeks, from Monday to Sunday"),
-		valueFlag(keeping, "keep-monthly", "likewise for `N` months"),
-		valueFlag(keeping, "keep-yearly", "likewise for `N` years"),
+		valueFlag(keeping, "keep-weekly", "keep the newest of each of the last `N` weeks that have one"),
+		valueFlag(keeping, "keep-monthly", "keep the newest of each of the last `N` months that have one"),
+		valueFlag(keeping, "keep-yearly", "keep the newest of each of the last `N` years that have one"),
 	)
 }
 
