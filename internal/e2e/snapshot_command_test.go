@@ -37,7 +37,7 @@ func TestSnapshotCommandLinksAndPrunes(t *testing.T) {
 			b.sh("echo changed > s/a; " + command).has("^synced 1 files.* linked=1")
 			made := b.snapshotsIn("d", 2)
 			b.expectCopy("s", made[1])
-			b.sh("cat " + made[0] + "/a; readlink d/latest").has("^a$", "^"+filepath.Base(made[1])+"$")
+			b.sh("cat "+made[0]+"/a; readlink d/latest").has("^a$", "^"+filepath.Base(made[1])+"$")
 
 			b.sh("mkdir d/2001-01-01T000000Z d/2001-01-02T000000Z.removing")
 			before := b.snapshot("d")
