@@ -65,8 +65,17 @@ linters:
           deny:
             - {pkg: net$, desc: "it links the C library, and then the binary cannot be uploaded"}
             - {pkg: os/user, desc: "it links the C library, and then the binary cannot be uploaded"}
+        diff:
+          files: ["**/internal/diff/*.go", "!$test"]
+          list-mode: strict
+          allow: [maps, path, slices, ringsync/internal/event$, ringsync/internal/meta$, ringsync/internal/plan$]
+        move:
+          files: ["$all", "!**/internal/cli/move.go"]
+          list-mode: lax
+          deny:
+            - {pkg: ringsync/internal/move, desc: only that command may change a source}
         front-ends:
-          files: ["**/internal/cli/*.go", "**/internal/rsync/*.go", "**/internal/watch/*.go", "**/internal/remote/**/*.go", "**/internal/remote/*.go", "**/dirsync/*.go"]
+          files: ["**/internal/cli/*.go", "**/internal/rsync/*.go", "**/internal/watch/*.go", "**/internal/snapshot/*.go", "**/internal/move/*.go", "**/internal/remote/**/*.go", "**/internal/remote/*.go", "**/dirsync/*.go"]
           list-mode: lax
           deny:
             - {pkg: ringsync/internal/dest, desc: a front end writes only through job}

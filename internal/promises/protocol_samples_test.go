@@ -20,6 +20,7 @@ import (
 	"ringsync/internal/plan"
 	"ringsync/internal/problem"
 	"ringsync/internal/remote/protocol"
+	"ringsync/internal/snapshot"
 	"ringsync/internal/source"
 )
 
@@ -232,6 +233,9 @@ func firstSettings() []setting {
 		{"chown", func(t *task) { t.Chown = "ann:100" }},
 		{"chmod", func(t *task) {
 			t.Spec.Policy.Override.Modes = []plan.ModeChange{{Clear: 0o7777, Set: 0o755, OnlyDirs: true}, {Clear: 0o22, NoDirs: true}, {Set: 0o111, OnlyIfExecutable: true}}
+		}},
+		{"snapshot", func(t *task) {
+			t.Snapshot = snapshot.Options{Source: "h:/s", NewSource: true, Keep: snapshot.Keep{Last: 2, Daily: 3, Weekly: 4, Monthly: 5, Yearly: 6}}
 		}},
 		{"stay", func(t *task) { t.Stay = true }},
 		{"only-refusals", func(t *task) { t.Spec.Guards = job.OnlyRefusals }},

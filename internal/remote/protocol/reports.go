@@ -10,6 +10,7 @@ import (
 	"ringsync/internal/operand"
 	"ringsync/internal/plan"
 	"ringsync/internal/problem"
+	"ringsync/internal/snapshot"
 	"ringsync/internal/text"
 	"ringsync/internal/wire"
 	"ringsync/internal/wording"
@@ -155,6 +156,8 @@ type Result struct {
 	Checked compare.Summary
 	// Dest is the directory that was written to, if the task said Stay.
 	Dest operand.Identity
+	// Snapshot is set if the task was one.
+	Snapshot snapshot.Report
 }
 
 func (*Result) kind() byte { return kindResult }
@@ -174,6 +177,7 @@ func (m *Result) code(c *wire.Codec) {
 	if s.KnowsFree {
 		wire.Number(c, &s.Free)
 	}
+	codeSnapshotReport(c, &m.Snapshot)
 	c.Require(m.Began || m.Err != nil, "a refusal has no reason")
 }
 
