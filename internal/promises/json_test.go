@@ -22,11 +22,12 @@ func TestJSONFields(t *testing.T) {
 		echo new >s/file
 		echo older >old/file
 		echo extra >old/extra
-		ln -s "$(printf 'to\377')" "s/$(printf 'link\377')"`, dir)
+		ln -s "$(printf 'to\377')" "s/$(printf 'link\377')"
+		touch -d @1 old old/file`, dir)
 	src, old, fresh := dir+"/s", dir+"/old", dir+"/new"
 	for _, args := range [][]string{
 		{"sync", "-v", src, fresh}, {"sync", "--no-clobber", src, old}, {"verify", "--strict", src, old}, {"scan", src},
-		{"diff", src, old}, {"sync", src, old, "--also", fresh}, {"move", fresh, dir + "/moved"},
+		{"diff", src, old}, {"sync", src, old, "--also", fresh}, {"snapshot", src, dir + "/snapshots"}, {"move", fresh, dir + "/moved"},
 	} {
 		out, _ := run(append(args, "--json")...)
 		lines = append(lines, printedFields(t, args[0], out)...)
