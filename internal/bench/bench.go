@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -66,7 +67,7 @@ func Run(ctx context.Context, opts Options) (report Report, err error) {
 	if err := s.checkModes(); err != nil {
 		return report, err
 	}
-	if s.measures(Slow) {
+	if s.measures(Slow) || s.measures(SlowSource) {
 		if s.slow, err = slowmount.New(s.scratch.dir, s.scratch.fresh()); err != nil {
 			return report, fmt.Errorf("the mode %s: %w", Slow, err)
 		}
@@ -106,6 +107,9 @@ func (s *session) checkModes() error {
 		if err := s.checkCold(); err != nil {
 			return err
 		}
+	}
+	if s.measures(SlowSource) && s.Tree != "" {
+		return fmt.Errorf("the mode %s needs a workload, since the slow mount shows only the scratch directory", SlowSource)
 	}
 	inMemory := fsx.FilesystemOf(s.scratch.fd).IsMemory()
 	switch {
@@ -232,7 +236,10 @@ func (s *session) sample(t tree, mode Mode, c contender, existing string) (sampl
 	if mode == Flush {
 		flush = s.scratch.flush
 	}
-	target := dest
+	source, target := t.path, dest
+	if mode == SlowSource {
+		source = filepath.Join(s.slow.Dir, filepath.Base(source))
+	}
 	if mode == Slow { // only the contender goes through the mount; checking and freeing need not wait
 		target = filepath.Join(s.slow.Dir, filepath.Base(dest))
 	}
@@ -241,9 +248,13 @@ func (s *session) sample(t tree, mode Mode, c contender, existing string) (sampl
 	if mode.isRemote() {
 		got, err = s.timeRemote(c, t.path, target)
 	} else {
-		got, err = timeCommand(s.ctx, c.command(t.path, target), flush)
+		got, err = timeCommand(s.ctx, c.command(source, target), flush)
 	}
-	if err != nil || mode == Verify {
+	if c.name == twoCopies {
+		defer s.scratch.freeCopy(s.ctx, dest+secondCopy)
+		err = cmp.Or(err, check(s.ctx, t.path, dest+secondCopy))
+	}
+	if err != nil || mode == Verify || mode == Hash {
 		return got, err
 	}
 	return got, check(s.ctx, t.path, dest)

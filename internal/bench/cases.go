@@ -18,6 +18,8 @@ const (
 	Unchanged     Mode = "unchanged"      // the copy is already right
 	UnchangedCold Mode = "unchanged-cold" // the same, and neither tree is cached
 	Verify        Mode = "verify"         // compare with a copy, warm
+	Hash          Mode = "hash"           // make a manifest by SHA-256, warm
+	SlowSource    Mode = "slow-source"    // from the slow filesystem
 	InPlace       Mode = "inplace"        // a few blocks of the copy differ, and are put right in place
 
 	Remote          Mode = "remote"           // warm, pushed through SSH
@@ -34,7 +36,7 @@ const (
 // Modes lists them all.
 func Modes() []Mode {
 	return []Mode{
-		Warm, Cold, Flush, Fsync, Slow, Unchanged, UnchangedCold, Verify, InPlace,
+		Warm, Cold, Flush, Fsync, Slow, SlowSource, Unchanged, UnchangedCold, Verify, Hash, InPlace,
 		Remote, RemoteUnchanged, RemotePull, RemoteBlocks, RemoteInsert, RemoteReplaced, RemoteRenamed,
 	}
 }

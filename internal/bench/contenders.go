@@ -21,6 +21,9 @@ const (
 // reference is the contender that ratios are taken against: ringsync with no flags.
 const reference = "ringsync"
 
+// twoCopies is the contender that makes a second copy, whose path ends in secondCopy.
+const twoCopies, secondCopy = "two-copies", "-second"
+
 // contender is one command that is timed.
 type contender struct {
 	name, group string
@@ -61,8 +64,19 @@ func allContenders(mode Mode) []contender {
 		return append([]contender{
 			newContender(reference, engines, "ringsync sync SRC DST"), newContender("rsync", peers, "rsync -a SRC/ DST/"),
 			newContender("as-rsync", engines, "ringsync rsync -a SRC/ DST/"),
+			newContender("as-diff", engines, "ringsync diff SRC DST"),
 			newContender("rsync-HAX", peers, "rsync -aHAX SRC/ DST/"), // which checks as much as ringsync does
 		}, fixedJobs()...)
+	case Hash:
+		return []contender{
+			newContender(reference, engines, "ringsync hash --hash sha256 SRC"), newContender("xxh128", engines, "ringsync hash SRC"),
+			newContender("sha256sum", peers, "find SRC -type f -exec sha256sum {} +"),
+		}
+	case SlowSource:
+		return []contender{
+			newContender(reference, engines, "ringsync sync SRC DST"), newContender(twoCopies, engines, "ringsync sync SRC DST --also DST"+secondCopy),
+			newContender("cp", peers, "cp -a SRC DST"), newContender("rsync", peers, "rsync -a SRC/ DST/"),
+		}
 	case InPlace:
 		return []contender{
 			newContender(reference, engines, "ringsync sync --inplace SRC DST"),
