@@ -1,5 +1,5 @@
 // Package verify checks a copy against its source, or against a manifest, by
-// the xxh3-128 hash of every file. It shares no copying code with sync, and
+// the hash of every file. It shares no copying code with sync, and
 // reads each file to its real end, holes included.
 package verify
 
@@ -29,6 +29,9 @@ type Options struct {
 	// Warn, if set, is told why a comparison with no findings may prove less than
 	// it seems to: for example, because the source is empty.
 	Warn func(message string)
+	// Hash, if set, is the hash that a manifest must have: xxh128, sha256, sha1, md5
+	// or blake3. Only MD5 lines without a tag need it. Trees ignores it.
+	Hash string
 }
 
 // Kind is what is wrong with an entry.
@@ -74,8 +77,8 @@ func Trees(ctx context.Context, src, dst string, opts Options, report func(Findi
 }
 
 // Manifest checks the files in dir against the hashes that list holds, as
-// written by "ringsync sync --manifest" or by xxh128sum. With Strict, a regular
-// file that the manifest lacks is a finding too. report may be nil.
+// written by ringsync, xxh128sum, sha256sum, sha1sum, md5sum or b3sum. With Strict,
+// a regular file that the manifest lacks is a finding too. report may be nil.
 //
 // A damaged line is a finding that gives its number, and the other lines are
 // still checked. If the first entry is damaged, that is an error instead: the

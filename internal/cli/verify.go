@@ -29,6 +29,7 @@ func verifyCommand(term *terminal) *cli.Command {
 			boolFlag(category, "strict", "also fail on extra entries and on metadata"),
 			boolFlag(category, "direct", "read from the device, past the page cache"),
 			valueFlag(category, "manifest", "check DIR against the hashes in `FILE` (- for standard input)"),
+			valueFlag(category, "hash", "require the manifest's hash to be `NAME`; only md5sum's plain lines need this"),
 			boolFlag(category, "quiet", "leave out the summary", "q"),
 			jobsFlag(category), jsonFlag(category), noProgressFlag(category),
 		),
@@ -46,6 +47,10 @@ func runVerify(c *cli.Context, term *terminal, chosen *selection) error {
 		return err
 	}
 	opts := verify.Options{Strict: c.Bool("strict"), Direct: c.Bool("direct"), Jobs: int(jobs)}
+	if _, err := manifestHash(c); err != nil {
+		return err
+	}
+	opts.Hash = c.String("hash")
 	opts.Warn = func(message string) { chosen.warn(c, message) }
 	if opts.Select, err = chosen.options(c, e); err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 
 	"ringsync/internal/digest"
 	"ringsync/internal/fsx"
+	"ringsync/internal/manifest"
 )
 
 // reportEvery is how much of a file is read before Progress hears of it.
@@ -12,9 +13,10 @@ const reportEvery = 4 << 20
 
 // hasher hashes one goroutine's files, and tells Options.Progress how far it is.
 type hasher struct {
-	reader   digest.Reader
-	direct   bool
-	progress func(files, bytes int64)
+	reader    digest.Reader
+	direct    bool
+	lastMatch digest.Algorithm
+	progress  func(files, bytes int64)
 
 	sides    int64 // how many times each byte is read: in the source and the copy, or only once
 	read     int64 // of the present file, on all sides
@@ -33,6 +35,27 @@ func (h *hasher) Close() { h.reader.Close() }
 
 func (h *hasher) sum(ctx context.Context, file fsx.Ref) (digest.Sum, int64, error) {
 	return h.reader.Named(ctx, file, h.direct)
+}
+
+// match returns the algorithm by which a file has the entry's sum. It starts with
+// the one that matched last, so a manifest of one kind has its files read once.
+func (h *hasher) match(ctx context.Context, file fsx.Ref, want manifest.Entry) (by digest.Set, size int64, err error) {
+	for left := want.Hashes; left != 0; left &^= h.reader.Hash.Only() {
+		h.forgetFile()
+		h.reader.Hash = left.Likeliest()
+		if left.Has(h.lastMatch) {
+			h.reader.Hash = h.lastMatch
+		}
+		sum, size, err := h.sum(ctx, file)
+		if err != nil {
+			return 0, 0, err
+		}
+		if sum == want.Sum {
+			h.lastMatch = h.reader.Hash
+			return h.lastMatch.Only(), size, nil
+		}
+	}
+	return 0, 0, nil
 }
 
 func (h *hasher) onRead(bytes int) {

@@ -14,7 +14,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/digest"
 	"ringsync/internal/fsx"
 	"ringsync/internal/lines"
 	"ringsync/internal/manifest"
@@ -33,8 +32,11 @@ func Manifest(ctx context.Context, list io.Reader, dir string, opts Options, rep
 	c := &manifestCheck{opts: opts, dir: dir, findings: findings{report: report}, listed: map[uint64]struct{}{}, seed: maphash.MakeSeed()}
 	c.dirs = fsx.Subdirs{Root: root, Follow: opts.Select.FollowLinks}
 	defer c.dirs.Close()
+	if err := c.hashes.choose(opts.Hash); err != nil {
+		return Summary{}, err
+	}
 
-	queue := make(chan hashedPath, 256)
+	queue := make(chan manifest.Entry, 256)
 	var checkers sync.WaitGroup
 	for range opts.jobs() {
 		checkers.Go(func() {
@@ -60,17 +62,15 @@ func Manifest(ctx context.Context, list io.Reader, dir string, opts Options, rep
 	if ctx.Err() != nil {
 		err = ctx.Err()
 	}
+	if err == nil {
+		c.hashes.warn(list, opts)
+	}
 	if err == nil && !c.started {
 		opts.warn("the manifest names no file to check")
 	} else if err == nil && c.summary == (Summary{}) {
 		opts.warn("no file in the manifest is selected, so none was checked")
 	}
 	return c.summary, err
-}
-
-type hashedPath struct {
-	sum  digest.Sum
-	path string
 }
 
 type manifestCheck struct {
@@ -82,33 +82,37 @@ type manifestCheck struct {
 	listed  map[uint64]struct{} // the hashes of the paths, which take less room
 	seed    maphash.Seed
 	missing missingFiles
+	hashes  hashChoice
 }
 
-func (c *manifestCheck) read(ctx context.Context, list io.Reader, queue chan<- hashedPath) error {
+func (c *manifestCheck) read(ctx context.Context, list io.Reader, queue chan<- manifest.Entry) error {
 	selects := c.opts.Select.Selector(c.dirs.Root)
 	err := lines.ReadDamaged(list, false, func(line string, number int, err error) error {
-		var file hashedPath
+		var file manifest.Entry
 		if err == nil && manifest.IsComment(line) {
 			return ctx.Err()
 		}
 		if err == nil {
-			file.sum, file.path, err = manifest.Parse(line)
+			file, err = manifest.Parse(line)
+		}
+		if err == nil {
+			file.Hashes, err = c.hashes.narrow(file.Hashes)
 		}
 		if err != nil && !c.started {
 			return err
 		}
 		c.started = true
 		if err == nil {
-			file.path, err = c.relative(file.path)
+			file.Path, err = c.relative(file.Path)
 		}
 		selected := false
 		if err == nil {
-			selected, err = selects(file.path, false)
+			selected, err = selects(file.Path, false)
 		}
 		if err != nil {
 			c.add(Finding{Kind: Failed, Err: fmt.Errorf("manifest: line %d: %w", number, err)})
 		} else if selected {
-			c.listed[maphash.String(c.seed, file.path)] = struct{}{}
+			c.listed[maphash.String(c.seed, file.Path)] = struct{}{}
 			queue <- file
 		}
 		return ctx.Err()
@@ -135,30 +139,32 @@ func (c *manifestCheck) relative(path string) (string, error) {
 	return "", fmt.Errorf("%s is not a path inside %s", text.Quote(path), text.Quote(c.dir))
 }
 
-func (c *manifestCheck) check(ctx context.Context, hasher *hasher, file hashedPath) {
-	ref := fsx.Ref{Name: filepath.Base(file.path), Follow: c.opts.Select.FollowLinks}
+func (c *manifestCheck) check(ctx context.Context, hasher *hasher, file manifest.Entry) {
+	ref := fsx.Ref{Name: filepath.Base(file.Path), Follow: c.opts.Select.FollowLinks}
 	var st unix.Stat_t
 	var err error
-	if ref.FD, err = c.dirs.Open(filepath.Dir(file.path), unix.O_PATH); err == nil {
+	if ref.FD, err = c.dirs.Open(filepath.Dir(file.Path), unix.O_PATH); err == nil {
 		defer fsx.Close(ref.FD)
 		st, err = ref.Stat()
 	}
 	switch {
-	case err == unix.ENOENT && strings.TrimRight(file.path, " \t") != file.path:
-		c.add(Finding{Kind: Missing, Path: file.path, Detail: "the space at the end of its manifest line counts as part of the name"})
+	case err == unix.ENOENT && strings.TrimRight(file.Path, " \t") != file.Path:
+		c.add(Finding{Kind: Missing, Path: file.Path, Detail: "the space at the end of its manifest line counts as part of the name"})
 	case err == unix.ENOENT, err == unix.ENOTDIR, err == unix.ELOOP:
 		c.missing.add(file)
 	case err != nil:
-		c.fail("open", fsx.Under(c.dir, file.path), err)
+		c.fail("open", fsx.Under(c.dir, file.Path), err)
 	case !fsx.IsRegular(&st):
-		c.differs(file.path, "a "+fsx.TypeName(&st)+", not a file")
+		c.differs(file.Path, "a "+fsx.TypeName(&st)+", not a file")
 	default:
-		switch sum, size, err := hasher.sum(ctx, ref); {
+		switch by, size, err := hasher.match(ctx, ref, file); {
 		case err != nil:
-			c.fail("read", fsx.Under(c.dir, file.path), err)
-		case sum != file.sum:
-			c.differs(file.path, "content")
+			c.fail("read", fsx.Under(c.dir, file.Path), err)
+		case by == 0:
+			c.hashes.noteMismatch(file.Hashes)
+			c.differs(file.Path, "content")
 		default:
+			c.hashes.noteMatch(by)
 			c.matched(size)
 			hasher.countFile(size)
 		}

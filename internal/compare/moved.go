@@ -13,6 +13,7 @@ import (
 
 	"ringsync/internal/digest"
 	"ringsync/internal/fsx"
+	"ringsync/internal/manifest"
 	"ringsync/internal/text"
 )
 
@@ -21,10 +22,10 @@ import (
 
 type missingFiles struct {
 	mu    sync.Mutex
-	files []hashedPath
+	files []manifest.Entry
 }
 
-func (m *missingFiles) add(file hashedPath) {
+func (m *missingFiles) add(file manifest.Entry) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.files = append(m.files, file)
@@ -35,12 +36,12 @@ func (c *manifestCheck) reportMissing(ctx context.Context, list io.Reader) {
 	if len(missing) == 0 {
 		return
 	}
-	slices.SortFunc(missing, func(a, b hashedPath) int { return strings.Compare(a.path, b.path) })
+	slices.SortFunc(missing, func(a, b manifest.Entry) int { return strings.Compare(a.Path, b.Path) })
 	found := c.search(ctx, list, missing)
 	for _, file := range missing {
-		finding := Finding{Kind: Missing, Path: file.path}
-		if places := found[file.sum]; len(places) > 0 {
-			finding.Detail, found[file.sum] = "found at "+text.Quote(places[0]), places[1:]
+		finding := Finding{Kind: Missing, Path: file.Path}
+		if places := found[file.Sum]; len(places) > 0 {
+			finding.Detail, found[file.Sum] = "found at "+text.Quote(places[0]), places[1:]
 		}
 		c.add(finding)
 	}
@@ -55,11 +56,13 @@ type unlistedFile struct {
 
 // search hashes the files that have a missing one's name, and then others, the smallest first. A manifest
 // has no sizes, and may cover a corner of a huge tree. So of those others it reads no more than it has checked, and 1 GiB.
-func (c *manifestCheck) search(ctx context.Context, list io.Reader, missing []hashedPath) map[digest.Sum][]string {
+func (c *manifestCheck) search(ctx context.Context, list io.Reader, missing []manifest.Entry) map[digest.Sum][]string {
 	names, wanted := map[string]bool{}, map[digest.Sum]int{}
+	var hashes digest.Set
 	for _, file := range missing {
-		names[filepath.Base(file.path)] = true
-		wanted[file.sum]++
+		hashes |= c.hashes.likely(file.Hashes)
+		names[filepath.Base(file.Path)] = true
+		wanted[file.Sum]++
 	}
 	var mu sync.Mutex
 	var unlisted []unlistedFile
@@ -92,8 +95,11 @@ func (c *manifestCheck) search(ctx context.Context, list io.Reader, missing []ha
 		if left == 0 || budget < 0 || ctx.Err() != nil {
 			break
 		}
-		if sum, err := c.hashAt(ctx, &reader, file.path); err == nil && len(found[sum]) < wanted[sum] {
-			found[sum], left = append(found[sum], file.path), left-1
+		for reader.Hash = range hashes.All {
+			if sum, err := c.hashAt(ctx, &reader, file.path); err == nil && len(found[sum]) < wanted[sum] {
+				found[sum], left = append(found[sum], file.path), left-1
+				break
+			}
 		}
 	}
 	return found

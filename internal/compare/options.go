@@ -13,6 +13,7 @@ type Options struct {
 	Jobs     int
 	Progress func(files, bytes int64)
 	Warn     func(message string)
+	Hash     string
 }
 
 func (o Options) warn(message string) {

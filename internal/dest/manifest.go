@@ -1,9 +1,9 @@
 package dest
 
 import (
-	"bufio"
 	"io"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -14,16 +14,18 @@ import (
 	"ringsync/internal/problem"
 )
 
-// manifestFile streams a new manifest into a staged file beside its place.
+// manifestFile gathers a new manifest, and writes it to a staged file beside its place.
 type manifestFile struct {
 	path    string
 	at      fsx.Ref // its directory is -1 in a dry run that would have to make it
-	earlier records
+	lines   manifest.Sorted
+	earlier manifest.Earlier
+	// untaggedAreOurs says that earlier lines which could have this run's algorithm do have it.
+	untaggedAreOurs atomic.Bool
 
-	mu     sync.Mutex
-	staged stagedFile    // made for the first line, so that its directory is judged as it was
-	out    *bufio.Writer // remembers its first error
-	err    error
+	staging sync.Once
+	staged  stagedFile // made for the first line, so that its directory is judged as it was
+	err     error
 }
 
 func (t *Tree) openManifest() error {
@@ -33,6 +35,9 @@ func (t *Tree) openManifest() error {
 	}
 	m := &manifestFile{path: fsx.Under(dir.Path, t.places.ManifestName), at: fsx.At(-1, t.places.ManifestName), staged: stagedFile{fd: -1}}
 	t.manifest = m
+	if manifest.IsMisnamed(m.path, t.cfg.Hash) {
+		t.log.Warn(&problem.Problem{Code: problem.ManifestMisnamed, Path: m.path, Other: t.cfg.Hash.String()})
+	}
 	if t.cfg.DryRun && !dir.Place.Exists() {
 		return nil
 	}
@@ -55,7 +60,7 @@ func (m *manifestFile) close() {
 		return
 	}
 	m.staged.discard()
-	m.earlier.close()
+	m.earlier.Close()
 	if m.at.FD >= 0 {
 		fsx.Close(m.at.FD)
 	}
@@ -67,7 +72,7 @@ func (w *Writer) Record(d *Dir, name string, src *plan.Inode) {
 	if t.cfg.ReadBack && !t.cfg.DryRun {
 		t.log.Count(func(s *event.Summary) { s.Verified++ })
 	}
-	if t.manifest != nil && t.manifest.earlier.contradicts(d.PathOf(name), src) {
+	if w.contradicts(d, name, src) {
 		t.log.Warn(problem.At(problem.RecordDiffers, d.Spell(name)))
 	}
 	w.List(d, name, src)
@@ -77,28 +82,30 @@ func (w *Writer) Record(d *Dir, name string, src *plan.Inode) {
 func (w *Writer) List(d *Dir, name string, src *plan.Inode) {
 	if m := w.tree.manifest; m != nil {
 		m.forget(d, name)
-		w.tree.writeLine(manifest.Line(src.Sum, d.PathOf(name)))
+		w.tree.addLine(manifest.Entry{Path: d.PathOf(name), Sum: src.Sum, Hashes: w.tree.cfg.Hash.Only()})
 	}
 }
 
-func (t *Tree) writeLine(line string) {
+func (t *Tree) addLine(line manifest.Entry) {
+	if !t.cfg.DryRun {
+		t.stageOnce()
+		t.manifest.lines.Add(line)
+	}
+}
+
+func (t *Tree) stageOnce() {
 	m := t.manifest
-	if t.cfg.DryRun {
-		return
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.out == nil {
-		m.staged, m.err = t.stageIn(newFilesystem(m.at.FD), m.at.FD, 0o666, 0o666)
-		m.out = bufio.NewWriterSize(io.NewOffsetWriter(fsx.File(m.staged.fd), 0), 64<<10)
-	}
-	_, _ = m.out.WriteString(line)
+	m.staging.Do(func() { m.staged, m.err = t.stageManifest(m.at) })
+}
+
+func (t *Tree) stageManifest(at fsx.Ref) (stagedFile, error) {
+	return t.stageIn(newFilesystem(at.FD), at.FD, 0o666, 0o666)
 }
 
 // commitManifest publishes the manifest only if it is complete: one that
 // lacked the failed files would vouch for a copy that lacks them too.
-func (t *Tree) commitManifest() {
-	m := t.manifest
+func (w *Writer) commitManifest() {
+	t, m := w.tree, w.tree.manifest
 	if m == nil {
 		return
 	}
@@ -109,26 +116,28 @@ func (t *Tree) commitManifest() {
 		t.log.Warn(problem.At(problem.ManifestNotWritten, m.path))
 		return
 	}
-	err := t.settleRecords(m)
+	err := w.settleRecords(m)
 	if err == nil && !t.cfg.DryRun {
-		t.writeLine("") // an empty manifest has no file yet
-		err = t.publishManifest(m)
+		t.stageOnce() // an empty manifest has no file yet
+		err = m.err
+	}
+	if err == nil && !t.cfg.DryRun {
+		err = t.publishManifest(&m.staged, m.at, &m.lines, &m.earlier)
 	}
 	if err != nil {
 		t.log.Fail(problem.Entry("write manifest", m.path, err))
 	}
 }
 
-func (t *Tree) publishManifest(m *manifestFile) error {
-	if m.earlier.file != nil {
-		_ = fsx.FD(m.staged.fd).Chmod(m.earlier.mode) // where modes are kept
+func (t *Tree) publishManifest(staged *stagedFile, at fsx.Ref, lines *manifest.Sorted, earlier *manifest.Earlier) error {
+	if earlier.Exists() {
+		_ = fsx.FD(staged.fd).Chmod(earlier.Stat.Mode & 0o777) // where modes are kept
 	}
 	for _, step := range []func() error{
-		func() error { return m.err },
-		m.out.Flush,
-		func() error { return fsx.Fsync(m.staged.fd) },
-		func() error { return t.putInPlace(&m.staged, m.at) },
-		func() error { return flushDirectory(m.at.FD) },
+		func() error { return lines.Save(io.NewOffsetWriter(fsx.File(staged.fd), 0)) },
+		func() error { return fsx.Fsync(staged.fd) },
+		func() error { return t.putInPlace(staged, at) },
+		func() error { return flushDirectory(at.FD) },
 	} {
 		if err := step(); err != nil {
 			return err

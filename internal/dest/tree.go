@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/digest"
 	"ringsync/internal/event"
 	"ringsync/internal/fsx"
 	"ringsync/internal/meta"
@@ -47,6 +48,8 @@ type Config struct {
 	BackupSuffix string
 	// KeepRecords keeps the manifest's lines for files that this run does not cover.
 	KeepRecords bool
+	// Hash is the algorithm of the source's sums.
+	Hash digest.Algorithm
 
 	// Protected is paths that are no leftovers, whatever their names.
 	Protected []PathSet
@@ -207,7 +210,7 @@ func (t *Tree) Find(path string) (st meta.Stat, found bool) {
 func (w *Writer) Finish() {
 	t := w.tree
 	t.checkStillThere()
-	t.commitManifest()
+	w.commitManifest()
 	for _, d := range t.outputs {
 		w.Release(d)
 	}

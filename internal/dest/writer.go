@@ -21,7 +21,7 @@ type Writer struct {
 // NewWriter returns a writer, which the caller closes.
 func (t *Tree) NewWriter() *Writer {
 	t.writers.Add(1)
-	w := &Writer{tree: t, snapshot: snapshotDir{fd: -1}}
+	w := &Writer{tree: t, snapshot: snapshotDir{fd: -1}, hasher: digest.Reader{Hash: t.cfg.Hash}}
 	if meter := t.log.Meter(); meter != nil {
 		w.hasher.OnRead = meter.Reread
 	}

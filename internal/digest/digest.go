@@ -1,30 +1,15 @@
-// Package digest hashes file content with xxh3-128.
+// Package digest hashes file content, with xxh3-128 unless another algorithm is chosen.
 package digest
 
 import (
 	"context"
 	"os"
 
-	"github.com/zeebo/xxh3"
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/fsx"
+	"ringsync/internal/meta"
 )
-
-// Algorithm names a hash. The zero value is xxh3-128.
-type Algorithm string
-
-// Sum is a hash, in the byte order that xxh128sum prints.
-type Sum [16]byte
-
-// Stream hashes what is written to it.
-type Stream struct{ xxh3.Hasher }
-
-// NewStream returns an empty Stream.
-func NewStream() *Stream { return &Stream{*xxh3.New()} }
-
-// Sum returns the hash of all that was written.
-func (s *Stream) Sum() Sum { return s.Sum128().Bytes() }
 
 const (
 	cachedReadSize = 128 << 10 // stays in the processor's cache until it is hashed
@@ -34,11 +19,13 @@ const (
 // Reader hashes whole files. It belongs to one goroutine, and its zero value
 // is ready for use.
 type Reader struct {
+	// Hash may change between files.
+	Hash Algorithm
 	// OnRead, if set, is told of each piece that is read.
 	OnRead func(bytes int)
 
-	buf    []byte // mapped, for O_DIRECT's sake
-	stream *Stream
+	buf     []byte // mapped, for O_DIRECT's sake
+	streams [algorithmCount]*Stream
 }
 
 // Close frees the reader's buffer.
@@ -65,7 +52,7 @@ func (r *Reader) hash(ctx context.Context, fd int, fromDevice bool, size int64) 
 		if err != nil {
 			return Sum{}, 0, err
 		}
-		r.buf, r.stream = buf, NewStream()
+		r.buf = buf
 	}
 	buf, direct := r.buf[:cachedReadSize], false
 	if fromDevice {
@@ -75,7 +62,7 @@ func (r *Reader) hash(ctx context.Context, fd int, fromDevice bool, size int64) 
 		buf, direct = r.buf, fsx.EnableDirect(fd) != 0
 	}
 
-	r.stream.Reset()
+	stream := r.emptyStream()
 	for offset := int64(0); ; {
 		if err := ctx.Err(); err != nil {
 			return Sum{}, 0, err
@@ -91,15 +78,24 @@ func (r *Reader) hash(ctx context.Context, fd int, fromDevice bool, size int64) 
 		case err != nil:
 			return Sum{}, 0, os.NewSyscallError("read", err)
 		default:
-			_, _ = r.stream.Write(buf[:n])
+			_, _ = stream.Write(buf[:n])
 			if r.OnRead != nil {
 				r.OnRead(n)
 			}
 			if offset += int64(n); n == 0 || n < len(buf) && offset == size {
-				return r.stream.Sum(), offset, nil
+				return stream.Sum(), offset, nil
 			}
 		}
 	}
+}
+
+func (r *Reader) emptyStream() *Stream {
+	kept := &r.streams[r.Hash.index()]
+	if *kept == nil {
+		*kept = NewStream(r.Hash)
+	}
+	(*kept).Reset()
+	return *kept
 }
 
 func evict(fd int) error {
@@ -117,8 +113,14 @@ func (r *Reader) Named(ctx context.Context, ref fsx.Ref, fromDevice bool) (Sum, 
 		return Sum{}, 0, os.NewSyscallError("open", err)
 	}
 	defer fsx.Close(fd)
+	described := fsx.Portable(&st)
+	return r.Sized(ctx, fd, &described, fromDevice)
+}
+
+// Sized is File for a caller that has just looked at the file, which spares a read.
+func (r *Reader) Sized(ctx context.Context, fd int, st *meta.Stat, fromDevice bool) (Sum, int64, error) {
 	if st.Blocks == 0 { // as in /sys, where the size means nothing
-		st.Size = -1
+		return r.File(ctx, fd, fromDevice)
 	}
 	return r.hash(ctx, fd, fromDevice, st.Size)
 }

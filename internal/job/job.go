@@ -46,6 +46,9 @@ type job struct {
 // before anything was changed.
 func Run(ctx context.Context, spec Spec, env Env) (Result, error) {
 	spec.complete()
+	if !spec.Hash.IsKnown() {
+		return Result{}, problem.At(problem.UnknownHash, spec.Hash.String())
+	}
 	if err := CheckDescriptors(); err != nil {
 		return Result{}, err
 	}
@@ -86,7 +89,7 @@ func Run(ctx context.Context, spec Spec, env Env) (Result, error) {
 func (j *job) sourceOptions(log *event.Log) source.Options {
 	opts := source.Options{
 		Root: j.spec.Paths.Pair.SrcDir, Select: j.env.Select, Top: j.spec.Root.From,
-		Xattrs: j.spec.Policy.Keep.NeedsXattrs(), Transfer: j.transfer(log),
+		Xattrs: j.spec.Policy.Keep.NeedsXattrs(), Hash: j.spec.Hash, Transfer: j.transfer(log),
 	}
 	// Symlinks are followed in the tree if the user says so, and in operands that are spelled through them.
 	if opts.Select.FollowLinks || opts.Select.List != nil && opts.Select.List.Operands {
@@ -170,7 +173,7 @@ func (j *job) destConfig() (dest.Config, error) {
 		DryRun: spec.DryRun, Flush: spec.Flush, ReadBack: spec.Policy.Compare.ReadBack,
 		Lock: spec.Locking == Exclusive && !spec.Paths.Pair.Renames, Shared: spec.Locking == Shared,
 		RootMode: spec.Policy.Keep.MkdirMode(top.Mode), RootCountsAsOld: spec.Root.CountsAsOld, RootIsForeign: spec.Root.IsForeign,
-		BackupSuffix: spec.BackupSuffix, KeepRecords: spec.Policy.Existing.NoClobber,
+		BackupSuffix: spec.BackupSuffix, KeepRecords: spec.Policy.Existing.NoClobber, Hash: spec.Hash,
 		Resume: spec.Copying.Resume, WholeFiles: spec.Copying.WholeFiles, Clone: spec.Copying.Clone,
 		BatchFiles: j.budget.batchFiles, Protected: []dest.PathSet{j.site.Sources, j.site.Reserved},
 	}

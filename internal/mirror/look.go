@@ -187,7 +187,7 @@ func (w *worker) factsAt(t *task, n *name, o *offer) *plan.Facts {
 	d := n.at.dir.copy
 	w.facts = plan.Facts{
 		Source: t.inode(), FS: w.writer.Traits(d, false), NewMode: d.NewMode(), InOrder: t.inOrder,
-		Recorded: w.run.tree.Recorded(d, w.destName(n.at)),
+		Recorded: w.writer.Recorded(d, w.destName(n.at)),
 	}
 	if o != nil {
 		w.facts.Copy = &o.copy

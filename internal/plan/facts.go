@@ -22,8 +22,8 @@ type Need struct{ Source, Copy Fact }
 // Any reports whether anything is needed.
 func (n Need) Any() bool { return n != Need{} }
 
-// Hash is the hash of a file's content.
-type Hash = [16]byte
+// Hash is the hash of a file's content, by the run's algorithm. A short one is followed by zeros.
+type Hash = [32]byte
 
 // Inode is what is known of a source entry, or of a copy.
 type Inode struct {

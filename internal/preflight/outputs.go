@@ -151,7 +151,7 @@ func isManifest(path string) bool {
 	defer file.Close()
 	return lines.Read(file, false, func(line string, _ int) (err error) {
 		if !manifest.IsComment(line) {
-			_, _, err = manifest.Parse(line)
+			_, err = manifest.Parse(line)
 		}
 		return err
 	}) == nil

@@ -123,6 +123,24 @@ const (
 	LinksNotFollowed
 	DestReplaced // Path is not the directory that an earlier run wrote to
 
+	// The choice of a hash.
+
+	UnknownHash      // Path is its name
+	ManifestMisnamed // Path gets the hash Other, and is named for another
+	HashChanges      // Path gets the hash Other, and had another
+
+	// A manifest that is made without a sync. Path is the manifest.
+
+	OutputNotAManifest // Path
+	OutputIsInput      // Path
+	OutputChanged      // a cause: another program wrote it during the run
+	HashNotChosen      // Path has the hash Other, which is not the default
+	ManifestUnrelated  // Path names no file in the tree Other
+	RecordsKept        // Count lines of Path, the first for Other, are of files that were not selected
+	RecordsGone        // likewise, of files that are gone
+	Rotted             // a cause: the file differs from its line, though it is older
+	NeverStill         // a cause: the file changed each time that it was read
+
 	// Last is one more than the highest code.
 	Last
 )

@@ -74,7 +74,8 @@ type delivery struct {
 func deliver(request uint64) delivery {
 	size, sum := int64(len(sent)), xxh3.HashString128(sent).Bytes()
 	reply := &protocol.Reply{Request: request, Inode: inode(meta.File), Size: size, Digest: protocol.Digest(sum[:])}
-	reply.Inode.Known, reply.Inode.Sum = plan.Xattrs|plan.Sum, sum
+	reply.Inode.Known = plan.Xattrs | plan.Sum
+	copy(reply.Inode.Sum[:], sum[:])
 	return delivery{&protocol.Begin{Request: request, Size: size, Data: size}, &protocol.Content{Request: request, Data: []byte(sent)}, reply}
 }
 

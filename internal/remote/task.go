@@ -20,7 +20,7 @@ type Env struct {
 func senderOptions(task *protocol.Task, selection walk.Options) (opts send.Options, err error) {
 	opts = send.Options{
 		Select: selection, Walked: selection, Jobs: task.Spec.Copying.Jobs,
-		NumericIDs: task.NumericIDs, Sums: task.Verify, FromDevice: task.FromDevice,
+		NumericIDs: task.NumericIDs, Sums: task.Verify, FromDevice: task.FromDevice, Hash: task.Spec.Hash,
 	}
 	opts.Dir, opts.File, err = operand.Source(task.Source)
 	opts.Spelled = opts.Dir

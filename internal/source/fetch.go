@@ -145,7 +145,7 @@ func (r *reader) prepare(f *fetch) (job engine.Job, err error) {
 	job.Ranges = f.ranges
 	needed := totalLength(job.Ranges)
 	if needed == st.Size && req.Want&plan.Sum != 0 {
-		f.stream = digest.NewStream()
+		f.stream = digest.NewStream(r.local.opts.Hash)
 		job.Sink = f.stream
 	}
 	if needed >= largeFile {
@@ -180,7 +180,7 @@ func (f *fetch) useCache(fd int) error {
 // /sys. An engine needs the length beforehand.
 func (r *reader) copyToEnd(f *fetch) engine.Result {
 	const endless = 1 << 62
-	f.stream = digest.NewStream()
+	f.stream = digest.NewStream(r.local.opts.Hash)
 	copied, err := r.copyRange(f, 0, endless)
 	if errors.Is(err, io.EOF) {
 		err = nil

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/engine"
+	"ringsync/internal/digest"
 	"ringsync/internal/fsx"
 	"ringsync/internal/meta"
 	"ringsync/internal/operand"
@@ -28,6 +29,8 @@ type Options struct {
 	// that a symlink leads there fails, or the walk could chase its own copy.
 	Written func(realPath string) bool
 
+	// Hash is the algorithm of each Sum.
+	Hash digest.Algorithm
 	// FromDevice makes hashes of what is stored, instead of what is cached.
 	FromDevice bool
 
@@ -153,6 +156,7 @@ func (w *localWalk) NewReader(ctx context.Context, onMove func(bytes int)) Reade
 	return &reader{
 		ctx: ctx, local: w.local, walker: w.walker, onMove: onMove,
 		kinds: fsx.Kinds{}, reopened: openDir{fd: -1}, opened: -1,
+		hasher: digest.Reader{Hash: w.local.opts.Hash},
 	}
 }
 

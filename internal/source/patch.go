@@ -33,7 +33,7 @@ func (r *reader) patchStart(f *fetch, job *engine.Job) error {
 		return err
 	}
 	if totalLength(f.ranges) == size && req.Want&plan.Sum != 0 {
-		f.stream = digest.NewStream()
+		f.stream = digest.NewStream(r.local.opts.Hash)
 		job.Sink = f.stream
 	}
 

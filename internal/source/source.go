@@ -184,7 +184,7 @@ type Result struct {
 	Reused      int64 // bytes that were there already, or were taken from a basis
 	Grew        bool  // the file grew while it was read
 	DirectFails bool  // O_DIRECT was asked for, and one side refused
-	// Streamed is the hash of all that a Stream was given.
+	// Streamed is the xxh3-128 hash of all that a Stream was given.
 	Streamed plan.Hash
 }
 

@@ -193,7 +193,7 @@ func (r *reader) catchUp(f *fetch, now *meta.Stat) error {
 			return err
 		}
 	}
-	f.stream = digest.NewStream()
+	f.stream = digest.NewStream(r.local.opts.Hash)
 	if err := r.readAgain(f, []engine.Range{{Length: now.Size}}, f.stream); err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ import (
 // fillStream is a Fetch into a Stream. It passes the same checks as a copy to a file.
 func (r *reader) fillStream(f *fetch) {
 	if r.streamed == nil {
-		r.streamed = digest.NewStream()
+		r.streamed = digest.NewStream(digest.XXH128)
 	}
 	r.streamed.Reset()
 	f.result = r.streamRanges(f)
@@ -38,7 +38,7 @@ func (r *reader) streamRanges(f *fetch) (result engine.Result) {
 	f.ranges = r.rangesToCopy(f, 0)
 	result.Bytes = totalLength(f.ranges)
 	if result.Bytes == st.Size && req.Want&plan.Sum != 0 {
-		f.stream = digest.NewStream()
+		f.stream = digest.NewStream(r.local.opts.Hash)
 	}
 	result.Err = req.Stream.Begin(st.Size, result.Bytes)
 	for i := 0; i < len(f.ranges) && result.Err == nil; i++ {
@@ -53,7 +53,7 @@ func (r *reader) streamRanges(f *fetch) (result engine.Result) {
 // compareWithStreamed is readAgain for a Stream. Only a hash is left of what that
 // was given, so the whole file is read, and its holes must still hold zeros.
 func (r *reader) compareWithStreamed(f *fetch, sink io.Writer) error {
-	again, at := digest.NewStream(), int64(0)
+	again, at := digest.NewStream(digest.XXH128), int64(0)
 	for _, part := range append(f.ranges, engine.Range{Offset: f.req.Inode.Stat.Size}) {
 		if err := r.readInto(f, io.MultiWriter(onlyZeros{}, sink), at, part.Offset); err != nil {
 			return err

@@ -81,7 +81,7 @@ func (s *stream) expectCopy(path string, req *source.Request) {
 	if !bytes.Equal(s.content, want) || req.Result.Size != int64(len(want)) {
 		s.t.Errorf("streamed %d bytes and reported %d, which differ from the file's %d", len(s.content), req.Result.Size, len(want))
 	}
-	if req.Inode.Sum != xxh3.Hash128(want).Bytes() || req.Result.Streamed != xxh3.Hash128(s.given).Bytes() {
+	if req.Inode.Sum != sumOf(want) || req.Result.Streamed != sumOf(s.given) {
 		s.t.Error("a hash is wrong")
 	}
 }
@@ -163,4 +163,10 @@ func TestStreamThatFailsIsTheTargetsFault(t *testing.T) {
 	if got.Err != nil || !errors.Is(got.TargetErr, syscall.EPIPE) || len(s.given) >= int(s.data) {
 		t.Errorf("%+v after %d bytes", got, len(s.given))
 	}
+}
+
+func sumOf(content []byte) (sum plan.Hash) {
+	short := xxh3.Hash128(content).Bytes()
+	copy(sum[:], short[:])
+	return sum
 }

@@ -44,7 +44,7 @@ func hashOwnBinary(ctx context.Context) (hash string, size int64, err error) {
 	var reader digest.Reader
 	defer reader.Close()
 	sum, size, err := reader.Named(ctx, fsx.Path(ownBinary), false)
-	return fmt.Sprintf("%x", sum), size, err
+	return fmt.Sprintf("%x", sum[:reader.Hash.Size()]), size, err
 }
 
 func farCommand(ctx context.Context, opts *Options) string {

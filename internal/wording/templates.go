@@ -106,5 +106,18 @@ func template(code problem.Code) string {
 		problem.ReadOnly:             "this key may only read",
 		problem.LinksNotFollowed:     "-L could lead outside the directory that this key is confined to",
 		problem.DestReplaced:         "destination {path} is gone, or is no longer the same directory",
+
+		problem.UnknownHash:        "its ringsync has no hash named {path}; upgrade it, or choose another with --hash",
+		problem.ManifestMisnamed:   "the manifest {path} gets {other} hashes, though its name says otherwise; --hash chooses the hash",
+		problem.HashChanges:        "the manifest {path} had another kind of hash, and now gets {other}; --hash chooses the hash",
+		problem.OutputNotAManifest: "{path} exists and is not a manifest, or has damaged lines; it is kept, so choose another name",
+		problem.OutputIsInput:      "{path} is the file to be hashed; choose another name for the manifest",
+		problem.OutputChanged:      "another program wrote it during this run, so it is kept",
+		problem.HashNotChosen:      "the manifest {path} has {other} hashes; say with --hash which it is to have now",
+		problem.ManifestUnrelated:  "the manifest {path} is kept, because none of its files is in {other}; is a disk not mounted? To start afresh, remove it",
+		problem.RecordsKept:        "the manifest {path} keeps {count lines}, such as that of {other}, for files that were not selected and not read",
+		problem.RecordsGone:        "the manifest {path} loses {count lines}, such as that of {other}, for files that are gone",
+		problem.Rotted:             "it looks damaged: it is older than the manifest, and no longer matches it; restore it from a backup (if the change was meant, touch it)",
+		problem.NeverStill:         "it kept changing while it was read",
 	}[code]
 }

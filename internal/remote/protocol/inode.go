@@ -10,6 +10,9 @@ import (
 	"ringsync/internal/wire"
 )
 
+// shortSum is the size of the default hash. Only a task that names a longer one has the flag for the rest.
+const shortSum = 16
+
 // codeInode writes an inode as its difference from the one before, which is zero for the first.
 // Of Blocks, only whether there are any is kept. An access time that is the mtime takes no room.
 func codeInode(c *wire.Codec, inode *plan.Inode, before *meta.Stat) {
@@ -19,8 +22,9 @@ func codeInode(c *wire.Codec, inode *plan.Inode, before *meta.Stat) {
 			st.Links == before.Links && st.ID.Dev == before.ID.Dev && st.Rdev == before.Rdev
 		hasBlocks, ownCtime, ownAtime = st.Blocks > 0, st.Ctime != st.Mtime, st.Atime != st.Mtime
 		xattrs, target, sum           = inode.Known&plan.Xattrs != 0, inode.Known&plan.LinkTarget != 0, inode.Known&plan.Sum != 0
+		longSum                       = sum && [shortSum]byte(inode.Sum[shortSum:]) != [shortSum]byte{}
 	)
-	c.Flags(&alike, &hasBlocks, &ownCtime, &ownAtime, &xattrs, &target, &sum)
+	c.Flags(&alike, &hasBlocks, &ownCtime, &ownAtime, &xattrs, &target, &sum, &longSum)
 	if !alike {
 		wire.Number(c, &st.Mode)
 		wire.Number(c, &st.UID)
@@ -46,7 +50,11 @@ func codeInode(c *wire.Codec, inode *plan.Inode, before *meta.Stat) {
 	}
 	if sum {
 		inode.Known |= plan.Sum
-		c.Fixed(inode.Sum[:])
+		c.Fixed(inode.Sum[:shortSum])
+	}
+	if longSum {
+		c.Require(sum, "an entry has half a hash")
+		c.Fixed(inode.Sum[shortSum:])
 	}
 	if c.IsReading() && hasBlocks {
 		st.Blocks = 1

@@ -77,7 +77,7 @@ func (r *reader) create(asked *request) error {
 	if last := len(r.spare) - 1; last >= 0 {
 		asked.file, r.spare = r.spare[last], r.spare[:last]
 	} else {
-		asked.file = &incoming{digest: digest.NewStream()}
+		asked.file = &incoming{digest: digest.NewStream(digest.XXH128)}
 	}
 	if asked.item.Basis != nil { // first, since a clone would pass for a partial file
 		asked.file.basis = target.OpenBasis()

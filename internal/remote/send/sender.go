@@ -13,9 +13,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/digest"
 	"ringsync/internal/fsx"
 	"ringsync/internal/operand"
 	"ringsync/internal/plan"
+	"ringsync/internal/problem"
 	"ringsync/internal/remote/owners"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/source"
@@ -33,6 +35,7 @@ type Options struct {
 	NumericIDs     bool
 	// Sums puts the hash of each file in the listings, and FromDevice reads past the cache for it.
 	Sums, FromDevice bool
+	Hash             digest.Algorithm
 
 	// Skip and MayDelete are as in job.Env.
 	Skip      func(*source.Listing) bool
@@ -61,6 +64,9 @@ type Sender struct {
 
 // Open checks the source and sends nothing, so it can come before a login. Close must follow.
 func Open(opts Options) (s *Sender, err error) {
+	if !opts.Hash.IsKnown() {
+		return nil, problem.At(problem.UnknownHash, opts.Hash.String())
+	}
 	s = &Sender{opts: opts, mounts: fsx.ReadMounts(), cancel: func() {}, control: make(chan protocol.Message, 2*protocol.MaxOpen)}
 	pair := operand.Pair{SrcName: opts.File}
 	if s.opts.Select, err = pair.Narrow(opts.Select); err != nil {
@@ -69,7 +75,7 @@ func Open(opts Options) (s *Sender, err error) {
 	if s.opts.Walked, err = pair.Narrow(opts.Walked); err != nil {
 		return nil, err
 	}
-	reading := source.Options{Root: opts.Dir, Select: s.opts.Walked, Xattrs: true, FromDevice: opts.FromDevice}
+	reading := source.Options{Root: opts.Dir, Select: s.opts.Walked, Xattrs: true, FromDevice: opts.FromDevice, Hash: opts.Hash}
 	if opts.Select.FollowLinks {
 		reading.Written = s.isWritten
 	}

@@ -154,7 +154,7 @@ func learn(f *fixture) {
 		}
 		reader.Learn(r)
 	})
-	if inode := got[file].Inode; inode.Known != plan.Sum|plan.Xattrs || inode.Sum != xxh3.Hash128(f.files[file]).Bytes() {
+	if inode := got[file].Inode; inode.Known != plan.Sum|plan.Xattrs || inode.Sum != sumOf(f.files[file]) {
 		f.Errorf("%+v", got[file])
 	}
 	if inode := got["link"].Inode; inode.Known&plan.LinkTarget == 0 || inode.LinkTarget != "nowhere" {
@@ -174,7 +174,7 @@ func (f *fixture) newTarget() *target { return &target{t: f.T} }
 func fetch(f *fixture) {
 	for path, r := range f.ask(f.Context(), slices.Sorted(maps.Keys(f.files)), f.fetchInto(f.newTarget)) {
 		want := f.files[path]
-		if r.Result.Err != nil || r.Result.TargetErr != nil || r.Result.Size != int64(len(want)) || r.Inode.Sum != xxh3.Hash128(want).Bytes() {
+		if r.Result.Err != nil || r.Result.TargetErr != nil || r.Result.Size != int64(len(want)) || r.Inode.Sum != sumOf(want) {
 			f.Errorf("%s: %+v", path, r.Result)
 		} else if !bytes.Equal(r.Target.(*target).content(), want) {
 			f.Errorf("%s: the copy differs", path)
@@ -240,4 +240,10 @@ func cancelled(f *fixture) {
 	if !errors.Is(errors.Join(got.Err, got.TargetErr), context.Canceled) {
 		f.Errorf("%+v", got)
 	}
+}
+
+func sumOf(content []byte) (sum plan.Hash) {
+	short := xxh3.Hash128(content).Bytes()
+	copy(sum[:], short[:])
+	return sum
 }
