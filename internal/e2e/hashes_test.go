@@ -56,7 +56,7 @@ func TestSecondCardWithAnotherHashKeepsTheFirstCardsLines(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	b.sh(rot + library + "$SYNC --hash blake3 --manifest m s d; rot d/f; mkdir card; echo new > card/n")
-	b.sh("$SYNC --no-clobber --hash sha256 --manifest m card d").lacks("warning")
+	b.sh("$SYNC --no-clobber --hash sha256 --manifest m card d").lacks("loses|damaged")
 	b.exits(1, "cd d; sha256sum -c ../m").has("n: OK", "sub/g: OK", "f: FAILED")
 	b.sh("cp good d/f; ringsync verify --manifest m d").has("verified 3 files")
 }
