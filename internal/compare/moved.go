@@ -98,6 +98,7 @@ func (c *manifestCheck) search(ctx context.Context, list io.Reader, missing []ma
 		for reader.Hash = range hashes.All {
 			if sum, err := c.hashAt(ctx, &reader, file.path); err == nil && len(found[sum]) < wanted[sum] {
 				found[sum], left = append(found[sum], file.path), left-1
+				c.hashes.noteMatch(reader.Hash.Only())
 				break
 			}
 		}

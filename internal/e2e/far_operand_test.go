@@ -23,7 +23,7 @@ exec ${LOGIN_SHELL:-sh} -c "$*"
 
 func takesValue(flag string) bool {
 	return slices.Contains(strings.Fields(`-j --jobs --engine --depth --chunk --reflink --bwlimit --rescan --manifest --backup-dir --link-dest
-		--max-delete --require-mount --exclude --include --exclude-from --include-from --files-from`), flag)
+		--hash --max-delete --require-mount --exclude --include --exclude-from --include-from --files-from`), flag)
 }
 
 // withFarOperand puts a host before the destination for a push, and before the source for a pull.

@@ -96,6 +96,9 @@ func firstMessages() (all []sample) {
 	add("sums", &protocol.Sums{Request: 6, Sums: sums.With(bytes.Repeat([]byte("0123456789abcdef"), delta.SmallBlock/16), 9)})
 	add("reuse", &protocol.Reuse{Request: 6, Offset: 100, From: 10, Length: 2048})
 	add("reply-with-proof", &protocol.Reply{Request: 6, Inode: file, Proof: (*protocol.Proof)(protocol.NewProver().Sum(nil))})
+	longSum := file
+	longSum.Sum[31] = 3
+	add("reply-with-long-sum", &protocol.Reply{Request: 7, Inode: longSum})
 	add("abort", &protocol.Abort{Request: 5})
 	add("credit", &protocol.Credit{Listing: 1 << 16, Content: 1 << 21})
 	add("query",
@@ -202,6 +205,7 @@ func firstSettings() []setting {
 		{"max-delete-0", func(t *task) { t.Spec.Policy.Delete.Limited = true }},
 		{"backup-dir", func(t *task) { t.Spec.Paths.BackupDir = "../old" }},
 		{"manifest", func(t *task) { t.Spec.Paths.Manifest = "sums" }},
+		{"hash", func(t *task) { t.Spec.Hash = "sha256" }},
 		{"fsync", func(t *task) { t.Spec.Flush = true }},
 		{"verify", func(t *task) { t.Spec.Policy.Compare.ReadBack = true }},
 		{"stay", func(t *task) { t.Stay = true }},

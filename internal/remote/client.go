@@ -204,7 +204,7 @@ func (c *Client) pull(ctx context.Context, task *protocol.Task, env Env) protoco
 	const descriptorsPerJob = 32 // the sender has one file on its way for each job, and one directory open
 	jobs := fsx.FitJobs(task.Spec.Copying.Jobs, descriptorsPerJob)
 	c.sendTask(&protocol.Task{
-		Pull: true, Verify: task.Verify, Source: task.Source, Selection: task.Selection, Spec: job.Spec{Copying: job.Copying{Jobs: jobs}},
+		Pull: true, Verify: task.Verify, Source: task.Source, Selection: task.Selection, Spec: job.Spec{Hash: task.Spec.Hash, Copying: job.Copying{Jobs: jobs}},
 		NumericIDs: task.NumericIDs, FromDevice: task.FromDevice, ServerMounts: task.ServerMounts, Progress: task.Progress,
 	})
 
