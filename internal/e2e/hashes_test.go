@@ -97,7 +97,7 @@ func TestHashCommandPrintsOnlySortedLines(t *testing.T) {
 func TestHashCommandKeepsTheRecordOfARottedFile(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
-	b.sh(rot + library + "ringsync hash s -o s/m; ringsync hash s -o s/m; cp s/m first; rot s/f").count("hashed 2 files", 2)
+	b.sh(rot+library+"ringsync hash s -o s/m; ringsync hash s -o s/m; cp s/m first; rot s/f").count("hashed 2 files", 2)
 	for _, hash := range []string{"xxh128", "sha256"} {
 		b.exits(1, "ringsync hash s -o s/m --hash "+hash).count("looks damaged", 1).has("s/f", "not written")
 	}
