@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/digest"
 	"ringsync/internal/event"
 	"ringsync/internal/fsx"
 	"ringsync/internal/meta"
@@ -52,6 +53,8 @@ type Config struct {
 	KeepRecords bool
 	// KeepManifest only reads the earlier one. Another run writes the new one.
 	KeepManifest bool
+	// Hash is the algorithm of the source's sums.
+	Hash digest.Algorithm
 
 	// Protected is paths that are no leftovers, whatever their names.
 	Protected []PathSet
@@ -213,7 +216,7 @@ func (t *Tree) Find(path string) (st meta.Stat, found bool) {
 func (w *Writer) Finish() {
 	t := w.tree
 	t.checkStillThere()
-	t.commitManifest()
+	w.commitManifest()
 	for _, d := range t.outputs {
 		w.Release(d)
 	}

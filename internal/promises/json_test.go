@@ -26,7 +26,7 @@ func TestJSONFields(t *testing.T) {
 		touch -d @1 old old/file`, dir)
 	src, old, fresh := dir+"/s", dir+"/old", dir+"/new"
 	for _, args := range [][]string{
-		{"sync", "-v", src, fresh}, {"sync", "--no-clobber", src, old}, {"verify", "--strict", src, old}, {"scan", src},
+		{"sync", "-v", src, fresh}, {"sync", "--no-clobber", src, old}, {"verify", "--strict", src, old}, {"scan", src}, {"hash", src, "-o", dir + "/sums"},
 		{"diff", src, old}, {"sync", src, old, "--also", fresh}, {"snapshot", src, dir + "/snapshots"}, {"move", fresh, dir + "/moved"},
 	} {
 		out, _ := run(append(args, "--json")...)
