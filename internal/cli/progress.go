@@ -75,7 +75,7 @@ func (t *terminal) drawStatus(line string) {
 
 // noteSpeed follows a summary with a line for people, where one is watching.
 func (t *terminal) noteSpeed(c *cli.Context, bytes int64, took time.Duration) {
-	if bytes == 0 || t.Width() == 0 || c.Bool("quiet") || c.Bool("dry-run") {
+	if bytes == 0 || t.Width() == 0 || c.Bool("quiet") || c.Bool("dry-run") || t.json {
 		return
 	}
 	spent := fmt.Sprintf("%.1f s", took.Seconds())

@@ -1,8 +1,11 @@
 package e2e
 
 import (
+	"hash/crc32"
 	"os"
 	"os/exec"
+	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -22,8 +25,8 @@ var leftOut = []struct{ onlyIn, why, tests string }{
 		WatchForgetsTheOldNames.*`},
 	{"", "the walk does not wait for a copy, so it ends before the mount goes", `MountThatGoesAwayDuringTheRun.*`},
 	{"push", "the hint needs the destination's absolute path", `UselessSelectionsDrawAWarning`},
-	{"push", "they are costly, and a pull has the same sender and receiver", `ManyNamesOfOneFile DeepestTree.* DryRunForesees.* PrintingDoesNot.*`},
-	{"pull", "they are about another command", `ManyNamesOfOneFile$/(rsync|existing)`},
+	{"", "they are about another command", `ManyNamesOfOneFile$/(rsync|existing)`},
+	{"", "a run that looks for renames stages no directory", `StagedDirectoryWhoseNameIsTakenMeanwhile`},
 	{"pull", "a far source cannot be watched or moved", `Watch.* MoveCommand.*`},
 	{"pull", "the sender has read the file before it goes", `SourceThatVanishesFromATornFile.*`},
 	{"", "they are about local destinations", `Also.* LocalMove.*`},
@@ -48,17 +51,36 @@ func leftOutPattern() string {
 	return testsNamed(patterns)
 }
 
+// shareOf returns the tests for one direction. Both have the same sender and receiver, so
+// each test takes only one: that which it is not left out of, or else by the hash of its name.
+func shareOf(direction string, tests []string) string {
+	other := map[string]string{"push": "pull", "pull": "push"}[direction]
+	var onlyHere []string
+	for _, group := range leftOut {
+		if group.onlyIn == other {
+			onlyHere = append(onlyHere, group.tests)
+		}
+	}
+	isOnlyHere := regexp.MustCompile(testsNamed(strings.Join(onlyHere, " ")))
+	tests = slices.DeleteFunc(slices.Clone(tests), func(name string) bool {
+		return !isOnlyHere.MatchString(name) && crc32.ChecksumIEEE([]byte(name))%2 == 0 == (direction == "push")
+	})
+	return "^(" + strings.Join(tests, "|") + ")$"
+}
+
 // The suite runs again, in a process for each direction. Both start at once, to
 // use the processor time that is left over by the tests that run in turn.
 func TestSuiteThroughAPipe(t *testing.T) {
 	self, err := os.Executable()
 	testenv.Check(t, err)
+	chosen := "^Test"
+	if detectsRaces() {
+		chosen = testsNamed(racedTests)
+	}
+	tests := strings.Fields(testenv.Run(t, self, "-test.list="+chosen))
 	runs := map[string]*running{}
 	for _, direction := range []string{"push", "pull"} {
-		run := &running{Cmd: exec.CommandContext(t.Context(), self, "-test.timeout=15m")}
-		if detectsRaces() {
-			run.Args = append(run.Args, "-test.run="+testsNamed(racedTests))
-		}
+		run := &running{Cmd: exec.CommandContext(t.Context(), self, "-test.timeout=15m", "-test.run="+shareOf(direction, tests))}
 		run.Env = append(os.Environ(), farSetting+"="+direction)
 		run.Stdout, run.Stderr = &run.out, &run.out
 		run.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}

@@ -6,7 +6,7 @@ func TestDeletionFollowsPublishing(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	b.sh("mkdir -p s/a s/z; echo x > s/a/f; echo y > s/z/g; $SYNC s d; mv s/a/f s/z; mv s/z/g s/a")
-	b.sh("$SYNC -v --delete s d").lacks(`(?s)^delete.*^copy`).count("^delete", 2)
+	b.sh("$SYNC -v --delete --no-detect-renames s d").lacks(`(?s)^delete.*^copy`).count("^delete", 2)
 }
 
 func TestDeletionGuards(t *testing.T) {
@@ -47,7 +47,7 @@ func TestMovedFileThatFailsKeepsItsOldCopy(t *testing.T) {
 	b := newBox(t)
 	b.sh("mkdir -p s/dir; echo a > s/f; echo bb > s/dir/f; echo ccc > s/gone; : > s/stays; $SYNC s d; rm s/gone")
 	b.exits(1, "mv s/f s/g; chmod 0 s/g; $SYNC --delete s d").has("may have been moved", " deleted=1 ")
-	b.exits(1, "chmod 644 s/g; mv s/dir s/new; chmod 0 s/new; $SYNC --delete s d").has("may have moved to s/new")
+	b.exits(1, "chmod 644 s/g; mv s/dir s/new; chmod 0 s/new; $SYNC --delete --no-detect-renames s d").has("may have moved to s/new")
 	b.sh("test -f d/f; test -f d/dir/f; chmod 755 s/new; $SYNC --delete s d")
 	b.expectCopy("s", "d")
 }

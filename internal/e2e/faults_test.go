@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -51,6 +52,10 @@ func TestEveryOperationFailsInTurn(t *testing.T) {
 	}
 }
 
+func movesBytes(op faultfs.Op) bool {
+	return slices.Contains([]string{"read", "write", "copy_file_range"}, op.Name)
+}
+
 // sweep fails the first request of a run, then the second, until a run meets no fault.
 func sweep(b *box, inSource bool, fault faultfs.Fault, flags []string) {
 	fuse := faultfs.Mount(b)
@@ -76,7 +81,13 @@ func sweep(b *box, inSource bool, fault faultfs.Fault, flags []string) {
 	for n := 0; ; n += step {
 		reset()
 		struck := ""
-		fuse.Set(failNth(n, fault, &struck))
+		strike := failNth(n, fault, &struck)
+		fuse.Set(func(op faultfs.Op) faultfs.Fault {
+			if b.engine != "uring" && !movesBytes(op) { // the other requests are the same in every engine
+				return faultfs.Fault{}
+			}
+			return strike(op)
+		})
 		code, out := b.syncHere(args...)
 		fuse.Set(nil)
 		b.checkAftermath(fmt.Sprintf("request %d %s, exit code %d:\n%s", n, struck, code, out), func() {

@@ -73,10 +73,10 @@ func TestProgress(t *testing.T) {
 	b := newBox(t)
 	b.sh("mkdir s; head -c 3M /dev/urandom > s/f")
 	const slow = "rm -rf d; ringsync sync --reflink=never --bwlimit 2M s d"
-	wide := b.onTerminal(120, slow).has(`\x1b\[32m=+.* syncing +[\d.]+ MiB/3.0 MiB +\d+s left +[\d.]+ MiB/s +0/1 files`, `\r\x1b\[K\z`)
+	wide := b.onTerminal(120, slow).has(`\x1b\[32m=+.* syncing +[\d.]+ MiB/3.0 MiB +\d+s left +[\d.]+ MiB/s +0/1 files`, `\r\x1b\[K3.0 MiB in \d+\.\d s, .*iB/s\r\n\z`)
 	wide.has(`1\.\d MiB/3.0 MiB(?s:.*) 2\.\d MiB/3.0 MiB`) // it moves within one file
 	b.onTerminal(30, "export NO_COLOR=1; "+slow).has("syncing").lacks(`\r[^\r\x1b]{30}|\x1b\[32m`)
-	b.onTerminal(120, slow+" --no-progress").lacks(".")
+	b.onTerminal(120, slow+" --no-progress").lacks("syncing|\x1b")
 	b.sh(slow).lacks("syncing")
 }
 

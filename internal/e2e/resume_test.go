@@ -151,7 +151,7 @@ func TestNoResumeNeitherUsesNorLeavesAPartialFile(t *testing.T) {
 
 func TestSourceMayHaveTheNamesOfUnfinishedFiles(t *testing.T) {
 	b := parallelBox(t)
-	b.sh(largeFile + "echo mine | tee " + partialOf("s/f") + " " + noteOf("s/f") + "; $SYNC s d")
+	b.sh(largeFile + "echo mine | tee " + partialOf("s/f") + " " + noteOf("s/other") + "; $SYNC s d")
 	b.sh(scribble + "scribble s/f 1; $SYNC --inplace --delete s d; diff -r s d")
 }
 

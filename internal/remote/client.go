@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"ringsync/internal/fsx"
 	"ringsync/internal/job"
@@ -15,6 +16,8 @@ import (
 	"ringsync/internal/remote/send"
 	"ringsync/internal/wire"
 )
+
+const signalLag = 50 * time.Millisecond
 
 // Connection is a link to a server, and whatever carries it.
 type Connection interface {
@@ -66,6 +69,12 @@ func (c *Client) Run(ctx context.Context, task protocol.Task, env Env) protocol.
 		run = c.pull
 	}
 	result := run(ctx, &task, env)
+	if _, lost := errors.AsType[*LostError](result.Err); lost { // Ctrl-C reaches ssh too, which may notice it first
+		select {
+		case <-ctx.Done():
+		case <-time.After(signalLag):
+		}
+	}
 	if ctx.Err() != nil {
 		result.Err = ctx.Err()
 	}
