@@ -58,11 +58,10 @@ func (r *reader) newFetch(req *Request) *fetch {
 func (r *reader) Fetch(req *Request) {
 	req.Result = Result{}
 	f := r.newFetch(req)
-	if req.Result.Err = r.openSource(f); req.Result.Err != nil {
+	if req.Result.Err = r.openShared(f); req.Result.Err != nil {
 		r.complete(f)
 		return
 	}
-	r.shareFetch(f)
 	if req.Stream != nil {
 		r.fillStream(f)
 		return

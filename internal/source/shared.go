@@ -35,10 +35,13 @@ type reading struct {
 	done    chan struct{}
 	fetched int // by other runs; Shared.mu guards it
 
-	ok   bool
-	stat meta.Stat
-	sum  plan.Hash
-	open func() (int, error) // nil if it was only hashed
+	ok    bool
+	inode plan.Inode
+	open  func() (int, error) // nil if it was only hashed
+}
+
+func (e *reading) willDo(st *meta.Stat, needsBytes bool) bool {
+	return e.ok && e.inode.Stat.ID == st.ID && e.inode.Stat.Steady(st) && (e.open != nil || !needsBytes)
 }
 
 func (e *reading) hasEnded() bool {
@@ -59,7 +62,7 @@ func (s *Shared) find(st *meta.Stat, needsBytes, mayClaim bool) (found, claim *r
 	case e == nil:
 	case !e.hasEnded():
 		return e, nil
-	case e.ok && e.stat.Steady(st) && (e.open != nil || !needsBytes):
+	case e.willDo(st, needsBytes):
 		return e, nil
 	}
 	if mayClaim {
@@ -81,7 +84,7 @@ func (s *Shared) noteFetched(e *reading) {
 // end takes nil for an inode that could not be read, and for a target that there is not.
 func (e *reading) end(inode *plan.Inode, target Lender) {
 	if e.ok = inode != nil; e.ok {
-		e.stat, e.sum = inode.Stat, inode.Sum
+		e.inode = *inode
 	}
 	if e.ok && target != nil {
 		e.open = target.Lend()
@@ -101,7 +104,7 @@ func (r *reader) share(st *meta.Stat, needsBytes, mayClaim bool) (found, claim *
 		}
 		select {
 		case <-found.done:
-			if found.ok && found.stat.Steady(st) && (found.open != nil || !needsBytes) {
+			if found.willDo(st, needsBytes) {
 				return found, nil
 			}
 		case <-r.ctx.Done():
@@ -116,27 +119,47 @@ func (r *reader) endClaims() {
 	}
 }
 
-// shareFetch has the fetch read another run's copy, or else claims the file. The source is open.
-func (r *reader) shareFetch(f *fetch) {
+// openShared is openSource, but opens another run's copy if it can, and otherwise claims the file.
+func (r *reader) openShared(f *fetch) error {
 	req := f.req
 	if r.local.opts.Shared == nil || req.learned.unshared || req.DistrustHoles || req.Stream == nil && (req.Target == nil || !req.Target.WantsBytes()) {
-		return
+		return r.openSource(f)
+	}
+	if req.Inode.Stat.Size == 0 { // it may not have been looked at
+		if err := r.openSource(f); err != nil {
+			return err
+		}
 	}
 	_, lends := req.Target.(Lender)
 	found, claim := r.share(&req.Inode.Stat, true, lends)
 	if f.claim = claim; claim != nil {
 		r.claims++
-	}
-	if found != nil {
-		r.local.opts.Shared.noteFetched(found)
-		if fd, err := found.open(); err == nil {
-			fsx.Close(f.src)
-			f.src, f.borrowed = fd, found
-		}
-	}
-	if f.claim != nil || f.borrowed != nil {
 		req.Want |= plan.Sum
 	}
+	if found != nil {
+		r.borrow(f, found)
+	}
+	if f.src < 0 {
+		return r.openSource(f)
+	}
+	return nil
+}
+
+func (r *reader) borrow(f *fetch, found *reading) {
+	r.local.opts.Shared.noteFetched(found)
+	if f.req.Want&^found.inode.Known != 0 {
+		return
+	}
+	fd, err := found.open()
+	if err != nil {
+		return
+	}
+	if f.src >= 0 {
+		fsx.Close(f.src)
+	}
+	f.src, f.borrowed = fd, found
+	f.req.Inode, f.req.Result.Size = found.inode, found.inode.Stat.Size
+	f.req.Want |= plan.Sum
 }
 
 // checkBorrowed is check for bytes that came from another run's copy.
@@ -145,7 +168,7 @@ func (r *reader) checkBorrowed(f *fetch) (sourceErr, targetErr error) {
 	if err != nil && !isSourceError(err) && !f.direct {
 		return nil, err
 	}
-	if err != nil || f.patched+f.result.Bytes < totalLength(f.ranges) || r.takeHash(f) != nil || f.req.Inode.Sum != f.borrowed.sum {
+	if err != nil || f.patched+f.result.Bytes < totalLength(f.ranges) || r.takeHash(f) != nil || f.req.Inode.Sum != f.borrowed.inode.Sum {
 		f.req.learned.unshared = true
 		return ErrAgain, nil
 	}
@@ -166,7 +189,7 @@ func (r *reader) endClaim(f *fetch) {
 func (r *reader) hashOnce(inode *plan.Inode, ref fsx.Ref) error {
 	found, claim := r.share(&inode.Stat, false, true)
 	if found != nil {
-		inode.Sum = found.sum
+		inode.Sum = found.inode.Sum
 		return nil
 	}
 	err := r.hash(inode, ref)
