@@ -31,6 +31,7 @@ func drawCommand(t *rapid.T, w world) string {
 			words = append(words, pick(t, "flag", group...))
 		}
 	}
+	words = drawWritingFlags(t, w, drawChoosingFlags(t, w, words))
 	if strings.Contains(words[0], "H") { // which name leads would depend on the symlinks
 		words = without(words, []string{"-L"})
 	}
@@ -128,6 +129,8 @@ func TestRsyncModeAgreesWithRsync(t *testing.T) {
 				want, theirs := b.runIn("theirs", "rsync "+args)
 				got, ours := b.runIn("ours", "ringsync rsync "+args)
 				got, want = allowKnownDifferences(args, got, want)
+				got, want = allowChoosingDifferences(args, got, want)
+				got, want = allowWritingDifferences(args, got, want)
 				problem := got.tree.diff(want.tree)
 				if got.code != want.code {
 					problem += fmt.Sprintf("\nexit code %d, want %d", got.code, want.code)

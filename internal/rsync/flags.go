@@ -3,6 +3,7 @@ package rsync
 import (
 	"errors"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -35,6 +36,10 @@ type command struct {
 	backupDir                                     string
 	suffix                                        *string
 	linkDests                                     []string
+
+	choosing choosing
+	writing  writing
+	reaching reaching
 
 	dryRun, mkpath, fsync bool
 	bytesPerSecond        int64
@@ -100,7 +105,7 @@ func (c *command) flags() []flag {
 		return plain(names, usage, func() { c.deleting, c.deleteWhen = true, append(c.deleteWhen, when) })
 	}
 	noEffect := func(names string) flag { return negatable(names, "no effect", func(bool) {}) }
-	return []flag{
+	return slices.Concat([]flag{
 		under("What to copy and keep:", plain("a archive", "like -rlptgoD", c.setArchive)),
 		choice("r recursive", "enter directories", &c.recursive),
 		choice("d dirs", "copy directories without entering them", &c.dirs),
@@ -188,12 +193,12 @@ func (c *command) flags() []flag {
 			}
 			return nil
 		}},
-
+	}, c.choosingFlags(), c.writingFlags(), c.reachingFlags(), []flag{
 		under("Others:", noEffect("numeric-ids")), noEffect("z compress"), noEffect("W whole-file"), noEffect("s secluded-args protect-args"),
-		noEffect("inc-recursive i-r"), noEffect("partial"),
+		noEffect("inc-recursive i-r"),
 		on("V version", "say what this program is", &c.version),
 		on("help", "print this", &c.help),
-	}
+	})
 }
 
 func (c *command) setArchive() {

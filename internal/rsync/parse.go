@@ -1,6 +1,7 @@
 package rsync
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -62,7 +63,7 @@ func parse(args []string) (*command, error) {
 		return c, nil
 	}
 	c.settleDefaults()
-	return c, c.check()
+	return c, cmp.Or(c.check(), c.checkChoosing(), c.checkWriting(), c.checkReaching())
 }
 
 func unknown(spelled string) error {
