@@ -178,6 +178,9 @@ func endSeveral(c *cli.Context, term *terminal, runs []*syncRun, outcomes []outc
 		if o.err != nil && c.Err() == nil {
 			o.result.Summary.Failed++
 		}
+		if i == 0 && o.result.Engine == "" && c.IsSet("manifest") {
+			term.warning(wording.Sentence(problem.At(problem.ManifestNotWritten, c.String("manifest"))))
+		}
 		if o.result.Engine == "" {
 			o.result.Engine = "none"
 		}

@@ -54,7 +54,11 @@ func runDiff(c *cli.Context, term *terminal, flags *syncFlags) error {
 	defer done()
 	collector, user := diff.NewCollector(), run.env.Sink
 	run.env.Sink = event.Sink{Action: collector.Add, Failure: user.Failure, Meter: user.Meter, Warning: func(p *problem.Problem) {
-		if p.Code != problem.MetadataLost { // nothing was tried
+		switch p.Code {
+		case problem.MetadataLost: // nothing was tried
+		case problem.ContentDiffered:
+			user.Warn(&problem.Problem{Sentence: text.Quote(p.Path) + " has the size and time of its counterpart in A, but has other content or cannot be read; one of the two may be damaged"})
+		default:
 			user.Warn(p)
 		}
 	}}
@@ -136,10 +140,24 @@ func (r differenceRecord) Text() string {
 	case diff.Newer:
 		label = "newer in B"
 	}
-	if (d.Kind == diff.Changed || d.Kind == diff.Newer) && describeSide(d.B) != detail {
-		detail += "; in B, " + describeSide(d.B)
+	if d.Kind == diff.Changed || d.Kind == diff.Newer {
+		detail += "; in B, " + describeOther(d)
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%-10s %s: %s", label, text.Quote(path), detail), ": ")
+}
+
+func describeOther(d *diff.Difference) string {
+	switch {
+	case describeSide(d.A) != describeSide(d.B):
+		return describeSide(d.B)
+	case d.A.Bytes != d.B.Bytes:
+		return humanize.Comma(d.B.Bytes) + " bytes and not " + humanize.Comma(d.A.Bytes)
+	case d.A.Type == meta.Symlink:
+		return "another target"
+	case d.A.Type == meta.File && d.OtherTime:
+		return "another mtime"
+	}
+	return "other content"
 }
 
 func describeSide(s diff.Side) string {

@@ -59,7 +59,7 @@ func flagGroups(flags []cli.Flag) (groups []help.Group) {
 		}
 		groups[i].Flags = append(groups[i].Flags, describeFlag(flag))
 	}
-	last := []string{"With [user@]host:path", "Using what DST has", "Tuning"}
+	last := []string{"With [user@]host:path", "Using what is there", "Tuning"}
 	rank := func(group help.Group) int {
 		return slices.IndexFunc(last, func(start string) bool { return strings.HasPrefix(group.Heading, start) })
 	}

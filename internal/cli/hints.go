@@ -43,6 +43,10 @@ func flagHint(root, command *cli.Command, typed string, args []string) string {
 			return didYouMean(meant)
 		}
 	case !hasFlag(command, "exclude"): // it does not work on trees, so nobody took it for sync or rsync
+	case command.Name == "move" && (typed == "-a" || typed == "--archive"):
+		return " (move keeps all metadata anyway)"
+	case typed == "--remove-source-files" && command.Name != "move":
+		return " (use 'ringsync move')"
 	case hasFlag(root.Command("sync"), strings.TrimLeft(typed, "-")):
 		return " (it is a flag of 'ringsync sync')"
 	case slices.Contains(supported, typed):

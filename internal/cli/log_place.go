@@ -50,6 +50,9 @@ func placeLog(path string, e ends, manifest string) (kept []string, err error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // such as /dev/stderr
 		return nil, nil
 	}
+	if st, err := fsx.Path(path).Describe(); err == nil && st.Links > 1 {
+		return nil, errors.New("it has other hard links, which could be in the source or in a snapshot")
+	}
 	realPath, err := operand.Real(path)
 	if err != nil {
 		return nil, err

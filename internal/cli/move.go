@@ -48,6 +48,12 @@ func runMove(c *cli.Context, term *terminal, flags *syncFlags) error {
 	}
 	defer done()
 	opts := move.Options{Source: run.ends.source, Dest: run.ends.dest, Overwrite: c.Bool("overwrite"), Spec: run.spec, Env: run.env}
+	if c.Bool("gitignore") {
+		opts.RuleFiles = append(opts.RuleFiles, ".gitignore")
+	}
+	if c.Bool("exclude-caches") {
+		opts.RuleFiles = append(opts.RuleFiles, "CACHEDIR.TAG")
+	}
 	if run.far != nil {
 		opts.Far = run.far.once
 	}

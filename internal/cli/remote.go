@@ -22,7 +22,7 @@ import (
 const defaultTimeout = time.Minute
 
 func remoteFlags() []cli.Flag {
-	const category = "With [user@]host:path as SRC or DST:"
+	const category = "With [user@]host:path as an operand:"
 	return []cli.Flag{
 		valueFlag(category, "rsh", "log in with `COMMAND`, such as 'ssh -p 2222' (default: $RINGSYNC_RSH, or ssh)", "e"),
 		valueFlag(category, "remote-path", "run `COMMAND` there as ringsync, such as 'sudo ringsync'"),

@@ -24,12 +24,12 @@ type syncFlags struct {
 }
 
 func jobsFlag(category string) cli.Flag {
-	return valueFlag(category, "jobs", "work with `N` threads, 1 to 256 (default: twice the processors, 4 to 16; a sync then adjusts it)", "j")
+	return valueFlag(category, "jobs", "work with `N` threads, 1 to 256 (default: twice the processors, 4 to 16; a copy then adjusts it)", "j")
 }
 
 func (f *syncFlags) flags() []cli.Flag {
-	const running, deciding, deleting, proof, tuning = "Running:", "Deciding what to copy:", "Deleting and keeping:", "Proof:", "Tuning:"
-	const reusing = "Using what DST has:"
+	const running, deciding, deleting, proof, tuning = "Running:", "Telling what has changed:", "Deleting and keeping:", "Proof:", "Tuning:"
+	const reusing = "Using what is there already:"
 	return append(slices.Concat(f.selection.flags(), remoteFlags(), f.choiceFlags(deciding)),
 		boolFlag(running, "dry-run", "print what would be done, and change nothing", "n"),
 		boolFlag(running, "verbose", "print each change as it is made", "v"),

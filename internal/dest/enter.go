@@ -144,9 +144,6 @@ func (d *Dir) IsMountRoot() bool {
 // IsOnNewDevice reports a directory on another device than its parent.
 func (d *Dir) IsOnNewDevice() bool { return d.parent != nil && d.fs != d.parent.fs }
 
-// IsInView reports whether its filesystem may show the files of another.
-func (d *Dir) IsInView() bool { return d.fs.kind.MayShowOthers() }
-
 // HoldsLinks reports whether its filesystem is of a kind that has hard links.
 func (d *Dir) HoldsLinks() bool { return !d.fs.fatLike }
 

@@ -96,6 +96,7 @@ type Tree struct {
 	temps       temporaries
 	filesystems filesystems
 	inodes      sharedInodes
+	arrivals    arrivals
 	snapshots   []*fsx.Subdirs
 	backups     *backups      // nil if none are made
 	manifest    *manifestFile // nil if none is written
@@ -221,6 +222,7 @@ func (w *Writer) Finish() {
 		w.Release(d)
 	}
 	t.FlushAll()
+	t.reportArrivals()
 	t.log.Count(func(s *event.Summary) {
 		s.Durable = t.cfg.Flush && !t.cfg.DryRun && !t.log.Stopped() && !t.incomplete.Load() && t.unpublished.Load() == nil
 		if t.policy.Explain {

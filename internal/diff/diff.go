@@ -70,6 +70,8 @@ type Difference struct {
 	Path    string
 	A, B    Side
 	Aspects meta.Aspects
+	// OtherTime says that the mtimes differ.
+	OtherTime bool
 }
 
 // Collector gathers actions, in the order in which a run reports them. Its
@@ -103,7 +105,7 @@ func (c *Collector) Add(a event.Action) {
 		return
 	}
 	c.countWrite(&a)
-	d := &Difference{Kind: kind, Path: a.Path, B: sideOf(a.Change.OldType, a.Change.OldSize), Aspects: aspects}
+	d := &Difference{Kind: kind, Path: a.Path, B: sideOf(a.Change.OldType, a.Change.OldSize), Aspects: aspects, OtherTime: a.Change.Aspects&meta.Mtime != 0}
 	for _, below := range c.extras[a.Path] {
 		if d.B.Type == meta.Directory && kind != Metadata {
 			d.B.add(below.B)

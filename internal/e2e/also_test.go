@@ -78,3 +78,9 @@ func TestAlsoKeepsEveryCopyOfADamagedSource(t *testing.T) {
 	b.exits(1, command).count("the source looks damaged", 1).count("failed=1", 2)
 	b.sh("ringsync verify --manifest a/sums a; ringsync verify --manifest a/sums b")
 }
+
+func TestAlsoAndDiffFollowGitignore(t *testing.T) {
+	b := parallelBox(t)
+	b.sh("mkdir s; echo x > s/built; echo built > s/.gitignore; $SYNC --gitignore s a --also b; test ! -e a/built; test ! -e b/built; ringsync diff --gitignore s b")
+	b.exits(1, "ringsync diff s b").has("^new +built")
+}

@@ -31,7 +31,7 @@ found 9 differences `
 	}
 	out.has(" new=1 changed=3 newer=1 extra=2 metadata=2 ", "^a sync would copy 5 files, 23 B; that fits in B")
 
-	b.exits(1, "ringsync diff -c a b").has(`^changed +dir.txt: 4 B$`)
+	b.exits(1, "ringsync diff -c a b").has(`^changed +dir.txt: 4 B; in B, other content$`).lacks("replaced")
 	b.exits(1, "ringsync diff --exclude old --exclude dir a b").lacks("old|newer in")
 	b.exits(1, "ringsync diff -q a b").lacks(".")
 	b.exits(1, "ringsync diff a/mode b").has("^metadata +mode: mode$", "^found 1 ")

@@ -133,6 +133,39 @@ func TestLocalMoveOntoItselfThroughAMountKeepsTheFiles(t *testing.T) {
 
 func TestMoveCommandLeavesWhatGitIgnores(t *testing.T) {
 	inBothKindsOfMove(t, func(b *box, _ bool) {
-		b.sh("echo b > s/.gitignore; mkdir to/d; cp s/a to/d; ringsync move --gitignore s to/d; test ! -e to/d/sub/b; find s ! -type d").count("^s/", 1).has("^s/sub/b$")
+		b.sh("echo b > s/.gitignore; mkdir to/d; cp s/a to/d; for run in 1 2; do ringsync move --gitignore s to/d; done; test ! -e to/d/sub/b; test -f to/d/.gitignore; find s ! -type d").
+			count("^s/", 2).has("^s/sub/b$")
+		b.sh("rm s/sub/b; ringsync move --gitignore s to/d; rmdir s")
 	})
+}
+
+func TestMoveCommandKeepsASourceWhoseCopyHasGone(t *testing.T) {
+	b := parallelBox(t)
+	b.withRoom("to", "20m")
+	b.sh("mkdir s to/d; echo one > s/gone; echo one > s/cut; head -c 1M /dev/urandom > s/slow; cp -p s/gone s/cut to/d; chmod 600 to/d/*")
+	run := b.start("ringsync move --bwlimit 1M s to/d")
+	await(t, "the copies to be settled", func() bool { return b.stat("to/d/gone").Mode&b.stat("to/d/cut").Mode&0o777 == 0o644 })
+	b.exits(2, "ringsync move to/d s").has("another run is writing")
+	b.sh("rm to/d/gone; : > to/d/cut")
+	run.exits(1).count("the copy was changed or removed", 2)
+	b.sh("grep -x one s/gone; grep -x one s/cut; test ! -e s/slow")
+}
+
+func TestMoveCommandReplacesNoOtherType(t *testing.T) {
+	inBothKindsOfMove(t, func(b *box, _ bool) {
+		b.exits(1, "mkdir to/d; echo real > to/d/link; ringsync move --overwrite s to/d").has("link: an entry of another type")
+		b.sh("grep -x real to/d/link; test -L s/link")
+	})
+}
+
+func TestLocalMoveOutOfAnOverlayIntoItsOwnPart(t *testing.T) {
+	b := newBox(t).asRoot()
+	b.withRoom("parts", "5m")
+	b.sh("cd parts; mkdir lower upper work; echo low > lower/g; echo up > upper/f")
+	parts := b.path("parts")
+	testenv.Mount(b, b.path("merged"), "-t", "overlay", "-o", "lowerdir="+parts+"/lower,upperdir="+parts+"/upper,workdir="+parts+"/work", "overlay")
+	for _, operands := range []string{"merged parts/upper", "-e pipe-rsh parts/upper far:merged"} {
+		b.failsOrRefuses("ringsync move " + operands)
+		b.sh("grep -x low merged/g; grep -x up merged/f")
+	}
 }

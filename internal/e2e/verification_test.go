@@ -117,3 +117,8 @@ func TestManifestInTheCopyOfAReadOnlySource(t *testing.T) {
 		b.sh("ringsync verify --manifest d/m d; stat -c %a d").has("^verified 1 files", "^555$")
 	}
 }
+
+func TestManifestKeepsTheLinesOfFilesThatArePassedOver(t *testing.T) {
+	b := parallelBox(t)
+	b.sh("mkdir s; echo a > s/old; $SYNC --manifest m s d; echo b > s/new; $SYNC --ignore-existing --manifest m s d; cat m").has("/old$", "/new$").lacks("warning")
+}

@@ -16,7 +16,7 @@ type Sink struct {
 	Failure func(error)
 	// Found is given each selected entry, changed or not.
 	Found func(*meta.Stat)
-	// Arrived is given each entry whose copy is right. That holds after a power cut only if the Summary says Durable.
+	// Arrived is given, at the end, each entry whose copy is right. That holds after a power cut only if the Summary says Durable.
 	Arrived func(Arrival)
 	Meter   *Meter
 }
@@ -25,6 +25,8 @@ type Sink struct {
 type Arrival struct {
 	Path string // relative to the source's root
 	Stat meta.Stat
+	// CopyMtime is that of the copy. It does not cross a connection.
+	CopyMtime meta.Time
 	// WasThere says that the copy is not this run's. InView says that it lies on a filesystem which may show another's files.
 	WasThere, InView bool
 }

@@ -96,14 +96,14 @@ func (l *Log) Found(st *meta.Stat) {
 	}
 }
 
-// Arrive reports the named entry; with no name, the directory itself.
-func (l *Log) Arrive(st *meta.Stat, dir Place, name string, wasThere, inView bool) {
-	if l.sink.Arrived != nil {
-		arrival := Arrival{dir.PathOf(name), *st, wasThere, inView}
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.sink.Arrived(arrival)
-	}
+// WantsArrivals says whether Arrive may be called.
+func (l *Log) WantsArrivals() bool { return l.sink.Arrived != nil }
+
+// Arrive reports an entry whose copy is right.
+func (l *Log) Arrive(a Arrival) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.sink.Arrived(a)
 }
 
 // Warn reports what is no failure, but not what the user expects either.

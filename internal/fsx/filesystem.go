@@ -46,8 +46,11 @@ func (f Filesystem) IsSMB() bool { return f == unix.CIFS_SUPER_MAGIC || f == uni
 
 // MayShowOthers reports a filesystem whose files may be those of another, under other numbers.
 func (f Filesystem) MayShowOthers() bool {
-	return f.IsFUSE() || f.IsNFS() || f.IsSMB() || f == unix.V9FS_MAGIC || f == unix.CEPH_SUPER_MAGIC
+	return f.MayBeUnion() || f.IsNFS() || f.IsSMB() || f == unix.V9FS_MAGIC || f == unix.CEPH_SUPER_MAGIC
 }
+
+// MayBeUnion reports a filesystem in which one name may stand for files in several others.
+func (f Filesystem) MayBeUnion() bool { return f.IsFUSE() || f == unix.OVERLAYFS_SUPER_MAGIC }
 
 // IsKernelView reports a filesystem that shows the kernel's state and stores nothing.
 func (f Filesystem) IsKernelView() bool {

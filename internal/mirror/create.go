@@ -210,7 +210,7 @@ func (w *worker) noteNew(t *task, n *name, right bool) {
 	n.old = nil
 	w.writer.Settle(e.Dir, e.Name)
 	if right {
-		r.log.Arrive(&src.Stat, e.Dir, n.at.name, false, false)
+		w.writer.Arrive(e, n.at.name, &src.Stat, false)
 	}
 	if !src.Stat.IsFile() || !right {
 		return

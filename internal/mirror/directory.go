@@ -61,7 +61,7 @@ func (w *worker) Enter(listing *source.Listing, above source.Dir) source.Dir {
 		w.Leave(d)
 		return nil
 	}
-	r.log.Arrive(&listing.Inode.Stat, opened, "", opened.State() == dest.Existing, opened.IsInView())
+	w.writer.Arrive(dest.Entry{Dir: opened}, "", &listing.Inode.Stat, opened.State() == dest.Existing)
 	return d
 }
 

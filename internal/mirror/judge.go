@@ -191,7 +191,7 @@ func (w *worker) countKept(t *task, n *name) {
 		n.old.mustBeMarked = false
 	}
 	w.writer.Settle(n.at.dir.copy, w.destName(n.at))
-	w.run.log.Arrive(&t.inode().Stat, n.at.dir.copy, n.at.name, true, n.at.dir.copy.IsInView())
+	w.writer.Arrive(w.entry(n, 0), n.at.name, &t.inode().Stat, true)
 	if t.inode().Stat.IsFile() {
 		w.run.log.Count(func(s *event.Summary) { s.Unchanged++ })
 		w.writer.Record(n.at.dir.copy, w.destName(n.at), t.inode())

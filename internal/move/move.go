@@ -12,6 +12,8 @@ import (
 	"io/fs"
 	"os"
 
+	"golang.org/x/sys/unix"
+
 	"ringsync/internal/event"
 	"ringsync/internal/fsx"
 	"ringsync/internal/job"
@@ -29,6 +31,8 @@ type Options struct {
 	Source, Dest string
 	// Overwrite lets an entry replace one that differs.
 	Overwrite bool
+	// RuleFiles are the names of files that select entries. Each stays while anything beside it does, for the next run.
+	RuleFiles []string
 	Spec      job.Spec
 	Env       job.Env
 	// Far, if set, makes the run for a destination on another machine.
@@ -51,6 +55,7 @@ type mover struct {
 	opts    Options
 	pair    operand.Pair
 	source  fsx.Subdirs
+	lock    *os.File // on the source
 	dest    *os.File // holds the lock; nil if it is far, or in a dry run
 	renames bool     // both lie in one mount
 	arrived []arrival
@@ -81,7 +86,7 @@ func (m *mover) open() (err error) {
 		return fmt.Errorf("source %s is a symlink; name the file itself, or use mv for the link", text.Quote(opts.Source))
 	}
 	policy.Compare = plan.Comparison{Method: plan.ByContent, ReadBack: true}
-	policy.Existing.NoClobber, policy.Moves = !opts.Overwrite, plan.NoMoves
+	policy.Existing, policy.Moves = plan.Existing{NoClobber: !opts.Overwrite, KeepOtherTypes: true}, plan.NoMoves
 
 	if m.pair.SrcDir, m.pair.SrcName, err = operand.Source(opts.Source); err != nil {
 		return err
@@ -95,11 +100,31 @@ func (m *mover) open() (err error) {
 	if m.source.Root, err = fsx.OpenRoot(m.pair.SrcDir); err != nil {
 		return &fs.PathError{Op: "open source", Path: m.pair.SrcDir, Err: err}
 	}
+	if err := m.lockSource(); err != nil {
+		m.close()
+		return err
+	}
 	m.renames = opts.Far == nil && sharesMount(m.source.Root, m.pair.DstDir)
 	return nil
 }
 
+// lockSource keeps out a run that would take the source's files for its own copies. Moves may share a source.
+func (m *mover) lockSource() error {
+	fd, err := fsx.Open(m.source.Root, ".", unix.O_RDONLY, 0, false)
+	if err != nil { // nor could it be locked as a destination
+		return nil
+	}
+	m.lock = os.NewFile(uintptr(fd), m.pair.SrcDir)
+	if unix.Flock(fd, unix.LOCK_SH|unix.LOCK_NB) == unix.EWOULDBLOCK {
+		return fmt.Errorf("another run is writing to the source %s; wait for it", text.Quote(m.pair.SrcDir))
+	}
+	return nil
+}
+
 func (m *mover) close() {
+	if m.lock != nil {
+		_ = m.lock.Close()
+	}
 	m.source.Close()
 	fsx.Close(m.source.Root)
 	if m.dest != nil {

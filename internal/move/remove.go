@@ -2,9 +2,7 @@ package move
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -15,14 +13,12 @@ import (
 	"ringsync/internal/fsx"
 	"ringsync/internal/meta"
 	"ringsync/internal/problem"
-	"ringsync/internal/text"
 )
 
 var (
-	errChanged  = errors.New("it changed after it was copied, so it stays; --overwrite moves it again")
-	errWritten  = errors.New("a program has it open for writing, so it stays")
-	errSameFile = errors.New("the destination shows this very file through another mount, so it stays")
-	errUnproven = errors.New("the destination had it already, which could be this very file through a mount, so it stays")
+	errChanged    = errors.New("it changed after it was copied, so it stays; --overwrite moves it again")
+	errWritten    = errors.New("a program has it open for writing, so it stays")
+	errStillRules = errors.New("it selects what is left")
 )
 
 // arrival is as much of an event.Arrival as removing needs, since one is kept for every entry.
@@ -31,13 +27,14 @@ type arrival struct {
 	id               meta.ID
 	size             int64
 	mtime, ctime     meta.Time
+	copyMtime        meta.Time
 	kind             meta.Type
 	wasThere, inView bool
 }
 
 func newArrival(a *event.Arrival) arrival {
 	st := &a.Stat
-	return arrival{a.Path, st.ID, st.Size, st.Mtime, st.Ctime, st.Type(), a.WasThere, a.InView}
+	return arrival{a.Path, st.ID, st.Size, st.Mtime, st.Ctime, a.CopyMtime, st.Type(), a.WasThere, a.InView}
 }
 
 // isStill reports whether an entry is what was copied. Removing one of an inode's names
@@ -55,10 +52,16 @@ type remover struct {
 	lostName map[meta.ID]bool
 }
 
-// removeArrived goes in an order that puts each directory after all that it holds.
+// removeArrived goes in an order that puts each directory after all that it holds, and files of rules last in theirs.
 func (m *mover) removeArrived(ctx context.Context) {
 	defer m.opts.Env.Sink.Meter.Enter(event.Deleting)()
-	slices.SortFunc(m.arrived, func(a, b arrival) int { return strings.Compare(b.path, a.path) })
+	order := func(a *arrival) string {
+		if dir, _ := path.Split(a.path); m.isRuleFile(a.path) {
+			return dir
+		}
+		return a.path
+	}
+	slices.SortFunc(m.arrived, func(a, b arrival) int { return strings.Compare(order(&b), order(&a)) })
 	r := &remover{mover: m, fd: -1, lostName: map[meta.ID]bool{}}
 	defer r.leaveDir()
 	for i := 0; i < len(m.arrived) && ctx.Err() == nil; i++ {
@@ -71,7 +74,7 @@ func (m *mover) removeArrived(ctx context.Context) {
 			switch err := r.remove(a); {
 			case err == nil:
 				m.noteGone(a.path, a.kind, a.size, false)
-			case err == unix.ENOENT, a.kind == meta.Directory && problem.IsErrno(err, unix.ENOTEMPTY, unix.EEXIST, unix.EBUSY):
+			case err == unix.ENOENT, errors.Is(err, errStillRules), a.kind == meta.Directory && problem.IsErrno(err, unix.ENOTEMPTY, unix.EEXIST, unix.EBUSY):
 			default:
 				m.fail(problem.Entry("remove", m.pair.Src(a.path), err))
 			}
@@ -106,6 +109,9 @@ func (r *remover) remove(a *arrival) error {
 	if a.kind == meta.Directory {
 		return r.removeDirectory(a, at)
 	}
+	if r.isRuleFile(a.path) && r.holdsMoreThanRules() {
+		return errStillRules
+	}
 	isWritten := func() bool { return false }
 	if a.kind == meta.File && r.kind.IsNative() {
 		var release func()
@@ -125,6 +131,19 @@ func (r *remover) remove(a *arrival) error {
 		r.lostName[a.id] = true
 	}
 	return r.unlink(a, at)
+}
+
+func (m *mover) isRuleFile(entry string) bool {
+	return !m.pair.IsFile() && slices.Contains(m.opts.RuleFiles, path.Base(entry))
+}
+
+func (r *remover) holdsMoreThanRules() bool {
+	for name, err := range fsx.Names(r.fd, ".", false) {
+		if err != nil || !r.isRuleFile(name) {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *remover) removeDirectory(a *arrival, at fsx.Ref) error {
@@ -154,44 +173,3 @@ func watchForWriters(at fsx.Ref) (isWritten func() bool, release func()) {
 		return refusal == unix.EAGAIN || refusal == nil && err == nil && lease != unix.F_RDLCK
 	}, func() { fsx.Close(fd) }
 }
-
-// unlink first makes sure that a copy which was there already is another entry.
-// A union or a network mount can show one file at both paths, under two numbers.
-func (r *remover) unlink(a *arrival, at fsx.Ref) error {
-	isDir := a.kind == meta.Directory
-	switch {
-	case !a.wasThere:
-		return at.Unlink(isDir)
-	case r.dest == nil && (a.inView || r.kind.MayShowOthers() && !isOnDisk(r.fd)):
-		return errUnproven
-	case r.dest == nil:
-		return at.Unlink(isDir)
-	}
-	copies, err := fsx.OpenLong(int(r.dest.Fd()), r.dir, unix.O_PATH, false)
-	if err != nil {
-		return fmt.Errorf("its copy cannot be found: %w", err)
-	}
-	defer fsx.Close(copies)
-	if r.kind.IsNative() && fsx.FilesystemOf(copies).IsNative() {
-		return at.Unlink(isDir)
-	}
-
-	// No cache knows of a fresh name, and it is none that a sync would clear away.
-	aside := fsx.At(at.FD, ".ringsync-moving-"+rand.Text())
-	if err := at.RenameTo(aside, false); err != nil {
-		return err
-	}
-	why := errSameFile
-	if _, err := fsx.At(copies, aside.Name).Stat(); err == unix.ENOENT {
-		if why = aside.Unlink(isDir); why == nil {
-			return nil
-		}
-	}
-	if err := aside.RenameTo(at, false); err != nil {
-		return fmt.Errorf("it is left as %s: %w", text.Quote(aside.Name), err)
-	}
-	return why
-}
-
-// isOnDisk reports a FUSE filesystem that has a device of its own, as for a card.
-func isOnDisk(dir int) bool { return strings.HasPrefix(fsx.TypeOf(dir), "fuseblk") }

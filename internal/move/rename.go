@@ -49,7 +49,7 @@ func (m *mover) renameAndRemove(ctx context.Context) error {
 	// The list stands in for the rules, whose own files may have gone by now.
 	spec, env, m.arrived = m.opts.Spec, m.opts.Env, nil
 	spec.Locking, spec.Guards, spec.Policy.Keep.OmitDirTimes = job.AlreadyHeld, job.NoGuards, true
-	env.Select.List, env.Select.Filter, env.Spare = &r.left, nil, nil
+	env.Select.List, env.Select.Filter, env.Spare = r.leftToCopy(), nil, nil
 	if safe, err := m.sync(ctx, spec, env); !safe {
 		return err
 	}
@@ -61,7 +61,7 @@ func (m *mover) renameAndRemove(ctx context.Context) error {
 type renamer struct {
 	*mover
 	made  map[string]bool // the directories that the destination has
-	left  walk.List
+	left  []string
 	taken map[meta.ID]bool // renamed by this run, so never to be replaced by a name that differs only in case
 
 	dir      string
@@ -83,12 +83,28 @@ func (r *renamer) renameAll(ctx context.Context) error {
 		st := fsx.Portable(found)
 		switch {
 		case st.IsDir(), !r.opts.Spec.Policy.Skip.Selects(&st), isReported && !r.made[path.Dir(entry)]:
-		case r.rename(entry, &st) == nil:
+		case !r.isRuleFile(entry) && r.rename(entry, &st) == nil:
 			r.noteGone(entry, st.Type(), st.Size, true)
 		default:
-			_ = r.left.Add(entry) // a walk gives no bad path
+			r.left = append(r.left, entry)
 		}
 	})
+}
+
+// leftToCopy fails each entry whose name leads to one that has just been renamed.
+func (r *renamer) leftToCopy() *walk.List {
+	defer r.leaveDir()
+	list := &walk.List{}
+	for _, entry := range r.left {
+		if len(r.taken) > 0 && r.enterDir(path.Dir(entry)) == nil {
+			if old, err := fsx.At(r.to, path.Base(entry)).Describe(); err == nil && r.taken[old.ID] {
+				r.fail(problem.Entry("replace", r.pair.Dst(entry), problem.NameClash))
+				continue
+			}
+		}
+		_ = list.Add(entry) // a walk gives no bad path
+	}
+	return list
 }
 
 func (r *renamer) rename(entry string, st *meta.Stat) error {
@@ -99,7 +115,7 @@ func (r *renamer) rename(entry string, st *meta.Stat) error {
 	err := from.RenameTo(to, false)
 	if err == unix.EEXIST && r.opts.Overwrite {
 		// A rename between two names of one inode does nothing.
-		if old, lookErr := to.Describe(); lookErr == nil && !old.IsDir() && old.ID != st.ID && !r.taken[old.ID] {
+		if old, lookErr := to.Describe(); lookErr == nil && old.Type() == st.Type() && old.ID != st.ID && !r.taken[old.ID] {
 			if err = flush(from, st); err == nil {
 				err = from.RenameTo(to, true)
 			}

@@ -16,6 +16,8 @@ func AdmitDirectory(p *Policy, src, old *meta.Stat) Decision {
 		return Decision{Op: Keep}
 	case p.Skip.Existing:
 		return Decision{Op: Refuse, Why: problem.NotADirectory}
+	case p.Existing.KeepOtherTypes:
+		return Decision{Op: Refuse, Why: problem.OtherType}
 	case p.Existing.NoClobber:
 		return Decision{Op: Refuse, Why: problem.Clobber}
 	case p.Existing.KeepNewer && !p.Existing.AnyTypeReplaces && old.IsFile() && p.Compare.IsNewer(old, src):

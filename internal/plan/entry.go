@@ -47,6 +47,8 @@ func Admit(p *Policy, f *Facts) Decision {
 		return Decision{Op: Create}
 	case p.Skip.Existing:
 		return Decision{Op: Skip}
+	case p.Existing.KeepOtherTypes && old.Type() != src.Type():
+		return Decision{Op: Refuse, Why: problem.OtherType}
 	case old.ID == src.ID: // a new link to it, or its replacement, would change the source
 		return Decision{Op: KeepSource, Need: needSum(p, f)}
 	case p.Existing.KeepNewer && old.IsFile() && (src.IsFile() || !p.Existing.AnyTypeReplaces) && p.Compare.IsNewer(old, src):

@@ -49,8 +49,9 @@ type Comparison struct {
 
 // Existing says which entries of the destination may not be replaced.
 type Existing struct {
-	KeepNewer bool // files that are newer than their source
-	NoClobber bool // any; one with other content is a failure
+	KeepNewer      bool // files that are newer than their source
+	NoClobber      bool // any; one with other content is a failure
+	KeepOtherTypes bool // any whose source has another type; that is a failure
 	// InPlace writes to the old copy of a file, instead of replacing it.
 	InPlace bool
 	// AnyTypeReplaces lets an entry of another type take a name, even from an
@@ -134,3 +135,8 @@ func (m Moment) IsBefore() bool { return m == Before || m == BeforeKeepingTimes 
 
 // IsAfter reports deletion once everything is copied.
 func (m Moment) IsAfter() bool { return m == After || m == AfterByNewRules }
+
+// KeepsUncovered reports whether the user means files to stay that the run passes over, and with them their hashes.
+func (p *Policy) KeepsUncovered() bool {
+	return p.Existing.NoClobber || p.Skip.Existing || p.Skip.Sizes != nil
+}

@@ -139,6 +139,8 @@ const (
 	RecordsKept        // Count lines of Path, the first for Other, are of files that were not selected
 	RecordsGone        // likewise, of files that are gone
 	Rotted             // a cause: the file differs from its line, though it is older
+	CopyDisturbed      // a cause: the copy was removed or changed before the run ended
+	OtherType          // a cause: an entry of another type has the name
 	NeverStill         // a cause: the file changed each time that it was read
 
 	// Last is one more than the highest code.

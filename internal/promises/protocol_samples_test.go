@@ -136,7 +136,7 @@ func firstMessages() (all []sample) {
 	for _, code := range []problem.Code{
 		problem.Changing, problem.DestFull, problem.NoRoom, problem.Locked, problem.Overridable, problem.TooMany, problem.CannotCount, problem.MetadataLost,
 		problem.SnapshotUnusable, problem.SubvolumeSkipped, problem.MountNotDeleted, problem.LinkRefused, problem.SameInode, problem.Grew, problem.NewerNotVerified,
-		problem.TooOld, problem.Torn, problem.Clobber,
+		problem.TooOld, problem.Torn, problem.Clobber, problem.ContentDiffered,
 	} {
 		failures = append(failures, &protocol.Failure{Err: worded{"in words", code}})
 	}
@@ -240,6 +240,7 @@ func firstSettings() []setting {
 		{"snapshot", func(t *task) {
 			t.Snapshot = snapshot.Options{Source: "h:/s", NewSource: true, Keep: snapshot.Keep{Last: 2, Daily: 3, Weekly: 4, Monthly: 5, Yearly: 6}}
 		}},
+		{"keep-other-types", func(t *task) { t.Spec.Policy.Existing.KeepOtherTypes = true }},
 		{"stay", func(t *task) { t.Stay = true }},
 		{"only-refusals", func(t *task) { t.Spec.Guards = job.OnlyRefusals }},
 		{"same-dest", func(t *task) {

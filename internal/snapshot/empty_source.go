@@ -66,7 +66,7 @@ func (s *search) findsFile(dir string, dirStat *meta.Stat) bool {
 		case err != nil:
 			return true
 		case !s.selection.Selects(path, st.IsDir()):
-		case !st.IsDir() && s.skip.Selects(&st):
+		case st.IsFile() && s.skip.Selects(&st):
 			return true
 		case st.IsDir() && (!s.selection.OneFileSystem || st.ID.Dev == dirStat.ID.Dev):
 			if s.seen[st.ID] { // a followed symlink may make a loop

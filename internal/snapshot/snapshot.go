@@ -166,7 +166,7 @@ func (r *run) copySpec() job.Spec {
 func (r *run) copyEnv() job.Env {
 	env := r.env
 	env.Spare = nil // a continued snapshot must lose what is excluded by now
-	env.Sink.Found = func(st *meta.Stat) { r.hasFiles = r.hasFiles || !st.IsDir() }
+	env.Sink.Found = func(st *meta.Stat) { r.hasFiles = r.hasFiles || st.IsFile() }
 	return env
 }
 

@@ -14,6 +14,8 @@ func template(code problem.Code) string {
 		problem.Excluded:        "an entry of another type is in the way, and the rules exclude it, so it may not be deleted; --delete-excluded removes it",
 		problem.Mounted:         "an entry of another type is in the way, and belongs to another mount, so it may not be deleted",
 		problem.NewerInTheWay:   "a newer file is in the way, and --update keeps it",
+		problem.OtherType:       "an entry of another type has this name, so both stay; remove or rename one",
+		problem.CopyDisturbed:   "the copy was changed or removed during the run, so its source stays",
 		problem.NotADirectory:   "not a directory",
 		problem.IsSource:        "it is one of the sources, which are never written to",
 		problem.MayBeOnlyCopy:   "it may be the only copy of a file that was moved",

@@ -106,7 +106,7 @@ func (t *Task) settings() []setting {
 	return []setting{
 		is("compare", &t.Verify, true), is("pull", &t.Pull, true), spelled("source", &t.Source), spelled("dest", &t.Dest), spelled("host", &t.Host),
 		is("progress", &t.Progress, true), is("actions", &t.Actions, true), is("questions", &t.Questions, true),
-		is("delete-if-directory", &policy.Delete.IfDirectory, true),
+		is("delete-if-directory", &policy.Delete.IfDirectory, true), is("keep-other-types", &policy.Existing.KeepOtherTypes, true),
 		is("arrivals", &t.Arrivals, true), is("explain", &policy.Explain, true), is("no-guards", &spec.Guards, job.NoGuards),
 
 		{"rules", len(sel.Rules) > 0, func(c *wire.Codec) {
