@@ -20,10 +20,20 @@ func rsyncArguments(argv []string) (args []string, ok bool) {
 	if name := filepath.Base(argv[0]); name == "rsync" || name == "ringsync-rsync" {
 		return argv[1:], true
 	}
+	if len(argv) > 1 && argv[1] == "--server" { // from an rsync that was given --rsync-path=ringsync
+		return argv[1:], true
+	}
 	if len(argv) > 1 && argv[1] == "rsync" {
 		return argv[2:], true
 	}
 	return nil, false
+}
+
+// HandOver comes before Main. It replaces the process by the real rsync if the command line needs that.
+func HandOver(argv []string) {
+	if args, ok := rsyncArguments(argv); ok {
+		rsync.HandOver(args)
+	}
 }
 
 func runRsync(ctx context.Context, term *terminal, args []string) int {

@@ -31,6 +31,7 @@ const nobody = 65534
 func TestMain(m *testing.M) {
 	if strings.HasSuffix(os.Args[0], "sync") {
 		must(denySyscalls(os.Getenv("DENY")))
+		cli.HandOver(os.Args)
 		os.Exit(cli.Main(withFarOperand(os.Args), os.Stdin, os.Stdout, os.Stderr))
 	}
 	if filepath.Base(os.Args[0]) == "cut-rsh" {
@@ -50,6 +51,8 @@ func TestMain(m *testing.M) {
 	must(os.Setenv("PATH", bin+":"+os.Getenv("PATH")+":/usr/sbin:/sbin"))
 	must(os.Setenv("GORACE", "atexit_sleep_ms=0"))
 	must(os.Setenv("RINGSYNC_RSH", "false")) // a test reaches only a host of its own
+	must(os.Setenv("RINGSYNC_HANDOVER", "never"))
+	must(os.Setenv("RSYNC_RSH", "false"))
 	syscall.Umask(0o022)
 	// Many tests mostly wait. The command line, which Run parses, can still say otherwise.
 	must(flag.Set("test.parallel", strconv.Itoa(2*runtime.NumCPU())))

@@ -167,7 +167,7 @@ func SetPair(spec *Spec, env *Env, pair operand.Pair) (err error) {
 	if pair.IsFile() && spec.Policy.Delete.When != plan.NotAtAll {
 		return problem.DeleteNeedsDir
 	}
-	spec.Paths.Pair, spec.Root.IsForeign = pair, pair.IsFile()
+	spec.Paths.Pair, spec.Root.IsForeign = pair, spec.Root.IsForeign || pair.IsFile()
 	env.Select, err = pair.Narrow(env.Select)
 	return err
 }

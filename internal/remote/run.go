@@ -32,6 +32,9 @@ func (r *receiving) run(ctx context.Context) (result protocol.Result) {
 	if err != nil {
 		return protocol.Result{Err: err}
 	}
+	if r.env.OnlyFile && offer.File == "" {
+		return protocol.Result{Err: ErrDirectory}
+	}
 	spec, env := r.task.Spec, r.env.Job
 	if result.Err = r.locate(&spec, &env, offer); result.Err != nil {
 		return result

@@ -1,6 +1,8 @@
 package remote
 
 import (
+	"errors"
+
 	"ringsync/internal/compare"
 	"ringsync/internal/job"
 	"ringsync/internal/operand"
@@ -14,7 +16,12 @@ type Env struct {
 	// Job's Select is the task's Selection, compiled. A verification uses only that and Sink.
 	Job     job.Env
 	Finding func(compare.Finding)
+	// OnlyFile refuses a pull, with ErrDirectory, unless the source is one file.
+	OnlyFile bool
 }
+
+// ErrDirectory is the refusal for Env.OnlyFile.
+var ErrDirectory = errors.New("the source is a directory")
 
 // senderOptions is the sender's part in a task, at whichever end that is.
 func senderOptions(task *protocol.Task, selection walk.Options) (opts send.Options, err error) {

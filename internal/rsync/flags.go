@@ -40,6 +40,8 @@ type command struct {
 	choosing choosing
 	writing  writing
 	reaching reaching
+	given    []string    // each flag that is in force, by its last name
+	far      *farCommand // nil if all is local
 
 	dryRun, mkpath, fsync bool
 	bytesPerSecond        int64

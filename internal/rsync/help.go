@@ -9,11 +9,11 @@ import (
 )
 
 // Summary says in one line what this mode is for.
-const Summary = "run a local rsync command line"
+const Summary = "run an rsync command line"
 
 const description = `Takes rsync's flags, with its defaults and exit codes, and copies with ringsync's engines.
-A link to ringsync named rsync or ringsync-rsync does the same. Flags that are not listed
-below are refused, and so are remote paths. --no-NAME turns most flags off again.
+A link to ringsync named rsync or ringsync-rsync does the same. A command with other flags
+than these, or with a remote path, is handed over to the real rsync. --no-NAME turns most flags off again.
 
   ringsync rsync -aH --delete ~/photos/ /mnt/backup/photos/`
 

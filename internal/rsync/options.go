@@ -31,7 +31,7 @@ func (c *command) describe(t *transfer, rules *filter.Rules) (spec job.Spec, env
 	if c.deleting || c.force {
 		env.Spare, err = rules.ForDest(t.dest, c.deleteExcluded)
 	}
-	err = cmp.Or(err, c.applyChoosing(t, &spec, &env), c.applyWriting(t, &spec, &env), c.applyReaching(t, &spec, &env))
+	err = cmp.Or(err, c.applyChoosing(t, &spec, &env), c.applyWriting(t, &spec, &env))
 	return spec, env, err
 }
 

@@ -14,7 +14,10 @@ import (
 	"ringsync/internal/text"
 )
 
-var errUnsupported = errors.New("ringsync does not support this; use rsync itself")
+var (
+	errUnsupported = errors.New("ringsync does not support this; use rsync itself")
+	errUnknown     = errors.New("unknown option")
+)
 
 // rsyncOnly is the options of rsync that are refused as unsupported, not as unknown.
 const rsyncOnly = `4 6 8 B C K M N T U e k m y 8-bit-output address append append-verify atimes block-size blocking-io cc checksum-choice
@@ -63,7 +66,15 @@ func parse(args []string) (*command, error) {
 		return c, nil
 	}
 	c.settleDefaults()
-	return c, cmp.Or(c.check(), c.checkChoosing(), c.checkWriting(), c.checkReaching())
+	for f := range p.given {
+		c.given = append(c.given, f.names[strings.LastIndexByte(f.names, ' ')+1:])
+	}
+	slices.Sort(c.given)
+	var err error
+	if c.far, err = c.readFar(); err != nil {
+		return nil, err
+	}
+	return c, cmp.Or(c.check(), c.checkChoosing(), c.checkWriting())
 }
 
 func unknown(spelled string) error {
@@ -71,7 +82,7 @@ func unknown(spelled string) error {
 	if slices.Contains(strings.Fields(rsyncOnly), name) {
 		return badFlag(spelled, errUnsupported)
 	}
-	return badFlag(spelled, errors.New("unknown option"))
+	return badFlag(spelled, errUnknown)
 }
 
 func badFlag(spelled string, err error) error {
@@ -133,11 +144,6 @@ func (c *command) settleDefaults() {
 func (c *command) backsUpInPlace() bool { return c.backup && c.backupDir == "" }
 
 func (c *command) check() error {
-	for _, operand := range append([]string{c.filesFrom}, c.operands...) {
-		if colon := strings.IndexByte(operand, ':'); colon >= 0 && !strings.Contains(operand[:colon], "/") {
-			return refuse(exitUnsupported, text.Quote(operand)+" is remote, and ringsync copies local paths only: use rsync itself, or write "+text.Quote("./"+operand))
-		}
-	}
 	var problem string
 	switch {
 	case len(c.operands) == 0:

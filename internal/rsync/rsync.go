@@ -38,6 +38,7 @@ func meaning(code int) string {
 		exitUnsupported: "requested action not supported", exitFileIO: "error in file IO", exitSignal: "received SIGINT, SIGTERM, or SIGHUP",
 		exitPartial: "some files/attrs were not transferred (see previous errors)", exitVanished: "some files vanished before they could be transferred",
 		exitMaxDelete: "the --max-delete limit stopped deletions", exitNoThreads: "error in IPC code",
+		exitTimeout: "timeout in data send/receive", exitLostLink: "error in rsync protocol data stream", exitNoLogin: "unexplained error",
 	}[code]
 }
 
@@ -121,6 +122,10 @@ func run(ctx context.Context, args []string, env Env, out *output) (int, error) 
 		out.line(env.Version + "\nThis is not rsync. It takes part of rsync's command line, for local transfers only.")
 		return 0, nil
 	}
+	if c.far != nil {
+		out.command = c
+		return c.runFar(ctx, env, out)
+	}
 	rules, err := c.readRules(env.Inputs)
 	if err != nil {
 		return 0, err
@@ -147,7 +152,7 @@ func run(ctx context.Context, args []string, env Env, out *output) (int, error) 
 		}
 		stop := out.showProgress(ctx, spec.Paths.Pair.SrcDir, runEnv.Select)
 		spec.Copying.Jobs, runEnv.Sink = jobs, out.sink()
-		result, err = job.Run(ctx, spec, runEnv)
+		result, err = c.reaching.inTime(job.Run, true)(ctx, spec, runEnv)
 		if stop(); err != nil {
 			return 0, err
 		}

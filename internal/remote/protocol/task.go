@@ -103,7 +103,7 @@ func spelledEach(name string, field *[]string) setting {
 
 func (t *Task) settings() []setting {
 	sel, spec, paths, policy := &t.Selection, &t.Spec, &t.Spec.Paths, &t.Spec.Policy
-	return []setting{
+	return append([]setting{
 		is("compare", &t.Verify, true), is("pull", &t.Pull, true), spelled("source", &t.Source), spelled("dest", &t.Dest), spelled("host", &t.Host),
 		is("progress", &t.Progress, true), is("actions", &t.Actions, true), is("questions", &t.Questions, true),
 		is("delete-if-directory", &policy.Delete.IfDirectory, true), is("keep-other-types", &policy.Existing.KeepOtherTypes, true),
@@ -150,7 +150,7 @@ func (t *Task) settings() []setting {
 		{"postponed", len(spec.Postponed) > 0, func(c *wire.Codec) { codeSet(c, &spec.Postponed) }},
 		{"keep", len(spec.Keep) > 0, func(c *wire.Codec) { wire.List(c, &spec.Keep, func(path *string) { codePath(c, path) }) }},
 		t.snapshotSetting(),
-	}
+	}, t.looserSettings()...)
 }
 
 // sizeLimit is one end of the range of sizes.
