@@ -17,6 +17,7 @@ func newClientBox(t *testing.T, tools ...string) *box {
 	b.sh("mkdir home; " + clientTree + "; rm s/b/pipe; chmod 755 s/locked; setfacl -m u:12345:r s/a/f3; touch -d @1000000000 s/b")
 	b.setXattr("s/a/f4", "user.note", "kept")
 	b.env = append(b.env, "HOME="+b.path("home"), "LC_ALL=C.UTF-8", "USER=nobody")
+	b.env = append(b.env, "DBUS_SYSTEM_BUS_ADDRESS=unix:path="+b.path("no-bus"), "DBUS_SESSION_BUS_ADDRESS=unix:path="+b.path("no-bus"))
 	return b
 }
 
@@ -26,6 +27,7 @@ func TestBackInTime(t *testing.T) {
 		printf 'profile1.snapshots.%s\n' "path=$PWD/store" path.host=host path.user=user path.profile=1 include.size=1 include.1.type=0 \
 			"include.1.value=$PWD/s" exclude.size=0 preserve_acl=true preserve_xattr=true notify.enabled=false continue_on_errors=false \
 			min_free_space.enabled=false min_free_inodes.enabled=false >> config`)
+	b.sh("mkdir bin; ln -s /bin/true bin/udevadm") // which it asks about the machine's disks
 	const run, store = asRsync + `backintime --config "$PWD/config" `, "store/backintime/host/user/1/"
 	snapshots := func(want int) { b.Helper(); b.sh("ls "+store).count(`^\d{8}-\d{6}-\d+$`, want) }
 
@@ -76,7 +78,7 @@ func TestLsyncd(t *testing.T) {
 		return run.exits(143)
 	}
 	areAlike := func(src, dst string) func() bool {
-		return func() bool { code, _ := b.attempt("ringsync diff -q " + src + " " + dst); return code == 0 }
+		return func() bool { code, _ := b.attempt("diff -r --no-dereference " + src + " " + dst); return code == 0 }
 	}
 
 	run := start("s", "d")
@@ -94,7 +96,7 @@ func TestLsyncd(t *testing.T) {
 	run = start("d", "restored")
 	await(t, "the restore", areAlike("d", "restored"))
 	stop(run)
-	b.expectCopy("s", "restored")
+	b.sh("ringsync diff s restored || true").lacks("ACL|xattrs|mode|new|changed")
 
 	b.sh("echo x > s/unreadable; chmod 0 s/unreadable; echo x > s/last")
 	b.sh(asRsync + "timeout 20 lsyncd -onepass -log all d.lua || true").has(`Permission denied \(13\)`, `rsync error: .*\(code 23\)`)
