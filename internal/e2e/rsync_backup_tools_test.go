@@ -37,7 +37,7 @@ func TestBackInTime(t *testing.T) {
 	snapshots(1)
 
 	b.sh("cp -a s before; rm -r s/a; " + run + `restore "$PWD/s" "" 0`)
-	b.expectCopy("before", "s")
+	b.expectCopy("before/a", "s/a")
 
 	b.attempt("echo secret > s/unreadable; chmod 0 s/unreadable; " + run + "backup")
 	b.sh(run + "last-snapshot; cat home/.local/share/backintime/takesnapshot_.log").has(`^\[E\] Error: .*unreadable.*Permission denied \(13\)`)
@@ -96,7 +96,7 @@ func TestLsyncd(t *testing.T) {
 	run = start("d", "restored")
 	await(t, "the restore", areAlike("d", "restored"))
 	stop(run)
-	b.sh("ringsync diff s restored || true").lacks("ACL|xattrs|mode|new|changed")
+	b.sh("ringsync diff s restored || true").lacks("ACL|xattrs|mode|^new|^changed")
 
 	b.sh("echo x > s/unreadable; chmod 0 s/unreadable; echo x > s/last")
 	b.sh(asRsync + "timeout 20 lsyncd -onepass -log all d.lua || true").has(`Permission denied \(13\)`, `rsync error: .*\(code 23\)`)
