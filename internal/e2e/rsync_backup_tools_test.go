@@ -21,6 +21,11 @@ func newClientBox(t *testing.T, tools ...string) *box {
 	return b
 }
 
+func (b *box) expectCopyButForDirTimes(src, dst string) {
+	b.Helper()
+	b.sh("ringsync diff -c " + src + " " + dst + " | grep -v '^metadata .*/: mtime$'").has(`\Afound .* unchanged=\d\d$`)
+}
+
 func TestBackInTime(t *testing.T) {
 	b := newClientBox(t, "backintime")
 	b.sh(`mkdir -p store/backintime/host/user/1; printf '%s\n' config.version=6 profiles.version=1 > config
@@ -37,7 +42,7 @@ func TestBackInTime(t *testing.T) {
 	snapshots(1)
 
 	b.sh("cp -a s before; rm -r s/a; " + run + `restore "$PWD/s" "" 0`)
-	b.expectCopy("before/a", "s/a")
+	b.expectCopyButForDirTimes("before", "s")
 
 	b.attempt("echo secret > s/unreadable; chmod 0 s/unreadable; " + run + "backup")
 	b.sh(run + "last-snapshot; cat home/.local/share/backintime/takesnapshot_.log").has(`^\[E\] Error: .*unreadable.*Permission denied \(13\)`)
@@ -96,8 +101,11 @@ func TestLsyncd(t *testing.T) {
 	run = start("d", "restored")
 	await(t, "the restore", areAlike("d", "restored"))
 	stop(run)
-	b.sh("ringsync diff s restored || true").lacks("ACL|xattrs|mode|^new|^changed")
+	b.expectCopyButForDirTimes("s", "restored")
 
-	b.sh("echo x > s/unreadable; chmod 0 s/unreadable; echo x > s/last")
-	b.sh(asRsync + "timeout 20 lsyncd -onepass -log all d.lua || true").has(`Permission denied \(13\)`, `rsync error: .*\(code 23\)`)
+	b.sh("echo x > s/unreadable; chmod 0 s/unreadable; : > log")
+	run = b.start("lsyncd -log all d.lua > log 2>&1")
+	await(t, "rsync to end", func() bool { code, _ := b.attempt("grep -q 'rsync error' log"); return code == 0 })
+	stop(run)
+	b.sh("cat log").has(`unreadable.*Permission denied \(13\)`, `rsync error: .*\(code 23\)`)
 }
