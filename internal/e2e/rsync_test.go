@@ -27,7 +27,9 @@ func TestRsyncModeRefusesByName(t *testing.T) {
 		{3, "s/ d/extra", "must be a directory"}, {3, "s/f none/f", "--mkpath"}, {3, "s/ s/inside", "inside"}, {3, "s/ s", "same directory"},
 		{11, "s/ none/d", "--mkpath"}, {11, "--exclude-from=none s/ d", "none"}, {11, "s/ dangling", "symlink to nothing"},
 	} {
-		b.untouched(".", func() { b.exits(c.code, "ringsync rsync -a --delete "+c.args).has(`^rsync: .*` + c.named) })
+		b.untouched(".", func() {
+			b.exits(c.code, "ringsync rsync -a --delete "+c.args).has(`^rsync: .*`+c.named+`.* \(\d+\)$`, `^rsync error: `)
+		})
 	}
 }
 
@@ -38,7 +40,7 @@ func TestRsyncModeByEveryName(t *testing.T) {
 		./rsync -a s/ one; ringsync-rsync -azWs --partial --no-whole-file --no-inc-recursive --numeric-ids --fsync --bwlimit=1m s/ two`).lacks(`.`)
 	b.expectCopy("s", "one")
 	b.expectCopy("s", "two")
-	b.sh("./rsync --version").has(`^ringsync `, `not rsync`).lacks(`protocol`)
+	b.sh("./rsync --version").has(`^ringsync `, `not rsync`)
 	b.sh("./rsync -h; ringsync help rsync").count(`--delete-excluded`, 2)
 }
 
@@ -114,7 +116,7 @@ func TestRsyncModeDeletesFirstToMakeRoom(t *testing.T) {
 	b := newBox(t).asRoot()
 	testenv.Mount(t, b.path("d"), "-t", "tmpfs", "-o", "size=6m", "none")
 	b.sh("mkdir -p s/a d/z; head -c 4M /dev/urandom | tee s/a/new > d/z/old")
-	b.exits(11, "ringsync rsync -a --delete-after --max-delete=0 s/ d").has(`no space`)
+	b.exits(11, "ringsync rsync -a --delete-after --max-delete=0 s/ d").has(`^rsync: .*: No space left on device \(28\)$`)
 	b.sh("ringsync rsync -a --delete s/ d")
 	b.expectCopy("s", "d")
 }

@@ -45,7 +45,7 @@ type command struct {
 	bytesPerSecond        int64
 
 	verbose, quiet, itemize, stats, progress, progress2, help, version bool
-	human, dashF                                                       int
+	human, dashF, versions                                             int
 }
 
 // setting is a switch whose default depends on other flags.
@@ -196,7 +196,7 @@ func (c *command) flags() []flag {
 	}, c.choosingFlags(), c.writingFlags(), c.reachingFlags(), []flag{
 		under("Others:", noEffect("numeric-ids")), noEffect("z compress"), noEffect("W whole-file"), noEffect("s secluded-args protect-args"),
 		noEffect("inc-recursive i-r"),
-		on("V version", "say what this program is", &c.version),
+		plain("V version", "say what this program is; twice, as JSON", func() { c.version, c.versions = true, c.versions+1 }),
 		on("help", "print this", &c.help),
 	})
 }

@@ -3,7 +3,6 @@ package rsync
 import (
 	"bufio"
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -16,7 +15,6 @@ import (
 
 	"ringsync/internal/event"
 	"ringsync/internal/problem"
-	"ringsync/internal/text"
 	"ringsync/internal/wording"
 )
 
@@ -99,11 +97,7 @@ func (o *output) failure(err error) {
 	if o.failedWith == 0 || o.failedWith == exitPartial {
 		o.failedWith = codeForEntry(err)
 	}
-	err = wording.Error(err)
-	if errors.Is(err, problem.NotEmpty) {
-		err = fmt.Errorf("%w, and --force removes it alone", err)
-	}
-	o.complain("rsync: " + text.Error(err))
+	o.complain(o.errorLine(err))
 }
 
 // warning leaves out what rsync would not mention, since programs read its output.

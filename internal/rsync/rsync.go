@@ -89,10 +89,6 @@ func Interrupted(env Env) int {
 	return exitSignal
 }
 
-func lastLine(code int) string {
-	return fmt.Sprintf("rsync error: %s (code %d) [ringsync]", meaning(code), code)
-}
-
 func codeFor(err error) int {
 	var refused refusal
 	var pathErr *fs.PathError
@@ -115,10 +111,10 @@ func run(ctx context.Context, args []string, env Env, out *output) (int, error) 
 	case err != nil:
 		return 0, err
 	case c.help:
-		out.line(Help().String())
+		out.line(helpText())
 		return 0, nil
 	case c.version:
-		out.line(env.Version + "\nThis is not rsync. It takes part of rsync's command line, for local transfers only.")
+		out.line(versionText(env.Version, c.versions))
 		return 0, nil
 	}
 	rules, err := c.readRules(env.Inputs)
