@@ -10,7 +10,9 @@ import (
 
 // Sink receives what happens, one call at a time. Any field may be nil.
 type Sink struct {
-	Action  func(Action)
+	Action func(Action)
+	// Left is given each entry that is left as it is, with a verb from Current on.
+	Left    func(Action)
 	Warning func(*problem.Problem)
 	// Failure gets an *fs.PathError for one entry, or the problem that stops the run.
 	Failure func(error)
@@ -53,6 +55,12 @@ const (
 	SkipMount
 	SkipType // an entry of a type that is not copied
 	NotEmpty // an extra directory that holds what may not be deleted
+
+	Current // the copy is right already
+	SkipNewer
+	SkipExisting
+	SkipNew
+	SkipSize
 )
 
 // Changes reports a verb that changes the destination.
@@ -70,6 +78,27 @@ type Action struct {
 	FromSnapshot bool
 	// Change is filled in if the policy asks to Explain.
 	Change plan.Change
+
+	// The rest is filled in likewise, and is not sent to another machine.
+	Source  meta.Stat
+	Leader  Leader
+	Removal Removal
+}
+
+// Leader is the name that a further name of a file is linked to. Path is empty for any other entry.
+type Leader struct {
+	Path   string
+	Change plan.Change
+	// WasSame says that the earlier copies of the two names were one inode.
+	WasSame bool
+}
+
+// Removal places an entry in the tree that is being deleted.
+type Removal struct {
+	// Depth is 0 for an entry of a directory that stays.
+	Depth int
+	// InTheWay says that an entry of another type needs the name of that tree.
+	InTheWay bool
 }
 
 // Workers is how many a run used.

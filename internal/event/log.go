@@ -75,7 +75,17 @@ func (l *Log) Act(action Action, dir Place, name string) {
 	if action.Verb.Changes() && !l.changed.Load() {
 		l.changed.Store(true)
 	}
-	if l.sink.Action == nil {
+	l.report(l.sink.Action, &action, dir, name)
+}
+
+// Leave reports an entry that is left as it is; with no name, the directory itself.
+func (l *Log) Leave(action Action, dir Place, name string) { l.report(l.sink.Left, &action, dir, name) }
+
+// WantsLeft reports whether anyone listens to Leave.
+func (l *Log) WantsLeft() bool { return l.sink.Left != nil }
+
+func (l *Log) report(to func(Action), action *Action, dir Place, name string) {
+	if to == nil {
 		return
 	}
 	action.Path = dir.PathOf(name)
@@ -84,7 +94,7 @@ func (l *Log) Act(action Action, dir Place, name string) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.sink.Action(action)
+	to(*action)
 }
 
 // Found reports a selected source entry.

@@ -25,12 +25,12 @@ func (in *Inputs) Open(name string) (io.ReadCloser, error) {
 	return io.NopCloser(in.Stdin), nil
 }
 
-// ReadList is ReadList for a list that the user named.
+// ReadList is ReadCommented for a list that the user named.
 func (in *Inputs) ReadList(name string, nul bool, use func(line string) error) error {
 	list, err := in.Open(name)
 	if err != nil {
 		return err
 	}
 	defer list.Close()
-	return ReadList(list, nul, use)
+	return ReadCommented(list, nul, use)
 }

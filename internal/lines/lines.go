@@ -85,12 +85,24 @@ func (l *lengthLimit) next(data []byte, atEOF bool) (int, []byte, error) {
 // does, comments. A NUL-separated list comes from a program, and every entry counts.
 func ReadList(r io.Reader, nul bool, use func(line string) error) error {
 	return Read(r, nul, func(line string, _ int) error {
-		if !nul && (line[0] == '#' || line[0] == ';' || strings.Trim(line, " \t") == "") {
+		if !nul && (isComment(line) || strings.Trim(line, " \t") == "") {
 			return nil
 		}
 		return use(line)
 	})
 }
+
+// ReadCommented is ReadList for a list that has comments even between NUL bytes.
+func ReadCommented(r io.Reader, nul bool, use func(line string) error) error {
+	return ReadList(r, nul, func(line string) error {
+		if isComment(line) {
+			return nil
+		}
+		return use(line)
+	})
+}
+
+func isComment(line string) bool { return line[0] == '#' || line[0] == ';' }
 
 // decode leaves bytes that are not UTF-8 alone: they may be in a file's name.
 func decode(r io.Reader) io.Reader {

@@ -116,6 +116,7 @@ func (w *worker) openSubdirectory(listing *source.Listing, parent *directory, ol
 	r, name, src := w.run, listing.Name, &listing.Inode.Stat
 	switch decision := plan.AdmitDirectory(r.policy, src, old); decision.Op {
 	case plan.Skip:
+		r.log.Leave(event.Action{Verb: event.SkipNew, Type: meta.Directory}, parent.copy, name)
 		return nil, nil
 	case plan.Refuse:
 		return nil, decision.Why
@@ -163,10 +164,19 @@ func (w *worker) planDirectory(listing *source.Listing, d *directory, old *meta.
 	}
 	d.copy.Follow(&decided)
 	r.log.LoseAgain(decided.Unkept, d.copy, "")
-	if facts.New {
-		r.log.Act(event.Action{Verb: event.Mkdir, Change: w.explainNewDirectory(listing, d, old)}, d.copy, "")
-	} else if decided.Shortfall != 0 {
-		r.log.Act(event.Action{Verb: event.Repair, Change: plan.Change{Basis: plan.InDest, Aspects: decided.Shortfall}}, d.copy, "")
+	action := event.Action{Verb: event.Current, Change: plan.Change{Basis: plan.InDest, Aspects: decided.Shortfall}}
+	if r.policy.Explain {
+		action.Source = listing.Inode.Stat
+	}
+	switch {
+	case facts.New:
+		action.Verb, action.Change = event.Mkdir, w.explainNewDirectory(listing, d, old)
+		r.log.Act(action, d.copy, "")
+	case decided.Shortfall != 0:
+		action.Verb = event.Repair
+		r.log.Act(action, d.copy, "")
+	default:
+		r.log.Leave(action, d.copy, "")
 	}
 }
 

@@ -27,7 +27,11 @@ func (w *worker) admit(t *task) {
 		t.cursor++
 		switch {
 		case decision.Op == plan.Create:
+		case decision.Op == plan.Skip && n.old == nil:
+			w.passBy(t, n, event.Action{Verb: event.SkipNew})
+			w.endName(t, n)
 		case decision.Op == plan.Skip:
+			w.passBy(t, n, event.Action{Verb: event.SkipExisting})
 			w.endName(t, n)
 		case decision.Why == problem.SourceDamaged:
 			w.failAll(t, decision.Why)
@@ -53,6 +57,9 @@ func (w *worker) keepUnchecked(t *task, n *name, op plan.Op) {
 	} else if r.policy.NeedSums || r.policy.Compare.ReadBack {
 		r.log.WarnOnce(problem.At(problem.NewerNotVerified, e.Dir.Spell(e.Name)))
 	}
+	if op == plan.KeepNewer {
+		w.passBy(t, n, event.Action{Verb: event.SkipNewer})
+	}
 	if t.inode().Stat.IsFile() {
 		r.log.Count(func(s *event.Summary) { s.Unchanged++ })
 		w.writer.List(e.Dir, e.Name, t.inode())
@@ -68,9 +75,10 @@ func (w *worker) explain(t *task) {
 		if n.old == nil || src.IsFile() && !n.old.copy.Inode.Stat.IsFile() {
 			last = w.run.tree.Snapshots()
 		}
-		n.change = plan.Change{}
+		n.change, n.earlier = plan.Change{}, meta.ID{}
 		for snapshot := 0; snapshot <= last; {
-			change, need := plan.Explain(w.run.policy, w.factsAt(t, n, w.offerIn(t, n, snapshot)))
+			o := w.offerIn(t, n, snapshot)
+			change, need := plan.Explain(w.run.policy, w.factsAt(t, n, o))
 			if need.Any() {
 				if !w.learn(t, w.entry(n, snapshot), need, nil, (*worker).explain) {
 					return
@@ -78,7 +86,9 @@ func (w *worker) explain(t *task) {
 				continue
 			}
 			if snapshot == 0 || change.IsCloserThan(n.change) {
-				n.change = change
+				if n.change = change; change.Basis != plan.NoCopy {
+					n.earlier = o.copy.Inode.Stat.ID
+				}
 			}
 			snapshot++
 		}
@@ -90,12 +100,13 @@ func (w *worker) explain(t *task) {
 // reuse finishes the task with an existing copy, if one will do.
 func (w *worker) reuse(t *task) {
 	r, src := w.run, &t.inode().Stat
+	candidates := r.policy.Links.Candidates(len(t.names))
 	for t.mismatches == 0 {
-		snapshot, ok := r.policy.Links.Origin(src, t.names[0].old != nil, r.tree.Snapshots(), t.cursor/len(t.names))
+		snapshot, ok := r.policy.Links.Origin(src, t.names[0].old != nil, r.tree.Snapshots(), t.cursor/candidates)
 		if !ok {
 			break
 		}
-		n := &t.names[t.cursor%len(t.names)]
+		n := &t.names[t.cursor%candidates]
 		o := w.offerIn(t, n, snapshot)
 		if o == nil || o.rejected {
 			t.cursor++
@@ -109,6 +120,9 @@ func (w *worker) reuse(t *task) {
 			}
 		case decision.Op == plan.Wait:
 			w.wait(t, o.copy.Inode.Stat.ID)
+			return
+		case plan.WouldSplit(r.policy, &w.facts, decision.Op):
+			w.waitForOtherNames(t, o.copy.Inode.Stat.ID)
 			return
 		case decision.Op == plan.Create:
 			o.rejected, o.differs, o.mustBeMarked = true, decision.LooksCurrent, o.mustBeMarked || decision.LooksCurrent
@@ -145,8 +159,9 @@ func (w *worker) useCopy(t *task, n *name, o *offer, snapshot int, decision *pla
 		if decision.Op == plan.RepairApart { // the other names are linked to it anew
 			keptID = meta.ID{}
 		}
-		fallthrough
+		w.countKept(t, n)
 	case plan.Keep:
+		w.passBy(t, n, event.Action{Verb: event.Current})
 		w.countKept(t, n)
 	case plan.Link:
 		if !w.linkFromSnapshot(t, n, e, st, decision.Why) {
@@ -176,10 +191,11 @@ func (w *worker) repair(t *task, n *name, e dest.Entry, decision *plan.Decision)
 
 func (w *worker) linkFromSnapshot(t *task, n *name, from dest.Entry, st *meta.Stat, damage problem.Code) bool {
 	if n.old != nil && n.old.copy.Inode.Stat.ID == st.ID {
+		w.passBy(t, n, event.Action{Verb: event.Current})
 		w.countKept(t, n)
 		return true
 	}
-	err := w.link(t, n, from, damage == problem.None)
+	err := w.link(t, n, nil, from, damage == problem.None)
 	if _, isRule := errors.AsType[problem.Code](err); err != nil && !isRule {
 		w.run.log.WarnOnce(&problem.Problem{Code: problem.LinkRefused, Path: w.run.tree.SpellLinked(from), Err: err})
 	}

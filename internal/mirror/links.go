@@ -56,16 +56,58 @@ func (g *linkGroups) takeIncomplete() []place {
 
 // startGroup makes one task of an inode's names. partial says that it has others that this run cannot see.
 func (w *worker) startGroup(names []place, partial bool) {
-	paths := make(map[place]string, len(names))
-	for _, at := range names {
-		paths[at] = at.path()
-	}
-	slices.SortFunc(names, func(a, b place) int { return plan.ComparePaths(paths[a], paths[b]) })
+	sortPlaces(names)
 	t := w.newTask(names...)
 	if t.unordered = true; partial {
 		t.start = (*worker).passOver
 	}
 	w.restart(t)
+}
+
+func sortPlaces(names []place) {
+	paths := make(map[place]string, len(names))
+	for _, at := range names {
+		paths[at] = at.path()
+	}
+	slices.SortFunc(names, func(a, b place) int { return plan.ComparePaths(paths[a], paths[b]) })
+}
+
+// chooseLeader moves the name that is to be copied to the front.
+func (w *worker) chooseLeader(t *task) {
+	links := &w.run.policy.Links
+	firstExisting := -1
+	for i := 0; links.ExistingLeads && firstExisting < 0 && i < len(t.names); i++ {
+		if w.hasEarlierCopy(t, &t.names[i]) {
+			firstExisting = i
+		}
+	}
+	leader := links.Leader(len(t.names), firstExisting)
+	first := t.names[leader]
+	copy(t.names[1:], t.names[:leader])
+	t.names[0], t.unordered = first, false
+}
+
+func (w *worker) hasEarlierCopy(t *task, n *name) bool {
+	for snapshot := 0; snapshot <= w.run.tree.Snapshots(); snapshot++ {
+		if o := w.offerIn(t, n, snapshot); o != nil && o.copy.Inode.Stat.Type() == t.inode().Stat.Type() {
+			return true
+		}
+	}
+	return false
+}
+
+// leaderOf describes a leader, which may be nil, for the report on another name.
+func (w *worker) leaderOf(n, leader *name) event.Leader {
+	if leader == nil || !w.run.policy.Explain {
+		return event.Leader{}
+	}
+	return event.Leader{Path: leader.at.path(), Change: leader.change, WasSame: n.earlier == leader.earlier && n.earlier != meta.ID{}}
+}
+
+// keepLinked is for a name that has the leader's inode already.
+func (w *worker) keepLinked(t *task, n, leader *name) {
+	w.passBy(t, n, event.Action{Verb: event.Current, Leader: w.leaderOf(n, leader)})
+	w.countKept(t, n)
 }
 
 // linkOthers links the task's other names to the leader's entry, and ends the
@@ -80,9 +122,9 @@ func (w *worker) linkOthers(t *task, leader *name, kept meta.ID, damage error) {
 		switch {
 		case n == leader || w.run.log.Stopped():
 		case n.old != nil && n.old.copy.Inode.Stat.ID == kept:
-			w.countKept(t, n)
+			w.keepLinked(t, n, leader)
 		default:
-			err = w.link(t, n, from, damage == nil)
+			err = w.link(t, n, leader, from, damage == nil)
 		}
 
 		switch {
@@ -115,7 +157,7 @@ func (w *worker) relink(t *task, n *name, from dest.Entry) {
 	case n.old.copy.Inode.Stat.ID == lead.ID:
 		w.countKept(t, n)
 	case w.run.policy.MayReplaceAny():
-		err = w.link(t, n, from, true)
+		err = w.link(t, n, nil, from, true)
 	default: // it may have to stay, so it is judged by itself
 		w.handOver(t, w.detach(n))
 	}
@@ -136,7 +178,7 @@ func (w *worker) detach(n *name) name {
 }
 
 // link publishes the inode at from under one of the task's names. right says that it has the source's content.
-func (w *worker) link(t *task, n *name, from dest.Entry, right bool) error {
+func (w *worker) link(t *task, n, leader *name, from dest.Entry, right bool) error {
 	if err := w.mayReplace(t, n); err != nil {
 		return err
 	}
@@ -144,7 +186,7 @@ func (w *worker) link(t *task, n *name, from dest.Entry, right bool) error {
 		return err
 	}
 	w.run.log.Count(func(s *event.Summary) { s.Linked++ })
-	w.act(t, n, event.Action{Verb: event.Link, LinkedTo: w.run.tree.SpellLinked(from), FromSnapshot: from.Snapshot > 0})
+	w.act(t, n, event.Action{Verb: event.Link, LinkedTo: w.run.tree.SpellLinked(from), FromSnapshot: from.Snapshot > 0, Leader: w.leaderOf(n, leader)})
 	w.noteNew(t, n, right)
 	return nil
 }

@@ -84,7 +84,6 @@ func (w *worker) partUnrelated(t *task) {
 
 // look finds what the destination has at each name.
 func (w *worker) look(t *task) {
-	firstExisting := -1
 	var byInode offers
 	for i := range t.names {
 		n := &t.names[i]
@@ -98,16 +97,10 @@ func (w *worker) look(t *task) {
 			w.failName(t, n, "replace", err)
 		} else if n.old != nil {
 			n.old.mustBeMarked = n.old.mustBeMarked || wasStale && t.mismatches > 0 // reuse will not judge it again
-			if firstExisting < 0 {
-				firstExisting = i
-			}
 		}
 	}
 	if t.unordered {
-		leader := w.run.policy.Links.Leader(len(t.names), firstExisting)
-		first := t.names[leader]
-		copy(t.names[1:], t.names[:leader])
-		t.names[0], t.unordered = first, false
+		w.chooseLeader(t)
 	}
 	if w.dropEnded(t) {
 		t.start(w, t)

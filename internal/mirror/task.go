@@ -31,6 +31,7 @@ type name struct {
 	old         *offer  // in the destination; nil for nothing
 	inSnapshots []*offer
 	change      plan.Change // only to be reported
+	earlier     meta.ID     // the copy that change describes
 	ended       bool
 }
 
@@ -236,7 +237,21 @@ func (w *worker) noteBusy(at place) {
 
 // act reports a change to one of the task's names.
 func (w *worker) act(t *task, n *name, action event.Action) {
+	w.run.log.Act(w.described(t, n, action), n.at.dir.copy, w.destName(n.at))
+}
+
+// passBy reports one of the task's names that is left as it is.
+func (w *worker) passBy(t *task, n *name, action event.Action) {
+	if w.run.log.WantsLeft() {
+		w.run.log.Leave(w.described(t, n, action), n.at.dir.copy, w.destName(n.at))
+	}
+}
+
+func (w *worker) described(t *task, n *name, action event.Action) event.Action {
 	src := t.inode()
 	action.Type, action.Size, action.LinkTarget, action.Change = src.Stat.Type(), src.Stat.Size, src.LinkTarget, n.change
-	w.run.log.Act(action, n.at.dir.copy, w.destName(n.at))
+	if w.run.policy.Explain {
+		action.Source = src.Stat
+	}
+	return action
 }

@@ -82,6 +82,8 @@ func (w *worker) Visit(entry source.Entry, st *meta.Stat) {
 	case !r.policy.Skip.Selects(st):
 		if !st.IsFile() {
 			r.log.Act(event.Action{Verb: event.SkipType, Type: st.Type()}, d.copy, w.destName(at))
+		} else {
+			r.log.Leave(event.Action{Verb: event.SkipSize, Type: meta.File, Size: st.Size}, d.copy, w.destName(at))
 		}
 		w.leave(at, st)
 	case w.clashes(d, entry.Name):

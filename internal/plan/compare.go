@@ -15,6 +15,8 @@ type Change struct {
 	OldSize int64
 	// OldIsNewer says that the content differs, and that the copy has the later time.
 	OldIsNewer bool
+	// OldSetID is the permission bits of a copy that has a set-id bit, which a new owner clears.
+	OldSetID uint32
 }
 
 // Basis is where the earlier copy of an entry is.
@@ -48,6 +50,9 @@ func Explain(p *Policy, f *Facts) (Change, Need) {
 	change.OldIsNewer = change.Content && old.IsFile() && !f.Copy.Torn && p.Compare.IsNewer(old, src)
 	if f.Copy.InSnapshot {
 		change.Basis = InSnapshot
+	}
+	if old.Mode&meta.SetID != 0 {
+		change.OldSetID = old.Mode & meta.Permissions
 	}
 	change.Size = src.IsFile() && src.Size != old.Size
 	_, change.Aspects, need = compareMetadata(p, f)

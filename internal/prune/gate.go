@@ -50,9 +50,10 @@ func New(tree *dest.Tree, policy *plan.Policy, protection Protection, log *event
 
 // Dir is a directory of the destination, with the protections that hold in it.
 type Dir struct {
-	Dest   *dest.Dir
-	parent *Dir
-	zone   plan.Zone
+	Dest    *dest.Dir
+	parent  *Dir
+	zone    plan.Zone
+	removal event.Removal // of its entries
 
 	readRules sync.Once
 	rules     walk.Filter

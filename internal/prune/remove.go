@@ -20,10 +20,18 @@ func (p *Pruner) RemoveDirectory(w *dest.Writer, parent *Dir, name string) error
 	defer w.Release(opened)
 	if p.policy.Delete.When == plan.NotAtAll { // it was found empty
 		opened.EndUse()
-	} else if !p.empty(w, p.Enter(parent, opened), true) {
+	} else if !p.empty(w, p.enterToRemove(parent, opened, true), true) {
 		return problem.HoldsProtected
 	}
 	return w.RemoveDir(opened)
+}
+
+func (p *Pruner) enterToRemove(parent *Dir, opened *dest.Dir, inTheWay bool) *Dir {
+	d := p.Enter(parent, opened)
+	if p.policy.Explain {
+		d.removal = event.Removal{Depth: parent.removal.Depth + 1, InTheWay: inTheWay || parent.removal.InTheWay}
+	}
+	return d
 }
 
 // removeAll deletes entries of d with all below them, and reports whether every
@@ -82,7 +90,7 @@ func (p *Pruner) removeEntry(w *dest.Writer, d *Dir, name string, st *meta.Stat,
 	if p.moved.takeName(st.ID) {
 		return p.finishMove(w, d.Dest, name, func() error { return w.RemoveMoved(d.Dest, name, st) })
 	}
-	return p.delete(w, d.Dest, name, st, func() error { return w.Remove(d.Dest, name, st) }) && !w.StaysAsBackup(name)
+	return p.delete(w, d.Dest, name, st, d.removal, func() error { return w.Remove(d.Dest, name, st) }) && !w.StaysAsBackup(name)
 }
 
 func (p *Pruner) removeTree(w *dest.Writer, parent *Dir, name string, early bool) (gone bool) {
@@ -92,14 +100,14 @@ func (p *Pruner) removeTree(w *dest.Writer, parent *Dir, name string, early bool
 		return false
 	}
 	defer w.Release(opened)
-	if p.empty(w, p.Enter(parent, opened), early) {
+	if p.empty(w, p.enterToRemove(parent, opened, false), early) {
 		if p.moved.isEmptied(opened) {
 			return p.finishMove(w, opened, "", func() error { return w.RemoveDir(opened) })
 		}
-		return p.delete(w, opened, "", &opened.Found().Stat, func() error { return w.RemoveDir(opened) })
+		return p.delete(w, opened, "", &opened.Found().Stat, parent.removal, func() error { return w.RemoveDir(opened) })
 	}
 	if p.policy.Explain && !p.log.Stopped() {
-		p.log.Act(event.Action{Verb: event.NotEmpty}, opened, "")
+		p.log.Act(event.Action{Verb: event.NotEmpty, Removal: parent.removal}, opened, "")
 	}
 	return false
 }
@@ -121,7 +129,7 @@ func (p *Pruner) empty(w *dest.Writer, d *Dir, early bool) bool {
 
 // delete makes one deletion within the limit. Even where that was checked
 // before the run, a source that is being emptied could outrun it.
-func (p *Pruner) delete(w *dest.Writer, d *dest.Dir, name string, st *meta.Stat, remove func() error) bool {
+func (p *Pruner) delete(w *dest.Writer, d *dest.Dir, name string, st *meta.Stat, removal event.Removal, remove func() error) bool {
 	limits, allowed := &p.policy.Delete, false
 	p.log.Count(func(s *event.Summary) {
 		if allowed = !limits.Limited || s.Deleted < limits.Max; allowed {
@@ -141,6 +149,6 @@ func (p *Pruner) delete(w *dest.Writer, d *dest.Dir, name string, st *meta.Stat,
 		w.Fail("delete", d, name, err)
 		return false
 	}
-	p.log.Act(event.Action{Verb: event.Delete, Type: st.Type(), Change: plan.Replacing(st)}, d, name)
+	p.log.Act(event.Action{Verb: event.Delete, Type: st.Type(), Change: plan.Replacing(st), Removal: removal}, d, name)
 	return true
 }

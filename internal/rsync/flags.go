@@ -37,6 +37,7 @@ type command struct {
 	suffix                                        *string
 	linkDests                                     []string
 
+	saying   saying
 	choosing choosing
 	writing  writing
 	reaching reaching
@@ -44,8 +45,8 @@ type command struct {
 	dryRun, mkpath, fsync bool
 	bytesPerSecond        int64
 
-	verbose, quiet, itemize, stats, progress, progress2, help, version bool
-	human, dashF, versions                                             int
+	quiet, stats, progress, listOnly, help, infoHelp, version bool
+	human, dashF, versions                                    int
 }
 
 // setting is a switch whose default depends on other flags.
@@ -176,24 +177,9 @@ func (c *command) flags() []flag {
 		toggle("mkpath", "create the missing parents of DEST", &c.mkpath),
 		on("fsync", "succeed only once everything is on the disk", &c.fsync),
 		c.bwlimitFlag(),
-		toggle("v verbose", "print the names of what changes", &c.verbose),
-		single(toggle("i itemize-changes", "print how each entry changes", &c.itemize)),
-		on("q quiet", "print errors only", &c.quiet),
-		on("stats", "print totals", &c.stats),
-		negatable("h human-readable", "print sizes with units", func(on bool) {
-			if c.human++; !on {
-				c.human = 0
-			}
-		}),
 		toggle("progress", "print each file as it is finished", &c.progress),
 		on("P", "like --partial --progress", &c.progress),
-		{names: "info", value: "progress2", usage: "show the progress of the whole transfer", set: func(v string) error {
-			if c.progress2 = strings.EqualFold(v, "progress2"); !c.progress2 {
-				return errUnsupported
-			}
-			return nil
-		}},
-	}, c.choosingFlags(), c.writingFlags(), c.reachingFlags(), []flag{
+	}, c.choosingFlags(), c.writingFlags(), c.reachingFlags(), c.sayingFlags(), []flag{
 		under("Others:", noEffect("numeric-ids")), noEffect("z compress"), noEffect("W whole-file"), noEffect("s secluded-args protect-args"),
 		noEffect("inc-recursive i-r"),
 		plain("V version", "say what this program is; twice, as JSON", func() { c.version, c.versions = true, c.versions+1 }),

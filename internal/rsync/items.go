@@ -1,121 +1,99 @@
 package rsync
 
 import (
-	"strings"
+	"strconv"
 
 	"ringsync/internal/event"
 	"ringsync/internal/meta"
-	"ringsync/internal/plan"
 )
 
-// action prints one change as rsync would.
+// action holds the lines for one event, as rsync would word them.
 func (o *output) action(a event.Action) {
 	switch a.Verb {
-	case event.Backup, event.SkipMount:
+	case event.Backup:
+		o.remark(a, "backup", "backed up ", " to "+o.escape(o.backupName(a.Path)))
+	case event.SkipMount:
+		o.remark(a, "mount", "[sender] skipping mount-point dir ", "")
 	case event.SkipType:
-		o.info(`skipping non-regular file "` + o.escape(o.sourceName(a.Path)) + `"`)
+		o.remark(a, "nonreg", `skipping non-regular file "`, `"`)
+	case event.SkipNewer:
+		o.remark(a, "skip", "", " is newer")
+	case event.SkipExisting:
+		o.remark(a, "skip", "", " exists")
+	case event.SkipNew:
+		o.remark(a, "skip", `not creating new `+map[bool]string{true: "directory", false: "file"}[a.Type == meta.Directory]+` "`, `"`)
+	case event.SkipSize:
+		o.remark(a, "skip", "", map[bool]string{true: " is over max-size", false: " is under min-size"}[a.Size > o.sizes.Max])
 	case event.NotEmpty:
-		o.info("cannot delete non-empty directory: " + o.escape(a.Path))
+		line := "cannot delete non-empty directory: " + o.escape(a.Path)
+		o.hold(record{key: o.keyOf(a), printed: line, logged: line})
 	case event.Delete:
-		o.totals.deleted.add(a.Type)
-		if o.itemize {
-			o.info("*deleting   " + o.name(a))
-		} else if o.namesItems() {
-			o.info("deleting " + o.name(a))
-		}
+		o.deleted(a)
 	default:
 		o.item(a)
 	}
 }
 
-func (o *output) item(a event.Action) {
-	update := updateLetter(a)
-	if o.totals.count(a, update == '>'); !o.namesItems() || a.FromSnapshot {
+// remark says something about an entry, if --info asks for that subject.
+func (o *output) remark(a event.Action, subject, before, after string) {
+	if o.level(subject) > 0 {
+		line := before + o.escape(o.sourceName(a.Path)) + after
+		o.hold(record{key: o.keyOf(a), printed: line, logged: line})
+	}
+}
+
+func (o *output) backupName(path string) string {
+	if o.backupDir != "" {
+		path = o.backupDir + "/" + path
+	}
+	return path + *o.suffix
+}
+
+func (o *output) deleted(a event.Action) {
+	o.totals.deleted.add(a.Type)
+	if o.printed == nil && o.logged == nil && o.level("del") == 0 {
 		return
 	}
-	attributes := o.attributes(a, update)
-	unremarkable := strings.TrimSpace(attributes) == "" && (update == '.' || a.Change.Basis == plan.InSnapshot && update != '>')
-	switch {
-	case unremarkable:
-	case o.itemize:
-		o.info(string([]byte{update, "fdLDS"[kindOf(a.Type)]}) + attributes + " " + o.name(a))
-	case update == '>' || update == 'h' || a.Change.Basis == plan.NoCopy || a.Change.Content || a.Type == meta.Directory:
-		o.info(o.name(a))
-	}
-	if update == '>' && o.progress && !o.progress2 && !o.dryRun {
-		r := o.meter.Read()
-		r.Files, r.TotalFiles = r.Files+1, max(r.TotalFiles, r.Files+1) // the meter has yet to count this one
-		o.write("\r" + o.progressLine(r, a.Size, 100, 0) + "\n")
-	}
-}
-
-// updateLetter tells what happened in rsync's eyes, for which an entry that
-// was made anew only to spare its inode's other names had its metadata changed.
-func updateLetter(a event.Action) byte {
-	sameContent := a.Change.Basis != plan.NoCopy && !a.Change.Content
-	switch {
-	case a.Verb == event.Link:
-		return 'h'
-	case sameContent && a.Change.Basis == plan.InDest:
-		return '.'
-	case a.Verb == event.Copy && !sameContent:
-		return '>'
-	}
-	return 'c'
-}
-
-// attributes is the "cstpoguax" of an itemized line.
-func (o *output) attributes(a event.Action, update byte) string {
-	change := a.Change
-	if change.Basis == plan.NoCopy {
-		return "+++++++++"
-	}
-	letters := []byte(".........")
-	mark := func(at int, letter byte, condition bool) {
-		if condition {
-			letters[at] = letter
+	line := func(f format, evenWithout bool) string {
+		switch {
+		case f.has('i') || f.has('o'):
+			return o.render(f, &entry{Action: a, itemized: "*deleting  "})
+		case f != nil || evenWithout:
+			return "deleting " + o.name(&a)
 		}
+		return ""
 	}
-	isFile := a.Type == meta.File
-	keepsTime := o.times && (a.Type != meta.Symlink || !o.omitLinkTimes)
-	mark(0, 'c', change.Content && (!isFile || o.checksum) || update == 'c' && !isFile && a.Type != meta.Directory && change.Aspects != 0)
-	mark(1, 's', change.Size)
-	mark(2, 't', change.Aspects&meta.Mtime != 0)
-	mark(2, 'T', !keepsTime && change.Content && update != 'h')
-	mark(3, 'p', change.Aspects&meta.Mode != 0)
-	mark(4, 'o', change.Aspects&meta.Owner != 0)
-	mark(5, 'g', change.Aspects&meta.Group != 0)
-	mark(7, 'a', change.Aspects&meta.ACL != 0 && update != 'h')
-	mark(8, 'x', change.Aspects&meta.Xattrs != 0 && update != 'h')
-	if string(letters) == "........." && update != '>' {
-		return "         "
-	}
-	return string(letters)
+	o.hold(record{key: o.keyOf(a), printed: line(o.printed, o.level("del") > 0), logged: line(o.logged, false)})
 }
 
-// sourceName spells a path in the destination as its operand did.
-func (o *output) sourceName(path string) string {
-	if o.transfer.renamed != "" {
-		return o.transfer.renamed
+func (o *output) item(a event.Action) {
+	if !o.explained {
+		return
 	}
-	if o.transfer.allAbsolute && path != "." {
-		return "/" + path
+	it := o.itemize(a)
+	o.totals.count(it.Action, it.update == '>')
+	r := record{printed: o.itemLine(o.printed, &it), logged: o.itemLine(o.logged, &it)}
+	if it.update == '>' && o.level("progress") == 1 && !o.dryRun {
+		r.finished = strconv.FormatInt(a.Size, 10)
 	}
-	return path
+	if r != (record{}) {
+		r.key = o.keyOf(a)
+		o.hold(r)
+	}
 }
 
-func (o *output) name(a event.Action) string {
-	name := o.escape(a.Path)
-	if a.Verb != event.Delete {
-		name = o.escape(o.sourceName(a.Path))
-	}
+// itemLine is empty for an entry that the format does not call for.
+func (o *output) itemLine(f format, it *entry) string {
 	switch {
-	case a.Type == meta.Directory:
-		return name + "/"
-	case a.Verb == event.Link:
-		return name + " => " + o.escape(a.LinkedTo)
-	case a.LinkTarget != "":
-		return name + " -> " + o.escape(a.LinkTarget)
+	case f == nil:
+	case f.has('i'):
+		if it.isChanged || o.namesUnchanged() {
+			return o.render(f, it)
+		}
+	case it.isNamed:
+		return o.render(f, it)
+	case o.level("name") > 1 && it.isCurrent:
+		return o.name(&it.Action) + " is uptodate"
 	}
-	return name
+	return ""
 }

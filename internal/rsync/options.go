@@ -51,15 +51,13 @@ func (c *command) policy(t *transfer) plan.Policy {
 		},
 		Links:   plan.Linking{AllowExtra: true, KeepContent: true, PreferSnapshots: true, ExistingLeads: true},
 		Delete:  c.deletion(t),
-		Explain: !c.quiet && (c.namesItems() || c.stats),
+		Explain: c.needsChanges(),
 	}
 	if c.sizes != (plan.SizeRange{Max: math.MaxInt64}) {
 		policy.Skip.Sizes = &c.sizes
 	}
 	return policy
 }
-
-func (c *command) namesItems() bool { return c.verbose || c.itemize || c.progress }
 
 func (c *command) method() plan.Method {
 	switch {

@@ -17,12 +17,12 @@ import (
 var errUnsupported = errors.New("ringsync does not support this; use rsync itself")
 
 // rsyncOnly is the options of rsync that are refused as unsupported, not as unknown.
-const rsyncOnly = `4 6 8 B C K M N T U e k m y 8-bit-output address append append-verify atimes block-size blocking-io cc checksum-choice
+const rsyncOnly = `4 6 B C K M N T U e k m y address append append-verify atimes block-size blocking-io cc checksum-choice
 checksum-seed chmod chown compare-dest compress-choice compress-level compress-threads config confine-root contimeout copy-as copy-dest
 copy-devices copy-dirlinks copy-unsafe-links crtimes cvs-exclude daemon debug delay-updates delete-missing-args early-input fake-super fuzzy
-groupmap iconv ignore-missing-args implied-dirs inplace insecure-links ipv4 ipv6 keep-dirlinks list-only log-file log-file-format log-format
-max-alloc motd munge-links old-args old-d old-dirs only-write-batch open-noatime out-format outbuf partial-dir password-file port preallocate
-protocol prune-empty-dirs read-batch remote-option remove-source-files rsh rsync-path safe-links sender server skip-compress sockopts stderr
+groupmap iconv ignore-missing-args implied-dirs inplace insecure-links ipv4 ipv6 keep-dirlinks
+max-alloc motd munge-links old-args old-d old-dirs only-write-batch open-noatime partial-dir password-file port preallocate
+protocol prune-empty-dirs read-batch remote-option remove-source-files rsh rsync-path safe-links sender server skip-compress sockopts
 stop-after stop-at super temp-dir timeout trust-sender usermap write-batch write-devices zc zl`
 
 // parser applies flags to the command that they were made for.
@@ -118,7 +118,8 @@ func (p parser) apply(token argv.Token) error {
 func (c *command) settleDefaults() {
 	listed := c.filesFrom != ""
 	c.recursive.on = c.recursive.or(c.archive && !listed)
-	c.dirs.on = c.recursive.on || c.dirs.or(listed)
+	c.listOnly = c.listOnly || len(c.operands) == 1
+	c.dirs.on = c.recursive.on || c.dirs.or(listed || c.listOnly)
 	c.relative.on = c.relative.or(listed)
 	c.backup = c.backup || c.backupDir != ""
 	if c.suffix == nil {
@@ -142,8 +143,6 @@ func (c *command) check() error {
 	switch {
 	case len(c.operands) == 0:
 		problem = "expected SRC... DEST; see --help"
-	case len(c.operands) == 1:
-		return refuse(exitUnsupported, "listing "+text.Quote(c.operands[0])+" is not supported; name a destination")
 	case slices.Contains(c.operands, ""):
 		problem = "an operand is an empty string; write . for the current directory"
 	case c.filesFrom != "" && len(c.operands) > 2:

@@ -15,34 +15,30 @@ const progressInterval = 500 * time.Millisecond
 // showProgress draws the whole transfer's line until stop is called. Many files
 // are in flight at once, so --progress has that too, between its finished files.
 func (o *output) showProgress(ctx context.Context, root string, selection walk.Options) (stop func()) {
-	if o.quiet || !o.progress && !o.progress2 {
+	if o.quiet || o.level("progress") == 0 {
 		return func() {}
 	}
 	o.meter = &event.Meter{}
 	ctx, cancel := context.WithCancel(ctx)
 	go progress.CountAhead(ctx, o.meter, root, selection)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(progressInterval):
-				o.write("\r" + o.wholeLine())
-			}
-		}
-	}()
+	stopDrawing := every(ctx, progressInterval, func() { o.stdout.write("\r" + o.wholeLine()) })
 	return func() {
 		cancel()
-		if <-done; o.progress2 {
+		if stopDrawing(); o.level("progress") > 1 {
 			r := o.meter.Read()
 			r.Counted, r.TotalFiles = true, r.Files
-			o.write("\r" + o.progressLine(r, r.Moved, 100, time.Since(o.start)) + "\n")
-		} else if o.midLine {
-			o.write("\r\n")
+			o.stdout.write("\r" + o.progressLine(r, o.totals.transferred.Load(), r.Moved, 100, time.Since(o.start)) + "\n")
 		}
+		o.stdout.endProgress()
 	}
+}
+
+// showFinished follows the name of a file.
+func (o *output) showFinished(size int64) {
+	o.finished++
+	r := o.meter.Read()
+	r.TotalFiles = max(r.TotalFiles, r.Files)
+	o.stdout.write("\r" + o.progressLine(r, o.finished, size, 100, 0) + "\n")
 }
 
 func (o *output) wholeLine() string {
@@ -52,10 +48,10 @@ func (o *output) wholeLine() string {
 	if r.Counted && share > 0 {
 		left = time.Duration(min(float64(time.Since(o.start))*(1-share)/share, float64(9999*time.Hour)))
 	}
-	return o.progressLine(r, r.Moved, min(int(100*share), 99), left)
+	return o.progressLine(r, o.totals.transferred.Load(), r.Moved, min(int(100*share), 99), left)
 }
 
-func (o *output) progressLine(r event.Reading, bytes int64, percent int, clock time.Duration) string {
+func (o *output) progressLine(r event.Reading, files, bytes int64, percent int, clock time.Duration) string {
 	rate, unit := float64(r.Moved)/1024/time.Since(o.start).Seconds(), 0
 	for ; rate > 1024 && unit < 2; unit++ {
 		rate /= 1024
@@ -66,5 +62,5 @@ func (o *output) progressLine(r event.Reading, bytes int64, percent int, clock t
 	if r.Counted {
 		check = "to"
 	}
-	return fmt.Sprintf("%s (xfr#%d, %s-chk=%d/%d)  ", line, o.totals.transferred.Load(), check, r.TotalFiles-r.Files, r.TotalFiles)
+	return fmt.Sprintf("%s (xfr#%d, %s-chk=%d/%d)  ", line, files, check, r.TotalFiles-r.Files, r.TotalFiles)
 }

@@ -1,7 +1,7 @@
 // Package rsync runs rsync's command line, for local transfers, as a job. It
 // copies nothing itself: it reads flags (flags.go) and operands (sources.go,
 // dest.go) into a job's description (options.go), and prints its events
-// in rsync's words (items.go, stats.go).
+// in rsync's words (items.go, errors.go, stats.go) and order (order.go).
 package rsync
 
 import (
@@ -65,19 +65,28 @@ type Env struct {
 func Run(ctx context.Context, args []string, env Env) int {
 	out := newOutput(env)
 	code, err := run(ctx, args, env, out)
-	out.flush()
-	switch {
+	if out.command == nil && err != nil {
+		if path := logNamedIn(args); path != "" {
+			out.log, _ = openLog(path) // the refusal says enough
+		}
+	}
+	switch unsaid := out.flush(); {
 	case ctx.Err() != nil:
 		code, err = exitSignal, nil
-	case err == nil && out.writeErr != nil && !errors.Is(out.writeErr, unix.EPIPE): // a reader may stop listening
-		code, err = exitFileIO, out.writeErr
 	case err != nil:
 		code = codeFor(err)
+	case unsaid != nil:
+		code, err = exitFileIO, unsaid
 	}
 	if err != nil {
 		out.failure(err)
 	}
 	if code != 0 {
+		out.complain(lastLine(code))
+	}
+	if err := out.log.close(); err != nil && code == 0 {
+		out.log, code = nil, exitFileIO
+		out.failure(err)
 		out.complain(lastLine(code))
 	}
 	return code
@@ -110,6 +119,9 @@ func run(ctx context.Context, args []string, env Env, out *output) (int, error) 
 	switch {
 	case err != nil:
 		return 0, err
+	case c.infoHelp:
+		out.line("Each word may be followed by a level, where 0 silences it:\n" + infoWords + " all none")
+		return 0, nil
 	case c.help:
 		out.line(helpText())
 		return 0, nil
@@ -117,11 +129,14 @@ func run(ctx context.Context, args []string, env Env, out *output) (int, error) 
 		out.line(versionText(env.Version, c.versions))
 		return 0, nil
 	}
+	out.obey(c)
 	rules, err := c.readRules(env.Inputs)
 	if err != nil {
 		return 0, err
 	}
-	out.command = c
+	if c.listOnly {
+		return list(ctx, c, env.Inputs, rules, out)
+	}
 	t, err := gather(c, env.Inputs, rules, out)
 	if err != nil {
 		return 0, err
@@ -141,7 +156,7 @@ func run(ctx context.Context, args []string, env Env, out *output) (int, error) 
 		if err != nil {
 			return 0, err
 		}
-		stop := out.showProgress(ctx, spec.Paths.Pair.SrcDir, runEnv.Select)
+		stop := out.follow(ctx, spec.Paths.Pair.SrcDir, runEnv.Select)
 		spec.Copying.Jobs, runEnv.Sink = jobs, out.sink()
 		result, err = job.Run(ctx, spec, runEnv)
 		if stop(); err != nil {

@@ -56,25 +56,25 @@ func (t *totals) count(a event.Action, transferred bool) {
 	}
 }
 
-func (o *output) number(n int64) string {
-	if o.human == 0 {
+func (o *output) number(n int64) string { return amount(n, min(o.human, 1)) }
+
+func (o *output) amount(n int64) string { return amount(n, o.human) }
+
+// amount has commas at the first level, and a unit at the second (1000) and third (1024).
+func amount(n int64, human int) string {
+	if human == 0 {
 		return strconv.FormatInt(n, 10)
 	}
-	return humanize.Comma(n)
-}
-
-// amount is number, with a unit for -h (1000) and -hh (1024).
-func (o *output) amount(n int64) string {
 	unit := 1000.0
-	if o.human > 2 {
+	if human > 2 {
 		unit = 1024
 	}
 	scaled, power := float64(n), 0
-	for ; o.human > 1 && scaled >= unit && power < 5; power++ {
+	for ; human > 1 && scaled >= unit && power < 5; power++ {
 		scaled /= unit
 	}
 	if power == 0 {
-		return o.number(n)
+		return humanize.Comma(n)
 	}
 	return fmt.Sprintf("%.2f%c", scaled, " KMGTP"[power])
 }

@@ -1,0 +1,90 @@
+package rsync
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"time"
+
+	"ringsync/walk"
+
+	"golang.org/x/sys/unix"
+)
+
+// Workers finish in any order, and the walk goes by inode, so the first line may be the last to be
+// known. Lines are therefore held to the end of the run, unless someone is watching them.
+
+const releaseInterval = time.Second
+
+func (o *output) hold(r record) {
+	if o.quiet {
+		r.printed, r.finished = "", ""
+	}
+	if o.log == nil {
+		r.logged = ""
+	}
+	if r.printed == "" && r.logged == "" && r.finished == "" {
+		return
+	}
+	o.mu.Lock()
+	err := o.held.add(r)
+	o.mu.Unlock()
+	if err != nil { // better out of order than lost
+		o.release()
+	}
+}
+
+// release says all that is held.
+func (o *output) release() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	err := o.held.drain(func(r record) {
+		if o.sayCreated(); r.printed != "" {
+			o.line(r.printed)
+		}
+		if size, err := strconv.ParseInt(r.finished, 10, 64); err == nil {
+			o.showFinished(size)
+		}
+		o.log.add(r.logged)
+	})
+	o.sayingErr = cmp.Or(o.sayingErr, err)
+}
+
+func (o *output) isWatched() bool {
+	_, err := unix.IoctlGetTermios(unix.Stdout, unix.TCGETS)
+	return err == nil || o.saying.prompt || o.level("progress") == 1
+}
+
+// follow lasts as long as the job, until stop is called. It shows progress, and gives a watcher the lines of each second.
+func (o *output) follow(ctx context.Context, root string, selection walk.Options) (stop func()) {
+	stopProgress, stopReleasing := o.showProgress(ctx, root, selection), func() {}
+	if o.isWatched() {
+		stopReleasing = every(ctx, releaseInterval, o.release)
+	}
+	return func() {
+		stopReleasing()
+		o.release()
+		stopProgress()
+	}
+}
+
+// every repeats do until stop is called, which waits for it.
+func every(ctx context.Context, interval time.Duration, do func()) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(interval):
+				do()
+			}
+		}
+	}()
+	return func() {
+		cancel()
+		<-done
+	}
+}
