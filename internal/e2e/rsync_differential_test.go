@@ -16,7 +16,7 @@ import (
 
 // drawCommand returns rsync's arguments, as shell words, and adds to the world what they need.
 func drawCommand(t *rapid.T, w world) string {
-	words := []string{pick(t, "base", "-a", "-a", "-a", "-aH", "-aHAX", "-r", "-rt", "-rlpD", "-dlt", "-lptgo"), pick(t, "output", "-i", "-i", "-i --stats", "-v")}
+	words := []string{pick(t, "base", "-a", "-a", "-a", "-aH", "-aHAX", "-r", "-rt", "-rlpD", "-dlt", "-lptgo"), pick(t, "output", "-i", "-i", "-i --stats", "-v", "-ii", "-v --out-format='%i %n%L %B %U'")}
 	for _, group := range [][]string{
 		{"--delete", "--del", "--delete-before", "--delete-delay", "--delete-after", "--delete-excluded", "--force"},
 		{"--delete"},
@@ -81,10 +81,9 @@ func (b *box) runIn(dir, command string) (r result, printed string) {
 	r.code = exitCode(b.T, cmd.Run())
 
 	// The rest is about rsync's protocol, or is worded for people.
-	notCompared := regexp.MustCompile(`^(|sent .*|total size .*|File list .*|Total bytes .*|cannot delete .*|IO error .*|--link-dest .*|.* file list.*|done|created .*)$`)
+	notCompared := regexp.MustCompile(`^(|sent .*|total size .*|File list .*|Total bytes .*|cannot delete .*|IO error .*|--link-dest .*|.* file list.*|done|created .*|delta-transmission .*|total: .*)$`)
 	r.lines = slices.DeleteFunc(strings.Split(stdout.String(), "\n"), notCompared.MatchString)
-	slices.Sort(r.lines)
-	r.lines = slices.Compact(r.lines)
+	r.lines = byWriter(r.lines)
 
 	// Only times that were given can be compared: the others are the time of the run.
 	r.tree = b.snapshot(dir).keeping(func(e entry) entry {
@@ -105,6 +104,33 @@ func (b *box) runIn(dir, command string) (r result, printed string) {
 	return r, stdout.String() + "standard error:\n" + stderr.String()
 }
 
+// byWriter keeps the order of lines, except between those that different processes of rsync race to write. It drops repeats.
+func byWriter(lines []string) (ordered []string) {
+	deletion := regexp.MustCompile(`^\*?deleting +([^ ]+)`)
+	writer := func(line string) int {
+		deleted := deletion.FindStringSubmatch(line)
+		switch {
+		case deleted != nil && slices.ContainsFunc(lines, func(other string) bool {
+			return !deletion.MatchString(other) && slices.ContainsFunc(strings.Fields(other), func(name string) bool { return strings.HasPrefix(deleted[1], name+"/") })
+		}):
+			return 0 // it was in the way of another entry
+		case deleted != nil:
+			return 1
+		case strings.HasPrefix(line, "skipping "), strings.HasSuffix(line, " is uptodate"):
+			return 2
+		case strings.Contains(line, " => "):
+			return 3
+		}
+		return 4
+	}
+	for _, line := range slices.SortedStableFunc(slices.Values(lines), func(a, b string) int { return writer(a) - writer(b) }) {
+		if !slices.Contains(ordered, line) {
+			ordered = append(ordered, line)
+		}
+	}
+	return ordered
+}
+
 func TestRsyncModeAgreesWithRsync(t *testing.T) {
 	testenv.NeedTools(t, "rsync")
 	seeded(t, 100)
@@ -121,6 +147,7 @@ func TestRsyncModeAgreesWithRsync(t *testing.T) {
 					w.drawRoot(t, root, "s")
 				}
 				w.drawLinks(t, "s/")
+				w.copyLinks(t, "s/", "d/", "ref/")
 				args := drawCommand(t, w)
 
 				b.sh("chmod -fR u+rwx theirs ours || true; rm -rf theirs ours")
@@ -136,7 +163,7 @@ func TestRsyncModeAgreesWithRsync(t *testing.T) {
 					problem += fmt.Sprintf("\nexit code %d, want %d", got.code, want.code)
 				}
 				if !slices.Equal(got.lines, want.lines) {
-					problem += fmt.Sprintf("\nonly ours: %q\nonly rsync's: %q", without(got.lines, want.lines), without(want.lines, got.lines))
+					problem += fmt.Sprintf("\nthe lines or their order differ\nonly ours: %q\nonly rsync's: %q", without(got.lines, want.lines), without(want.lines, got.lines))
 				}
 				if got.code == 0 && !strings.HasSuffix(ours, "standard error:\n") {
 					problem += "\nstandard error is not silent"
@@ -169,17 +196,13 @@ func allowKnownDifferences(args string, got, want result) (result, result) {
 	if given(`^-l`) {
 		drop(`^skipping directory`)
 	}
-	if given(`^-aH.* d[/a]*$`) && slices.ContainsFunc(slices.Concat(got.lines, want.lines), regexp.MustCompile(` => `).MatchString) {
-		drop(`^(.f|[^*]*: \d)`) // where the destination has some names of a file, another may be the one that is copied
-		if given(` -v `) {
-			drop(`[^/]$`)
-		}
+	if given(`^-aH.* -n `) { // rsync then compares a further name even with an entry of another type, or with what --link-dest replaces
+		drop(`^hf|^Number of created`)
 	}
 	for _, lines := range [][]string{got.lines, want.lines} { // a new mode is a new mask in the ACL
 		for i, line := range lines {
-			lines[i] = regexp.MustCompile(`^(.{5}p...)a`).ReplaceAllString(line, "$1.")
+			lines[i] = regexp.MustCompile(`^(.{5})[p.](...)a`).ReplaceAllString(line, "${1}p$2.")
 		}
-		slices.Sort(lines)
 	}
 	if want.code == 23 { // rsync announces and counts an item before it tries, and we after
 		drop(`^[A-Z][a-z ]+: `)

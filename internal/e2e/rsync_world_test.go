@@ -106,6 +106,18 @@ func (w world) drawLinks(t *rapid.T, prefix string) {
 	}
 }
 
+// copyLinks gives the trees at others some of the hard links under prefix.
+func (w world) copyLinks(t *rapid.T, prefix string, others ...string) {
+	for _, other := range others {
+		for _, p := range w.paths(prefix) {
+			name, first := other+strings.TrimPrefix(p, prefix), other+strings.TrimPrefix(w[p].Data, prefix)
+			if w[p].Kind == "link" && w[name].Kind == "file" && w[first].Kind == "file" && pick(t, "copied", true, true, false) {
+				w[name] = node{Kind: "link", Data: first}
+			}
+		}
+	}
+}
+
 func (w world) String() string {
 	var out strings.Builder
 	for _, p := range w.paths("") {

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/filter"
+	"ringsync/internal/operand"
 	"ringsync/internal/problem"
 	"ringsync/internal/text"
 	"ringsync/internal/wording"
@@ -42,30 +43,31 @@ func (o *output) attempt(entry *fs.PathError) string {
 		path = entry.Path
 	}
 	quoted := `"` + o.escape(path) + `"`
-	switch entry.Op {
-	case "read":
-		if errors.Is(entry.Err, unix.EIO) {
-			return "[sender] read errors mapping " + quoted
-		}
-		return "[sender] send_files failed to open " + quoted
-	case "lstat", "stat":
+	side := o.side(entry.Path)
+	switch {
+	case entry.Op == "read":
+		return "[sender] read errors mapping " + quoted
+	case entry.Op == "lstat", entry.Op == "stat":
 		return "[sender] link_stat " + quoted + " failed"
-	case "open source":
+	case entry.Op == "open source":
 		return "[sender] change_dir " + quoted + " failed"
-	case "open", "list":
-		return "[" + o.side(entry.Path) + "] opendir " + quoted + " failed"
-	case "write":
+	case entry.Op == "list", entry.Op == "open" && operand.IsDirectory(path):
+		return "[" + side + "] opendir " + quoted + " failed"
+	case entry.Op == "open" && side == "sender":
+		return "[sender] send_files failed to open " + quoted
+	case entry.Op == "write":
 		return "[receiver] write failed on " + quoted
 	}
-	return "[" + o.side(entry.Path) + "] " + entry.Op + " " + quoted + " failed"
+	return "[" + side + "] " + entry.Op + " " + quoted + " failed"
 }
 
 // side names the process of rsync that would have met a path.
 func (o *output) side(path string) string {
-	if o.transfer != nil {
-		if inside, err := filepath.Rel(o.transfer.dest, path); err != nil || !filepath.IsLocal(inside) {
-			return "sender"
-		}
+	if o.transfer == nil {
+		return "receiver"
+	}
+	if inside, err := filepath.Rel(o.transfer.dest, path); err != nil || !filepath.IsLocal(inside) || o.listOnly {
+		return "sender"
 	}
 	return "receiver"
 }

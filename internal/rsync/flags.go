@@ -181,7 +181,7 @@ func (c *command) flags() []flag {
 		on("P", "like --partial --progress", &c.progress),
 	}, c.choosingFlags(), c.writingFlags(), c.reachingFlags(), c.sayingFlags(), []flag{
 		under("Others:", noEffect("numeric-ids")), noEffect("z compress"), noEffect("W whole-file"), noEffect("s secluded-args protect-args"),
-		noEffect("inc-recursive i-r"),
+		choice("inc-recursive i-r", "no effect", &c.saying.incremental),
 		plain("V version", "say what this program is; twice, as JSON", func() { c.version, c.versions = true, c.versions+1 }),
 		on("help", "print this", &c.help),
 	})

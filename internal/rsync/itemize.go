@@ -35,7 +35,7 @@ func (o *output) itemize(a event.Action) entry {
 	attributes := o.attributes(it.Action, it.update)
 	it.itemized = string([]byte{it.update, "fdLDS"[kindOf(a.Type)]}) + attributes
 	it.isChanged = attributes != unchanged || it.LinkedTo != "" && !fromSnapshot
-	it.isNamed = it.isChanged && (isTransfer(it.Change) || it.LinkedTo != "" || isDir)
+	it.isNamed = it.isChanged && (isTransfer(it.Change) || it.update == 'c' || it.LinkedTo != "" || isDir)
 	it.isCurrent = !isDir || it.Change.Basis == plan.InSnapshot
 	return it
 }
@@ -103,15 +103,16 @@ func (o *output) attributes(a event.Action, update byte) string {
 		}
 	}
 	isFile := a.Type == meta.File
-	keepsTime := o.times && (a.Type != meta.Symlink || !o.omitLinkTimes)
-	mark(0, 'c', change.Content && (!isFile || o.checksum) || update == 'c' && !isFile && a.Type != meta.Directory && change.Aspects != 0)
+	omitsTime := a.Type == meta.Symlink && o.omitLinkTimes || a.Type == meta.Directory && (o.omitDirTimes || o.backsUpInPlace())
+	isRemade := update != '.' && update != 'h' && (change.Content || change.Aspects != 0)
+	mark(0, 'c', change.Content && (!isFile || o.checksum && update != 'h') || update == 'c' && !isFile && a.Type != meta.Directory && change.Aspects != 0)
 	mark(1, 's', change.Size)
-	mark(2, 't', change.Aspects&meta.Mtime != 0)
-	mark(2, 'T', !keepsTime && change.Content && update != 'h')
+	mark(2, 't', change.Aspects&meta.Mtime != 0 || isRemade && omitsTime)
+	mark(2, 'T', isRemade && !o.times)
 	mark(3, 'p', change.Aspects&meta.Mode != 0)
 	mark(4, 'o', change.Aspects&meta.Owner != 0)
 	mark(5, 'g', change.Aspects&meta.Group != 0)
-	mark(7, 'a', change.Aspects&meta.ACL != 0 && update != 'h')
+	mark(7, 'a', change.Aspects&meta.ACL != 0 && (update != 'h' || o.dryRun))
 	mark(8, 'x', change.Aspects&meta.Xattrs != 0 && update != 'h')
 	if string(letters) == "........." && update != '>' {
 		return unchanged

@@ -67,7 +67,7 @@ func (o *output) deleted(a event.Action) {
 }
 
 func (o *output) item(a event.Action) {
-	if !o.explained {
+	if !o.explained || o.dryRun && o.existing && a.Verb == event.Mkdir { // only the destination itself, of which rsync then says nothing
 		return
 	}
 	it := o.itemize(a)
@@ -92,6 +92,8 @@ func (o *output) itemLine(f format, it *entry) string {
 		}
 	case it.isNamed:
 		return o.render(f, it)
+	case o.level("name") > 1 && it.isChanged:
+		return o.name(&it.Action)
 	case o.level("name") > 1 && it.isCurrent:
 		return o.name(&it.Action) + " is uptodate"
 	}

@@ -5,6 +5,7 @@ import (
 
 	"ringsync/internal/event"
 	"ringsync/internal/meta"
+	"ringsync/internal/plan"
 )
 
 // This file gives each line a key, whose byte order is the order of rsync's lines.
@@ -71,6 +72,8 @@ func (o *output) keyOf(a event.Action) string {
 		return linking + leader + files + own
 	case late:
 		return linking + leader + subdirs + backwards(own)
+	case own < leader && a.Leader.Change.Basis == plan.InSnapshot: // which is itself reported last
+		return copying + leader + clearing + backwards(own)
 	case own < leader:
 		return copying + leader + subdirs + backwards(own)
 	}

@@ -126,7 +126,7 @@ func (o *output) sink() event.Sink {
 	if !o.quiet || o.log != nil {
 		sink.Action = o.action
 	}
-	if o.namesUnchanged() || o.level("skip") > 0 {
+	if o.namesUnchanged() || o.level("skip") > 0 || o.dryRun && o.explained { // a dry run shows a repair under each name of a file
 		sink.Left = o.action
 	}
 	if o.level("stats") > 0 || o.log != nil {
@@ -139,7 +139,7 @@ func (o *output) sink() event.Sink {
 func (o *output) begin(t *transfer) {
 	switch {
 	case o.quiet || o.level("flist") == 0:
-	case o.recursive.on:
+	case o.recursive.on && o.listsAsItGoes():
 		o.line("sending incremental file list")
 	case o.dirs.on:
 		o.line("building file list ... done")

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"ringsync/internal/plan"
 )
 
 // saying is the flags about what is printed and logged.
@@ -16,6 +18,7 @@ type saying struct {
 	outFormat          string
 	logFile            string
 	logFormat          *string
+	incremental        setting
 	eightBit, prompt   bool
 }
 
@@ -142,6 +145,11 @@ func (c *command) loggedFormat() string {
 // needsChanges reports that something is said which depends on how entries differ.
 func (c *command) needsChanges() bool {
 	return c.printedFormat() != "" || c.saying.logFile != "" || !c.quiet && c.level("stats")+c.level("progress")+c.level("del") > 0
+}
+
+// listsAsItGoes reports whether rsync would start before it has the whole list of files.
+func (c *command) listsAsItGoes() bool {
+	return c.saying.incremental.or(true) && !slices.Contains(c.deleteWhen, plan.Before) && !slices.Contains(c.deleteWhen, plan.AfterByNewRules)
 }
 
 func (c *command) namesUnchanged() bool { return c.saying.itemize > 1 || c.level("name") > 1 }
