@@ -108,7 +108,7 @@ func TestRsyncModeRefusalsReachClients(t *testing.T) {
 func TestRsyncModeVersion(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
-	b.sh("ringsync rsync --help").has(`\AUsage: `)
+	b.sh("ringsync rsync --help").has(`Usage: rsync `)
 	b.sh("ringsync rsync -V").has(`\Arsync  version 3\.\d\.\d  protocol version \d+\nringsync `, `^Capabilities:\n(    .*\n)+\n`, ` ACLs,`, ` xattrs,`, ` optional secluded-args,`)
 	_, printed := b.runIn(".", "ringsync rsync -VV")
 	var version struct {

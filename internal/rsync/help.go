@@ -11,7 +11,10 @@ import (
 // Summary says in one line what this mode is for.
 const Summary = "run a local rsync command line"
 
-const description = `Takes rsync's flags, with its defaults and exit codes, and copies with ringsync's engines.
+// Clients look for the word "Usage", spelled so.
+const description = `Usage: rsync [OPTION]... SRC [SRC]... DEST
+
+Takes rsync's flags, with its defaults and exit codes, and copies with ringsync's engines.
 A link to ringsync named rsync or ringsync-rsync does the same. Flags that are not listed
 below are refused, and so are remote paths. --no-NAME turns most flags off again.
 

@@ -123,7 +123,7 @@ func run(ctx context.Context, args []string, env Env, out *output) (int, error) 
 		out.line("Each word may be followed by a level, where 0 silences it:\n" + infoWords + " all none")
 		return 0, nil
 	case c.help:
-		out.line(helpText())
+		out.line(Help().String())
 		return 0, nil
 	case c.version:
 		out.line(versionText(env.Version, c.versions))

@@ -47,8 +47,12 @@ func (c *command) sayingFlags() []flag {
 		valued("log-file-format", "FORMAT", "log each change in this form", func(v string) { s.logFormat = &v }),
 		on("list-only", "list the sources, and copy nothing", &c.listOnly),
 		{names: "outbuf", value: "N|L|B", usage: "with N or L, print lines as the run goes, at the cost of their order", set: func(v string) error {
-			mode := strings.ToUpper(v + " ")[:1]
-			if s.prompt = strings.Contains("NUL", mode); !strings.Contains("NULBF", mode) {
+			switch strings.ToUpper(v + " ")[0] {
+			case 'N', 'U', 'L':
+				s.prompt = true
+			case 'B', 'F':
+				s.prompt = false
+			default:
 				return errors.New("expected N, L or B")
 			}
 			return nil

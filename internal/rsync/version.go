@@ -53,11 +53,3 @@ func versionJSON(ours string) string {
 	}{"rsync", likeVersion, fmt.Sprintf("%d.0", likeProtocol), strings.TrimPrefix(ours, "ringsync "), values}, "", "  ")
 	return string(encoded)
 }
-
-// helpText starts with the word that clients look for.
-func helpText() string {
-	page := Help()
-	usage := "Usage: " + strings.ReplaceAll(page.Usage, "\n", "\n  or   ")
-	page.Usage = ""
-	return usage + "\n\n" + page.String()
-}
