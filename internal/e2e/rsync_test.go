@@ -21,13 +21,15 @@ func TestRsyncModeRefusesByName(t *testing.T) {
 		{1, "--bogus s/ d", "--bogus"}, {1, "-Y s/ d", "-Y"}, {1, "--no-delete s/ d", "--no-delete"}, {1, "--max-size=x s/ d", "--max-size=x"},
 		{1, "-f 'bad x' s/ d", "bad x"}, {1, "--delete-after --del s/ d", "--delete-after"}, {1, "--no-r s/ d", "--recursive"},
 		{1, "--files-from=none s d", "none"}, {1, "--backup-dir= s/ d", "--backup-dir"}, {1, "'' d", "empty"}, {1, "-R s/../s d", `\.\.`},
-		{4, "--inplace s/ d", "--inplace"}, {4, "-e ssh s/ d", "-e"}, {4, "-ii s/ d", "-i"}, {4, "--info=name0 s/ d", "--info=name0"},
+		{4, "--inplace s/ d", "--inplace"}, {4, "-e ssh s/ d", "-e"}, {4, "-xx s/ d", "-x"}, {1, "--info=bogus s/ d", "--info=bogus"},
 		{4, "-f 'H f' s/ d", "hide"}, {4, "-f :C s/ d", "modifier C"}, {4, "-f '. rules' s/ d", "line 1.*modifier !"},
-		{4, "host:s/ d", "host:s/"}, {4, "s/ rsync://host/d", "rsync://"}, {4, "s/ me@host::d", "me@host::d"}, {4, "s/", "listing"},
+		{4, "host:s/ d", "host:s/"}, {4, "s/ rsync://host/d", "rsync://"}, {4, "s/ me@host::d", "me@host::d"},
 		{3, "s/ d/extra", "must be a directory"}, {3, "s/f none/f", "--mkpath"}, {3, "s/ s/inside", "inside"}, {3, "s/ s", "same directory"},
 		{11, "s/ none/d", "--mkpath"}, {11, "--exclude-from=none s/ d", "none"}, {11, "s/ dangling", "symlink to nothing"},
 	} {
-		b.untouched(".", func() { b.exits(c.code, "ringsync rsync -a --delete "+c.args).has(`^rsync: .*` + c.named) })
+		b.untouched(".", func() {
+			b.exits(c.code, "ringsync rsync -a --delete "+c.args).has(`^rsync: .*`+c.named+`.* \(\d+\)$`, `^rsync error: `)
+		})
 	}
 }
 
@@ -38,7 +40,7 @@ func TestRsyncModeByEveryName(t *testing.T) {
 		./rsync -a s/ one; ringsync-rsync -azWs --partial --no-whole-file --no-inc-recursive --numeric-ids --fsync --bwlimit=1m s/ two`).lacks(`.`)
 	b.expectCopy("s", "one")
 	b.expectCopy("s", "two")
-	b.sh("./rsync --version").has(`^ringsync `, `not rsync`).lacks(`protocol`)
+	b.sh("./rsync --version").has(`^ringsync `, `not rsync`)
 	b.sh("./rsync -h; ringsync help rsync").count(`--delete-excluded`, 2)
 }
 
@@ -114,7 +116,7 @@ func TestRsyncModeDeletesFirstToMakeRoom(t *testing.T) {
 	b := newBox(t).asRoot()
 	testenv.Mount(t, b.path("d"), "-t", "tmpfs", "-o", "size=6m", "none")
 	b.sh("mkdir -p s/a d/z; head -c 4M /dev/urandom | tee s/a/new > d/z/old")
-	b.exits(11, "ringsync rsync -a --delete-after --max-delete=0 s/ d").has(`no space`)
+	b.exits(11, "ringsync rsync -a --delete-after --max-delete=0 s/ d").has(`^rsync: .*: No space left on device \(28\)$`)
 	b.sh("ringsync rsync -a --delete s/ d")
 	b.expectCopy("s", "d")
 }

@@ -151,7 +151,7 @@ func (p *parser) read(m *merge) error {
 	defer file.Close()
 	p.depth++
 	defer func() { p.depth-- }()
-	err = lines.ReadList(file, p.nul, func(line string) error {
+	err = lines.ReadCommented(file, p.nul, func(line string) error {
 		if m.only != 0 {
 			return p.addPattern(line, m.only)
 		}

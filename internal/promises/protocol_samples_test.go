@@ -116,6 +116,7 @@ func firstMessages() (all []sample) {
 	actions := []protocol.Message{&protocol.Action{Action: event.Action{Path: "a", Type: meta.Symlink, Size: 1, LinkTarget: "b", LinkedTo: "c", FromSnapshot: true}}}
 	for _, verb := range []event.Verb{
 		event.Copy, event.Mkdir, event.Symlink, event.Mknod, event.Link, event.Repair, event.Backup, event.Delete, event.SkipMount, event.SkipType, event.NotEmpty, event.Move,
+		event.Current, event.SkipNewer, event.SkipExisting, event.SkipNew, event.SkipSize,
 	} {
 		actions = append(actions, &protocol.Action{Action: event.Action{Verb: verb}})
 	}
@@ -124,7 +125,10 @@ func firstMessages() (all []sample) {
 	} {
 		actions = append(actions, &protocol.Action{Action: event.Action{Change: change}})
 	}
-	add("action", actions...)
+	add("action", append(actions,
+		&protocol.Action{Action: event.Action{Source: file.Stat, Leader: event.Leader{Path: "a", Change: plan.Change{OldSetID: 0o4755}}, Removal: event.Removal{Depth: 2}}},
+		&protocol.Action{Action: event.Action{Leader: event.Leader{Path: "a", WasSame: true}}}, &protocol.Action{Action: event.Action{Removal: event.Removal{InTheWay: true}}},
+	)...)
 	add("arrival",
 		&protocol.Arrival{Arrival: event.Arrival{Path: "dir/a", Stat: file.Stat, WasThere: true}}, &protocol.Arrival{Arrival: event.Arrival{Path: ".", Stat: dir.Stat, InView: true}})
 	add("finding",
@@ -257,6 +261,7 @@ func firstSettings() []setting {
 		{"delete-first", func(t *task) { t.Spec.Policy.Delete.When = plan.Before }},
 		{"delete-in-the-way", func(t *task) { t.Spec.Policy.Delete.When = plan.WhenInTheWay }},
 		{"delete-by-new-rules", func(t *task) { t.Spec.Policy.Delete.When = plan.AfterByNewRules }},
+		{"left", func(t *task) { t.Left = true }},
 		{"stay", func(t *task) { t.Stay = true }},
 		{"only-refusals", func(t *task) { t.Spec.Guards = job.OnlyRefusals }},
 		{"same-dest", func(t *task) {

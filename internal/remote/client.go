@@ -54,7 +54,7 @@ func (e *LostError) Unwrap() error { return e.Why }
 func (c *Client) Run(ctx context.Context, task protocol.Task, env Env) protocol.Result {
 	task.SameDest = c.dest
 	task.Progress, task.Actions, task.Questions = env.Job.Sink.Meter != nil, env.Job.Sink.Action != nil, env.Job.Confirm != nil
-	task.Arrivals = env.Job.Sink.Arrived != nil
+	task.Arrivals, task.Left = env.Job.Sink.Arrived != nil, env.Job.Sink.Left != nil
 	if err := cmp.Or(job.CheckDescriptors(), preflight.RequireMounts(task.Spec.Paths.RequireMounts)); err != nil {
 		return protocol.Result{Err: err}
 	}

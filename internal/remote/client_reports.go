@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"ringsync/internal/event"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/send"
 	"ringsync/internal/wire"
@@ -25,8 +26,12 @@ func (r *reports) take(m protocol.Message, _ int) error {
 	sink := &r.env.Job.Sink
 	switch m := m.(type) {
 	case *protocol.Action:
-		if sink.Action != nil {
-			sink.Action(m.Action)
+		to := sink.Action
+		if m.Action.Verb >= event.Current {
+			to = sink.Left
+		}
+		if to != nil {
+			to(m.Action)
 		}
 	case *protocol.Arrival:
 		if sink.Arrived == nil {

@@ -70,6 +70,9 @@ func (s *server) receive(t *serverTask) *protocol.Result {
 	if task.Actions {
 		env.Sink.Action = func(a event.Action) { conn.Send(&protocol.Action{Action: a}) }
 	}
+	if task.Left {
+		env.Sink.Left = env.Sink.Action
+	}
 	if task.Arrivals {
 		env.Sink.Arrived = func(a event.Arrival) { conn.Send(&protocol.Arrival{Arrival: a}) }
 	}

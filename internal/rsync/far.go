@@ -66,7 +66,7 @@ func (c *command) runFar(ctx context.Context, env Env, out *output) (int, error)
 	if !c.far.pulls && len(c.far.names) == 0 {
 		counted = c.far.dir
 	}
-	stop := out.showProgress(ctx, counted, walk.Options{Filter: r.rules})
+	stop := out.follow(ctx, counted, walk.Options{Filter: r.rules})
 	result, err := c.reaching.inTime(r.run, false)(ctx, spec, job.Env{Sink: out.sink()})
 	stop()
 	if err != nil {

@@ -18,7 +18,7 @@ omit-dir-times omit-link-times D devices specials filter exclude include exclude
 ignore-times modify-window update ignore-non-existing ignore-existing min-size max-size link-dest delete delete-before del
 delete-delay delete-after delete-excluded max-delete force ignore-errors backup backup-dir dry-run mkpath fsync bwlimit verbose
 itemize-changes quiet stats human-readable progress P info numeric-ids compress whole-file protect-args i-r partial inplace
-rsh rsync-path timeout time-limit stop-at`
+8-bit-output log-format log-file log-file-format outbuf stderr rsh rsync-path timeout time-limit stop-at`
 
 // farCommand is the operands of a command that has one end on another machine.
 type farCommand struct {

@@ -36,21 +36,40 @@ func (*Action) kind() byte { return kindAction }
 func (m *Action) code(c *wire.Codec) {
 	a := &m.Action
 	codeChoice(c, &a.Verb, event.Copy, event.Mkdir, event.Symlink, event.Mknod, event.Link, event.Repair,
-		event.Backup, event.Delete, event.SkipMount, event.SkipType, event.NotEmpty, event.Move)
+		event.Backup, event.Delete, event.SkipMount, event.SkipType, event.NotEmpty, event.Move,
+		event.Current, event.SkipNewer, event.SkipExisting, event.SkipNew, event.SkipSize)
 	c.String(&a.Path)
 	wire.Number(c, &a.Type)
 	wire.Number(c, &a.Size)
 	c.String(&a.LinkTarget)
 	c.String(&a.LinkedTo)
-	change := &a.Change
-	isExplained := *change != plan.Change{}
-	c.Flags(&a.FromSnapshot, &isExplained, &change.Size, &change.Content, &change.OldIsNewer)
+	isExplained, hasSource, hasLeader := a.Change != plan.Change{}, a.Source != meta.Stat{}, a.Leader.Path != ""
+	isBelow := a.Removal.Depth > 0
+	c.Flags(&a.FromSnapshot, &isExplained, &hasSource, &hasLeader, &a.Leader.WasSame, &isBelow, &a.Removal.InTheWay)
 	if isExplained {
-		codeChoice(c, &change.Basis, plan.NoCopy, plan.InDest, plan.InSnapshot)
-		wire.Number(c, &change.Aspects)
-		wire.Number(c, &change.OldType)
-		wire.Number(c, &change.OldSize)
+		codeChange(c, &a.Change)
 	}
+	if hasSource {
+		inode := plan.Inode{Stat: a.Source}
+		codeInode(c, &inode, &meta.Stat{})
+		a.Source = inode.Stat
+	}
+	if hasLeader {
+		c.String(&a.Leader.Path)
+		codeChange(c, &a.Leader.Change)
+	}
+	if isBelow {
+		wire.Number(c, &a.Removal.Depth)
+	}
+}
+
+func codeChange(c *wire.Codec, change *plan.Change) {
+	c.Flags(&change.Size, &change.Content, &change.OldIsNewer)
+	codeChoice(c, &change.Basis, plan.NoCopy, plan.InDest, plan.InSnapshot)
+	wire.Number(c, &change.Aspects)
+	wire.Number(c, &change.OldType)
+	wire.Number(c, &change.OldSize)
+	wire.Number(c, &change.OldSetID)
 }
 
 // Arrival is an entry whose copy is right.

@@ -35,7 +35,7 @@ type Task struct {
 	ServerMounts []string
 
 	// What the client wants to be sent.
-	Progress, Actions, Questions, Arrivals bool
+	Progress, Actions, Questions, Arrivals, Left bool
 	// Stay keeps the server, and its lock on the destination, for further tasks.
 	Stay bool
 	// SameDest, unless it is zero, is the only directory that may be written to.
@@ -107,7 +107,7 @@ func (t *Task) settings() []setting {
 		is("compare", &t.Verify, true), is("pull", &t.Pull, true), spelled("source", &t.Source), spelled("dest", &t.Dest), spelled("host", &t.Host),
 		is("progress", &t.Progress, true), is("actions", &t.Actions, true), is("questions", &t.Questions, true),
 		is("delete-if-directory", &policy.Delete.IfDirectory, true), is("keep-other-types", &policy.Existing.KeepOtherTypes, true),
-		is("arrivals", &t.Arrivals, true), is("explain", &policy.Explain, true), is("no-guards", &spec.Guards, job.NoGuards),
+		is("arrivals", &t.Arrivals, true), is("left", &t.Left, true), is("explain", &policy.Explain, true), is("no-guards", &spec.Guards, job.NoGuards),
 
 		{"rules", len(sel.Rules) > 0, func(c *wire.Codec) {
 			wire.List(c, &sel.Rules, func(r *Rule) { c.String(&r.Pattern); c.Flags(&r.Include) })
