@@ -172,7 +172,7 @@ func (j *job) destConfig() (dest.Config, error) {
 	cfg := dest.Config{
 		DryRun: spec.DryRun, Flush: spec.Flush, ReadBack: spec.Policy.Compare.ReadBack,
 		Lock: spec.Locking == Exclusive && !spec.Paths.Pair.Renames, Shared: spec.Locking == Shared,
-		RootMode: spec.Policy.Keep.MkdirMode(top.Mode), RootCountsAsOld: spec.Root.CountsAsOld, RootIsForeign: spec.Root.IsForeign,
+		RootMode: spec.Policy.MkdirMode(top.Mode), RootCountsAsOld: spec.Root.CountsAsOld, RootIsForeign: spec.Root.IsForeign,
 		BackupSuffix: spec.BackupSuffix, KeepRecords: spec.Policy.Existing.NoClobber, KeepManifest: spec.KeepsManifest, Hash: spec.Hash,
 		Resume: spec.Copying.Resume, WholeFiles: spec.Copying.WholeFiles, Clone: spec.Copying.Clone, Lends: j.env.Shared != nil,
 		BatchFiles: j.budget.batchFiles, Protected: []dest.PathSet{j.site.Sources, j.site.Reserved},

@@ -177,6 +177,6 @@ func (s *Spec) complete() {
 	s.Flush = s.Flush || s.Policy.Compare.ReadBack
 	s.Copying.Engine = cmp.Or(s.Copying.Engine, defaultEngine)
 	s.Policy.NeedSums = s.Paths.Manifest != "" && !s.DryRun
-	s.Policy.User = fsx.CurrentUser()
+	s.Policy.User = s.Policy.Privilege.Of(fsx.CurrentUser())
 	s.Paths.KeepOtherFile = s.Policy.Existing.NoClobber
 }

@@ -140,7 +140,7 @@ func (w *worker) openSubdirectory(listing *source.Listing, parent *directory, ol
 	if r.copiesAllThatIsNew() && !r.moves.collecting && r.policy.Keep.Keeps(meta.Mode) && listing.Files >= worthStaging {
 		return w.writer.StageDir(parent.copy, name)
 	}
-	return w.writer.MakeDir(parent.copy, name, r.policy.Keep.MkdirMode(src.Mode))
+	return w.writer.MakeDir(parent.copy, name, r.policy.MkdirMode(src.Mode))
 }
 
 // worthStaging is the number of files from which staging their directory saves more calls than it costs.

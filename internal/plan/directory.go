@@ -26,11 +26,11 @@ func AdmitDirectory(p *Policy, src, old *meta.Stat) Decision {
 
 // MkdirMode closes a new directory to others until it is complete. One whose
 // mode is not kept could not be put right after a kill, and starts as it will end.
-func (k *Keeping) MkdirMode(sourceMode uint32) uint32 {
-	if k.Keeps(meta.Mode) {
+func (p *Policy) MkdirMode(sourceMode uint32) uint32 {
+	if p.Keep.Keeps(meta.Mode) {
 		return 0o700
 	}
-	return sourceMode&0o777 | 0o700
+	return changed(sourceMode, p.Disguise.Modes)&0o777 | 0o700
 }
 
 // DirectoryFacts is what matters of a directory beside its Facts.
@@ -61,7 +61,7 @@ func Directory(p *Policy, f *Facts, d DirectoryFacts) DirectoryPlan {
 	if d.New {
 		result.Want = Wanted(p, f)
 		if !p.Keep.Keeps(meta.Mode) { // it was made with the owner's bits added
-			result.Want.Mode &^= 0o700 &^ f.Source.Stat.Mode
+			result.Want.Mode &^= 0o700 &^ changed(f.Source.Stat.Mode, p.Disguise.Modes)
 		}
 		return result
 	}

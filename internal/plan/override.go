@@ -30,22 +30,27 @@ func (o *Override) apply(m meta.Meta) meta.Meta {
 	if kind != meta.Directory && (m.UID != source.UID || m.GID != source.GID) {
 		m.Mode &^= meta.SetID // or the program would run with rights that its author never had
 	}
-	if kind == meta.Symlink || o.changed(m.Mode) == m.Mode {
+	return withModes(m, o.Modes)
+}
+
+func withModes(m meta.Meta, changes []ModeChange) meta.Meta {
+	mode := changed(m.Mode, changes)
+	if meta.TypeOf(mode) == meta.Symlink || mode == m.Mode {
 		return m
 	}
 	m = m.Without(meta.NFS4ACLs) // each server rewrites one in its own way when the mode changes
-	return m.WithMode(o.changed(m.Mode))
+	return m.WithMode(mode)
 }
 
 // ClosesDirectories reports changes after which a directory's owner may not enter it.
 func (o *Override) ClosesDirectories() bool {
-	return o.changed(uint32(meta.Directory)|0o755)&0o100 == 0
+	return changed(uint32(meta.Directory)|0o755, o.Modes)&0o100 == 0
 }
 
-func (o *Override) changed(mode uint32) uint32 {
+func changed(mode uint32, changes []ModeChange) uint32 {
 	isDir := meta.TypeOf(mode) == meta.Directory
 	executable := isDir || mode&0o111 != 0
-	for _, change := range o.Modes {
+	for _, change := range changes {
 		if change.OnlyDirs && !isDir || change.NoDirs && isDir {
 			continue
 		}

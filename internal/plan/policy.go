@@ -14,6 +14,7 @@ type Policy struct {
 	Skip     Skipping
 	Keep     Keeping
 	Override Override
+	Choices
 	Links    Linking
 	Delete   Deletion
 	Moves    Moves

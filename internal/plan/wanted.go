@@ -9,10 +9,10 @@ func (k *Keeping) NeedsXattrs() bool { return k.Keeps(meta.ACL | meta.Xattrs) }
 // what it keeps or replaces, if anything.
 func Wanted(p *Policy, f *Facts) meta.Meta {
 	k, src := &p.Keep, &f.Source.Stat
-	want := f.Source.Meta()
+	want := p.Disguise.apply(f.Source.Meta())
 	want.Ignored = k.Omit&^meta.Mode | meta.Mtime.If(k.OmitDirTimes && src.IsDir() || k.OmitLinkTimes && src.Type() == meta.Symlink)
 	if !k.Keeps(meta.Mode) {
-		want.Mode = uint32(src.Type()) | k.omittedMode(f)
+		want.Mode = uint32(src.Type()) | k.omittedMode(f, want.Mode)
 	}
 	want = p.Override.apply(want)
 	if k.Exact {
@@ -23,15 +23,15 @@ func Wanted(p *Policy, f *Facts) meta.Meta {
 }
 
 // omittedMode is the mode of an entry whose source's is not kept.
-func (k *Keeping) omittedMode(f *Facts) uint32 {
+func (k *Keeping) omittedMode(f *Facts, sourceMode uint32) uint32 {
 	src := &f.Source.Stat
 	if f.Copy == nil || f.Copy.Inode.Stat.Type() != src.Type() {
-		return src.Mode & f.NewMode
+		return sourceMode & f.NewMode
 	}
 	mode := f.Copy.Inode.Stat.Mode & meta.Permissions
 	switch {
 	case !k.Executability || !src.IsFile():
-	case src.Mode&0o111 == 0:
+	case sourceMode&0o111 == 0:
 		mode &^= 0o111
 	case mode&0o111 == 0:
 		mode |= mode & 0o444 >> 2

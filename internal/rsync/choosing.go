@@ -1,14 +1,40 @@
 package rsync
 
-import "ringsync/internal/job"
+import (
+	"cmp"
+	"slices"
+
+	"ringsync/internal/job"
+	"ringsync/internal/plan"
+)
 
 // choosing is the flags about symlinks, owners and modes.
-type choosing struct{}
+type choosing struct {
+	disguise      plan.Disguise
+	users, groups idMap
+	numericIDs    bool
+	privilege     plan.Privilege
+}
 
-func (c *command) choosingFlags() []flag { return nil }
+func (c *command) choosingFlags() []flag {
+	return slices.Concat(c.disguiseFlags())
+}
 
 // checkChoosing refuses what contradicts.
-func (c *command) checkChoosing() error { return nil }
+func (c *command) checkChoosing() error {
+	ch := &c.choosing
+	var userErr, groupErr error
+	ch.disguise.Owners, userErr = ch.users.resolve(false, ch.numericIDs)
+	ch.disguise.Groups, groupErr = ch.groups.resolve(true, ch.numericIDs)
+	return cmp.Or(userErr, groupErr)
+}
 
 // applyChoosing adds the flags to a job.
-func (c *command) applyChoosing(t *transfer, spec *job.Spec, env *job.Env) error { return nil }
+func (c *command) applyChoosing(t *transfer, spec *job.Spec, env *job.Env) error {
+	ch, policy := &c.choosing, &spec.Policy
+	policy.Disguise, policy.Privilege = ch.disguise, ch.privilege
+	if ch.privilege != plan.IfPrivileged {
+		policy.Skip.Devices = !c.devices || ch.privilege == plan.Renounced
+	}
+	return nil
+}
