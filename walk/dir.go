@@ -30,6 +30,8 @@ type Dir struct {
 	Source   int
 	Stat     unix.Stat_t
 	Coverage Coverage
+	// Implied says that it is selected only because the List names a path below it.
+	Implied bool
 	// Filter is what Filter.In returned for this directory in Source. It judges
 	// the directory's entries, and is nil if there are no rules.
 	Filter Filter
@@ -87,8 +89,9 @@ func (d *Dir) slot(name string) *int32 {
 func (d *Dir) absorb(part *Dir) {
 	d.Coverage = min(d.Coverage, part.Coverage)
 	if d.FD < 0 {
-		d.FD, d.Stat, d.Filter, d.listing = part.FD, part.Stat, part.Filter, part.listing
+		d.FD, d.Stat, d.Filter, d.listing, d.Implied = part.FD, part.Stat, part.Filter, part.listing, part.Implied
 	} else {
+		d.Implied = d.Implied && part.Implied
 		d.listing.entries = append(d.listing.entries, part.listing.entries...)
 	}
 }

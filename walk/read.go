@@ -130,8 +130,9 @@ func (w *Walker[S]) place(ctx context.Context, n *node[S], dir *Dir) (p part, er
 		above := n.parent.part(dir.Source)
 		child := above.scope.listed.child(n.name)
 		p.scope, p.filter, p.ancestors = above.scope.at(child), above.filter, above.ancestors
+		dir.Implied = child.hasChildren() && !child.has(named) && !above.scope.whole
 		if p.scope.isImplied(child) && excludes(p.filter, dir.Path, true) {
-			p.scope.whole, p.scope.unlimited = false, false
+			p.scope.whole, p.scope.unlimited, dir.Implied = false, false, true
 		}
 		crosses = above.place != p.place && (!p.scope.operands || !child.exists())
 	}
@@ -196,7 +197,7 @@ func (w *Walker[S]) listNamed(ctx context.Context, dir *Dir, p *part) error {
 			return err
 		}
 		entry := fsx.Dirent{Name: p.scope.listed.nextName(record)}
-		if !child.isDemanded() && (dir.Coverage == Whole || !entry.IsDir(dir.FD, w.opts.FollowLinks)) {
+		if !child.isDemanded() && (dir.Coverage == Whole || !entry.IsDir(dir.FD, w.opts.Follows(dir.FD, dir.Path, entry.Name))) {
 			continue
 		}
 		switch entry, selected := w.judge(dir, p, entry, child); {
@@ -211,7 +212,8 @@ func (w *Walker[S]) listNamed(ctx context.Context, dir *Dir, p *part) error {
 
 // judge applies the filter to an entry, and fills in its source and whether it is a directory.
 func (w *Walker[S]) judge(dir *Dir, p *part, entry fsx.Dirent, inList listed) (_ fsx.Dirent, selected bool) {
-	directory := entry.IsDir(dir.FD, w.opts.FollowLinks || p.scope.isSpelledOut(inList))
+	follow := p.scope.isSpelledOut(inList) || mayBeLink(entry) && w.opts.Follows(dir.FD, dir.Path, entry.Name)
+	directory := entry.IsDir(dir.FD, follow)
 	if p.filter != nil && !p.scope.isImplied(inList) && p.filter.Excludes(fsx.Join(dir.Path, entry.Name), directory) {
 		return entry, false
 	}
@@ -228,7 +230,7 @@ func (w *Walker[S]) judge(dir *Dir, p *part, entry fsx.Dirent, inList listed) (_
 
 // examine fills in the entry's Stat.
 func (w *Walker[S]) examine(entry *Entry, in scope) (err error) {
-	entry.Stat, err = fsx.Ref{FD: entry.FD, Name: entry.Name, Follow: w.opts.FollowLinks}.Stat()
+	entry.Stat, err = fsx.Ref{FD: entry.FD, Name: entry.Name, Follow: w.opts.Follows(entry.FD, entry.Dir.Path, entry.Name)}.Stat()
 	listed := in.listed.child(entry.Name)
 	switch {
 	case err == unix.ENOENT:

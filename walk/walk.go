@@ -39,6 +39,9 @@ type Options struct {
 	ByDevice bool
 	// FollowLinks shows what symlinks point to in their place.
 	FollowLinks bool
+	// FollowOnly, if set, limits FollowLinks to the symlinks that it picks. It is
+	// given each one's path and target, and whether that is a directory.
+	FollowOnly func(path, target string, toDir bool) bool
 	// Opened, if set, is given each directory before it is listed, from any goroutine.
 	Opened func(*Dir)
 }

@@ -48,6 +48,9 @@ type Dir struct {
 	mayFold  bool // two names may mean one entry
 	flushed  bool // ahead of deletion
 
+	linkedTo     string // the real path, if its name is a symlink
+	isBehindLink bool   // it, or one above it, has that
+
 	wasStaged   bool
 	stagedAbove *Dir   // the nearest that was
 	unpublished string // the temporary name that it is left with, after a failure
@@ -116,7 +119,7 @@ func (d *Dir) open() (int, error) {
 // openBelow looks the directory up from its parent if that is open. Otherwise it
 // starts below every temporary name: a staged directory is open until it has its real one.
 func (d *Dir) openBelow() (int, error) {
-	if d.parent.borrow() {
+	if d.linkedTo == "" && d.parent.borrow() {
 		defer d.parent.EndUse()
 		return fsx.Open(d.parent.fd, d.name, unix.O_RDONLY|unix.O_DIRECTORY, 0, false)
 	}
@@ -126,7 +129,7 @@ func (d *Dir) openBelow() (int, error) {
 			return fsx.OpenLong(above.fd, d.Path()[len(above.Path())+1:], unix.O_RDONLY, false)
 		}
 	}
-	return d.tree.subdirs.Open(d.Path(), unix.O_RDONLY)
+	return d.tree.subdirs.Open(d.realPath(), unix.O_RDONLY)
 }
 
 // borrow is open for a directory that is open already. It reports false for any other.

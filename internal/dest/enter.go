@@ -27,7 +27,7 @@ func (w *Writer) OpenRoot() (*Dir, error) {
 }
 
 func (d *Dir) child(name string, state State) *Dir {
-	child := &Dir{tree: d.tree, parent: d, name: name, depth: d.depth + 1, state: state, stagedAbove: d.stagedAbove}
+	child := &Dir{tree: d.tree, parent: d, name: name, depth: d.depth + 1, state: state, stagedAbove: d.stagedAbove, isBehindLink: d.isBehindLink}
 	if d.wasStaged {
 		child.stagedAbove = d
 	}

@@ -96,6 +96,7 @@ type Tree struct {
 	temps       temporaries
 	filesystems filesystems
 	inodes      sharedInodes
+	linked      linkedDirs
 	snapshots   []*fsx.Subdirs
 	backups     *backups      // nil if none are made
 	manifest    *manifestFile // nil if none is written

@@ -36,8 +36,8 @@ func (w *worker) Enter(listing *source.Listing, above source.Dir) source.Dir {
 	if r.skip != nil && r.skip(listing) {
 		return nil
 	}
-	isForeign := parent == nil && r.cfg.RootIsForeign
-	if !isForeign {
+	isForeign, isWay := parent == nil && r.cfg.RootIsForeign, r.policy.IsOnlyAWay(listing.Implied)
+	if !isForeign && !isWay {
 		r.log.Found(&listing.Inode.Stat)
 	}
 	opened, old := w.openCopy(listing, parent)
@@ -47,7 +47,7 @@ func (w *worker) Enter(listing *source.Listing, above source.Dir) source.Dir {
 	}
 	r.crew.done.Add(bytesPerFile)
 	d := r.newDirectory(parent, opened)
-	if opened.State() != dest.Existing || r.pruner.MayChange(d.prune) == nil {
+	if !isWay && (opened.State() != dest.Existing || r.pruner.MayChange(d.prune) == nil) {
 		w.planDirectory(listing, d, old, isForeign)
 	}
 	w.noteCoverage(listing, d, parent == nil)
@@ -114,7 +114,10 @@ func (w *worker) lookAtSubdirectory(parent *directory, name string) (*meta.Stat,
 // openSubdirectory sees to it that a directory, not a symlink to one, stands at the name.
 func (w *worker) openSubdirectory(listing *source.Listing, parent *directory, old *meta.Stat) (*dest.Dir, error) {
 	r, name, src := w.run, listing.Name, &listing.Inode.Stat
-	switch decision := plan.AdmitDirectory(r.policy, src, old); decision.Op {
+	if w.followsLink(listing, parent, old) {
+		return w.writer.OpenLinkedDir(parent.copy, name)
+	}
+	switch decision := plan.AdmitDirectory(r.policy, src, old, listing.Implied); decision.Op {
 	case plan.Skip:
 		return nil, nil
 	case plan.Refuse:
@@ -137,6 +140,9 @@ func (w *worker) openSubdirectory(listing *source.Listing, parent *directory, ol
 		r.log.Count(func(s *event.Summary) { s.Replaced++ })
 	}
 	w.writer.Settle(parent.copy, name)
+	if r.policy.IsOnlyAWay(listing.Implied) {
+		return w.writer.MakeDir(parent.copy, name, 0o777)
+	}
 	if r.copiesAllThatIsNew() && !r.moves.collecting && r.policy.Keep.Keeps(meta.Mode) && listing.Files >= worthStaging {
 		return w.writer.StageDir(parent.copy, name)
 	}

@@ -30,7 +30,7 @@ func (f extrasFinder) Enter(listing *source.Listing, above source.Dir) source.Di
 		r.pruner.NoteUnread()
 		return nil
 	}
-	opened, err := f.open(parent, listing.Name)
+	opened, err := f.open(parent, listing)
 	if err != nil {
 		return nil
 	}
@@ -45,14 +45,19 @@ func (f extrasFinder) Enter(listing *source.Listing, above source.Dir) source.Di
 	return d
 }
 
-func (f extrasFinder) open(parent *directory, name string) (*dest.Dir, error) {
-	writer := f.worker.writer
+func (f extrasFinder) open(parent *directory, listing *source.Listing) (*dest.Dir, error) {
+	writer, name := f.worker.writer, listing.Name
 	if parent == nil {
 		return writer.OpenRoot()
 	}
 	var st meta.Stat
-	if found, _ := writer.Look(dest.Entry{Dir: parent.copy, Name: name}, &st); found && st.IsDir() {
+	switch found, _ := writer.Look(dest.Entry{Dir: parent.copy, Name: name}, &st); {
+	case found && st.IsDir():
 		return writer.OpenDir(parent.copy, name)
+	case found && f.worker.followsLink(listing, parent, &st):
+		if linked, err := writer.OpenLinkedDir(parent.copy, name); err == nil {
+			return linked, nil
+		}
 	}
 	return writer.MissingDir(parent.copy, name)
 }

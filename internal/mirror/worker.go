@@ -87,16 +87,27 @@ func (w *worker) Visit(entry source.Entry, st *meta.Stat) {
 	case w.clashes(d, entry.Name):
 		r.pruner.NoteUncopied(st)
 		w.leave(at, st)
-	case st.Links > 1 && r.cfg.Rename == "" && r.policy.Keep.Keeps(meta.HardLinks):
-		if names := r.groups.add(at, st, r.cfg.FollowsLinks); names != nil {
-			w.startGroup(names, false)
-		}
+	case r.policy.SkipUnsafeLinks && st.Type() == meta.Symlink:
+		w.screenLink(at, st)
+	case r.isGrouped(st):
+		w.joinGroup(at, st)
 	default:
 		t := w.newTask(at)
 		t.request.Inode.Stat = *st
 		w.look(t)
 	}
 	w.advance()
+}
+
+// isGrouped reports an entry that is synced together with its other names.
+func (r *run) isGrouped(st *meta.Stat) bool {
+	return st.Links > 1 && r.cfg.Rename == "" && r.policy.Keep.Keeps(meta.HardLinks)
+}
+
+func (w *worker) joinGroup(at place, st *meta.Stat) {
+	if names := w.run.groups.add(at, st, w.run.cfg.FollowsLinks); names != nil {
+		w.startGroup(names, false)
+	}
 }
 
 // Fail takes the walk's errors.

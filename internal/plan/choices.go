@@ -4,4 +4,12 @@ package plan
 type Choices struct {
 	Disguise  Disguise
 	Privilege Privilege
+
+	// SkipUnsafeLinks passes over the symlinks that IsUnsafeLink reports.
+	SkipUnsafeLinks bool
+	// KeepDirLinks lets a symlink to a directory be the copy of a directory.
+	KeepDirLinks bool
+	// OmitImpliedDirs uses the directories above a listed path as they are, and
+	// makes those that are missing as mkdir -p would.
+	OmitImpliedDirs bool
 }

@@ -7,14 +7,14 @@ import (
 
 // AdmitDirectory says what to do at the name of a source directory, where the
 // destination has old, or nothing. The answers are Keep, Create, Skip and Refuse.
-func AdmitDirectory(p *Policy, src, old *meta.Stat) Decision {
+func AdmitDirectory(p *Policy, src, old *meta.Stat, implied bool) Decision {
 	switch {
 	case old == nil && p.Skip.New:
 		return Decision{Op: Skip}
 	case old == nil:
 	case old.IsDir():
 		return Decision{Op: Keep}
-	case p.Skip.Existing:
+	case p.Skip.Existing, p.IsOnlyAWay(implied):
 		return Decision{Op: Refuse, Why: problem.NotADirectory}
 	case p.Existing.NoClobber:
 		return Decision{Op: Refuse, Why: problem.Clobber}

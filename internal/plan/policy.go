@@ -15,9 +15,9 @@ type Policy struct {
 	Keep     Keeping
 	Override Override
 	Choices
-	Links    Linking
-	Delete   Deletion
-	Moves    Moves
+	Links  Linking
+	Delete Deletion
+	Moves  Moves
 
 	// NeedSums asks for the hash of every source file, for a manifest.
 	NeedSums bool

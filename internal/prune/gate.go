@@ -98,6 +98,9 @@ func (p *Pruner) Check(w *dest.Writer, d *Dir, name string, st *meta.Stat, purpo
 	if suffix := p.protection.BackupSuffix; suffix != "" && !st.IsDir() {
 		r.Zone = max(r.Zone, p.zoneOf(d.Dest, name+suffix))
 	}
+	if st.IsDir() && d.Dest.IsLinkedTo(name) { // it holds the copy of another name
+		r.Zone = max(r.Zone, plan.Reserved)
+	}
 	if purpose != plan.Outdated {
 		r.Excluded = p.isExcluded(w, d, name, st.IsDir())
 		r.LeadsToReserved = p.protection.AboveOutputs.Has(d.Dest, name)

@@ -14,10 +14,12 @@ type choosing struct {
 	users, groups idMap
 	numericIDs    bool
 	privilege     plan.Privilege
+
+	safeLinks, copyUnsafeLinks, copyDirLinks, keepDirLinks, omitImpliedDirs bool
 }
 
 func (c *command) choosingFlags() []flag {
-	return slices.Concat(c.disguiseFlags())
+	return slices.Concat(c.disguiseFlags(), c.symlinkFlags())
 }
 
 // checkChoosing refuses what contradicts.
@@ -33,6 +35,7 @@ func (c *command) checkChoosing() error {
 func (c *command) applyChoosing(t *transfer, spec *job.Spec, env *job.Env) error {
 	ch, policy := &c.choosing, &spec.Policy
 	policy.Disguise, policy.Privilege = ch.disguise, ch.privilege
+	policy.SkipUnsafeLinks, policy.KeepDirLinks, policy.OmitImpliedDirs = ch.safeLinks, ch.keepDirLinks, ch.omitImpliedDirs
 	if ch.privilege != plan.IfPrivileged {
 		policy.Skip.Devices = !c.devices || ch.privilege == plan.Renounced
 	}

@@ -13,7 +13,7 @@ func (o *output) action(a event.Action) {
 	switch a.Verb {
 	case event.Backup, event.SkipMount:
 	case event.SkipType:
-		o.info(`skipping non-regular file "` + o.escape(o.sourceName(a.Path)) + `"`)
+		o.skipped(a)
 	case event.NotEmpty:
 		o.info("cannot delete non-empty directory: " + o.escape(a.Path))
 	case event.Delete:

@@ -129,7 +129,7 @@ func (t *transfer) readOperand(c *command, base, spelled string, out *output) er
 		return err
 	}
 	wanted := t.isWanted(c, it, out)
-	if it.top && c.dirs.on && (wanted || it.path != "." && operand.IsDirectory(it.root)) {
+	if it.top && c.dirs.on && (it.path == "." && wanted || it.path != "." && !c.choosing.omitImpliedDirs && operand.IsDirectory(it.root)) {
 		t.take(c, it.root)
 		t.top, t.rootRulesApply[len(t.sources)-1] = cmp.Or(t.top, it.root), true
 	}
@@ -151,7 +151,7 @@ func (t *transfer) isWanted(c *command, it item, out *output) bool {
 		out.failure(err)
 		return false
 	}
-	if !c.dirs.on && (info.IsDir() || c.copyLinks && operand.IsDirectory(spelled)) {
+	if !c.dirs.on && (info.IsDir() || c.followsToDirectory(spelled, it.path)) {
 		out.info("skipping directory " + out.escape(it.path))
 		return false
 	}
@@ -187,5 +187,7 @@ func (t *transfer) add(c *command, it item) error {
 // selection returns the first source's root, and the walk of them all.
 func (t *transfer) selection(c *command) (string, walk.Options) {
 	first := t.sources[0]
-	return first.Root, walk.Options{Filter: first.Filter, List: first.List, Merge: t.sources[1:], OneFileSystem: c.oneFileSystem, ByDevice: true, FollowLinks: c.copyLinks}
+	opts := c.following()
+	opts.Filter, opts.List, opts.Merge, opts.OneFileSystem, opts.ByDevice = first.Filter, first.List, t.sources[1:], c.oneFileSystem, true
+	return first.Root, opts
 }

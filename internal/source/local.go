@@ -106,7 +106,7 @@ func (l *Local) Look(path string) (meta.Stat, error) {
 		defer fsx.Close(dir)
 		st, err = fsx.At(dir, name).Describe()
 	}
-	if err == nil && l.opts.Select.FollowLinks {
+	if err == nil && l.opts.Select.Follows(dir, above, name) {
 		if target, err := (fsx.Ref{FD: dir, Name: name, Follow: true}).Describe(); err == nil {
 			st = target
 		}

@@ -53,20 +53,18 @@ func (d *openDir) holds(e *Entry) bool { return d.dir == e.Dir && d.tree == e.Tr
 
 // locate returns a reference to the entry, which is good until the next call.
 func (r *reader) locate(e *Entry, afresh bool) (fsx.Ref, error) {
-	ref := fsx.Ref{FD: r.visiting.fd, Name: e.Name, Follow: r.local.opts.Select.FollowLinks}
 	if r.visiting.holds(e) {
-		return ref, nil
+		return r.local.refer(r.visiting.fd, e), nil
 	}
 	if afresh || !r.reopened.holds(e) {
 		r.closeReopened()
 		fd, err := r.walker.Reopen(e.Tree, e.Dir.Path())
 		if err != nil {
-			return ref, os.NewSyscallError("stat", err)
+			return fsx.Ref{}, os.NewSyscallError("stat", err)
 		}
 		r.reopened = openDir{e.Dir, e.Tree, fd}
 	}
-	ref.FD = r.reopened.fd
-	return ref, nil
+	return r.local.refer(r.reopened.fd, e), nil
 }
 
 func (r *reader) closeReopened() {

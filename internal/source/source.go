@@ -104,6 +104,8 @@ type Listing struct {
 	Tree       int // which of the merged trees it comes from
 	Inode      plan.Inode
 	Coverage   Coverage
+	// Implied says that it is selected only because a list names a path below it.
+	Implied bool
 	// NewDevice says that it lies on another device than its parent.
 	NewDevice bool
 	// Files is how many of its selected entries are not directories.

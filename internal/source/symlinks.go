@@ -16,6 +16,16 @@ import (
 // A symlink that is followed makes its target part of the source. If the run
 // writes there, it would write to its own source.
 
+// refer returns a reference to an entry of the open directory.
+func (l *Local) refer(dir int, e *Entry) fsx.Ref {
+	selection := &l.opts.Select
+	ref := fsx.Ref{FD: dir, Name: e.Name, Follow: selection.FollowLinks}
+	if selection.FollowOnly != nil { // only then is the path worth spelling
+		ref.Follow = selection.Follows(dir, e.Dir.Path(), e.Name)
+	}
+	return ref
+}
+
 func (l *Local) isWritten(fd int) bool {
 	if l.opts.Written == nil {
 		return false
@@ -76,7 +86,7 @@ func (f *linkFinder) Enter(dir *walk.Dir, _ struct{}) (struct{}, bool) {
 }
 
 func (f *linkFinder) Visit(entry *walk.Entry, _ struct{}) {
-	if !entry.Unexamined {
+	if !entry.Unexamined && f.local.opts.Select.Follows(entry.FD, entry.Dir.Path, entry.Name) {
 		f.follow(f.local.Spell(entry.Source, fsx.Join(entry.Dir.Path, entry.Name)), fsx.ProcPath(entry.FD)+"/"+entry.Name)
 	}
 }

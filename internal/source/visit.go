@@ -30,7 +30,7 @@ type translator struct {
 func (r *reader) Visit(v Visitor) { r.walker.Run(r.ctx, &translator{reader: r, visitor: v}) }
 
 func (t *translator) Enter(dir *walk.Dir, parent visited) (visited, bool) {
-	listing := &Listing{Path: dir.Path, Name: dir.Name, Tree: dir.Source, Coverage: coverageOf(dir), Entries: entries{dir}, Rules: dir.Filter}
+	listing := &Listing{Path: dir.Path, Name: dir.Name, Tree: dir.Source, Coverage: coverageOf(dir), Entries: entries{dir}, Rules: dir.Filter, Implied: dir.Implied}
 	listing.Files, listing.NewDevice = dir.Files(), parent.dir != nil && parent.device != dir.Stat.Dev
 	if err := t.reader.local.describe(dir, listing); err != nil {
 		t.visitor.Fail(&fs.PathError{Op: "read", Path: dir.Path, Err: err}, dir.Source)
@@ -93,7 +93,7 @@ func (t *translator) Visit(entry *walk.Entry, in visited) {
 // examine finds the entry's stat. Opening a file that will be fetched saves a lookup of its name.
 func (t *translator) examine(entry *walk.Entry) (err error) {
 	r := t.reader
-	ref := fsx.Ref{FD: entry.FD, Name: entry.Name, Follow: r.local.opts.Select.FollowLinks}
+	ref := fsx.Ref{FD: entry.FD, Name: entry.Name, Follow: r.local.opts.Select.Follows(entry.FD, entry.Dir.Path, entry.Name)}
 	if entry.Unexamined {
 		r.openedName = entry.Name
 		if r.opened, entry.Stat, err = fsx.OpenContent(entry.FD, entry.Name, false); err != nil {
