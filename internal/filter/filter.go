@@ -14,24 +14,25 @@ const maxPatternLength = 4096
 type Rules struct {
 	// NUL says that the lines of merged files end in a NUL byte.
 	NUL bool
+	CVS CVS
 
 	list        []rule
 	hasDirMerge bool // saves a search of the list in every directory
-	ignores     kinds
+	view        view
 	skipRoot    bool // the root's own merge files do not count
 }
 
-// kinds is a set of kinds of rule.
+// kinds tells the kinds of rule apart. 0 is none.
 type kinds uint8
 
 const (
-	include kinds = 1 << iota
+	include kinds = iota + 1
 	exclude
-	protect // an exclude that counts only in the destination
 )
 
 type rule struct {
 	pattern
+	modifiers
 	kind kinds
 	// An anchored pattern from a directory's own file starts at that directory.
 	// below is its path relative to the root, or above is the root's relative to it.
@@ -111,26 +112,29 @@ func (r *Rules) IsEmpty() bool { return len(r.list) == 0 }
 // relative to the root. It judges that entry alone, not the directories above it.
 func (r *Rules) Excludes(path string, isDir bool) bool {
 	entry := newSubject(path, isDir)
-	return r.firstMatch(r.list, &entry)&(exclude|protect) != 0
+	return r.firstMatch(r.list, &entry) == exclude
 }
 
 // Judge is Excludes, and also reports whether any rule matches.
 func (r *Rules) Judge(path string, isDir bool) (excluded, matched bool) {
 	entry := newSubject(path, isDir)
 	kind := r.firstMatch(r.list, &entry)
-	return kind&(exclude|protect) != 0, kind != 0
+	return kind == exclude, kind != 0
 }
 
 func (r *Rules) firstMatch(list []rule, entry *subject) kinds {
 	for i := range list {
 		switch one := &list[i]; {
 		case !one.mayMatch(entry):
+			if one.negated && r.view.counts(one.modifiers) {
+				return one.kind
+			}
 		case one.perDir != nil:
 			if kind := r.firstMatch(one.found, entry); kind != 0 {
 				return kind
 			}
-		case one.kind&r.ignores == 0:
-			if rest, ok := strings.CutPrefix(entry.path, one.below); ok && one.matches(one.above+rest, entry.name, entry.isDir) {
+		case r.view.counts(one.modifiers):
+			if rest, ok := strings.CutPrefix(entry.path, one.below); ok && one.matches(one.above+rest, entry.name, entry.isDir) != one.negated {
 				return one.kind
 			}
 		}

@@ -17,18 +17,14 @@ import (
 // ForSource returns the rules that choose entries below root. Unless atRoot is
 // set, or a rule looks above the root, the root's own files of rules do not count.
 func (r *Rules) ForSource(root string, atRoot bool) (walk.Filter, error) {
-	side := *r
-	side.ignores, side.skipRoot = protect, !atRoot
+	side := r.seenAs(view{side: sending})
+	side.skipRoot = !atRoot
 	return side.scanAbove(root)
 }
 
 // ForDest returns the rules that spare entries below root from deletion.
 func (r *Rules) ForDest(root string, deleteExcluded bool) (walk.Filter, error) {
-	side := *r
-	if deleteExcluded {
-		side.ignores = include | exclude
-	}
-	return side.scanAbove(root)
+	return r.Receiving(deleteExcluded).scanAbove(root)
 }
 
 // scanAbove reads the files that lie between a dir-merge rule's own directory and the root.
@@ -117,7 +113,10 @@ func (r *Rules) enter(list []rule, at visit) ([]rule, error) {
 }
 
 func (r *Rules) readInto(one *rule, at visit) (err error) {
-	p := parser{nul: r.NUL, open: func(name string) (io.ReadCloser, error) {
+	if only := one.perDir.defaults.sides; only != 0 && !r.view.reaches(only) {
+		return nil
+	}
+	p := parser{nul: r.NUL, cvs: r.CVS, perDir: true, open: func(name string) (io.ReadCloser, error) {
 		fd, _, err := fsx.OpenContent(at.dir, name, true)
 		if err != nil {
 			return nil, err

@@ -2,8 +2,9 @@ package plan
 
 // Choices is the part of a Policy that bends how the two trees are seen.
 type Choices struct {
-	Disguise  Disguise
-	Privilege Privilege
+	Disguise   Disguise
+	Privilege  Privilege
+	XattrRules XattrRules
 
 	// SkipUnsafeLinks passes over the symlinks that IsUnsafeLink reports.
 	SkipUnsafeLinks bool

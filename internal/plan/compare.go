@@ -164,6 +164,7 @@ func compareMetadata(p *Policy, f *Facts) (want meta.Meta, shortfall meta.Aspect
 		}
 	}
 	want, have := Wanted(p, f), copied.Meta()
+	want = p.XattrRules.withSpared(want, have)
 	shortfall = p.User.Shortfall(want, have)
 
 	if shortfall&(meta.Xattrs|meta.ACL) != 0 || shortfall&^meta.Mtime != 0 && !f.FS.Native {

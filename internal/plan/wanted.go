@@ -10,6 +10,7 @@ func (k *Keeping) NeedsXattrs() bool { return k.Keeps(meta.ACL | meta.Xattrs) }
 func Wanted(p *Policy, f *Facts) meta.Meta {
 	k, src := &p.Keep, &f.Source.Stat
 	want := p.Disguise.apply(f.Source.Meta())
+	want.Xattrs = p.XattrRules.copied(want.Xattrs)
 	want.Ignored = k.Omit&^meta.Mode | meta.Mtime.If(k.OmitDirTimes && src.IsDir() || k.OmitLinkTimes && src.Type() == meta.Symlink)
 	if !k.Keeps(meta.Mode) {
 		want.Mode = uint32(src.Type()) | k.omittedMode(f, want.Mode)

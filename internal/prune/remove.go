@@ -8,6 +8,7 @@ import (
 	"ringsync/internal/meta"
 	"ringsync/internal/plan"
 	"ringsync/internal/problem"
+	"ringsync/walk"
 )
 
 // RemoveDirectory removes a directory whose name the source now uses for
@@ -104,10 +105,15 @@ func (p *Pruner) removeTree(w *dest.Writer, parent *Dir, name string, early bool
 	return false
 }
 
+// perishing rules spare less in a directory that is itself being deleted.
+type perishing interface{ WithoutPerishable() walk.Filter }
+
 // empty closes an open directory, deletes what it holds, and reports whether that was all of it.
 func (p *Pruner) empty(w *dest.Writer, d *Dir, early bool) bool {
 	if p.protection.Rules != nil {
-		p.rulesIn(w, d)
+		if rules, ok := p.rulesIn(w, d).(perishing); ok {
+			d.rules = rules.WithoutPerishable()
+		}
 	}
 	contents, err := w.Examine(d.Dest, nil, true, true)
 	d.Dest.EndUse()

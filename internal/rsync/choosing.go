@@ -36,6 +36,9 @@ func (c *command) applyChoosing(t *transfer, spec *job.Spec, env *job.Env) error
 	ch, policy := &c.choosing, &spec.Policy
 	policy.Disguise, policy.Privilege = ch.disguise, ch.privilege
 	policy.SkipUnsafeLinks, policy.KeepDirLinks, policy.OmitImpliedDirs = ch.safeLinks, ch.keepDirLinks, ch.omitImpliedDirs
+	if source, dest := t.rules.ForXattrs(c.deleteExcluded); source != nil {
+		policy.XattrRules = plan.XattrRules{Source: source, Dest: dest}
+	}
 	if ch.privilege != plan.IfPrivileged {
 		policy.Skip.Devices = !c.devices || ch.privilege == plan.Renounced
 	}

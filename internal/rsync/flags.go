@@ -128,7 +128,7 @@ func (c *command) flags() []flag {
 		toggle("specials", "copy FIFOs and sockets", &c.specials),
 		toggle("S sparse", "turn blocks of zeros into holes", &c.sparse),
 
-		under("Choosing entries:", rule("f filter", "RULE", "add an include, exclude, protect, merge or dir-merge rule")),
+		under("Choosing entries:", rule("f filter", "RULE", "add a rule, such as include, exclude, hide, protect or merge")),
 		plain("F", "merge each .rsync-filter; twice, do not copy them", c.addDashF),
 		rule("exclude", "PATTERN", "leave out what matches"),
 		rule("include", "PATTERN", "keep what matches"),

@@ -2,6 +2,7 @@ package rsync
 
 import (
 	"fmt"
+	"os"
 	"strings"
 
 	"ringsync/internal/filter"
@@ -10,7 +11,7 @@ import (
 )
 
 func (c *command) readRules(in *lines.Inputs) (*filter.Rules, error) {
-	rules := &filter.Rules{NUL: c.from0}
+	rules := &filter.Rules{NUL: c.from0, CVS: filter.CVS{Home: os.Getenv("HOME"), Ignore: os.Getenv("CVSIGNORE")}}
 	for _, rule := range c.rules {
 		add := rules.Exclude
 		if strings.HasPrefix(rule.name, "include") {

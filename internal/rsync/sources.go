@@ -27,6 +27,7 @@ type transfer struct {
 	top            string                // the directory whose metadata the destination takes, if any
 	timesNamed     map[string]int        // how many operands name each entry at the top
 	lists          map[string]*walk.List // by root, that of its last source
+	rules          *filter.Rules
 	allAbsolute    bool
 	unreachable    bool // a source could not be reached
 
@@ -90,7 +91,7 @@ func confine(entry string) string {
 // gather reads the sources. One that is missing is reported, and the rest go on.
 func gather(c *command, in *lines.Inputs, rules *filter.Rules, out *output) (*transfer, error) {
 	last := len(c.operands) - 1
-	t := &transfer{dest: c.operands[last], timesNamed: map[string]int{}, lists: map[string]*walk.List{}, allAbsolute: true}
+	t := &transfer{dest: c.operands[last], rules: rules, timesNamed: map[string]int{}, lists: map[string]*walk.List{}, allAbsolute: true}
 	if err := t.readOperands(c, in, out); err != nil {
 		return nil, err
 	}
