@@ -218,6 +218,9 @@ func (w *Walker[S]) judge(dir *Dir, p *part, entry fsx.Dirent, inList listed) (_
 		return entry, false
 	}
 	if directory {
+		if len(w.opts.OmitDirs) > 0 && w.opts.OmitDirs[fsx.Join(dir.Path, entry.Name)] {
+			return entry, false
+		}
 		// Only root can read fsck's directory, and it is not the user's data.
 		if fsx.IsLostAndFound(dir.FD, entry.Name) && unix.Faccessat(dir.FD, entry.Name, unix.R_OK, 0) == unix.EACCES {
 			return entry, false

@@ -42,6 +42,8 @@ type Options struct {
 	// FollowOnly, if set, limits FollowLinks to the symlinks that it picks. It is
 	// given each one's path and target, and whether that is a directory.
 	FollowOnly func(path, target string, toDir bool) bool
+	// OmitDirs is the paths of directories to leave out, even above a path in the List.
+	OmitDirs map[string]bool
 	// Opened, if set, is given each directory before it is listed, from any goroutine.
 	Opened func(*Dir)
 }

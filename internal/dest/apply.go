@@ -19,6 +19,11 @@ func (t *Tree) apply(ref fsx.Ref, want, have meta.Meta, fs *filesystem) (lost me
 	if err != nil {
 		return 0, err
 	}
+	if t.policy.SetsAtime(want, have) {
+		a := applier{ref: ref}
+		a.try(meta.Atime, "utimensat", func() error { return ref.SetTimes(fsx.Timespec(want.Atime), unix.Timespec{Nsec: unix.UTIME_OMIT}) })
+		return lost | a.lost, a.err
+	}
 	if !t.policy.Keep.Exact && (!fs.keepsStat() || plan.IsFarDate(want.Mtime)) {
 		if st, err := ref.Describe(); err == nil {
 			lost |= want.Diff(st.Meta(nil)) & (meta.Owner | meta.Group | meta.Mode | meta.Mtime)

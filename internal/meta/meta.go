@@ -27,7 +27,7 @@ type Meta struct {
 // Aspects is a set of kinds of metadata.
 type Aspects uint8
 
-// The kinds of metadata. The access time is copied but never compared.
+// The kinds of metadata. The access time is copied, but Diff does not compare it.
 const (
 	Owner Aspects = 1 << iota
 	Group
@@ -41,7 +41,7 @@ const (
 
 func (a Aspects) String() string {
 	var names []string
-	for i, name := range [...]string{"owner", "group", "mode", "mtime", "ACL", "xattrs", "hard links"} {
+	for i, name := range [...]string{"owner", "group", "mode", "mtime", "ACL", "xattrs", "hard links", "atime"} {
 		if a&(1<<i) != 0 {
 			names = append(names, name)
 		}

@@ -5,6 +5,8 @@ type Choices struct {
 	Disguise   Disguise
 	Privilege  Privilege
 	XattrRules XattrRules
+	// Atimes keeps access times, and repairs a copy whose own differs by a second.
+	Atimes bool
 
 	// SkipUnsafeLinks passes over the symlinks that IsUnsafeLink reports.
 	SkipUnsafeLinks bool

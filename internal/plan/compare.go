@@ -197,7 +197,7 @@ func compareMetadata(p *Policy, f *Facts) (want meta.Meta, shortfall meta.Aspect
 			shortfall &^= f.FS.Unkept
 		}
 	}
-	return want, shortfall, Need{}
+	return want, shortfall | p.atimeShortfall(want, have), Need{}
 }
 
 // nobody is the user that a file server usually puts in root's place.

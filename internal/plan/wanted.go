@@ -18,7 +18,7 @@ func Wanted(p *Policy, f *Facts) meta.Meta {
 	want = p.Override.apply(want)
 	if k.Exact {
 		want = p.User.WithinRights(want)
-		want.Ignored |= meta.Atime
+		want.Ignored |= meta.Atime.If(!p.keepsAtime(src.Type()))
 	}
 	return want
 }

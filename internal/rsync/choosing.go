@@ -8,7 +8,7 @@ import (
 	"ringsync/internal/plan"
 )
 
-// choosing is the flags about symlinks, owners and modes.
+// choosing is the flags about which entries are copied, symlinks, owners and modes.
 type choosing struct {
 	disguise      plan.Disguise
 	users, groups idMap
@@ -16,10 +16,17 @@ type choosing struct {
 	privilege     plan.Privilege
 
 	safeLinks, copyUnsafeLinks, copyDirLinks, keepDirLinks, omitImpliedDirs bool
+	pruneEmptyDirs, cvsExclude, atimes                                      bool
 }
 
 func (c *command) choosingFlags() []flag {
-	return slices.Concat(c.disguiseFlags(), c.symlinkFlags())
+	ch := &c.choosing
+	return slices.Concat([]flag{
+		under("Leaving out:", toggle("m prune-empty-dirs", "leave out directories with no file below them", &ch.pruneEmptyDirs)),
+		on("C cvs-exclude", "leave out what CVS would ignore", &ch.cvsExclude),
+		under("Access times:", toggle("U atimes", "keep those of all but directories", &ch.atimes)),
+		negatable("open-noatime", "leave those of the sources alone, as is always done", func(bool) {}),
+	}, c.disguiseFlags(), c.symlinkFlags())
 }
 
 // checkChoosing refuses what contradicts.
@@ -32,9 +39,9 @@ func (c *command) checkChoosing() error {
 }
 
 // applyChoosing adds the flags to a job.
-func (c *command) applyChoosing(t *transfer, spec *job.Spec, env *job.Env) error {
+func (c *command) applyChoosing(t *transfer, spec *job.Spec, _ *job.Env) error {
 	ch, policy := &c.choosing, &spec.Policy
-	policy.Disguise, policy.Privilege = ch.disguise, ch.privilege
+	policy.Disguise, policy.Privilege, policy.Atimes = ch.disguise, ch.privilege, ch.atimes
 	policy.SkipUnsafeLinks, policy.KeepDirLinks, policy.OmitImpliedDirs = ch.safeLinks, ch.keepDirLinks, ch.omitImpliedDirs
 	if source, dest := t.rules.ForXattrs(c.deleteExcluded); source != nil {
 		policy.XattrRules = plan.XattrRules{Source: source, Dest: dest}

@@ -12,13 +12,30 @@ import (
 
 	"ringsync/internal/fsx"
 	"ringsync/internal/operand"
+	"ringsync/internal/source"
 	"ringsync/internal/text"
 	"ringsync/walk"
 )
 
-// resolveDest works out what the destination means. It is a directory, unless the
-// whole transfer is one item and nothing says so: then it is that item's new name.
+// resolveDest settles what is copied where. Empty directories count for that, even if they are then left out.
 func (t *transfer) resolveDest(ctx context.Context, c *command) error {
+	if err := t.readDest(ctx, c); err != nil || t.empty || !c.choosing.pruneEmptyDirs {
+		return err
+	}
+	spared := t.rules.Receiving(c.deleteExcluded)
+	keep := func(dir string) bool { return spared.Excludes(dir, true) }
+	if t.empty = t.only == "" && t.renamed != "" && t.renamed != "." && !keep(t.renamed); t.empty {
+		return nil
+	}
+	root, selection := t.selection(c)
+	var err error
+	t.emptyDirs, err = source.EmptyDirs(ctx, root, selection, keep)
+	return err
+}
+
+// readDest works out what the destination means. It is a directory, unless the
+// whole transfer is one item and nothing says so: then it is that item's new name.
+func (t *transfer) readDest(ctx context.Context, c *command) error {
 	info, err := os.Stat(t.dest)
 	exists := err == nil
 	if !exists && !errors.Is(err, fs.ErrNotExist) {

@@ -85,6 +85,7 @@ func (o *output) attributes(a event.Action, update byte) string {
 	mark(3, 'p', change.Aspects&meta.Mode != 0)
 	mark(4, 'o', change.Aspects&meta.Owner != 0)
 	mark(5, 'g', change.Aspects&meta.Group != 0)
+	mark(6, 'u', change.Aspects&meta.Atime != 0)
 	mark(7, 'a', change.Aspects&meta.ACL != 0 && update != 'h')
 	mark(8, 'x', change.Aspects&meta.Xattrs != 0 && update != 'h')
 	if string(letters) == "........." && update != '>' {

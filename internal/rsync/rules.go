@@ -3,6 +3,7 @@ package rsync
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"ringsync/internal/filter"
@@ -12,7 +13,11 @@ import (
 
 func (c *command) readRules(in *lines.Inputs) (*filter.Rules, error) {
 	rules := &filter.Rules{NUL: c.from0, CVS: filter.CVS{Home: os.Getenv("HOME"), Ignore: os.Getenv("CVSIGNORE")}}
-	for _, rule := range c.rules {
+	given := c.rules
+	if c.choosing.cvsExclude { // after all others, wherever it was given
+		given = append(slices.Clip(given), ruleFlag{"filter", ":C"}, ruleFlag{"filter", "-C"})
+	}
+	for _, rule := range given {
 		add := rules.Exclude
 		if strings.HasPrefix(rule.name, "include") {
 			add = rules.Include

@@ -28,6 +28,7 @@ type transfer struct {
 	timesNamed     map[string]int        // how many operands name each entry at the top
 	lists          map[string]*walk.List // by root, that of its last source
 	rules          *filter.Rules
+	emptyDirs      map[string]bool // those that are left out
 	allAbsolute    bool
 	unreachable    bool // a source could not be reached
 
@@ -190,5 +191,6 @@ func (t *transfer) selection(c *command) (string, walk.Options) {
 	first := t.sources[0]
 	opts := c.following()
 	opts.Filter, opts.List, opts.Merge, opts.OneFileSystem, opts.ByDevice = first.Filter, first.List, t.sources[1:], c.oneFileSystem, true
+	opts.OmitDirs = t.emptyDirs
 	return first.Root, opts
 }
