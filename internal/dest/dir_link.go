@@ -122,10 +122,11 @@ func (t *Tree) readlink(dirPath, name string) (string, error) {
 
 // touchesProtected reports a directory that is, holds or lies in a protected path, however that is spelled.
 func (t *Tree) touchesProtected(dir string) bool {
-	dir = plan.FoldKey(dir)
-	holds := func(outer, inner string) bool { return outer == "." || strings.HasPrefix(inner+"/", outer+"/") }
+	holds := func(outer, inner string) bool {
+		return outer == "." || strings.HasPrefix(plan.FoldKey(inner+"/"), plan.FoldKey(outer+"/"))
+	}
 	for _, set := range t.cfg.Protected {
-		for protected := range set.folded {
+		for protected := range set.exact {
 			if holds(dir, protected) || holds(protected, dir) {
 				return true
 			}

@@ -13,7 +13,7 @@ import (
 func TestRsyncModeRefusesByName(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
-	b.sh("mkdir s d; echo new > s/f; echo old > d/extra; echo '-! x' > rules; ln -s nowhere dangling")
+	b.sh("mkdir s d; echo new > s/f; echo old > d/extra; echo '-/ x' > rules; ln -s nowhere dangling")
 	for _, c := range []struct {
 		code        int
 		args, named string
@@ -22,7 +22,7 @@ func TestRsyncModeRefusesByName(t *testing.T) {
 		{1, "-f 'bad x' s/ d", "bad x"}, {1, "--delete-after --del s/ d", "--delete-after"}, {1, "--no-r s/ d", "--recursive"},
 		{1, "--files-from=none s d", "none"}, {1, "--backup-dir= s/ d", "--backup-dir"}, {1, "'' d", "empty"}, {1, "-R s/../s d", `\.\.`},
 		{4, "--inplace s/ d", "--inplace"}, {4, "-e ssh s/ d", "-e"}, {4, "-ii s/ d", "-i"}, {4, "--info=name0 s/ d", "--info=name0"},
-		{4, "-f 'H f' s/ d", "hide"}, {4, "-f :C s/ d", "modifier C"}, {4, "-f '. rules' s/ d", "line 1.*modifier !"},
+		{4, "-f ':w f' s/ d", "modifier w"}, {4, "-f '. rules' s/ d", "line 1.*modifier /"},
 		{4, "host:s/ d", "host:s/"}, {4, "s/ rsync://host/d", "rsync://"}, {4, "s/ me@host::d", "me@host::d"}, {4, "s/", "listing"},
 		{3, "s/ d/extra", "must be a directory"}, {3, "s/f none/f", "--mkpath"}, {3, "s/ s/inside", "inside"}, {3, "s/ s", "same directory"},
 		{11, "s/ none/d", "--mkpath"}, {11, "--exclude-from=none s/ d", "none"}, {11, "s/ dangling", "symlink to nothing"},
