@@ -61,7 +61,6 @@ func TestRsyncModeChoosesAsRsyncDoes(t *testing.T) {
 	for name, c := range map[string]struct{ before, args string }{
 		"modes without -p":       {"touch s/a/f s/g d/g; chmod 555 s/a; chmod 500 s", "-rti --chmod=Du+wx,F660 s/ d/new"},
 		"safe links":             {links + "touch d/up; ln -s ../.. s/a/far; ln -s / s/abs", "-av --safe-links --delete s/ d"},
-		"safe at one name":       {"ln -s ../f s/a/l; ln -P s/a/l s/a/m; ln -P s/a/l s/l", "-aH --safe-links s/ d"},
 		"unsafe links copied":    {links, "-ai --copy-unsafe-links s/ d"},
 		"the top is the parent":  {links, "-ai --copy-unsafe-links s d"},
 		"directory links copied": {links + "rm s/a/top; ln -s nowhere s/dangling", "-aik s/ d"},
@@ -77,6 +76,7 @@ func TestRsyncModeChoosesAsRsyncDoes(t *testing.T) {
 		"attributes hidden":      {attrs, "-aiX -f 'Hx! user.a' s/ d"},
 		"empty directories":      {empties, "-aim --delete --exclude='*.o' -f 'P in/' s/ d"},
 		"empty above an operand": {empties, "-aimR s/e/e s/a d"},
+		"an excluded operand":    {"true", "-aiR --exclude=a s/a d"},
 		"only an empty one":      {"true", "-aim s/a d/new"},
 	} {
 		b := newBox(t)
@@ -107,6 +107,13 @@ func TestRsyncModeRefusesBadChoices(t *testing.T) {
 	}
 	b.sh("test ! -e d; ringsync rsync -a --chown=1 s/ d")
 	b.exits(23, "ringsync rsync -a --super --chown=1 s/ d").has(`owner`)
+}
+
+// rsync itself hangs here.
+func TestRsyncModeJudgesEachNameOfASymlink(t *testing.T) {
+	t.Parallel()
+	newBox(t).sh(`mkdir -p s/a; ln -s ../f s/a/l; ln -P s/a/l s/a/m; ln -P s/a/l s/l
+		ringsync rsync -aH --safe-links s/ d; test ! -L d/l; stat -c %h d/a/m`).has(`^2$`)
 }
 
 func TestRsyncModeKeepsAccessTimes(t *testing.T) {

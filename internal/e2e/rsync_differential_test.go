@@ -56,7 +56,8 @@ func drawCommand(t *rapid.T, w world) string {
 		words = append(words, pick(t, "first", "s/", "s2/", some()), pick(t, "second", "", "s2/", "s2/a", some()))
 	case "relative":
 		words = append(words, "-R", strings.Replace(some(), "s/", pick(t, "cut", "s/./", "s/./", "./s/", `"$PWD"/s/./`), 1), pick(t, "second", "", "s2/./a", "s/./b"))
-	case "list":
+	case "list": // likewise
+		words = without(words, []string{"-F", "-FF", "-f ':e .rsync-filter'"})
 		list := ""
 		for range 3 {
 			list += pick(t, "dot", "", "./") + strings.TrimPrefix(some(), "s/") + "\n"

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -28,7 +30,9 @@ func (p *parser) addCVS(m modifiers) error {
 	var inHome []byte
 	if p.cvs.Home != "" {
 		var err error
-		if inHome, err = os.ReadFile(filepath.Join(p.cvs.Home, cvsIgnoreFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		inHome, err = os.ReadFile(filepath.Join(p.cvs.Home, cvsIgnoreFile))
+		// After su, it may be another user's home. That of a service may be /dev/null.
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, unix.ENOTDIR) {
 			return err
 		}
 	}

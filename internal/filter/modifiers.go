@@ -71,6 +71,9 @@ func (r *Rules) seenAs(v view) *Rules {
 	return &seen
 }
 
+// Sending returns the rules that choose entries of a source. They read no file above its root.
+func (r *Rules) Sending() *Rules { return r.seenAs(view{side: sending}) }
+
 // Receiving returns the rules that spare entries of the destination. They read no file above its root.
 func (r *Rules) Receiving(deleteExcluded bool) *Rules {
 	return r.seenAs(view{side: receiving, onlySided: deleteExcluded})

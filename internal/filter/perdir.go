@@ -17,7 +17,7 @@ import (
 // ForSource returns the rules that choose entries below root. Unless atRoot is
 // set, or a rule looks above the root, the root's own files of rules do not count.
 func (r *Rules) ForSource(root string, atRoot bool) (walk.Filter, error) {
-	side := r.seenAs(view{side: sending})
+	side := r.Sending()
 	side.skipRoot = !atRoot
 	return side.scanAbove(root)
 }

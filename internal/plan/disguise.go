@@ -1,6 +1,10 @@
 package plan
 
-import "ringsync/internal/meta"
+import (
+	"slices"
+
+	"ringsync/internal/meta"
+)
 
 // Disguise is metadata that a source is taken to have. Unlike an Override, it
 // reaches a copy only as far as the source's own would, and set-id bits stay.
@@ -27,6 +31,12 @@ func (m IDMap) of(id uint32) uint32 {
 
 func (d *Disguise) apply(m meta.Meta) meta.Meta {
 	m.UID, m.GID = d.Owners.of(m.UID), d.Groups.of(m.GID)
+	if len(d.Owners)+len(d.Groups) > 0 { // an ACL names them too
+		m.Xattrs = slices.Clone(m.Xattrs)
+		for i, attr := range m.Xattrs {
+			m.Xattrs[i] = attr.WithIDs(d.Owners.of, d.Groups.of)
+		}
+	}
 	return withModes(m, d.Modes)
 }
 

@@ -153,7 +153,11 @@ func (t *transfer) isWanted(c *command, it item, out *output) bool {
 		out.failure(err)
 		return false
 	}
-	if !c.dirs.on && (info.IsDir() || c.followsToDirectory(spelled, it.path)) {
+	isDir := info.IsDir() || info.Mode()&fs.ModeSymlink != 0 && c.followsToDirectory(spelled, it.path)
+	if strings.Contains(it.path, "/") && t.rules.Sending().Excludes(it.path, isDir) { // the walk would still copy the directories above it
+		return false
+	}
+	if !c.dirs.on && isDir {
 		out.info("skipping directory " + out.escape(it.path))
 		return false
 	}
