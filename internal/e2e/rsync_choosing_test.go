@@ -25,6 +25,13 @@ func drawChoosingFlags(t *rapid.T, w world, words []string) []string {
 	if strings.Contains(words[0], "H") { // which name leads would depend on the symlinks
 		words = without(words, []string{"--copy-unsafe-links", "-k"})
 	}
+	if slices.ContainsFunc(words, regexp.MustCompile(`^--(chown|usermap|groupmap)`).MatchString) {
+		for _, p := range w.paths("d/") { // for a new owner of such a file, rsync itemizes a new mode
+			n := w[p]
+			n.Mode &^= 0o4000
+			w[p] = n
+		}
+	}
 	if slices.Contains(words, "--safe-links") || slices.Contains(words, "--copy-unsafe-links") {
 		for _, p := range w.paths("s/") {
 			if n := w[p]; n.Kind == "symlink" {
@@ -42,7 +49,18 @@ func allowChoosingDifferences(args string, got, want result) (result, result) {
 		got.lines, want.lines = slices.DeleteFunc(got.lines, matches), slices.DeleteFunc(want.lines, matches)
 	}
 	drop(`^copying unsafe symlink`)
-	if strings.Contains(args, " -m ") { // rsync counts the directories that it leaves out
+	given := func(pattern string) bool { return regexp.MustCompile(pattern).MatchString(args) }
+	if given(`-\w*A.*--chmod`) { // rsync may itemize the new mode as a new ACL
+		for _, lines := range [][]string{got.lines, want.lines} {
+			for i, line := range lines {
+				lines[i] = regexp.MustCompile(`^(.{5})\.(...)a`).ReplaceAllString(line, "${1}p$2.")
+			}
+		}
+	}
+	if given(` -v .*--link-dest.*--chmod`) { // rsync names what it copies from a snapshot for its mode alone
+		drop(`[^/]$`)
+	}
+	if given(` -m `) { // rsync counts the directories that it leaves out
 		drop(`^Number of files`)
 	}
 	return got, want
