@@ -217,10 +217,11 @@ func (w *Walker[S]) judge(dir *Dir, p *part, entry fsx.Dirent, inList listed) (_
 	if p.filter != nil && !p.scope.isImplied(inList) && p.filter.Excludes(fsx.Join(dir.Path, entry.Name), directory) {
 		return entry, false
 	}
+	// Whatever its type here, since a directory in another source would have won.
+	if len(w.opts.OmitDirs) > 0 && w.opts.OmitDirs[fsx.Join(dir.Path, entry.Name)] {
+		return entry, false
+	}
 	if directory {
-		if len(w.opts.OmitDirs) > 0 && w.opts.OmitDirs[fsx.Join(dir.Path, entry.Name)] {
-			return entry, false
-		}
 		// Only root can read fsck's directory, and it is not the user's data.
 		if fsx.IsLostAndFound(dir.FD, entry.Name) && unix.Faccessat(dir.FD, entry.Name, unix.R_OK, 0) == unix.EACCES {
 			return entry, false

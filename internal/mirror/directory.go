@@ -23,10 +23,13 @@ type directory struct {
 func (d *directory) Path() string { return d.copy.Path() }
 
 func (r *run) newDirectory(parent *directory, opened *dest.Dir) *directory {
-	if parent == nil {
-		return &directory{copy: opened, prune: r.pruner.Enter(nil, opened)}
+	var above *prune.Dir
+	if parent != nil {
+		above = parent.prune
 	}
-	return &directory{copy: opened, prune: r.pruner.Enter(parent.prune, opened)}
+	d := &directory{copy: opened, prune: r.pruner.Enter(above, opened)}
+	r.pruner.NoteCopy(d.prune)
+	return d
 }
 
 // Enter finds or makes the copy of a source directory, and leaves it open.

@@ -16,6 +16,9 @@ type ModeChange struct {
 	OnlyDirs, NoDirs bool
 	// OnlyIfExecutable gives execute bits only to a directory, or to what had one at first.
 	OnlyIfExecutable bool
+	// Like, if set, is the execute bit of a class. Only the rights that this class
+	// has are set, or if none are to be set, cleared.
+	Like uint32
 }
 
 // apply changes the owner first, so that a set-id bit which the user asks for stays.
@@ -56,6 +59,13 @@ func changed(mode uint32, changes []ModeChange) uint32 {
 		}
 		if change.OnlyIfExecutable && !executable {
 			change.Set &^= 0o111
+		}
+		if change.Like != 0 {
+			rights := (mode / change.Like & 0o7) * 0o111
+			if change.Set == 0 {
+				change.Clear &= rights
+			}
+			change.Set &= rights
 		}
 		mode = mode&^change.Clear | change.Set
 	}

@@ -23,6 +23,9 @@ func IsUnsafeLink(path, target string) bool {
 // entries are. implied says that it is selected only for a path below it.
 func (c *Choices) IsOnlyAWay(implied bool) bool { return implied && c.OmitImpliedDirs }
 
+// FollowsDestLinks reports whether MayFollow can ever say yes.
+func (c *Choices) FollowsDestLinks() bool { return c.KeepDirLinks || c.OmitImpliedDirs }
+
 // MayFollow reports whether old, at the name of a source directory, is a
 // symlink that stays if it leads to a directory.
 func (c *Choices) MayFollow(old *meta.Stat, implied bool) bool {

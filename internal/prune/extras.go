@@ -67,7 +67,7 @@ func (p *Pruner) MayDelete() bool {
 func (p *Pruner) DeleteExtras(w *dest.Writer, really bool) {
 	defer p.log.Meter().Enter(event.Deleting)()
 	for noted, ok := p.takeExtras(); ok; noted, ok = p.takeExtras() {
-		if really {
+		if really && !p.isAliased(noted.dir) {
 			p.removeAll(w, noted.dir, strings.Split(noted.names, "/"), !p.policy.Delete.When.IsAfter())
 		}
 		w.Release(noted.dir.Dest)

@@ -41,6 +41,7 @@ type Pruner struct {
 	mu     sync.Mutex
 	extras []extras
 	moved  moved
+	copies map[meta.ID]int // how many source directories each stands for
 }
 
 // New returns a pruner for one run.

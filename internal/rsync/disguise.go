@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"ringsync/internal/chmod"
@@ -35,10 +34,7 @@ func (c *command) disguiseFlags() []flag {
 }
 
 func (ch *choosing) addModes(list string) error {
-	if regexp.MustCompile(`[-+=][ugo](,|$)`).MatchString(list) { // as in g=u
-		return errUnsupported
-	}
-	changes, err := chmod.Parse(list, fsx.Umask())
+	changes, err := chmod.ParseWithCopies(list, fsx.Umask())
 	ch.disguise.Modes = append(ch.disguise.Modes, changes...)
 	return err
 }
