@@ -97,6 +97,7 @@ type Tree struct {
 	filesystems filesystems
 	inodes      sharedInodes
 	arrivals    arrivals
+	linked      linkedDirs
 	snapshots   []*fsx.Subdirs
 	backups     *backups      // nil if none are made
 	manifest    *manifestFile // nil if none is written

@@ -169,6 +169,7 @@ func compareMetadata(p *Policy, f *Facts) (want meta.Meta, shortfall meta.Aspect
 		}
 	}
 	want, have := Wanted(p, f), copied.Meta()
+	want = p.XattrRules.withSpared(want, have)
 	shortfall = p.User.Shortfall(want, have)
 
 	if shortfall&(meta.Xattrs|meta.ACL) != 0 || shortfall&^meta.Mtime != 0 && !f.FS.Native {
@@ -201,7 +202,7 @@ func compareMetadata(p *Policy, f *Facts) (want meta.Meta, shortfall meta.Aspect
 			shortfall &^= f.FS.Unkept
 		}
 	}
-	return want, shortfall, Need{}
+	return want, shortfall | p.atimeShortfall(want, have), Need{}
 }
 
 // nobody is the user that a file server usually puts in root's place.

@@ -7,14 +7,14 @@ import (
 
 // AdmitDirectory says what to do at the name of a source directory, where the
 // destination has old, or nothing. The answers are Keep, Create, Skip and Refuse.
-func AdmitDirectory(p *Policy, src, old *meta.Stat) Decision {
+func AdmitDirectory(p *Policy, src, old *meta.Stat, implied bool) Decision {
 	switch {
 	case old == nil && p.Skip.New:
 		return Decision{Op: Skip}
 	case old == nil:
 	case old.IsDir():
 		return Decision{Op: Keep}
-	case p.Skip.Existing:
+	case p.Skip.Existing, p.IsOnlyAWay(implied):
 		return Decision{Op: Refuse, Why: problem.NotADirectory}
 	case p.Existing.KeepOtherTypes:
 		return Decision{Op: Refuse, Why: problem.OtherType}
@@ -28,11 +28,11 @@ func AdmitDirectory(p *Policy, src, old *meta.Stat) Decision {
 
 // MkdirMode closes a new directory to others until it is complete. One whose
 // mode is not kept could not be put right after a kill, and starts as it will end.
-func (k *Keeping) MkdirMode(sourceMode uint32) uint32 {
-	if k.Keeps(meta.Mode) {
+func (p *Policy) MkdirMode(sourceMode uint32) uint32 {
+	if p.Keep.Keeps(meta.Mode) {
 		return 0o700
 	}
-	return sourceMode&0o777 | 0o700
+	return changed(sourceMode, p.Disguise.Modes)&0o777 | 0o700
 }
 
 // DirectoryFacts is what matters of a directory beside its Facts.
@@ -63,7 +63,7 @@ func Directory(p *Policy, f *Facts, d DirectoryFacts) DirectoryPlan {
 	if d.New {
 		result.Want = Wanted(p, f)
 		if !p.Keep.Keeps(meta.Mode) { // it was made with the owner's bits added
-			result.Want.Mode &^= 0o700 &^ f.Source.Stat.Mode
+			result.Want.Mode &^= 0o700 &^ changed(f.Source.Stat.Mode, p.Disguise.Modes)
 		}
 		return result
 	}

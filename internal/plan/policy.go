@@ -14,9 +14,10 @@ type Policy struct {
 	Skip     Skipping
 	Keep     Keeping
 	Override Override
-	Links    Linking
-	Delete   Deletion
-	Moves    Moves
+	Choices
+	Links  Linking
+	Delete Deletion
+	Moves  Moves
 
 	// NeedSums asks for the hash of every source file, for a manifest.
 	NeedSums bool

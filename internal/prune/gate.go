@@ -41,6 +41,7 @@ type Pruner struct {
 	mu     sync.Mutex
 	extras []extras
 	moved  moved
+	copies map[meta.ID]int // how many source directories each stands for
 }
 
 // New returns a pruner for one run.
@@ -98,6 +99,9 @@ func (p *Pruner) Check(w *dest.Writer, d *Dir, name string, st *meta.Stat, purpo
 	r := plan.Removal{Purpose: purpose, Zone: max(d.zone, p.zoneOf(d.Dest, name))}
 	if suffix := p.protection.BackupSuffix; suffix != "" && !st.IsDir() {
 		r.Zone = max(r.Zone, p.zoneOf(d.Dest, name+suffix))
+	}
+	if st.IsDir() && d.Dest.IsLinkedTo(name) { // it holds the copy of another name
+		r.Zone = max(r.Zone, plan.Reserved)
 	}
 	if purpose != plan.Outdated {
 		r.Excluded = p.isExcluded(w, d, name, st.IsDir())

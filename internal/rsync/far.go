@@ -41,7 +41,7 @@ type farRun struct {
 
 func (c *command) runFar(ctx context.Context, env Env, out *output) (int, error) {
 	r := &farRun{command: c, out: out, task: protocol.Task{
-		Pull: c.far.pulls, Dest: c.far.dest, Host: c.far.host.Spelled, DeleteExcluded: c.deleteExcluded, NumericIDs: slices.Contains(c.given, "numeric-ids"),
+		Pull: c.far.pulls, Dest: c.far.dest, Host: c.far.host.Spelled, DeleteExcluded: c.deleteExcluded, NumericIDs: c.choosing.numericIDs,
 		Selection: protocol.Selection{OneFileSystem: c.oneFileSystem, FollowLinks: c.copyLinks},
 	}}
 	if err := cmp.Or(r.readRules(env.Inputs), r.prepareClient()); err != nil {

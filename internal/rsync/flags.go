@@ -131,7 +131,7 @@ func (c *command) flags() []flag {
 		toggle("specials", "copy FIFOs and sockets", &c.specials),
 		toggle("S sparse", "turn blocks of zeros into holes", &c.sparse),
 
-		under("Choosing entries:", rule("f filter", "RULE", "add an include, exclude, protect, merge or dir-merge rule")),
+		under("Choosing entries:", rule("f filter", "RULE", "add a rule, such as include, exclude, hide, protect or merge")),
 		plain("F", "merge each .rsync-filter; twice, do not copy them", c.addDashF),
 		rule("exclude", "PATTERN", "leave out what matches"),
 		rule("include", "PATTERN", "keep what matches"),
@@ -182,7 +182,8 @@ func (c *command) flags() []flag {
 		toggle("progress", "print each file as it is finished", &c.progress),
 		on("P", "like --partial --progress", &c.progress),
 	}, c.choosingFlags(), c.writingFlags(), c.reachingFlags(), c.sayingFlags(), []flag{
-		under("Others:", noEffect("numeric-ids")), noEffect("z compress"), noEffect("W whole-file"), noEffect("s secluded-args protect-args"),
+		under("Others:", toggle("numeric-ids", "match owners by number, and no names in --usermap and --groupmap", &c.choosing.numericIDs)),
+		noEffect("z compress"), noEffect("W whole-file"), noEffect("s secluded-args protect-args"),
 		choice("inc-recursive i-r", "no effect", &c.saying.incremental),
 		plain("V version", "say what this program is; twice, as JSON", func() { c.version, c.versions = true, c.versions+1 }),
 		on("help", "print this", &c.help),

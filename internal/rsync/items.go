@@ -15,7 +15,7 @@ func (o *output) action(a event.Action) {
 	case event.SkipMount:
 		o.remark(a, "mount", "[sender] skipping mount-point dir ", "")
 	case event.SkipType:
-		o.remark(a, "nonreg", `skipping non-regular file "`, `"`)
+		o.skipped(a)
 	case event.SkipNewer:
 		o.remark(a, "skip", "", " is newer")
 	case event.SkipExisting:

@@ -2,6 +2,8 @@ package rsync
 
 import (
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 
 	"ringsync/internal/filter"
@@ -10,8 +12,12 @@ import (
 )
 
 func (c *command) readRules(in *lines.Inputs) (*filter.Rules, error) {
-	rules := &filter.Rules{NUL: c.from0}
-	for _, rule := range c.rules {
+	rules := &filter.Rules{NUL: c.from0, CVS: filter.CVS{Home: os.Getenv("HOME"), Ignore: os.Getenv("CVSIGNORE")}}
+	given := c.rules
+	if c.choosing.cvsExclude { // after all others, wherever it was given
+		given = append(slices.Clip(given), ruleFlag{"filter", ":C"}, ruleFlag{"filter", "-C"})
+	}
+	for _, rule := range given {
 		add := rules.Exclude
 		if strings.HasPrefix(rule.name, "include") {
 			add = rules.Include

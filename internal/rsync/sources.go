@@ -27,6 +27,8 @@ type transfer struct {
 	top            string                // the directory whose metadata the destination takes, if any
 	timesNamed     map[string]int        // how many operands name each entry at the top
 	lists          map[string]*walk.List // by root, that of its last source
+	rules          *filter.Rules
+	emptyDirs      map[string]bool // those that are left out
 	allAbsolute    bool
 	unreachable    bool // a source could not be reached
 
@@ -90,7 +92,7 @@ func confine(entry string) string {
 // gather reads the sources. One that is missing is reported, and the rest go on.
 func gather(c *command, in *lines.Inputs, rules *filter.Rules, out *output) (*transfer, error) {
 	last := len(c.operands) - 1
-	t := &transfer{dest: c.operands[last], timesNamed: map[string]int{}, lists: map[string]*walk.List{}, allAbsolute: true}
+	t := &transfer{dest: c.operands[last], rules: rules, timesNamed: map[string]int{}, lists: map[string]*walk.List{}, allAbsolute: true}
 	if err := t.readOperands(c, in, out); err != nil {
 		return nil, err
 	}
@@ -129,7 +131,7 @@ func (t *transfer) readOperand(c *command, base, spelled string, out *output) er
 		return err
 	}
 	wanted := t.isWanted(c, it, out)
-	if it.top && c.dirs.on && (wanted || it.path != "." && operand.IsDirectory(it.root)) {
+	if it.top && c.dirs.on && (it.path == "." && wanted || it.path != "." && !c.choosing.omitImpliedDirs && operand.IsDirectory(it.root)) {
 		t.take(c, it.root)
 		t.top, t.rootRulesApply[len(t.sources)-1] = cmp.Or(t.top, it.root), true
 	}
@@ -151,7 +153,11 @@ func (t *transfer) isWanted(c *command, it item, out *output) bool {
 		out.failure(err)
 		return false
 	}
-	if !c.dirs.on && (info.IsDir() || c.copyLinks && operand.IsDirectory(spelled)) {
+	isDir := info.IsDir() || info.Mode()&fs.ModeSymlink != 0 && c.followsToDirectory(spelled, it.path)
+	if strings.Contains(it.path, "/") && t.rules.Sending().Excludes(it.path, isDir) { // the walk would still copy the directories above it
+		return false
+	}
+	if !c.dirs.on && isDir {
 		out.info("skipping directory " + out.escape(it.path))
 		return false
 	}
@@ -187,5 +193,8 @@ func (t *transfer) add(c *command, it item) error {
 // selection returns the first source's root, and the walk of them all.
 func (t *transfer) selection(c *command) (string, walk.Options) {
 	first := t.sources[0]
-	return first.Root, walk.Options{Filter: first.Filter, List: first.List, Merge: t.sources[1:], OneFileSystem: c.oneFileSystem, ByDevice: true, FollowLinks: c.copyLinks}
+	opts := c.following()
+	opts.Filter, opts.List, opts.Merge, opts.OneFileSystem, opts.ByDevice = first.Filter, first.List, t.sources[1:], c.oneFileSystem, true
+	opts.OmitDirs = t.emptyDirs
+	return first.Root, opts
 }
