@@ -39,6 +39,8 @@ type Config struct {
 	// Clone lets a file start as a reflink of an earlier copy.
 	Clone bool
 
+	Publishing Publishing
+
 	// RootMode is that of a root which has to be made.
 	RootMode uint32
 	// RootCountsAsOld takes a root that had to be made for one that was there.

@@ -21,7 +21,7 @@ func TestRsyncModeRefusesByName(t *testing.T) {
 		{1, "--bogus s/ d", "--bogus"}, {1, "-Y s/ d", "-Y"}, {1, "--no-delete s/ d", "--no-delete"}, {1, "--max-size=x s/ d", "--max-size=x"},
 		{1, "-f 'bad x' s/ d", "bad x"}, {1, "--delete-after --del s/ d", "--delete-after"}, {1, "--no-r s/ d", "--recursive"},
 		{1, "--files-from=none s d", "none"}, {1, "--backup-dir= s/ d", "--backup-dir"}, {1, "'' d", "empty"}, {1, "-R s/../s d", `\.\.`},
-		{4, "--inplace s/ d", "--inplace"}, {4, "-e ssh s/ d", "-e"}, {4, "-ii s/ d", "-i"}, {4, "--info=name0 s/ d", "--info=name0"},
+		{4, "--write-devices s/ d", "--write-devices"}, {4, "-e ssh s/ d", "-e"}, {4, "-ii s/ d", "-i"}, {4, "--info=name0 s/ d", "--info=name0"},
 		{4, "-f 'H f' s/ d", "hide"}, {4, "-f :C s/ d", "modifier C"}, {4, "-f '. rules' s/ d", "line 1.*modifier !"},
 		{4, "host:s/ d", "host:s/"}, {4, "s/ rsync://host/d", "rsync://"}, {4, "s/ me@host::d", "me@host::d"}, {4, "s/", "listing"},
 		{3, "s/ d/extra", "must be a directory"}, {3, "s/f none/f", "--mkpath"}, {3, "s/ s/inside", "inside"}, {3, "s/ s", "same directory"},

@@ -175,7 +175,7 @@ func (j *job) destConfig() (dest.Config, error) {
 		RootMode: spec.Policy.Keep.MkdirMode(top.Mode), RootCountsAsOld: spec.Root.CountsAsOld, RootIsForeign: spec.Root.IsForeign,
 		BackupSuffix: spec.BackupSuffix, KeepRecords: spec.Policy.Existing.NoClobber, KeepManifest: spec.KeepsManifest, Hash: spec.Hash,
 		Resume: spec.Copying.Resume, WholeFiles: spec.Copying.WholeFiles, Clone: spec.Copying.Clone, Lends: j.env.Shared != nil,
-		BatchFiles: j.budget.batchFiles, Protected: []dest.PathSet{j.site.Sources, j.site.Reserved},
+		BatchFiles: j.budget.batchFiles, Protected: []dest.PathSet{j.site.Sources, j.site.Reserved}, Publishing: spec.Publishing,
 	}
 	if spec.Root.IsForeign || spec.Root.CountsAsOld { // as by mkdir -p
 		cfg.RootMode = 0o777

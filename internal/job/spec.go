@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"ringsync/engine"
+	"ringsync/internal/dest"
 	"ringsync/internal/digest"
 	"ringsync/internal/event"
 	"ringsync/internal/fsx"
@@ -34,6 +35,8 @@ type Spec struct {
 	Root    Root
 	Policy  plan.Policy
 	Copying Copying
+
+	Publishing dest.Publishing
 
 	// Hash is the one that the run compares by, and puts in its manifest.
 	Hash digest.Algorithm
