@@ -1,6 +1,7 @@
 package dest
 
 import (
+	"context"
 	"io"
 
 	"ringsync/internal/fsx"
@@ -28,7 +29,7 @@ func (t *Tree) duplicateFile(old, to fsx.Ref, fs *filesystem, flush bool, adjust
 	}
 	defer out.discard()
 
-	if err := t.copyContent(fsx.File(src), fsx.File(out.fd), st.Size); err != nil {
+	if err := t.copyContent(t.log.Context(), fsx.File(src), fsx.File(out.fd), st.Size); err != nil {
 		return err
 	}
 	if flush {
@@ -48,14 +49,23 @@ func (t *Tree) duplicateFile(old, to fsx.Ref, fs *filesystem, flush bool, adjust
 	return t.putInPlace(&out, to)
 }
 
-func (t *Tree) copyContent(from, to fsx.File, size int64) error {
+// copyWhole is copyContent for an open file of any length.
+func (t *Tree) copyWhole(ctx context.Context, from, to int) error {
+	st, err := fsx.FD(from).Stat()
+	if err != nil {
+		return err
+	}
+	return t.copyContent(ctx, fsx.File(from), fsx.File(to), st.Size)
+}
+
+func (t *Tree) copyContent(ctx context.Context, from, to fsx.File, size int64) error {
 	const piece = 1 << 20 // between looks at whether the run has stopped
 	if t.cfg.Clone && fsx.Clone(int(to), int(from)) == nil {
 		return nil
 	}
 	for _, data := range fsx.DataExtents[fsx.Extent](int(from), size, 0) {
 		for at, end := data.Offset, data.Offset+data.Length; at < end; at += piece {
-			if err := t.log.Context().Err(); err != nil {
+			if err := ctx.Err(); err != nil {
 				return err
 			}
 			length := min(piece, end-at)

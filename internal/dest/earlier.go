@@ -92,7 +92,7 @@ func (f *File) FillFrom(other Entry, judged *meta.Stat) error {
 		if err := f.SetSize(0); err != nil {
 			return err
 		}
-		if err := f.dir.tree.copyContent(fsx.File(from), fsx.File(f.staged.fd), st.Size); err != nil {
+		if err := f.dir.tree.copyContent(f.dir.tree.log.Context(), fsx.File(from), fsx.File(f.staged.fd), st.Size); err != nil {
 			return err
 		}
 		if now, err := fsx.FD(from).Describe(); err != nil || now.Size != judged.Size || now.Mtime != judged.Mtime || now.ID != judged.ID {

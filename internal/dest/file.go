@@ -36,6 +36,7 @@ type File struct {
 	noRoom       error      // what ENOSPC will mean, if it comes
 	lacksRoom    bool       // and it has come
 	batched      bool       // it counts in Tree.batched
+	sealed       bool       // so it has all its bytes
 	flushed      bool       // with the rest of its batch
 }
 
@@ -88,7 +89,7 @@ func (f *File) Create() (fd int, device uint64, err error) {
 	case patches:
 	case f.writer.admit(f.dir, f.size):
 		f.way, err = inStagedDir, f.createInStagedDir()
-	case f.isResumable() && f.openPartial():
+	case (f.takeFromPartialDir() || f.isResumable()) && f.openPartial():
 	default:
 		err = f.dir.change(func() (err error) { f.staged, err = f.dir.stage(f.dirFD, f.want.Mode); return err })
 	}
@@ -122,6 +123,7 @@ func (f *File) Explain(err error) error {
 // Seal gives the filled file its metadata.
 func (f *File) Seal(want meta.Meta) error {
 	d, t := f.dir, f.dir.tree
+	f.sealed = true
 	switch {
 	case t.cfg.DryRun:
 		return nil
@@ -201,6 +203,7 @@ func (f *File) Discard() {
 	if !f.inUse {
 		return
 	}
+	f.keepInterrupted()
 	defer f.loan.recall()()
 	switch f.way {
 	case asPartial:

@@ -71,6 +71,15 @@ func (f *File) flushesInPlace() bool {
 }
 
 func (f *File) noteTorn() error {
+	err := f.writeNote()
+	if err == nil {
+		f.dir.addUnfinished(fsx.TornName(f.name), f.name)
+	}
+	return err
+}
+
+// writeNote leaves no note if it fails.
+func (f *File) writeNote() error {
 	own := fsx.TornName(f.name)
 	var fd int
 	err := f.dir.change(func() (err error) {
@@ -81,12 +90,14 @@ func (f *File) noteTorn() error {
 		return nameTaken(err)
 	}
 	defer fsx.Close(fd)
-	f.dir.addUnfinished(own, f.name)
 	_, _ = fsx.File(fd).WriteAt([]byte(f.name), 0) // on a full disk, the note's own name is enough
 	if !f.flushesInPlace() {
 		return nil
 	}
-	return cmp.Or(os.NewSyscallError("fsync", fsx.Fsync(fd)), flushDirectory(f.dirFD))
+	if err = cmp.Or(os.NewSyscallError("fsync", fsx.Fsync(fd)), flushDirectory(f.dirFD)); err != nil {
+		_ = fsx.At(f.dirFD, own).Unlink(false) // failing that, the next run writes the file again
+	}
+	return err
 }
 
 // publishInPlace has nothing to rename. It makes sure that the name still leads to what was written.

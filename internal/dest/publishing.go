@@ -4,4 +4,9 @@ package dest
 type Publishing struct {
 	// CopyBackups lets the backup of a file that is updated in place be a whole copy.
 	CopyBackups bool
+	// KeepPartial keeps what an interrupted run has written of a file. Without a directory
+	// for that, it takes the file's name, in place of the old copy.
+	KeepPartial bool
+	// PartialDir is such a directory: a clean path that leads down from each file's own. Places.Partials is another.
+	PartialDir string
 }

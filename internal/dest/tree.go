@@ -72,6 +72,8 @@ type Places struct {
 	Backups, ManifestDir Spelled
 	ManifestName         string
 	Snapshots            []Spelled
+	// Partials, if it has a Place, is the one directory for all partial files.
+	Partials Spelled
 	// AboveOutputs is the directories of the destination that the backups or the manifest lie below.
 	AboveOutputs PathSet
 }

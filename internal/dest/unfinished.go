@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -23,6 +24,11 @@ type unfinished struct {
 	names map[string]string
 	// inSource is such names that the source has itself. They are entries like any other.
 	inSource []string
+
+	// These are about its directory for partial files, and need no lock.
+	partialDirInSource bool
+	lookForPartialDir  sync.Once
+	hasPartialDir      bool
 }
 
 func (d *Dir) hasUnfinished(nameFor func(string) string, name string) bool {
@@ -64,6 +70,9 @@ func (w *Writer) findUnfinished(d *Dir, src SourceNames, found []string, isWhole
 		orphans[own] = isWhole
 	}
 	if src != nil {
+		if top := d.tree.partialDirTop(); top != "" {
+			d.unfinished.partialDirInSource = src.IsSelected(top)
+		}
 		for name := range src.Selected() {
 			if fsx.IsUnfinishedName(name) {
 				d.unfinished.inSource = append(d.unfinished.inSource, name)
@@ -149,6 +158,7 @@ func (w *Writer) DropPartial(d *Dir, name string) {
 // Settle follows a name's being given a whole entry, or none.
 func (w *Writer) Settle(d *Dir, name string) {
 	w.DropPartial(d, name)
+	d.dropFromPartialDir(name)
 	if d.IsTorn(name) {
 		w.removeUnfinished(d, fsx.TornName(name))
 	}

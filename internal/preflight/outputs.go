@@ -196,6 +196,11 @@ func (s *Site) checkNotTaken(isCopiedTo func(path string) bool) error {
 			return err
 		}
 	}
+	if partials := s.Places.Partials.Place; partials != nil {
+		if err := check(problem.Partials, partials.Real); err != nil {
+			return err
+		}
+	}
 	if s.Places.ManifestDir.Place == nil {
 		return nil
 	}

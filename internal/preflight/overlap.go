@@ -50,7 +50,7 @@ func (s *Site) checkSource(root string, selection walk.Options) (err error) {
 		_, inside := src.pathTo(snapshot, true)
 		return inside || !src.pair.IsFile() && len(operand.Inside(s.Mounts, snapshot, src.real)) > 0
 	})
-	return s.checkOutputs(src)
+	return cmp.Or(s.checkScratch(src), s.checkOutputs(src))
 }
 
 // checkOverlap refuses trees in which writing to one would write to the other.

@@ -25,6 +25,8 @@ type Paths struct {
 	BackupDir string
 	Snapshots []string
 	Manifest  string
+	// PartialDir is one directory for all the partial files that are kept.
+	PartialDir string
 
 	RequireMounts []string
 	// MakeParents allows the destination and the manifest to lack their parents.
@@ -77,6 +79,9 @@ func (s *Site) check(selection walk.Options) error {
 	if err := s.locateOutputs(); err != nil {
 		return err
 	}
+	if err := s.locateScratch(); err != nil {
+		return err
+	}
 	if err := s.checkWithin(); err != nil {
 		return err
 	}
@@ -121,7 +126,7 @@ func (s *Site) checkWithin() error {
 }
 
 func (s *Site) held() []dest.Spelled {
-	return append([]dest.Spelled{s.Places.Root, s.Places.Backups, s.Places.ManifestDir}, s.Places.Snapshots...)
+	return append([]dest.Spelled{s.Places.Root, s.Places.Backups, s.Places.ManifestDir, s.Places.Partials}, s.Places.Snapshots...)
 }
 
 func (s *Site) locateDest() (err error) {

@@ -35,6 +35,8 @@ const (
 	Backups Role = iota + 1
 	Manifest
 	RequiredMount
+	Partials
+	Scratch
 )
 
 // Error is for debugging.

@@ -186,7 +186,6 @@ func (c *command) flags() []flag {
 			}
 		}),
 		toggle("progress", "print each file as it is finished", &c.progress),
-		on("P", "like --partial --progress", &c.progress),
 		{names: "info", value: "progress2", usage: "show the progress of the whole transfer", set: func(v string) error {
 			if c.progress2 = strings.EqualFold(v, "progress2"); !c.progress2 {
 				return errUnsupported

@@ -1,0 +1,43 @@
+package preflight
+
+import (
+	"errors"
+	"slices"
+
+	"ringsync/internal/dest"
+	"ringsync/internal/operand"
+	"ringsync/internal/problem"
+)
+
+// This file checks the directories that hold files only on their way to the destination.
+
+func (s *Site) locateScratch() (err error) {
+	if s.paths.PartialDir != "" {
+		if s.Places.Partials, err = locateFor(problem.Partials, s.paths.PartialDir); err != nil {
+			return err
+		}
+		// A file that is in it loses its name once the file of that name is complete.
+		if place := s.Places.Partials.Place.Real; slices.Contains(s.inDest(place), ".") {
+			return &problem.Problem{Code: problem.OutputTaken, Role: problem.Partials, Path: place, Other: "."}
+		}
+	}
+	return nil
+}
+
+func locateFor(role problem.Role, spelled string) (dest.Spelled, error) {
+	place, err := operand.Locate(spelled)
+	if err != nil {
+		return dest.Spelled{}, &problem.Problem{Code: problem.Unusable, Role: role, Path: spelled, Err: errors.Unwrap(err)}
+	}
+	return dest.Spelled{Place: place, Path: spelled}, nil
+}
+
+// checkScratch refuses those that would be written to in a source.
+func (s *Site) checkScratch(src *sourceTree) error {
+	if place := s.Places.Partials.Place; place != nil {
+		if _, inside := src.pathTo(place.Real, true); inside || slices.Contains(operand.Inside(s.Mounts, src.real, place.Real), ".") {
+			return &problem.Problem{Code: problem.OutputInSource, Role: problem.Partials, Path: place.Real}
+		}
+	}
+	return nil
+}
