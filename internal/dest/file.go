@@ -50,6 +50,8 @@ const (
 	inStagedDir     // under its own name (staged_dir.go)
 	asPartial       // under a name that the next run can find (partial.go)
 	inPlace         // it is the old copy (in_place.go)
+	inScratch       // like aside, in another directory (scratch.go)
+	atEnd           // it is complete, and waits for the end of the run (delay.go)
 )
 
 // Earlier is a copy that may have some of a file's content.
@@ -81,6 +83,7 @@ func (f *File) Create() (fd int, device uint64, err error) {
 	}
 	f.writer.batch.made++
 	f.serial = f.writer.batch.made
+	device = f.dir.fs.device
 	var patches bool
 	if f.earlier.Patch {
 		patches, err = f.openInPlace()
@@ -90,11 +93,13 @@ func (f *File) Create() (fd int, device uint64, err error) {
 	case f.writer.admit(f.dir, f.size):
 		f.way, err = inStagedDir, f.createInStagedDir()
 	case (f.takeFromPartialDir() || f.isResumable()) && f.openPartial():
+	case f.dir.tree.scratch != nil:
+		device, err = f.createInScratch()
 	default:
 		err = f.dir.change(func() (err error) { f.staged, err = f.dir.stage(f.dirFD, f.want.Mode); return err })
 	}
 	f.mayHaveBytes = err == nil
-	return f.staged.fd, f.dir.fs.device, os.NewSyscallError("create", err)
+	return f.staged.fd, device, os.NewSyscallError("create", err)
 }
 
 func (f *File) createInStagedDir() (err error) {
@@ -124,6 +129,9 @@ func (f *File) Explain(err error) error {
 func (f *File) Seal(want meta.Meta) error {
 	d, t := f.dir, f.dir.tree
 	f.sealed = true
+	if err := f.leaveScratch(t.log.Context()); err != nil {
+		return err
+	}
 	switch {
 	case t.cfg.DryRun:
 		return nil
@@ -136,7 +144,7 @@ func (f *File) Seal(want meta.Meta) error {
 			return err
 		}
 	}
-	if f.way == inPlace || f.way == asPartial {
+	if f.way == inPlace || f.way == asPartial || f.way == inScratch {
 		return t.reapply(fsx.FD(f.staged.fd), want, d, f.name)
 	}
 	if d.inherits || !d.fs.keepsStat() {
@@ -178,6 +186,9 @@ func (f *File) Publish(slot Slot) error {
 	defer f.loan.recall()()
 	if f.way == inPlace {
 		return f.publishInPlace()
+	}
+	if f.way == atEnd {
+		return f.publishDelayed(slot)
 	}
 	if f.staged.temp.Name == "" {
 		return w.linkInto(slot, at, func(to fsx.Ref) error { return w.tree.linkOpenFile(f.staged.fd, to) })

@@ -1,6 +1,8 @@
 package dest
 
 import (
+	"context"
+
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/fsx"
@@ -41,7 +43,7 @@ func (f *File) keepAsTorn() {
 	if f.earlier.At.Snapshot == 0 {
 		slot.Old = f.earlier.Stat
 	}
-	if !d.mayLeave(own) {
+	if !d.mayLeave(own) || f.leaveScratch(context.Background()) != nil {
 		return
 	}
 	file, mode := fsx.FD(f.staged.fd), uint32(0o600)

@@ -11,7 +11,7 @@ import (
 const resumeFrom = 64 << 20
 
 func (f *File) isResumable() bool {
-	return f.dir.tree.cfg.Resume && f.size >= resumeFrom && f.dir.mayLeave(fsx.PartialName(f.name))
+	return f.dir.tree.cfg.Resume && f.dir.tree.scratch == nil && f.size >= resumeFrom && f.dir.mayLeave(fsx.PartialName(f.name))
 }
 
 // isOwnPartial is false for a file that someone else could have put there, to read or change the copy later.

@@ -32,7 +32,7 @@ func (d *Dir) withPartialDir(create bool, use func(partials int) error) error {
 	above, below := d.fd, t.cfg.Publishing.PartialDir
 	if place := t.places.Partials.Place; place != nil {
 		above, below = place.Base, cmp.Or(path.Join(place.Missing...), ".")
-	} else if d.unfinished.partialDirInSource || t.protectsAtOrBelow(d, t.partialDirTop()) {
+	} else if top := t.partialDirTop(); d.unfinished.partialDirInSource || t.protectsAtOrBelow(d, top) || t.places.FileSources.HasAtOrBelow(d.PathOf(top)) {
 		return problem.NameTaken
 	}
 	partials, err := fsx.OpenLong(above, below, unix.O_RDONLY, false)

@@ -9,4 +9,6 @@ type Publishing struct {
 	KeepPartial bool
 	// PartialDir is such a directory: a clean path that leads down from each file's own. Places.Partials is another.
 	PartialDir string
+	// Delay keeps complete files in PartialDir too, and gives them their names at the end of the run.
+	Delay bool
 }

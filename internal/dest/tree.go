@@ -6,6 +6,7 @@
 package dest
 
 import (
+	"cmp"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -74,6 +75,10 @@ type Places struct {
 	Snapshots            []Spelled
 	// Partials, if it has a Place, is the one directory for all partial files.
 	Partials Spelled
+	// Scratch, likewise, is where files are written until they are complete.
+	Scratch Spelled
+	// FileSources is the directories of the destination that hold a source which is one file.
+	FileSources PathSet
 	// AboveOutputs is the directories of the destination that the backups or the manifest lie below.
 	AboveOutputs PathSet
 }
@@ -102,6 +107,7 @@ type Tree struct {
 	inodes      sharedInodes
 	snapshots   []*fsx.Subdirs
 	backups     *backups      // nil if none are made
+	scratch     *scratchDir   // nil if files are written beside their names
 	manifest    *manifestFile // nil if none is written
 	linksByProc atomic.Bool   // the kernel will not link a descriptor itself
 	unpublished atomic.Pointer[Dir]
@@ -128,7 +134,7 @@ func Open(places Places, cfg Config, policy *plan.Policy, log *event.Log) (*Tree
 			return nil, err
 		}
 	}
-	if err := t.checkBackupsCanClone(); err != nil {
+	if err := cmp.Or(t.checkBackupsCanClone(), t.openScratch()); err != nil {
 		t.Close()
 		return nil, err
 	}
@@ -165,6 +171,9 @@ func (t *Tree) Begin() (err error) {
 	}
 	t.openSnapshots()
 	t.openBackups()
+	if t.scratch != nil {
+		t.temps.sweep(t.scratch.fd)
+	}
 	return t.openManifest()
 }
 
@@ -253,6 +262,7 @@ func (t *Tree) checkStillThere() {
 func (t *Tree) Close() {
 	t.manifest.close()
 	t.backups.close()
+	t.scratch.close()
 	t.filesystems.close()
 	t.subdirs.Close()
 	for _, snapshot := range t.snapshots {

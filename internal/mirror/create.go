@@ -162,7 +162,14 @@ func (w *worker) flushBatch() {
 
 func (w *worker) publish(t *task) {
 	r, n, result := w.run, &t.names[0], &t.request.Result
-	err := t.file.Publish(w.slot(n))
+	delayed, err := t.file.Delay()
+	if delayed {
+		r.delayed.add(t)
+		return
+	}
+	if err == nil {
+		err = t.file.Publish(w.slot(n))
+	}
 	t.file.Discard()
 	if t.extra != nil {
 		w.moved(t, err, true)

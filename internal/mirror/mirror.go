@@ -71,6 +71,7 @@ type run struct {
 	groups  linkGroups
 	waiting waitingList
 	moves   moves
+	delayed delayedList
 }
 
 // Run syncs once. Entries that fail go to the log, and the rest go on. The error
@@ -127,6 +128,7 @@ func (r *run) pass(walk func(*worker) bool) error {
 			w.syncWaiting()
 		})
 	}
+	r.publishDelayed(entries)
 	return nil
 }
 

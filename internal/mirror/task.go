@@ -81,16 +81,21 @@ func (w *worker) newTask(places ...place) *task {
 		*t = task{request: source.Request{Done: t.request.Done}}
 	} else {
 		t = &task{}
-		t.request.Done = func() {
-			w.requests--
-			w.ready = append(w.ready, t)
-		}
+		w.adopt(t)
 	}
 	t.names, t.start = t.oneName[:0], (*worker).admit
 	for _, at := range places {
 		t.names = append(t.names, name{at: at})
 	}
 	return t
+}
+
+// adopt has the answers to the task's requests come to this worker.
+func (w *worker) adopt(t *task) {
+	t.request.Done = func() {
+		w.requests--
+		w.ready = append(w.ready, t)
+	}
 }
 
 // ask readies the task's request, whose answer brings the task to the step next.

@@ -27,6 +27,8 @@ type Paths struct {
 	Manifest  string
 	// PartialDir is one directory for all the partial files that are kept.
 	PartialDir string
+	// ScratchDir is where files are written until they are complete. It is relative like BackupDir.
+	ScratchDir string
 
 	RequireMounts []string
 	// MakeParents allows the destination and the manifest to lack their parents.
@@ -126,7 +128,7 @@ func (s *Site) checkWithin() error {
 }
 
 func (s *Site) held() []dest.Spelled {
-	return append([]dest.Spelled{s.Places.Root, s.Places.Backups, s.Places.ManifestDir, s.Places.Partials}, s.Places.Snapshots...)
+	return append([]dest.Spelled{s.Places.Root, s.Places.Backups, s.Places.ManifestDir, s.Places.Partials, s.Places.Scratch}, s.Places.Snapshots...)
 }
 
 func (s *Site) locateDest() (err error) {

@@ -4,7 +4,10 @@ import (
 	"errors"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"ringsync/internal/dest"
+	"ringsync/internal/fsx"
 	"ringsync/internal/operand"
 	"ringsync/internal/problem"
 )
@@ -21,7 +24,13 @@ func (s *Site) locateScratch() (err error) {
 			return &problem.Problem{Code: problem.OutputTaken, Role: problem.Partials, Path: place, Other: "."}
 		}
 	}
-	return nil
+	if s.paths.ScratchDir == "" {
+		return nil
+	}
+	if s.Places.Scratch, err = locateFor(problem.Scratch, s.fromDest(s.paths.ScratchDir)); err == nil && !s.Places.Scratch.Place.Exists() {
+		return &problem.Problem{Code: problem.Unusable, Role: problem.Scratch, Path: s.paths.ScratchDir, Err: unix.ENOENT}
+	}
+	return err
 }
 
 func locateFor(role problem.Role, spelled string) (dest.Spelled, error) {
@@ -34,6 +43,15 @@ func locateFor(role problem.Role, spelled string) (dest.Spelled, error) {
 
 // checkScratch refuses those that would be written to in a source.
 func (s *Site) checkScratch(src *sourceTree) error {
+	if src.pair.IsFile() {
+		s.Places.FileSources.Add(s.inDest(src.real)...)
+	}
+	if place := s.Places.Scratch.Place; place != nil {
+		// Above a source that is only some of its entries, such as /tmp, there is no harm.
+		if path, inside := src.pathTo(place.Real, true); inside && (path != "." || src.selection.List == nil || src.selection.Selects(fsx.TempName{}.String(), false)) {
+			return &problem.Problem{Code: problem.OutputInSource, Role: problem.Scratch, Path: place.Real}
+		}
+	}
 	if place := s.Places.Partials.Place; place != nil {
 		if _, inside := src.pathTo(place.Real, true); inside || slices.Contains(operand.Inside(s.Mounts, src.real, place.Real), ".") {
 			return &problem.Problem{Code: problem.OutputInSource, Role: problem.Partials, Path: place.Real}

@@ -1,19 +1,20 @@
 package rsync
 
 import (
-	"cmp"
 	"os"
 	"path"
 	"slices"
 	"strings"
 
 	"ringsync/internal/job"
+	"ringsync/internal/operand"
+	"ringsync/internal/text"
 )
 
 // writing is the flags about how files are written.
 type writing struct {
-	inPlace, partial bool
-	partialDir       *string // nil if it was not given
+	inPlace, partial, delay bool
+	partialDir, tempDir     *string // nil if not given
 }
 
 func (c *command) writingFlags() []flag {
@@ -23,6 +24,8 @@ func (c *command) writingFlags() []flag {
 		toggle("partial", "let an interrupted file take its name, for the next run to finish", &w.partial),
 		valued("partial-dir", "DIR", "keep interrupted files in DIR instead", func(v string) { w.partialDir = &v }),
 		plain("P", "like --partial --progress", func() { w.partial, c.progress = true, true }),
+		toggle("delay-updates", "give new files their names together, at the end", &w.delay),
+		valued("T temp-dir", "DIR", "write files in DIR until they are complete", func(v string) { w.tempDir = &v }),
 	}
 }
 
@@ -32,13 +35,16 @@ func (w *writing) partialsIn() string {
 	switch {
 	case w.partialDir != nil:
 		dir = *w.partialDir
-	case w.partial && !w.inPlace:
+	case w.partial && !w.inPlace && !w.delay:
 		dir = os.Getenv("RSYNC_PARTIAL_DIR")
 	}
-	if dir = path.Clean(dir); dir == "." {
-		return ""
+	switch dir = path.Clean(dir); {
+	case dir != ".":
+		return dir
+	case w.delay:
+		return ".~tmp~"
 	}
-	return dir
+	return ""
 }
 
 // checkWriting refuses what contradicts, and adds the rule that the flags imply.
@@ -50,6 +56,10 @@ func (c *command) checkWriting() error {
 	switch {
 	case w.inPlace && w.partialDir != nil:
 		return refuse(exitUsage, "--inplace cannot be used with --partial-dir")
+	case w.inPlace && w.delay:
+		return refuse(exitUsage, "--inplace cannot be used with --delay-updates")
+	case w.delay && path.IsAbs(partials): // where files of one name would take each other's place
+		return refuse(exitUnsupported, "--delay-updates with an absolute --partial-dir is not supported")
 	case slices.Contains(strings.Split(partials, "/"), ".."):
 		return refuse(exitUnsupported, `a relative --partial-dir with ".." is not supported; give an absolute path`)
 	}
@@ -65,7 +75,26 @@ func (c *command) applyWriting(t *transfer, spec *job.Spec, env *job.Env) error 
 	} else {
 		publishing.PartialDir = partials
 	}
-	publishing.KeepPartial = cmp.Or(w.partial, w.inPlace, w.partialDir != nil)
+	publishing.KeepPartial = w.partial || w.inPlace || w.delay || w.partialDir != nil
+	publishing.Delay = w.delay
 	spec.Copying.Resume = publishing.KeepPartial // which outlasts a kill
+	if w.tempDir == nil {
+		return nil
+	}
+	spec.Paths.ScratchDir = *w.tempDir
+	return checkTempDir(t.dest, *w.tempDir)
+}
+
+// checkTempDir gives a missing one rsync's words and exit code.
+func checkTempDir(dest, dir string) error {
+	spelled := dir
+	if !path.IsAbs(dir) {
+		spelled = dest + "/" + dir
+	}
+	place, err := operand.Locate(spelled)
+	defer place.Close()
+	if dir == "" || err != nil || !place.Exists() {
+		return refuse(exitUsage, "The temp-dir does not exist: "+text.Quote(dir))
+	}
 	return nil
 }
