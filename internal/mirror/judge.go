@@ -148,6 +148,10 @@ func (w *worker) useCopy(t *task, n *name, o *offer, snapshot int, decision *pla
 		fallthrough
 	case plan.Keep:
 		w.countKept(t, n)
+	case plan.Duplicate:
+		return w.copyFromSnapshot(t, e, st)
+	case plan.Omit:
+		return w.omit(t, n)
 	case plan.Link:
 		if !w.linkFromSnapshot(t, n, e, st, decision.Why) {
 			return false

@@ -96,8 +96,8 @@ func sourceIsDamaged(f *Facts, content contentVerdict) bool {
 }
 
 // Reuse says whether an existing copy can stand for the source. The answers are
-// Keep, Repair, RepairApart, Link for a copy in a snapshot, Wait, and Create if
-// it cannot.
+// Keep, Repair, RepairApart, Wait, Create if it cannot, and for a copy in a
+// snapshot, Link, Duplicate and Omit.
 func Reuse(p *Policy, f *Facts) Decision {
 	c := f.Copy
 	if c.Inode.Stat.ID == f.Source.Stat.ID { // a link to the source's own inode would be no copy
@@ -122,6 +122,15 @@ func Reuse(p *Policy, f *Facts) Decision {
 	}
 	if need.Any() || c.Unreadable {
 		return Decision{Need: need, Op: Create}
+	}
+	switch use := p.Links.Snapshots; {
+	case !c.InSnapshot, use == ToLink:
+	case use == ToCompare && shortfall == 0:
+		return Decision{Op: Omit}
+	case use == ToCopy && f.Source.Stat.IsFile():
+		return Decision{Op: Duplicate}
+	default:
+		return Decision{Op: Create}
 	}
 	decision := Decision{Op: Keep, Want: want}
 	repairsApart := c.isShared() && !c.InSnapshot && p.Links.KeepContent && f.Source.Stat.IsFile()
@@ -200,6 +209,7 @@ func claim(p *Policy, f *Facts) Decision {
 // destination has something at the source's first name.
 func (l *Linking) Origin(src *meta.Stat, occupied bool, snapshots, try int) (tree int, ok bool) {
 	switch {
+	case l.Snapshots == ToCopy && occupied:
 	case src.IsFile() && l.PreferSnapshots:
 		return (try + 1) % (snapshots + 1), try <= snapshots
 	case src.IsFile(), l.PreferSnapshots && !occupied:

@@ -107,5 +107,7 @@ const (
 	Repair                // set the copy's metadata
 	RepairApart           // give the name an inode of its own, with the copy's content
 	Link                  // link the name to the snapshot's copy
+	Duplicate             // make the file anew, with the content of the snapshot's copy
+	Omit                  // the snapshot's copy stands for it, so the name is left empty
 	Wait                  // ask again, InOrder, when all else is done
 )

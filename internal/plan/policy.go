@@ -96,7 +96,19 @@ type Linking struct {
 	// ExistingLeads chooses the name that is reported as copied: the first that
 	// the destination has, or else the last. Otherwise it is the first.
 	ExistingLeads bool
+	// Snapshots is what is done with an entry that a snapshot has already.
+	Snapshots SnapshotUse
 }
+
+// SnapshotUse is what a snapshot's current copy saves.
+type SnapshotUse int
+
+// The uses.
+const (
+	ToLink    SnapshotUse = iota
+	ToCopy                // a file that the destination lacks is filled from there, not from the source
+	ToCompare             // the destination does without the entry, and loses a file that it has
+)
 
 // Deletion says when to delete what the source lacks, and how far.
 type Deletion struct {

@@ -141,6 +141,8 @@ const (
 	Rotted             // a cause: the file differs from its line, though it is older
 	NeverStill         // a cause: the file changed each time that it was read
 
+	IsDestination // a cause: a snapshot is the destination itself
+
 	// Last is one more than the highest code.
 	Last
 )

@@ -1,6 +1,7 @@
 package rsync
 
 import (
+	"fmt"
 	"os"
 	"path"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"ringsync/internal/job"
 	"ringsync/internal/operand"
+	"ringsync/internal/plan"
 	"ringsync/internal/text"
 )
 
@@ -15,6 +17,7 @@ import (
 type writing struct {
 	inPlace, partial, delay bool
 	partialDir, tempDir     *string // nil if not given
+	copyDests, compareDests []string
 }
 
 func (c *command) writingFlags() []flag {
@@ -26,6 +29,8 @@ func (c *command) writingFlags() []flag {
 		plain("P", "like --partial --progress", func() { w.partial, c.progress = true, true }),
 		toggle("delay-updates", "give new files their names together, at the end", &w.delay),
 		valued("T temp-dir", "DIR", "write files in DIR until they are complete", func(v string) { w.tempDir = &v }),
+		valued("copy-dest", "DIR", "copy what is unchanged in DIR from there", func(v string) { w.copyDests = append(w.copyDests, v) }),
+		valued("compare-dest", "DIR", "leave out what is unchanged in DIR", func(v string) { w.compareDests = append(w.compareDests, v) }),
 	}
 }
 
@@ -58,6 +63,10 @@ func (c *command) checkWriting() error {
 		return refuse(exitUsage, "--inplace cannot be used with --partial-dir")
 	case w.inPlace && w.delay:
 		return refuse(exitUsage, "--inplace cannot be used with --delay-updates")
+	case len(w.copyDests) > 0 && len(w.compareDests) > 0, len(w.copyDests)+len(w.compareDests) > 0 && len(c.linkDests) > 0:
+		return refuse(exitUsage, "only one of --compare-dest, --copy-dest and --link-dest may be given")
+	case len(w.copyDests)+len(w.compareDests) > job.MaxSnapshots:
+		return refuse(exitUsage, fmt.Sprintf("--compare-dest and --copy-dest may be given at most %d times", job.MaxSnapshots))
 	case w.delay && path.IsAbs(partials): // where files of one name would take each other's place
 		return refuse(exitUnsupported, "--delay-updates with an absolute --partial-dir is not supported")
 	case slices.Contains(strings.Split(partials, "/"), ".."):
@@ -78,11 +87,21 @@ func (c *command) applyWriting(t *transfer, spec *job.Spec, env *job.Env) error 
 	publishing.KeepPartial = w.partial || w.inPlace || w.delay || w.partialDir != nil
 	publishing.Delay = w.delay
 	spec.Copying.Resume = publishing.KeepPartial // which outlasts a kill
+	useSnapshots(spec, w.copyDests, plan.ToCopy)
+	useSnapshots(spec, w.compareDests, plan.ToCompare)
 	if w.tempDir == nil {
 		return nil
 	}
 	spec.Paths.ScratchDir = *w.tempDir
 	return checkTempDir(t.dest, *w.tempDir)
+}
+
+func useSnapshots(spec *job.Spec, dirs []string, use plan.SnapshotUse) {
+	for _, dir := range dirs {
+		if dir != "" { // as for --link-dest
+			spec.Paths.Snapshots, spec.Policy.Links.Snapshots = append(spec.Paths.Snapshots, dir), use
+		}
+	}
 }
 
 // checkTempDir gives a missing one rsync's words and exit code.

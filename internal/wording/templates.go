@@ -19,6 +19,7 @@ func template(code problem.Code) string {
 		problem.MayBeOnlyCopy:   "it may be the only copy of a file that was moved",
 		problem.LeadsIntoDest:   "leads into the destination",
 		problem.NameClash:       "the destination takes this name for that of another entry (it may ignore case); rename one of them",
+		problem.IsDestination:   "it is the destination itself",
 		problem.NameTaken:       "the name was taken while the entry was being made, by another program or by a name that the destination cannot tell from it",
 		problem.Changing:        "it kept changing while it was read; any old copy is kept, unless it was being updated in place",
 		problem.Unmounted:       "it was unmounted during the run, so nothing is deleted",

@@ -1,0 +1,41 @@
+package mirror
+
+import (
+	"ringsync/internal/dest"
+	"ringsync/internal/meta"
+	"ringsync/internal/source"
+)
+
+// These steps use a snapshot's copy in other ways than by a link. Each reports whether it has taken the task over.
+
+// copyFromSnapshot fills the leader's file from there, and goes on as for one from the source.
+func (w *worker) copyFromSnapshot(t *task, from dest.Entry, st *meta.Stat) bool {
+	n := &t.names[0]
+	if w.mayReplace(t, n) != nil {
+		return false
+	}
+	w.writer.Prepare(&t.file, w.entry(n, 0), w.wanted(t), st.Size, dest.Earlier{})
+	if t.file.FillFrom(from, st) != nil {
+		t.file.Discard()
+		return false
+	}
+	n.id, t.request.Result = t.inode().Stat.ID, source.Result{Size: st.Size, Reused: st.Size}
+	w.fetched(t)
+	return true
+}
+
+// omit leaves the destination without a name that the snapshot has. Other names are judged anew.
+func (w *worker) omit(t *task, n *name) bool {
+	if n.old != nil {
+		old, e := &n.old.copy.Inode.Stat, w.entry(n, 0)
+		if old.IsDir() || w.mayReplace(t, n) != nil || w.writer.Remove(e.Dir, e.Name, old) != nil {
+			return false
+		}
+		n.old = nil
+	}
+	w.endName(t, n)
+	if w.dropEnded(t) {
+		w.restart(t)
+	}
+	return true
+}
