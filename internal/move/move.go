@@ -53,13 +53,16 @@ type mover struct {
 	source  fsx.Subdirs
 	dest    *os.File // holds the lock; nil if it is far, or in a dry run
 	renames bool     // both lie in one mount
-	arrived []arrival
-	summary Summary
+	// comparesCopies says that the sync may have passed files without reading them.
+	comparesCopies bool
+	afterChange    string // advice for a file that has changed
+	arrived        []arrival
+	summary        Summary
 }
 
 // Run moves what is selected. Entries that fail are reported and counted, and stay in the source.
 func Run(ctx context.Context, opts Options) (Summary, error) {
-	m := &mover{opts: opts}
+	m := &mover{opts: opts, afterChange: "; --overwrite moves it again"}
 	if err := m.open(); err != nil {
 		return Summary{}, err
 	}

@@ -19,11 +19,13 @@ import (
 )
 
 var (
-	errChanged  = errors.New("it changed after it was copied, so it stays; --overwrite moves it again")
+	errChanged  = errors.New("it changed after it was copied, so it stays")
 	errWritten  = errors.New("a program has it open for writing, so it stays")
 	errSameFile = errors.New("the destination shows this very file through another mount, so it stays")
 	errUnproven = errors.New("the destination had it already, which could be this very file through a mount, so it stays")
 )
+
+func errNoCopy(why error) error { return fmt.Errorf("its copy cannot be found: %w", why) }
 
 // arrival is as much of an event.Arrival as removing needs, since one is kept for every entry.
 type arrival struct {
@@ -53,6 +55,7 @@ type remover struct {
 	fd       int
 	kind     fsx.Filesystem
 	lostName map[meta.ID]bool
+	buffer   []byte // for comparing
 }
 
 // removeArrived goes in an order that puts each directory after all that it holds.
@@ -68,7 +71,7 @@ func (m *mover) removeArrived(ctx context.Context) {
 		case m.opts.Spec.DryRun:
 			m.noteGone(a.path, a.kind, a.size, m.renames && !a.wasThere)
 		default:
-			switch err := r.remove(a); {
+			switch err := r.remove(ctx, a); {
 			case err == nil:
 				m.noteGone(a.path, a.kind, a.size, false)
 			case err == unix.ENOENT, a.kind == meta.Directory && problem.IsErrno(err, unix.ENOTEMPTY, unix.EEXIST, unix.EBUSY):
@@ -98,7 +101,7 @@ func (r *remover) leaveDir() {
 	r.fd = -1
 }
 
-func (r *remover) remove(a *arrival) error {
+func (r *remover) remove(ctx context.Context, a *arrival) error {
 	if err := r.enterDir(path.Dir(a.path)); err != nil {
 		return err
 	}
@@ -112,12 +115,15 @@ func (r *remover) remove(a *arrival) error {
 		isWritten, release = watchForWriters(at)
 		defer release()
 	}
+	if err := r.compareWithCopy(ctx, a, at); err != nil {
+		return err
+	}
 	now, err := at.DescribeAfresh()
 	switch {
 	case err != nil:
 		return err
 	case !a.isStill(&now, r.lostName[a.id], r.kind.IsNative()):
-		return errChanged
+		return fmt.Errorf("%w%s", errChanged, r.afterChange)
 	case isWritten():
 		return errWritten
 	}
@@ -169,7 +175,7 @@ func (r *remover) unlink(a *arrival, at fsx.Ref) error {
 	}
 	copies, err := fsx.OpenLong(int(r.dest.Fd()), r.dir, unix.O_PATH, false)
 	if err != nil {
-		return fmt.Errorf("its copy cannot be found: %w", err)
+		return errNoCopy(err)
 	}
 	defer fsx.Close(copies)
 	if r.kind.IsNative() && fsx.FilesystemOf(copies).IsNative() {

@@ -1,6 +1,7 @@
 package rsync
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"ringsync/internal/job"
+	"ringsync/internal/move"
 	"ringsync/internal/operand"
 	"ringsync/internal/plan"
 	"ringsync/internal/text"
@@ -15,9 +17,9 @@ import (
 
 // writing is the flags about how files are written.
 type writing struct {
-	inPlace, partial, delay bool
-	partialDir, tempDir     *string // nil if not given
-	copyDests, compareDests []string
+	inPlace, partial, delay, removeSources bool
+	partialDir, tempDir                    *string // nil if not given
+	copyDests, compareDests                []string
 }
 
 func (c *command) writingFlags() []flag {
@@ -31,6 +33,7 @@ func (c *command) writingFlags() []flag {
 		valued("T temp-dir", "DIR", "write files in DIR until they are complete", func(v string) { w.tempDir = &v }),
 		valued("copy-dest", "DIR", "copy what is unchanged in DIR from there", func(v string) { w.copyDests = append(w.copyDests, v) }),
 		valued("compare-dest", "DIR", "leave out what is unchanged in DIR", func(v string) { w.compareDests = append(w.compareDests, v) }),
+		on("remove-source-files", "remove each source but a directory once its copy is on the disk", &w.removeSources),
 	}
 }
 
@@ -67,6 +70,8 @@ func (c *command) checkWriting() error {
 		return refuse(exitUsage, "only one of --compare-dest, --copy-dest and --link-dest may be given")
 	case len(w.copyDests)+len(w.compareDests) > job.MaxSnapshots:
 		return refuse(exitUsage, fmt.Sprintf("--compare-dest and --copy-dest may be given at most %d times", job.MaxSnapshots))
+	case w.removeSources && c.copyLinks:
+		return refuse(exitUnsupported, "--remove-source-files with -L is not supported: it would take files out of places that a source only points to")
 	case w.delay && path.IsAbs(partials): // where files of one name would take each other's place
 		return refuse(exitUnsupported, "--delay-updates with an absolute --partial-dir is not supported")
 	case slices.Contains(strings.Split(partials, "/"), ".."):
@@ -94,6 +99,14 @@ func (c *command) applyWriting(t *transfer, spec *job.Spec, env *job.Env) error 
 	}
 	spec.Paths.ScratchDir = *w.tempDir
 	return checkTempDir(t.dest, *w.tempDir)
+}
+
+// runJob is job.Run, and whatever the flags ask for after it.
+func (c *command) runJob(ctx context.Context, spec job.Spec, env job.Env) (job.Result, error) {
+	if c.writing.removeSources {
+		return move.RunAndRemove(ctx, spec, env)
+	}
+	return job.Run(ctx, spec, env)
 }
 
 func useSnapshots(spec *job.Spec, dirs []string, use plan.SnapshotUse) {
