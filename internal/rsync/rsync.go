@@ -147,7 +147,7 @@ func run(ctx context.Context, args []string, env Env, out *output) (int, error) 
 		}
 		stop := out.showProgress(ctx, spec.Paths.Pair.SrcDir, runEnv.Select)
 		spec.Copying.Jobs, runEnv.Sink = jobs, out.sink()
-		result, err = job.Run(ctx, spec, runEnv)
+		result, err = c.runJob(ctx, spec, runEnv)
 		if stop(); err != nil {
 			return 0, err
 		}
