@@ -98,6 +98,9 @@ func (f *File) Create() (fd int, device uint64, err error) {
 	default:
 		err = f.dir.change(func() (err error) { f.staged, err = f.dir.stage(f.dirFD, f.want.Mode); return err })
 	}
+	if err == nil {
+		err = f.preallocate()
+	}
 	f.mayHaveBytes = err == nil
 	return f.staged.fd, device, os.NewSyscallError("create", err)
 }

@@ -11,4 +11,6 @@ type Publishing struct {
 	PartialDir string
 	// Delay keeps complete files in PartialDir too, and gives them their names at the end of the run.
 	Delay bool
+	// Preallocate gives every file all its room before the first byte.
+	Preallocate bool
 }

@@ -44,6 +44,18 @@ func (f *File) Reserve(needed, size int64) error {
 	return os.NewSyscallError("fallocate", err)
 }
 
+// preallocate leaves the size alone, which says how much has been written.
+func (f *File) preallocate() error {
+	if !f.dir.tree.cfg.Publishing.Preallocate || f.size == 0 {
+		return nil
+	}
+	err := fsx.Retry(func() error { return unix.Fallocate(f.staged.fd, unix.FALLOC_FL_KEEP_SIZE, 0, f.size) })
+	if err == unix.EOPNOTSUPP {
+		return nil
+	}
+	return err
+}
+
 // mayCompress reports whether a file could take less room than its bytes. Of a
 // file server, or of ZFS, only trying tells.
 func (fs *filesystem) mayCompress(fd int) bool {

@@ -51,6 +51,10 @@ func Admit(p *Policy, f *Facts) Decision {
 		return Decision{Op: KeepSource, Need: needSum(p, f)}
 	case p.Existing.KeepNewer && old.IsFile() && (src.IsFile() || !p.Existing.AnyTypeReplaces) && p.Compare.IsNewer(old, src):
 		return Decision{Op: KeepNewer, Need: needSum(p, f)}
+	case p.Existing.OnlyShorter && src.IsFile() && old.IsFile() && old.Size >= src.Size:
+		if content, need := compareContent(p, f); content != sameContent {
+			return Decision{Op: Skip, Need: need}
+		}
 	case !p.Existing.NoClobber && f.Recorded == nil:
 		return Decision{Op: Create}
 	}
@@ -242,7 +246,7 @@ func (p *Policy) FactsToCreate(kind meta.Type) (facts Fact) {
 
 // MayReplaceAny reports that Admit lets an existing entry go whatever it holds.
 func (p *Policy) MayReplaceAny() bool {
-	return !p.Existing.KeepNewer && !p.Existing.NoClobber && !p.Skip.Existing
+	return !p.Existing.KeepNewer && !p.Existing.NoClobber && !p.Existing.OnlyShorter && !p.Skip.Existing
 }
 
 // LooksUntouched reports whether a file that has names out of sight can be left

@@ -53,6 +53,8 @@ type Existing struct {
 	NoClobber bool // any; one with other content is a failure
 	// InPlace writes to the old copy of a file, instead of replacing it.
 	InPlace bool
+	// OnlyShorter leaves a file that differs from its source, unless it is the shorter.
+	OnlyShorter bool
 	// AnyTypeReplaces lets an entry of another type take a name, even from an
 	// entry that is newer or that the rules spare.
 	AnyTypeReplaces bool

@@ -193,7 +193,7 @@ func (c *command) flags() []flag {
 			return nil
 		}},
 	}, c.choosingFlags(), c.writingFlags(), c.reachingFlags(), []flag{
-		under("Others:", noEffect("numeric-ids")), noEffect("z compress"), noEffect("W whole-file"), noEffect("s secluded-args protect-args"),
+		under("Others:", noEffect("numeric-ids")), noEffect("z compress"), noEffect("s secluded-args protect-args"),
 		noEffect("inc-recursive i-r"),
 		on("V version", "say what this program is", &c.version),
 		on("help", "print this", &c.help),

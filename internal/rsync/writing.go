@@ -19,6 +19,7 @@ import (
 type writing struct {
 	inPlace, partial, delay, removeSources bool
 	partialDir, tempDir                    *string // nil if not given
+	appending, preallocate, wholeFile      bool
 	copyDests, compareDests                []string
 }
 
@@ -26,6 +27,10 @@ func (c *command) writingFlags() []flag {
 	w := &c.writing
 	return []flag{
 		under("Writing files:", toggle("inplace", "write into the old file, unless that has other names", &w.inPlace)),
+		toggle("append", "update only files that are shorter than their source, in place", &w.appending),
+		on("append-verify", "like --append, which here compares the old part too", &w.appending),
+		toggle("W whole-file", "no effect", &w.wholeFile),
+		on("preallocate", "give each file its room before writing it", &w.preallocate),
 		toggle("partial", "let an interrupted file take its name, for the next run to finish", &w.partial),
 		valued("partial-dir", "DIR", "keep interrupted files in DIR instead", func(v string) { w.partialDir = &v }),
 		plain("P", "like --partial --progress", func() { w.partial, c.progress = true, true }),
@@ -37,13 +42,24 @@ func (c *command) writingFlags() []flag {
 	}
 }
 
+// inPlaceBy returns the flag that has files updated in place, if any does.
+func (w *writing) inPlaceBy() string {
+	switch {
+	case w.appending:
+		return "--append"
+	case w.inPlace:
+		return "--inplace"
+	}
+	return ""
+}
+
 // partialsIn returns the directory for partial files, if there is one.
 func (w *writing) partialsIn() string {
 	var dir string
 	switch {
 	case w.partialDir != nil:
 		dir = *w.partialDir
-	case w.partial && !w.inPlace && !w.delay:
+	case w.partial && w.inPlaceBy() == "" && !w.delay:
 		dir = os.Getenv("RSYNC_PARTIAL_DIR")
 	}
 	switch dir = path.Clean(dir); {
@@ -61,11 +77,13 @@ func (c *command) checkWriting() error {
 	if partials != "" && !path.IsAbs(partials) {
 		c.rules = append(c.rules, ruleFlag{"exclude", partials + "/"})
 	}
-	switch {
-	case w.inPlace && w.partialDir != nil:
-		return refuse(exitUsage, "--inplace cannot be used with --partial-dir")
-	case w.inPlace && w.delay:
-		return refuse(exitUsage, "--inplace cannot be used with --delay-updates")
+	switch inPlace := w.inPlaceBy(); {
+	case w.appending && w.wholeFile:
+		return refuse(exitUsage, "--append cannot be used with --whole-file")
+	case inPlace != "" && w.partialDir != nil:
+		return refuse(exitUsage, inPlace+" cannot be used with --partial-dir")
+	case inPlace != "" && w.delay:
+		return refuse(exitUsage, inPlace+" cannot be used with --delay-updates")
 	case len(w.copyDests) > 0 && len(w.compareDests) > 0, len(w.copyDests)+len(w.compareDests) > 0 && len(c.linkDests) > 0:
 		return refuse(exitUsage, "only one of --compare-dest, --copy-dest and --link-dest may be given")
 	case len(w.copyDests)+len(w.compareDests) > job.MaxSnapshots:
@@ -83,13 +101,15 @@ func (c *command) checkWriting() error {
 // applyWriting adds the flags to a job.
 func (c *command) applyWriting(t *transfer, spec *job.Spec, env *job.Env) error {
 	w, publishing := &c.writing, &spec.Publishing
-	spec.Policy.Existing.InPlace, publishing.CopyBackups = w.inPlace, true
+	inPlace := w.inPlaceBy() != ""
+	spec.Policy.Existing.InPlace, spec.Policy.Existing.OnlyShorter = inPlace, w.appending
+	publishing.CopyBackups, publishing.Preallocate = true, w.preallocate && !c.sparse // room would fill the holes
 	if partials := w.partialsIn(); path.IsAbs(partials) {
 		spec.Paths.PartialDir = partials
 	} else {
 		publishing.PartialDir = partials
 	}
-	publishing.KeepPartial = w.partial || w.inPlace || w.delay || w.partialDir != nil
+	publishing.KeepPartial = w.partial || inPlace || w.delay || w.partialDir != nil
 	publishing.Delay = w.delay
 	spec.Copying.Resume = publishing.KeepPartial // which outlasts a kill
 	useSnapshots(spec, w.copyDests, plan.ToCopy)
