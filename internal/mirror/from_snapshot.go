@@ -25,10 +25,11 @@ func (w *worker) copyFromSnapshot(t *task, from dest.Entry, st *meta.Stat) bool 
 }
 
 // omit leaves the destination without a name that the snapshot has. Other names are judged anew.
-func (w *worker) omit(t *task, n *name) bool {
+func (w *worker) omit(t *task, n *name, st *meta.Stat) bool {
 	if n.old != nil {
 		old, e := &n.old.copy.Inode.Stat, w.entry(n, 0)
-		if old.IsDir() || w.mayReplace(t, n) != nil || w.writer.Remove(e.Dir, e.Name, old) != nil {
+		isOneEntry := old.ID == st.ID && old.Links == 1 // which a mount shows in both
+		if isOneEntry || old.IsDir() || w.mayReplace(t, n) != nil || w.writer.Remove(e.Dir, e.Name, old) != nil {
 			return false
 		}
 		n.old = nil

@@ -151,7 +151,7 @@ func (w *worker) useCopy(t *task, n *name, o *offer, snapshot int, decision *pla
 	case plan.Duplicate:
 		return w.copyFromSnapshot(t, e, st)
 	case plan.Omit:
-		return w.omit(t, n)
+		return w.omit(t, n, st)
 	case plan.Link:
 		if !w.linkFromSnapshot(t, n, e, st, decision.Why) {
 			return false

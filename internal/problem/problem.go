@@ -37,6 +37,8 @@ const (
 	RequiredMount
 	Partials
 	Scratch
+	CopiedSnapshot
+	ComparedSnapshot
 )
 
 // Error is for debugging.

@@ -8,10 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"ringsync/internal/event"
 	"ringsync/internal/job"
 	"ringsync/internal/move"
 	"ringsync/internal/operand"
 	"ringsync/internal/plan"
+	"ringsync/internal/problem"
 	"ringsync/internal/text"
 )
 
@@ -123,10 +125,24 @@ func (c *command) applyWriting(t *transfer, spec *job.Spec, env *job.Env) error 
 
 // runJob is job.Run, and whatever the flags ask for after it.
 func (c *command) runJob(ctx context.Context, spec job.Spec, env job.Env) (job.Result, error) {
+	if use := spec.Policy.Links.Snapshots; use != plan.ToLink {
+		env.Sink.Warning = namingSnapshots(use, env.Sink)
+	}
 	if c.writing.removeSources {
 		return move.RunAndRemove(ctx, spec, env)
 	}
 	return job.Run(ctx, spec, env)
+}
+
+// namingSnapshots has a warning about a snapshot name the flag that gave it.
+func namingSnapshots(use plan.SnapshotUse, sink event.Sink) func(*problem.Problem) {
+	role := map[plan.SnapshotUse]problem.Role{plan.ToCopy: problem.CopiedSnapshot, plan.ToCompare: problem.ComparedSnapshot}[use]
+	return func(p *problem.Problem) {
+		if p.Code == problem.SnapshotUnusable {
+			p = &problem.Problem{Code: problem.Unusable, Role: role, Path: p.Path, Err: p.Err}
+		}
+		sink.Warn(p)
+	}
 }
 
 func useSnapshots(spec *job.Spec, dirs []string, use plan.SnapshotUse) {

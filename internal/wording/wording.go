@@ -92,7 +92,10 @@ func ending(p *problem.Problem) string {
 }
 
 func flagFor(role problem.Role) string {
-	return [...]string{problem.Backups: "--backup-dir", problem.Manifest: "--manifest", problem.RequiredMount: "--require-mount", problem.Partials: "--partial-dir", problem.Scratch: "--temp-dir"}[role]
+	return [...]string{
+		problem.Backups: "--backup-dir", problem.Manifest: "--manifest", problem.RequiredMount: "--require-mount",
+		problem.Partials: "--partial-dir", problem.Scratch: "--temp-dir", problem.CopiedSnapshot: "--copy-dest", problem.ComparedSnapshot: "--compare-dest",
+	}[role]
 }
 
 // Verb returns the word for an action, which is promised to programs.
