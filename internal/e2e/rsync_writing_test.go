@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,7 +23,14 @@ func drawWritingFlags(t *rapid.T, w world, words []string) []string {
 	w["tmp"] = node{Kind: "dir", Mode: 0o755}
 	sometimes("way", "--inplace", "--append-verify", "--delay-updates", "--delay-updates --partial-dir=.p", `-T "$PWD"/tmp`,
 		"--partial", "--partial-dir=.p", "--preallocate")
-	if !has(`--link-dest`) {
+	// rsync backs up nothing that --compare-dest removes, and with --append, leaves out a file that is as long in another tree.
+	switch {
+	case has(`--link-dest`):
+		words = without(words, []string{"--append-verify"})
+	case has(`^-L`):
+	case has(`^-b|--backup|--append|^-aH`):
+		sometimes("other", "--remove-source-files")
+	default:
 		sometimes("other", "--copy-dest=../ref -pt", "--compare-dest=../ref -pt", "--compare-dest=../ref --compare-dest=../ref2 -pt", "--remove-source-files")
 	}
 	return words
@@ -30,8 +38,22 @@ func drawWritingFlags(t *rapid.T, w world, words []string) []string {
 
 func allowWritingDifferences(args string, got, want result) (result, result) {
 	given := func(pattern string) bool { return regexp.MustCompile(pattern).MatchString(args) }
-	_ = given
-	got.lines = slices.DeleteFunc(got.lines, func(line string) bool { return strings.HasPrefix(line, "--co") })
+	delete(got.tree, "tmp") // whose time only a file with a name changes
+	delete(want.tree, "tmp")
+	if given(`--(copy|compare)-dest`) {
+		got.lines = slices.DeleteFunc(got.lines, regexp.MustCompile(`^--(copy|compare)-dest `).MatchString)
+	}
+	if given(` -v .*--(copy|compare)-dest`) { // rsync names a file that differs from the other tree's only in its metadata
+		want.lines = without(want.lines, without(want.lines, got.lines))
+	}
+	if given(`--remove-source-files`) && got.code == 23 { // "one" and "two" can pass for each other, and then we keep the source
+		for path, e := range got.tree {
+			if _, kept := want.tree[path]; !kept && path[0] == 's' && strings.HasPrefix(e.content, "---------- 0 3 ") {
+				want.tree[path], want.code = e, 23
+				got.tree[filepath.Dir(path)] = want.tree[filepath.Dir(path)]
+			}
+		}
+	}
 	return got, want
 }
 

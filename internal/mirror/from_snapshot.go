@@ -29,7 +29,14 @@ func (w *worker) omit(t *task, n *name, st *meta.Stat) bool {
 	if n.old != nil {
 		old, e := &n.old.copy.Inode.Stat, w.entry(n, 0)
 		isOneEntry := old.ID == st.ID && old.Links == 1 // which a mount shows in both
-		if isOneEntry || old.IsDir() || w.mayReplace(t, n) != nil || w.writer.Remove(e.Dir, e.Name, old) != nil {
+		if isOneEntry || w.mayReplace(t, n) != nil {
+			return false
+		}
+		remove := w.slot(n).Clear
+		if !old.IsDir() {
+			remove = func() error { return w.writer.Remove(e.Dir, e.Name, old) }
+		}
+		if remove() != nil {
 			return false
 		}
 		n.old = nil

@@ -38,7 +38,7 @@ func RunAndRemove(ctx context.Context, spec job.Spec, env job.Env) (job.Result, 
 	}
 	result, err := job.Run(ctx, spec, env)
 	if m.dest != nil {
-		defer m.dest.Close()
+		defer func() { _ = m.dest.Close() }()
 	}
 	switch {
 	case err != nil, result.Summary.Stopped:

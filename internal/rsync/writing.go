@@ -101,7 +101,7 @@ func (c *command) checkWriting() error {
 }
 
 // applyWriting adds the flags to a job.
-func (c *command) applyWriting(t *transfer, spec *job.Spec, env *job.Env) error {
+func (c *command) applyWriting(t *transfer, spec *job.Spec, _ *job.Env) error {
 	w, publishing := &c.writing, &spec.Publishing
 	inPlace := w.inPlaceBy() != ""
 	spec.Policy.Existing.InPlace, spec.Policy.Existing.OnlyShorter = inPlace, w.appending
@@ -138,10 +138,13 @@ func (c *command) runJob(ctx context.Context, spec job.Spec, env job.Env) (job.R
 func namingSnapshots(use plan.SnapshotUse, sink event.Sink) func(*problem.Problem) {
 	role := map[plan.SnapshotUse]problem.Role{plan.ToCopy: problem.CopiedSnapshot, plan.ToCompare: problem.ComparedSnapshot}[use]
 	return func(p *problem.Problem) {
-		if p.Code == problem.SnapshotUnusable {
-			p = &problem.Problem{Code: problem.Unusable, Role: role, Path: p.Path, Err: p.Err}
+		switch p.Code {
+		case problem.SnapshotDiffered: // it is about a link that was not made
+		case problem.SnapshotUnusable:
+			sink.Warn(&problem.Problem{Code: problem.Unusable, Role: role, Path: p.Path, Err: p.Err})
+		default:
+			sink.Warn(p)
 		}
-		sink.Warn(p)
 	}
 }
 
@@ -160,7 +163,9 @@ func checkTempDir(dest, dir string) error {
 		spelled = dest + "/" + dir
 	}
 	place, err := operand.Locate(spelled)
-	defer place.Close()
+	if err == nil {
+		defer place.Close()
+	}
 	if dir == "" || err != nil || !place.Exists() {
 		return refuse(exitUsage, "The temp-dir does not exist: "+text.Quote(dir))
 	}
