@@ -70,10 +70,10 @@ linters:
           list-mode: strict
           allow: [maps, path, slices, ringsync/internal/event$, ringsync/internal/meta$, ringsync/internal/plan$]
         move:
-          files: ["$all", "!**/internal/cli/move.go"]
+          files: ["$all", "!**/internal/cli/move.go", "!**/internal/rsync/writing.go"]
           list-mode: lax
           deny:
-            - {pkg: ringsync/internal/move, desc: only that command may change a source}
+            - {pkg: ringsync/internal/move, desc: only move and --remove-source-files may change a source}
         front-ends:
           files: ["**/internal/cli/*.go", "**/internal/rsync/*.go", "**/internal/watch/*.go", "**/internal/snapshot/*.go", "**/internal/move/*.go", "**/internal/remote/**/*.go", "**/internal/remote/*.go", "**/dirsync/*.go"]
           list-mode: lax

@@ -36,6 +36,7 @@ type File struct {
 	noRoom       error      // what ENOSPC will mean, if it comes
 	lacksRoom    bool       // and it has come
 	batched      bool       // it counts in Tree.batched
+	sealed       bool       // so it has all its bytes
 	flushed      bool       // with the rest of its batch
 }
 
@@ -49,6 +50,8 @@ const (
 	inStagedDir     // under its own name (staged_dir.go)
 	asPartial       // under a name that the next run can find (partial.go)
 	inPlace         // it is the old copy (in_place.go)
+	inScratch       // like aside, in another directory (scratch.go)
+	atEnd           // it is complete, and waits for the end of the run (delay.go)
 )
 
 // Earlier is a copy that may have some of a file's content.
@@ -80,6 +83,7 @@ func (f *File) Create() (fd int, device uint64, err error) {
 	}
 	f.writer.batch.made++
 	f.serial = f.writer.batch.made
+	device = f.dir.fs.device
 	var patches bool
 	if f.earlier.Patch {
 		patches, err = f.openInPlace()
@@ -88,12 +92,17 @@ func (f *File) Create() (fd int, device uint64, err error) {
 	case patches:
 	case f.writer.admit(f.dir, f.size):
 		f.way, err = inStagedDir, f.createInStagedDir()
-	case f.isResumable() && f.openPartial():
+	case (f.takeFromPartialDir() || f.isResumable()) && f.openPartial():
+	case f.dir.tree.scratch != nil:
+		device, err = f.createInScratch()
 	default:
 		err = f.dir.change(func() (err error) { f.staged, err = f.dir.stage(f.dirFD, f.want.Mode); return err })
 	}
+	if err == nil {
+		err = f.preallocate()
+	}
 	f.mayHaveBytes = err == nil
-	return f.staged.fd, f.dir.fs.device, os.NewSyscallError("create", err)
+	return f.staged.fd, device, os.NewSyscallError("create", err)
 }
 
 func (f *File) createInStagedDir() (err error) {
@@ -122,6 +131,10 @@ func (f *File) Explain(err error) error {
 // Seal gives the filled file its metadata.
 func (f *File) Seal(want meta.Meta) error {
 	d, t := f.dir, f.dir.tree
+	f.sealed = true
+	if err := f.leaveScratch(t.log.Context()); err != nil {
+		return err
+	}
 	switch {
 	case t.cfg.DryRun:
 		return nil
@@ -134,7 +147,7 @@ func (f *File) Seal(want meta.Meta) error {
 			return err
 		}
 	}
-	if f.way == inPlace || f.way == asPartial {
+	if f.way == inPlace || f.way == asPartial || f.way == inScratch {
 		return t.reapply(fsx.FD(f.staged.fd), want, d, f.name)
 	}
 	if d.inherits || !d.fs.keepsStat() {
@@ -177,6 +190,9 @@ func (f *File) Publish(slot Slot) error {
 	if f.way == inPlace {
 		return f.publishInPlace()
 	}
+	if f.way == atEnd {
+		return f.publishDelayed(slot)
+	}
 	if f.staged.temp.Name == "" {
 		return w.linkInto(slot, at, func(to fsx.Ref) error { return w.tree.linkOpenFile(f.staged.fd, to) })
 	}
@@ -201,6 +217,7 @@ func (f *File) Discard() {
 	if !f.inUse {
 		return
 	}
+	f.keepInterrupted()
 	defer f.loan.recall()()
 	switch f.way {
 	case asPartial:

@@ -6,6 +6,7 @@
 package dest
 
 import (
+	"cmp"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -39,6 +40,8 @@ type Config struct {
 	// Clone lets a file start as a reflink of an earlier copy.
 	Clone bool
 
+	Publishing Publishing
+
 	// RootMode is that of a root which has to be made.
 	RootMode uint32
 	// RootCountsAsOld takes a root that had to be made for one that was there.
@@ -70,6 +73,12 @@ type Places struct {
 	Backups, ManifestDir Spelled
 	ManifestName         string
 	Snapshots            []Spelled
+	// Partials, if it has a Place, is the one directory for all partial files.
+	Partials Spelled
+	// Scratch, likewise, is where files are written until they are complete.
+	Scratch Spelled
+	// FileSources is the directories of the destination that hold a source which is one file.
+	FileSources PathSet
 	// AboveOutputs is the directories of the destination that the backups or the manifest lie below.
 	AboveOutputs PathSet
 }
@@ -100,6 +109,7 @@ type Tree struct {
 	linked      linkedDirs
 	snapshots   []*fsx.Subdirs
 	backups     *backups      // nil if none are made
+	scratch     *scratchDir   // nil if files are written beside their names
 	manifest    *manifestFile // nil if none is written
 	linksByProc atomic.Bool   // the kernel will not link a descriptor itself
 	unpublished atomic.Pointer[Dir]
@@ -126,7 +136,7 @@ func Open(places Places, cfg Config, policy *plan.Policy, log *event.Log) (*Tree
 			return nil, err
 		}
 	}
-	if err := t.checkBackupsCanClone(); err != nil {
+	if err := cmp.Or(t.checkBackupsCanClone(), t.openScratch()); err != nil {
 		t.Close()
 		return nil, err
 	}
@@ -163,6 +173,9 @@ func (t *Tree) Begin() (err error) {
 	}
 	t.openSnapshots()
 	t.openBackups()
+	if t.scratch != nil {
+		t.temps.sweep(t.scratch.fd)
+	}
 	return t.openManifest()
 }
 
@@ -252,6 +265,7 @@ func (t *Tree) checkStillThere() {
 func (t *Tree) Close() {
 	t.manifest.close()
 	t.backups.close()
+	t.scratch.close()
 	t.filesystems.close()
 	t.subdirs.Close()
 	for _, snapshot := range t.snapshots {

@@ -3,6 +3,7 @@ package move
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -16,10 +17,12 @@ import (
 )
 
 var (
-	errChanged    = errors.New("it changed after it was copied, so it stays; --overwrite moves it again")
+	errChanged    = errors.New("it changed after it was copied, so it stays")
 	errWritten    = errors.New("a program has it open for writing, so it stays")
 	errStillRules = errors.New("it selects what is left")
 )
+
+func errNoCopy(why error) error { return fmt.Errorf("its copy cannot be found: %w", why) }
 
 // arrival is as much of an event.Arrival as removing needs, since one is kept for every entry.
 type arrival struct {
@@ -50,6 +53,7 @@ type remover struct {
 	fd       int
 	kind     fsx.Filesystem
 	lostName map[meta.ID]bool
+	buffer   []byte // for comparing
 }
 
 // removeArrived goes in an order that puts each directory after all that it holds, and files of rules last in theirs.
@@ -71,7 +75,7 @@ func (m *mover) removeArrived(ctx context.Context) {
 		case m.opts.Spec.DryRun:
 			m.noteGone(a.path, a.kind, a.size, m.renames && !a.wasThere)
 		default:
-			switch err := r.remove(a); {
+			switch err := r.remove(ctx, a); {
 			case err == nil:
 				m.noteGone(a.path, a.kind, a.size, false)
 			case err == unix.ENOENT, errors.Is(err, errStillRules), a.kind == meta.Directory && problem.IsErrno(err, unix.ENOTEMPTY, unix.EEXIST, unix.EBUSY):
@@ -101,7 +105,7 @@ func (r *remover) leaveDir() {
 	r.fd = -1
 }
 
-func (r *remover) remove(a *arrival) error {
+func (r *remover) remove(ctx context.Context, a *arrival) error {
 	if err := r.enterDir(path.Dir(a.path)); err != nil {
 		return err
 	}
@@ -118,12 +122,15 @@ func (r *remover) remove(a *arrival) error {
 		isWritten, release = watchForWriters(at)
 		defer release()
 	}
+	if err := r.compareWithCopy(ctx, a, at); err != nil {
+		return err
+	}
 	now, err := at.DescribeAfresh()
 	switch {
 	case err != nil:
 		return err
 	case !a.isStill(&now, r.lostName[a.id], r.kind.IsNative()):
-		return errChanged
+		return fmt.Errorf("%w%s", errChanged, r.afterChange)
 	case isWritten():
 		return errWritten
 	}

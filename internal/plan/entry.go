@@ -53,6 +53,10 @@ func Admit(p *Policy, f *Facts) Decision {
 		return Decision{Op: KeepSource, Need: needSum(p, f)}
 	case p.Existing.KeepNewer && old.IsFile() && (src.IsFile() || !p.Existing.AnyTypeReplaces) && p.Compare.IsNewer(old, src):
 		return Decision{Op: KeepNewer, Need: needSum(p, f)}
+	case p.Existing.OnlyShorter && src.IsFile() && old.IsFile() && old.Size >= src.Size:
+		if content, need := compareContent(p, f); content != sameContent {
+			return Decision{Op: Skip, Need: need}
+		}
 	case !p.Existing.NoClobber && f.Recorded == nil:
 		return Decision{Op: Create}
 	}
@@ -98,8 +102,8 @@ func sourceIsDamaged(f *Facts, content contentVerdict) bool {
 }
 
 // Reuse says whether an existing copy can stand for the source. The answers are
-// Keep, Repair, RepairApart, Link for a copy in a snapshot, Wait, and Create if
-// it cannot.
+// Keep, Repair, RepairApart, Wait, Create if it cannot, and for a copy in a
+// snapshot, Link, Duplicate and Omit.
 func Reuse(p *Policy, f *Facts) Decision {
 	c := f.Copy
 	if c.Inode.Stat.ID == f.Source.Stat.ID { // a link to the source's own inode would be no copy
@@ -124,6 +128,15 @@ func Reuse(p *Policy, f *Facts) Decision {
 	}
 	if need.Any() || c.Unreadable {
 		return Decision{Need: need, Op: Create}
+	}
+	switch use := p.Links.Snapshots; {
+	case !c.InSnapshot, use == ToLink:
+	case use == ToCompare && shortfall == 0:
+		return Decision{Op: Omit}
+	case use == ToCopy && f.Source.Stat.IsFile():
+		return Decision{Op: Duplicate}
+	default:
+		return Decision{Op: Create}
 	}
 	decision := Decision{Op: Keep, Want: want}
 	repairsApart := c.isShared() && !c.InSnapshot && p.Links.KeepContent && f.Source.Stat.IsFile()
@@ -202,6 +215,7 @@ func claim(p *Policy, f *Facts) Decision {
 // destination has something at the source's first name.
 func (l *Linking) Origin(src *meta.Stat, occupied bool, snapshots, try int) (tree int, ok bool) {
 	switch {
+	case l.Snapshots == ToCopy && occupied:
 	case src.IsFile() && l.PreferSnapshots:
 		return (try + 1) % (snapshots + 1), try <= snapshots
 	case src.IsFile(), l.PreferSnapshots && !occupied:
@@ -234,7 +248,7 @@ func (p *Policy) FactsToCreate(kind meta.Type) (facts Fact) {
 
 // MayReplaceAny reports that Admit lets an existing entry go whatever it holds.
 func (p *Policy) MayReplaceAny() bool {
-	return !p.Existing.KeepNewer && !p.Existing.NoClobber && !p.Skip.Existing
+	return !p.Existing.KeepNewer && !p.Existing.NoClobber && !p.Existing.OnlyShorter && !p.Skip.Existing
 }
 
 // LooksUntouched reports whether a file that has names out of sight can be left

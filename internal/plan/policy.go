@@ -55,6 +55,8 @@ type Existing struct {
 	KeepOtherTypes bool // any whose source has another type; that is a failure
 	// InPlace writes to the old copy of a file, instead of replacing it.
 	InPlace bool
+	// OnlyShorter leaves a file that differs from its source, unless it is the shorter.
+	OnlyShorter bool
 	// AnyTypeReplaces lets an entry of another type take a name, even from an
 	// entry that is newer or that the rules spare.
 	AnyTypeReplaces bool
@@ -98,7 +100,19 @@ type Linking struct {
 	// ExistingLeads chooses the name that is reported as copied: the first that
 	// the destination has, or else the last. Otherwise it is the first.
 	ExistingLeads bool
+	// Snapshots is what is done with an entry that a snapshot has already.
+	Snapshots SnapshotUse
 }
+
+// SnapshotUse is what a snapshot's current copy saves.
+type SnapshotUse int
+
+// The uses.
+const (
+	ToLink    SnapshotUse = iota
+	ToCopy                // a file that the destination lacks is filled from there, not from the source
+	ToCompare             // the destination does without the entry, and loses a file that it has
+)
 
 // Deletion says when to delete what the source lacks, and how far.
 type Deletion struct {

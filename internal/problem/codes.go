@@ -143,6 +143,8 @@ const (
 	OtherType          // a cause: an entry of another type has the name
 	NeverStill         // a cause: the file changed each time that it was read
 
+	IsDestination // a cause: a snapshot is the destination itself
+
 	// Last is one more than the highest code.
 	Last
 )

@@ -35,6 +35,10 @@ const (
 	Backups Role = iota + 1
 	Manifest
 	RequiredMount
+	Partials
+	Scratch
+	CopiedSnapshot
+	ComparedSnapshot
 )
 
 // Error is for debugging.

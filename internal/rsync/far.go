@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/google/shlex"
@@ -58,9 +57,9 @@ func (c *command) runFar(ctx context.Context, env Env, out *output) (int, error)
 	spec := job.Spec{
 		Paths:  preflight.Paths{Snapshots: c.linkDests, BackupDir: c.backupDir, MakeParents: c.mkpath},
 		Policy: c.policy(t), DryRun: c.dryRun, Flush: c.fsync, Locking: job.Shared, Guards: job.NoGuards,
-		Copying: job.Copying{Jobs: jobs, Resume: slices.Contains(c.given, "partial") || slices.Contains(c.given, "P"), WholeFiles: slices.Contains(c.given, "whole-file")},
+		Copying: job.Copying{Jobs: jobs, Resume: c.writing.partial, WholeFiles: c.writing.wholeFile},
 	}
-	spec.Policy.Existing.InPlace, spec.Policy.Delete.IfDirectory = slices.Contains(c.given, "inplace"), true
+	spec.Policy.Existing.InPlace, spec.Policy.Delete.IfDirectory = c.writing.inPlace, true
 	out.begin(t)
 	counted := "" // a far source's totals are sent
 	if !c.far.pulls && len(c.far.names) == 0 {

@@ -180,10 +180,9 @@ func (c *command) flags() []flag {
 		on("fsync", "succeed only once everything is on the disk", &c.fsync),
 		c.bwlimitFlag(),
 		toggle("progress", "print each file as it is finished", &c.progress),
-		on("P", "like --partial --progress", &c.progress),
 	}, c.choosingFlags(), c.writingFlags(), c.reachingFlags(), c.sayingFlags(), []flag{
 		under("Others:", toggle("numeric-ids", "match owners by number, and no names in --usermap and --groupmap", &c.choosing.numericIDs)),
-		noEffect("z compress"), noEffect("W whole-file"), noEffect("s secluded-args protect-args"),
+		noEffect("z compress"), noEffect("s secluded-args protect-args"),
 		choice("inc-recursive i-r", "no effect", &c.saying.incremental),
 		plain("V version", "say what this program is; twice, as JSON", func() { c.version, c.versions = true, c.versions+1 }),
 		on("help", "print this", &c.help),

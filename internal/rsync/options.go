@@ -32,7 +32,7 @@ func (c *command) describe(t *transfer, rules *filter.Rules) (spec job.Spec, env
 		env.Spare, err = rules.ForDest(t.dest, c.deleteExcluded)
 	}
 	c.applyChoosing(t, &spec)
-	err = cmp.Or(err, c.applyWriting(t, &spec, &env))
+	err = cmp.Or(err, c.applyWriting(t, &spec))
 	return spec, env, err
 }
 

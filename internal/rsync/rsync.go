@@ -162,7 +162,7 @@ func run(ctx context.Context, args []string, env Env, out *output) (int, error) 
 		}
 		stop := out.follow(ctx, spec.Paths.Pair.SrcDir, runEnv.Select)
 		spec.Copying.Jobs, runEnv.Sink = jobs, out.sink()
-		result, err = c.reaching.inTime(job.Run, true)(ctx, spec, runEnv)
+		result, err = c.reaching.inTime(c.runJob, true)(ctx, spec, runEnv)
 		if stop(); err != nil {
 			return 0, err
 		}
