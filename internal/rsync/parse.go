@@ -20,13 +20,10 @@ var (
 )
 
 // rsyncOnly is the options of rsync that are refused as unsupported, not as unknown.
-const rsyncOnly = `4 6 B C K M N T U e k m y address append append-verify atimes block-size blocking-io cc checksum-choice
-checksum-seed chmod chown compare-dest compress-choice compress-level compress-threads config confine-root contimeout copy-as copy-dest
-copy-devices copy-dirlinks copy-unsafe-links crtimes cvs-exclude daemon debug delay-updates delete-missing-args early-input fake-super fuzzy
-groupmap iconv ignore-missing-args implied-dirs inplace insecure-links ipv4 ipv6 keep-dirlinks
-max-alloc motd munge-links old-args old-d old-dirs only-write-batch open-noatime partial-dir password-file port preallocate
-protocol prune-empty-dirs read-batch remote-option remove-source-files rsh rsync-path safe-links sender server skip-compress sockopts
-stop-after stop-at super temp-dir timeout trust-sender usermap write-batch write-devices zc zl`
+const rsyncOnly = `4 6 B M N y address block-size blocking-io cc checksum-choice checksum-seed compress-choice compress-level
+compress-threads config confine-root contimeout copy-as copy-devices crtimes daemon debug delete-missing-args early-input fake-super
+fuzzy iconv ignore-missing-args insecure-links ipv4 ipv6 max-alloc motd munge-links old-args old-d old-dirs only-write-batch
+password-file port protocol read-batch remote-option sender server skip-compress sockopts trust-sender write-batch write-devices zc zl`
 
 // parser applies flags to the command that they were made for.
 type parser struct {
