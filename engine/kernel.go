@@ -139,7 +139,7 @@ func (e *kernel) finish(ctx context.Context, job *Job, result Result) {
 		if job.Sink == nil || result.Err != nil {
 			break
 		}
-		if result.Err = cmp.Or(ctx.Err(), read(job.Src, buf[:job.padded(length)], offset, length)); result.Err == nil {
+		if result.Err = cmp.Or(ctx.Err(), e.blocking.read(job.Src, buf[:job.padded(length)], offset, length)); result.Err == nil {
 			result.Err = job.observe(buf[:length])
 		}
 	}

@@ -36,6 +36,8 @@ type Options struct {
 	Pace func(bytes int)
 	// Trace, if set, is told of all that happens in a ring.
 	Trace func(Event)
+	// TraceRW has Trace told of each pread and pwrite too.
+	TraceRW bool
 
 	kernelChunk int
 }

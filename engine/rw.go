@@ -14,8 +14,9 @@ const rwName = "rw"
 
 // rw is blocking I/O: read a chunk, wait, write it, wait.
 type rw struct {
-	buf  []byte
-	pace func(int)
+	buf           []byte
+	pace          func(int)
+	pread, pwrite call
 }
 
 func openRW(opts Options) (Engine, error) {
@@ -31,7 +32,11 @@ func newRW(opts Options) (*rw, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &rw{buf: buf, pace: opts.Pace}, nil
+	e := &rw{buf: buf, pace: opts.Pace, pread: unix.Pread, pwrite: unix.Pwrite}
+	if opts.TraceRW && opts.Trace != nil {
+		e.traceCalls(opts.Trace)
+	}
+	return e, nil
 }
 
 func (e *rw) Copy(ctx context.Context, job Job) {
@@ -57,12 +62,12 @@ func (e *rw) Copy(ctx context.Context, job Job) {
 // copyChunk and read loop because either call may move fewer bytes than it was asked to.
 func (e *rw) copyChunk(job *Job, offset int64, length int) error {
 	buf := e.buf[:job.padded(length)]
-	if err := read(job.Src, buf, offset, length); err != nil {
+	if err := e.read(job.Src, buf, offset, length); err != nil {
 		return err
 	}
 	clear(buf[length:])
 	for written := 0; written < len(buf); {
-		n, err := unix.Pwrite(job.Dst, buf[written:], offset+int64(written))
+		n, err := e.pwrite(job.Dst, buf[written:], offset+int64(written))
 		switch {
 		case err == unix.EINTR:
 		case err != nil:
@@ -76,9 +81,9 @@ func (e *rw) copyChunk(job *Job, offset int64, length int) error {
 	return job.observe(buf[:length])
 }
 
-func read(fd int, buf []byte, offset int64, atLeast int) error {
+func (e *rw) read(fd int, buf []byte, offset int64, atLeast int) error {
 	for done := 0; done < atLeast; {
-		n, err := unix.Pread(fd, buf[done:], offset+int64(done))
+		n, err := e.pread(fd, buf[done:], offset+int64(done))
 		switch {
 		case err == unix.EINTR:
 		case err != nil:

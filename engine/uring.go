@@ -174,6 +174,7 @@ func (e *uring) enter(wait int) error {
 	if e.opts.uses(IOPoll) {
 		return e.poll()
 	}
+	traceEnters(e.ring, e.opts.Trace)
 	return e.ring.Submit(wait)
 }
 

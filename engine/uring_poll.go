@@ -53,6 +53,7 @@ func (e *uring) explainPolling(err error) error {
 func (e *uring) poll() error {
 	start := time.Now()
 	for {
+		traceEnters(e.ring, e.opts.Trace)
 		ready, err := e.ring.Poll()
 		if ready || err != nil {
 			return err
