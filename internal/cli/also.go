@@ -52,7 +52,7 @@ func (f *syncFlags) readAlso(c *cli.Context, first ends) (others []ends, err err
 		}
 		others = append(others, other)
 	}
-	if err := conflicts(c, [2]string{"also", "io-stats"}, [2]string{"also", "trace"}); err != nil {
+	if err := conflicts(c, [2]string{"also", "io-stats"}, [2]string{"also", "trace"}, [2]string{"also", "timeline"}); err != nil {
 		return nil, err
 	}
 	all := append([]ends{first}, others...)

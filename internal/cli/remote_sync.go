@@ -37,7 +37,7 @@ type traffic struct {
 
 func (f *syncFlags) readFar(c *cli.Context, run *syncRun) (_ *farSync, err error) {
 	// These are about moving bytes from one file to another on the same machine.
-	for _, name := range []string{"engine", "depth", "chunk", "direct", "readahead", "ring-features", "sqpoll", "iopoll", "io-stats", "trace"} {
+	for _, name := range []string{"engine", "depth", "chunk", "direct", "readahead", "ring-features", "sqpoll", "iopoll", "io-stats", "trace", "timeline"} {
 		if c.IsSet(name) && (name != "engine" || c.String(name) != "auto") {
 			return nil, fmt.Errorf("--%s works only between local paths: over SSH, no engine moves the bytes", name)
 		}

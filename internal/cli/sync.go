@@ -55,7 +55,7 @@ func runSync(c *cli.Context, term *terminal, flags *syncFlags) error {
 	if run.far != nil {
 		return runFarSync(c, term, run)
 	}
-	var rings iostats.Recorder
+	rings := iostats.Recorder{Start: time.Now()}
 	if c.Bool("trace") {
 		rings.Trace = term.note
 	}
@@ -64,6 +64,10 @@ func runSync(c *cli.Context, term *terminal, flags *syncFlags) error {
 	}
 	if err := job.SetOperands(&run.spec, &run.env, run.ends.source, run.ends.dest); err != nil {
 		return wording.Error(err)
+	}
+	picture, err := run.startTimeline(c)
+	if err != nil {
+		return err
 	}
 
 	start := time.Now()
@@ -75,6 +79,7 @@ func runSync(c *cli.Context, term *terminal, flags *syncFlags) error {
 		}
 		run.printSummary(c, term, result, time.Since(start))
 	}
+	picture.finish(term, result.Engine)
 	switch err = wording.Error(err); {
 	case errors.Is(err, engine.ErrUnavailable):
 		return fmt.Errorf("%w; the default engine and flags work without it", err)

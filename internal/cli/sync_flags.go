@@ -75,7 +75,8 @@ func (f *syncFlags) flags() []cli.Flag {
 		boolFlag(tuning, "sqpoll", "let a kernel thread take the ring's requests"),
 		boolFlag(tuning, "iopoll", "with --direct, poll the device instead of taking interrupts"),
 		boolFlag(tuning, "io-stats", "report what the rings did, and the CPU time and context switches"),
-		boolFlag(tuning, "trace", "print every request, system call and completion of the rings"),
+		boolFlag(tuning, "trace", "print every request, system call and completion of the rings, with its time"),
+		valueFlag(tuning, "timeline", "draw the requests and system calls of uring or rw in `FILE`, as SVG"),
 		valueFlag(tuning, "bwlimit", "copy, or over SSH send, at most `RATE` a second; a bare number is in KiB, and 0 is no limit"),
 	)
 }
@@ -109,6 +110,9 @@ func (f *syncFlags) read(c *cli.Context) (*syncRun, error) {
 		return nil, err
 	}
 	if run.spec.Copying, err = copying(c); err != nil {
+		return nil, err
+	}
+	if err := readTimeline(c, &run.spec.Copying); err != nil {
 		return nil, err
 	}
 	if run.spec.Policy.Delete, err = deletion(c); err != nil {

@@ -19,7 +19,7 @@ import (
 func watchCommand(term *terminal) *cli.Command {
 	flags := &syncFlags{selection: selection{term: term}}
 	forOneRun := func(flag cli.Flag) bool {
-		return slices.Contains([]string{"dry-run", "io-stats", "trace"}, flag.Names()[0])
+		return slices.Contains([]string{"dry-run", "io-stats", "trace", "timeline"}, flag.Names()[0])
 	}
 	return &cli.Command{
 		Name:      "watch",

@@ -39,8 +39,8 @@ func TestIOStatsAgreeWithStrace(t *testing.T) {
 func TestTraceShowsAShortReadCancellingItsWrite(t *testing.T) {
 	testenv.NeedRing(t)
 	newBox(t).sh("mkdir s; ln -s /sys/devices/system/cpu/online s/f; ringsync sync -L --trace --io-stats s d").has(
-		`sqe +pair=\d+ READ\S* +fd=\d+ offset=0 length=\d+ IO_LINK$`, `enter submitted=2 waited-for=2$`,
-		`cqe +pair=\d+ WRITE.* result=-ECANCELED$`, `^short transfers +2$`)
+		`sqe +pair=\d+ READ\S* +fd=\d+ offset=0 length=\d+ IO_LINK time=\d+\.\d{6}$`, `enter submitted=2 waited-for=2 time=\S+ took=\S+$`,
+		`cqe +pair=\d+ WRITE.* result=-ECANCELED time=\S+$`, `^short transfers +2$`)
 }
 
 func (b *box) doctor(prefix, path string) (report doctor.Report) {

@@ -69,7 +69,7 @@ func TestSSHRefusalsNeedNoLogin(t *testing.T) {
 	t.Parallel()
 	b := newBox(t).withSSH(sshlab.Options{})
 	b.sh("mkdir s; echo 1 > s/f")
-	for _, flag := range []string{"--engine rw", "--depth 4", "--chunk 4K", "--direct", "--engine kernel --readahead", "--ring-features none", "--sqpoll", "--direct --iopoll", "--io-stats", "--trace"} {
+	for _, flag := range []string{"--engine rw", "--depth 4", "--chunk 4K", "--direct", "--engine kernel --readahead", "--ring-features none", "--sqpoll", "--direct --iopoll", "--io-stats", "--trace", "--timeline t.svg"} {
 		name, _, _ := strings.Cut(flag, " ")
 		b.refuses("ringsync sync s $FAR/d " + flag).has(name + " works only between local paths")
 	}

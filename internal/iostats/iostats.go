@@ -16,6 +16,8 @@ import (
 type Recorder struct {
 	// Trace, if set, gets a line for each event.
 	Trace func(line string)
+	// Start is the moment from which the lines count their time.
+	Start time.Time
 
 	mu                       sync.Mutex
 	pairs, requests, fixed   int
@@ -27,6 +29,8 @@ func (r *Recorder) Record(e engine.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch e.Kind {
+	case engine.Called:
+		return // no part of a ring
 	case engine.Queued:
 		r.requests++
 		r.peakDepth = max(r.peakDepth, e.Depth)
@@ -44,8 +48,17 @@ func (r *Recorder) Record(e engine.Event) {
 		}
 	}
 	if r.Trace != nil {
-		r.Trace(describe(e))
+		r.Trace(describe(e) + when(e, r.Start))
 	}
+}
+
+// when ends a line, so that each word before it keeps its column for programs that count them.
+func when(e engine.Event, start time.Time) string {
+	words := fmt.Sprintf(" time=%.6f", e.Time.Sub(start).Seconds())
+	if e.Kind == engine.Entered {
+		words += fmt.Sprintf(" took=%.6f", e.Time.Sub(e.Began).Seconds())
+	}
+	return words
 }
 
 func describe(e engine.Event) string {

@@ -1,0 +1,168 @@
+package timeline
+
+import (
+	"fmt"
+	"html"
+	"strings"
+	"time"
+)
+
+// The picture has a background of its own, since a page's theme need not be
+// the one that the browser reports.
+const style = `<style>
+.page{fill:#fff} .stripe{fill:#f3f5f7} text,.done{fill:#1f2328} .note{fill:#59636e} .strong{font-weight:bold;font-size:14px}
+.queued{fill:#c3c9d0} .read{fill:#3b8eea} .write{fill:#e8912d} .call{fill:#8250df} .bad{fill:#cf222e;font-weight:bold}
+path{fill:none} .axis{stroke:#59636e} .cross{stroke:#8250df} .link,.then{stroke:#1f2328;stroke-width:1.4} .then{stroke-dasharray:2 2}
+@media (prefers-color-scheme:dark){
+.page{fill:#0d1117} .stripe{fill:#161c24} text,.done{fill:#e6edf3} .note{fill:#9aa4af}
+.queued{fill:#4d5560} .read{fill:#2f7de1} .write{fill:#c9781c} .call{fill:#b792f5} .bad{fill:#ff7b72}
+.axis{stroke:#9aa4af} .cross{stroke:#b792f5} .link,.then{stroke:#e6edf3}
+}
+</style>`
+
+// picture is drawn from the top down.
+type picture struct {
+	body strings.Builder
+	y    int // how far it has come
+}
+
+// SVG draws the runs one below another, on one time scale.
+func SVG(title string, runs ...Run) string {
+	var longest time.Duration
+	for _, r := range runs {
+		longest = max(longest, r.Duration())
+	}
+	p := &picture{y: margin / 2}
+	p.line("strong", title)
+	p.legend()
+	for _, r := range runs {
+		p.run(r, axisFor(longest))
+	}
+	p.y += margin / 2
+	p.line("note", "Times are measured, from a run's first request. A request counts as submitted when the call that takes it begins.")
+	p.line("note", "A ring's completion is dated when ringsync collects it. The kernel may have finished sooner.")
+	p.line("note", "Only the engine's calls that move data are drawn. Opening files and setting their metadata take time between them.")
+	p.line("note", "A whole sync takes longer. A ring must be set up first, and its last files get their metadata afterwards.")
+	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%[1]d" height="%[2]d" viewBox="0 0 %[1]d %[2]d" font-family="sans-serif" font-size="12">
+%[3]s
+<rect class="page" width="100%%" height="100%%" rx="6"/>
+%[4]s</svg>
+`, width, p.y+margin, style, &p.body)
+}
+
+func (p *picture) legend() {
+	const sample = 22 // the width of each mark
+	const first, second, third, fourth = margin, 130, 290, 450
+	explain := func(x float64, meaning string) { p.text(x+sample+6, p.y, "start", "", meaning) }
+
+	p.y += lineHeight + 6
+	p.bar("queued", first, first+sample, p.y)
+	explain(first, "queued")
+	p.bar("read", second, second+sample, p.y)
+	explain(second, "read, submitted")
+	p.bar("write", third, third+sample, p.y)
+	explain(third, "write, submitted")
+	p.dot("done", fourth+sample/2, p.y)
+	explain(fourth, "completed")
+
+	p.y += lineHeight
+	p.call(first, first+sample, p.y, p.y+barHeight)
+	explain(first, "system call")
+	p.link("link", second+sample/2, p.y-5, second+sample/2, p.y+5)
+	explain(second, "the kernel starts the write after its read")
+	p.link("then", fourth+sample/2, p.y-5, fourth+sample/2, p.y+5)
+	explain(fourth, "ringsync starts the write after its read")
+	p.y += lineHeight / 2
+}
+
+func (p *picture) run(r Run, scale axis) {
+	p.y += margin / 2
+	p.line("strong", r.title+": "+r.totals())
+	for _, warning := range r.warnings() {
+		p.line("bad", warning)
+	}
+	if len(r.requests) == 0 {
+		return
+	}
+	first, last := r.span()
+	in := panel{scale, first, p.y + margin}
+	bottom := in.y(len(r.requests)) - laneHeight/2
+	for lane, q := range r.requests {
+		p.lane(in, lane, q, last)
+	}
+	p.text(margin, in.y(callsRow), "start", "note", "system calls")
+	for _, c := range r.calls {
+		p.call(in.at(c.began), in.at(c.returned), in.y(callsRow), bottom)
+	}
+	for lane, q := range r.requests {
+		switch {
+		case q.linked:
+			p.link("link", in.at(r.requests[q.read].queued), in.y(q.read), in.at(q.queued), in.y(lane))
+		case q.read != noLane:
+			p.link("then", in.at(r.requests[q.read].completed), in.y(q.read), in.at(q.queued), in.y(lane))
+		}
+	}
+	p.ticks(scale, bottom)
+	p.y = bottom + lineHeight
+}
+
+func (p *picture) lane(in panel, lane int, q request, end time.Time) {
+	y := in.y(lane)
+	if !q.write {
+		fmt.Fprintf(&p.body, `<rect class="stripe" x="%d" y="%d" width="%d" height="%d"/>`+"\n", margin/2, y-laneHeight/2, width-margin, laneHeight)
+	}
+	if q.read != lane-1 || !q.write { // else the line above says it
+		p.text(margin, y, "start", "", q.place())
+	}
+	p.text(verbAt, y, "start", "", q.verb())
+	for _, s := range q.stages(end) {
+		p.bar(s.class, in.at(s.from), in.at(s.to), y)
+	}
+	mark, words := "done", "note"
+	if q.result < q.length {
+		mark, words = "bad", "bad"
+	}
+	if !q.completed.IsZero() {
+		p.dot(mark, in.at(q.completed), y)
+	}
+	p.text(width-margin, y, "end", words, q.outcome())
+}
+
+func (p *picture) ticks(scale axis, y int) {
+	fmt.Fprintf(&p.body, `<path class="axis" d="M%d %dh%d"/>`+"\n", plotFrom, y, plotWidth)
+	for d := time.Duration(0); d <= scale.length; d += scale.step {
+		fmt.Fprintf(&p.body, `<path class="axis" d="M%.1f %dv4"/>`+"\n", scale.x(d), y)
+		p.text(scale.x(d), y+13, "middle", "note", duration(d))
+	}
+}
+
+// call draws a bar for as long as the call took, and a line down from its start.
+func (p *picture) call(from, to float64, y, bottom int) {
+	fmt.Fprintf(&p.body, `<path class="cross" d="M%.1f %dV%d"/>`+"\n", from, y-laneHeight/2, bottom)
+	p.bar("call", from, to, y)
+}
+
+// link bows to the left, where a lane is still empty.
+func (p *picture) link(class string, fromX float64, fromY int, toX float64, toY int) {
+	const bow = 10
+	fmt.Fprintf(&p.body, `<path class=%q d="M%.1f %dC%.1f %d %.1f %d %.1f %d"/>`+"\n", class, fromX, fromY, fromX-bow, fromY+2, fromX-bow, toY, toX, toY)
+}
+
+func (p *picture) bar(class string, from, to float64, y int) {
+	fmt.Fprintf(&p.body, `<rect class=%q x="%.1f" y="%d" width="%.1f" height="%d"/>`+"\n", class, from, y-barHeight/2, max(to-from, 1), barHeight)
+}
+
+func (p *picture) dot(class string, x float64, y int) {
+	fmt.Fprintf(&p.body, `<circle class=%q cx="%.1f" cy="%d" r="2.5"/>`+"\n", class, x, y)
+}
+
+// line adds a line of text below all that is drawn.
+func (p *picture) line(class, content string) {
+	p.y += lineHeight
+	p.text(margin, p.y, "start", class, content)
+}
+
+// text has its middle at y.
+func (p *picture) text(x float64, y int, anchor, class, content string) {
+	fmt.Fprintf(&p.body, `<text x="%.1f" y="%d" text-anchor=%q class=%q>%s</text>`+"\n", x, y+4, anchor, class, html.EscapeString(content))
+}
