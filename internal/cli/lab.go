@@ -56,6 +56,9 @@ func labCommand(term *terminal) *cli.Command {
 				func(_ *cli.Context, l lab.Lab) error { return l.Syscall() }, duration),
 			experiment("disk", "[DIR]", "time uncached random reads, and writes to a log, on a scratch file in DIR", "--size 1G /mnt/nvme", runLabDisk,
 				duration, valueFlag("", "size", "make the scratch file `SIZE`, from 1M to 64G (default: 256M)")),
+			experiment("chain", "[DIR]", "copy small files in DIR by plain calls, and by chains of io_uring requests", "--files 5000 --size 16K", runLabChain,
+				valueFlag("", "files", "copy `N` files, up to 10000 (default: 1000)"),
+				valueFlag("", "size", "make each file `SIZE`, up to 1M (default: 4K)")),
 			experiment("serve", "", "run a small server on epoll or io_uring", "--model uring --proto http --addr 127.0.0.1:8080", runLabServe,
 				append([]cli.Flag{
 					valueFlag("", "model", "handle connections with `MODEL`: epoll or uring (default: epoll)"),
@@ -87,6 +90,23 @@ func runLabDisk(c *cli.Context, l lab.Lab) error {
 		return errors.New("--size must be from 1M to 64G")
 	}
 	return l.Disk(scratchPlace(dir), cmp.Or(bytes, 256<<20))
+}
+
+func runLabChain(c *cli.Context, l lab.Lab) error {
+	dir, dirErr := optionalOperand(c, "DIR")
+	files, filesErr := number(c, "files", 1, 10_000)
+	bytes, sizeErr := size(c, "size", 1)
+	if err := cmp.Or(dirErr, filesErr, sizeErr); err != nil {
+		return err
+	}
+	if c.IsSet("size") && (bytes < 1 || bytes > 1<<20) {
+		return errors.New("--size must be from 1 to 1M")
+	}
+	files, bytes = cmp.Or(files, 1000), cmp.Or(bytes, 4096)
+	if files*bytes > 128<<20 {
+		return errors.New("the files may hold 128M in all; lower --files or --size")
+	}
+	return l.Chain(scratchPlace(dir), int(files), int(bytes))
 }
 
 func runLabServe(c *cli.Context, l lab.Lab) error {

@@ -125,7 +125,7 @@ func (d *disk) heading(title, unit string) {
 
 func (d *disk) measure(label string, step func() (int, error)) {
 	d.calls = 0
-	cpuBefore := cpuTime()
+	before := usageNow()
 	operations, took, err := d.repeat(step)
 	each := func(total float64) float64 { return total / float64(operations) }
 	switch {
@@ -136,7 +136,7 @@ func (d *disk) measure(label string, step func() (int, error)) {
 		d.failure = fmt.Errorf("%s: %w", strings.TrimLeft(label, " +"), err)
 	default:
 		d.Print(fmt.Sprintf("%-26s%12.0f%16.3f%14.1f", label, float64(operations)/took.Seconds(), each(float64(d.calls)),
-			each(float64(cpuTime()-cpuBefore)/float64(time.Microsecond))))
+			each(float64(usageNow().since(before).cpu)/float64(time.Microsecond))))
 	}
 }
 

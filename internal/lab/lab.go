@@ -61,8 +61,18 @@ func ringAllowed() error {
 	return r.Close()
 }
 
-func cpuTime() time.Duration {
-	var usage unix.Rusage
-	_ = unix.Getrusage(unix.RUSAGE_SELF, &usage) // cannot fail
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+// usage is what all the threads of this process have spent, the ring's kernel threads among them.
+type usage struct {
+	cpu      time.Duration
+	switches int64
+}
+
+func usageNow() usage {
+	var u unix.Rusage
+	_ = unix.Getrusage(unix.RUSAGE_SELF, &u) // cannot fail
+	return usage{time.Duration(u.Utime.Nano() + u.Stime.Nano()), u.Nvcsw + u.Nivcsw}
+}
+
+func (u usage) since(before usage) usage {
+	return usage{u.cpu - before.cpu, u.switches - before.switches}
 }

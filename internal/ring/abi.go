@@ -85,6 +85,7 @@ const (
 	featNoDrop         = 1 << 1
 	featRWCurPos       = 1 << 3
 	featSQPollNonFixed = 1 << 7
+	featLinkedFile     = 1 << 12
 
 	offsetRings = 0
 	offsetSQEs  = 0x10000000

@@ -26,6 +26,10 @@ func (r *Ring) Supports(ops ...Op) (bool, error) {
 	return !slices.ContainsFunc(ops, func(op Op) bool { return !slices.Contains(known, op) }), err
 }
 
+// LinksFiles reports whether a request can use a slot that an earlier request
+// of its chain fills. Before Linux 5.17, the slot is looked up too soon.
+func (r *Ring) LinksFiles() bool { return r.features&featLinkedFile != 0 }
+
 // Features names what the kernel announced when the ring was made.
 func (r *Ring) Features() []string {
 	var names []string

@@ -35,11 +35,15 @@ func Transfer(op Op, fd int, buf []byte, offset int64, userData uint64) SQE {
 		Op:       op,
 		FD:       int32(fd),
 		Offset:   uint64(offset),
-		Addr:     uint64(uintptr(unsafe.Pointer(unsafe.SliceData(buf)))),
+		Addr:     Address(unsafe.SliceData(buf)),
 		Len:      uint32(len(buf)),
 		UserData: userData,
 	}
 }
+
+// Address turns a pointer into an SQE's Addr. What it points to must come from
+// mmap, or be pinned, until the last CQE.
+func Address[T byte | unix.Timespec](p *T) uint64 { return uint64(uintptr(unsafe.Pointer(p))) }
 
 // Push queues one SQE for the next Submit. Callers size the ring for all they
 // may queue, because a link cannot span two submissions: a full queue is a bug.
