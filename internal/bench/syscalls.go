@@ -119,8 +119,12 @@ func (c Syscalls) Text() string {
 				row("  "+name, func(call string) bool { return call == name })
 			}
 		}
+		if class == "metadata" {
+			row("data + metadata", func(call string) bool { return classify(call) != "runtime" })
+		}
 	}
 	row("total", func(string) bool { return true })
 	_ = columns.Flush()
-	return strings.TrimSuffix(out.String(), "\n")
+	return out.String() + "Compare the engines by data + metadata. strace slows each call, and Go's runtime\n" +
+		"answers slow calls with more of its own. So runtime and total are too high."
 }

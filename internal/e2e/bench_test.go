@@ -68,7 +68,10 @@ func TestBenchSaysWhatColdMeans(t *testing.T) {
 func TestBenchCountsSyscalls(t *testing.T) {
 	testenv.NeedRing(t)
 	testenv.NeedTools(t, "strace")
-	newBox(t).sh("ringsync bench --syscalls --scratch .").has(`rw +uring +kernel$`, `pwrite64 +4\d\d +0 +0$`, `io_uring_enter +0 +\d+ +0$`, `metadata( +\d{4}){3}$`)
+	out := newBox(t).sh("ringsync bench --syscalls --scratch .").has(`rw +uring +kernel$`, `pwrite64 +4\d\d +0 +0$`, `io_uring_enter +0 +\d+ +0$`, `metadata( +\d{4}){3}$`)
+	if sum := out.number(`^ *data \+ metadata +(\d+)`); sum != out.number(`^ *data +(\d+)`)+out.number(`^ *metadata +(\d+)`) {
+		t.Errorf("data + metadata is %v in\n%s", sum, out.text)
+	}
 }
 
 func TestBenchCases(t *testing.T) {
