@@ -76,6 +76,7 @@ func fixedValues(flag help.Flag) string {
 		"--cases":         strings.Join(cases, " "),
 		"--only":          "engines ladder jobs peers",
 		"--model":         "epoll uring",
+		"--via":           "sendfile splice",
 		"--proto":         "echo http",
 	}[flag.Names[0]]
 }

@@ -14,6 +14,9 @@ import (
 
 const denyRings = "export DENY='EPERM io_uring_setup'; "
 
+// withoutStrace runs ringsync so that lab net makes no second, traced run.
+const withoutStrace = "self=$(command -v ringsync); PATH=/nowhere $self"
+
 // number returns what the pattern's one group matches.
 func (o output) number(pattern string) float64 {
 	o.t.Helper()
@@ -83,7 +86,9 @@ func TestExperiments(t *testing.T) {
 		t.Errorf("%v enters for each NOP in batches of 16", perNop)
 	}
 	b.attach("disk", testenv.NewDisk(t, "ext4").Dir)
-	b.sh("ringsync lab disk --size 4M --duration 10ms disk; ls -A disk/").has(`^pread +\d+ +1.000`, `^WRITE linked to FSYNC +\d+`, "cannot be polled", `\nlost\+found\n\z`).lacks("failed")
+	b.sh("ringsync lab disk --size 4M --duration 10ms disk; ls -A disk/").has(
+		`^pread +\d+ +1.000 +\S+( +[1-9]\d*){3}$`, `^ring, depth 8 .*( +[1-9]\d*){3}$`, `^WRITE linked to FSYNC .*( +[1-9]\d*){3}$`,
+		"cannot be polled", `\nlost\+found\n\z`).lacks("failed")
 	b.exits(2, "ringsync lab disk "+testenv.NewDisk(t, "tmpfs").Dir).has("not tmpfs")
 
 	b.sh(denyRings+"ringsync lab models").has("epoll_wait = 1", "column is missing.*seccomp")
@@ -95,7 +100,7 @@ func TestExperiments(t *testing.T) {
 
 func TestRingServerNeedsATenthOfTheSyscalls(t *testing.T) {
 	needRingServer(t)
-	out := newBox(t).sh("ulimit -n 1024; ringsync lab net --connections 1000,2000 --duration 300ms").has("2000 connections were left out")
+	out := newBox(t).sh("ulimit -n 1024; " + withoutStrace + " lab net --connections 1000,2000 --duration 300ms").has("2000 connections were left out")
 	const syscalls = `(?: +\d+){4} +(\S+)`
 	if epoll, ring := out.number("epoll"+syscalls), out.number("uring"+syscalls); epoll < 2 || ring > epoll/10 {
 		t.Errorf("%v and %v system calls a request", epoll, ring)
@@ -125,5 +130,5 @@ func TestTutorial(t *testing.T) {
 
 func TestZeroCopyGivesWayOpenly(t *testing.T) {
 	needRingServer(t)
-	newBox(t).sh("ulimit -l 0; ringsync lab net --zero-copy --connections 500 --duration 20ms").has(`uring .*plain sends|missing.*locked memory`)
+	newBox(t).sh("ulimit -l 0; " + withoutStrace + " lab net --zero-copy --connections 500 --duration 20ms").has(`uring .*plain sends|missing.*locked memory`)
 }

@@ -30,7 +30,10 @@ type disk struct {
 	blocks  int64
 	mem     []byte
 	failure error
-	calls   int // made by the measurement under way
+
+	// Of the measurement under way.
+	calls int
+	times *latencies
 }
 
 // ringSetup is one way to read through a ring.
@@ -73,19 +76,20 @@ func (l Lab) Disk(dir string, size int64) error {
 
 	denied := ringAllowed()
 	d.heading(fmt.Sprintf("Random 4 KiB O_DIRECT reads in %d MiB", d.blocks*blockSize>>20), "reads/s")
-	d.measure("pread", d.pread)
+	d.measure("pread", d.timed(d.pread))
 	for _, setup := range ringSetups() {
 		if denied == nil {
 			d.withRing(setup, d.ringReads)
 		}
 	}
 	d.heading("\nA log: write 4 KiB, then fdatasync", "records/s")
-	d.measure("pwrite, fdatasync", d.logBlocking())
+	d.measure("pwrite, fdatasync", d.timed(d.logBlocking()))
 	if denied != nil {
 		l.Print("\nThe ring's lines are missing: " + denied.Error())
 	} else {
 		d.withRing(ringSetup{label: "WRITE linked to FSYNC", depth: 2}, d.logLinked)
 	}
+	l.Print("\np50, p99 and p99.9 are the times, in µs, within which that percentage of the operations finished.")
 	return cmp.Or(l.Context.Err(), d.failure)
 }
 
@@ -120,11 +124,11 @@ func whole(call string, want int) func(int, error) error {
 }
 
 func (d *disk) heading(title, unit string) {
-	d.Print(fmt.Sprintf("%s\n%-26s%12s%16s%14s", title, "", unit, "syscalls each", "CPU µs each"))
+	d.Print(fmt.Sprintf("%s\n%-26s%12s%16s%14s%s", title, "", unit, "syscalls each", "CPU µs each", latencyHeading))
 }
 
 func (d *disk) measure(label string, step func() (int, error)) {
-	d.calls = 0
+	d.calls, d.times = 0, &latencies{}
 	before := usageNow()
 	operations, took, err := d.repeat(step)
 	each := func(total float64) float64 { return total / float64(operations) }
@@ -136,7 +140,17 @@ func (d *disk) measure(label string, step func() (int, error)) {
 		d.failure = fmt.Errorf("%s: %w", strings.TrimLeft(label, " +"), err)
 	default:
 		d.Print(fmt.Sprintf("%-26s%12.0f%16.3f%14.1f", label, float64(operations)/took.Seconds(), each(float64(d.calls)),
-			each(float64(usageNow().since(before).cpu)/float64(time.Microsecond))))
+			each(float64(usageNow().since(before).cpu)/float64(time.Microsecond))) + d.times.columns())
+	}
+}
+
+// timed notes the latency of a step that does one operation.
+func (d *disk) timed(step func() (int, error)) func() (int, error) {
+	return func() (int, error) {
+		start := time.Now()
+		n, err := step()
+		d.times.add(time.Since(start))
+		return n, err
 	}
 }
 
@@ -182,7 +196,9 @@ func (d *disk) withRing(setup ringSetup, workload func(*ring.Ring, ringSetup) fu
 
 // ringReads keeps depth reads in flight: each that completes is replaced.
 func (d *disk) ringReads(r *ring.Ring, setup ringSetup) func() (int, error) {
+	queued := make([]time.Time, setup.depth) // a read's latency runs from its SQE until we see its CQE
 	queue := func(slot uint64) {
+		queued[slot] = time.Now()
 		sqe := ring.Transfer(ring.OpRead, d.fd, d.mem[slot*blockSize:][:blockSize], d.randomOffset(), slot)
 		if setup.buffers {
 			sqe.Op = ring.OpReadFixed
@@ -203,6 +219,7 @@ func (d *disk) ringReads(r *ring.Ring, setup ringSetup) func() (int, error) {
 				break
 			}
 			err = whole("read", blockSize)(int(cqe.Result), nil)
+			d.times.add(time.Since(queued[cqe.UserData]))
 			queue(cqe.UserData)
 		}
 		return done, err
@@ -222,7 +239,7 @@ func (d *disk) logBlocking() func() (int, error) {
 
 func (d *disk) logLinked(r *ring.Ring, _ ringSetup) func() (int, error) {
 	var record int64
-	return func() (int, error) {
+	return d.timed(func() (int, error) {
 		record++
 		write := ring.Transfer(ring.OpWrite, d.fd, d.mem[:blockSize], record%d.blocks*blockSize, blockSize)
 		write.Flags = ring.IOLink
@@ -233,5 +250,5 @@ func (d *disk) logLinked(r *ring.Ring, _ ringSetup) func() (int, error) {
 			err = whole("write or fsync", int(cqe.UserData))(int(cqe.Result), nil) // the user data is the result to expect
 		}
 		return 1, err
-	}
+	})
 }

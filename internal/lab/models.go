@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -56,7 +58,10 @@ func readBlocking(t *timeline, fd int, buf []byte) error {
 }
 
 // readWhenReady sleeps until a read would not, and then has to do the read.
-func readWhenReady(t *timeline, fd int, buf []byte) error {
+func readWhenReady(t *timeline, fd int, buf []byte) error { return readIfReady(t, fd, buf, -1) }
+
+// readIfReady waits no longer than msec, unless that is -1.
+func readIfReady(t *timeline, fd int, buf []byte, msec int) error {
 	poller, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
 		return os.NewSyscallError("epoll_create1", err)
@@ -68,8 +73,11 @@ func readWhenReady(t *timeline, fd int, buf []byte) error {
 	}
 	t.note("epoll_wait() ...")
 	var n int
-	err = fsx.Retry(func() (err error) { n, err = unix.EpollWait(poller, make([]unix.EpollEvent, 1), -1); return err })
+	err = fsx.Retry(func() (err error) { n, err = unix.EpollWait(poller, make([]unix.EpollEvent, 1), msec); return err })
 	t.returned("epoll_wait", n, err)
+	if n == 0 {
+		return nil
+	}
 	t.note(fmt.Sprintf("buffer holds %q", unix.ByteSliceToString(buf)))
 	n, err = unix.Read(fd, buf)
 	t.returned("read", n, err)
@@ -94,6 +102,8 @@ func readByRing(r *ring.Ring) model {
 
 // Models reads five bytes in each of the three ways, from a pipe and from a file in dir.
 func (l Lab) Models(dir string) error {
+	runtime.LockOSThread() // requests belong to the thread that submitted them
+	defer runtime.UnlockOSThread()
 	names, models := []string{"blocking", "readiness (epoll)"}, []model{readBlocking, readWhenReady}
 	r, denied := newRing(2, 0)
 	if denied == nil {
@@ -124,6 +134,8 @@ func (l Lab) Models(dir string) error {
 		l.Print(source.title + "\n")
 		l.printColumns(names, timelines)
 	}
+	l.Print("\nepoll_wait returns how many descriptors are ready. io_uring_enter returns how many requests it took.")
+	l.Print("Neither is a count of bytes: that comes from read, or in the CQE.")
 	l.Print("\nepoll says when someone has written to a pipe or a socket. A file has no such writer to wait for,")
 	l.Print("so epoll refuses it, although a read may well wait for the disk. A ring does the read itself.")
 	if denied != nil {
@@ -178,10 +190,16 @@ func filledFile(dir string) (int, error) {
 
 // printColumns lines the timelines up on the coming of the data.
 func (l Lab) printColumns(names []string, timelines []*timeline) {
+	width := 32
+	for _, t := range timelines {
+		for _, event := range slices.Concat(t.phases[:]...) {
+			width = max(width, len(event)+1)
+		}
+	}
 	row := func(cell func(column int) string) bool {
 		line := ""
 		for column := range timelines {
-			line += fmt.Sprintf("%-32s", cell(column))
+			line += fmt.Sprintf("%-*s", width, cell(column))
 		}
 		if line = strings.TrimRight(line, " "); line != "" {
 			l.Print(line)

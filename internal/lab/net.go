@@ -1,138 +1,193 @@
 package lab
 
 import (
-	"bufio"
-	"bytes"
-	"errors"
 	"fmt"
-	"net/netip"
-	"os"
-	"os/exec"
 	"runtime"
 	"slices"
-	"strings"
-	"syscall"
-	"time"
+	"strconv"
 
 	"ringsync/internal/fsx"
+	"ringsync/internal/lab/serve"
 )
+
+// NetOptions choose the servers that Net compares, and their load.
+type NetOptions struct {
+	Connections      []int
+	ShortLived       bool // each request has a new connection
+	FileSize         int  // of the file to serve; 0 for a greeting
+	PerCore          bool
+	SQPoll, ZeroCopy bool // for the ring server
+}
+
+// netServer is one line's server.
+type netServer struct {
+	model, via string
+	flags      []string
+}
+
+func (o NetOptions) servers() []netServer {
+	servers := []netServer{{model: "epoll"}, {model: "uring"}}
+	if o.FileSize > 0 {
+		servers = []netServer{{model: "epoll", via: "sendfile"}, {model: "epoll", via: "splice"}, {model: "uring", via: "splice"}}
+	}
+	for i := range servers {
+		s := &servers[i]
+		add := func(wanted bool, flags ...string) {
+			if wanted {
+				s.flags = append(s.flags, flags...)
+			}
+		}
+		add(true, "--model", s.model)
+		add(o.FileSize > 0, "--file-size", strconv.Itoa(o.FileSize), "--via", s.via)
+		add(o.PerCore, "--per-core")
+		add(o.SQPoll && s.model == "uring", "--sqpoll")
+		add(o.ZeroCopy && s.model == "uring", "--zero-copy")
+	}
+	return servers
+}
+
+// room is how many connections ulimit -n allows.
+func (o NetOptions) room() int {
+	if o.FileSize > 0 {
+		return fsx.SpareDescriptors() / 3 // a socket, and both ends of a pipe
+	}
+	return fsx.SpareDescriptors()
+}
+
+// netRun is one table, and the notes that go below it.
+type netRun struct {
+	Lab
+	NetOptions
+	load            loadPlan
+	noRing, noTrace bool // so it is not tried again
+	notes           []string
+}
 
 // Net starts each server as a process of its own on loopback, and loads it
 // with each number of connections.
-func (l Lab) Net(connections []int, ringFlags []string) error {
+func (l Lab) Net(opts NetOptions) error {
 	runtime.LockOSThread() // a server is killed when the thread that started it ends
 	defer runtime.UnlockOSThread()
-	if spare := fsx.SpareDescriptors(); slices.Min(connections) > spare {
-		return fmt.Errorf("ulimit -n leaves room for only %d connections", spare)
+	room := opts.room()
+	if slices.Min(opts.Connections) > room {
+		return fmt.Errorf("ulimit -n leaves room for only %d connections", room)
 	}
-	l.Print("Each connection sends an HTTP request as soon as it has its last answer. Latency is in µs.")
-	l.Print("Syscalls are counted in the server's loop. Switches are context switches of the whole server.\n")
-	l.Print("connections  model   requests/s      p50      p99    p99.9  syscalls/req  switches/req")
-	models, notes := []string{"epoll", "uring"}, []string{}
-	for _, count := range connections {
-		if spare := fsx.SpareDescriptors(); count > spare {
-			notes = append(notes, fmt.Sprintf("%d connections were left out: ulimit -n leaves room for %d.", count, spare))
+	loops, err := serve.Loops(serve.Options{PerCore: opts.PerCore})
+	if err != nil {
+		return err
+	}
+	n := &netRun{Lab: l, NetOptions: opts, load: loadPlan{threads: len(loops), shortLived: opts.ShortLived, answer: serve.Answer(opts.FileSize)}}
+	n.heading()
+	for _, count := range opts.Connections {
+		if count > room {
+			n.notes = append(n.notes, fmt.Sprintf("%d connections were left out: ulimit -n leaves room for %d.", count, room))
 			continue
 		}
-		for _, model := range models {
-			args := []string{"lab", "serve", "--addr", "127.0.0.1:0", "--model", model}
-			if model == "uring" {
-				args = append(args, ringFlags...)
+		n.load.connections = count
+		for _, server := range opts.servers() {
+			if err := n.measure(server); err != nil {
+				return fmt.Errorf("%s with %d connections: %w", server.model, count, err)
 			}
-			server, err := l.startServer(args)
-			if err != nil && model == "uring" && l.Context.Err() == nil {
-				models, notes = models[:1], append(notes, "The ring server's lines are missing: "+err.Error())
-				continue
-			}
-			if err != nil {
-				return err
-			}
-			line, err := l.loadServer(server, count)
-			if server.stop(); err != nil {
-				return fmt.Errorf("%s with %d connections: %w", model, count, err)
-			}
-			l.Print(fmt.Sprintf("%11d  %-5s%s", count, model, line))
 		}
 	}
-	for _, note := range notes {
+	for _, note := range n.notes {
 		l.Print("\n" + note)
 	}
 	return nil
 }
 
-type serverProcess struct {
-	cmd   *exec.Cmd
-	lines *bufio.Scanner
-	addr  netip.AddrPort
+func (n *netRun) heading() {
+	n.Print("Each connection sends an HTTP request as soon as it has its last answer. Latency is in µs.")
+	if n.ShortLived {
+		n.Print("It is closed and made anew for each request. Latency includes connecting.")
+	}
+	via := ""
+	if n.FileSize > 0 {
+		via = "  via"
+		n.Print(fmt.Sprintf("Each answer is a cached file of %d bytes.", n.FileSize))
+	}
+	if n.PerCore {
+		n.Print(fmt.Sprintf("A server has a pinned thread on each of %d cores. As many threads make the load, on the same cores.", n.load.threads))
+	}
+	if n.PerCore && n.SQPoll {
+		n.Print("The ring server gives every second core to an SQPOLL thread instead.")
+	}
+	n.Print("Syscalls are counted in the server's loop. Switches are context switches of the whole server.")
+	n.Print("Process adds the calls of Go's runtime, which strace counts in a second run. CPU is the whole server's.\n")
+	n.Print("connections  model   requests/s" + latencyHeading + "  syscalls/req  switches/req  process/req  CPU µs/req" + via)
 }
 
-func (l Lab) startServer(args []string) (*serverProcess, error) {
-	self, err := os.Executable()
+func (n *netRun) measure(server netServer) error {
+	if server.model == "uring" && n.noRing {
+		return nil
+	}
+	process, err := n.startServer(server.flags, nil)
+	if err != nil && server.model == "uring" && n.Context.Err() == nil {
+		n.noRing, n.notes = true, append(n.notes, "The ring server's lines are missing: "+err.Error())
+		return nil
+	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var complaint bytes.Buffer
-	s := &serverProcess{cmd: exec.CommandContext(l.Context, self, args...)}
-	s.cmd.Stderr, s.cmd.SysProcAttr = &complaint, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	out, err := s.cmd.StdoutPipe()
-	if err == nil {
-		err = s.cmd.Start()
-	}
+	r, err := n.loadServer(process, n.load)
+	process.stop()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	s.lines = bufio.NewScanner(out)
-	s.lines.Scan()
-	if s.addr, err = netip.ParseAddrPort(strings.TrimPrefix(s.lines.Text(), listeningPrefix)); err != nil {
-		s.stop()
-		return nil, errors.New(strings.TrimSpace(strings.TrimPrefix(complaint.String(), "ringsync: ")))
+
+	inLoop := r.syscalls / r.requests
+	line := fmt.Sprintf("%11d  %-5s%13.0f%s%14.3f%14.3f%13s%12.1f", n.load.connections, server.model, float64(r.latencies.total)/r.took.Seconds(),
+		r.latencies.columns(), inLoop, r.switches/r.requests, n.processCalls(server, inLoop), r.cpuMicros/r.requests)
+	if server.via != "" {
+		line += "  " + server.via
 	}
-	return s, nil
+	if r.plainSends {
+		line += plainSends
+	}
+	if err := n.Context.Err(); err != nil {
+		return err
+	}
+	n.Print(line)
+	return nil
 }
 
-func (s *serverProcess) stop() {
-	_ = s.cmd.Process.Signal(syscall.SIGTERM)
-	_ = s.cmd.Wait() // its code says only that it was signalled
-}
-
-type serverCounts struct{ requests, syscalls, switches, connections float64 }
-
-func (s *serverProcess) counts() (c serverCounts, err error) {
-	if err := s.cmd.Process.Signal(syscall.SIGUSR1); err != nil {
-		return c, err
+// processCalls returns the cell for the whole process, which is a dash if it could not be measured.
+func (n *netRun) processCalls(server netServer, inLoop float64) string {
+	if n.noTrace {
+		return "-"
 	}
-	s.lines.Scan()
-	_, err = fmt.Sscanf(s.lines.Text(), strings.ReplaceAll(countsFormat, "%d", "%g"), &c.requests, &c.syscalls, &c.switches, &c.connections)
-	return c, err
-}
-
-func (l Lab) loadServer(server *serverProcess, connections int) (string, error) {
-	load, err := newLoad(l.Context, server.addr, connections)
+	others, err := n.otherCalls(server, n.load)
 	if err != nil {
-		return "", err
+		n.noTrace, n.notes = true, append(n.notes, "The count for the whole process is missing: "+err.Error())
+		return "-"
+	}
+	return fmt.Sprintf("%.3f", inLoop+others)
+}
+
+// netResult is one measurement, as the server and its clients saw it.
+type netResult struct {
+	serverCounts
+	loadResult
+}
+
+func (l Lab) loadServer(server *serverProcess, plan loadPlan) (r netResult, err error) {
+	load, err := plan.connect(l.Context, server.addr)
+	if err != nil {
+		return r, err
 	}
 	defer load.close()
 	// One round first, so that accepting the connections is not measured.
-	if _, _, err := load.run(l.Context, 0); err != nil {
-		return "", err
+	if _, err := load.run(l.Context, 0); err != nil {
+		return r, err
 	}
 	before, err := server.counts()
 	if err != nil {
-		return "", err
+		return r, err
 	}
-	latencies, took, err := load.run(l.Context, l.Duration)
-	if err != nil {
-		return "", err
+	if r.loadResult, err = load.run(l.Context, l.Duration); err != nil {
+		return r, err
 	}
 	after, err := server.counts()
-
-	slices.Sort(latencies)
-	percentile := func(p float64) int64 { return int64(latencies[int(p*float64(len(latencies)-1))] / time.Microsecond) }
-	remark := ""
-	if strings.HasSuffix(server.lines.Text(), plainSends) {
-		remark = plainSends
-	}
-	requests := after.requests - before.requests
-	return fmt.Sprintf("%13.0f%9d%9d%9d%14.3f%14.3f", float64(len(latencies))/took.Seconds(), percentile(.5), percentile(.99), percentile(.999),
-		(after.syscalls-before.syscalls)/requests, (after.switches-before.switches)/requests) + remark, err
+	r.serverCounts = after.since(before)
+	return r, err
 }

@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"os"
 	"os/signal"
+	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -14,21 +16,16 @@ import (
 // The lines that a server prints, and Net reads.
 const (
 	listeningPrefix = "listening on "
-	countsFormat    = "requests=%d syscalls=%d switches=%d connections=%d"
+	countsFormat    = "requests=%d syscalls=%d switches=%d connections=%d cpu_us=%d"
+	byCorePrefix    = " requests_by_core="
 	plainSends      = " (plain sends: zero-copy needs more ulimit -l)"
 )
 
 // Serve runs a server until the context ends. It prints its counts then, and on SIGUSR1.
 func (l Lab) Serve(opts serve.Options) error {
-	var counts serve.Counts
-	report := func() {
-		var usage unix.Rusage
-		_ = unix.Getrusage(unix.RUSAGE_SELF, &usage) // cannot fail
-		line := fmt.Sprintf(countsFormat, counts.Requests.Load(), counts.Syscalls.Load(), usage.Nvcsw+usage.Nivcsw, counts.Connections.Load())
-		if counts.ZeroCopyRefused.Load() {
-			line += plainSends
-		}
-		l.Print(line)
+	loops, err := serve.Loops(opts)
+	if err != nil {
+		return err
 	}
 	asked := make(chan os.Signal, 1)
 	signal.Notify(asked, unix.SIGUSR1)
@@ -36,13 +33,35 @@ func (l Lab) Serve(opts serve.Options) error {
 	defer signal.Stop(asked)
 	go func() {
 		for range asked {
-			report()
+			l.Print(countsLine(loops))
 		}
 	}()
 
-	err := serve.Run(l.Context, opts, &counts, func(addr netip.AddrPort) { l.Print(listeningPrefix + addr.String()) })
+	err = serve.Run(l.Context, opts, loops, func(addr netip.AddrPort) { l.Print(listeningPrefix + addr.String()) })
 	if err == nil {
-		report()
+		l.Print(countsLine(loops))
 	}
 	return err
+}
+
+func countsLine(loops []*serve.Loop) string {
+	var requests, syscalls, connections int64
+	var byCore []string
+	remark := ""
+	for _, loop := range loops {
+		answered := loop.Requests.Load()
+		requests, syscalls, connections = requests+answered, syscalls+loop.Syscalls.Load(), connections+loop.Connections.Load()
+		if loop.Core != serve.AnyCore {
+			byCore = append(byCore, strconv.Itoa(loop.Core)+":"+strconv.FormatInt(answered, 10))
+		}
+		if loop.ZeroCopyRefused.Load() {
+			remark = plainSends
+		}
+	}
+	used := usageNow()
+	line := fmt.Sprintf(countsFormat, requests, syscalls, used.switches, connections, used.cpu.Microseconds())
+	if byCore != nil {
+		line += byCorePrefix + strings.Join(byCore, ",")
+	}
+	return line + remark
 }

@@ -3,6 +3,7 @@ package lab
 import (
 	"errors"
 	"fmt"
+	"runtime"
 
 	"golang.org/x/sys/unix"
 
@@ -14,6 +15,8 @@ const perStep = 1024
 
 // Syscall measures a system call that does nothing against a request that does nothing.
 func (l Lab) Syscall() error {
+	runtime.LockOSThread() // requests belong to the thread that submitted them
+	defer runtime.UnlockOSThread()
 	calls, took, err := l.repeat(func() (int, error) {
 		for range perStep {
 			unix.Getppid()

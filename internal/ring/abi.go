@@ -10,23 +10,25 @@ type Op uint8
 
 // The operations in use.
 const (
-	OpNop        Op = 0
-	OpFsync      Op = 3
-	OpReadFixed  Op = 4
-	OpWriteFixed Op = 5
-	OpPoll       Op = 6
-	OpAccept     Op = 13
-	OpCancel     Op = 14
-	OpConnect    Op = 16
-	OpOpenat     Op = 18
-	OpClose      Op = 19
-	OpStatx      Op = 21
-	OpRead       Op = 22
-	OpWrite      Op = 23
-	OpSend       Op = 26
-	OpRecv       Op = 27
-	OpShutdown   Op = 34
-	OpSendZC     Op = 47
+	OpNop         Op = 0
+	OpFsync       Op = 3
+	OpReadFixed   Op = 4
+	OpWriteFixed  Op = 5
+	OpPoll        Op = 6
+	OpAccept      Op = 13
+	OpCancel      Op = 14
+	OpLinkTimeout Op = 15
+	OpConnect     Op = 16
+	OpOpenat      Op = 18
+	OpClose       Op = 19
+	OpStatx       Op = 21
+	OpRead        Op = 22
+	OpWrite       Op = 23
+	OpSend        Op = 26
+	OpRecv        Op = 27
+	OpSplice      Op = 30
+	OpShutdown    Op = 34
+	OpSendZC      Op = 47
 )
 
 // SQEFlags change how one SQE is run.
@@ -69,6 +71,8 @@ const (
 	IOPoll SetupFlags = 1 << 0
 	// SQPoll starts a kernel thread that takes SQEs without being asked.
 	SQPoll SetupFlags = 1 << 1
+	// sqAffinity (SQ_AFF) keeps that thread on one core.
+	sqAffinity SetupFlags = 1 << 2
 	// SubmitAll carries on with a batch after a malformed SQE.
 	SubmitAll SetupFlags = 1 << 7
 	// CoopTaskrun lets completions wait for the thread's next system call
@@ -121,7 +125,7 @@ type SQE struct {
 	UserData uint64 // comes back in the CQE; an index, never a Go pointer
 	BufIndex uint16
 	_        uint16
-	Slot     uint32 // a fixed file to fill or close, plus one
+	Slot     uint32 // a fixed file to fill or close, plus one; for a splice, its source
 	_        [16]byte
 }
 
@@ -142,7 +146,7 @@ type params struct {
 	sqEntries    uint32
 	cqEntries    uint32
 	flags        SetupFlags
-	_            uint32 // sq_thread_cpu
+	sqCore       uint32
 	sqIdleMillis uint32
 	features     uint32
 	_            [4]uint32

@@ -36,6 +36,7 @@ func TestLayoutsMatchTheKernel(t *testing.T) {
 		{"cqe.flags", unsafe.Offsetof(cqe.Flags), 12},
 		{"sizeof params", unsafe.Sizeof(p), 120},
 		{"params.flags", unsafe.Offsetof(p.flags), 8},
+		{"params.sq_thread_cpu", unsafe.Offsetof(p.sqCore), 12},
 		{"params.sq_thread_idle", unsafe.Offsetof(p.sqIdleMillis), 16},
 		{"sizeof files_update", unsafe.Sizeof(filesUpdate{}), 16},
 		{"files_update.fds", unsafe.Offsetof(filesUpdate{}.fds), 8},

@@ -41,6 +41,16 @@ func Transfer(op Op, fd int, buf []byte, offset int64, userData uint64) SQE {
 	}
 }
 
+// NoOffset is the offset of a pipe or a socket.
+const NoOffset = -1
+
+// Splice describes a move of up to length bytes into a pipe or a socket. One
+// of the two descriptors must be a pipe. FixedFile applies to the target.
+func Splice(from int, offset int64, to, length int) SQE {
+	const noOffset = ^uint64(0) // NoOffset, as the kernel reads it
+	return SQE{Op: OpSplice, Slot: uint32(from), Addr: uint64(offset), FD: int32(to), Offset: noOffset, Len: uint32(length)}
+}
+
 // Address turns a pointer into an SQE's Addr. What it points to must come from
 // mmap, or be pinned, until the last CQE.
 func Address[T byte | unix.Timespec](p *T) uint64 { return uint64(uintptr(unsafe.Pointer(p))) }

@@ -37,8 +37,15 @@ type Ring struct {
 
 // New makes a ring with room for at least the given number of queued SQEs.
 // With SingleIssuer, the caller must be locked to its thread already.
-func New(entries int, flags SetupFlags) (*Ring, error) {
-	p := params{flags: flags}
+func New(entries int, flags SetupFlags) (*Ring, error) { return setUp(entries, params{flags: flags}) }
+
+// NewPolledOn makes a ring with SQPoll, whose kernel thread stays on the given core.
+func NewPolledOn(entries, core int) (*Ring, error) {
+	return setUp(entries, params{flags: SQPoll | sqAffinity, sqCore: uint32(core)})
+}
+
+func setUp(entries int, p params) (*Ring, error) {
+	flags := p.flags
 	if flags&SQPoll != 0 {
 		p.sqIdleMillis = 10 // then the thread sleeps, and stops costing a core
 	}

@@ -22,6 +22,8 @@ type epollServer struct {
 type epollConn struct {
 	conversation
 	waitsFor uint32
+	relay    relay
+	shut     bool
 }
 
 func serveEpoll(b base) (err error) {
@@ -94,22 +96,25 @@ func (s *epollServer) advance(fd int, c *epollConn) bool {
 		}
 		s.hear(&c.conversation, s.buf[:n])
 	}
-	if len(c.out) > 0 {
+	if !s.sendFile(fd, c) {
+		return false
+	}
+	if c.fileDue == 0 && len(c.out) > 0 {
 		s.counts.Syscalls.Add(1)
 		n, err := unix.Write(fd, c.out)
 		if err != nil && err != unix.EAGAIN {
 			return false
 		}
-		if c.out = c.out[:copy(c.out, c.out[max(n, 0):])]; c.over && len(c.out) == 0 {
-			// Closing on unread data would reset the connection, and lose the answer.
-			s.counts.Syscalls.Add(1)
-			_ = unix.Shutdown(fd, unix.SHUT_WR)
-		}
+		c.out = c.out[:copy(c.out, c.out[max(n, 0):])]
 	}
 
 	waitsFor := uint32(unix.EPOLLIN)
-	if len(c.out) > 0 {
+	if c.fileDue > 0 || len(c.out) > 0 {
 		waitsFor = unix.EPOLLOUT
+	} else if c.over && !c.shut { // closing on unread data would reset the connection, and lose the answer
+		c.shut = true
+		s.counts.Syscalls.Add(1)
+		_ = unix.Shutdown(fd, unix.SHUT_WR)
 	}
 	if waitsFor == c.waitsFor {
 		return true
@@ -121,6 +126,7 @@ func (s *epollServer) advance(fd int, c *epollConn) bool {
 func (s *epollServer) close(fd int) {
 	s.counts.Syscalls.Add(1)
 	fsx.Close(fd)
+	s.conns[fd].relay.close(s.counts)
 	delete(s.conns, fd)
 	s.counts.Connections.Add(-1)
 	if s.paused {

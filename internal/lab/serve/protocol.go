@@ -10,14 +10,15 @@ const (
 	okHead     = "HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 13\r\n"
 	maxHeaders = 8 << 10
 
-	// Response is the answer to every ordinary request.
+	// Response is the answer to every ordinary request, unless a file is served.
 	Response = okHead + "\r\n" + body
 )
 
 // conversation is one connection's protocol. It does no I/O.
 type conversation struct {
-	out  []byte // answers not yet handed to the kernel
-	over bool   // once out is sent, nothing more will be
+	fileDue int    // bytes of the static file that the socket has yet to take; they go before out
+	out     []byte // answers not yet handed to the kernel
+	over    bool   // once out is sent, nothing more will be
 
 	head    []byte // of a request that has not come whole
 	bodyDue int    // bytes of a request's body to pass over
@@ -45,13 +46,13 @@ func (b *base) hear(c *conversation, data []byte) {
 			c.head = c.head[:0]
 		case bytes.HasSuffix(c.head, []byte("\n\n")):
 			b.counts.Requests.Add(1)
-			c.answer()
+			c.answer(b.file)
 			c.head = c.head[:0]
 		}
 	}
 }
 
-func (c *conversation) answer() {
+func (c *conversation) answer(file *staticFile) {
 	first, headers, _ := bytes.Cut(c.head, []byte("\n"))
 	c.over = bytes.HasSuffix(first, []byte(" HTTP/1.0"))
 	if !c.over && !bytes.HasSuffix(first, []byte(" HTTP/1.1")) {
@@ -75,11 +76,20 @@ func (c *conversation) answer() {
 		}
 	}
 
-	c.out = append(c.out, okHead...)
+	head, wantsBody := okHead, !bytes.HasPrefix(first, []byte("HEAD "))
+	if file != nil && wantsBody {
+		c.fileDue += file.size
+		return
+	}
+	if file != nil { // a later answer from the file would overtake this one
+		head, c.over = file.head, true
+	}
+	c.out = append(c.out, head...)
 	if c.over {
 		c.out = append(c.out, "Connection: close\r\n"...)
 	}
-	if c.out = append(c.out, "\r\n"...); !bytes.HasPrefix(first, []byte("HEAD ")) {
+	c.out = append(c.out, "\r\n"...)
+	if wantsBody {
 		c.out = append(c.out, body...)
 	}
 }

@@ -24,7 +24,8 @@ type ringServer struct {
 
 type ringConn struct {
 	conversation
-	slot int
+	slot  int
+	relay relay
 
 	// The kernel may read sending at any time until it has answered, so new
 	// answers go to out, and the collector is told to leave sending alone.
@@ -43,6 +44,7 @@ const (
 	accepting
 	receiving
 	sending
+	splicing
 	closing
 	unheeded
 )
@@ -68,6 +70,8 @@ func (s *ringServer) loop() error {
 				s.received(c, cqe)
 			case sending:
 				s.sent(c, cqe)
+			case splicing:
+				s.spliced(c, cqe)
 			case closing:
 				if s.paused {
 					s.accept()
@@ -155,6 +159,8 @@ func (s *ringServer) advance(c *ringConn) {
 	}
 	switch {
 	case c.inSend || c.broken:
+	case c.fileDue > 0:
+		s.splice(c)
 	case c.unsent > 0:
 		s.send(c)
 	case c.over && !c.shut: // closing on unread data would reset the connection, and lose the answer
@@ -170,6 +176,7 @@ func (s *ringServer) advance(c *ringConn) {
 		c.cancelling = true
 		s.push(ring.SQE{Op: ring.OpCancel, Addr: userData(receiving, c.slot)}, unheeded, c.slot)
 	case (c.ended || c.broken) && !c.receiving && !c.inSend: // closing would not stop a request
+		c.relay.close(s.counts)
 		delete(s.conns, c.slot)
 		s.counts.Connections.Add(-1)
 		s.push(ring.SQE{Op: ring.OpClose, Slot: uint32(c.slot) + 1}, closing, c.slot)

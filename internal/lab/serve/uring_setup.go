@@ -31,15 +31,7 @@ func serveRing(b base) error {
 }
 
 func (s *ringServer) setUp() (err error) {
-	choices := []ring.SetupFlags{ring.SubmitAll | ring.SingleIssuer | ring.DeferTaskrun, 0}
-	if s.SQPoll {
-		choices = []ring.SetupFlags{ring.SQPoll}
-	}
-	for _, flags := range choices {
-		if s.ring, err = ring.New(ringEntries, flags); !errors.Is(err, unix.EINVAL) {
-			break
-		}
-	}
+	s.ring, err = s.newRing()
 	if err == nil { // a filter may deny only the call that enters the ring
 		s.ring.Push(ring.SQE{Op: ring.OpNop, UserData: userData(unheeded, 0)})
 		err = s.ring.Submit(1)
@@ -60,6 +52,20 @@ func (s *ringServer) setUp() (err error) {
 		return err
 	}
 	return s.ring.RegisterFiles(int(min(limit.Cur, maxSlots)))
+}
+
+func (s *ringServer) newRing() (*ring.Ring, error) {
+	switch {
+	case s.pollCore != AnyCore:
+		return ring.NewPolledOn(ringEntries, s.pollCore)
+	case s.SQPoll:
+		return ring.New(ringEntries, ring.SQPoll)
+	}
+	r, err := ring.New(ringEntries, ring.SubmitAll|ring.SingleIssuer|ring.DeferTaskrun)
+	if errors.Is(err, unix.EINVAL) { // a kernel before 6.1
+		return ring.New(ringEntries, 0)
+	}
+	return r, err
 }
 
 // close cancels every request and waits for it, before any buffer is freed.
@@ -92,6 +98,7 @@ func (s *ringServer) close() {
 	}
 	for _, c := range s.conns {
 		c.pinner.Unpin()
+		c.relay.close(s.counts)
 	}
 	s.counts.Connections.Store(0)
 }
