@@ -13,7 +13,7 @@ const AnyCore = -1
 const maxLoops = 64
 
 // Loop is one thread of a server. It has its own listener, its own connections,
-// and its own ring or epoll instance, so it takes no lock that another loop takes.
+// and its own ring or epoll instance, so the loops need no lock between them.
 type Loop struct {
 	Counts
 	Core     int // that its thread is pinned to
