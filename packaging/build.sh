@@ -20,6 +20,7 @@ for shell in bash zsh fish; do
 done
 ln -s ringsync dist/stage/ringsync-rsync
 cp -R README.md docs packaging/systemd dist/stage
+packaging/examples.sh dist/stage/examples
 
 for arch in amd64 arm64; do
 	name=ringsync_${VERSION}_linux_$arch

@@ -20,3 +20,4 @@ contents:
   - {src: dist/stage/systemd/ringsync-snapshot@.timer, dst: /usr/lib/systemd/system/ringsync-snapshot@.timer}
   - {src: README.md, dst: /usr/share/doc/ringsync/README.md}
   - {src: docs, dst: /usr/share/doc/ringsync/docs, type: tree}
+  - {src: dist/stage/examples, dst: /usr/share/doc/ringsync/examples, type: tree}

@@ -1,0 +1,2 @@
+// Package examples holds the tutorial's programs, one in each directory. README.md lists them.
+package examples
