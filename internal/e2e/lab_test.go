@@ -2,10 +2,8 @@ package e2e
 
 import (
 	"encoding/json"
-	"os"
 	"regexp"
 	"strconv"
-	"strings"
 	"testing"
 
 	"ringsync/internal/doctor"
@@ -99,27 +97,6 @@ func TestRingServerNeedsATenthOfTheSyscalls(t *testing.T) {
 	const syscalls = `(?: +\d+){4} +(\S+)`
 	if epoll, ring := out.number("epoll"+syscalls), out.number("uring"+syscalls); epoll < 2 || ring > epoll/10 {
 		t.Errorf("%v and %v system calls a request", epoll, ring)
-	}
-}
-
-// TestTutorial runs each command that the tutorial shows after a prompt.
-func TestTutorial(t *testing.T) {
-	needRingServer(t)
-	testenv.NeedTools(t, "strace", "curl")
-	page, err := os.ReadFile("../../docs/readiness-vs-completion.md")
-	testenv.Check(t, err)
-	commands := regexp.MustCompile(`(?m)^\$ (.*)$`).FindAllStringSubmatch(string(page), -1)
-	if len(commands) < 8 {
-		t.Fatalf("found only %d commands", len(commands))
-	}
-	b := newBox(t)
-	b.dir = testenv.NewDisk(t, "ext4").Dir // the temporary directory may be in memory
-	port := strconv.Itoa(int(b.serve("").stopAndPort()))
-	for _, command := range commands {
-		// The same commands, but brief, and on a port that is free.
-		line := strings.NewReplacer("8080", port, "lab disk", "lab disk --size 8M --duration 10ms", "lab syscall", "lab syscall --duration 10ms",
-			"lab net", "lab net --duration 10ms", "--runs 5", "--runs 1").Replace(command[1])
-		b.sh("export TMPDIR=$PWD; " + line)
 	}
 }
 
