@@ -108,7 +108,7 @@ func checkRing(sumOfNops func(int, ring.Params, int) (uint64, error)) check {
 		if err != nil {
 			return err
 		}
-		defer unix.Close(fd) //nolint:errcheck // it only frees
+		defer unix.Close(fd)
 		sum, err := sumOfNops(fd, p, count)
 		if err != nil {
 			return err
