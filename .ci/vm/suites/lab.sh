@@ -8,6 +8,8 @@ check_net() {
 
 check_other_experiments() {
 	exits 0 timeout -s KILL 60 ringsync lab models
+	exits 0 timeout -s KILL 60 ringsync lab models --cancel
+	kernel_before 6.0 || exits 0 timeout -s KILL 60 ringsync lab chain --files 70 .
 	exits 0 timeout -s KILL 60 ringsync lab syscall --duration 10ms
 	exits 0 timeout -s KILL 60 ringsync lab disk --duration 10ms --size 4M .
 }
