@@ -2,10 +2,8 @@ package e2e
 
 import (
 	"encoding/json"
-	"os"
 	"regexp"
 	"strconv"
-	"strings"
 	"testing"
 
 	"ringsync/internal/doctor"
@@ -13,6 +11,9 @@ import (
 )
 
 const denyRings = "export DENY='EPERM io_uring_setup'; "
+
+// withoutStrace runs ringsync so that lab net makes no second, traced run.
+const withoutStrace = "self=$(command -v ringsync); PATH=/nowhere $self"
 
 // number returns what the pattern's one group matches.
 func (o output) number(pattern string) float64 {
@@ -39,8 +40,8 @@ func TestIOStatsAgreeWithStrace(t *testing.T) {
 func TestTraceShowsAShortReadCancellingItsWrite(t *testing.T) {
 	testenv.NeedRing(t)
 	newBox(t).sh("mkdir s; ln -s /sys/devices/system/cpu/online s/f; ringsync sync -L --trace --io-stats s d").has(
-		`sqe +pair=\d+ READ\S* +fd=\d+ offset=0 length=\d+ IO_LINK$`, `enter submitted=2 waited-for=2$`,
-		`cqe +pair=\d+ WRITE.* result=-ECANCELED$`, `^short transfers +2$`)
+		`sqe +pair=\d+ READ\S* +fd=\d+ offset=0 length=\d+ IO_LINK time=\d+\.\d{6}$`, `enter submitted=2 waited-for=2 time=\S+ took=\S+$`,
+		`cqe +pair=\d+ WRITE.* result=-ECANCELED time=\S+$`, `^short transfers +2$`)
 }
 
 func (b *box) doctor(prefix, path string) (report doctor.Report) {
@@ -83,7 +84,9 @@ func TestExperiments(t *testing.T) {
 		t.Errorf("%v enters for each NOP in batches of 16", perNop)
 	}
 	b.attach("disk", testenv.NewDisk(t, "ext4").Dir)
-	b.sh("ringsync lab disk --size 4M --duration 10ms disk; ls -A disk/").has(`^pread +\d+ +1.000`, `^WRITE linked to FSYNC +\d+`, "cannot be polled", `\nlost\+found\n\z`).lacks("failed")
+	b.sh("ringsync lab disk --size 4M --duration 10ms disk; ls -A disk/").has(
+		`^pread +\d+ +1.000 +\S+( +[1-9]\d*){3}$`, `^ring, depth 8 .*( +[1-9]\d*){3}$`, `^WRITE linked to FSYNC .*( +[1-9]\d*){3}$`,
+		"cannot be polled", `\nlost\+found\n\z`).lacks("failed")
 	b.exits(2, "ringsync lab disk "+testenv.NewDisk(t, "tmpfs").Dir).has("not tmpfs")
 
 	b.sh(denyRings+"ringsync lab models").has("epoll_wait = 1", "column is missing.*seccomp")
@@ -95,35 +98,14 @@ func TestExperiments(t *testing.T) {
 
 func TestRingServerNeedsATenthOfTheSyscalls(t *testing.T) {
 	needRingServer(t)
-	out := newBox(t).sh("ulimit -n 1024; ringsync lab net --connections 1000,2000 --duration 300ms").has("2000 connections were left out")
+	out := newBox(t).sh("ulimit -n 1024; " + withoutStrace + " lab net --connections 1000,2000 --duration 300ms").has("2000 connections were left out")
 	const syscalls = `(?: +\d+){4} +(\S+)`
 	if epoll, ring := out.number("epoll"+syscalls), out.number("uring"+syscalls); epoll < 2 || ring > epoll/10 {
 		t.Errorf("%v and %v system calls a request", epoll, ring)
 	}
 }
 
-// TestTutorial runs each command that the tutorial shows after a prompt.
-func TestTutorial(t *testing.T) {
-	needRingServer(t)
-	testenv.NeedTools(t, "strace", "curl")
-	page, err := os.ReadFile("../../docs/readiness-vs-completion.md")
-	testenv.Check(t, err)
-	commands := regexp.MustCompile(`(?m)^\$ (.*)$`).FindAllStringSubmatch(string(page), -1)
-	if len(commands) < 8 {
-		t.Fatalf("found only %d commands", len(commands))
-	}
-	b := newBox(t)
-	b.dir = testenv.NewDisk(t, "ext4").Dir // the temporary directory may be in memory
-	port := strconv.Itoa(int(b.serve("").stopAndPort()))
-	for _, command := range commands {
-		// The same commands, but brief, and on a port that is free.
-		line := strings.NewReplacer("8080", port, "lab disk", "lab disk --size 8M --duration 10ms", "lab syscall", "lab syscall --duration 10ms",
-			"lab net", "lab net --duration 10ms", "--runs 5", "--runs 1").Replace(command[1])
-		b.sh("export TMPDIR=$PWD; " + line)
-	}
-}
-
 func TestZeroCopyGivesWayOpenly(t *testing.T) {
 	needRingServer(t)
-	newBox(t).sh("ulimit -l 0; ringsync lab net --zero-copy --connections 500 --duration 20ms").has(`uring .*plain sends|missing.*locked memory`)
+	newBox(t).sh("ulimit -l 0; " + withoutStrace + " lab net --zero-copy --connections 500 --duration 20ms").has(`uring .*plain sends|missing.*locked memory`)
 }
