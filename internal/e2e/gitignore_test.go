@@ -8,10 +8,10 @@ import (
 // withFiles defines "files PATH...", which makes empty ones, and "repo DIR".
 const withFiles = `files() { for f; do mkdir -p "$(dirname "$f")"; : > "$f"; done; }; repo() { files $1/.git/HEAD $1/.git/info/exclude; }; `
 
-func (b *box) holdsFiles(dir, want string) {
+func (b *box) destHolds(want string) {
 	b.Helper()
-	if got := strings.Fields(b.sh("cd " + dir + "; find . ! -type d | cut -c3- | sort").text); strings.Join(got, " ") != want {
-		b.Fatalf("%s holds\n%s\nwant\n%s", dir, strings.Join(got, " "), want)
+	if got := strings.Fields(b.sh("cd d; find . ! -type d | cut -c3- | sort").text); strings.Join(got, " ") != want {
+		b.Fatalf("d holds\n%s\nwant\n%s", strings.Join(got, " "), want)
 	}
 }
 
@@ -22,7 +22,7 @@ func TestGitignoreStopsAtRepositoriesAndYieldsToRules(t *testing.T) {
 		printf '*.o\n/s/top\nHEAD\n/out\n' > r/.gitignore; echo mine > r/.git/info/exclude; printf 'own\n.*\nHEAD' > r/s/in/.git/info/exclude
 		echo gitdir: ../../.git/worktrees/w > r/s/tree/.git; echo ../.. > r/.git/worktrees/w/commondir`)
 	b.sh("$SYNC --gitignore --include keep.o r/s d").lacks("warning")
-	b.holdsFiles("d", "in/.git/HEAD in/.git/info/exclude in/a.o keep.o tree/.git tree/a.o")
+	b.destHolds("in/.git/HEAD in/.git/info/exclude in/a.o keep.o tree/.git tree/a.o")
 	b.sh("ringsync verify --strict --gitignore --include keep.o r/s d; ringsync scan --gitignore r/s").has("scanned 5 files")
 	b.sh("$SYNC --gitignore r/out out; test -e out/a.o")
 }
@@ -38,10 +38,10 @@ func TestGitignoreSparesByTheSourcesRules(t *testing.T) {
 				echo /stale > d/sub/.gitignore; echo secret | tee d/own/.gitignore d/old/.gitignore`)
 			b.exits(1, "ringsync verify --strict --gitignore r/s d").has("^extra sub/stale", "^extra old", "^extra own").lacks("env|build|node_m|log")
 			b.sh("$SYNC --gitignore " + flag + " r/s d; ringsync verify --strict --gitignore r/s d")
-			b.holdsFiles("d", ".env .gitignore build f gone/.env node_modules/m own/.gitignore own/secret sub/.gitignore sub/a.log")
+			b.destHolds(".env .gitignore build f gone/.env node_modules/m own/.gitignore own/secret sub/.gitignore sub/a.log")
 			b.sh("$SYNC -v --gitignore "+flag+" r/s d").count("\n", 1)
 			b.sh("$SYNC --gitignore --delete-excluded r/s d")
-			b.holdsFiles("d", ".gitignore f sub/.gitignore")
+			b.destHolds(".gitignore f sub/.gitignore")
 		})
 	}
 }
@@ -51,7 +51,7 @@ func TestUnreadableRulesFail(t *testing.T) {
 	b := newBox(t)
 	b.sh(withFiles + "repo r; files r/s/f r/s/sub/secret d/f d/sub/own; echo secret > r/s/sub/.gitignore; chmod 0 r/s/sub/.gitignore")
 	b.exits(1, "$SYNC --gitignore --delete r/s d").has("r/s/sub: cannot read .gitignore: permission denied")
-	b.holdsFiles("d", "f sub/own")
+	b.destHolds("f sub/own")
 	b.exits(1, "chmod 0 r/.git/info/exclude; $SYNC --gitignore --delete r/s d").has("cannot read .*exclude: permission denied")
 }
 
@@ -61,7 +61,7 @@ func TestExcludeCachesNeedsTheSignature(t *testing.T) {
 	b.sh(withFiles + `files s/c/x s/c/sub/y s/not/x d/c/own d/not/own; echo Signature > s/not/CACHEDIR.TAG
 		printf 'Signature: 8a477f597d28d172789f06886806bc55\n# more' > s/c/CACHEDIR.TAG`)
 	b.sh("$SYNC --exclude-caches --delete s d; ringsync verify --strict --exclude-caches s d")
-	b.holdsFiles("d", "c/CACHEDIR.TAG c/own not/CACHEDIR.TAG not/x")
+	b.destHolds("c/CACHEDIR.TAG c/own not/CACHEDIR.TAG not/x")
 }
 
 func TestWatchFollowsGitignore(t *testing.T) {

@@ -63,7 +63,7 @@ func TestNetCountsTheWholeProcess(t *testing.T) {
 	if calls := out.number("3  epoll" + toLoop); calls < 4 { // a connection that lasts needs at most 3
 		t.Errorf("%v calls to accept, watch, read, answer and close", calls)
 	}
-	b.sh("export TMPDIR=.; " + withoutStrace + " lab net --file-size 100K --connections 2 --duration 10ms").
+	b.sh("export TMPDIR=.; "+withoutStrace+" lab net --file-size 100K --connections 2 --duration 10ms").
 		has(`epoll .* - .* sendfile$`, `epoll .* splice$`, `uring .* splice$`, "missing.*needs strace")
 }
 
@@ -85,7 +85,7 @@ func TestServingAFile(t *testing.T) {
 			t.Errorf("%s: beside a stalled client, a wrong answer of %d bytes", flags, len(got))
 		}
 		testenv.Check(t, conn.Close())
-		s.stopAndPort()
+		s.stop()
 	}
 }
 
@@ -107,6 +107,6 @@ func TestPerCorePinsEachThread(t *testing.T) {
 			delete(cores, "")
 			return len(cores) >= want
 		})
-		s.stopAndPort()
+		s.stop()
 	}
 }

@@ -64,8 +64,8 @@ func TestAnsibleSynchronize(t *testing.T) {
     - {ansible.posix.synchronize: {src: bad/, dest: other/}, register: bad, failed_when: "bad.rc != 23 or 'Permission denied (13)' not in bad.msg"}
 `), 0o644))
 	b.sh("mkdir bad; echo x > bad/f; chmod 0 bad/f")
-	b.sh(asRsync + `export ANSIBLE_REMOTE_TMP=$PWD/home/tmp ANSIBLE_PIPELINING=1; ansible-playbook -v -i localhost, -e ansible_python_interpreter=/usr/bin/python3 play.yml </dev/null`).
-		has(`"cmd": "` + b.path("bin/rsync") + " ", "ok=4 .*failed=0")
+	b.sh(asRsync+`export ANSIBLE_REMOTE_TMP=$PWD/home/tmp ANSIBLE_PIPELINING=1; ansible-playbook -v -i localhost, -e ansible_python_interpreter=/usr/bin/python3 play.yml </dev/null`).
+		has(`"cmd": "`+b.path("bin/rsync")+" ", "ok=4 .*failed=0")
 	b.expectCopy("s", "d")
 	b.expectCopy("s", "restored")
 }

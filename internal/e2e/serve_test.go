@@ -49,15 +49,14 @@ func (b *box) serveAfter(setup, flags string) *server {
 	return s
 }
 
-// stopAndPort demands that no connection is left, and a clean end.
-func (s *server) stopAndPort() uint16 {
+// stop demands that no connection is left, and a clean end.
+func (s *server) stop() {
 	await(s.T, "the connections to close", func() bool {
 		testenv.Check(s, s.process.Process.Signal(syscall.SIGUSR1))
 		return s.lines.Scan() && strings.Contains(s.lines.Text(), " connections=0")
 	})
 	testenv.Check(s, s.process.Process.Signal(syscall.SIGTERM))
 	s.process.exits(143)
-	return s.addr.Port()
 }
 
 func (s *server) dial() *net.TCPConn {
@@ -91,7 +90,7 @@ func inEveryServer(t *testing.T, setup, protocol string, test func(s *server)) {
 			}
 			s := newBox(t).serveAfter(setup, "--proto "+protocol+" --model "+flags)
 			test(s)
-			s.stopAndPort()
+			s.stop()
 		})
 	}
 }

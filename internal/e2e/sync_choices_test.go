@@ -40,7 +40,7 @@ func TestSkippedFilesKeepTheirCopies(t *testing.T) {
 	b := newBox(t)
 	b.sh("mkdir s d; for n in 1 2 3 4; do head -c $n /dev/zero > s/$n; done; echo old | tee d/1 d/3 d/extra")
 	b.sh("$SYNC --delete --min-size 2 --max-size 3 --ignore-existing s d; cat d/1 d/3").count("^old$", 2)
-	b.holdsFiles("d", "1 2 3")
+	b.destHolds("1 2 3")
 }
 
 func TestLogFileGetsAllAndOutlivesDeletion(t *testing.T) {
