@@ -1,5 +1,6 @@
 // Copy copies a regular file to a new name. Each piece is a read linked to a
-// write, and one system call carries eight pieces.
+// write, and one system call carries eight pieces. It copies no more than the
+// size that the file claims, which is 0 for most files in /proc.
 package main
 
 import (
