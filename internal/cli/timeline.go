@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 
@@ -49,6 +50,9 @@ func (r *syncRun) startTimeline(c *cli.Context) (*timelineFile, error) {
 		err = errors.New("--log-file names the same file")
 	}
 	if err == nil {
+		err = refuseOtherContent(path)
+	}
+	if err == nil {
 		err = t.open(path)
 	}
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
@@ -72,6 +76,23 @@ func isSameFile(one, other string) bool {
 	a, errA := os.Stat(one)
 	b, errB := os.Stat(other)
 	return errA == nil && errB == nil && os.SameFile(a, b)
+}
+
+// refuseOtherContent lets a new picture replace only an old one, or an empty file.
+func refuseOtherContent(path string) error {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		start, err := io.ReadAll(io.LimitReader(file, 512))
+		if err == nil && !timeline.IsPicture(string(start)) {
+			err = errors.New("it exists and is not a timeline; choose another name")
+		}
+		return err
+	}
+	return nil
 }
 
 // open keeps an old picture until there is a new one. It never makes a file

@@ -20,6 +20,11 @@ path{fill:none} .axis{stroke:#59636e} .cross{stroke:#8250df} .link,.then{stroke:
 }
 </style>`
 
+// IsPicture reports whether a file's first bytes are those of a picture from SVG.
+func IsPicture(start string) bool {
+	return strings.HasPrefix(start, "<svg ") && strings.Contains(start, "<style>\n.page{fill:#fff} .stripe{")
+}
+
 // picture is drawn from the top down.
 type picture struct {
 	body strings.Builder
