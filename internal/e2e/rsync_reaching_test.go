@@ -36,7 +36,8 @@ func TestRsyncModeOverItsOwnProtocolAgreesWithRsync(t *testing.T) {
 	const trees = `mkdir -p s/sub d/sub d/s; echo new > s/f; echo deep > s/sub/g; echo obj > s/x.o; ln -s f s/link; chmod 750 s/sub
 		echo older > d/f; echo extra | tee d/extra d/s/extra d/y.o > /dev/null; find s -exec touch -h -d @1000000000 {} +; find d -exec touch -d @1000000005 {} +`
 	for _, args := range costlyCases(
-		"-ai --delete --exclude=*.o s/ d", "-ai --delete --exclude=/s/sub s d", "-rti -u s/ d", "-ai s new", "-ti s/f new", "-ai s/f s/sub d/", "-i s d",
+		"-ai --delete --exclude=*.o s/ d", "-ai --delete --exclude=/s/sub s d", "-rti -u s/ d", "-ai s new", "-ti s/f new", "-ai s/f s/sub d/", "-tq s d",
+		"-ai s/link d/", "-t s/f d", "-a s/missing d/", "-a s/ no/such/d", "-a --stats s/ d",
 		"-ain --delete s/ d", "-ai --backup-dir=../old --size-only s/ d",
 	) {
 		for _, way := range []string{"push", "pull"} {
@@ -49,7 +50,7 @@ func TestRsyncModeOverItsOwnProtocolAgreesWithRsync(t *testing.T) {
 					}
 				}
 				b.sh("mkdir theirs; cd theirs; " + trees + "; cp -a ../theirs ../ours")
-				want, theirs := b.runIn("theirs", "set -f; rsync "+args)
+				want, theirs := b.runIn("theirs", "set -f; rsync -e pipe-rsh "+strings.Join(words, " "))
 				got, ours := b.runIn("ours", "set -f; ringsync rsync -e pipe-rsh --rsync-path=ringsync "+strings.Join(words, " "))
 				if problem := got.tree.diff(want.tree); problem != "" || got.code != want.code || !slices.Equal(got.lines, want.lines) {
 					t.Fatalf("%s\nrsync printed:\n%s\nwe printed:\n%s", problem, theirs, ours)

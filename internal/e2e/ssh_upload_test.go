@@ -45,7 +45,7 @@ func TestSSHUploadThatCannotWork(t *testing.T) {
 		"full":         {"", "", "cannot be written to .*cache" + install},
 		"architecture": {fake("uname", "echo Linux riscv64"), "", "built for Linux" + install + "riscv64"},
 		"system":       {fake("uname", "echo Darwin arm64"), "", "Darwin arm64.*needs Linux"},
-		"named":        {"", "--remote-path ringsync", "exit code 127.*--remote-path must name"},
+		"named":        {"", "--remote-path ringsync", "exit code 127.*it must be a ringsync"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -140,7 +140,7 @@ func firstMessages() (all []sample) {
 	for _, code := range []problem.Code{
 		problem.Changing, problem.DestFull, problem.NoRoom, problem.Locked, problem.Overridable, problem.TooMany, problem.CannotCount, problem.MetadataLost,
 		problem.SnapshotUnusable, problem.SubvolumeSkipped, problem.MountNotDeleted, problem.LinkRefused, problem.SameInode, problem.Grew, problem.NewerNotVerified,
-		problem.TooOld, problem.Torn, problem.Clobber, problem.ContentDiffered,
+		problem.TooOld, problem.Torn, problem.Clobber, problem.ContentDiffered, problem.NoParent,
 	} {
 		failures = append(failures, &protocol.Failure{Err: worded{"in words", code}})
 	}

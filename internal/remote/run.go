@@ -32,8 +32,8 @@ func (r *receiving) run(ctx context.Context) (result protocol.Result) {
 	if err != nil {
 		return protocol.Result{Err: err}
 	}
-	if r.env.OnlyFile && offer.File == "" {
-		return protocol.Result{Err: ErrDirectory}
+	if r.env.OnlyFile != "" && offer.File != r.env.OnlyFile {
+		return protocol.Result{Err: ErrOtherSource}
 	}
 	spec, env := r.task.Spec, r.env.Job
 	if result.Err = r.locate(&spec, &env, offer); result.Err != nil {

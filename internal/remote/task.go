@@ -16,12 +16,12 @@ type Env struct {
 	// Job's Select is the task's Selection, compiled. A verification uses only that and Sink.
 	Job     job.Env
 	Finding func(compare.Finding)
-	// OnlyFile refuses a pull, with ErrDirectory, unless the source is one file.
-	OnlyFile bool
+	// OnlyFile, if set, refuses a pull with ErrOtherSource unless the source is one file of that name.
+	OnlyFile string
 }
 
-// ErrDirectory is the refusal for Env.OnlyFile.
-var ErrDirectory = errors.New("the source is a directory")
+// ErrOtherSource is the refusal for Env.OnlyFile.
+var ErrOtherSource = errors.New("the source is a directory or a symlink")
 
 // senderOptions is the sender's part in a task, at whichever end that is.
 func senderOptions(task *protocol.Task, selection walk.Options) (opts send.Options, err error) {

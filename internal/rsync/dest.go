@@ -3,6 +3,7 @@ package rsync
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"slices"
@@ -78,7 +79,7 @@ func (t *transfer) readDest(ctx context.Context, c *command) error {
 		t.missing++
 	}
 	if !c.mkpath && (t.missing > 1 || t.missing > 0 && t.only != "") {
-		return refuse(missingCode, "the parent of "+text.Quote(c.operands[len(c.operands)-1])+" does not exist; --mkpath creates it")
+		return refusal{fmt.Errorf("the parent of %s does not exist; --mkpath creates it: %w", text.Quote(c.operands[len(c.operands)-1]), unix.ENOENT), missingCode}
 	}
 	return nil
 }

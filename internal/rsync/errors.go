@@ -39,7 +39,7 @@ func (o *output) errorLine(err error) string {
 // attempt says what failed, in rsync's words where it has some.
 func (o *output) attempt(entry *fs.PathError) string {
 	path, err := filepath.Abs(entry.Path)
-	if err != nil {
+	if err != nil || o.command != nil && o.far != nil { // it may be another machine's
 		path = entry.Path
 	}
 	quoted := `"` + o.escape(path) + `"`
@@ -80,10 +80,19 @@ func errnoOf(err error) unix.Errno {
 	if p, ok := errors.AsType[*problem.Problem](err); ok && p.Code == problem.BackupFailed && p.Err != nil {
 		return errnoOf(p.Err)
 	}
+	if entry, ok := errors.AsType[*fs.PathError](err); ok && entry.Op == "stat" { // the walk's own word for a missing operand
+		return unix.ENOENT
+	}
 	refused, isRefusal := errors.AsType[refusal](err)
 	switch {
 	case errors.Is(err, filter.ErrUnsupported), refused.code == exitUnsupported:
 		return unix.EOPNOTSUPP
+	case refused.code == exitTimeout:
+		return unix.ETIMEDOUT
+	case refused.code == exitLostLink, refused.code == exitNoLogin:
+		return unix.ENOTCONN
+	case errors.Is(err, problem.NoParent), errors.Is(err, fs.ErrNotExist):
+		return unix.ENOENT
 	case refused.code == exitNoThreads, errors.Is(err, problem.Changing):
 		return unix.EAGAIN
 	case isRefusal, errors.Is(err, filter.ErrSyntax):

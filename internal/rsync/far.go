@@ -7,26 +7,25 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/google/shlex"
+	"golang.org/x/sys/unix"
 
 	"ringsync/internal/filter"
 	"ringsync/internal/fsx"
 	"ringsync/internal/job"
 	"ringsync/internal/lines"
+	"ringsync/internal/meta"
 	"ringsync/internal/operand"
 	"ringsync/internal/preflight"
+	"ringsync/internal/problem"
 	"ringsync/internal/remote"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/ssh"
 	"ringsync/internal/text"
 	"ringsync/walk"
-)
-
-const (
-	exitLostLink = 12
-	exitNoLogin  = 255
 )
 
 // farRun is a command that goes over ringsync's own protocol.
@@ -119,45 +118,50 @@ func (r *farRun) prepareClient() error {
 		opts.Timeout, opts.LoginTimeout = max(limit, ssh.ShortestTimeout), max(limit, ssh.ShortestTimeout)
 	}
 	r.client = &remote.Client{Name: text.Quote(c.far.host.Name), Dial: func(ctx context.Context) (remote.Connection, error) {
-		return ssh.Dial(ctx, c.far.host, opts)
+		return dialing(ssh.Dial(ctx, c.far.host, opts))
 	}}
 	return nil
 }
 
 // run tries a lone name as a file first if its type matters, since only a file can take the destination's name.
 func (r *farRun) run(ctx context.Context, spec job.Spec, env job.Env) (job.Result, error) {
-	far := r.command.far
-	env.Select = walk.Options{Filter: r.rules, OneFileSystem: r.command.oneFileSystem, FollowLinks: r.command.copyLinks}
+	c, far := r.command, r.command.far
+	env.Select = walk.Options{Filter: r.rules, OneFileSystem: c.oneFileSystem, FollowLinks: c.copyLinks}
 	if r.mayBeLoneFile() {
 		r.out.transfer.renamed = far.names[0]
-		result, err := r.send(ctx, fsx.Under(far.dir, far.names[0]), spec, remote.Env{Job: env, OnlyFile: true})
-		if !errors.Is(err, remote.ErrDirectory) {
+		result, err := r.send(ctx, fsx.Under(far.dir, far.names[0]), spec, remote.Env{Job: env, OnlyFile: far.names[0]})
+		if !errors.Is(err, remote.ErrOtherSource) {
 			return result, err
 		}
 		r.client.Close()
 		r.out.transfer.renamed = ""
 	}
-	if len(far.names) > 0 && !r.command.recursive.on && (far.pulls || operand.IsDirectory(fsx.Under(far.dir, far.names[0]))) {
-		r.out.info("skipping directory " + r.out.escape(far.names[0]))
-		return job.Result{}, nil
+	if len(far.names) == 0 {
+		return r.send(ctx, far.dir, spec, remote.Env{Job: env})
 	}
-	if len(far.names) > 0 {
-		r.task.Selection.Listed, r.task.Selection.Recursive, r.task.Selection.Paths = true, true, far.names
-		env.Select.List, spec.Root.IsForeign = &walk.List{Recursive: true}, true
-		for _, name := range far.names {
-			_ = env.Select.List.Add(name) // a name is never a bad path
+	chosen := &r.task.Selection
+	if !c.recursive.on { // which passes over a directory
+		if !far.pulls && operand.IsDirectory(fsx.Under(far.dir, far.names[0])) {
+			r.out.info("skipping directory " + r.out.escape(far.names[0]))
 		}
+		chosen.Rules = slices.Insert(chosen.Rules, 0, protocol.Rule{Pattern: "*/"})
+		env.Select.Filter, _ = chosen.Filter() // the other rules have been checked
+	}
+	chosen.Listed, chosen.Recursive, chosen.Paths = true, true, far.names
+	env.Select.List, spec.Root.IsForeign = &walk.List{Recursive: true}, true
+	for _, name := range far.names {
+		_ = env.Select.List.Add(name) // a name is never a bad path
 	}
 	return r.send(ctx, far.dir, spec, remote.Env{Job: env})
 }
 
 func (r *farRun) mayBeLoneFile() bool {
 	far := r.command.far
-	if len(far.names) != 1 {
+	switch {
+	case len(far.names) != 1, endsAsDirectory(far.dest):
 		return false
-	}
-	if far.pulls {
-		return !r.command.recursive.on || !operand.IsDirectory(far.dest) && !endsAsDirectory(far.dest)
+	case far.pulls:
+		return !operand.IsDirectory(far.dest)
 	}
 	info, err := os.Lstat(fsx.Under(far.dir, far.names[0]))
 	return err == nil && info.Mode().IsRegular()
@@ -166,17 +170,43 @@ func (r *farRun) mayBeLoneFile() bool {
 func (r *farRun) send(ctx context.Context, source string, spec job.Spec, env remote.Env) (job.Result, error) {
 	r.task.Source, r.task.Spec = source, spec
 	result := r.client.Run(ctx, r.task, env)
+	if found := env.Job.Sink.Found; found != nil && !r.task.Pull && result.Err == nil {
+		countSource(ctx, source, !spec.Root.IsForeign, env.Job.Select, found)
+	}
 	_, lost := errors.AsType[*remote.LostError](result.Err)
 	failure, isEntry := errors.AsType[*fs.PathError](result.Err)
 	switch {
 	case lost:
 		result.Err = refusal{result.Err, exitLostLink}
-	case errors.Is(result.Err, ssh.ErrNoAnswer):
-		result.Err = refusal{result.Err, exitTimeout}
-	case errors.Is(result.Err, ssh.ErrNoLogin):
-		result.Err = refusal{result.Err, exitNoLogin}
+	case errors.Is(result.Err, problem.NoParent):
+		result.Err = refusal{result.Err, exitFileIO}
 	case isEntry && failure.Op == "open source":
 		result.Err = refusal{result.Err, exitPartial}
 	}
 	return job.Result{Summary: result.Synced}, result.Err
+}
+
+// countSource finds the totals of a push by a walk of its own, since the run that sees each entry is far away.
+func countSource(ctx context.Context, source string, withRoot bool, selection walk.Options, found func(*meta.Stat)) {
+	if st, err := fsx.Path(source).Describe(); err == nil && withRoot {
+		found(&st)
+	}
+	_ = walk.Each(ctx, source, selection, 1, func(_ string, st *unix.Stat_t, _ error) { // the run has reported what cannot be read
+		if st != nil {
+			found(new(fsx.Portable(st)))
+		}
+	})
+}
+
+// dialing gives a failure to connect its exit code.
+func dialing(connection *ssh.Connection, err error) (remote.Connection, error) {
+	switch {
+	case err == nil:
+		return connection, nil
+	case errors.Is(err, ssh.ErrNoAnswer):
+		return nil, refusal{err, exitTimeout}
+	case errors.Is(err, ssh.ErrNoLogin):
+		return nil, refusal{err, exitNoLogin}
+	}
+	return nil, refusal{err, exitLostLink}
 }

@@ -2,6 +2,7 @@ package rsync
 
 import (
 	"errors"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -107,9 +108,16 @@ func (f *farCommand) readOperands(operands []string, recursive bool) (err error)
 			return needsRsync("more than one file without -r, with a remote operand")
 		case endsAsDirectory(source) || source == "~":
 			f.dir = source
+		case !f.pulls && last == 1 && isSpecial(source) && !endsAsDirectory(f.dest):
+			return needsRsync("a lone symlink or special file that may be renamed, with a remote operand")
 		default:
 			f.dir, f.names = dir, append(f.names, name)
 		}
 	}
 	return nil
+}
+
+func isSpecial(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && !info.IsDir() && !info.Mode().IsRegular()
 }

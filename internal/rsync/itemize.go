@@ -33,7 +33,11 @@ func (o *output) itemize(a event.Action) entry {
 		o.afterChown(&it)
 	}
 	attributes := o.attributes(it.Action, it.update)
-	it.itemized = string([]byte{it.update, "fdLDS"[kindOf(a.Type)]}) + attributes
+	shown := it.update
+	if shown == '>' && o.far != nil && !o.far.pulls {
+		shown = '<'
+	}
+	it.itemized = string([]byte{shown, "fdLDS"[kindOf(a.Type)]}) + attributes
 	it.isChanged = attributes != unchanged || it.LinkedTo != "" && !fromSnapshot
 	it.isNamed = it.isChanged && (isTransfer(it.Change) || it.update == 'c' || it.LinkedTo != "" || isDir)
 	it.isCurrent = !isDir || it.Change.Basis == plan.InSnapshot

@@ -25,11 +25,14 @@ const (
 	exitSelecting   = 3
 	exitUnsupported = 4
 	exitFileIO      = 11
+	exitLostLink    = 12
 	exitNoThreads   = 14
 	exitSignal      = 20
 	exitPartial     = 23
 	exitVanished    = 24
 	exitMaxDelete   = 25
+	exitTimeout     = 30
+	exitNoLogin     = 255
 )
 
 func meaning(code int) string {

@@ -14,8 +14,6 @@ import (
 	"ringsync/walk"
 )
 
-const exitTimeout = 30
-
 // runner makes a run, on this machine or over a connection.
 type runner func(context.Context, job.Spec, job.Env) (job.Result, error)
 

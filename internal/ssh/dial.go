@@ -141,7 +141,7 @@ func (d *dialer) explain(err error) error {
 	case code == sshFailed || code < 0:
 		return fmt.Errorf("%w to %s", ErrNoLogin, d.name)
 	case d.opts.Program != "":
-		return fmt.Errorf("on %s, %s ended with exit code %d and did not serve; --remote-path must name a ringsync that has the command serve", d.name, text.Quote(d.opts.Program), code)
+		return fmt.Errorf("on %s, %s ended with exit code %d and did not serve; it must be a ringsync that has the command serve", d.name, text.Quote(d.opts.Program), code)
 	default:
 		return fmt.Errorf("the login to %s ended with exit code %d, and no ringsync answered; it needs Linux and an account that may run commands, and any forced command must be a working ringsync serve", d.name, code)
 	}

@@ -64,7 +64,7 @@ func template(code problem.Code) string {
 		problem.RecordDiffers:       "{path} gets a new hash in the manifest, though its source is older than the manifest; the source may be damaged",
 		problem.RecordsDropped:      "the manifest {path} loses {count lines}, such as that of {other}, for files that are in the destination and not in this source; --no-clobber keeps them",
 		problem.RecordsWithoutFile:  "the manifest {path} loses {count lines}, such as that of {other}, for files that are missing from the destination",
-		problem.Torn:                "{path} is half updated in place, and neither the old file nor the new; the next sync of it finishes that",
+		problem.Torn:                "{path} is half updated, and not whole; the next sync of it finishes that",
 		problem.BackupsNeedReflinks: "--inplace and --backup-dir {path} contradict each other here: a backup of a file that is written to must be a reflink, which needs both on one btrfs or XFS, and not --reflink=never",
 		problem.MountNotDeleted:     "{path} is a mount point, so it is not deleted",
 		problem.DeletionSkipped:     "IO error encountered -- skipping file deletion",

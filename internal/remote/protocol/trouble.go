@@ -21,7 +21,7 @@ func travellingCodes() []problem.Code {
 	return []problem.Code{
 		problem.Changing, problem.DestFull, problem.NoRoom, problem.Locked, problem.Overridable, problem.TooMany, problem.CannotCount,
 		problem.MetadataLost, problem.SnapshotUnusable, problem.SubvolumeSkipped, problem.MountNotDeleted,
-		problem.LinkRefused, problem.SameInode, problem.Grew, problem.NewerNotVerified, problem.TooOld, problem.Torn, problem.Clobber, problem.ContentDiffered,
+		problem.LinkRefused, problem.SameInode, problem.Grew, problem.NewerNotVerified, problem.TooOld, problem.Torn, problem.Clobber, problem.ContentDiffered, problem.NoParent,
 	}
 }
 
