@@ -38,7 +38,7 @@ func (w *Writer) Examine(d *Dir, src SourceNames, isWhole, findExtras bool) (con
 	}
 	var temps, unfinished []string
 	// Another program may have set the time back, and a torn file must not pass for one to keep.
-	if d.state == Existing && (findExtras || d.mayFold || !d.HasSourceTime() || !w.tree.policy.MayReplaceAny()) {
+	if d.state == Existing && (findExtras || d.mayFold || !d.HasSourceTime() || w.tree.policy.MayMistakeTorn()) {
 		err = w.list(d.fd, func(name string) {
 			if present != nil {
 				present[name] = true

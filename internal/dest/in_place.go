@@ -90,7 +90,7 @@ func (f *File) writeNote() error {
 		return nameTaken(err)
 	}
 	defer fsx.Close(fd)
-	_, _ = fsx.File(fd).WriteAt([]byte(f.name), 0) // on a full disk, the note's own name is enough
+	_, _ = fsx.File(fd).WriteAt([]byte(noteText(f.name, fsx.FD(fd), fsx.FD(f.staged.fd), f.dir.fs.kind)), 0) // on a full disk, the note's own name is enough
 	if !f.flushesInPlace() {
 		return nil
 	}

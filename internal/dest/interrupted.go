@@ -56,7 +56,7 @@ func (f *File) keepAsTorn() {
 	}
 	// Until the rename, the note stays unknown to the run, since a torn file would get no backup.
 	wasTorn := d.IsTorn(f.name)
-	if !wasTorn && f.writeNote() != nil {
+	if wasTorn && f.widenNote() != nil || !wasTorn && f.writeNote() != nil {
 		return
 	}
 	if f.Publish(slot) == nil {

@@ -2,9 +2,7 @@ package dest
 
 import (
 	"cmp"
-	"io"
 	"maps"
-	"os"
 	"slices"
 	"sync"
 
@@ -97,34 +95,6 @@ func (w *Writer) findUnfinished(d *Dir, src SourceNames, found []string, isWhole
 				c.Busy = true
 			}
 		}
-	}
-}
-
-// findTorn reads the note, which holds the name of its file.
-func (w *Writer) findTorn(d *Dir, own string) {
-	const longest = 4 << 10
-	var name []byte
-	if fd, _, err := fsx.OpenContent(d.fd, own, false); err == nil {
-		note := os.NewFile(uintptr(fd), own)
-		name, _ = io.ReadAll(io.LimitReader(note, longest))
-		_ = note.Close()
-	}
-	of := string(name)
-	if fsx.TornName(of) != own { // it was made on a full disk
-		of = ""
-		err := w.list(d.fd, func(other string) {
-			if fsx.TornName(other) == own {
-				of = other
-			}
-		})
-		if err != nil {
-			d.addUnfinished(own, "")
-			return
-		}
-	}
-	d.addUnfinished(own, of)
-	if _, err := fsx.At(d.fd, of).Stat(); of == "" || err == unix.ENOENT {
-		w.removeUnfinished(d, own)
 	}
 }
 

@@ -65,7 +65,7 @@ const unrelatedCopy = "mkdir -p s d; head -c 8M /dev/urandom > s/f; yes | head -
 func (b *box) tear(signal syscall.Signal, flags string) output {
 	b.Helper()
 	out := b.interrupt("$SYNC --inplace s d "+flags, signal, "s/f", "d/f", 64*kib)
-	b.sh("cat " + noteOf("d/f")).has(`\Af\z`)
+	b.sh("cat " + noteOf("d/f")).has(`\Af(\x00|\z)`)
 	return out
 }
 
@@ -150,4 +150,13 @@ func TestSourceThatVanishesFromATornFileIsAFailure(t *testing.T) {
 	b.awaitStart("s/f", "d/f", 64*kib)
 	b.sh("rm s/f")
 	run.exits(1).has("half updated")
+}
+
+func TestNoteIsNotHeldAgainstALaterFile(t *testing.T) {
+	b := parallelBox(t)
+	b.sh(unrelatedCopy)
+	b.interrupt("$SYNC --inplace s d", syscall.SIGKILL, "s/f", "d/f", 64*kib)
+	b.sh("cp -a d copied; rm d/f; echo mine > d/f; $SYNC -u s d; grep -x mine d/f; $SYNC -u s copied")
+	b.expectNoTemporaries("d")
+	b.expectFinished("s/f", "copied/f")
 }

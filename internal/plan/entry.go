@@ -43,6 +43,8 @@ func Admit(p *Policy, f *Facts) Decision {
 	}
 	src, old := &f.Source.Stat, &f.Copy.Inode.Stat
 	switch {
+	case f.Copy.Torn && p.Existing.OnlyShorter && old.Size > src.Size: // the rest of it may be the only copy
+		return Decision{Op: Skip}
 	case f.Copy.Torn && old.ID != src.ID:
 		return Decision{Op: Create}
 	case p.Skip.Existing:
@@ -249,6 +251,11 @@ func (p *Policy) FactsToCreate(kind meta.Type) (facts Fact) {
 // MayReplaceAny reports that Admit lets an existing entry go whatever it holds.
 func (p *Policy) MayReplaceAny() bool {
 	return !p.Existing.KeepNewer && !p.Existing.NoClobber && !p.Existing.OnlyShorter && !p.Skip.Existing
+}
+
+// MayMistakeTorn reports that a run which overlooked a torn file's note would not simply replace the file.
+func (p *Policy) MayMistakeTorn() bool {
+	return !p.MayReplaceAny() || p.Existing.InPlace || p.Compare.Method == BySize
 }
 
 // LooksUntouched reports whether a file that has names out of sight can be left

@@ -17,7 +17,7 @@ func EmptyDirs(ctx context.Context, root string, selection walk.Options, keep fu
 		return nil, err
 	}
 	defer walker.Close()
-	finder := &emptyFinder{keep: keep, isEmpty: map[string]bool{}}
+	finder := &emptyFinder{keep: keep, isEmpty: map[string]bool{}, unread: map[string]bool{}}
 	walker.Run(ctx, finder)
 	return finder.isEmpty, ctx.Err()
 }
@@ -26,6 +26,7 @@ func EmptyDirs(ctx context.Context, root string, selection walk.Options, keep fu
 type emptyFinder struct {
 	keep    func(path string) bool
 	isEmpty map[string]bool
+	unread  map[string]bool // a directory that cannot be listed may be entered after it has failed
 }
 
 func (f *emptyFinder) Enter(dir *walk.Dir, _ struct{}) (struct{}, bool) {
@@ -33,7 +34,7 @@ func (f *emptyFinder) Enter(dir *walk.Dir, _ struct{}) (struct{}, bool) {
 	if dir.Path != "." {
 		f.isEmpty[dir.Path] = true
 	}
-	if dir.Files() > 0 || f.isEmpty[dir.Path] && f.keep(dir.Path) {
+	if dir.Files() > 0 || f.unread[dir.Path] || f.isEmpty[dir.Path] && f.keep(dir.Path) {
 		f.fill(dir.Path)
 	}
 	return struct{}{}, true
@@ -46,7 +47,7 @@ func (f *emptyFinder) fill(dir string) {
 }
 
 func (f *emptyFinder) Fail(err *fs.PathError, _ int) {
-	f.isEmpty[err.Path] = true
+	f.isEmpty[err.Path], f.unread[err.Path] = true, true
 	f.fill(err.Path)
 }
 
