@@ -43,27 +43,26 @@ func drawChoosingFlags(t *rapid.T, w world, words []string) []string {
 	return words
 }
 
-func allowChoosingDifferences(args string, got, want result) (result, result) {
+func allowChoosingDifferences(c trial, got, want result) (result, result) {
 	drop := func(pattern string) {
 		matches := regexp.MustCompile(pattern).MatchString
 		got.lines, want.lines = slices.DeleteFunc(got.lines, matches), slices.DeleteFunc(want.lines, matches)
 	}
 	drop(`^copying unsafe symlink`)
-	given := func(pattern string) bool { return regexp.MustCompile(pattern).MatchString(args) }
-	if given(`-\w*A.*--chmod`) { // rsync may itemize the new mode as a new ACL
+	if c.given(`-\w*A.*--chmod`) { // rsync may itemize the new mode as a new ACL
 		for _, lines := range [][]string{got.lines, want.lines} {
 			for i, line := range lines {
 				lines[i] = regexp.MustCompile(`^(.{5})\.(...)a`).ReplaceAllString(line, "${1}p$2.")
 			}
 		}
 	}
-	if given(` -v .*--link-dest.*--chmod`) { // rsync names what it copies from a snapshot for its mode alone
+	if c.given(` -v .*--link-dest.*--chmod`) { // rsync names what it copies from a snapshot for its mode alone
 		drop(`[^/]$`)
 	}
-	if given(` -m .*s2?/\S* +s2?/`) { // rsync may keep an empty directory that two sources have
+	if c.given(` -m .*s2?/\S* +s2?/`) { // rsync may keep an empty directory that two sources have
 		return want, want
 	}
-	if given(` -m `) { // rsync counts the directories that it leaves out
+	if c.given(` -m `) { // rsync counts the directories that it leaves out
 		drop(`^Number of files`)
 	}
 	return got, want
@@ -108,7 +107,7 @@ func TestRsyncModeChoosesAsRsyncDoes(t *testing.T) {
 			b.sh("mkdir -p " + dir + "/s/a " + dir + "/d; cd " + dir + "\n" + c.before + "\nfind . -exec touch -h -d @1000000000 {} +; touch -d @1000000007 s")
 			results[i], _ = b.runIn(dir, `HOME="$PWD" CVSIGNORE='env other' `+program+" "+c.args)
 		}
-		got, want := allowChoosingDifferences(c.args, results[1], results[0])
+		got, want := allowChoosingDifferences(trial{args: c.args}, results[1], results[0])
 		if diff := got.tree.diff(want.tree); diff != "" || got.code != want.code || !slices.Equal(got.lines, want.lines) {
 			t.Errorf("%s: %s\nexit code %d, want %d\n got %q\nwant %q", name, diff, got.code, want.code, got.lines, want.lines)
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -132,6 +133,78 @@ func byWriter(lines []string) (ordered []string) {
 	return ordered
 }
 
+// trial is a command, and the world that it runs in.
+type trial struct {
+	world world
+	args  string
+}
+
+func drawTrial(t *rapid.T) trial {
+	w := world{".": {Kind: "dir", Mode: 0o755}}
+	w.drawRoot(t, "s", "")
+	for _, root := range []string{"s2", "d", "ref", "ref2"} {
+		w.drawRoot(t, root, "s")
+	}
+	w.drawLinks(t, "s/")
+	w.copyLinks(t, "s/", "d/", "ref/")
+	return trial{w, drawCommand(t, w)}
+}
+
+// given reports whether the command matches the pattern.
+func (c trial) given(pattern string) bool { return regexp.MustCompile(pattern).MatchString(c.args) }
+
+// try runs both programs. It returns how they differ, if they do, and all that it takes to see why.
+func (b *box) try(c trial) (problem, details string) {
+	b.sh("chmod -fR u+rwx theirs ours || true; rm -rf theirs ours")
+	c.world.build(b, b.path("theirs"))
+	c.world.build(b, b.path("ours"))
+	want, theirs := b.runIn("theirs", "rsync "+c.args)
+	got, ours := b.runIn("ours", "ringsync rsync "+c.args)
+	got, want = allowKnownDifferences(c, got, want)
+	got, want = allowChoosingDifferences(c, got, want)
+	got, want = allowWritingDifferences(c, got, want)
+	if diff := got.tree.diff(want.tree); diff != "" {
+		problem = "\n" + diff
+	}
+	if got.code != want.code {
+		problem += fmt.Sprintf("\nexit code %d, want %d", got.code, want.code)
+	}
+	if !slices.Equal(got.lines, want.lines) {
+		problem += fmt.Sprintf("\nlines or their order: only ours %q, only rsync's %q", without(got.lines, want.lines), without(want.lines, got.lines))
+	}
+	if got.code == 0 && !strings.HasSuffix(ours, "standard error:\n") {
+		problem += "\nstandard error is not silent"
+	}
+	return problem, fmt.Sprintf("rsync printed:\n%s\nwe printed:\n%s\nin:\n%v", theirs, ours, c.world)
+}
+
+// survey runs numbered cases, and neither stops nor shrinks. RSYNC_SURVEY=2000 asks for the first
+// 2000, and 2000-2999 for those. Odd ones run as root. One case alone, as in 17-17, is shown in full.
+func (b *box) survey(asked string) {
+	var first, last int
+	if n, _ := fmt.Sscanf(asked, "%d-%d", &first, &last); n == 0 {
+		b.Fatalf("RSYNC_SURVEY=%s is neither a number nor a range", asked)
+	} else if n == 1 {
+		first, last = 0, first-1
+	}
+	var ran, differing int
+	for number := first; number <= last; number++ {
+		if (number%2 == 1) != b.root {
+			continue
+		}
+		ran++
+		c := rapid.Custom(drawTrial).Example(number)
+		if problem, details := b.try(c); problem != "" {
+			differing++
+			if first == last {
+				problem += "\n\n" + details
+			}
+			b.Errorf("case %d: rsync %s%s", number, c.args, problem)
+		}
+	}
+	b.Logf("%d of %d cases differ", differing, ran)
+}
+
 func TestRsyncModeAgreesWithRsync(t *testing.T) {
 	testenv.NeedTools(t, "rsync")
 	seeded(t, 100)
@@ -141,36 +214,14 @@ func TestRsyncModeAgreesWithRsync(t *testing.T) {
 			if t.Parallel(); user == "root" {
 				b = b.asRoot()
 			}
+			if asked := os.Getenv("RSYNC_SURVEY"); asked != "" {
+				b.survey(asked)
+				return
+			}
 			rapid.Check(t, func(t *rapid.T) {
-				w := world{".": {Kind: "dir", Mode: 0o755}}
-				w.drawRoot(t, "s", "")
-				for _, root := range []string{"s2", "d", "ref", "ref2"} {
-					w.drawRoot(t, root, "s")
-				}
-				w.drawLinks(t, "s/")
-				w.copyLinks(t, "s/", "d/", "ref/")
-				args := drawCommand(t, w)
-
-				b.sh("chmod -fR u+rwx theirs ours || true; rm -rf theirs ours")
-				w.build(b, b.path("theirs"))
-				w.build(b, b.path("ours"))
-				want, theirs := b.runIn("theirs", "rsync "+args)
-				got, ours := b.runIn("ours", "ringsync rsync "+args)
-				got, want = allowKnownDifferences(args, got, want)
-				got, want = allowChoosingDifferences(args, got, want)
-				got, want = allowWritingDifferences(args, got, want)
-				problem := got.tree.diff(want.tree)
-				if got.code != want.code {
-					problem += fmt.Sprintf("\nexit code %d, want %d", got.code, want.code)
-				}
-				if !slices.Equal(got.lines, want.lines) {
-					problem += fmt.Sprintf("\nthe lines or their order differ\nonly ours: %q\nonly rsync's: %q", without(got.lines, want.lines), without(want.lines, got.lines))
-				}
-				if got.code == 0 && !strings.HasSuffix(ours, "standard error:\n") {
-					problem += "\nstandard error is not silent"
-				}
-				if problem != "" {
-					t.Fatalf("rsync %s\n%s\n\nrsync printed:\n%s\nwe printed:\n%s\nin:\n%v", args, problem, theirs, ours, w)
+				c := drawTrial(t)
+				if problem, details := b.try(c); problem != "" {
+					t.Fatalf("rsync %s%s\n\n%s", c.args, problem, details)
 				}
 			})
 		})
@@ -182,22 +233,21 @@ func without(lines, others []string) []string {
 }
 
 // allowKnownDifferences takes out what docs/rsync.md lists as different.
-func allowKnownDifferences(args string, got, want result) (result, result) {
-	given := func(pattern string) bool { return regexp.MustCompile(pattern).MatchString(args) }
+func allowKnownDifferences(c trial, got, want result) (result, result) {
 	drop := func(pattern string) {
 		matches := regexp.MustCompile(pattern).MatchString
 		got.lines, want.lines = slices.DeleteFunc(got.lines, matches), slices.DeleteFunc(want.lines, matches)
 	}
-	if !given(` s[/.]* [^ ]+$`) || given(`--files-from|existing| s2?/.* s2?/`) { // rsync counts what it lists twice, or then skips
+	if !c.given(` s[/.]* [^ ]+$`) || c.given(`--files-from|existing| s2?/.* s2?/`) { // rsync counts what it lists twice, or then skips
 		drop(`^(Number of files|Total file size)`)
 	}
-	if given(`existing`) {
+	if c.given(`existing`) {
 		drop(`^skipping non-regular`)
 	}
-	if given(`^-l`) {
+	if c.given(`^-l`) {
 		drop(`^skipping directory`)
 	}
-	if given(`^-aH.* -n `) { // rsync then compares a further name even with an entry of another type, or with what --link-dest replaces
+	if c.given(`^-aH.* -n `) { // rsync then compares a further name even with an entry of another type, or with what --link-dest replaces
 		drop(`^hf|^Number of created`)
 	}
 	for _, lines := range [][]string{got.lines, want.lines} { // a new mode is a new mask in the ACL

@@ -36,17 +36,16 @@ func drawWritingFlags(t *rapid.T, w world, words []string) []string {
 	return words
 }
 
-func allowWritingDifferences(args string, got, want result) (result, result) {
-	given := func(pattern string) bool { return regexp.MustCompile(pattern).MatchString(args) }
+func allowWritingDifferences(c trial, got, want result) (result, result) {
 	delete(got.tree, "tmp") // whose time only a file with a name changes
 	delete(want.tree, "tmp")
-	if given(`--(copy|compare)-dest`) {
+	if c.given(`--(copy|compare)-dest`) {
 		got.lines = slices.DeleteFunc(got.lines, regexp.MustCompile(`^--(copy|compare)-dest `).MatchString)
 	}
-	if given(` -v .*--(copy|compare)-dest`) { // rsync names a file that differs from the other tree's only in its metadata
+	if c.given(` -v .*--(copy|compare)-dest`) { // rsync names a file that differs from the other tree's only in its metadata
 		want.lines = without(want.lines, without(want.lines, got.lines))
 	}
-	if given(`--remove-source-files`) && got.code == 23 { // "one" and "two" can pass for each other, and then we keep the source
+	if c.given(`--remove-source-files`) && got.code == 23 { // "one" and "two" can pass for each other, and then we keep the source
 		for path, e := range got.tree {
 			if _, kept := want.tree[path]; !kept && path[0] == 's' && strings.HasPrefix(e.content, "---------- 0 3 ") {
 				want.tree[path], want.code = e, 23

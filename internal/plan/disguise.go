@@ -29,6 +29,9 @@ func (m IDMap) of(id uint32) uint32 {
 	return id
 }
 
+// Mode returns the mode that a source is taken to have.
+func (d *Disguise) Mode(mode uint32) uint32 { return withModes(meta.Meta{Mode: mode}, d.Modes).Mode }
+
 func (d *Disguise) apply(m meta.Meta) meta.Meta {
 	m.UID, m.GID = d.Owners.of(m.UID), d.Groups.of(m.GID)
 	if len(d.Owners)+len(d.Groups) > 0 { // an ACL names them too

@@ -21,6 +21,7 @@ const unchanged = "         "
 func isTransfer(c plan.Change) bool { return c.Basis == plan.NoCopy || c.Content }
 
 func (o *output) itemize(a event.Action) entry {
+	a.Source.Mode = o.choosing.disguise.Mode(a.Source.Mode) // rsync prints the owner unmapped, though
 	it := entry{Action: a, update: updateLetter(a)}
 	isDir := a.Type == meta.Directory
 	var fromSnapshot bool
