@@ -56,11 +56,15 @@ func allowChoosingDifferences(c trial, got, want result) (result, result) {
 			}
 		}
 	}
-	if c.given(` -v .*--link-dest.*--chmod`) { // rsync names what it copies from a snapshot for its mode alone
-		drop(`[^/]$`)
-	}
 	if c.given(` -m .*s2?/\S* +s2?/`) { // rsync may keep an empty directory that two sources have
-		return want, want
+		for path, e := range want.tree {
+			if _, have := got.tree[path]; !have && e.content[0] == 'd' {
+				delete(want.tree, path)
+			}
+		}
+		want.lines = slices.DeleteFunc(want.lines, func(line string) bool {
+			return !slices.Contains(got.lines, line) && strings.HasSuffix(nameIn(line), "/")
+		})
 	}
 	if c.given(` -m `) { // rsync counts the directories that it leaves out
 		drop(`^Number of files`)

@@ -39,6 +39,12 @@ func drawCommand(t *rapid.T, w world) string {
 	if slices.ContainsFunc(words, regexp.MustCompile(`--link-dest|X`).MatchString) { // with which rsync sets modes unasked
 		words = append(words, "-pt")
 	}
+	if slices.Contains(words, "--modify-window=-1") { // with which rsync's -u overwrites a file that is newer by a second
+		words = without(words, []string{"-u"})
+	}
+	if strings.Contains(words[0], "H") { // rsync can hang
+		words = without(words, []string{"--safe-links"})
+	}
 	w["rules"] = node{Kind: "file", Mode: 0o644, Data: "# a comment\n+ a/a\n- a\n"}
 
 	inside := append(w.paths("s/"), "s/missing")
@@ -56,7 +62,11 @@ func drawCommand(t *rapid.T, w world) string {
 		words = without(words, []string{"-F", "-FF", "-f ':e .rsync-filter'"})
 		words = append(words, pick(t, "first", "s/", "s2/", some()), pick(t, "second", "", "s2/", "s2/a", some()))
 	case "relative":
-		words = append(words, "-R", strings.Replace(some(), "s/", pick(t, "cut", "s/./", "s/./", "./s/", `"$PWD"/s/./`), 1), pick(t, "second", "", "s2/./a", "s/./b"))
+		first := some()
+		if strings.HasPrefix(first, "s/missing") { // after which rsync does not read the rules at the top
+			words = without(words, []string{"-F", "-FF", "-f ':e .rsync-filter'"})
+		}
+		words = append(words, "-R", strings.Replace(first, "s/", pick(t, "cut", "s/./", "s/./", "./s/", `"$PWD"/s/./`), 1), pick(t, "second", "", "s2/./a", "s/./b"))
 	case "list": // likewise
 		words = without(words, []string{"-F", "-FF", "-f ':e .rsync-filter'"})
 		list := ""
@@ -74,7 +84,10 @@ type result struct {
 	code  int
 	lines []string
 	tree  snapshot
+	said  string // on both streams, and not compared
 }
+
+func (r result) says(pattern string) bool { return regexp.MustCompile(pattern).MatchString(r.said) }
 
 func (b *box) runIn(dir, command string) (r result, printed string) {
 	var stdout, stderr bytes.Buffer
@@ -86,10 +99,14 @@ func (b *box) runIn(dir, command string) (r result, printed string) {
 	notCompared := regexp.MustCompile(`^(|sent .*|total size .*|File list .*|Total bytes .*|cannot delete .*|IO error .*|--link-dest .*|.* file list.*|done|created .*|delta-transmission .*|total: .*)$`)
 	r.lines = slices.DeleteFunc(strings.Split(stdout.String(), "\n"), notCompared.MatchString)
 	r.lines = byWriter(r.lines)
+	r.tree, r.said = b.comparedTree(dir), stdout.String()+"standard error:\n"+stderr.String()
+	return r, r.said
+}
 
-	// Only times that were given can be compared: the others are the time of the run.
-	r.tree = b.snapshot(dir).keeping(func(e entry) entry {
-		stamp := regexp.MustCompile(`\{(\d+) \d+\}`)
+// comparedTree keeps only the times that were given: the others are the time of the run.
+func (b *box) comparedTree(dir string) snapshot {
+	stamp := regexp.MustCompile(`\{(\d+) \d+\}`)
+	tree := b.snapshot(dir).keeping(func(e entry) entry {
 		e.metadata = stamp.ReplaceAllStringFunc(e.metadata, func(s string) string {
 			if !strings.HasPrefix(s, "{10000000") {
 				return "now"
@@ -100,10 +117,10 @@ func (b *box) runIn(dir, command string) (r result, printed string) {
 		})
 		return entry{content: e.content, metadata: e.metadata}
 	})
-	maps.DeleteFunc(r.tree, func(path string, e entry) bool { // of backups, the files are compared
+	maps.DeleteFunc(tree, func(path string, e entry) bool { // of backups, the files are compared
 		return e.content[0] == 'd' && (path == "" || strings.Contains(path, "old"))
 	})
-	return r, stdout.String() + "standard error:\n" + stderr.String()
+	return tree
 }
 
 // byWriter keeps the order of lines, except between those that different processes of rsync race to write. It drops repeats.
@@ -113,12 +130,13 @@ func byWriter(lines []string) (ordered []string) {
 		deleted := deletion.FindStringSubmatch(line)
 		switch {
 		case deleted != nil && slices.ContainsFunc(lines, func(other string) bool {
+			other, _, _ = strings.Cut(other, "> ") // a link's target is not an entry
 			return !deletion.MatchString(other) && slices.ContainsFunc(strings.Fields(other), func(name string) bool { return strings.HasPrefix(deleted[1], name+"/") })
 		}):
 			return 0 // it was in the way of another entry
 		case deleted != nil:
 			return 1
-		case strings.HasPrefix(line, "skipping "), strings.HasSuffix(line, " is uptodate"):
+		case strings.HasPrefix(line, "skipping "), strings.HasPrefix(line, "ignoring unsafe "), strings.HasSuffix(line, " is uptodate"):
 			return 2
 		case strings.Contains(line, " => "):
 			return 3
@@ -137,6 +155,8 @@ func byWriter(lines []string) (ordered []string) {
 type trial struct {
 	world world
 	args  string
+	// before is the world as it was built.
+	before snapshot
 }
 
 func drawTrial(t *rapid.T) trial {
@@ -147,7 +167,9 @@ func drawTrial(t *rapid.T) trial {
 	}
 	w.drawLinks(t, "s/")
 	w.copyLinks(t, "s/", "d/", "ref/")
-	return trial{w, drawCommand(t, w)}
+	c := trial{world: w, args: drawCommand(t, w)}
+	c.avoidAccidents()
+	return c
 }
 
 // given reports whether the command matches the pattern.
@@ -158,8 +180,15 @@ func (b *box) try(c trial) (problem, details string) {
 	b.sh("chmod -fR u+rwx theirs ours || true; rm -rf theirs ours")
 	c.world.build(b, b.path("theirs"))
 	c.world.build(b, b.path("ours"))
+	c.before = b.comparedTree("ours")
 	want, theirs := b.runIn("theirs", "rsync "+c.args)
+	if want.code == 2 && want.says(`hard-link gnum \d+ precedes`) { // rsync has crashed, so there is no oracle
+		return "", ""
+	}
 	got, ours := b.runIn("ours", "ringsync rsync "+c.args)
+	c.allowOtherTrees(&got, &want)
+	c.allowOtherFailures(&got, &want)
+	c.allowOtherLines(&got, &want)
 	got, want = allowKnownDifferences(c, got, want)
 	got, want = allowChoosingDifferences(c, got, want)
 	got, want = allowWritingDifferences(c, got, want)

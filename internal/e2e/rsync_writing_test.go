@@ -42,9 +42,6 @@ func allowWritingDifferences(c trial, got, want result) (result, result) {
 	if c.given(`--(copy|compare)-dest`) {
 		got.lines = slices.DeleteFunc(got.lines, regexp.MustCompile(`^--(copy|compare)-dest `).MatchString)
 	}
-	if c.given(` -v .*--(copy|compare)-dest`) { // rsync names a file that differs from the other tree's only in its metadata
-		want.lines = without(want.lines, without(want.lines, got.lines))
-	}
 	if c.given(`--remove-source-files`) && got.code == 23 { // "one" and "two" can pass for each other, and then we keep the source
 		for path, e := range got.tree {
 			if _, kept := want.tree[path]; !kept && path[0] == 's' && strings.HasPrefix(e.content, "---------- 0 3 ") {

@@ -120,9 +120,13 @@ func (w *worker) openSubdirectory(listing *source.Listing, parent *directory, ol
 	if w.followsLink(listing, parent, old) {
 		return w.writer.OpenLinkedDir(parent.copy, name)
 	}
-	switch decision := plan.AdmitDirectory(r.policy, src, old, listing.Implied); decision.Op {
+	switch decision := plan.AdmitDirectory(r.policy, src, old, listing.Implied, old != nil && !old.IsDir() && !listing.HasSelected()); decision.Op {
 	case plan.Skip:
-		r.log.Leave(event.Action{Verb: event.SkipNew, Type: meta.Directory}, parent.copy, name)
+		verb := event.SkipNew
+		if old != nil {
+			verb = event.SkipExisting
+		}
+		r.log.Leave(event.Action{Verb: verb, Type: meta.Directory}, parent.copy, name)
 		return nil, nil
 	case plan.Refuse:
 		return nil, decision.Why

@@ -2,7 +2,9 @@ package mirror
 
 import (
 	"ringsync/internal/dest"
+	"ringsync/internal/event"
 	"ringsync/internal/meta"
+	"ringsync/internal/plan"
 	"ringsync/internal/source"
 )
 
@@ -41,6 +43,8 @@ func (w *worker) omit(t *task, n *name, st *meta.Stat) bool {
 		}
 		n.old = nil
 	}
+	n.change = plan.Change{Basis: plan.InDest}
+	w.passBy(t, n, event.Action{Verb: event.Current})
 	w.endName(t, n)
 	if w.dropEnded(t) {
 		w.restart(t)

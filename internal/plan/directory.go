@@ -7,13 +7,16 @@ import (
 
 // AdmitDirectory says what to do at the name of a source directory, where the
 // destination has old, or nothing. The answers are Keep, Create, Skip and Refuse.
-func AdmitDirectory(p *Policy, src, old *meta.Stat, implied bool) Decision {
+// empty says that nothing in it is to be copied.
+func AdmitDirectory(p *Policy, src, old *meta.Stat, implied, empty bool) Decision {
 	switch {
 	case old == nil && p.Skip.New:
 		return Decision{Op: Skip}
 	case old == nil:
 	case old.IsDir():
 		return Decision{Op: Keep}
+	case p.Skip.Existing && empty: // so nothing fails to arrive
+		return Decision{Op: Skip}
 	case p.Skip.Existing, p.IsOnlyAWay(implied):
 		return Decision{Op: Refuse, Why: problem.NotADirectory}
 	case p.Existing.KeepOtherTypes:

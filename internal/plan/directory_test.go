@@ -11,9 +11,9 @@ import (
 func TestWhatHappensAtTheNameOfADirectory(t *testing.T) {
 	decide := func(p *plan.Policy, f *plan.Facts) plan.Decision {
 		if f.Copy == nil {
-			return plan.AdmitDirectory(p, &f.Source.Stat, nil, false)
+			return plan.AdmitDirectory(p, &f.Source.Stat, nil, false, false)
 		}
-		return plan.AdmitDirectory(p, &f.Source.Stat, &f.Copy.Inode.Stat, false)
+		return plan.AdmitDirectory(p, &f.Source.Stat, &f.Copy.Inode.Stat, false, false)
 	}
 	overFile := sourceIs(meta.Directory)
 	check(t, decide, []row{

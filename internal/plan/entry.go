@@ -51,7 +51,7 @@ func Admit(p *Policy, f *Facts) Decision {
 		return Decision{Op: Refuse, Why: problem.OtherType}
 	case old.ID == src.ID: // a new link to it, or its replacement, would change the source
 		return Decision{Op: KeepSource, Need: needSum(p, f)}
-	case p.Existing.KeepNewer && old.IsFile() && (src.IsFile() || !p.Existing.AnyTypeReplaces) && p.Compare.IsNewer(old, src):
+	case p.Existing.KeepNewer && old.IsFile() && (src.IsFile() || !p.Existing.AnyTypeReplaces) && p.Compare.mayBeNewer(old, src):
 		return Decision{Op: KeepNewer, Need: needSum(p, f)}
 	case p.Existing.OnlyShorter && src.IsFile() && old.IsFile() && old.Size >= src.Size:
 		if content, need := compareContent(p, f); content != sameContent {
@@ -146,6 +146,7 @@ func Reuse(p *Policy, f *Facts) Decision {
 		}
 		shortfall = afterTrial(f, want, shortfall)
 	}
+	shortfall |= meta.Mtime.If(getsExactTime(p, f, want) && (shortfall != 0 || !c.isShared()))
 	decision.Want.Ignored |= meta.Mtime &^ shortfall
 
 	switch {
@@ -159,6 +160,13 @@ func Reuse(p *Policy, f *Facts) Decision {
 		return claim(p, f)
 	}
 	return decision
+}
+
+// getsExactTime reports a file whose time is near enough, but is put right because its content has been read and found equal.
+func getsExactTime(p *Policy, f *Facts, want meta.Meta) bool {
+	have := &f.Copy.Inode.Stat
+	isLoose := p.Compare.WholeSeconds && p.Compare.Method == ByContent && f.FS.Native
+	return isLoose && have.IsFile() && want.Ignored&meta.Mtime == 0 && want.Mtime != have.Mtime
 }
 
 // worthTrial reports a shortfall that an earlier run may have failed to make

@@ -71,3 +71,11 @@ func (c *Comparison) IsNewer(a, b *meta.Stat) bool {
 	}
 	return a.Mtime.Compare(b.Mtime) > 0
 }
+
+// mayBeNewer gives a the benefit of the window, since a clock that is off by less could hide that it is.
+func (c *Comparison) mayBeNewer(a, b *meta.Stat) bool {
+	if c.WholeSeconds {
+		return b.Mtime.Sec-a.Mtime.Sec < c.Window
+	}
+	return c.IsNewer(a, b)
+}

@@ -62,7 +62,7 @@ func (t *transfer) readDest(ctx context.Context, c *command) error {
 			return refuse(exitFileIO, "the destination "+text.Quote(t.dest)+" is a symlink to nothing; is a disk not mounted?")
 		}
 		missingCode = exitFileIO
-	case len(items) == 0:
+	case len(items) == 0, items[0].isDir && (exists && c.choosing.pruneEmptyDirs && items[0].path != "." || !exists && c.existing):
 		t.empty = true
 		return nil
 	case items[0].isDir && exists:
@@ -90,7 +90,7 @@ type foundItem struct {
 
 // firstItems walks only until it is plain that there is more than one.
 func (t *transfer) firstItems(ctx context.Context, c *command) (items []foundItem, err error) {
-	if t.top != "" {
+	if t.top != "" || t.namesRoot {
 		items = append(items, foundItem{".", true})
 	}
 	ctx, enough := context.WithCancel(ctx)

@@ -30,6 +30,7 @@ type transfer struct {
 	rules          *filter.Rules
 	emptyDirs      map[string]bool // those that are left out
 	allAbsolute    bool
+	namesRoot      bool // an operand starts with "./", which counts as an item even if it is not copied
 	unreachable    bool // a source could not be reached
 
 	dest         string
@@ -131,6 +132,7 @@ func (t *transfer) readOperand(c *command, base, spelled string, out *output) er
 		return err
 	}
 	wanted := t.isWanted(c, it, out)
+	t.namesRoot = t.namesRoot || it.top && c.dirs.on && it.path != "." && operand.IsDirectory(it.root)
 	if it.top && c.dirs.on && (it.path == "." && wanted || it.path != "." && !c.choosing.omitImpliedDirs && operand.IsDirectory(it.root)) {
 		t.take(c, it.root)
 		t.top, t.rootRulesApply[len(t.sources)-1] = cmp.Or(t.top, it.root), true
