@@ -14,12 +14,15 @@ import (
 // avoidAccidents takes out of the world what would leave nothing to compare.
 func (c trial) avoidAccidents() {
 	w, inPlace, hidesXattr := c.world, c.given(`--inplace|--append`), c.given(`X.*'-x `)
-	hasSnapshots, follows := c.given(`-dest=`), c.given(` -[Lk] |--copy-unsafe`)
+	hasSnapshots, follows, ignores := c.given(`-dest=`), c.given(` -[Lk] |--copy-unsafe`), c.given(`--ignore-existing`)
 	for _, p := range w.paths("") {
 		n := w[p]
 		root, name, _ := strings.Cut(p, "/")
 		if inPlace && root == "d" && n.Kind == "link" { // rsync writes through all the names; see TestRsyncModeWritesInPlace
 			n = w[n.Data]
+		}
+		if ignores && root == "d" && n.Kind == "fifo" { // rsync may open it as the directory that it stands in for, and hang
+			n.Kind = "file"
 		}
 		if hidesXattr { // after such a rule, rsync takes an ACL for an attribute, and may store it as user.rsync.system.*
 			n.Attrs &^= 2
@@ -88,6 +91,12 @@ func (c trial) allowOtherTrees(got, want *result) {
 		switch onlyTime := ours.but(timePart) == theirs.but(timePart); {
 		// The note that marks a file as torn changes the time of its directory, which stays so where times are not kept.
 		case inPlace && onlyTime && ours.is('d') && theirs == old && ours.part(timePart) == "now" && (p == "d" || !c.given(`^-a|^-\w*t| -pt`) || c.given(` (-O|-b|--no-t|--no-implied-dirs) `)):
+		// Without -t, a file in which nothing had to be written keeps its time.
+		case inPlace && onlyTime && ours.is('-') && ours.part(timePart) == old.part(timePart) && theirs.part(timePart) == "now":
+		// A name that is parted from its other names is a change to its directory.
+		case onlyTime && ours.is('d') && theirs.part(timePart) == old.part(timePart) && c.isPartedIn(p, got.tree, want.tree):
+		// Where it delays the change of an attribute, rsync also corrects the fraction of a second.
+		case c.given(`X.*--delay-updates`) && onlyTime && strings.Fields(ours.part(timePart))[0] == strings.Fields(theirs.part(timePart))[0]:
 		// rsync gives such a backup only the metadata that the flags keep, or fails to give it any. Ours is exact.
 		case inPlace && ours.content == theirs.content && regexp.MustCompile(`(^|/)old/|~$|\.bak$`).MatchString(p):
 		// rsync gives a directory's time to the entry that has its name.
@@ -104,15 +113,16 @@ func (c trial) allowOtherTrees(got, want *result) {
 
 	// rsync changes an inode under all its names. We leave those alone that the change is not for.
 	var spared []string
+	unlinked, selects := c.given(` s2/`), !c.given(`^-[ar]\w* -\w+( --stats| --del\S*)* s/\S? d/*$`)
 	for p, old := range c.before {
 		ours, theirs := got.tree[p].but(inodePart), want.tree[p].but(inodePart)
-		if p[0] != 'd' || ours == theirs || ours != old.but(inodePart) {
+		if p[0] != 'd' || ours == theirs || ours != old.but(inodePart) && !unlinked {
 			continue
 		}
 		changedThrough := slices.ContainsFunc(want.tree.otherNames(p), func(other string) bool {
 			return c.before[other].part(inodePart) == old.part(inodePart) && got.tree[other].but(inodePart).but(timePart) == theirs.but(timePart)
 		})
-		if changedThrough && (ours.but(timePart) == theirs.but(timePart) && c.given(` -c`) || !want.names(p)) {
+		if changedThrough && (ours.but(timePart) == theirs.but(timePart) && c.given(` -c`) || unlinked || !want.names(p) && (selects || !c.before["s"+p[1:]].is('-'))) {
 			spared = append(spared, p)
 		}
 	}
@@ -120,6 +130,16 @@ func (c trial) allowOtherTrees(got, want *result) {
 		got.tree.forget(p)
 		want.tree.forget(p)
 	}
+}
+
+// isPartedIn reports a name in the directory that rsync has left linked to more of its old names than we have.
+func (c trial) isPartedIn(dir string, got, want snapshot) bool {
+	for p := range c.before {
+		if path.Dir(p) == dir && len(c.before.otherNames(p)) > 0 && len(got.otherNames(p)) < len(want.otherNames(p)) {
+			return true
+		}
+	}
+	return false
 }
 
 // names reports a line about the entry at that path of the destination.
@@ -150,8 +170,11 @@ func (c trial) allowOtherFailures(got, want *result) {
 	if ignores {
 		stumble += `|opendir .*: (Not a directory|Too many levels|No such file)`
 	}
+	if c.given(` -L .*(s2/|--existing)|--existing.* -L `) { // it also follows symlinks that are not to be copied
+		stumble += `|readlink_stat|symlink has no referent`
+	}
 	_, complaints, _ := strings.Cut(want.said, "standard error:\n")
-	if rest := regexp.MustCompile(`.*(`+stumble+`|rsync error:).*\n`).ReplaceAllString(complaints, ""); got.code == 0 && want.code == 23 && rest == "" && want.says(stumble) {
+	if rest := regexp.MustCompile(`.*(`+stumble+`|rsync error:|failed verification|-dest arg does not exist).*\n`).ReplaceAllString(complaints, ""); got.code == 0 && want.code == 23 && rest == "" && want.says(stumble) {
 		got.code = 23
 	}
 	// rsync's dry run does not foresee that nothing can be made below an entry that is not a directory.
@@ -198,9 +221,11 @@ func (c trial) allowOtherLines(got, want *result) {
 	if c.given(`^-aH.*--link-dest`) {
 		onlyTheirs(regexp.MustCompile(`^hf {10}\S+ => `).MatchString)
 	}
-	// For a lone directory, rsync looks in the other tree under the destination's name.
-	if c.given(`-dest=.* new$`) && len(want.lines) > 0 && len(got.lines) > 0 && len(c.inNew(want.tree)) == 0 && strings.HasPrefix(want.lines[0], "cd+") {
-		want.lines[0] = "cd" + got.lines[0][2:min(11, len(got.lines[0]))] + want.lines[0][11:]
+	// rsync compares a destination that it makes with the other tree in ways of its own, for a lone directory by its new name.
+	if c.given(`-dest=.* new/?$`) && len(c.inNew(want.tree)) == 0 {
+		dropLines(`/( |$)|^Number of created`, got, want)
+	} else if c.given(`-dest=.* (new/?|d/a)$`) && c.given(` (--mkpath|-O) `) {
+		dropLines(`^(.{11} )?\./( |$)`, got, want)
 	}
 	// A directory may be in the way of a file that has no line, so byWriter cannot tell who deletes it.
 	if c.given(`--compare-dest`) {
@@ -213,9 +238,20 @@ func (c trial) allowOtherLines(got, want *result) {
 		}
 	}
 	// By the time that rsync comes to a name, it may have changed the old inode through another.
+	if c.given(` s2/`) {
+		for _, r := range []*result{got, want} {
+			r.lines = slices.DeleteFunc(r.lines, func(line string) bool {
+				return strings.HasPrefix(line, ".f") && len(c.before.otherNames("d/"+nameIn(line))) > 0
+			})
+		}
+	}
 	for _, r := range []*result{got, want} {
 		for i, line := range r.lines {
-			if strings.HasPrefix(line, ">f") && line[2] != '+' && len(c.before.otherNames("d/"+nameIn(line))) > 0 {
+			if strings.HasPrefix(line, "hf") && c.before["d/"+nameIn(line)].is('d') { // it compares a further name even with a directory
+				r.lines[i] = "hf+++++++++" + line[11:]
+			} else if strings.HasPrefix(line, "hf.") && line[10] == 'x' { // and at times its attributes, which are the leader's
+				r.lines[i] = line[:10] + "." + line[11:]
+			} else if strings.HasPrefix(line, ">f") && line[2] != '+' && len(c.before.otherNames("d/"+nameIn(line))) > 0 {
 				r.lines[i] = line[:4] + "....." + line[9:]
 			}
 		}

@@ -56,9 +56,10 @@ func allowChoosingDifferences(c trial, got, want result) (result, result) {
 			}
 		}
 	}
-	if c.given(` -m .*s2?/\S* +s2?/`) { // rsync may keep an empty directory that two sources have
+	if c.given(` -m .*(s2?/\S* +s2?/|--files-from)`) { // rsync may keep an empty directory that is named twice
 		for path, e := range want.tree {
-			if _, have := got.tree[path]; !have && e.content[0] == 'd' {
+			if ours := got.tree[path]; e.is('d') && !ours.is('d') && ours == c.before[path] {
+				delete(got.tree, path)
 				delete(want.tree, path)
 			}
 		}

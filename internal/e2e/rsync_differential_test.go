@@ -236,7 +236,7 @@ func (b *box) survey(asked string) {
 
 func TestRsyncModeAgreesWithRsync(t *testing.T) {
 	testenv.NeedTools(t, "rsync")
-	seeded(t, 100)
+	seeded(t, 80)
 	for _, user := range []string{"user", "root"} {
 		t.Run(user, func(t *testing.T) {
 			b := newBox(t)

@@ -67,7 +67,7 @@ func (o *output) deleted(a event.Action) {
 }
 
 func (o *output) item(a event.Action) {
-	if !o.explained || o.dryRun && o.existing && a.Verb == event.Mkdir { // only the destination itself, of which rsync then says nothing
+	if !o.explained || o.dryRun && o.existing && a.Verb == event.Mkdir && a.Change.OldType == 0 { // only the destination itself, of which rsync then says nothing
 		return
 	}
 	it := o.itemize(a)
