@@ -24,6 +24,9 @@ func (c trial) avoidAccidents() {
 		if ignores && root == "d" && n.Kind == "fifo" { // rsync may open it as the directory that it stands in for, and hang
 			n.Kind = "file"
 		}
+		if ignores && root == "d" && n.Kind == "symlink" && w[path.Join(path.Dir(p), n.Data)].Kind == "dir" { // or write through this
+			n.Data = "nowhere"
+		}
 		if hidesXattr { // after such a rule, rsync takes an ACL for an attribute, and may store it as user.rsync.system.*
 			n.Attrs &^= 2
 		}

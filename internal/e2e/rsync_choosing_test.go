@@ -58,7 +58,7 @@ func allowChoosingDifferences(c trial, got, want result) (result, result) {
 	}
 	if c.given(` -m .*(s2?/\S* +s2?/|--files-from)`) { // rsync may keep an empty directory that is named twice
 		for path, e := range want.tree {
-			if ours := got.tree[path]; e.is('d') && !ours.is('d') && ours == c.before[path] {
+			if ours := got.tree[path]; e.is('d') && ours == c.before[path] {
 				delete(got.tree, path)
 				delete(want.tree, path)
 			}

@@ -181,7 +181,7 @@ func (b *box) try(c trial) (problem, details string) {
 	c.world.build(b, b.path("theirs"))
 	c.world.build(b, b.path("ours"))
 	c.before = b.comparedTree("ours")
-	want, theirs := b.runIn("theirs", "rsync "+c.args)
+	want, theirs := b.runIn("theirs", "timeout -k 1 15 rsync "+c.args)
 	if want.code == 2 && want.says(`hard-link gnum \d+ precedes`) { // rsync has crashed, so there is no oracle
 		return "", ""
 	}
