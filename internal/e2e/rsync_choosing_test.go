@@ -103,6 +103,12 @@ func TestRsyncModeChoosesAsRsyncDoes(t *testing.T) {
 		"empty directories":      {empties, "-aim --delete --exclude='*.o' -f 'P in/' s/ d"},
 		"empty above an operand": {empties, "-aimR s/e/e s/a d"},
 		"an excluded operand":    {"true", "-aiR --exclude=a s/a d"},
+		"an empty one at a file": {"touch d/f", "-aim s/a d/f"},
+		"a lone new directory":   {"true", "-ai --existing s/a new"},
+		"an ignored directory":   {"touch d/a", "-ai --ignore-existing s/ d"},
+		"newer within a window":  {"echo 1 > s/f; touch d/f", "-aiu --modify-window=1 s/ d"},
+		"a dot is an item":       {"touch s/f; echo ./f > list", "-ai --no-implied-dirs --files-from=list s new"},
+		"links in two sources":   {"touch s/f; ln s/f s/a/g", "-lptgoi --remove-source-files s/f s/a/g d"},
 		"only an empty one":      {"true", "-aim s/a d/new"},
 	} {
 		b := newBox(t)

@@ -28,7 +28,7 @@ func RunAndRemove(ctx context.Context, spec job.Spec, env job.Env) (job.Result, 
 	if spec.DryRun {
 		return job.Run(ctx, spec, env)
 	}
-	m := &mover{opts: Options{Spec: spec, Env: env}, pair: spec.Paths.Pair, comparesCopies: true}
+	m := &mover{opts: Options{Spec: spec, Env: env}, pair: spec.Paths.Pair, comparesCopies: true, lostName: map[meta.ID]bool{}}
 	spec.Flush = true
 	env.KeepRoot = func(root *os.File) { m.dest = root }
 	env.Sink.Arrived = func(a event.Arrival) {

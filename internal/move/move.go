@@ -62,12 +62,13 @@ type mover struct {
 	comparesCopies bool
 	afterChange    string // advice for a file that has changed
 	arrived        []arrival
+	lostName       map[meta.ID]bool // in any of the sources
 	summary        Summary
 }
 
 // Run moves what is selected. Entries that fail are reported and counted, and stay in the source.
 func Run(ctx context.Context, opts Options) (Summary, error) {
-	m := &mover{opts: opts, afterChange: "; --overwrite moves it again"}
+	m := &mover{opts: opts, lostName: map[meta.ID]bool{}, afterChange: "; --overwrite moves it again"}
 	if err := m.open(); err != nil {
 		return Summary{}, err
 	}

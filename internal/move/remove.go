@@ -49,11 +49,10 @@ func (a *arrival) isStill(now *meta.Stat, lostName, isNative bool) bool {
 // remover takes entries out of one directory of the source at a time.
 type remover struct {
 	*mover
-	dir      string
-	fd       int
-	kind     fsx.Filesystem
-	lostName map[meta.ID]bool
-	buffer   []byte // for comparing
+	dir    string
+	fd     int
+	kind   fsx.Filesystem
+	buffer []byte // for comparing
 }
 
 // removeArrived goes in an order that puts each directory after all that it holds, and files of rules last in theirs.
@@ -66,7 +65,7 @@ func (m *mover) removeArrived(ctx context.Context) {
 		return a.path
 	}
 	slices.SortFunc(m.arrived, func(a, b arrival) int { return strings.Compare(order(&b), order(&a)) })
-	r := &remover{mover: m, fd: -1, lostName: map[meta.ID]bool{}}
+	r := &remover{mover: m, fd: -1}
 	defer r.leaveDir()
 	for i := 0; i < len(m.arrived) && ctx.Err() == nil; i++ {
 		a := &m.arrived[i]
