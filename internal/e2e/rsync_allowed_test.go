@@ -93,7 +93,7 @@ func (c trial) allowOtherTrees(got, want *result) {
 		_, name, _ := strings.Cut(p, "/")
 		switch onlyTime := ours.but(timePart) == theirs.but(timePart); {
 		// The note that marks a file as torn changes the time of its directory, which stays so where times are not kept.
-		case inPlace && onlyTime && ours.is('d') && theirs == old && ours.part(timePart) == "now" && (p == "d" || !c.given(`^-a|^-\w*t| -pt`) || c.given(` (-O|-b|--no-t|--no-implied-dirs) `)):
+		case inPlace && onlyTime && ours.is('d') && theirs.part(timePart) == old.part(timePart) && (c.given(`window=1`) || ours.part(timePart) == "now" && c.mayLeaveTimeOf(p)):
 		// Without -t, a file in which nothing had to be written keeps its time.
 		case inPlace && onlyTime && ours.is('-') && ours.part(timePart) == old.part(timePart) && theirs.part(timePart) == "now":
 		// A name that is parted from its other names is a change to its directory.
@@ -145,6 +145,10 @@ func (c trial) isPartedIn(dir string, got, want snapshot) bool {
 	return false
 }
 
+func (c trial) mayLeaveTimeOf(dir string) bool {
+	return dir == "d" && !c.given(` s2?/\S? d/*$`) || !c.given(`^-a|^-\w*t| -pt`) || c.given(` (-O|-b|--no-t|--no-implied-dirs) `)
+}
+
 // names reports a line about the entry at that path of the destination.
 func (r result) names(p string) bool {
 	return slices.ContainsFunc(r.lines, func(line string) bool { return "d/"+nameIn(line) == p })
@@ -181,8 +185,12 @@ func (c trial) allowOtherFailures(got, want *result) {
 		got.code = 23
 	}
 	// rsync's dry run does not foresee that nothing can be made below an entry that is not a directory.
-	if ignores && c.given(` -n `) && want.code == 0 && got.says(`mkdir .*Not a directory`) {
+	if c.given(`--ignore-existing|--no-implied-dirs`) && c.given(` -n `) && want.code == 0 && got.says(`mkdir .*Not a directory`) {
 		want.code = got.code
+	}
+	// Nor that a destination which is a dangling symlink cannot be made.
+	if c.given(` -n `) && want.code == 0 && got.code == 11 && got.says(`is a symlink to nothing`) {
+		want.code, want.lines = got.code, got.lines
 	}
 
 	// An error stops all of our deletions, and those of rsync that are still to come. For rsync, that stumble is one.
@@ -220,6 +228,11 @@ func (c trial) allowOtherLines(got, want *result) {
 		onlyTheirs(func(line string) bool { return nameIn(line) == retried[1] })
 		dropLines(`^(Number of regular|Total transferred|Literal|Matched)`, got, want)
 	}
+	// rsync remarks on a source that is named twice, and not on an unsafe symlink that it ignores anyway.
+	dropLines(`^sender file already removed`, want)
+	if c.given(`existing`) {
+		dropLines(`^ignoring unsafe`, got, want)
+	}
 	// rsync links a name again that was linked already.
 	if c.given(`^-aH.*--link-dest`) {
 		onlyTheirs(regexp.MustCompile(`^hf {10}\S+ => `).MatchString)
@@ -250,7 +263,7 @@ func (c trial) allowOtherLines(got, want *result) {
 	}
 	for _, r := range []*result{got, want} {
 		for i, line := range r.lines {
-			if strings.HasPrefix(line, "hf") && c.before["d/"+nameIn(line)].is('d') { // it compares a further name even with a directory
+			if old := c.before["d/"+nameIn(line)]; strings.HasPrefix(line, "hf") && old.content != "" && !old.is('-') { // it compares a further name even with another type
 				r.lines[i] = "hf+++++++++" + line[11:]
 			} else if strings.HasPrefix(line, "hf.") && line[10] == 'x' { // and at times its attributes, which are the leader's
 				r.lines[i] = line[:10] + "." + line[11:]

@@ -182,7 +182,7 @@ func (b *box) try(c trial) (problem, details string) {
 	c.world.build(b, b.path("ours"))
 	c.before = b.comparedTree("ours")
 	want, theirs := b.runIn("theirs", "timeout -k 1 15 rsync "+c.args)
-	if want.code == 2 && want.says(`hard-link gnum \d+ precedes`) { // rsync has crashed, so there is no oracle
+	if want.code == 2 && want.says(`hard-link gnum \d+ precedes|\(finish_hard_link\)`) { // rsync has crashed, so there is no oracle
 		return "", ""
 	}
 	got, ours := b.runIn("ours", "ringsync rsync "+c.args)

@@ -96,7 +96,7 @@ func (b *box) stopRsync(args, ready string) {
 const (
 	slowFile = "mkdir -p s d; head -c 3M /dev/urandom > s/f; echo old > d/f; touch -d @1600000000 s/f s; "
 	// hasWritten looks for a file without a name, in or below the directory, that has the start of s/f.
-	hasWritten = `find /proc/[0-9]*/fd -lname "$(pwd -P)/%/#* (deleted)" 2>/dev/null | { read fd; cmp -n 8192 s/f "$fd"; }`
+	hasWritten = `find /proc/[0-9]*/fd -lname "$(pwd -P)/%/#* (deleted)" 2>/dev/null | { while read fd; do cmp -n 8192 s/f "$fd" && exit; done; false; }`
 )
 
 func writtenIn(dir string) string { return strings.Replace(hasWritten, "%", dir, 1) }
