@@ -43,27 +43,31 @@ func drawChoosingFlags(t *rapid.T, w world, words []string) []string {
 	return words
 }
 
-func allowChoosingDifferences(args string, got, want result) (result, result) {
+func allowChoosingDifferences(c trial, got, want result) (result, result) {
 	drop := func(pattern string) {
 		matches := regexp.MustCompile(pattern).MatchString
 		got.lines, want.lines = slices.DeleteFunc(got.lines, matches), slices.DeleteFunc(want.lines, matches)
 	}
 	drop(`^copying unsafe symlink`)
-	given := func(pattern string) bool { return regexp.MustCompile(pattern).MatchString(args) }
-	if given(`-\w*A.*--chmod`) { // rsync may itemize the new mode as a new ACL
+	if c.given(`-\w*A.*--chmod`) { // rsync may itemize the new mode as a new ACL
 		for _, lines := range [][]string{got.lines, want.lines} {
 			for i, line := range lines {
 				lines[i] = regexp.MustCompile(`^(.{5})\.(...)a`).ReplaceAllString(line, "${1}p$2.")
 			}
 		}
 	}
-	if given(` -v .*--link-dest.*--chmod`) { // rsync names what it copies from a snapshot for its mode alone
-		drop(`[^/]$`)
+	if c.given(` -m .*(s2?/\S* +s2?/|--files-from)`) { // rsync may keep an empty directory that is named twice
+		for path, e := range want.tree {
+			if ours := got.tree[path]; e.is('d') && ours == c.before[path] {
+				delete(got.tree, path)
+				delete(want.tree, path)
+			}
+		}
+		want.lines = slices.DeleteFunc(want.lines, func(line string) bool {
+			return !slices.Contains(got.lines, line) && strings.HasSuffix(nameIn(line), "/")
+		})
 	}
-	if given(` -m .*s2?/\S* +s2?/`) { // rsync may keep an empty directory that two sources have
-		return want, want
-	}
-	if given(` -m `) { // rsync counts the directories that it leaves out
+	if c.given(` -m `) { // rsync counts the directories that it leaves out
 		drop(`^Number of files`)
 	}
 	return got, want
@@ -99,6 +103,12 @@ func TestRsyncModeChoosesAsRsyncDoes(t *testing.T) {
 		"empty directories":      {empties, "-aim --delete --exclude='*.o' -f 'P in/' s/ d"},
 		"empty above an operand": {empties, "-aimR s/e/e s/a d"},
 		"an excluded operand":    {"true", "-aiR --exclude=a s/a d"},
+		"an empty one at a file": {"touch d/f", "-aim s/a d/f"},
+		"a lone new directory":   {"true", "-ai --existing s/a new"},
+		"an ignored directory":   {"touch d/a", "-ai --ignore-existing s/ d"},
+		"newer within a window":  {"echo 1 > s/f; touch d/f", "-aiu --modify-window=1 s/ d"},
+		"a dot is an item":       {"touch s/f; echo ./f > list", "-ai --no-implied-dirs --files-from=list s new"},
+		"links in two sources":   {"touch s/f; ln s/f s/a/g", "-lptgoi --remove-source-files s/f s/a/g d"},
 		"only an empty one":      {"true", "-aim s/a d/new"},
 	} {
 		b := newBox(t)
@@ -108,7 +118,7 @@ func TestRsyncModeChoosesAsRsyncDoes(t *testing.T) {
 			b.sh("mkdir -p " + dir + "/s/a " + dir + "/d; cd " + dir + "\n" + c.before + "\nfind . -exec touch -h -d @1000000000 {} +; touch -d @1000000007 s")
 			results[i], _ = b.runIn(dir, `HOME="$PWD" CVSIGNORE='env other' `+program+" "+c.args)
 		}
-		got, want := allowChoosingDifferences(c.args, results[1], results[0])
+		got, want := allowChoosingDifferences(trial{args: c.args}, results[1], results[0])
 		if diff := got.tree.diff(want.tree); diff != "" || got.code != want.code || !slices.Equal(got.lines, want.lines) {
 			t.Errorf("%s: %s\nexit code %d, want %d\n got %q\nwant %q", name, diff, got.code, want.code, got.lines, want.lines)
 		}

@@ -36,21 +36,19 @@ func drawWritingFlags(t *rapid.T, w world, words []string) []string {
 	return words
 }
 
-func allowWritingDifferences(args string, got, want result) (result, result) {
-	given := func(pattern string) bool { return regexp.MustCompile(pattern).MatchString(args) }
+func allowWritingDifferences(c trial, got, want result) (result, result) {
 	delete(got.tree, "tmp") // whose time only a file with a name changes
 	delete(want.tree, "tmp")
-	if given(`--(copy|compare)-dest`) {
+	if c.given(`--(copy|compare)-dest`) {
 		got.lines = slices.DeleteFunc(got.lines, regexp.MustCompile(`^--(copy|compare)-dest `).MatchString)
 	}
-	if given(` -v .*--(copy|compare)-dest`) { // rsync names a file that differs from the other tree's only in its metadata
-		want.lines = without(want.lines, without(want.lines, got.lines))
-	}
-	if given(`--remove-source-files`) && got.code == 23 { // "one" and "two" can pass for each other, and then we keep the source
-		for path, e := range got.tree {
-			if _, kept := want.tree[path]; !kept && path[0] == 's' && strings.HasPrefix(e.content, "---------- 0 3 ") {
-				want.tree[path], want.code = e, 23
-				got.tree[filepath.Dir(path)] = want.tree[filepath.Dir(path)]
+	// Two files can pass for each other by size and time, and then we keep the source.
+	for _, kept := range regexp.MustCompile(`remove ".*/ours/(.*)" failed: its copy has other content`).FindAllStringSubmatch(got.said, -1) {
+		path := filepath.Clean(kept[1])
+		for other, e := range want.tree {
+			if other[0] != 's' && e.is('-') && (filepath.Base(other) == filepath.Base(path) || other == "d/a") && e.content != c.before[path].content {
+				got.tree.forget(path)
+				got.tree[filepath.Dir(path)], want.code = want.tree[filepath.Dir(path)], 23
 			}
 		}
 	}
@@ -98,7 +96,7 @@ func (b *box) stopRsync(args, ready string) {
 const (
 	slowFile = "mkdir -p s d; head -c 3M /dev/urandom > s/f; echo old > d/f; touch -d @1600000000 s/f s; "
 	// hasWritten looks for a file without a name, in or below the directory, that has the start of s/f.
-	hasWritten = `find /proc/[0-9]*/fd -lname "$(pwd -P)/%/#* (deleted)" 2>/dev/null | { read fd; cmp -n 8192 s/f "$fd"; }`
+	hasWritten = `find /proc/[0-9]*/fd -lname "$(pwd -P)/%/#* (deleted)" 2>/dev/null | { while read fd; do cmp -n 8192 s/f "$fd" && exit; done; false; }`
 )
 
 func writtenIn(dir string) string { return strings.Replace(hasWritten, "%", dir, 1) }
