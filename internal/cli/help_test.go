@@ -44,7 +44,7 @@ func TestHints(t *testing.T) {
 	const toRsync = "(for rsync's flags, use 'ringsync rsync')"
 	for line, want := range map[string]string{
 		"sync -av a b": toRsync, "sync --progress": toRsync, "sync --stats": toRsync, "sync --filter=x": toRsync, "sync --no-whole-file": toRsync,
-		"sync --copy-dest": "(rsync has it, and ringsync does not)", "watch -n": "(it is a flag of 'ringsync sync')",
+		"sync --copy-devices": "(rsync has it, and ringsync does not)", "watch -n": "(it is a flag of 'ringsync sync')",
 		"sync --dryrun": "(did you mean --dry-run?)", "sync --dry": "(did you mean --dry-run?)", "sync -delete": "(did you mean --delete?)",
 		"sync --ecxlude": "(did you mean --exclude?)", "snyc": "(did you mean sync?)",
 		"sync --progres": "", "sync --no-delete": "", "sync --noverify": "", "sync --resume": "", "sync --enclude": "", "verify --lock": "",

@@ -21,7 +21,6 @@ type arrival struct {
 	event    event.Arrival
 	path     string // of the copy
 	id       meta.ID
-	size     int64
 	isNative bool // so its number is for good
 }
 
@@ -35,7 +34,7 @@ func (w *Writer) Arrive(e Entry, sourceName string, src *meta.Stat, wasThere boo
 	if !src.IsDir() {
 		_, _ = w.Look(e, &copied) // failing that, the second look differs
 	}
-	a := arrival{path: e.Dir.PathOf(e.Name), id: copied.ID, size: copied.Size, isNative: e.Dir.fs.kind.IsNative(), event: event.Arrival{
+	a := arrival{path: e.Dir.PathOf(e.Name), id: copied.ID, isNative: e.Dir.fs.kind.IsNative(), event: event.Arrival{
 		Path: e.Dir.PathOf(sourceName), Stat: *src, CopyMtime: copied.Mtime, WasThere: wasThere, InView: e.Dir.fs.kind.MayShowOthers(),
 	}}
 	t.arrivals.mu.Lock()
@@ -45,7 +44,8 @@ func (w *Writer) Arrive(e Entry, sourceName string, src *meta.Stat, wasThere boo
 
 func (a *arrival) isStill(now *meta.Stat) bool {
 	src := &a.event.Stat
-	return now.Type() == src.Type() && (src.IsDir() || now.Size == a.size && now.Mtime == a.event.CopyMtime && (now.ID == a.id || !a.isNative))
+	isWhole := now.Type() == src.Type() && (!src.IsFile() || now.Size == src.Size)
+	return isWhole && (src.IsDir() || now.Mtime == a.event.CopyMtime && (now.ID == a.id || !a.isNative))
 }
 
 func (t *Tree) reportArrivals() {

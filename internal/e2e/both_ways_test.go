@@ -28,7 +28,7 @@ var leftOut = []struct{ onlyIn, why, tests string }{
 	{"", "they are about another command", `ManyNamesOfOneFile$/(rsync|existing)`},
 	{"", "a run that looks for renames stages no directory", `StagedDirectoryWhoseNameIsTakenMeanwhile`},
 	{"pull", "a far source cannot be watched or moved", `Watch.* MoveCommand.*`},
-	{"pull", "the sender has read the file before it goes", `SourceThatVanishesFromATornFile.*`},
+	{"", "the sender may have read the file before it goes", `SourceThatVanishesFromATornFile.*`},
 	{"", "they are about local destinations", `Also.* LocalMove.*`},
 }
 

@@ -148,7 +148,7 @@ func TestSourceThatVanishesFromATornFileIsAFailure(t *testing.T) {
 	b.sh("mkdir s d; head -c 4M /dev/urandom > s/f; head -c 4M /dev/urandom > d/f; touch -d @1 d/f")
 	run := b.start("$SYNC --inplace --bwlimit 4M s d")
 	b.awaitStart("s/f", "d/f", 64*kib)
-	b.sh("rm s/f")
+	run.whilePaused(func() { b.sh("rm s/f") })
 	run.exits(1).has("half updated")
 }
 

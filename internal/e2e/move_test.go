@@ -145,8 +145,10 @@ func TestMoveCommandKeepsASourceWhoseCopyHasGone(t *testing.T) {
 	b.sh("mkdir s to/d; echo one > s/gone; echo one > s/cut; head -c 1M /dev/urandom > s/slow; cp -p s/gone s/cut to/d; chmod 600 to/d/*")
 	run := b.start("ringsync move --bwlimit 1M s to/d")
 	await(t, "the copies to be settled", func() bool { return b.stat("to/d/gone").Mode&b.stat("to/d/cut").Mode&0o777 == 0o644 })
-	b.exits(2, "ringsync move to/d s").has("another run is writing")
-	b.sh("rm to/d/gone; : > to/d/cut")
+	run.whilePaused(func() {
+		b.exits(2, "ringsync move to/d s").has("another run is writing")
+		b.sh("rm to/d/gone; : > to/d/cut")
+	})
 	run.exits(1).count("the copy was changed or removed", 2)
 	b.sh("grep -x one s/gone; grep -x one s/cut; test ! -e s/slow")
 }

@@ -65,3 +65,10 @@ func isCopying(pids []int) bool {
 	}
 	return false
 }
+
+// whilePaused keeps a run from ending before a test has acted.
+func (r *running) whilePaused(act func()) {
+	testenv.Check(r.t, syscall.Kill(-r.Process.Pid, syscall.SIGSTOP))
+	act()
+	testenv.Check(r.t, syscall.Kill(-r.Process.Pid, syscall.SIGCONT))
+}
