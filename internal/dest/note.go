@@ -18,7 +18,7 @@ import (
 
 func noteText(name string, note, file fsx.Ref, kind fsx.Filesystem) string {
 	own, torn := inodeOf(note), inodeOf(file)
-	if !kind.IsNative() || own == "" || torn == "" {
+	if !kind.IsNative() && kind != unix.OVERLAYFS_SUPER_MAGIC || own == "" || torn == "" {
 		return name
 	}
 	return name + "\x00" + own + "\x00" + torn

@@ -77,6 +77,8 @@ func sweep(b *box, inSource bool, fault faultfs.Fault, flags []string) {
 	step := 1
 	if detectsRaces() { // to which one worker has little to show
 		step = 5
+	} else if fault.Errno == syscall.ENOSPC && b.engine == "uring" { // which takes much the same paths as EIO
+		step = 3
 	}
 	for n := 0; ; n += step {
 		reset()

@@ -170,4 +170,12 @@ func TestLocalMoveOutOfAnOverlayIntoItsOwnPart(t *testing.T) {
 		b.failsOrRefuses("ringsync move " + operands)
 		b.sh("grep -x low merged/g; grep -x up merged/f")
 	}
+	b.sh("cp -p merged/f merged/same; ringsync move merged/f merged/same; test ! -e merged/f; grep -x up merged/same")
+}
+
+func TestMoveCommandKeepsAFileThatHasANote(t *testing.T) {
+	inBothKindsOfMove(t, func(b *box, _ bool) {
+		b.exits(1, "mkdir to/d; echo precious > to/d/a; printf a > "+noteOf("to/d/a")+"; ringsync move s to/d").has("a: exists with other content")
+		b.sh("grep -x precious to/d/a; cmp original/a s/a")
+	})
 }

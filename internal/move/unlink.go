@@ -11,6 +11,7 @@ import (
 
 	"ringsync/internal/fsx"
 	"ringsync/internal/meta"
+	"ringsync/internal/plan"
 	"ringsync/internal/text"
 )
 
@@ -41,11 +42,22 @@ func (r *remover) unlink(a *arrival, at fsx.Ref) error {
 	switch {
 	case err != nil, copied.Type() != a.kind, !isDir && copied.Mtime != a.copyMtime:
 		return errCopyGone
+	case r.isNeighbour(copies):
 	case a.wasThere && (!r.kind.IsNative() || !fsx.FilesystemOf(copies).IsNative()),
 		isView && r.kind.MayBeUnion(): // which removes the name from all its parts, and the destination may be one
 		return unlinkIfApart(at, copies, isDir)
 	}
 	return at.Unlink(isDir)
+}
+
+// isNeighbour reports a lone file whose copy has plainly another name in the same directory.
+func (r *remover) isNeighbour(copies int) bool {
+	if !r.pair.IsFile() || plan.FoldKey(r.pair.SrcName) == plan.FoldKey(r.pair.DstName) {
+		return false
+	}
+	here, hereErr := fsx.FD(r.fd).Describe()
+	there, thereErr := fsx.FD(copies).Describe()
+	return hereErr == nil && thereErr == nil && here.ID == there.ID
 }
 
 // unlinkIfApart renames the entry first, and looks for its new name among the copies.

@@ -45,7 +45,7 @@ func Admit(p *Policy, f *Facts) Decision {
 	switch {
 	case f.Copy.Torn && p.Existing.OnlyShorter && old.Size > src.Size: // the rest of it may be the only copy
 		return Decision{Op: Skip}
-	case f.Copy.Torn && old.ID != src.ID:
+	case f.Copy.Torn && old.ID != src.ID && !p.Existing.keepsAll():
 		return Decision{Op: Create}
 	case p.Skip.Existing:
 		return Decision{Op: Skip}

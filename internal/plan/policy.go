@@ -62,6 +62,9 @@ type Existing struct {
 	AnyTypeReplaces bool
 }
 
+// keepsAll reports that not even a torn file is replaced, since its note may be about an earlier file of the name.
+func (e *Existing) keepsAll() bool { return e.NoClobber && e.KeepOtherTypes }
+
 // Skipping passes over source entries. They still keep their copies from deletion.
 type Skipping struct {
 	New, Existing               bool
