@@ -163,20 +163,18 @@ func describeOther(d *diff.Difference) string {
 func describeSide(s diff.Side) string {
 	switch s.Type {
 	case meta.File:
-		return sizeForPeople(s.Bytes)
+		return text.Size(s.Bytes)
 	case meta.Directory:
 		return filesForPeople(s.Files, s.Bytes)
 	}
 	return "a " + s.Type.String()
 }
 
-func sizeForPeople(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
-
 func filesForPeople(files, bytes int64) string {
 	if files == 1 {
-		return "1 file, " + sizeForPeople(bytes)
+		return "1 file, " + text.Size(bytes)
 	}
-	return humanize.Comma(files) + " files, " + sizeForPeople(bytes)
+	return humanize.Comma(files) + " files, " + text.Size(bytes)
 }
 
 type diffSummary struct {
@@ -207,7 +205,7 @@ func (s diffSummary) Text() string {
 	case s.Fits == nil:
 		return line + "; B does not say how much room it has"
 	case *s.Fits:
-		return line + "; that fits in B, which has " + sizeForPeople(*s.Free) + " free"
+		return line + "; that fits in B, which has " + text.Size(*s.Free) + " free"
 	}
-	return line + "; that does not fit in B, which needs " + sizeForPeople(s.Needed) + " and has " + sizeForPeople(*s.Free) + " free"
+	return line + "; that does not fit in B, which needs " + text.Size(s.Needed) + " and has " + text.Size(*s.Free) + " free"
 }

@@ -12,6 +12,7 @@ import (
 	"ringsync/internal/event"
 	"ringsync/internal/operand"
 	"ringsync/internal/progress"
+	"ringsync/internal/text"
 	"ringsync/walk"
 )
 
@@ -84,5 +85,5 @@ func (t *terminal) noteSpeed(c *cli.Context, bytes int64, took time.Duration) {
 	} else if took >= time.Minute {
 		spent = took.Round(time.Second).String()
 	}
-	t.note(fmt.Sprintf("%s in %s, %s/s", sizeForPeople(bytes), spent, sizeForPeople(int64(float64(bytes)/took.Seconds()))))
+	t.note(fmt.Sprintf("%s in %s, %s/s", text.Size(bytes), spent, text.Size(int64(float64(bytes)/took.Seconds()))))
 }

@@ -106,11 +106,11 @@ func (c *Collector) Add(a event.Action) {
 	}
 	c.countWrite(&a)
 	d := &Difference{Kind: kind, Path: a.Path, B: sideOf(a.Change.OldType, a.Change.OldSize), Aspects: aspects, OtherTime: a.Change.Aspects&meta.Mtime != 0}
-	for _, below := range c.extras[a.Path] {
-		if d.B.Type == meta.Directory && kind != Metadata {
+	if d.B.Type == meta.Directory && kind != Metadata {
+		for _, below := range c.extras[a.Path] {
 			d.B.add(below.B)
-			delete(c.extras, a.Path)
 		}
+		delete(c.extras, a.Path)
 	}
 	parent := path.Dir(a.Path)
 	if kind == Extra {

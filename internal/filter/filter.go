@@ -51,27 +51,28 @@ func (r *Rules) Exclude(pattern string) error { return r.addPlain(pattern, exclu
 
 // addPlain lets "+ " or "- " in front override the kind, and "!" clear the rules so far.
 func (r *Rules) addPlain(text string, kind kinds) error {
-	switch {
-	case text == "":
+	switch text {
+	case "":
 		return nil
-	case text == "!":
+	case "!":
 		r.list = nil
 		return nil
-	case strings.HasPrefix(text, "+ "):
-		text, kind = text[2:], include
-	case strings.HasPrefix(text, "- "):
-		text, kind = text[2:], exclude
 	}
-	return r.AddPattern(text, kind == include)
+	return r.AddPattern(ReadKind(text, kind == include))
+}
+
+// ReadKind takes "+ " or "- " from the front of a rule, where it overrides the default.
+func ReadKind(line string, byDefault bool) (pattern string, includes bool) {
+	if strings.HasPrefix(line, "+ ") || strings.HasPrefix(line, "- ") {
+		return line[2:], line[0] == '+'
+	}
+	return line, byDefault
 }
 
 // ReadTyped reads a rule as people type it. "+ " or "- " in front overrides the
 // kind, and ./name means /name, where rsync would never match it.
 func ReadTyped(line string, byDefault bool) (pattern string, includes bool) {
-	pattern, includes = line, byDefault
-	if strings.HasPrefix(line, "+ ") || strings.HasPrefix(line, "- ") {
-		pattern, includes = line[2:], line[0] == '+'
-	}
+	pattern, includes = ReadKind(line, byDefault)
 	if !strings.HasPrefix(pattern, "./") {
 		return pattern, includes
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"ringsync/internal/event"
+	"ringsync/internal/text"
 	"ringsync/walk"
 )
 
@@ -65,8 +66,6 @@ type sample struct {
 	bytes int64
 }
 
-func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
-
 // line leaves out the least useful parts until the rest fit.
 func (d Display) line(m *event.Meter, earlier sample, width int) string {
 	r := m.Read()
@@ -80,7 +79,7 @@ func (d Display) line(m *event.Meter, earlier sample, width int) string {
 	}
 
 	parts := []string{
-		d.verb(m), size(bytes) + "/" + size(totalBytes) + more, left, size(int64(rate)) + "/s",
+		d.verb(m), text.Size(bytes) + "/" + text.Size(totalBytes) + more, left, text.Size(int64(rate)) + "/s",
 		humanize.Comma(files) + "/" + humanize.Comma(totalFiles) + more + " files",
 	}
 	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
@@ -105,7 +104,7 @@ func (d Display) verb(m *event.Meter) string {
 	case m.IsIn(event.Flushing):
 		return "flushing"
 	case m.IsIn(event.Verifying):
-		return "verifying (" + size(m.Read().Reread) + " read)"
+		return "verifying (" + text.Size(m.Read().Reread) + " read)"
 	case m.IsIn(event.Deleting):
 		return "deleting"
 	}

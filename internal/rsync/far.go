@@ -79,14 +79,11 @@ func (r *farRun) readRules(in *lines.Inputs) error {
 	chosen := &r.task.Selection
 	for _, flag := range r.command.rules {
 		add := func(line string) error {
-			rule := protocol.Rule{Pattern: line, Include: strings.HasPrefix(flag.name, "include")}
-			if strings.HasPrefix(line, "+ ") || strings.HasPrefix(line, "- ") {
-				rule = protocol.Rule{Pattern: line[2:], Include: line[0] == '+'}
-			}
+			pattern, includes := filter.ReadKind(line, strings.HasPrefix(flag.name, "include"))
 			if line == "!" {
 				chosen.Rules = nil
 			} else if line != "" {
-				chosen.Rules = append(chosen.Rules, rule)
+				chosen.Rules = append(chosen.Rules, protocol.Rule{Pattern: pattern, Include: includes})
 			}
 			return nil
 		}

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/dustin/go-humanize"
 )
 
 // ParseSize reads units as rsync does: K and KiB are 1024 bytes, KB is 1000.
@@ -30,3 +32,6 @@ func ParseSize(value string, bareUnit float64) (float64, error) {
 	}
 	return n, nil
 }
+
+// Size spells a number of bytes for people, as in "1.5 MiB".
+func Size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }

@@ -24,7 +24,7 @@ func (q request) place() string {
 	const mostLetters = 20
 	name, offset := []rune(text.Quote(q.file)), ""
 	if q.offset > 0 {
-		offset = " at " + size(q.offset)
+		offset = " at " + text.Size(q.offset)
 	}
 	if room := max(mostLetters-len(offset), 4); len(name) > room {
 		name = append(name[:room-1], '…')
@@ -39,12 +39,10 @@ func (q request) outcome() string {
 	case q.result < 0:
 		return unix.ErrnoName(unix.Errno(-q.result))
 	case q.result < q.length:
-		return size(int64(q.result)) + ", short"
+		return text.Size(int64(q.result)) + ", short"
 	}
-	return size(int64(q.result))
+	return text.Size(int64(q.result))
 }
-
-func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 
 func duration(d time.Duration) string {
 	switch {
