@@ -7,6 +7,7 @@ import (
 	"ringsync/internal/fsx"
 	"ringsync/internal/operand"
 	"ringsync/internal/problem"
+	"ringsync/internal/source"
 	"ringsync/internal/text"
 )
 
@@ -27,6 +28,11 @@ func (t *trees) check(pair operand.Pair) error {
 		return problem.At(problem.DestReplaced, pair.DstDir)
 	}
 	return nil
+}
+
+// isOtherRoot catches a source that was replaced after check. The next round reports that.
+func (t *trees) isOtherRoot(dir *source.Listing) bool {
+	return dir.Path == "." && dir.Inode.Stat.ID != t.source.ID
 }
 
 func (t *trees) keep(root *os.File) { t.lock, t.dest = root, operand.Identify(fsx.FD(int(root.Fd()))) }

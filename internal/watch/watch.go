@@ -160,7 +160,8 @@ func (w *watcher) prepare(dirty changes) (job.Spec, job.Env, error) {
 	// Each directory is watched before it is listed, so nothing falls between.
 	env.Select.Opened = w.events.watch
 	env.Select.Filter = w.events.rules.observe(env.Select.Filter)
-	spec.Keep, env.Skip = slices.Concat(spec.Keep, w.mounts.beginRound(pair.SrcDir)), w.mounts.isAway
+	spec.Keep = slices.Concat(spec.Keep, w.mounts.beginRound(pair.SrcDir))
+	env.Skip = func(dir *source.Listing) bool { return w.trees.isOtherRoot(dir) || w.mounts.isAway(dir) }
 	if spec.Paths.Manifest == "" { // it would lose their lines
 		spec.Postponed = w.busy.resting()
 	}
