@@ -7,56 +7,56 @@ linters:
       rules:
         # These make no system calls, so they may not import the means.
         meta:
-          files: ["**/internal/meta/*.go", "!$test"]
+          files: ["**/internal/model/meta/*.go", "!$test"]
           list-mode: strict
           allow: [cmp, encoding/binary, iter, slices, strings]
         plan:
-          files: ["**/internal/plan/*.go", "!$test"]
+          files: ["**/internal/model/plan/*.go", "!$test"]
           list-mode: strict
-          allow: [slices, strings, golang.org/x/text, ringsync/internal/meta$, ringsync/internal/problem$]
+          allow: [slices, strings, golang.org/x/text, ringsync/internal/model/meta$, ringsync/internal/model/problem$]
         tune:
-          files: ["**/internal/tune/*.go", "!$test"]
+          files: ["**/internal/core/tune/*.go", "!$test"]
           list-mode: strict
           allow: [math, time]
         event:
-          files: ["**/internal/event/*.go", "!$test"]
+          files: ["**/internal/model/event/*.go", "!$test"]
           list-mode: strict
-          allow: [context, slices, sync, ringsync/internal/meta$, ringsync/internal/plan$, ringsync/internal/problem$]
+          allow: [context, slices, sync, ringsync/internal/model/meta$, ringsync/internal/model/plan$, ringsync/internal/model/problem$]
         mirror:
-          files: ["**/internal/mirror/*.go", "!$test"]
+          files: ["**/internal/core/mirror/*.go", "!$test"]
           list-mode: strict
-          allow: [errors, io/fs, maps, slices, sync, time, ringsync/internal/dest$, ringsync/internal/event$, ringsync/internal/meta$, ringsync/internal/plan$, ringsync/internal/problem$, ringsync/internal/prune$, ringsync/internal/source$, ringsync/internal/tune$]
+          allow: [errors, io/fs, maps, slices, sync, time, ringsync/internal/core/dest$, ringsync/internal/model/event$, ringsync/internal/model/meta$, ringsync/internal/model/plan$, ringsync/internal/model/problem$, ringsync/internal/core/prune$, ringsync/internal/core/source$, ringsync/internal/core/tune$]
         prune:
-          files: ["**/internal/prune/*.go", "!$test"]
+          files: ["**/internal/core/prune/*.go", "!$test"]
           list-mode: strict
-          allow: [errors, path, slices, strings, sync, ringsync/internal/dest$, ringsync/internal/event$, ringsync/internal/meta$, ringsync/internal/plan$, ringsync/internal/problem$, ringsync/walk$]
+          allow: [errors, path, slices, strings, sync, ringsync/internal/core/dest$, ringsync/internal/model/event$, ringsync/internal/model/meta$, ringsync/internal/model/plan$, ringsync/internal/model/problem$, ringsync/walk$]
         # None of these may import wording, text or a front end.
         problem:
-          files: ["**/internal/problem/*.go", "!$test"]
+          files: ["**/internal/model/problem/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd, ringsync/internal/meta$]
+          allow: [$gostd, ringsync/internal/model/meta$]
         source:
-          files: ["**/internal/source/*.go", "!$test"]
+          files: ["**/internal/core/source/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd, golang.org/x/sys/unix, ringsync/internal/digest$, ringsync/engine$, ringsync/internal/fsx$, ringsync/internal/meta$, ringsync/internal/operand$, ringsync/internal/patch$, ringsync/internal/plan$, ringsync/internal/problem$, ringsync/walk$]
+          allow: [$gostd, golang.org/x/sys/unix, ringsync/internal/content/digest$, ringsync/engine$, ringsync/internal/sys/fsx$, ringsync/internal/model/meta$, ringsync/internal/tree/operand$, ringsync/internal/content/patch$, ringsync/internal/model/plan$, ringsync/internal/model/problem$, ringsync/walk$]
         dest:
-          files: ["**/internal/dest/*.go", "!$test"]
+          files: ["**/internal/core/dest/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd, golang.org/x/sys/unix, github.com/zeebo/xxh3, ringsync/internal/digest$, ringsync/internal/event$, ringsync/internal/fsx$, ringsync/internal/lines$, ringsync/internal/manifest$, ringsync/internal/meta$, ringsync/internal/operand$, ringsync/internal/patch$, ringsync/internal/plan$, ringsync/internal/problem$]
+          allow: [$gostd, golang.org/x/sys/unix, github.com/zeebo/xxh3, ringsync/internal/content/digest$, ringsync/internal/model/event$, ringsync/internal/sys/fsx$, ringsync/internal/content/lines$, ringsync/internal/content/manifest$, ringsync/internal/model/meta$, ringsync/internal/tree/operand$, ringsync/internal/content/patch$, ringsync/internal/model/plan$, ringsync/internal/model/problem$]
         preflight:
-          files: ["**/internal/preflight/*.go", "!$test"]
+          files: ["**/internal/core/preflight/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd, golang.org/x/sys/unix, ringsync/internal/dest$, ringsync/internal/fsx$, ringsync/internal/lines$, ringsync/internal/manifest$, ringsync/internal/operand$, ringsync/internal/plan$, ringsync/internal/problem$, ringsync/walk$]
+          allow: [$gostd, golang.org/x/sys/unix, ringsync/internal/core/dest$, ringsync/internal/sys/fsx$, ringsync/internal/content/lines$, ringsync/internal/content/manifest$, ringsync/internal/tree/operand$, ringsync/internal/model/plan$, ringsync/internal/model/problem$, ringsync/walk$]
         job:
-          files: ["**/internal/job/*.go", "!$test"]
+          files: ["**/internal/core/job/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd, golang.org/x/sys/unix, golang.org/x/time/rate, ringsync/internal/dest$, ringsync/internal/digest$, ringsync/engine$, ringsync/internal/event$, ringsync/internal/fsx$, ringsync/internal/meta$, ringsync/internal/mirror$, ringsync/internal/operand$, ringsync/internal/plan$, ringsync/internal/preflight$, ringsync/internal/problem$, ringsync/internal/prune$, ringsync/internal/source$, ringsync/walk$]
+          allow: [$gostd, golang.org/x/sys/unix, golang.org/x/time/rate, ringsync/internal/core/dest$, ringsync/internal/content/digest$, ringsync/engine$, ringsync/internal/model/event$, ringsync/internal/sys/fsx$, ringsync/internal/model/meta$, ringsync/internal/core/mirror$, ringsync/internal/tree/operand$, ringsync/internal/model/plan$, ringsync/internal/core/preflight$, ringsync/internal/model/problem$, ringsync/internal/core/prune$, ringsync/internal/core/source$, ringsync/walk$]
         delta:
-          files: ["**/internal/delta/*.go", "!$test"]
+          files: ["**/internal/content/delta/*.go", "!$test"]
           list-mode: strict
           allow: [encoding/binary, math/bits, slices, sync, github.com/zeebo/xxh3]
         wire:
-          files: ["**/internal/wire/*.go", "!$test"]
+          files: ["**/internal/remote/wire/*.go", "!$test"]
           list-mode: strict
           allow: [$gostd, github.com/klauspost/compress/zstd, github.com/zeebo/xxh3, golang.org/x/time/rate]
         static:
@@ -66,21 +66,21 @@ linters:
             - {pkg: net$, desc: "it links the C library, and then the binary cannot be uploaded"}
             - {pkg: os/user, desc: "it links the C library, and then the binary cannot be uploaded"}
         diff:
-          files: ["**/internal/diff/*.go", "!$test"]
+          files: ["**/internal/op/diff/*.go", "!$test"]
           list-mode: strict
-          allow: [maps, path, slices, ringsync/internal/event$, ringsync/internal/meta$, ringsync/internal/plan$]
+          allow: [maps, path, slices, ringsync/internal/model/event$, ringsync/internal/model/meta$, ringsync/internal/model/plan$]
         move:
-          files: ["$all", "!**/internal/cli/move.go", "!**/internal/rsync/writing.go"]
+          files: ["$all", "!**/internal/front/cli/move.go", "!**/internal/front/rsync/writing.go"]
           list-mode: lax
           deny:
-            - {pkg: ringsync/internal/move, desc: only move and --remove-source-files may change a source}
+            - {pkg: ringsync/internal/op/move, desc: only move and --remove-source-files may change a source}
         front-ends:
-          files: ["**/internal/cli/*.go", "**/internal/rsync/*.go", "**/internal/watch/*.go", "**/internal/snapshot/*.go", "**/internal/move/*.go", "**/internal/remote/**/*.go", "**/internal/remote/*.go", "**/dirsync/*.go"]
+          files: ["**/internal/front/cli/*.go", "**/internal/front/rsync/*.go", "**/internal/op/watch/*.go", "**/internal/op/snapshot/*.go", "**/internal/op/move/*.go", "**/internal/remote/**/*.go", "**/internal/remote/*.go", "**/dirsync/*.go"]
           list-mode: lax
           deny:
-            - {pkg: ringsync/internal/dest, desc: a front end writes only through job}
-            - {pkg: ringsync/internal/prune, desc: a front end deletes only through job}
-            - {pkg: ringsync/internal/mirror, desc: a front end runs a sync through job}
+            - {pkg: ringsync/internal/core/dest, desc: a front end writes only through job}
+            - {pkg: ringsync/internal/core/prune, desc: a front end deletes only through job}
+            - {pkg: ringsync/internal/core/mirror, desc: a front end runs a sync through job}
   exclusions:
     rules:
       # Files that were written are closed explicitly; a deferred Close only frees.

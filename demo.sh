@@ -12,7 +12,7 @@ show() { echo "\$ ringsync $*" && "$ringsync" "$@"; }
 
 step "Building ringsync and a tree of 403 files"
 CGO_ENABLED=0 go build -o "$ringsync" .
-CGO_ENABLED=0 go run ./internal/workload/gen chapter "$scratch/tree"
+CGO_ENABLED=0 go run ./internal/bench/workload/gen chapter "$scratch/tree"
 cd "$scratch"
 show scan tree
 

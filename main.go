@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"ringsync/internal/cli"
+	"ringsync/internal/front/cli"
 )
 
 func main() {

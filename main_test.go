@@ -8,7 +8,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"ringsync/internal/testenv"
+	"ringsync/internal/test/testenv"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"ringsync": main}) }

@@ -11,12 +11,12 @@ import (
 	"fmt"
 
 	"ringsync/engine"
-	"ringsync/internal/filter"
-	"ringsync/internal/job"
-	"ringsync/internal/plan"
-	"ringsync/internal/preflight"
-	"ringsync/internal/text"
-	"ringsync/internal/wording"
+	"ringsync/internal/core/job"
+	"ringsync/internal/core/preflight"
+	"ringsync/internal/front/wording"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/model/text"
+	"ringsync/internal/tree/filter"
 )
 
 // Options are the common flags of "ringsync sync". The zero value keeps all

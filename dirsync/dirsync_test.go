@@ -11,7 +11,7 @@ import (
 	"ringsync/dirsync"
 	"ringsync/engine"
 	"ringsync/engine/enginetest"
-	"ringsync/internal/testenv"
+	"ringsync/internal/test/testenv"
 )
 
 func TestExampleEnginePassesTheSuite(t *testing.T) { enginetest.Run(t, newLoop) }

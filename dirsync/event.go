@@ -3,9 +3,9 @@ package dirsync
 import (
 	"cmp"
 
-	"ringsync/internal/event"
-	"ringsync/internal/problem"
-	"ringsync/internal/wording"
+	"ringsync/internal/front/wording"
+	"ringsync/internal/model/event"
+	"ringsync/internal/model/problem"
 )
 
 // Kind is what an event is. Later releases may add kinds.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"ringsync/internal/fsx"
+	"ringsync/internal/sys/fsx"
 )
 
 const autoName = "auto"

@@ -9,7 +9,7 @@ import (
 
 	"ringsync/engine"
 	"ringsync/engine/internal/fixture"
-	"ringsync/internal/testenv"
+	"ringsync/internal/test/testenv"
 )
 
 // overlayfs stands for all the filesystems that refuse a read with RWF_NOWAIT.

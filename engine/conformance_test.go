@@ -9,8 +9,8 @@ import (
 	"ringsync/engine"
 	"ringsync/engine/enginetest"
 	"ringsync/engine/internal/fixture"
-	"ringsync/internal/fsx"
-	"ringsync/internal/testenv"
+	"ringsync/internal/sys/fsx"
+	"ringsync/internal/test/testenv"
 )
 
 // forEachEngine runs a test against every registered engine, and the variants

@@ -10,9 +10,9 @@ import (
 
 	"ringsync/engine"
 	"ringsync/engine/internal/fixture"
-	"ringsync/internal/faultfs"
-	"ringsync/internal/fsx"
-	"ringsync/internal/testenv"
+	"ringsync/internal/sys/fsx"
+	"ringsync/internal/test/faultfs"
+	"ringsync/internal/test/testenv"
 )
 
 func TestShortTransfersAreResumed(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 
 	"ringsync/engine"
 	"ringsync/engine/internal/fixture"
-	"ringsync/internal/testenv"
+	"ringsync/internal/test/testenv"
 )
 
 func expectError(t *testing.T, err error, words string) {

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/fsx"
+	"ringsync/internal/sys/fsx"
 )
 
 const kernelName = "kernel"

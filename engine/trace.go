@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/ring"
+	"ringsync/internal/sys/ring"
 )
 
 // EventKind says what has happened.

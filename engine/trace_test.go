@@ -8,7 +8,7 @@ import (
 
 	"ringsync/engine"
 	"ringsync/engine/internal/fixture"
-	"ringsync/internal/testenv"
+	"ringsync/internal/test/testenv"
 )
 
 func traceOf(t *testing.T, name string, opts engine.Options, job engine.Job) (events []engine.Event) {

@@ -3,8 +3,8 @@ package engine
 import (
 	"context"
 
-	"ringsync/internal/fsx"
-	"ringsync/internal/ring"
+	"ringsync/internal/sys/fsx"
+	"ringsync/internal/sys/ring"
 )
 
 const uringName = "uring"

@@ -1,6 +1,6 @@
 package engine
 
-import "ringsync/internal/ring"
+import "ringsync/internal/sys/ring"
 
 const noSlot = -1
 

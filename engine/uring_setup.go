@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/fsx"
-	"ringsync/internal/ring"
+	"ringsync/internal/sys/fsx"
+	"ringsync/internal/sys/ring"
 )
 
 func unavailable(err error) error {

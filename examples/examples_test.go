@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"ringsync/internal/testenv"
+	"ringsync/internal/test/testenv"
 )
 
 // programs is a directory that holds the built examples.

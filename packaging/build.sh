@@ -24,7 +24,7 @@ packaging/examples.sh dist/stage/examples
 
 for arch in amd64 arm64; do
 	name=ringsync_${VERSION}_linux_$arch
-	GOARCH=$arch go build -trimpath -ldflags "-s -w -X ringsync/internal/cli.release=$VERSION" -o dist/stage/ringsync .
+	GOARCH=$arch go build -trimpath -ldflags "-s -w -X ringsync/internal/front/cli.release=$VERSION" -o dist/stage/ringsync .
 	tar -C dist --owner=0 --group=0 --transform "s|^stage|$name|S" -czf "dist/$name.tar.gz" stage
 	ARCH=$arch dist/tools/nfpm package --config packaging/nfpm.yaml --packager deb --target dist
 done

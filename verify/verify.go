@@ -7,7 +7,7 @@ import (
 	"context"
 	"io"
 
-	"ringsync/internal/compare"
+	"ringsync/internal/op/compare"
 	"ringsync/walk"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/testenv"
+	"ringsync/internal/test/testenv"
 	"ringsync/verify"
 	"ringsync/walk"
 )

@@ -1,6 +1,6 @@
 package walk
 
-import "ringsync/internal/fsx"
+import "ringsync/internal/sys/fsx"
 
 // ancestors is the directories from one up to the root, by which a walk that
 // follows symlinks notices a loop. Nil is none.

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/fsx"
+	"ringsync/internal/sys/fsx"
 )
 
 // Each is the simple way to walk. It calls fn, from jobs goroutines at once,

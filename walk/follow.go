@@ -3,7 +3,7 @@ package walk
 import (
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/fsx"
+	"ringsync/internal/sys/fsx"
 )
 
 // Follows reports whether the walk follows the entry name, if that is a

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"ringsync/internal/testenv"
+	"ringsync/internal/test/testenv"
 	"ringsync/walk"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/testenv"
+	"ringsync/internal/test/testenv"
 	"ringsync/walk"
 )
 

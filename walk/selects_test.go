@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/testenv"
+	"ringsync/internal/test/testenv"
 	"ringsync/walk"
 )
 

@@ -17,7 +17,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/fsx"
+	"ringsync/internal/sys/fsx"
 )
 
 // Options select the entries of a tree. The zero value selects all.

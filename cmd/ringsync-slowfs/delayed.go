@@ -4,7 +4,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/slowmount"
+	"ringsync/internal/bench/slowmount"
 )
 
 // delayed holds back every request that a client waits for. No client waits

@@ -20,7 +20,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fs"
 	"github.com/hanwen/go-fuse/v2/fuse"
 
-	"ringsync/internal/slowmount"
+	"ringsync/internal/bench/slowmount"
 )
 
 func main() {

@@ -12,7 +12,7 @@ import (
 
 	"ringsync/engine"
 	"ringsync/engine/internal/fixture"
-	"ringsync/internal/fsx"
+	"ringsync/internal/sys/fsx"
 )
 
 // Run tests an engine on real files in the test's temporary directory. It

@@ -7,7 +7,7 @@ import (
 
 	"ringsync/examples/exercises/answers"
 	"ringsync/examples/ring"
-	"ringsync/internal/testenv"
+	"ringsync/internal/test/testenv"
 )
 
 func TestAnswersPass(t *testing.T) {

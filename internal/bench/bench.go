@@ -12,11 +12,11 @@ import (
 	"slices"
 	"time"
 
-	"ringsync/internal/fsx"
-	"ringsync/internal/slowmount"
-	"ringsync/internal/sshlab"
-	"ringsync/internal/text"
-	"ringsync/internal/workload"
+	"ringsync/internal/bench/slowmount"
+	"ringsync/internal/bench/sshlab"
+	"ringsync/internal/bench/workload"
+	"ringsync/internal/model/text"
+	"ringsync/internal/sys/fsx"
 	"ringsync/verify"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/fsx"
-	"ringsync/internal/problem"
-	"ringsync/internal/text"
+	"ringsync/internal/model/problem"
+	"ringsync/internal/model/text"
+	"ringsync/internal/sys/fsx"
 	"ringsync/walk"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"ringsync/engine"
-	"ringsync/internal/text"
+	"ringsync/internal/model/text"
 )
 
 // Contenders come in groups, which --only can name.

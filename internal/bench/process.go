@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/fsx"
+	"ringsync/internal/sys/fsx"
 )
 
 // sample is one timed run.

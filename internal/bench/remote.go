@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"ringsync/internal/sshlab"
-	"ringsync/internal/text"
+	"ringsync/internal/bench/sshlab"
+	"ringsync/internal/model/text"
 )
 
 // hangUpTime is how long a connection may outlast its command.

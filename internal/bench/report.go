@@ -10,8 +10,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/fsx"
-	"ringsync/internal/text"
+	"ringsync/internal/model/text"
+	"ringsync/internal/sys/fsx"
 )
 
 // Report is all that one benchmark found. Its JSON fields are promised to users.

@@ -11,10 +11,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/fsx"
-	"ringsync/internal/operand"
-	"ringsync/internal/problem"
-	"ringsync/internal/text"
+	"ringsync/internal/model/problem"
+	"ringsync/internal/model/text"
+	"ringsync/internal/sys/fsx"
+	"ringsync/internal/tree/operand"
 	"ringsync/walk"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"ringsync/internal/slowmount"
+	"ringsync/internal/bench/slowmount"
 )
 
 // The chart has a background of its own, since a page's theme need not be the

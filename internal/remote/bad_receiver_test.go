@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"ringsync/internal/problem"
+	"ringsync/internal/model/problem"
 	"ringsync/internal/remote/protocol"
-	"ringsync/internal/testenv"
-	"ringsync/internal/wire"
+	"ringsync/internal/remote/wire"
+	"ringsync/internal/test/testenv"
 )
 
 // mockReceiver has read a whole walk, and asks what it likes.

@@ -14,15 +14,15 @@ import (
 	"github.com/moby/sys/user"
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/meta"
-	"ringsync/internal/plan"
-	"ringsync/internal/problem"
+	"ringsync/internal/core/source"
+	"ringsync/internal/front/wording"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/model/problem"
+	"ringsync/internal/model/text"
 	"ringsync/internal/remote/protocol"
-	"ringsync/internal/source"
-	"ringsync/internal/testenv"
-	"ringsync/internal/text"
-	"ringsync/internal/wire"
-	"ringsync/internal/wording"
+	"ringsync/internal/remote/wire"
+	"ringsync/internal/test/testenv"
 )
 
 // deleting is a task that deletes with no guard in the way.

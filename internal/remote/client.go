@@ -7,14 +7,14 @@ import (
 	"fmt"
 	"time"
 
-	"ringsync/internal/fsx"
-	"ringsync/internal/job"
-	"ringsync/internal/operand"
-	"ringsync/internal/preflight"
+	"ringsync/internal/core/job"
+	"ringsync/internal/core/preflight"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/receive"
 	"ringsync/internal/remote/send"
-	"ringsync/internal/wire"
+	"ringsync/internal/remote/wire"
+	"ringsync/internal/sys/fsx"
+	"ringsync/internal/tree/operand"
 )
 
 const signalLag = 50 * time.Millisecond

@@ -1,10 +1,10 @@
 package remote
 
 import (
-	"ringsync/internal/event"
+	"ringsync/internal/model/event"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/send"
-	"ringsync/internal/wire"
+	"ringsync/internal/remote/wire"
 )
 
 // reports passes on to the user what a server says of the run that it makes.

@@ -9,14 +9,14 @@ import (
 	"testing/synctest"
 	"time"
 
-	"ringsync/internal/compare"
-	"ringsync/internal/event"
-	"ringsync/internal/problem"
+	"ringsync/internal/front/wording"
+	"ringsync/internal/model/event"
+	"ringsync/internal/model/problem"
+	"ringsync/internal/model/text"
+	"ringsync/internal/op/compare"
 	"ringsync/internal/remote/protocol"
-	"ringsync/internal/testenv"
-	"ringsync/internal/text"
-	"ringsync/internal/wire"
-	"ringsync/internal/wording"
+	"ringsync/internal/remote/wire"
+	"ringsync/internal/test/testenv"
 )
 
 // pushTo pushes to a server that only says the reports. It returns what the user would be shown of them.

@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"ringsync/internal/meta"
+	"ringsync/internal/core/source"
+	"ringsync/internal/model/meta"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/receive"
 	"ringsync/internal/remote/send"
-	"ringsync/internal/source"
-	"ringsync/internal/testenv"
-	"ringsync/internal/wire"
+	"ringsync/internal/remote/wire"
+	"ringsync/internal/test/testenv"
 )
 
 // script is messages as they lie in a link's stream: a kind, a length and a body.

@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/fsx"
-	"ringsync/internal/preflight"
-	"ringsync/internal/problem"
+	"ringsync/internal/core/preflight"
+	"ringsync/internal/model/problem"
+	"ringsync/internal/sys/fsx"
 )
 
 // Jail confines a server to one directory. A nil Jail allows everything.

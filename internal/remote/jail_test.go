@@ -6,9 +6,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/fsx"
-	"ringsync/internal/problem"
-	"ringsync/internal/testenv"
+	"ringsync/internal/model/problem"
+	"ringsync/internal/sys/fsx"
+	"ringsync/internal/test/testenv"
 )
 
 func TestJailChecksEachStepOfAPath(t *testing.T) {

@@ -8,12 +8,12 @@ import (
 	"testing"
 	"time"
 
+	"ringsync/internal/core/source"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/receive"
 	"ringsync/internal/remote/send"
-	"ringsync/internal/source"
-	"ringsync/internal/testenv"
-	"ringsync/internal/wire"
+	"ringsync/internal/remote/wire"
+	"ringsync/internal/test/testenv"
 )
 
 // A whole run works off what it is sent, so whether a peer gets past a limit would

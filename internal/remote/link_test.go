@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"ringsync/internal/remote/protocol"
-	"ringsync/internal/wire"
+	"ringsync/internal/remote/wire"
 )
 
 // patience turns a wait that would never end into a failure.

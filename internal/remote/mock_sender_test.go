@@ -7,12 +7,12 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"ringsync/internal/meta"
-	"ringsync/internal/operand"
-	"ringsync/internal/plan"
+	"ringsync/internal/front/wording"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
 	"ringsync/internal/remote/protocol"
-	"ringsync/internal/testenv"
-	"ringsync/internal/wording"
+	"ringsync/internal/test/testenv"
+	"ringsync/internal/tree/operand"
 	"ringsync/walk"
 )
 

@@ -6,17 +6,17 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"ringsync/internal/compare"
-	"ringsync/internal/fsx"
-	"ringsync/internal/job"
-	"ringsync/internal/operand"
-	"ringsync/internal/preflight"
-	"ringsync/internal/problem"
+	"ringsync/internal/core/job"
+	"ringsync/internal/core/preflight"
+	"ringsync/internal/front/wording"
+	"ringsync/internal/model/problem"
+	"ringsync/internal/op/compare"
+	"ringsync/internal/op/snapshot"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/receive"
-	"ringsync/internal/snapshot"
-	"ringsync/internal/wire"
-	"ringsync/internal/wording"
+	"ringsync/internal/remote/wire"
+	"ringsync/internal/sys/fsx"
+	"ringsync/internal/tree/operand"
 )
 
 // receiving is the receiver's part in a task, at whichever end that is.

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/testenv"
+	"ringsync/internal/test/testenv"
 )
 
 // files maps a path to its content, or with "-> " in front, to where a symlink points.

@@ -10,13 +10,13 @@ import (
 
 	"github.com/moby/sys/user"
 
-	"ringsync/internal/job"
-	"ringsync/internal/preflight"
-	"ringsync/internal/problem"
+	"ringsync/internal/core/job"
+	"ringsync/internal/core/preflight"
+	"ringsync/internal/model/problem"
 	"ringsync/internal/remote/owners"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/receive"
-	"ringsync/internal/wire"
+	"ringsync/internal/remote/wire"
 	"ringsync/walk"
 )
 

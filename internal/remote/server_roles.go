@@ -8,15 +8,15 @@ import (
 	"sync"
 	"time"
 
-	"ringsync/internal/compare"
-	"ringsync/internal/event"
-	"ringsync/internal/fsx"
-	"ringsync/internal/job"
-	"ringsync/internal/operand"
-	"ringsync/internal/problem"
-	"ringsync/internal/progress"
+	"ringsync/internal/core/job"
+	"ringsync/internal/front/progress"
+	"ringsync/internal/model/event"
+	"ringsync/internal/model/problem"
+	"ringsync/internal/op/compare"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/send"
+	"ringsync/internal/sys/fsx"
+	"ringsync/internal/tree/operand"
 )
 
 // send serves a source until the client closes the link. The error is a refusal.

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"ringsync/internal/problem"
+	"ringsync/internal/front/wording"
+	"ringsync/internal/model/problem"
 	"ringsync/internal/remote/protocol"
-	"ringsync/internal/testenv"
-	"ringsync/internal/wire"
-	"ringsync/internal/wording"
+	"ringsync/internal/remote/wire"
+	"ringsync/internal/test/testenv"
 	"ringsync/walk"
 )
 

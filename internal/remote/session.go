@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"ringsync/internal/remote/protocol"
-	"ringsync/internal/wire"
+	"ringsync/internal/remote/wire"
 )
 
 // A handler takes each message that arrives. It must not wait for anything to be

@@ -4,12 +4,12 @@ import (
 	"context"
 	"testing"
 
+	"ringsync/internal/core/source"
+	"ringsync/internal/core/source/sourcetest"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/receive"
 	"ringsync/internal/remote/send"
-	"ringsync/internal/source"
-	"ringsync/internal/source/sourcetest"
-	"ringsync/internal/testenv"
+	"ringsync/internal/test/testenv"
 )
 
 func TestSourceOverALink(t *testing.T) {

@@ -3,11 +3,11 @@ package remote
 import (
 	"errors"
 
-	"ringsync/internal/compare"
-	"ringsync/internal/job"
-	"ringsync/internal/operand"
+	"ringsync/internal/core/job"
+	"ringsync/internal/op/compare"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/send"
+	"ringsync/internal/tree/operand"
 	"ringsync/walk"
 )
 

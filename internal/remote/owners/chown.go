@@ -6,10 +6,10 @@ import (
 	"strconv"
 	"strings"
 
-	"ringsync/internal/fsx"
-	"ringsync/internal/plan"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/model/text"
 	"ringsync/internal/remote/protocol"
-	"ringsync/internal/text"
+	"ringsync/internal/sys/fsx"
 )
 
 // Split reads USER, USER:GROUP or :GROUP.

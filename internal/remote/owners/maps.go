@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"ringsync/internal/plan"
-	"ringsync/internal/text"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/model/text"
 )
 
 // ErrUnknown marks a name that the files of accounts lack. A directory service may still know it.

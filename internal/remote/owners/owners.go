@@ -10,9 +10,9 @@ import (
 
 	"github.com/moby/sys/user"
 
-	"ringsync/internal/plan"
+	"ringsync/internal/model/plan"
 	"ringsync/internal/remote/protocol"
-	"ringsync/internal/wire"
+	"ringsync/internal/remote/wire"
 )
 
 type key struct {

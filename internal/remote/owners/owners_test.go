@@ -4,11 +4,11 @@ import (
 	"errors"
 	"testing"
 
-	"ringsync/internal/meta"
-	"ringsync/internal/plan"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
 	"ringsync/internal/remote/protocol"
-	"ringsync/internal/testenv"
-	"ringsync/internal/wire"
+	"ringsync/internal/remote/wire"
+	"ringsync/internal/test/testenv"
 )
 
 func newTranslator() *Translator {

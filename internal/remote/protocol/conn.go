@@ -7,7 +7,7 @@ package protocol
 import (
 	"strconv"
 
-	"ringsync/internal/wire"
+	"ringsync/internal/remote/wire"
 )
 
 // A Message is a pointer to one of the types in newMessage.

@@ -10,13 +10,13 @@ import (
 	"strings"
 	"testing"
 
-	"ringsync/internal/testenv"
-	"ringsync/internal/wire"
+	"ringsync/internal/remote/wire"
+	"ringsync/internal/test/testenv"
 )
 
 // pinned returns a real message of every kind.
 func pinned(t testing.TB) (all []Encoded) {
-	data, err := os.ReadFile("../../promises/testdata/protocol1/messages.txt")
+	data, err := os.ReadFile("../../test/promises/testdata/protocol1/messages.txt")
 	testenv.Check(t, err)
 	for line := range strings.Lines(string(data)) {
 		var name, digits string

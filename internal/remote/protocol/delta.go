@@ -5,8 +5,8 @@ import (
 
 	"lukechampine.com/blake3"
 
-	"ringsync/internal/delta"
-	"ringsync/internal/wire"
+	"ringsync/internal/content/delta"
+	"ringsync/internal/remote/wire"
 )
 
 // These messages build a file from parts that the receiver has already.

@@ -1,8 +1,8 @@
 package protocol
 
 import (
-	"ringsync/internal/ignore"
-	"ringsync/internal/wire"
+	"ringsync/internal/remote/wire"
+	"ringsync/internal/tree/ignore"
 )
 
 func codeFound(c *wire.Codec, found *ignore.Found) {

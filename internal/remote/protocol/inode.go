@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"ringsync/internal/meta"
-	"ringsync/internal/plan"
-	"ringsync/internal/wire"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/remote/wire"
 )
 
 // shortSum is the size of the default hash. Only a task that names a longer one has the flag for the rest.

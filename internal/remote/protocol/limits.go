@@ -3,7 +3,7 @@ package protocol
 import (
 	"strings"
 
-	"ringsync/internal/wire"
+	"ringsync/internal/remote/wire"
 )
 
 // A window is how much the sender may have sent that the receiver has not dealt with.

@@ -1,13 +1,13 @@
 package protocol
 
 import (
-	"ringsync/internal/fsx"
-	"ringsync/internal/ignore"
-	"ringsync/internal/meta"
-	"ringsync/internal/operand"
-	"ringsync/internal/plan"
-	"ringsync/internal/source"
-	"ringsync/internal/wire"
+	"ringsync/internal/core/source"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/remote/wire"
+	"ringsync/internal/sys/fsx"
+	"ringsync/internal/tree/ignore"
+	"ringsync/internal/tree/operand"
 )
 
 // These messages tell the receiver what the source holds.

@@ -3,8 +3,8 @@ package protocol
 import (
 	"slices"
 
-	"ringsync/internal/plan"
-	"ringsync/internal/wire"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/remote/wire"
 )
 
 func switches(name string, fields ...*bool) setting {

@@ -4,16 +4,16 @@ import (
 	"errors"
 	"slices"
 
-	"ringsync/internal/compare"
-	"ringsync/internal/event"
-	"ringsync/internal/meta"
-	"ringsync/internal/operand"
-	"ringsync/internal/plan"
-	"ringsync/internal/problem"
-	"ringsync/internal/snapshot"
-	"ringsync/internal/text"
-	"ringsync/internal/wire"
-	"ringsync/internal/wording"
+	"ringsync/internal/front/wording"
+	"ringsync/internal/model/event"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/model/problem"
+	"ringsync/internal/model/text"
+	"ringsync/internal/op/compare"
+	"ringsync/internal/op/snapshot"
+	"ringsync/internal/remote/wire"
+	"ringsync/internal/tree/operand"
 )
 
 // These messages tell the client what a run on the server does.

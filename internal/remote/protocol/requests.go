@@ -1,10 +1,10 @@
 package protocol
 
 import (
-	"ringsync/internal/delta"
-	"ringsync/internal/meta"
-	"ringsync/internal/plan"
-	"ringsync/internal/wire"
+	"ringsync/internal/content/delta"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/remote/wire"
 )
 
 // These messages ask for, and bring, what a listing does not have.

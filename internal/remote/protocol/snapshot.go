@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"time"
 
-	"ringsync/internal/snapshot"
-	"ringsync/internal/wire"
+	"ringsync/internal/op/snapshot"
+	"ringsync/internal/remote/wire"
 )
 
 // IsSnapshot reports a task whose Dest is a directory of snapshots.

@@ -6,14 +6,14 @@ import (
 	"math"
 	"slices"
 
-	"ringsync/internal/filter"
-	"ringsync/internal/ignore"
-	"ringsync/internal/job"
-	"ringsync/internal/meta"
-	"ringsync/internal/operand"
-	"ringsync/internal/plan"
-	"ringsync/internal/snapshot"
-	"ringsync/internal/wire"
+	"ringsync/internal/core/job"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/op/snapshot"
+	"ringsync/internal/remote/wire"
+	"ringsync/internal/tree/filter"
+	"ringsync/internal/tree/ignore"
+	"ringsync/internal/tree/operand"
 )
 
 // Task is what the client wants. Only what settings names is sent.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"syscall"
 
-	"ringsync/internal/problem"
-	"ringsync/internal/wire"
-	"ringsync/internal/wording"
+	"ringsync/internal/front/wording"
+	"ringsync/internal/model/problem"
+	"ringsync/internal/remote/wire"
 )
 
 // An error travels in words, so that a release can print one that it does not

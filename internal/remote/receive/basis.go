@@ -3,7 +3,7 @@ package receive
 import (
 	"math/rand/v2"
 
-	"ringsync/internal/delta"
+	"ringsync/internal/content/delta"
 	"ringsync/internal/remote/protocol"
 )
 

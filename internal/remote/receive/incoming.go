@@ -5,12 +5,12 @@ import (
 	"context"
 	"hash"
 
-	"ringsync/internal/digest"
-	"ringsync/internal/patch"
-	"ringsync/internal/plan"
-	"ringsync/internal/problem"
+	"ringsync/internal/content/digest"
+	"ringsync/internal/content/patch"
+	"ringsync/internal/core/source"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/model/problem"
 	"ringsync/internal/remote/protocol"
-	"ringsync/internal/source"
 )
 
 // incoming is a file whose content is arriving.

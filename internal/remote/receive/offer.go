@@ -3,8 +3,8 @@ package receive
 import (
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/fsx"
 	"ringsync/internal/remote/protocol"
+	"ringsync/internal/sys/fsx"
 )
 
 // Offer is the sender's, and how the source stands to this machine.

@@ -6,11 +6,11 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"ringsync/internal/fsx"
+	"ringsync/internal/core/source"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/queue"
-	"ringsync/internal/source"
-	"ringsync/internal/wire"
+	"ringsync/internal/remote/wire"
+	"ringsync/internal/sys/fsx"
 )
 
 // pass is one walk, and the requests that go with it.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"sync"
 
-	"ringsync/internal/meta"
+	"ringsync/internal/model/meta"
 	"ringsync/internal/remote/protocol"
-	"ringsync/internal/wire"
+	"ringsync/internal/remote/wire"
 )
 
 // queries is those that wait for their answers. Each costs its asker a round trip.

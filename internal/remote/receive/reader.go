@@ -3,10 +3,10 @@ package receive
 import (
 	"context"
 
-	"ringsync/internal/plan"
+	"ringsync/internal/core/source"
+	"ringsync/internal/model/plan"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/queue"
-	"ringsync/internal/source"
 )
 
 // Requests go in batches, each of which one of the sender's goroutines serves.

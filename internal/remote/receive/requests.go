@@ -1,11 +1,11 @@
 package receive
 
 import (
-	"ringsync/internal/delta"
-	"ringsync/internal/plan"
+	"ringsync/internal/content/delta"
+	"ringsync/internal/core/source"
+	"ringsync/internal/model/plan"
 	"ringsync/internal/remote/protocol"
-	"ringsync/internal/source"
-	"ringsync/internal/wire"
+	"ringsync/internal/remote/wire"
 )
 
 // This file checks that all which arrives was asked for, and hands it to the reader that asked.

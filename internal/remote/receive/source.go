@@ -11,12 +11,12 @@ import (
 	"path"
 	"sync"
 
-	"ringsync/internal/fsx"
-	"ringsync/internal/meta"
-	"ringsync/internal/plan"
+	"ringsync/internal/core/source"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
 	"ringsync/internal/remote/owners"
 	"ringsync/internal/remote/protocol"
-	"ringsync/internal/source"
+	"ringsync/internal/sys/fsx"
 	"ringsync/walk"
 )
 

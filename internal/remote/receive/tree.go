@@ -6,12 +6,12 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"ringsync/internal/fsx"
-	"ringsync/internal/ignore"
-	"ringsync/internal/operand"
+	"ringsync/internal/core/source"
 	"ringsync/internal/remote/protocol"
-	"ringsync/internal/source"
-	"ringsync/internal/wire"
+	"ringsync/internal/remote/wire"
+	"ringsync/internal/sys/fsx"
+	"ringsync/internal/tree/ignore"
+	"ringsync/internal/tree/operand"
 	"ringsync/walk"
 )
 

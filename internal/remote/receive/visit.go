@@ -1,7 +1,7 @@
 package receive
 
 import (
-	"ringsync/internal/source"
+	"ringsync/internal/core/source"
 )
 
 // Visit takes steps as they come. It deals with replies first, since they hold memory and credit.

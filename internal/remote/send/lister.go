@@ -7,13 +7,13 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"ringsync/internal/fsx"
-	"ringsync/internal/ignore"
-	"ringsync/internal/meta"
-	"ringsync/internal/plan"
-	"ringsync/internal/problem"
+	"ringsync/internal/core/source"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/model/problem"
 	"ringsync/internal/remote/protocol"
-	"ringsync/internal/source"
+	"ringsync/internal/sys/fsx"
+	"ringsync/internal/tree/ignore"
 )
 
 // A part of a listing is sent when it reaches one of these, so that the receiver can start on it.

@@ -7,11 +7,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/fsx"
-	"ringsync/internal/meta"
-	"ringsync/internal/operand"
-	"ringsync/internal/plan"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
 	"ringsync/internal/remote/protocol"
+	"ringsync/internal/sys/fsx"
+	"ringsync/internal/tree/operand"
 	"ringsync/walk"
 )
 

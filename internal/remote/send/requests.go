@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"errors"
 
+	"ringsync/internal/core/source"
 	"ringsync/internal/remote/protocol"
-	"ringsync/internal/source"
 )
 
 // dirPath is a directory that the walk has left behind.

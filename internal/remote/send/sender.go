@@ -13,15 +13,15 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/digest"
-	"ringsync/internal/fsx"
-	"ringsync/internal/operand"
-	"ringsync/internal/plan"
-	"ringsync/internal/problem"
+	"ringsync/internal/content/digest"
+	"ringsync/internal/core/source"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/model/problem"
 	"ringsync/internal/remote/owners"
 	"ringsync/internal/remote/protocol"
-	"ringsync/internal/source"
-	"ringsync/internal/wire"
+	"ringsync/internal/remote/wire"
+	"ringsync/internal/sys/fsx"
+	"ringsync/internal/tree/operand"
 	"ringsync/walk"
 )
 

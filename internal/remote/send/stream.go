@@ -7,10 +7,10 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"ringsync/internal/delta"
+	"ringsync/internal/content/delta"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/queue"
-	"ringsync/internal/wire"
+	"ringsync/internal/remote/wire"
 )
 
 var errAborted = errors.New("the receiver gave up on it")

@@ -1,0 +1,98 @@
+package manifest
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+
+	"github.com/zeebo/xxh3"
+
+	"ringsync/internal/content/digest"
+	"ringsync/internal/content/lines"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/sys/fsx"
+)
+
+// Earlier is the manifest that a new one is about to replace. The zero value stands for none.
+type Earlier struct {
+	Stat meta.Stat
+	// Hashes is all that its lines may have been made with.
+	Hashes digest.Set
+	// HasOtherLines says that some lines are not a manifest's.
+	HasOtherLines bool
+
+	file *os.File
+	root string
+	// byPath is keyed by a hash of the path, which keeps it small. It does not change once it is read.
+	byPath map[xxh3.Uint128]*Record
+}
+
+// Record is what an earlier manifest says of one file.
+type Record struct {
+	Sum    digest.Sum
+	Hashes digest.Set
+	// Outdated says that this run has listed the file, or removed it.
+	Outdated atomic.Bool
+}
+
+// Read takes over an open manifest. root is the real path of the tree that it describes.
+func (e *Earlier) Read(file *os.File, st meta.Stat, root string) error {
+	*e = Earlier{Stat: st, file: file, root: root, byPath: map[xxh3.Uint128]*Record{}}
+	return e.each(func(entry Entry) {
+		e.Hashes |= entry.Hashes
+		e.byPath[xxh3.HashString128(entry.Path)] = &Record{Sum: entry.Sum, Hashes: entry.Hashes}
+	})
+}
+
+func (e *Earlier) each(use func(Entry)) error {
+	return lines.ReadDamaged(io.NewSectionReader(e.file, 0, 1<<62), false, func(line string, _ int, damage error) error {
+		if damage == nil && IsComment(line) {
+			return nil
+		}
+		entry, err := Parse(line)
+		if damage != nil || err != nil {
+			e.HasOtherLines = true
+			return nil
+		}
+		entry.Path = filepath.Clean(entry.Path)
+		if inside, ok := fsx.Within(e.root, entry.Path); ok && filepath.IsAbs(entry.Path) {
+			entry.Path = inside
+		}
+		use(entry)
+		return nil
+	})
+}
+
+// Exists reports whether there was a file to read.
+func (e *Earlier) Exists() bool { return e.file != nil }
+
+// Len returns how many files it names.
+func (e *Earlier) Len() int { return len(e.byPath) }
+
+// Find returns nil for a path that has no line.
+func (e *Earlier) Find(path string) *Record { return e.byPath[xxh3.HashString128(path)] }
+
+// IsNewerThan reports a file that, by its time, has not changed since the manifest was written.
+func (e *Earlier) IsNewerThan(file *meta.Stat) bool { return file.Mtime.Compare(e.Stat.Mtime) < 0 }
+
+// EachLeft passes on, once, each record that is not outdated.
+func (e *Earlier) EachLeft(use func(path string, record *Record)) error {
+	if !e.Exists() {
+		return nil
+	}
+	return e.each(func(entry Entry) {
+		record := e.Find(entry.Path)
+		if record != nil && !record.Outdated.Load() {
+			record.Outdated.Store(true)
+			use(entry.Path, record)
+		}
+	})
+}
+
+// Close closes the file, if there is one.
+func (e *Earlier) Close() {
+	if e.Exists() {
+		_ = e.file.Close()
+	}
+}

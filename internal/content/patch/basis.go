@@ -1,0 +1,80 @@
+package patch
+
+import (
+	"context"
+	"slices"
+
+	"ringsync/internal/content/delta"
+	"ringsync/internal/sys/fsx"
+)
+
+// Basis is earlier content, open for reading, of which a new file may be built. It
+// is what the new file holds already, and after the end of that, the old copy.
+type Basis struct{ Own, Old Part }
+
+// Part is an open file. With a Size of 0 there is none.
+type Part struct {
+	FD   int
+	Size int64
+}
+
+// Size returns the length of the basis.
+func (b *Basis) Size() int64 { return max(b.Own.Size, b.Old.Size) }
+
+// Close closes the files.
+func (b *Basis) Close() {
+	for _, part := range []Part{b.Own, b.Old} {
+		if part.Size > 0 {
+			fsx.Close(part.FD)
+		}
+	}
+	*b = Basis{}
+}
+
+func (b *Basis) partAt(offset int64) Part {
+	if offset < b.Own.Size {
+		return b.Own
+	}
+	return b.Old
+}
+
+// Read fills buf. It gives zeros for what it cannot read: the new file is checked in the end.
+func (b *Basis) Read(buf []byte, offset int64) {
+	for len(buf) > 0 {
+		part, n := b.partAt(offset), 0
+		if offset < part.Size {
+			n, _ = fsx.File(part.FD).ReadAt(buf[:min(int64(len(buf)), part.Size-offset)], offset)
+		}
+		if n == 0 {
+			clear(buf)
+			return
+		}
+		buf, offset = buf[n:], offset+int64(n)
+	}
+}
+
+// Sums returns those of count blocks, from an offset on. It reads no holes. buf is room for some whole blocks.
+func (b *Basis) Sums(ctx context.Context, offset int64, count, blockSize int, seed uint64, buf []byte) delta.Sums {
+	sums, block := make(delta.Sums, 0, count*delta.SumSize), int64(blockSize)
+	var ofZeros delta.Sums
+	for sums.Len() < count && ctx.Err() == nil {
+		piece := buf[:min(len(buf)/blockSize, count-sums.Len())*blockSize]
+		b.Read(piece, offset)
+		for one := range slices.Chunk(piece, blockSize) {
+			sums = sums.With(one, seed)
+		}
+		offset += int64(len(piece))
+		part := b.partAt(offset)
+		if piece[len(piece)-1] != 0 || offset >= part.Size { // which saves most files the call
+			continue
+		}
+		for hole := min(fsx.NextData(part.FD, offset), part.Size); offset+block <= hole && sums.Len() < count; offset += block {
+			if ofZeros == nil {
+				clear(buf[:block])
+				ofZeros = ofZeros.With(buf[:block], seed)
+			}
+			sums = append(sums, ofZeros...)
+		}
+	}
+	return sums
+}

@@ -1,0 +1,61 @@
+package dest
+
+import (
+	"sync"
+
+	"ringsync/internal/model/event"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/problem"
+	"ringsync/internal/sys/fsx"
+)
+
+// A source may be removed on the word that its copy has arrived, and hours can pass
+// between the copy and that word. So arrivals are reported last, after a second look.
+
+type arrivals struct {
+	mu   sync.Mutex
+	list []arrival
+}
+
+type arrival struct {
+	event    event.Arrival
+	path     string // of the copy
+	id       meta.ID
+	isNative bool // so its number is for good
+}
+
+// Arrive notes that the entry at e is a right copy of the source's, which has the given name there.
+func (w *Writer) Arrive(e Entry, sourceName string, src *meta.Stat, wasThere bool) {
+	t := w.tree
+	if !t.log.WantsArrivals() {
+		return
+	}
+	var copied meta.Stat
+	if !src.IsDir() {
+		_, _ = w.Look(e, &copied) // failing that, the second look differs
+	}
+	a := arrival{path: e.Dir.PathOf(e.Name), id: copied.ID, isNative: e.Dir.fs.kind.IsNative(), event: event.Arrival{
+		Path: e.Dir.PathOf(sourceName), Stat: *src, CopyMtime: copied.Mtime, WasThere: wasThere, InView: e.Dir.fs.kind.MayShowOthers(),
+	}}
+	t.arrivals.mu.Lock()
+	defer t.arrivals.mu.Unlock()
+	t.arrivals.list = append(t.arrivals.list, a)
+}
+
+func (a *arrival) isStill(now *meta.Stat) bool {
+	src := &a.event.Stat
+	isWhole := now.Type() == src.Type() && (!src.IsFile() || now.Size == src.Size)
+	return isWhole && (src.IsDir() || now.Mtime == a.event.CopyMtime && (now.ID == a.id || !a.isNative))
+}
+
+func (t *Tree) reportArrivals() {
+	for i := 0; i < len(t.arrivals.list) && !t.log.Stopped(); i++ {
+		a := &t.arrivals.list[i]
+		if now, found := t.Find(a.path); t.cfg.DryRun || found && a.isStill(&now) {
+			t.log.Arrive(a.event)
+		} else {
+			t.log.Fail(problem.Entry("check", fsx.Under(t.places.Root.Path, a.path), problem.CopyDisturbed))
+		}
+	}
+	t.arrivals.list = nil
+}

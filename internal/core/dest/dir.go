@@ -1,0 +1,246 @@
+package dest
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/sys/fsx"
+)
+
+// State says where a directory came from.
+type State int
+
+// The states.
+const (
+	Existing    State = iota
+	Created           // by this run, so it is known to have been empty
+	WouldCreate       // it is not there
+)
+
+// Dir is a directory of the destination.
+//
+// It has two counts. Users keep its descriptor open; with none it is closed,
+// and opened again by path when needed, so depth costs no descriptors. Holds
+// keep back its metadata, until nothing more will happen at or below it.
+type Dir struct {
+	tree   *Tree
+	parent *Dir
+	name   string
+	depth  int
+	state  State
+	fs     *filesystem
+
+	found    plan.Inode // before this run opened it up
+	newMode  uint32
+	want     meta.Meta
+	hasPlan  bool // so this is the pass that copies
+	repair   bool // want was found to differ, and not only disturbed by the run
+	foreign  bool // its metadata is not ours to set
+	inherits bool // it has a default ACL, which new entries pick up
+	mayFold  bool // two names may mean one entry
+	flushed  bool // ahead of deletion
+
+	linkedTo     string // the real path, if its name is a symlink
+	isBehindLink bool   // it, or one above it, has that
+
+	wasStaged   bool
+	stagedAbove *Dir   // the nearest that was
+	unpublished string // the temporary name that it is left with, after a failure
+
+	hasLeftover atomic.Bool // so it must not get the mtime that tells the next run to skip its listing
+	holds       atomic.Int64
+	sweepOnce   sync.Once // of its counterpart among the backups
+
+	mu         sync.Mutex
+	fd         int
+	users      int
+	mode       uint32 // as it is now
+	staged     *stagedDir
+	unfinished unfinished
+	touched    bool // its metadata must be set at the end
+}
+
+// State says where the directory came from.
+func (d *Dir) State() State { return d.state }
+
+// Found returns the directory's metadata as it was found or made.
+func (d *Dir) Found() *plan.Inode { return &d.found }
+
+// NewMode returns the permission bits that new entries get by default.
+func (d *Dir) NewMode() uint32 { return d.newMode }
+
+// Path is relative to the root, which is ".".
+func (d *Dir) Path() string {
+	var names []string
+	for ; d.parent != nil; d = d.parent {
+		names = append(names, d.name)
+	}
+	slices.Reverse(names)
+	return cmp.Or(strings.Join(names, "/"), ".")
+}
+
+// PathOf returns the path of an entry, or with no name, of the directory.
+func (d *Dir) PathOf(name string) string {
+	if name == "" {
+		return d.Path()
+	}
+	return fsx.Join(d.Path(), name)
+}
+
+// Spell is PathOf as the user would write it.
+func (d *Dir) Spell(name string) string { return fsx.Under(d.tree.places.Root.Path, d.PathOf(name)) }
+
+// open returns the descriptor, which is good until the matching EndUse.
+func (d *Dir) open() (int, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	switch {
+	case d.state == WouldCreate:
+		d.fd = -1
+	case d.users == 0:
+		fd, err := d.openBelow()
+		if err != nil {
+			return -1, err
+		}
+		d.fd = fd
+	}
+	d.users++
+	return d.fd, nil
+}
+
+// openBelow looks the directory up from its parent if that is open. Otherwise it
+// starts below every temporary name: a staged directory is open until it has its real one.
+func (d *Dir) openBelow() (int, error) {
+	if d.linkedTo == "" && d.parent.borrow() {
+		defer d.parent.EndUse()
+		return fsx.Open(d.parent.fd, d.name, unix.O_RDONLY|unix.O_DIRECTORY, 0, false)
+	}
+	for above := d.stagedAbove; above != nil; above = above.stagedAbove {
+		if above.borrow() {
+			defer above.EndUse()
+			return fsx.OpenLong(above.fd, d.Path()[len(above.Path())+1:], unix.O_RDONLY, false)
+		}
+	}
+	return d.tree.subdirs.Open(d.realPath(), unix.O_RDONLY)
+}
+
+// borrow is open for a directory that is open already. It reports false for any other.
+func (d *Dir) borrow() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.users == 0 {
+		return false
+	}
+	d.users++
+	return true
+}
+
+// EndUse ends one use of the descriptor.
+func (d *Dir) EndUse() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.users--
+	if d.users == 0 && d.state != WouldCreate {
+		fsx.Close(d.fd)
+	}
+}
+
+// With runs use while the directory is open. Other packages may only read through it.
+func (d *Dir) With(use func(fd int) error) error {
+	fd, err := d.open()
+	if err != nil {
+		return err
+	}
+	defer d.EndUse()
+	return use(fd)
+}
+
+// touch comes before any change to the entries of the open directory. It
+// makes a read-only one writable, until its metadata is set at the end.
+func (d *Dir) touch() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.touched = true
+	if d.mode&0o700 != 0o700 && !d.foreign {
+		d.mode |= 0o700
+		_ = fsx.FD(d.fd).Chmod(d.mode & meta.Permissions) // if it was needed, the change itself fails
+	}
+}
+
+// change makes one change to the entries of the open directory. Another run
+// that shares a read-only one may finish, and close it again, at any moment.
+func (d *Dir) change(do func() error) error {
+	const mostTries = 16
+	d.touch()
+	err := do()
+	for tries := 1; errors.Is(err, unix.EACCES) && tries < mostTries && d.want.Mode&0o300 != 0o300 && !d.foreign; tries++ {
+		if fsx.FD(d.fd).Chmod(d.want.Mode&meta.Permissions|0o700) != nil {
+			break
+		}
+		err = do()
+	}
+	return err
+}
+
+// Hold keeps the directory from being completed until Release.
+func (d *Dir) Hold() { d.holds.Add(1) }
+
+// Release drops a hold, and completes each directory that has none left.
+// Children come first, because every change to an entry moves the mtime of
+// its directory, and the final mode may forbid the change.
+func (w *Writer) Release(d *Dir) {
+	for ; d != nil && d.holds.Add(-1) == 0; d = d.parent {
+		if d.unpublished != "" {
+			w.discardUnpublished(d)
+		} else if err := d.complete(); err != nil {
+			w.tree.incomplete.Store(true)
+			w.Fail("finish", d, "", err)
+		}
+	}
+}
+
+func (d *Dir) complete() error {
+	t := d.tree
+	d.noteUnfinished()
+	mustFlush := t.cfg.Flush && !d.fs.flushesAsWhole()
+	if t.cfg.DryRun || d.state == WouldCreate || !d.touched && !mustFlush {
+		return nil
+	}
+	return d.With(func(fd int) error {
+		if d.touched && !d.foreign {
+			if err := d.applyOwn(fd); err != nil {
+				return err
+			}
+		}
+		if mustFlush {
+			return flushDirectory(fd)
+		}
+		return nil
+	})
+}
+
+func (d *Dir) applyOwn(fd int) error {
+	t, ref, want := d.tree, fsx.FD(fd), d.want
+	have, err := t.inspect(ref)
+	if err != nil {
+		return err
+	}
+	if t.policy.Compare.WithinWindow(want.Mtime, &have.Stat) || d.hasLeftover.Load() {
+		want.Ignored |= meta.Mtime
+	}
+	lost, err := t.apply(ref, want, have.Meta(), d.fs)
+	if d.state == Existing && !d.repair && !t.policy.Keep.Exact {
+		t.log.LoseAgain(lost, d, "")
+	} else {
+		t.reportLoss(lost, d, "")
+	}
+	return err
+}

@@ -1,0 +1,136 @@
+package dest
+
+import (
+	"errors"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/model/plan"
+	"ringsync/internal/model/problem"
+	"ringsync/internal/sys/fsx"
+)
+
+// A symlink that stands for a directory is resolved once, to a path in the
+// destination that has no symlink. From then on only that path is opened.
+
+var errLeadsOut = errors.New("it is a symlink that is absolute, or leads out of the destination")
+
+// LeadsToDir reports whether there is a directory at the name, or a symlink to one.
+func (d *Dir) LeadsToDir(name string) bool {
+	var st unix.Stat_t
+	err := d.With(func(fd int) (err error) { st, err = fsx.Ref{FD: fd, Name: name, Follow: true}.Stat(); return err })
+	return err == nil && fsx.IsDir(&st)
+}
+
+// OpenLinkedDir is OpenDir for the directory that a symlink leads to.
+func (w *Writer) OpenLinkedDir(parent *Dir, name string) (*Dir, error) {
+	t := w.tree
+	target, err := t.resolve(parent.realPath(), name)
+	if err != nil {
+		return nil, err
+	}
+	if t.touchesProtected(target) { // which is known by its path, and would not be under another
+		return nil, problem.Protected
+	}
+	t.linked.add(target)
+	d := parent.child(name, Existing)
+	d.linkedTo, d.isBehindLink = target, true
+	return d, d.begin()
+}
+
+// IsLinkedTo reports a directory in d that a symlink has been followed to.
+func (d *Dir) IsLinkedTo(name string) bool {
+	l := &d.tree.linked
+	if !l.inUse.Load() {
+		return false
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.paths[fsx.Join(d.realPath(), name)]
+}
+
+// linkedDirs is the real paths that symlinks have been followed to.
+type linkedDirs struct {
+	mu    sync.Mutex
+	paths map[string]bool
+	inUse atomic.Bool // paths has entries
+}
+
+func (l *linkedDirs) add(path string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.paths == nil {
+		l.paths = map[string]bool{}
+	}
+	l.paths[path] = true
+	l.inUse.Store(true)
+}
+
+// realPath is Path, by a way that has no symlink.
+func (d *Dir) realPath() string {
+	if !d.isBehindLink {
+		return d.Path()
+	}
+	var names []string
+	for ; d.linkedTo == ""; d = d.parent {
+		names = append(names, d.name)
+	}
+	names = append(names, d.linkedTo)
+	slices.Reverse(names)
+	return path.Join(names...)
+}
+
+// resolve returns the real path of a name in the directory whose real path is at.
+func (t *Tree) resolve(at, name string) (string, error) {
+	const mostLinks = 40 // the kernel's own limit
+	for rest, links := []string{name}, 0; len(rest) > 0; {
+		name, rest = rest[0], rest[1:]
+		if name == ".." && at == "." {
+			return "", errLeadsOut
+		}
+		target, err := t.readlink(at, name)
+		switch {
+		case err == unix.EINVAL: // it is no symlink
+			at = path.Join(at, name)
+		case err != nil:
+			return "", err
+		case path.IsAbs(target):
+			return "", errLeadsOut
+		case links == mostLinks:
+			return "", unix.ELOOP
+		default:
+			names := strings.FieldsFunc(target, func(r rune) bool { return r == '/' })
+			rest, links = append(names, rest...), links+1
+		}
+	}
+	return at, nil
+}
+
+func (t *Tree) readlink(dirPath, name string) (string, error) {
+	dir, err := t.subdirs.Open(dirPath, unix.O_PATH)
+	if err != nil {
+		return "", err
+	}
+	defer fsx.Close(dir)
+	return fsx.At(dir, name).Readlink()
+}
+
+// touchesProtected reports a directory that is, holds or lies in a protected path, however that is spelled.
+func (t *Tree) touchesProtected(dir string) bool {
+	holds := func(outer, inner string) bool {
+		return outer == "." || strings.HasPrefix(plan.FoldKey(inner+"/"), plan.FoldKey(outer+"/"))
+	}
+	for _, set := range t.cfg.Protected {
+		for protected := range set.exact {
+			if holds(dir, protected) || holds(protected, dir) {
+				return true
+			}
+		}
+	}
+	return false
+}

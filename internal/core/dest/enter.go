@@ -1,0 +1,188 @@
+package dest
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/sys/fsx"
+)
+
+// Each function here that returns a Dir leaves it open and held, for the caller
+// to call EndUse and Release. It holds its parent until then. Unless it is given a
+// plan, it gets back the mode that it was found with.
+
+// OpenRoot starts a pass over the tree.
+func (w *Writer) OpenRoot() (*Dir, error) {
+	t := w.tree
+	t.root = &Dir{tree: t, name: ".", fd: t.rootFD, users: 1, foreign: t.cfg.RootIsForeign}
+	if t.rootFD < 0 {
+		t.root.state = WouldCreate
+	} else if t.created {
+		t.root.state = Created
+	}
+	return t.root, t.root.begin()
+}
+
+func (d *Dir) child(name string, state State) *Dir {
+	child := &Dir{tree: d.tree, parent: d, name: name, depth: d.depth + 1, state: state, stagedAbove: d.stagedAbove, isBehindLink: d.isBehindLink}
+	if d.wasStaged {
+		child.stagedAbove = d
+	}
+	return child
+}
+
+// OpenDir opens a directory that exists.
+func (w *Writer) OpenDir(parent *Dir, name string) (*Dir, error) {
+	d := parent.child(name, Existing)
+	return d, os.NewSyscallError("open", d.begin())
+}
+
+// MissingDir stands for a directory that is not there, and that this pass does not make.
+func (w *Writer) MissingDir(parent *Dir, name string) (*Dir, error) {
+	d := parent.child(name, WouldCreate)
+	return d, d.begin()
+}
+
+// MakeDir makes a directory under a name that is free.
+func (w *Writer) MakeDir(parent *Dir, name string, mode uint32) (*Dir, error) {
+	t := w.tree
+	if t.cfg.DryRun {
+		return w.MissingDir(parent, name)
+	}
+	err := parent.With(func(fd int) error {
+		return parent.change(func() error { return fsx.At(fd, name).Mkdir(mode) })
+	})
+	d := parent.child(name, Created)
+	// Another run was quicker, or this one has made it for its manifest.
+	if err == unix.EEXIST && (t.cfg.Shared || t.places.AboveOutputs.Has(parent, name)) {
+		d.state = Existing
+	} else if err != nil {
+		return nil, os.NewSyscallError("mkdir", err)
+	}
+	return d, d.begin()
+}
+
+// begin opens the directory and learns how it is.
+func (d *Dir) begin() error {
+	if d.state == WouldCreate {
+		d.takeAfterParent()
+	} else if err := d.examine(); err != nil {
+		return err
+	}
+	d.newMode = d.found.Meta().NewMode(d.tree.umask)
+	d.want = meta.Meta{Mode: d.found.Stat.Mode, Ignored: ^meta.Mode}
+	d.Hold()
+	if d.parent != nil {
+		d.parent.Hold()
+	}
+	return nil
+}
+
+func (d *Dir) examine() error {
+	t := d.tree
+	var sealedMode uint32
+	fd, err := d.open()
+	if err == unix.EACCES && !t.cfg.DryRun {
+		if sealedMode = d.unseal(); sealedMode != 0 {
+			fd, err = d.open()
+		}
+	}
+	if err != nil {
+		return err
+	}
+
+	if d.found, err = t.inspect(fsx.FD(fd)); err == nil {
+		d.fs, err = t.filesystems.of(fd, d.found.Stat.ID.Dev, t.cfg.Flush)
+	}
+	if err != nil {
+		d.EndUse()
+		return err
+	}
+	d.mode, d.inherits, d.mayFold = d.found.Stat.Mode, meta.FindXattr(d.found.Xattrs, meta.DefaultACL) >= 0, d.fs.mayFold(fd)
+	if sealedMode != 0 {
+		d.found.Stat.Mode = sealedMode
+	}
+	if sealedMode != 0 || d.mode&unix.S_IXUSR == 0 && !t.cfg.DryRun && t.policy.User.UID != 0 {
+		d.touch()
+	}
+	return nil
+}
+
+// unseal lets the owner open the directory, and returns its mode before that, or 0 if it could not.
+func (d *Dir) unseal() (mode uint32) {
+	_ = d.parent.With(func(parent int) error {
+		ref := fsx.At(parent, d.name)
+		if st, err := ref.Stat(); err == nil && ref.Chmod(st.Mode&meta.Permissions|0o700) == nil {
+			mode = st.Mode
+		}
+		return nil
+	})
+	return mode
+}
+
+// takeAfterParent gives a directory that is not there the ways of the nearest one that is.
+func (d *Dir) takeAfterParent() {
+	d.fd, d.users = -1, d.users+1
+	d.found = plan.Inode{Stat: meta.Stat{Mode: uint32(meta.Directory)}, Known: plan.Xattrs}
+	if d.parent != nil {
+		d.fs, d.mayFold = d.parent.fs, d.parent.mayFold
+		return
+	}
+	d.fs = newFilesystem(d.tree.places.Root.Place.Base)
+	d.mayFold = !d.fs.kind.IsNative()
+}
+
+// IsMountRoot reports whether the open directory is the top of a mount.
+func (d *Dir) IsMountRoot() bool {
+	mounted, _ := fsx.FD(d.fd).IsMountPoint()
+	return mounted
+}
+
+// IsOnNewDevice reports a directory on another device than its parent.
+func (d *Dir) IsOnNewDevice() bool { return d.parent != nil && d.fs != d.parent.fs }
+
+// HoldsLinks reports whether its filesystem is of a kind that has hard links.
+func (d *Dir) HoldsLinks() bool { return !d.fs.fatLike }
+
+// Unsettable returns the metadata of the open directory that nobody here can set.
+func (w *Writer) Unsettable(d *Dir) (fixed meta.Aspects) {
+	if d.state != Existing || d.parent != nil && !d.IsOnNewDevice() {
+		return 0
+	}
+	user := w.tree.policy.User
+	if user.MayChown && d.fs.kind.IsNFS() {
+		traits := w.Traits(d, true)
+		user.MayChown, user.UID = traits.Unkept&meta.Owner == 0, d.fs.newOwner
+	}
+	if !user.MayChown && d.found.Stat.UID != user.UID {
+		return ^meta.Aspects(0)
+	}
+	return meta.Mtime.If(d.fs.fatLike && d.IsMountRoot())
+}
+
+// Follow gives the open directory its plan. The metadata is set when its last hold goes.
+func (d *Dir) Follow(p *plan.DirectoryPlan) {
+	t := d.tree
+	d.want, d.repair, d.hasPlan = p.Want, p.Shortfall != 0, true
+	d.touched = d.touched || d.repair || d.state != Existing
+	if allowed := d.mode & p.AllowedMeanwhile; allowed != d.mode && !t.cfg.DryRun && fsx.FD(d.fd).Chmod(allowed&meta.Permissions) == nil {
+		d.mode = allowed
+	}
+	if t.places.AboveOutputs.Has(d, "") && !t.cfg.DryRun {
+		d.touch()
+		d.Hold()
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.outputs = append(t.outputs, d)
+	}
+}
+
+// Restore says what the directory gets back if this pass changes it.
+func (d *Dir) Restore(want meta.Meta) { d.want = want }
+
+// HasSourceTime reports a directory that an earlier run completed, and in
+// which no temporary entry has been made since.
+func (d *Dir) HasSourceTime() bool { return !d.foreign && d.found.Stat.Mtime == d.want.Mtime }

@@ -1,0 +1,237 @@
+package dest
+
+import (
+	"errors"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/problem"
+	"ringsync/internal/sys/fsx"
+)
+
+// File is a regular file on its way to its name: Create, the bytes, Seal,
+// perhaps a flush, and Publish. Discard must come last in any case.
+type File struct {
+	writer *Writer
+	dir    *Dir
+	name   string
+	want   meta.Meta // as far as it is known before the source is opened
+	size   int64
+
+	earlier   Earlier
+	mayResume bool
+
+	dirFD        int  // while inUse
+	inUse        bool // it keeps its directory open
+	way          way
+	staged       stagedFile
+	loan         *loan      // nil unless another run may read it
+	holds        int64      // bytes, when it was made
+	untouched    *meta.Stat // in place: how it was, unless it was torn already
+	mayHaveBytes bool       // it has been handed to whoever fills it
+	reserved     bool       // Reserve has been called, as it is before the first byte
+	serial       int        // the order in which the writer's files were made
+	noRoom       error      // what ENOSPC will mean, if it comes
+	lacksRoom    bool       // and it has come
+	batched      bool       // it counts in Tree.batched
+	sealed       bool       // so it has all its bytes
+	flushed      bool       // with the rest of its batch
+}
+
+// way is where a file is until it is complete.
+type way int
+
+const (
+	// aside: it has no name, so nobody can open it and a kill leaves nothing
+	// behind; or else a temporary one that only its owner can open.
+	aside       way = iota
+	inStagedDir     // under its own name (staged_dir.go)
+	asPartial       // under a name that the next run can find (partial.go)
+	inPlace         // it is the old copy (in_place.go)
+	inScratch       // like aside, in another directory (scratch.go)
+	atEnd           // it is complete, and waits for the end of the run (delay.go)
+)
+
+// Earlier is a copy that may have some of a file's content.
+type Earlier struct {
+	At   Entry
+	Stat *meta.Stat // nil if there is none
+	// Patch says that it is to be updated in place.
+	Patch bool
+	// Distrusted rules out a reflink of it, a partial file, and taking bytes from either.
+	Distrusted bool
+}
+
+// Prepare readies a File, which may have been used before, without making anything.
+func (w *Writer) Prepare(f *File, to Entry, want meta.Meta, size int64, earlier Earlier) {
+	*f = File{writer: w, dir: to.Dir, name: to.Name, want: want, size: size, earlier: earlier, mayResume: !earlier.Distrusted, staged: stagedFile{fd: -1}}
+}
+
+// WantsBytes is false in a dry run.
+func (f *File) WantsBytes() bool { return !f.dir.tree.cfg.DryRun }
+
+// Create makes the file. In a dry run, its descriptor is negative.
+func (f *File) Create() (fd int, device uint64, err error) {
+	if f.dirFD, err = f.dir.open(); err != nil {
+		return -1, 0, os.NewSyscallError("open the directory of", err)
+	}
+	f.inUse = true
+	if f.dir.tree.cfg.DryRun {
+		return -1, 0, nil
+	}
+	f.writer.batch.made++
+	f.serial = f.writer.batch.made
+	device = f.dir.fs.device
+	var patches bool
+	if f.earlier.Patch {
+		patches, err = f.openInPlace()
+	}
+	switch {
+	case patches:
+	case f.writer.admit(f.dir, f.size):
+		f.way, err = inStagedDir, f.createInStagedDir()
+	case (f.takeFromPartialDir() || f.isResumable()) && f.openPartial():
+	case f.dir.tree.scratch != nil:
+		device, err = f.createInScratch()
+	default:
+		err = f.dir.change(func() (err error) { f.staged, err = f.dir.stage(f.dirFD, f.want.Mode); return err })
+	}
+	if err == nil {
+		err = f.preallocate()
+	}
+	f.mayHaveBytes = err == nil
+	return f.staged.fd, device, os.NewSyscallError("create", err)
+}
+
+func (f *File) createInStagedDir() (err error) {
+	f.staged.fd, err = fsx.Open(f.dirFD, f.name, unix.O_CREAT|unix.O_EXCL|unix.O_RDWR, f.want.Mode&0o777|0o600, false)
+	if err == nil {
+		f.staged.temp = fsx.At(f.dirFD, f.name)
+	}
+	return nameTaken(err)
+}
+
+// BypassCache turns O_DIRECT on, and returns the alignment, or 0 if that is refused.
+func (f *File) BypassCache() int { return fsx.EnableDirect(f.staged.fd) }
+
+// SetSize makes the file end in a hole.
+func (f *File) SetSize(size int64) error { return fsx.File(f.staged.fd).Truncate(size) }
+
+// Explain turns an error in writing the file into what it means for the run.
+func (f *File) Explain(err error) error {
+	f.lacksRoom = problem.IsErrno(err, unix.ENOSPC, unix.EDQUOT, unix.EFBIG)
+	if f.noRoom != nil && errors.Is(err, unix.ENOSPC) && !errors.Is(err, problem.NoRoom) {
+		return f.noRoom
+	}
+	return err
+}
+
+// Seal gives the filled file its metadata.
+func (f *File) Seal(want meta.Meta) error {
+	d, t := f.dir, f.dir.tree
+	f.sealed = true
+	if err := f.leaveScratch(t.log.Context()); err != nil {
+		return err
+	}
+	switch {
+	case t.cfg.DryRun:
+		return nil
+	case f.way == inPlace && f.flushesInPlace(): // before the time that makes it look current
+		if err := fsx.Fsync(f.staged.fd); err != nil {
+			return os.NewSyscallError("fsync", err)
+		}
+	case !d.fs.kind.IsNative():
+		if err := f.staged.pushOut(); err != nil { // first, because late writes would move the mtime
+			return err
+		}
+	}
+	if f.way == inPlace || f.way == asPartial || f.way == inScratch {
+		return t.reapply(fsx.FD(f.staged.fd), want, d, f.name)
+	}
+	if d.inherits || !d.fs.keepsStat() {
+		return t.applyTo(fsx.FD(f.staged.fd), want, d, f.name)
+	}
+	have, err := f.writer.defaults.of(f)
+	if err != nil {
+		return err
+	}
+	lost, err := t.apply(fsx.FD(f.staged.fd), want, have, d.fs)
+	t.reportLoss(lost, d, f.name)
+	return err
+}
+
+// stagedDefaults is the metadata that a new file comes with. That is alike for
+// each of one mode in one directory, so remembering it saves a stat for each file.
+type stagedDefaults struct {
+	dir     *Dir
+	mode    uint32
+	private bool // it was made for its owner alone, whatever the mode
+	meta    meta.Meta
+}
+
+func (s *stagedDefaults) of(f *File) (meta.Meta, error) {
+	if private := f.staged.temp.Name != "" && f.way != inStagedDir; s.dir != f.dir || s.mode != f.want.Mode || s.private != private {
+		st, err := fsx.FD(f.staged.fd).Describe()
+		if err != nil {
+			return meta.Meta{}, err
+		}
+		st.Mtime.Nsec = -1 // which no source has
+		*s = stagedDefaults{f.dir, f.want.Mode, private, st.Meta(nil)}
+	}
+	return s.meta, nil
+}
+
+// Publish gives the complete file its real name.
+func (f *File) Publish(slot Slot) error {
+	w, at := f.writer, fsx.At(f.dirFD, f.name)
+	defer f.loan.recall()()
+	if f.way == inPlace {
+		return f.publishInPlace()
+	}
+	if f.way == atEnd {
+		return f.publishDelayed(slot)
+	}
+	if f.staged.temp.Name == "" {
+		return w.linkInto(slot, at, func(to fsx.Ref) error { return w.tree.linkOpenFile(f.staged.fd, to) })
+	}
+	finish := f.staged.close
+	if f.way == asPartial && !f.dir.fs.kind.IsSMB() { // it stays locked until it has its name, unless an open file cannot be renamed
+		finish = f.staged.pushOut
+	}
+	if err := finish(); err != nil {
+		return err
+	}
+	if f.way != inStagedDir {
+		if err := w.swapIn(slot, at, f.staged.temp); err != nil {
+			return err
+		}
+	}
+	f.staged.temp = fsx.Ref{}
+	return nil
+}
+
+// Discard frees whatever is left of the file: nothing but descriptors, once it is published.
+func (f *File) Discard() {
+	if !f.inUse {
+		return
+	}
+	f.keepInterrupted()
+	defer f.loan.recall()()
+	switch f.way {
+	case asPartial:
+		f.discardPartial()
+	case inPlace:
+		f.discardInPlace()
+	}
+	gone := f.staged.discard()
+	if f.batched {
+		f.dir.tree.batched.Add(-1)
+	}
+	if f.way == inStagedDir {
+		f.writer.fileEnded(f.dir, !gone)
+	}
+	f.dir.EndUse()
+	f.inUse = false
+}

@@ -1,0 +1,161 @@
+package dest
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/model/event"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/sys/fsx"
+)
+
+// Look fills in the stat of an entry, and reports whether there is one.
+func (w *Writer) Look(e Entry, st *meta.Stat) (found bool, err error) {
+	if e.Snapshot == 0 && e.Dir.state == WouldCreate {
+		return false, nil
+	}
+	err = w.with(e, func(ref fsx.Ref) (err error) { *st, err = ref.Describe(); return err })
+	switch {
+	case err == nil:
+		w.tree.inodes.restoreLinks(st)
+		return true, nil
+	case err == unix.ENOENT, e.Snapshot > 0:
+		return false, nil
+	}
+	return false, err
+}
+
+// Learn finds out what a decision needs to know of the copy at e. want is the
+// metadata for a trial. Trouble with the copy only marks it as unreadable.
+func (w *Writer) Learn(e Entry, f *plan.Facts, need plan.Fact, want *meta.Meta) {
+	t, c := w.tree, f.Copy
+	switch need {
+	case plan.FSTraits:
+		f.FS = w.Traits(e.Dir, true)
+		return
+	case plan.Claim:
+		c.Claimed = t.inodes.claim(c.Inode.Stat.ID)
+	case plan.Trial:
+		c.Best = t.tryMetadata(e.Dir, *want)
+	default:
+		err := w.with(e, func(ref fsx.Ref) error { return w.read(ref, c, need) })
+		c.Unreadable = c.Unreadable || err != nil
+	}
+	c.Inode.Known |= need
+}
+
+func (w *Writer) read(ref fsx.Ref, c *plan.Copy, fact plan.Fact) (err error) {
+	switch t := w.tree; fact {
+	case plan.Xattrs:
+		c.Inode.Xattrs, err = visibleXattrs(ref)
+	case plan.LinkTarget:
+		c.Inode.LinkTarget, err = ref.Readlink()
+	case plan.Birth:
+		c.Born = ref.Born()
+	case plan.Sum:
+		defer t.log.Meter().Enter(event.Verifying)()
+		c.Inode.Sum, _, err = w.hasher.Named(t.log.Context(), ref, t.cfg.ReadBack)
+	}
+	return err
+}
+
+// visibleXattrs takes attributes that a wrong mode hides for absent ones.
+func visibleXattrs(ref fsx.Ref) ([]meta.Xattr, error) {
+	xattrs, err := ref.Xattrs()
+	if err == unix.EACCES || err == unix.EBADF { // the latter for a drop box, which is not really open
+		return nil, nil
+	}
+	return xattrs, err
+}
+
+// inspect reads all the metadata that matters. A directory's default ACL always does.
+func (t *Tree) inspect(ref fsx.Ref) (inode plan.Inode, err error) {
+	if inode.Stat, err = ref.Describe(); err == nil && (t.policy.Keep.NeedsXattrs() || inode.Stat.IsDir()) {
+		inode.Xattrs, err = visibleXattrs(ref)
+		inode.Known = plan.Xattrs
+	}
+	return inode, err
+}
+
+// tryMetadata sets the metadata on an empty file, and returns what came of it, or nil if it could not.
+func (t *Tree) tryMetadata(d *Dir, want meta.Meta) (best *meta.Meta) {
+	if t.cfg.DryRun {
+		return nil
+	}
+	want.Mode = want.Mode&meta.Permissions | uint32(meta.File)
+	_ = d.withScratchFile(func(file fsx.Ref) error {
+		got, err := file.Meta()
+		if err == nil {
+			_, err = applyMetadata(file, t.policy.User, want, got)
+		}
+		if err == nil {
+			got, err = file.Meta()
+		}
+		if err == nil {
+			best = &got
+		}
+		return err
+	})
+	return best
+}
+
+// sharedInodes is what a run knows of the inodes that have several names.
+type sharedInodes struct {
+	mu sync.Mutex
+	// claimed is a bitmap in which neighbours share a word, since every file of a snapshot is in it.
+	claimed map[meta.ID]uint64
+	// links is the count that an inode had before the run took a name from it.
+	links   map[meta.ID]uint32
+	changed atomic.Bool // links has entries
+}
+
+// claim reports whether this is the first claim on the inode.
+func (s *sharedInodes) claim(id meta.ID) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.claimed == nil {
+		s.claimed = map[meta.ID]uint64{}
+	}
+	word, bit := claimBit(id)
+	free := s.claimed[word]&bit == 0
+	s.claimed[word] |= bit
+	return free
+}
+
+// IsClaimed reports whether a source has taken the inode for its copy.
+func (t *Tree) IsClaimed(id meta.ID) bool {
+	t.inodes.mu.Lock()
+	defer t.inodes.mu.Unlock()
+	word, bit := claimBit(id)
+	return t.inodes.claimed[word]&bit != 0
+}
+
+func claimBit(id meta.ID) (word meta.ID, bit uint64) {
+	return meta.ID{Dev: id.Dev, Ino: id.Ino / 64}, 1 << (id.Ino % 64)
+}
+
+// rememberLinks comes before a name is taken from an inode. Its other names are
+// then judged alike in a dry run and a real one, whichever worker comes first.
+func (s *sharedInodes) rememberLinks(st *meta.Stat) {
+	if st.Links < 2 || st.IsDir() {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.links == nil {
+		s.links = map[meta.ID]uint32{}
+	}
+	s.links[st.ID] = max(s.links[st.ID], st.Links)
+	s.changed.Store(true)
+}
+
+func (s *sharedInodes) restoreLinks(st *meta.Stat) {
+	if s.changed.Load() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		st.Links = max(st.Links, s.links[st.ID])
+	}
+}

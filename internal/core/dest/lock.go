@@ -1,0 +1,49 @@
+package dest
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/model/problem"
+	"ringsync/internal/sys/fsx"
+)
+
+// A run's client may be gone without its knowing, and the user may be trying again
+// already. So such a run says that it would give way, and the next one knocks and waits.
+// Both are read locks on a byte of the root, past those of any temporary's owner.
+const (
+	givesWayByte = 1<<62 + iota
+	knockByte
+)
+
+// GiveWayAfter is how long a client must have been silent for its run to give way.
+const GiveWayAfter = 3 * time.Second
+
+func (t *Tree) lock() error {
+	const patience, pause = GiveWayAfter + 2*time.Second, 20 * time.Millisecond
+	if t.tryLock() {
+		return nil
+	}
+	fsx.MarkByte(t.rootFD, knockByte)
+	defer fsx.UnmarkByte(t.rootFD, knockByte)
+	for start := time.Now(); fsx.IsByteMarked(t.rootFD, givesWayByte) && time.Since(start) < patience && !t.log.Stopped(); {
+		time.Sleep(pause)
+	}
+	time.Sleep(pause) // the offer ends a moment before the lock
+	if !t.tryLock() {
+		return problem.At(problem.Locked, t.places.Root.Path)
+	}
+	return nil
+}
+
+// tryLock takes any other error for a filesystem without locks.
+func (t *Tree) tryLock() bool {
+	return fsx.Retry(func() error { return unix.Flock(t.rootFD, unix.LOCK_EX|unix.LOCK_NB) }) != unix.EWOULDBLOCK
+}
+
+// OfferToGiveWay makes other runs knock at a locked root. The offer ends with the lock.
+func OfferToGiveWay(root int) { fsx.MarkByte(root, givesWayByte) }
+
+// IsKnockedAt reports whether another run is waiting for the root.
+func IsKnockedAt(root int) bool { return fsx.IsByteMarked(root, knockByte) }

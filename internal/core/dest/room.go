@@ -1,0 +1,87 @@
+package dest
+
+import (
+	"os"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/model/problem"
+	"ringsync/internal/sys/fsx"
+)
+
+// Reserve fails a large file that cannot fit before any of it is copied, and
+// lets the filesystem lay it out in one piece.
+func (f *File) Reserve(needed, size int64) error {
+	fs, fd := f.dir.fs, f.staged.fd
+	isDense, wasReserved := needed == size, f.reserved
+	f.reserved = true
+	if st, err := fsx.FD(fd).Describe(); err == nil { // it may have some of its room already
+		needed -= st.Blocks * 512
+	}
+	if free, total, ok := fsx.Space(fd); ok && needed > free {
+		f.noRoom = &noRoom{problem.Problem{Code: problem.NoRoom, Count: needed, Limit: free, Err: unix.ENOSPC}, total}
+		if !fs.mayCompress(fd) {
+			f.mayHaveBytes = wasReserved
+			return f.noRoom
+		}
+	}
+	// Preallocation turns btrfs's compression off, and costs tmpfs a second pass.
+	if !isDense || f.holds > 0 || fs.kind != unix.EXT4_SUPER_MAGIC && fs.kind != unix.XFS_SUPER_MAGIC {
+		return nil
+	}
+	// With the size set ahead of buffered data, a power cut could leave a file
+	// of zeros that looks current. Direct writes are on the disk before the
+	// file has a name, and run in parallel only inside its size.
+	mode := uint32(unix.FALLOC_FL_KEEP_SIZE)
+	if flags, _ := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0); flags&unix.O_DIRECT != 0 {
+		mode = 0
+	}
+	err := fsx.Retry(func() error { return unix.Fallocate(fd, mode, 0, size) })
+	if err == unix.EOPNOTSUPP {
+		return nil
+	}
+	return os.NewSyscallError("fallocate", err)
+}
+
+// preallocate leaves the size alone, which says how much has been written.
+func (f *File) preallocate() error {
+	if !f.dir.tree.cfg.Publishing.Preallocate || f.size == 0 {
+		return nil
+	}
+	err := fsx.Retry(func() error { return unix.Fallocate(f.staged.fd, unix.FALLOC_FL_KEEP_SIZE, 0, f.size) })
+	if err == unix.EOPNOTSUPP {
+		return nil
+	}
+	return err
+}
+
+// mayCompress reports whether a file could take less room than its bytes. Of a
+// file server, or of ZFS, only trying tells.
+func (fs *filesystem) mayCompress(fd int) bool {
+	if !fs.kind.IsNative() {
+		return !fs.fatLike
+	}
+	const compressed = 0x4 // FS_COMPR_FL
+	flags, _ := unix.IoctlGetUint32(fd, unix.FS_IOC_GETFLAGS)
+	return fs.kind != unix.EXT4_SUPER_MAGIC && (flags&compressed != 0 || strings.Contains(fsx.MountOf(fd).Options, "compress"))
+}
+
+// noRoom is a file that does not fit where smaller ones still may.
+type noRoom struct {
+	problem problem.Problem
+	total   int64 // the size of the filesystem
+}
+
+func (e *noRoom) Error() string { return e.problem.Error() }
+func (e *noRoom) Unwrap() error { return &e.problem }
+
+// meansFull tells a full destination from a file that is too large for it: an
+// ordinary file does not fit, and either little is left or it is not the first.
+func (t *Tree) meansFull(misfit *noRoom) bool {
+	const little, huge = 1 << 20, 1 << 30
+	if misfit.problem.Count > min(misfit.total/2, huge) {
+		return false
+	}
+	return t.misfits.Add(1) > 1 || misfit.problem.Limit < little
+}

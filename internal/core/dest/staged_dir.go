@@ -1,0 +1,218 @@
+package dest
+
+import (
+	"cmp"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/model/problem"
+	"ringsync/internal/sys/fsx"
+)
+
+// A new directory can be staged as a whole. It is made under a temporary name,
+// closed to others. Its small files are written straight into it under their own
+// names, and it takes its real name when they are complete. A real path still
+// never shows a partial file, and each file saves a link or a rename.
+
+// These bound the work that a kill can waste. Past either, the directory takes
+// its name, and its other files are published one by one.
+const (
+	maxStagedFiles = 1024
+	maxStagedBytes = 16 << 20
+	// LargeFile is the size from which a file ends the staging of its directory.
+	LargeFile = 1 << 20
+	// maxStagedDepth bounds the search in openBelow.
+	maxStagedDepth = 32
+)
+
+// stagedDir is the state of a directory that does not have its name. Dir.mu guards it.
+//
+// It keeps the directory open, so that nothing is looked up by the temporary
+// name, and its parent too, which holds the lock that says that the run is alive.
+type stagedDir struct {
+	temp     fsx.Ref
+	writing  int // files that are not complete
+	files    int
+	bytes    int64
+	full     bool // it takes no more files
+	leftover bool // a partial file could not be removed from it
+}
+
+// StageDir is MakeDir for a directory whose files are about to be copied. EndVisit must follow.
+func (w *Writer) StageDir(parent *Dir, name string) (*Dir, error) {
+	t := w.tree
+	if !t.mayStageIn(parent) || t.places.AboveOutputs.Has(parent, name) {
+		return w.MakeDir(parent, name, 0o700)
+	}
+	if !parent.fs.kind.IsNative() {
+		w.Traits(parent, true) // which can save each file two trips to a server
+	}
+	parentFD, err := parent.open()
+	if err != nil {
+		return nil, err
+	}
+	d := parent.child(name, Created)
+	d.staged = &stagedDir{temp: t.temps.directoryName(parentFD)}
+	if err = d.makeStaged(); err != nil {
+		parent.EndUse()
+		return nil, os.NewSyscallError("mkdir", err)
+	}
+	return d, nil
+}
+
+func (d *Dir) makeStaged() (err error) {
+	temp := d.staged.temp
+	if err := d.parent.change(func() error { return temp.Mkdir(0o700) }); err != nil {
+		return err
+	}
+	if d.fd, err = fsx.Open(temp.FD, temp.Name, unix.O_RDONLY|unix.O_DIRECTORY, 0, false); err == nil {
+		d.users, d.wasStaged = 1, true
+		if err = d.begin(); err != nil {
+			d.EndUse()
+		}
+	}
+	if err != nil {
+		_ = temp.Unlink(true) // failing that, the next run does
+	}
+	return err
+}
+
+// mayStageIn reports whether a new directory in this one can be staged.
+func (t *Tree) mayStageIn(parent *Dir) bool {
+	// Files that wait for a flush would keep the directory, and all that is done below it, without a name.
+	if t.cfg.DryRun || t.cfg.Shared || t.cfg.Flush || t.cfg.Lends || parent.depth >= maxStagedDepth {
+		return false
+	}
+	// It is renamed while other workers are busy in it. SMB refuses that, and a
+	// FUSE server that works by path may lose track of their files.
+	kind := parent.fs.kind
+	return kind.IsNative() || kind.IsNFS() || kind == unix.OVERLAYFS_SUPER_MAGIC
+}
+
+// admit reports whether a file is to be written straight into the directory. If so, fileEnded must follow.
+func (w *Writer) admit(d *Dir, size int64) bool {
+	if !d.wasStaged {
+		return false
+	}
+	d.mu.Lock()
+	s := d.staged
+	fits := s != nil && !s.full && size < LargeFile && s.files < maxStagedFiles && s.bytes < maxStagedBytes
+	if fits {
+		s.writing, s.files, s.bytes = s.writing+1, s.files+1, s.bytes+size
+		w.inStagedDirs++
+	}
+	d.mu.Unlock()
+	if !fits {
+		w.updateStaged(d, func(s *stagedDir) { s.full = true })
+	}
+	return fits
+}
+
+func (w *Writer) fileEnded(d *Dir, leftover bool) {
+	w.inStagedDirs--
+	w.updateStaged(d, func(s *stagedDir) { s.writing, s.leftover = s.writing-1, s.leftover || leftover })
+}
+
+// KeepsDirsWaiting reports whether a directory's name waits for one of this writer's files.
+func (w *Writer) KeepsDirsWaiting() bool { return w.inStagedDirs > 0 }
+
+// EndVisit is EndUse for the one who opened the directory, once all its own files have been started.
+func (w *Writer) EndVisit(d *Dir) {
+	if d.wasStaged {
+		w.updateStaged(d, func(s *stagedDir) { s.full = true })
+	}
+	d.EndUse()
+}
+
+// updateStaged publishes the directory if the change leaves it nothing to wait for.
+func (w *Writer) updateStaged(d *Dir, change func(*stagedDir)) {
+	d.mu.Lock()
+	s := d.staged
+	if s != nil {
+		change(s)
+	}
+	ready := s != nil && s.full && s.writing == 0
+	if ready {
+		d.staged = nil
+	}
+	d.mu.Unlock()
+	if ready {
+		w.publishDir(d, s)
+	}
+}
+
+func (w *Writer) publishDir(d *Dir, s *stagedDir) {
+	err := error(unix.EIO)
+	if !s.leftover {
+		err = nameTaken(d.parent.change(func() error { return s.temp.RenameTo(fsx.At(s.temp.FD, d.name), false) }))
+	}
+	if err == nil {
+		d.EndUse()
+		d.parent.EndUse()
+		return
+	}
+	// Work below it may be under way, so it stays open until its last hold goes.
+	d.unpublished = s.temp.Name
+	w.tree.unpublished.Store(d)
+	w.Fail("mkdir", d.parent, d.name, err)
+}
+
+// discardUnpublished completes a directory that could not take its name.
+func (w *Writer) discardUnpublished(d *Dir) {
+	d.EndUse()
+	if w.removeStagedTree(d.parent, d.unpublished) != nil {
+		d.parent.hasLeftover.Store(true)
+	}
+	d.parent.EndUse()
+}
+
+// Unpublished returns the path of a directory whose files were copied in vain, if there is one.
+func (t *Tree) Unpublished() (path string, found bool) {
+	if d := t.unpublished.Load(); d != nil {
+		return d.Path(), true
+	}
+	return "", false
+}
+
+// removeStagedTree removes a staged directory with all that it holds. It enters no mount.
+func (w *Writer) removeStagedTree(parent *Dir, name string) error {
+	if mounted, err := parent.IsMountPoint(name); mounted || err != nil {
+		return cmp.Or[error](err, unix.EBUSY)
+	}
+	d := parent.child(name, Existing)
+	if err := d.examine(); err != nil {
+		return err
+	}
+	d.touch()
+	var names, subdirs []string
+	err := w.list(d.fd, func(name string) { names = append(names, name) })
+	for _, name := range names {
+		if unlinkErr := fsx.At(d.fd, name).Unlink(false); unlinkErr == unix.EISDIR {
+			subdirs = append(subdirs, name)
+		}
+	}
+	d.EndUse()
+	for _, name := range subdirs {
+		err = cmp.Or(err, w.removeStagedTree(d, name))
+	}
+	return cmp.Or(err, parent.With(func(fd int) error { return fsx.At(fd, name).Unlink(true) }))
+}
+
+// clearStagedLeftover removes a directory that a killed run had staged. It takes
+// it over first: on a file server, a run on another client could still own it, and
+// that run must fail to publish it rather than publish what is left of it.
+func (w *Writer) clearStagedLeftover(d *Dir, at fsx.Ref) error {
+	own := w.tree.temps.directoryName(d.fd)
+	if err := at.RenameTo(own, false); err != nil {
+		return err
+	}
+	err := w.removeStagedTree(d, own.Name)
+	if err != nil {
+		now := unix.Timespec{Nsec: unix.UTIME_NOW}
+		_ = own.SetTimes(now, now) // the rename has parted its times, as if it were a finished copy
+		d.hasLeftover.Store(true)
+		w.tree.log.Warn(&problem.Problem{Code: problem.LeftoverStays, Path: d.Spell(own.Name), Err: err})
+	}
+	return err
+}

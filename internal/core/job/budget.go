@@ -1,0 +1,137 @@
+package job
+
+import (
+	"cmp"
+	"errors"
+	"runtime"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"ringsync/engine"
+	"ringsync/internal/core/mirror"
+	"ringsync/internal/core/source"
+	"ringsync/internal/model/event"
+	"ringsync/internal/model/problem"
+	"ringsync/internal/sys/fsx"
+)
+
+// Descriptors that one worker may hold.
+const (
+	perWorker        = 12 // its ring, the directories it is in, and passing needs
+	perCopy          = 4  // source, destination, its directory, and that one's parent if it is staged
+	perStagedFile    = 3  // waiting for a flush
+	leastDescriptors = 8  // for one worker that needs none of its reserves
+	leastPerWorker   = perWorker + 2*perCopy + perStagedFile
+)
+
+const (
+	defaultDepth = 64
+	directChunk  = 2 << 20 // each one is a trip to the device, with no cache to merge them
+
+	// When the number of workers is tuned, it stays within these.
+	mostWorkers         = 64
+	descriptorsPerAdded = 160
+)
+
+// budget divides RLIMIT_NOFILE among the workers beforehand, so that no open
+// fails for want of a descriptor and no worker waits for another's.
+type budget struct {
+	workers     int // at first
+	mostWorkers int
+	batchFiles  int // for all workers together
+	tuning      engine.Options
+}
+
+// CheckDescriptors refuses a limit on open files under which no run could work.
+func CheckDescriptors() error {
+	if fsx.SpareDescriptors() < leastDescriptors {
+		return problem.FewDescriptors
+	}
+	return nil
+}
+
+func divide(c Copying, flushes bool) budget {
+	b := budget{tuning: c.Tuning, workers: fsx.FitJobs(c.Jobs, leastPerWorker*(1+c.OtherRuns))}
+	b.tuning.Peers = b.workers
+	if c.Jobs == 1 && c.Engine == defaultEngine { // one file after another, for a disk that seeks
+		b.tuning.Depth = cmp.Or(b.tuning.Depth, 1)
+	}
+	if c.BytesPerSecond > 0 { // with long queues, the limit would hold only as an average over bursts
+		b.tuning.Chunk = cmp.Or(b.tuning.Chunk, chunkForRate(c.BytesPerSecond))
+		b.tuning.Depth = cmp.Or(b.tuning.Depth, 2)
+	}
+	if c.Direct {
+		b.tuning.Chunk = cmp.Or(b.tuning.Chunk, directChunk)
+	}
+
+	spare := fsx.SpareDescriptors() / (1 + c.OtherRuns)
+	if b.mostWorkers = b.workers; c.Jobs == 0 && c.BytesPerSecond == 0 {
+		b.mostWorkers = max(b.workers, min(mostWorkers, spare/descriptorsPerAdded))
+	}
+	share := spare/b.mostWorkers - perWorker - perCopy // one more copy is always being opened
+	forCopies := share
+	if flushes {
+		forCopies /= 2
+	}
+	b.tuning.Depth = max(1, min(cmp.Or(b.tuning.Depth, defaultDepth), forCopies/perCopy))
+	b.batchFiles = b.mostWorkers * ((share-b.tuning.Depth*perCopy)/perStagedFile - 1) // each worker may go one over
+	return b
+}
+
+// tuningOfWorkers is nil if their number is fixed: by the user, or because the rate
+// is, or because a connection sets the pace.
+func (j *job) tuningOfWorkers() *mirror.Tuning {
+	if c := &j.spec.Copying; c.Jobs != 0 || c.BytesPerSecond != 0 || j.env.Far != nil {
+		return nil
+	}
+	return &mirror.Tuning{
+		Most: sync.OnceValue(func() int {
+			// Go dies if it is refused a thread. Half of a limit is left to other processes.
+			const threadsPerWorker, share = 4, 2
+			each := threadsPerWorker * share * (1 + j.spec.Copying.OtherRuns)
+			fitting := fsx.ThreadLimit(j.budget.mostWorkers*each) / each
+			return max(j.budget.workers, fitting)
+		}),
+		Busy: func() time.Duration { return fsx.CPUTime() / time.Duration(runtime.NumCPU()) },
+	}
+}
+
+func chunkForRate(bytesPerSecond int64) int {
+	const page, largest, chunksPerSecond = 4 << 10, 256 << 10, 50
+	chunk := page
+	for chunk < largest && int64(2*chunk*chunksPerSecond) <= bytesPerSecond {
+		chunk *= 2
+	}
+	return chunk
+}
+
+// transfer says how the source is to move bytes.
+func (j *job) transfer(log *event.Log) source.Transfer {
+	c, ctx := &j.spec.Copying, log.Context()
+	t := source.Transfer{Direct: c.Direct, MakeHoles: c.MakeHoles, AcceptChanges: c.AcceptChanges, Clone: c.Engine == defaultEngine}
+	t.OpenEngine = func(pace func(int)) (engine.Engine, error) {
+		opts := j.budget.tuning
+		opts.Pace = pace
+		if j.env.OpenEngine != nil {
+			return j.env.OpenEngine(opts)
+		}
+		opened, err := engine.Open(c.Engine, opts)
+		if !errors.Is(err, engine.ErrUnavailable) {
+			return opened, err
+		}
+		// There was a ring when the run began, but there is no room for one more.
+		log.WarnOnce(problem.Because(problem.EngineUnavailable, err))
+		return engine.Open("rw", opts)
+	}
+	if c.BytesPerSecond > 0 {
+		limiter := rate.NewLimiter(rate.Limit(c.BytesPerSecond), j.budget.tuning.Chunk)
+		t.Pace = func(bytes int) {
+			for ; bytes > 0 && ctx.Err() == nil; bytes -= limiter.Burst() {
+				_ = limiter.WaitN(ctx, min(bytes, limiter.Burst())) // fails only when the run ends
+			}
+		}
+	}
+	return t
+}

@@ -1,0 +1,241 @@
+// Package job runs one sync on this machine. It is what a front end calls: it
+// checks the paths, opens the source and the destination, applies the guards, and
+// hands over to mirror.
+package job
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"ringsync/engine"
+	"ringsync/internal/core/dest"
+	"ringsync/internal/core/mirror"
+	"ringsync/internal/core/preflight"
+	"ringsync/internal/core/prune"
+	"ringsync/internal/core/source"
+	"ringsync/internal/model/event"
+	"ringsync/internal/model/problem"
+)
+
+// Result is the outcome of a run that was not refused.
+type Result struct {
+	Summary event.Summary
+	// Engine names what moved the bytes, or else what would have. It is empty if the run did not start.
+	Engine string
+	// LinkedInto is for the next run's Spec, if that covers only part of the tree.
+	LinkedInto []source.Link
+}
+
+// job is one run, with all that it has open.
+type job struct {
+	spec   Spec
+	env    Env
+	site   *preflight.Site
+	source source.Source
+	local  *source.Local // the same tree; nil if this machine cannot open it
+	budget budget
+
+	// What the guards have said already.
+	hinted, confirmed bool
+}
+
+// Run syncs once. Entries that fail are reported and counted, and the rest go
+// on. The error is either the context's, after cleaning up, or a refusal made
+// before anything was changed.
+func Run(ctx context.Context, spec Spec, env Env) (Result, error) {
+	spec.complete()
+	if !spec.Hash.IsKnown() {
+		return Result{}, problem.At(problem.UnknownHash, spec.Hash.String())
+	}
+	if err := CheckDescriptors(); err != nil {
+		return Result{}, err
+	}
+	spec.Copying.Tuning.Trace = env.Trace
+	j := &job{spec: spec, env: env, budget: divide(spec.Copying, spec.Flush)}
+	if err := j.checkEngine(); err != nil {
+		return Result{}, err
+	}
+	var err error
+	if j.site, err = preflight.Check(spec.Paths, env.Select); err != nil {
+		return Result{}, err
+	}
+	defer j.site.Close()
+
+	log := event.NewLog(ctx, env.Sink)
+	if spec.Paths.Far == nil {
+		if j.local, err = source.Open(j.sourceOptions(log)); err != nil {
+			return Result{}, err
+		}
+		defer j.local.Close()
+	}
+	j.source = j.local
+	if env.Far != nil {
+		j.source = env.Far.Source
+	}
+	linked, err := j.keepOutOfLinks(ctx)
+	if err == nil {
+		err = j.sync(ctx, log)
+	}
+	summary := log.Close()
+	if err != nil {
+		return Result{}, err
+	}
+	j.warnIfSwapped(summary)
+	return Result{Summary: summary, Engine: j.engineName(summary.Engines), LinkedInto: linked}, ctx.Err()
+}
+
+func (j *job) sourceOptions(log *event.Log) source.Options {
+	opts := source.Options{
+		Root: j.spec.Paths.Pair.SrcDir, Select: j.env.Select, Top: j.spec.Root.From,
+		Xattrs: j.spec.Policy.Keep.NeedsXattrs(), Transfer: j.transfer(log), Hash: j.spec.Hash, Shared: j.env.Shared,
+	}
+	// Symlinks are followed in the tree if the user says so, and in operands that are spelled through them.
+	if opts.Select.FollowLinks || opts.Select.List != nil && opts.Select.List.Operands {
+		opts.Written = j.site.IsWritten
+	}
+	return opts
+}
+
+// keepOutOfLinks protects what the source's symlinks lead to, if they are followed.
+func (j *job) keepOutOfLinks(ctx context.Context) ([]source.Link, error) {
+	if j.local == nil {
+		return nil, nil
+	}
+	if j.env.Far != nil {
+		j.env.Far.KeepOut(j.site.Written())
+	}
+	places := &j.site.Places
+	nothingToHarm := !places.Root.Place.Exists() && places.Backups.Place == nil && places.ManifestDir.Place == nil && len(places.Snapshots) == 0
+	if !j.env.Select.FollowLinks || nothingToHarm {
+		return nil, nil
+	}
+	linked, err := j.local.LinkedInto(ctx, j.site.IsWrittenOrLinked)
+	if err != nil {
+		return nil, err
+	}
+	linked = append(linked, j.spec.Partial.LinkedInto...)
+	slices.SortFunc(linked, func(a, b source.Link) int { return strings.Compare(a.Reaches, b.Reaches) })
+	linked = slices.CompactFunc(linked, func(a, b source.Link) bool { return a.Reaches == b.Reaches })
+	for _, link := range linked {
+		if err := j.site.KeepOutOf(link.Spelled, link.Reaches); err != nil {
+			return nil, err
+		}
+	}
+	return linked, nil
+}
+
+func (j *job) sync(ctx context.Context, log *event.Log) error {
+	j.site.Reserved.Add(j.spec.Keep...)
+	cfg, err := j.destConfig()
+	if err != nil {
+		return err
+	}
+	tree, err := dest.Open(j.site.Places, cfg, &j.spec.Policy, log)
+	if err != nil {
+		return err
+	}
+	defer tree.Close()
+	if err := j.guard(ctx); err != nil {
+		return err
+	}
+	if err := j.checkPolling(ctx, tree); err != nil {
+		return err
+	}
+
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	for _, warning := range j.site.Warnings {
+		log.Warn(warning)
+	}
+	if err := tree.Begin(); err != nil {
+		return err
+	}
+	if j.env.KeepRoot != nil && !j.spec.DryRun {
+		var root *os.File
+		if root, err = tree.ShareRoot(); err != nil {
+			return err
+		}
+		j.env.KeepRoot(root)
+	}
+	return j.mirror(tree, &j.spec, log, j.env.MayDelete)
+}
+
+func (j *job) destConfig() (dest.Config, error) {
+	spec := &j.spec
+	top, err := j.source.Look(".")
+	if err != nil {
+		return dest.Config{}, problem.Entry("open source", j.source.Spell(0, "."), err)
+	}
+	cfg := dest.Config{
+		DryRun: spec.DryRun, Flush: spec.Flush, ReadBack: spec.Policy.Compare.ReadBack,
+		Lock: spec.Locking == Exclusive && !spec.Paths.Pair.Renames, Shared: spec.Locking == Shared,
+		RootMode: spec.Policy.MkdirMode(top.Mode), RootCountsAsOld: spec.Root.CountsAsOld, RootIsForeign: spec.Root.IsForeign,
+		BackupSuffix: spec.BackupSuffix, KeepRecords: spec.Policy.KeepsUncovered(), KeepManifest: spec.KeepsManifest, Hash: spec.Hash,
+		Resume: spec.Copying.Resume, WholeFiles: spec.Copying.WholeFiles, Clone: spec.Copying.Clone, Lends: j.env.Shared != nil,
+		BatchFiles: j.budget.batchFiles, Protected: []dest.PathSet{j.site.Sources, j.site.Reserved}, Publishing: spec.Publishing,
+	}
+	if spec.Root.IsForeign || spec.Root.CountsAsOld { // as by mkdir -p
+		cfg.RootMode = 0o777
+	}
+	return cfg, nil
+}
+
+func (j *job) mirror(tree *dest.Tree, spec *Spec, log *event.Log, mayDelete func(source.Source) bool) error {
+	selection := &j.env.Select
+	protection := prune.Protection{
+		Rules: j.env.Spare, Reserved: j.site.Reserved, Sources: j.site.Sources, AboveOutputs: j.site.Places.AboveOutputs,
+		OtherDevices: selection.OneFileSystem, OtherMounts: selection.OneFileSystem && !selection.ByDevice,
+	}
+	parts := mirror.Parts{Source: j.source, Tree: tree, Policy: &spec.Policy, Log: log, Skip: j.env.Skip}
+	parts.Tuning = j.tuningOfWorkers()
+	if spec.BackupSuffix != "" && spec.Paths.BackupDir == "" {
+		protection.BackupSuffix = spec.BackupSuffix
+	}
+	parts.Pruner = prune.New(tree, &spec.Policy, protection, log)
+	parts.MayDelete = func() bool {
+		if mayDelete != nil {
+			return mayDelete(j.source)
+		}
+		yes, point := true, j.site.LostMount()
+		if j.env.Far != nil {
+			yes, point = j.env.Far.MayDelete()
+		}
+		if point != "" { // its bare mount point would pass for an emptied directory
+			log.Fail(problem.Entry("read", point, problem.Unmounted))
+		}
+		return yes && point == ""
+	}
+	return mirror.Run(parts, mirror.Config{
+		Workers: j.budget.workers, Rename: spec.Paths.Pair.DstName, FollowsLinks: selection.FollowLinks,
+		RootIsForeign: spec.Root.IsForeign, Shared: spec.Locking == Shared, Since: spec.Partial.Since, Postponed: spec.Postponed,
+	})
+}
+
+// checkEngine refuses an engine that was asked for by name and cannot run. The default always can.
+func (j *job) checkEngine() error {
+	copying := &j.spec.Copying
+	if copying.Engine == defaultEngine || j.env.OpenEngine != nil {
+		return copying.Tuning.Validate()
+	}
+	_, err := engine.Check(copying.Engine, copying.Tuning)
+	return err
+}
+
+func (j *job) engineName(used []string) string {
+	if j.env.Far != nil {
+		return FarEngine
+	}
+	if len(used) > 0 {
+		slices.Sort(used)
+		slices.Reverse(used) // the documented order: uring, rw, kernel
+		return strings.Join(used, "+")
+	}
+	if j.spec.Copying.Engine != defaultEngine || j.env.OpenEngine != nil {
+		return j.spec.Copying.Engine
+	}
+	name, _ := engine.Check(defaultEngine, j.spec.Copying.Tuning) // the options have been validated
+	return name
+}

@@ -1,0 +1,181 @@
+// Package mirror is the loop of a sync. It asks source what there is, asks plan
+// what to do about it, and has dest do that. It makes no system calls.
+//
+// Run, below, is the phases. A directory is entered in directory.go. Any other
+// entry becomes a task (task.go) that goes through the steps of judge.go and
+// create.go; hard links wait for each other in links.go, and files that may have
+// been renamed wait for the end of the walk in moves.go.
+package mirror
+
+import (
+	"errors"
+	"io/fs"
+
+	"ringsync/internal/core/dest"
+	"ringsync/internal/core/prune"
+	"ringsync/internal/core/source"
+	"ringsync/internal/model/event"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/model/problem"
+)
+
+// Config is what the loop needs to know beside the policy.
+type Config struct {
+	// Workers is how many there are at first.
+	Workers int
+	// Rename, if set, is the name in the destination of the source's only entry.
+	Rename string
+	// FollowsLinks says that an inode can turn up more often than it has links.
+	FollowsLinks bool
+	// RootIsForeign says that the root only receives entries.
+	RootIsForeign bool
+	// Shared says that other runs may be bringing the same entries.
+	Shared bool
+	// Since, if set, says that the walk covers only some directories, and that
+	// the rest have not changed since a complete run that began then.
+	Since *meta.Time
+	// Postponed is the paths of files that this run does not copy.
+	Postponed map[string]bool
+}
+
+// Parts is what the loop drives.
+type Parts struct {
+	Source source.Source
+	Tree   *dest.Tree
+	Pruner *prune.Pruner
+	Policy *plan.Policy
+	Log    *event.Log
+	// Tuning is nil if the number of workers is fixed.
+	Tuning *Tuning
+	// Skip, if set, picks source directories whose copies are left alone. Any worker calls it.
+	Skip func(*source.Listing) bool
+	// MayDelete, if set, is asked once the source has been listed.
+	MayDelete func() bool
+}
+
+// run is what the workers share.
+type run struct {
+	cfg    Config
+	source source.Source
+	tree   *dest.Tree
+	pruner *prune.Pruner
+	policy *plan.Policy
+	log    *event.Log
+	skip   func(*source.Listing) bool
+	// mayDelete is asked between phases, once the source has been listed. A no is final.
+	mayDelete func() bool
+
+	tuning  *Tuning
+	crew    crew
+	groups  linkGroups
+	waiting waitingList
+	moves   moves
+	delayed delayedList
+}
+
+// Run syncs once. Entries that fail go to the log, and the rest go on. The error
+// is for a walk that could not start.
+func Run(parts Parts, cfg Config) error {
+	r := &run{cfg: cfg, source: parts.Source, tree: parts.Tree, pruner: parts.Pruner, policy: parts.Policy, log: parts.Log, skip: parts.Skip, tuning: parts.Tuning}
+	r.crew.wanted.Store(int64(cfg.Workers))
+	allowed := true
+	r.mayDelete = func() bool {
+		allowed = allowed && r.pruner.MayDelete() && (parts.MayDelete == nil || parts.MayDelete())
+		return allowed
+	}
+	if r.policy.Delete.When.IsBefore() && !r.tree.IsNew() {
+		// Both trees are listed to the end first, so that an unreadable part of the source can still stop it.
+		if err := r.pass((*worker).findExtras); err != nil {
+			return err
+		}
+		r.deleteExtras()
+	}
+
+	r.moves.collecting = r.policy.Moves != plan.NoMoves && !r.policy.Delete.When.IsBefore() && !cfg.RootIsForeign && !r.tree.IsEmpty()
+	if err := r.pass((*worker).syncTree); err != nil {
+		return err
+	}
+	if r.pruner.HasExtras() && r.policy.Delete.When.IsAfter() {
+		r.pruner.FlushFirst()
+		r.deleteExtras()
+	}
+	r.releaseExtras(false) // those that were noted only for finding moves
+
+	writer := r.tree.NewWriter()
+	defer writer.Close()
+	writer.Finish()
+	return nil
+}
+
+// pass walks the source once. walk is each worker's part, and reports whether it stayed to the end.
+func (r *run) pass(walk func(*worker) bool) error {
+	entries, err := r.source.Walk()
+	if err != nil {
+		return err
+	}
+	defer entries.Close()
+	r.crew.tuned(r.tuning, r.log, func() bool {
+		w := r.newWorker(entries)
+		defer w.close()
+		return walk(w)
+	})
+	r.syncHeldBack(entries)
+	if !r.waiting.isEmpty() {
+		r.crew.inParallel(func() {
+			w := r.newWorker(entries)
+			defer w.close()
+			w.syncWaiting()
+		})
+	}
+	r.publishDelayed(entries)
+	return nil
+}
+
+func (r *run) deleteExtras() {
+	if !r.pruner.HasExtras() {
+		return
+	}
+	really := r.mayDelete()
+	if r.cfg.Since != nil { // an extra may be the only copy of a hard link that was passed over
+		r.log.Count(func(s *event.Summary) { really = really && !s.MissedNames })
+	}
+	if path, found := r.tree.Unpublished(); found {
+		r.pruner.NoteUnknown(r.source.Spell(0, path))
+	}
+	r.releaseExtras(really)
+}
+
+func (r *run) releaseExtras(deleting bool) {
+	if !r.pruner.HasExtras() {
+		return
+	}
+	r.crew.inParallel(func() {
+		writer := r.tree.NewWriter()
+		defer writer.Close()
+		r.pruner.DeleteExtras(writer, deleting)
+	})
+}
+
+// noteUnexamined tells the pruner of a source path that could not be read, or has vanished.
+func (r *run) noteUnexamined(tree int, path string) {
+	if r.policy.Delete.When == plan.NotAtAll {
+		return
+	}
+	copied, found := r.tree.Find(path)
+	if now, _ := r.source.Look(path); !found || plan.MayHaveGainedEntries(&now, &copied) {
+		r.pruner.NoteUnknown(r.source.Spell(tree, path))
+	}
+}
+
+// sourceFailed reports an entry that could not be read. One that is gone is no failure.
+func (r *run) sourceFailed(op string, tree int, path string, err error) {
+	spelled := r.source.Spell(tree, path)
+	if errors.Is(err, fs.ErrNotExist) && path != "." {
+		r.log.Count(func(s *event.Summary) { s.Vanished++ })
+		r.log.Warn(problem.At(problem.Vanished, spelled))
+		return
+	}
+	r.pruner.NoteUnread()
+	r.log.Fail(problem.Entry(op, spelled, err))
+}

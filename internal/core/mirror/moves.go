@@ -1,0 +1,255 @@
+package mirror
+
+import (
+	"slices"
+	"sync"
+
+	"ringsync/internal/core/dest"
+	"ringsync/internal/core/prune"
+	"ringsync/internal/core/source"
+	"ringsync/internal/model/event"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
+)
+
+// A file that is to be copied may only have been renamed, and then the destination has
+// it among its extras. Those are known only once the walk has ended. So such files are
+// held back until then, and each is compared with the extras of its size and time.
+
+// mostHeldBack bounds the memory that small files take. More of them are simply copied.
+const mostHeldBack = 200_000
+
+type moves struct {
+	collecting bool // changes only between phases, as do extras and renames
+	renames    bool // extras are to go, so they can be taken
+	extras     map[plan.MoveKey]*lookalikes
+
+	mu       sync.Mutex
+	heldBack []heldBack
+}
+
+type heldBack struct {
+	places []place
+	key    plan.MoveKey
+	stat   *meta.Stat // kept for the first few, which saves them a fresh look
+}
+
+// lookalikes is the extras that have one key. Each is hashed once at most, however many there are.
+type lookalikes struct {
+	mu     sync.Mutex
+	byName map[string][]*extra // a file keeps its name when its directory is renamed, so those come first
+	unread []*extra
+	bySum  map[plan.Hash][]*extra
+}
+
+type extra struct {
+	prune.Extra
+	copy plan.Copy
+	read bool
+}
+
+// holdBack sets the task's names aside, with their holds, and reports whether it did.
+func (w *worker) holdBack(t *task) bool {
+	m, n := &w.run.moves, &t.names[0]
+	if !m.collecting || n.old != nil && (n.old.mustBeMarked || n.old.copy.Torn) { // which is the same file, and no renamed one
+		return false
+	}
+	held := heldBack{key: w.moveKey(t)}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(m.heldBack) >= mostHeldBack && held.key.Size < dest.LargeFile {
+		return false
+	}
+	if len(t.names) == 1 && len(m.heldBack) < mostRequests {
+		held.stat = new(t.inode().Stat)
+	}
+	held.places = w.setAside(t)
+	m.heldBack = append(m.heldBack, held)
+	return true
+}
+
+func (w *worker) moveKey(t *task) plan.MoveKey {
+	d := t.names[0].at.dir.copy
+	traits := w.writer.Traits(d, false)
+	if !traits.Native {
+		traits = w.writer.Traits(d, true)
+	}
+	return plan.KeyOf(&t.inode().Stat, traits)
+}
+
+// syncHeldBack follows the walk.
+func (r *run) syncHeldBack(walk source.Walk) {
+	m := &r.moves
+	m.collecting = false
+	if len(m.heldBack) == 0 {
+		return
+	}
+	writer := r.tree.NewWriter()
+	defer writer.Close()
+	found := r.findLookalikes(writer)
+	m.renames = len(found) > 0 && r.policy.Delete.When.IsAfter() && r.mayDelete()
+	if m.renames { // an earlier run may not have flushed them, and they may replace files
+		r.tree.FlushAll()
+	}
+	r.crew.inParallel(func() {
+		w := r.newWorker(walk)
+		defer w.close()
+		for some := m.takeHeldBack(); len(some) > 0; some = m.takeHeldBack() {
+			for _, held := range some {
+				w.resume(held)
+			}
+		}
+		w.finishAll()
+	})
+	m.extras = nil
+	for _, e := range found {
+		writer.Release(e.At.Dir)
+	}
+}
+
+func (r *run) findLookalikes(writer *dest.Writer) (found []*extra) {
+	m := &r.moves
+	m.extras = map[plan.MoveKey]*lookalikes{}
+	if !r.pruner.HasExtras() {
+		return nil
+	}
+	for _, held := range m.heldBack {
+		m.extras[held.key] = nil
+	}
+	r.pruner.FindExtraFiles(writer, func(file prune.Extra) bool {
+		key := plan.KeyOf(&file.Stat, plan.Traits{})
+		group, isWanted := m.extras[key]
+		if !isWanted {
+			return false
+		}
+		if group == nil {
+			group = &lookalikes{byName: map[string][]*extra{}, bySum: map[plan.Hash][]*extra{}}
+			m.extras[key] = group
+		}
+		e := &extra{Extra: file, copy: plan.Copy{Inode: plan.Inode{Stat: file.Stat}}}
+		group.unread, group.byName[file.At.Name], found = append(group.unread, e), append(group.byName[file.At.Name], e), append(found, e)
+		return true
+	})
+	return found
+}
+
+// takeHeldBack returns neighbours together, so that their requests can be batched.
+func (m *moves) takeHeldBack() []heldBack {
+	const most = 64
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	count := min(len(m.heldBack), most)
+	if large := slices.IndexFunc(m.heldBack[:count], func(h heldBack) bool { return h.key.Size >= dest.LargeFile }); large >= 0 {
+		count = large + 1
+	}
+	defer func() { m.heldBack = m.heldBack[count:] }()
+	return m.heldBack[:count]
+}
+
+func (w *worker) resume(held heldBack) {
+	t := w.newTask(held.places...)
+	switch {
+	case w.run.moves.extras[held.key] != nil:
+		t.wants = w.factsToMove()
+		w.restart(t)
+	case held.stat == nil:
+		w.restart(t)
+	default:
+		t.request.Inode.Stat = *held.stat
+		w.queue(t, (*worker).look)
+	}
+	w.advance()
+}
+
+func (w *worker) factsToMove() plan.Fact {
+	facts := w.run.policy.FactsToCreate(meta.File)
+	if w.run.policy.Moves == plan.ConfirmedMoves {
+		facts |= plan.Sum
+	}
+	return facts
+}
+
+// tryMove reports whether the task has been dealt with, or waits for a fact. If not, it is to be fetched.
+func (w *worker) tryMove(t *task) bool {
+	r, n, src := w.run, &t.names[0], t.inode()
+	if len(r.moves.extras) == 0 || t.moveTried {
+		return false
+	}
+	group := r.moves.extras[w.moveKey(t)]
+	if group == nil {
+		return false
+	}
+	if lacking := w.factsToMove() &^ src.Known; lacking != 0 {
+		w.learn(t, dest.Entry{}, plan.Need{Source: lacking}, nil, (*worker).create)
+		return true
+	}
+	t.moveTried = true
+	if t.extra = w.takeExtra(group, t); t.extra == nil {
+		return false
+	}
+
+	// The metadata comes first, since the old one may grant more than the new directory should show.
+	e, want := t.extra, w.wanted(t)
+	if r.policy.Renames(&e.Stat, r.moves.renames, w.writer.Traits(e.At.Dir, false)) && e.At.Dir.SharesMount(n.at.dir.copy) {
+		w.writer.Learn(e.At, &plan.Facts{Copy: &e.copy}, plan.Xattrs, nil)
+		if !e.copy.Unreadable && w.writer.FlushKept(e.At) == nil && w.writer.Repair(e.At, &e.copy, want) == nil {
+			if stays, err := w.writer.Move(e.At, w.slot(n)); err == nil {
+				w.moved(t, nil, stays)
+				return true
+			}
+		}
+	}
+	w.writer.Prepare(&t.file, w.entry(n, 0), want, src.Stat.Size, dest.Earlier{})
+	if t.file.FillFrom(e.At, &e.Stat) != nil { // fetching it shows whose fault that is
+		t.file.Discard()
+		return false
+	}
+	t.request.Result = source.Result{Size: src.Stat.Size}
+	w.fetched(t)
+	return true
+}
+
+// takeExtra returns one with the source's content that no other task has taken.
+func (w *worker) takeExtra(group *lookalikes, t *task) *extra {
+	group.mu.Lock()
+	defer group.mu.Unlock()
+	confirms, sum, name := w.run.policy.Moves == plan.ConfirmedMoves, t.inode().Sum, t.names[0].at.name
+	if !confirms {
+		sum = plan.Hash{}
+	}
+	read := func(e *extra) {
+		if !e.read && confirms {
+			w.writer.Learn(e.At, &plan.Facts{Copy: &e.copy}, plan.Sum, nil)
+		}
+		if !e.read && !e.copy.Unreadable && e.Stat.ID != t.inode().Stat.ID {
+			group.bySum[e.copy.Inode.Sum] = append(group.bySum[e.copy.Inode.Sum], e)
+		}
+		e.read = true
+	}
+	for !w.run.log.Stopped() {
+		switch named := group.byName[name]; {
+		case len(group.bySum[sum]) > 0:
+			e := group.bySum[sum][0]
+			group.bySum[sum] = group.bySum[sum][1:]
+			return e
+		case len(named) > 0:
+			read(named[0])
+			group.byName[name] = named[1:]
+		case len(group.unread) > 0:
+			read(group.unread[0])
+			group.unread = group.unread[1:]
+		default:
+			return nil
+		}
+	}
+	return nil
+}
+
+// moved takes the outcome of giving the leader an extra's content. stays says that the extra is still there.
+func (w *worker) moved(t *task, err error, stays bool) {
+	if err == nil {
+		w.run.pruner.NoteMoved(&t.extra.Extra, len(t.names), stays)
+		w.run.log.Count(func(s *event.Summary) { s.Moved, s.Reused = s.Moved+1, s.Reused+t.inode().Stat.Size })
+	}
+	w.published(t, event.Action{Verb: event.Move, LinkedTo: t.extra.At.Dir.PathOf(t.extra.At.Name)}, err)
+}

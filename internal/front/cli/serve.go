@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/remote"
+	"ringsync/internal/remote/ssh"
+)
+
+func serveCommand(term *terminal) *cli.Command {
+	const category = "Serving:"
+	return &cli.Command{
+		Name:      "serve",
+		Usage:     "be the far end of a sync over SSH",
+		UsageText: "ringsync serve [--root DIR] [--read-only]",
+		Description: strings.Join([]string{
+			"A sync starts this by itself. To confine a key to one directory, put it in authorized_keys:",
+			"",
+			`  restrict,command="ringsync serve --root /backup/laptop" ssh-ed25519 AAAA...`,
+		}, "\n"),
+		Flags: []cli.Flag{
+			valueFlag(category, "root", "read and write nothing outside `DIR`, where relative paths start"),
+			boolFlag(category, "read-only", "only send and verify"),
+			valueFlag(category, "check", "only exit with 0 if a client of this protocol `VERSION` can be served"),
+		},
+		Action: func(c *cli.Context) error { return runServe(c, term) },
+	}
+}
+
+func runServe(c *cli.Context, term *terminal) (err error) {
+	if _, err := operands(c); err != nil {
+		return err
+	}
+	if c.IsSet("check") {
+		return ssh.Check(c.Context, c.String("check"))
+	}
+	limits := remote.Limits{ReadOnly: c.Bool("read-only")}
+	if c.IsSet("root") {
+		if limits.Jail, err = remote.EnterJail(c.String("root")); err != nil {
+			return err
+		}
+	}
+	in, _ := term.stdin.from.(*os.File)
+	if _, err := unix.IoctlGetTermios(int(in.Fd()), unix.TCGETS); err == nil || in == nil || term.out.file == nil {
+		return usageError(c.Command, errors.New("serve talks to another ringsync, and not to a terminal"))
+	}
+	link, err := ssh.Accept(c.Context, in, term.out.file)
+	if link == nil {
+		return err
+	}
+	_, done, err := term.beginChanges(c.Context, 0)
+	if err != nil {
+		return err
+	}
+	defer done()
+	if err := remote.Serve(c.Context, link, limits); err != nil {
+		return term.failedLate(c, true, fmt.Errorf("serve gives up on its client: %w", err))
+	}
+	return nil
+}

@@ -1,0 +1,230 @@
+package rsync
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"ringsync/internal/model/plan"
+	"ringsync/internal/model/text"
+)
+
+// command is one command line, as it was written.
+type command struct {
+	operands []string
+	rules    []ruleFlag // their order is their meaning
+
+	recursive, dirs, relative       setting
+	archive                         bool
+	filesFrom                       string
+	from0, oneFileSystem, copyLinks bool
+
+	links, perms, times, group, owner, devices, specials bool
+	hardLinks, acls, xattrs, sparse, executability       bool
+	omitDirTimes, omitLinkTimes                          bool
+
+	checksum, update, ignoreTimes, sizeOnly, existing, ignoreExisting bool
+	modifyWindow                                                      int64
+	sizes                                                             plan.SizeRange
+
+	deleting, deleteExcluded, force, ignoreErrors bool
+	deleteWhen                                    []plan.Moment
+	maxDelete                                     *int64
+	backup                                        bool
+	backupDir                                     string
+	suffix                                        *string
+	linkDests                                     []string
+
+	saying   saying
+	choosing choosing
+	writing  writing
+	reaching reaching
+	given    []string    // each flag that is in force, by its last name
+	far      *farCommand // nil if all is local
+
+	dryRun, mkpath, fsync bool
+	bytesPerSecond        int64
+
+	quiet, stats, progress, listOnly, help, infoHelp, version bool
+	human, dashF, versions                                    int
+}
+
+// setting is a switch whose default depends on other flags.
+type setting struct{ given, on bool }
+
+func (s setting) or(byDefault bool) bool { return s.on || !s.given && byDefault }
+
+type ruleFlag struct{ name, value string }
+
+// flag is one of rsync's options.
+type flag struct {
+	names   string // the letter, if it has one, and the long names
+	value   string // what it takes, if anything
+	usage   string
+	heading string // of the group in the help that starts here
+	set     func(value string) error
+	turnOff func() // for --no-OPTION, if it has that
+	once    bool   // repeated, it would mean something that is not supported
+}
+
+func plain(names, usage string, set func()) flag {
+	return flag{names: names, usage: usage, set: func(string) error { set(); return nil }}
+}
+
+func on(names, usage string, target *bool) flag {
+	return plain(names, usage, func() { *target = true })
+}
+
+func negatable(names, usage string, set func(on bool)) flag {
+	f := plain(names, usage, func() { set(true) })
+	f.turnOff = func() { set(false) }
+	return f
+}
+
+func toggle(names, usage string, target *bool) flag {
+	return negatable(names, usage, func(on bool) { *target = on })
+}
+
+func choice(names, usage string, target *setting) flag {
+	return negatable(names, usage, func(on bool) { *target = setting{true, on} })
+}
+
+func valued(names, value, usage string, set func(string)) flag {
+	return flag{names: names, value: value, usage: usage, set: func(v string) error { set(v); return nil }}
+}
+
+func single(f flag) flag { f.once = true; return f }
+
+func under(heading string, f flag) flag { f.heading = heading; return f }
+
+func (c *command) flags() []flag {
+	rule := func(names, value, usage string) flag {
+		name := names[strings.LastIndexByte(names, ' ')+1:]
+		return valued(names, value, usage, func(v string) { c.rules = append(c.rules, ruleFlag{name, v}) })
+	}
+	deleteAt := func(names, usage string, when plan.Moment) flag {
+		return plain(names, usage, func() { c.deleting, c.deleteWhen = true, append(c.deleteWhen, when) })
+	}
+	noEffect := func(names string) flag { return negatable(names, "no effect", func(bool) {}) }
+	return slices.Concat([]flag{
+		under("What to copy and keep:", plain("a archive", "like -rlptgoD", c.setArchive)),
+		choice("r recursive", "enter directories", &c.recursive),
+		choice("d dirs", "copy directories without entering them", &c.dirs),
+		choice("R relative", "keep the whole path of each source, or what follows /./", &c.relative),
+		single(toggle("x one-file-system", "do not enter other filesystems", &c.oneFileSystem)),
+		toggle("l links", "copy symlinks", &c.links),
+		on("L copy-links", "copy what symlinks point to", &c.copyLinks),
+		toggle("H hard-links", "keep hard links", &c.hardLinks),
+		toggle("p perms", "keep modes", &c.perms),
+		on("E executability", "keep whether files are executable", &c.executability),
+		negatable("A acls", "keep ACLs and modes", func(on bool) { c.acls, c.perms = on, c.perms || on }),
+		toggle("X xattrs", "keep extended attributes", &c.xattrs),
+		toggle("o owner", "keep owners, as root", &c.owner),
+		toggle("g group", "keep groups", &c.group),
+		toggle("t times", "keep modification times", &c.times),
+		toggle("O omit-dir-times", "do not keep the times of directories", &c.omitDirTimes),
+		toggle("J omit-link-times", "do not keep the times of symlinks", &c.omitLinkTimes),
+		negatable("D", "like --devices --specials", func(on bool) { c.devices, c.specials = on, on }),
+		toggle("devices", "copy devices, as root", &c.devices),
+		toggle("specials", "copy FIFOs and sockets", &c.specials),
+		toggle("S sparse", "turn blocks of zeros into holes", &c.sparse),
+
+		under("Choosing entries:", rule("f filter", "RULE", "add a rule, such as include, exclude, hide, protect or merge")),
+		plain("F", "merge each .rsync-filter; twice, do not copy them", c.addDashF),
+		rule("exclude", "PATTERN", "leave out what matches"),
+		rule("include", "PATTERN", "keep what matches"),
+		rule("exclude-from", "FILE", "read exclude patterns (- for standard input)"),
+		rule("include-from", "FILE", "read include patterns"),
+		valued("files-from", "FILE", "read the paths to copy", func(v string) { c.filesFrom = v }),
+		toggle("0 from0", "entries of every list end in a NUL byte", &c.from0),
+
+		under("Deciding what to copy:", toggle("c checksum", "compare content instead of times", &c.checksum)),
+		on("size-only", "compare sizes only", &c.sizeOnly),
+		on("I ignore-times", "copy even what looks unchanged", &c.ignoreTimes),
+		{names: "@ modify-window", value: "SECONDS", usage: "take times this close for equal; -1 compares nanoseconds", set: func(v string) (err error) {
+			c.modifyWindow, err = parseInteger(v)
+			return err
+		}},
+		on("u update", "keep files that are newer in DEST", &c.update),
+		on("existing ignore-non-existing", "create nothing", &c.existing),
+		on("ignore-existing", "update no file", &c.ignoreExisting),
+		sizeFlag("min-size", "skip smaller files", 1, &c.sizes.Min),
+		sizeFlag("max-size", "skip larger files", 1, &c.sizes.Max),
+		valued("link-dest", "DIR", "hard-link what is unchanged in DIR", func(v string) {
+			if v != "" { // as it is in the first run of many a script
+				c.linkDests = append(c.linkDests, v)
+			}
+		}),
+
+		under("Deleting and keeping:", on("delete", "delete what the sources lack, before copying", &c.deleting)),
+		deleteAt("delete-before", "like --delete", plan.Before),
+		deleteAt("delete-during del", "like --delete", plan.BeforeKeepingTimes),
+		deleteAt("delete-delay", "delete after copying", plan.After),
+		deleteAt("delete-after", "delete after copying, by the rules that DEST has by then", plan.AfterByNewRules),
+		plain("delete-excluded", "delete excluded entries too", func() { c.deleting, c.deleteExcluded = true, true }),
+		{names: "max-delete", value: "N", usage: "delete at most N entries", set: func(v string) error {
+			most, err := parseInteger(v)
+			c.maxDelete = new(max(most, 0))
+			return err
+		}},
+		toggle("force", "delete a directory whose name a file needs", &c.force),
+		toggle("ignore-errors", "delete even if some of the source is unreadable", &c.ignoreErrors),
+		toggle("b backup", "keep what is replaced or deleted", &c.backup),
+		valued("backup-dir", "DIR", "keep backups in DIR", func(v string) { c.backupDir = v }),
+		valued("suffix", "SUFFIX", "add this to the names of backups (~ without --backup-dir)", func(v string) { c.suffix = &v }),
+
+		under("Running:", on("n dry-run", "change nothing", &c.dryRun)),
+		toggle("mkpath", "create the missing parents of DEST", &c.mkpath),
+		on("fsync", "succeed only once everything is on the disk", &c.fsync),
+		c.bwlimitFlag(),
+		toggle("progress", "print each file as it is finished", &c.progress),
+	}, c.choosingFlags(), c.writingFlags(), c.reachingFlags(), c.sayingFlags(), []flag{
+		under("Others:", toggle("numeric-ids", "match owners by number, and no names in --usermap and --groupmap", &c.choosing.numericIDs)),
+		noEffect("z compress"), noEffect("s secluded-args protect-args"),
+		choice("inc-recursive i-r", "no effect", &c.saying.incremental),
+		plain("V version", "say what this program is; twice, as JSON", func() { c.version, c.versions = true, c.versions+1 }),
+		on("help", "print this", &c.help),
+	})
+}
+
+func (c *command) setArchive() {
+	c.archive, c.recursive.given = true, c.recursive.on
+	c.links, c.perms, c.times, c.group, c.owner, c.devices, c.specials = true, true, true, true, true, true, true
+}
+
+func (c *command) addDashF() {
+	if c.dashF++; c.dashF <= 2 {
+		c.rules = append(c.rules, ruleFlag{"filter", [...]string{": /.rsync-filter", "- .rsync-filter"}[c.dashF-1]})
+	}
+}
+
+func (c *command) bwlimitFlag() flag {
+	f := sizeFlag("bwlimit", "copy at most this much a second; a bare number is in KiB", 1<<10, &c.bytesPerSecond)
+	f.turnOff = func() { c.bytesPerSecond = 0 }
+	return f
+}
+
+func parseInteger(value string) (int64, error) {
+	n, err := strconv.ParseInt(value, 10, 32)
+	if err != nil {
+		return 0, errors.New("expected a whole number")
+	}
+	return n, nil
+}
+
+// sizeFlag also takes +1 or -1 after the size.
+func sizeFlag(name, usage string, bareUnit float64, target *int64) flag {
+	return flag{names: name, value: "SIZE", usage: usage, set: func(value string) error {
+		offset := map[string]int64{"+1": 1, "-1": -1}[value[max(len(value)-2, 0):]]
+		if offset != 0 {
+			value = value[:len(value)-2]
+		}
+		size, err := text.ParseSize(value, bareUnit)
+		if *target = int64(math.Floor(size)) + offset; *target < 0 {
+			return errors.New("it is less than zero")
+		}
+		return err
+	}}
+}

@@ -1,0 +1,201 @@
+// Package rsync runs rsync's command line, for local transfers, as a job. It
+// copies nothing itself: it reads flags (flags.go) and operands (sources.go,
+// dest.go) into a job's description (options.go), and prints its events
+// in rsync's words (items.go, errors.go, stats.go) and order (order.go).
+package rsync
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/content/lines"
+	"ringsync/internal/core/job"
+	"ringsync/internal/model/event"
+	"ringsync/internal/tree/filter"
+)
+
+// rsync's exit codes.
+const (
+	exitUsage       = 1
+	exitSelecting   = 3
+	exitUnsupported = 4
+	exitFileIO      = 11
+	exitLostLink    = 12
+	exitNoThreads   = 14
+	exitSignal      = 20
+	exitPartial     = 23
+	exitVanished    = 24
+	exitMaxDelete   = 25
+	exitTimeout     = 30
+	exitNoLogin     = 255
+)
+
+func meaning(code int) string {
+	return map[int]string{
+		exitUsage: "syntax or usage error", exitSelecting: "errors selecting input/output files, dirs",
+		exitUnsupported: "requested action not supported", exitFileIO: "error in file IO", exitSignal: "received SIGINT, SIGTERM, or SIGHUP",
+		exitPartial: "some files/attrs were not transferred (see previous errors)", exitVanished: "some files vanished before they could be transferred",
+		exitMaxDelete: "the --max-delete limit stopped deletions", exitNoThreads: "error in IPC code",
+		exitTimeout: "timeout in data send/receive", exitLostLink: "error in rsync protocol data stream", exitNoLogin: "unexplained error",
+	}[code]
+}
+
+// refusal ends a run with its code, before anything has changed.
+type refusal struct {
+	error
+	code int
+}
+
+func (r refusal) Unwrap() error { return r.error }
+
+func refuse(code int, message string) error { return refusal{errors.New(message), code} }
+
+// Env is what a run has from its process.
+type Env struct {
+	Inputs         *lines.Inputs
+	Stdout, Stderr io.Writer
+	Version        string
+	// Begin is called once the lists are read, and before any change. It
+	// returns the number of workers, where 0 is the default.
+	Begin func() (jobs int, done func(), err error)
+}
+
+// Run runs one command line and returns its exit code.
+func Run(ctx context.Context, args []string, env Env) int {
+	out := newOutput(env)
+	code, err := run(ctx, args, env, out)
+	if out.command == nil && err != nil {
+		if path := logNamedIn(args); path != "" {
+			out.log, _ = openLog(path) // the refusal says enough
+		}
+	}
+	switch unsaid := out.flush(); {
+	case ctx.Err() != nil:
+		code, err = exitSignal, nil
+	case err != nil:
+		code = codeFor(err)
+	case unsaid != nil:
+		code, err = exitFileIO, unsaid
+	}
+	if err != nil {
+		out.failure(err)
+	}
+	if code != 0 {
+		out.complain(lastLine(code))
+	}
+	if err := out.log.close(); err != nil && code == 0 {
+		out.log, code = nil, exitFileIO
+		out.failure(err)
+		out.complain(lastLine(code))
+	}
+	return code
+}
+
+// Interrupted ends a run that a signal found blocked, in place of Run's own ending.
+func Interrupted(env Env) int {
+	_, _ = fmt.Fprintln(env.Stderr, lastLine(exitSignal))
+	return exitSignal
+}
+
+func codeFor(err error) int {
+	var refused refusal
+	var pathErr *fs.PathError
+	switch {
+	case errors.Is(err, filter.ErrUnsupported):
+		return exitUnsupported
+	case errors.Is(err, filter.ErrSyntax):
+		return exitUsage
+	case errors.As(err, &refused):
+		return refused.code
+	case errors.As(err, &pathErr) && pathErr.Op == "create":
+		return exitFileIO
+	}
+	return exitSelecting
+}
+
+func run(ctx context.Context, args []string, env Env, out *output) (int, error) {
+	c, err := parse(args)
+	switch {
+	case err != nil:
+		return 0, err
+	case c.infoHelp:
+		out.line("Each word may be followed by a level, where 0 silences it:\n" + infoWords + " all none")
+		return 0, nil
+	case c.help:
+		out.line(Help().String())
+		return 0, nil
+	case c.version:
+		out.line(versionText(env.Version, c.versions))
+		return 0, nil
+	}
+	out.obey(c)
+	if c.far != nil {
+		return c.runFar(ctx, env, out)
+	}
+	rules, err := c.readRules(env.Inputs)
+	if err != nil {
+		return 0, err
+	}
+	if c.listOnly {
+		return list(ctx, c, env.Inputs, rules, out)
+	}
+	t, err := gather(c, env.Inputs, rules, out)
+	if err != nil {
+		return 0, err
+	}
+	jobs, done, err := env.Begin()
+	if err != nil {
+		return 0, refusal{err, exitNoThreads}
+	}
+	defer done()
+	if err := t.resolveDest(ctx, c); err != nil {
+		return 0, err
+	}
+
+	var result job.Result
+	if out.begin(t); !t.empty {
+		spec, runEnv, err := c.describe(t, rules)
+		if err != nil {
+			return 0, err
+		}
+		stop := out.follow(ctx, spec.Paths.Pair.SrcDir, runEnv.Select)
+		spec.Copying.Jobs, runEnv.Sink = jobs, out.sink()
+		result, err = c.reaching.inTime(c.runJob, true)(ctx, spec, runEnv)
+		if stop(); err != nil {
+			return 0, err
+		}
+	}
+	out.end(result.Summary)
+	return outcome(result.Summary, out), nil
+}
+
+// codeForEntry is the exit code that one failed entry calls for. Programs such
+// as rsnapshot carry on after 23, and roll back after the others.
+func codeForEntry(err error) int {
+	switch {
+	case errors.Is(err, filter.ErrSyntax), errors.Is(err, filter.ErrUnsupported):
+		return codeFor(err)
+	case errors.Is(err, unix.ENOSPC), errors.Is(err, unix.EDQUOT), errors.Is(err, unix.EFBIG):
+		return exitFileIO
+	}
+	return exitPartial
+}
+
+func outcome(summary event.Summary, out *output) int {
+	switch {
+	case summary.Stopped:
+		return exitFileIO
+	case out.failedWith != 0:
+		return out.failedWith
+	case summary.Vanished > 0:
+		return exitVanished
+	case summary.OverMax > 0:
+		return exitMaxDelete
+	}
+	return 0
+}

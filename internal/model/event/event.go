@@ -1,0 +1,153 @@
+// Package event is what a run reports: actions, problems, totals and progress.
+// It has no wording; each front end supplies its own.
+package event
+
+import (
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/model/problem"
+)
+
+// Sink receives what happens, one call at a time. Any field may be nil.
+type Sink struct {
+	Action func(Action)
+	// Left is given each entry that is left as it is, with a verb from Current on.
+	Left    func(Action)
+	Warning func(*problem.Problem)
+	// Failure gets an *fs.PathError for one entry, or the problem that stops the run.
+	Failure func(error)
+	// Found is given each selected entry, changed or not.
+	Found func(*meta.Stat)
+	// Arrived is given, at the end, each entry whose copy is right. That holds after a power cut only if the Summary says Durable.
+	Arrived func(Arrival)
+	Meter   *Meter
+}
+
+// Arrival is a source entry as it was when its copy was made, or was found to be right.
+type Arrival struct {
+	Path string // relative to the source's root
+	Stat meta.Stat
+	// CopyMtime is that of the copy. It does not cross a connection.
+	CopyMtime meta.Time
+	// WasThere says that the copy is not this run's. InView says that it lies on a filesystem which may show another's files.
+	WasThere, InView bool
+}
+
+// Warn passes on a warning, if anyone listens.
+func (s *Sink) Warn(p *problem.Problem) {
+	if s.Warning != nil {
+		s.Warning(p)
+	}
+}
+
+// Verb is a kind of action.
+type Verb int
+
+// The verbs. Those before SkipMount change the destination.
+const (
+	Copy Verb = iota
+	Mkdir
+	Symlink
+	Mknod
+	Link
+	Repair
+	Backup
+	Delete
+	Move // a file has the content of an extra, which LinkedTo names
+	SkipMount
+	SkipType // an entry of a type that is not copied
+	NotEmpty // an extra directory that holds what may not be deleted
+
+	Current // the copy is right already
+	SkipNewer
+	SkipExisting
+	SkipNew
+	SkipSize
+)
+
+// Changes reports a verb that changes the destination.
+func (v Verb) Changes() bool { return v < SkipMount }
+
+// Action is one change, made or, in a dry run, foreseen.
+type Action struct {
+	Verb Verb
+	Path string // relative to the destination's root
+	Type meta.Type
+	Size int64
+	// LinkTarget is what a symlink points to, and LinkedTo the name that a hard link was made from.
+	LinkTarget, LinkedTo string
+	// FromSnapshot says that the entry was linked to a snapshot's.
+	FromSnapshot bool
+	// Change is filled in if the policy asks to Explain.
+	Change plan.Change
+
+	// The rest is filled in likewise.
+	Source  meta.Stat
+	Leader  Leader
+	Removal Removal
+}
+
+// Leader is the name that a further name of a file is linked to. Path is empty for any other entry.
+type Leader struct {
+	Path   string
+	Change plan.Change
+	// WasSame says that the earlier copies of the two names were one inode.
+	WasSame bool
+}
+
+// Removal places an entry in the tree that is being deleted.
+type Removal struct {
+	// Depth is 0 for an entry of a directory that stays.
+	Depth int
+	// InTheWay says that an entry of another type needs the name of that tree.
+	InTheWay bool
+}
+
+// Workers is how many a run used.
+type Workers struct{ First, Fewest, Most, Last int }
+
+// Note records the number that is used from now on.
+func (w *Workers) Note(n int) {
+	if w.First == 0 {
+		w.First, w.Fewest = n, n
+	}
+	w.Fewest, w.Most, w.Last = min(w.Fewest, n), max(w.Most, n), n
+}
+
+// Summary counts what a run did.
+type Summary struct {
+	Files, Bytes int64    // regular files whose content was written
+	Engines      []string // that moved the bytes
+
+	Unchanged int64 // regular files whose content was left as it was
+	Replaced  int64 // entries that took the place of another
+	Deleted   int64
+	OverMax   int64 // entries that were not deleted because of the limit
+	Spared    int64 // files that were not deleted because they may have been moved
+	Moved     int64 // files that were found among the extras
+	Reused    int64 // bytes of those and of Files that the destination had already
+	Linked    int64 // hard links made
+	Verified  int64
+	Vanished  int64
+	Grown     int64 // files that grew while they were copied
+	Failed    int64
+
+	Replacements plan.Replacements
+	Workers      Workers
+
+	// Free is the room in the destination, if the policy asks to Explain and the filesystem says.
+	Free      int64
+	KnowsFree bool
+
+	Changed bool // anything at all
+	Durable bool // all that has arrived would survive a power cut
+	Stopped bool // by a failure that all the other entries would share
+	// MayPass says that the destination was full, out of order or in use, so a later run may do better.
+	MayPass bool
+	// Busy is the paths of the files that would not hold still.
+	Busy []string
+	// MissedNames says that hard links changed whose other names a run over part of a tree may not have seen.
+	MissedNames bool
+	// Unseen is a part of the destination that could not be looked into.
+	Unseen string
+}

@@ -1,0 +1,93 @@
+// Package compare checks a copy on this machine against its source or a
+// manifest. Package verify is its public front.
+//
+// The rules are in dir.go, entry.go and extras.go. They know the source only
+// through seam.go, which local.go implements for a tree on this machine, and
+// source.go for any source.Source.
+package compare
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
+	"sync/atomic"
+
+	"ringsync/internal/model/text"
+	"ringsync/internal/sys/fsx"
+	"ringsync/internal/tree/operand"
+)
+
+var errMerged = errors.New("merged trees cannot be verified")
+
+// comparison is what the goroutines that compare two trees share.
+type comparison struct {
+	findings
+	opts        Options
+	pair        operand.Pair // its SrcDir may be on another machine
+	spellSource func(path string) string
+	copies      fsx.Subdirs // the directories of the copy
+	links       linkTable
+
+	visited      atomic.Bool  // something other than a directory was selected
+	sharedInodes atomic.Int64 // files whose copy is a hard link to them
+}
+
+// newComparison borrows root, the open pair.DstDir.
+func newComparison(pair operand.Pair, spellSource func(path string) string, root int, opts Options, report func(Finding)) *comparison {
+	return &comparison{findings: findings{report: report}, opts: opts, pair: pair, spellSource: spellSource, copies: fsx.Subdirs{Root: root}}
+}
+
+// run calls work once for each job, all at once. sides is how many of the two
+// trees the comparers' hashers read.
+func (c *comparison) run(ctx context.Context, sides int64, work func(*comparer) error) (Summary, error) {
+	defer c.copies.Close()
+	errs := make([]error, c.opts.jobs())
+	var group sync.WaitGroup
+	for job := range errs {
+		group.Go(func() {
+			hasher := newHasher(c.opts, sides)
+			defer hasher.Close()
+			errs[job] = work(&comparer{comparison: c, ctx: ctx, hasher: hasher})
+		})
+	}
+	group.Wait()
+	err := cmp.Or(ctx.Err(), cmp.Or(errs...))
+	if err == nil && c.summary.OK() {
+		c.warnOfWeakProof()
+	}
+	return c.summary, err
+}
+
+func (c *comparison) warnOfWeakProof() {
+	source := text.Quote(c.spellSource(cmp.Or(c.pair.SrcName, ".")))
+	switch shared := c.sharedInodes.Load(); {
+	case shared > 0:
+		c.opts.warn(fmt.Sprintf("%d of the files in %s are hard links to the source, not separate copies", shared, text.Quote(c.pair.DstDir)))
+	case c.visited.Load():
+	case c.opts.Select.Filter != nil || c.opts.Select.List != nil:
+		c.opts.warn("no file in source " + source + " is selected, so none was checked")
+	default:
+		c.opts.warn("source " + source + " is empty of files, so none was checked; is a disk not mounted?")
+	}
+}
+
+// warnInTurn is for warnings during the walk, so that the caller needs no lock.
+func (c *comparison) warnInTurn(message string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.opts.warn(message)
+}
+
+// failInWalk reports what the source's walk could not read.
+func (c *comparison) failInWalk(err *fs.PathError) { c.fail(err.Op, c.spellSource(err.Path), err.Err) }
+
+// comparer is one goroutine's part in a comparison.
+type comparer struct {
+	*comparison
+	ctx     context.Context
+	hasher  *hasher
+	listBuf []byte
+}

@@ -1,0 +1,123 @@
+package inventory
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+
+	"ringsync/internal/content/digest"
+	"ringsync/internal/content/manifest"
+	"ringsync/internal/model/event"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/problem"
+	"ringsync/internal/sys/fsx"
+	"ringsync/walk"
+)
+
+// worker is one goroutine's walk.Visitor.
+type worker struct {
+	*run
+	ctx    context.Context
+	reader digest.Reader
+	shown  int64 // bytes of the present file that the meter has been told of
+}
+
+func newWorker(ctx context.Context, r *run) *worker {
+	w := &worker{run: r, ctx: ctx}
+	if meter := r.opts.Sink.Meter; meter != nil {
+		w.reader.OnRead = func(bytes int) {
+			w.shown += int64(bytes)
+			meter.Add(0, int64(bytes))
+		}
+	}
+	return w
+}
+
+func (*worker) Enter(dir *walk.Dir, _ struct{}) (struct{}, bool) {
+	dir.Lazy = true
+	return struct{}{}, true
+}
+
+func (*worker) Visited(struct{}) {}
+func (*worker) Leave(struct{})   {}
+func (*worker) Idle()            {}
+
+func (w *worker) Fail(err *fs.PathError, _ int) {
+	if !errors.Is(err, fs.ErrNotExist) {
+		w.fail(err.Op, err.Path, err.Err)
+	}
+}
+
+func (w *worker) Visit(entry *walk.Entry, _ struct{}) {
+	if !fsx.IsRegular(&entry.Stat) || fsx.IsUnfinishedName(entry.Name) {
+		return
+	}
+	path := fsx.Join(entry.Dir.Path, entry.Name)
+	file := fsx.Ref{FD: entry.FD, Name: entry.Name, Follow: w.opts.Select.FollowLinks}
+	const tries = 3
+	err := w.list(file, path)
+	for try := 1; try < tries && errors.Is(err, problem.NeverStill); try++ {
+		err = w.list(file, path)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && w.ctx.Err() == nil {
+		w.fail("hash", path, err)
+	}
+}
+
+// list gives the file its line, if the hash is that of its content at one moment.
+func (w *worker) list(file fsx.Ref, path string) error {
+	fd, opened, err := fsx.OpenContent(file.FD, file.Name, file.Follow)
+	if err != nil {
+		return os.NewSyscallError("open", err)
+	}
+	defer fsx.Close(fd)
+	before := fsx.Portable(&opened)
+	if before.ID == w.opts.Self {
+		return nil
+	}
+	sum, size, err := w.hash(fd, &before, w.opts.Hash)
+	if err != nil {
+		return err
+	}
+	rotted, err := w.hasRotted(fd, &before, path, sum)
+	if err != nil {
+		return err
+	}
+	switch after, err := fsx.FD(fd).Describe(); {
+	case err != nil:
+		return os.NewSyscallError("stat", err)
+	case !before.Steady(&after):
+		return problem.NeverStill
+	case rotted:
+		return problem.Rotted
+	}
+	w.lines.Add(manifest.Entry{Path: path, Sum: sum, Hashes: w.opts.Hash.Only()})
+	w.log.Count(func(s *event.Summary) { s.Files, s.Bytes = s.Files+1, s.Bytes+size })
+	w.opts.Sink.Meter.Add(1, size-w.shown)
+	w.shown = 0
+	return nil
+}
+
+func (w *worker) hash(fd int, st *meta.Stat, algorithm digest.Algorithm) (digest.Sum, int64, error) {
+	w.reader.Hash = algorithm
+	return w.reader.Sized(w.ctx, fd, st, w.opts.Direct)
+}
+
+// hasRotted reports a file that differs from its earlier line, though by its time it has not changed since.
+func (w *worker) hasRotted(fd int, st *meta.Stat, path string, sum digest.Sum) (bool, error) {
+	record := w.earlier.Find(path)
+	if record == nil {
+		return false, nil
+	}
+	record.Outdated.Store(true)
+	if record.Sum == sum || !w.earlier.IsNewerThan(st) {
+		return false, nil
+	}
+	for other := range (record.Hashes &^ w.opts.Hash.Only()).All {
+		if sum, _, err := w.hash(fd, st, other); err != nil || sum == record.Sum {
+			return false, err
+		}
+	}
+	return true, nil
+}

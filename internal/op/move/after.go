@@ -1,0 +1,139 @@
+package move
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/core/job"
+	"ringsync/internal/model/event"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/sys/fsx"
+)
+
+var (
+	errOtherContent = errors.New("its copy has other content, so it stays")
+	errNotDurable   = errors.New("the copy may not be on the disk, so its files stay in the source")
+)
+
+// RunAndRemove is job.Run for a sync of any policy, which it flushes. It then removes from
+// the sources each entry but a directory whose copy is right. What has to stay is a failure.
+func RunAndRemove(ctx context.Context, spec job.Spec, env job.Env) (job.Result, error) {
+	if spec.DryRun {
+		return job.Run(ctx, spec, env)
+	}
+	m := &mover{opts: Options{Spec: spec, Env: env}, pair: spec.Paths.Pair, comparesCopies: true, lostName: map[meta.ID]bool{}}
+	spec.Flush = true
+	env.KeepRoot = func(root *os.File) { m.dest = root }
+	env.Sink.Arrived = func(a event.Arrival) {
+		if !a.Stat.IsDir() {
+			m.arrived = append(m.arrived, newArrival(&a))
+		}
+	}
+	result, err := job.Run(ctx, spec, env)
+	if m.dest != nil {
+		defer func() { _ = m.dest.Close() }()
+	}
+	switch {
+	case err != nil, result.Summary.Stopped:
+		return result, err
+	case result.Summary.Durable:
+		m.removeFromEachSource(ctx)
+	default:
+		m.fail(errNotDurable)
+	}
+	result.Summary.Failed += m.summary.Failed
+	return result, ctx.Err()
+}
+
+// removeFromEachSource gives an entry to the first of the merged trees that has its inode.
+func (m *mover) removeFromEachSource(ctx context.Context) {
+	roots := []string{m.pair.SrcDir}
+	for _, other := range m.opts.Env.Select.Merge {
+		roots = append(roots, other.Root)
+	}
+	byRoot := make([][]arrival, len(roots))
+	for _, a := range m.arrived {
+		i := a.findIn(roots)
+		byRoot[i] = append(byRoot[i], a)
+	}
+	for i, root := range roots {
+		fd, err := fsx.OpenRoot(root)
+		if err != nil {
+			m.fail(&fs.PathError{Op: "open source", Path: root, Err: err})
+			continue
+		}
+		m.source, m.pair.SrcDir, m.arrived = fsx.Subdirs{Root: fd}, root, byRoot[i]
+		m.removeArrived(ctx)
+		m.source.Close()
+		fsx.Close(fd)
+	}
+}
+
+// findIn falls back on the first root that has the name, where the entry is then found to have changed.
+func (a *arrival) findIn(roots []string) (first int) {
+	named := false
+	for i := 0; i < len(roots) && len(roots) > 1; i++ {
+		var st unix.Stat_t
+		switch {
+		case unix.Lstat(fsx.Under(roots[i], a.path), &st) != nil:
+		case fsx.IDOf(&st) == a.id:
+			return i
+		case !named:
+			first, named = i, true
+		}
+	}
+	return first
+}
+
+// compareWithCopy reads both files, unless this run wrote the one from the other: a size and a time prove nothing.
+func (r *remover) compareWithCopy(ctx context.Context, a *arrival, at fsx.Ref) error {
+	if !r.comparesCopies || a.kind != meta.File || !a.wasThere && len(r.opts.Spec.Paths.Snapshots) == 0 {
+		return nil
+	}
+	copies, err := fsx.OpenLong(int(r.dest.Fd()), r.dir, unix.O_PATH, false)
+	if err != nil {
+		return errNoCopy(err)
+	}
+	defer fsx.Close(copies)
+	copied, _, err := fsx.OpenContent(copies, path.Base(r.pair.Counterpart(a.path)), false)
+	if err != nil {
+		return errNoCopy(err)
+	}
+	defer fsx.Close(copied)
+	original, _, err := fsx.OpenContent(at.FD, at.Name, false)
+	if err != nil {
+		return err
+	}
+	defer fsx.Close(original)
+	return r.compareBytes(ctx, fsx.File(original), fsx.File(copied))
+}
+
+func (r *remover) compareBytes(ctx context.Context, original, copied io.ReaderAt) error {
+	const piece = 256 << 10
+	if r.buffer == nil {
+		r.buffer = make([]byte, 2*piece)
+	}
+	want, got := r.buffer[:piece], r.buffer[piece:]
+	for offset := int64(0); ctx.Err() == nil; offset += piece {
+		wanted, err := original.ReadAt(want, offset)
+		gotten, copyErr := copied.ReadAt(got, offset)
+		switch {
+		case err != nil && err != io.EOF:
+			return err
+		case copyErr != nil && copyErr != io.EOF:
+			return errNoCopy(copyErr)
+		case !bytes.Equal(want[:wanted], got[:gotten]):
+			return errOtherContent
+		case err == io.EOF:
+			return nil
+		}
+	}
+	return ctx.Err()
+}

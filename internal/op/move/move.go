@@ -1,0 +1,212 @@
+// Package move is a sync that then takes its entries out of the source. No other
+// package changes a source.
+//
+// Within one mount, entries are renamed (rename.go). The rest are copied by a run that
+// flushes and reads back, and are removed only once all of that is durable (remove.go).
+package move
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/core/job"
+	"ringsync/internal/model/event"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/model/problem"
+	"ringsync/internal/model/text"
+	"ringsync/internal/sys/fsx"
+	"ringsync/internal/tree/operand"
+)
+
+var errDiffers = errors.New("exists with other content, so the source stays; --overwrite replaces it")
+
+// Options describe one move. The source is on this machine.
+type Options struct {
+	Source, Dest string
+	// Overwrite lets an entry replace one that differs.
+	Overwrite bool
+	// RuleFiles are the names of files that select entries. Each stays while anything beside it does, for the next run.
+	RuleFiles []string
+	Spec      job.Spec
+	Env       job.Env
+	// Far, if set, makes the run for a destination on another machine.
+	Far func(context.Context, job.Spec, job.Env) (job.Result, error)
+	// Gone, if set, is told of each entry that has left the source.
+	Gone func(path string, kind meta.Type, renamed bool)
+}
+
+// Summary counts what a move did.
+type Summary struct {
+	// Began is false for a refusal.
+	Began bool
+	// Files and Bytes are the regular files that have left the source. Renamed of them were not copied.
+	Files, Bytes, Renamed int64
+	Replaced, Verified    int64
+	Failed                int64
+}
+
+type mover struct {
+	opts    Options
+	pair    operand.Pair
+	source  fsx.Subdirs
+	lock    *os.File // on the source
+	dest    *os.File // holds the lock; nil if it is far, or in a dry run
+	renames bool     // both lie in one mount
+	// comparesCopies says that the sync may have passed files without reading them.
+	comparesCopies bool
+	afterChange    string // advice for a file that has changed
+	arrived        []arrival
+	lostName       map[meta.ID]bool // in any of the sources
+	summary        Summary
+}
+
+// Run moves what is selected. Entries that fail are reported and counted, and stay in the source.
+func Run(ctx context.Context, opts Options) (Summary, error) {
+	m := &mover{opts: opts, lostName: map[meta.ID]bool{}, afterChange: "; --overwrite moves it again"}
+	if err := m.open(); err != nil {
+		return Summary{}, err
+	}
+	defer m.close()
+	move := m.copyAndRemove
+	if m.renames && !opts.Spec.DryRun {
+		move = m.renameAndRemove
+	}
+	err := move(ctx)
+	return m.summary, err
+}
+
+func (m *mover) open() (err error) {
+	opts, policy := &m.opts, &m.opts.Spec.Policy
+	if opts.Env.Select.FollowLinks {
+		return errors.New("-L would take files out of places that the source only points to; move takes a symlink itself")
+	}
+	if st, err := os.Lstat(opts.Source); err == nil && st.Mode()&fs.ModeSymlink != 0 && !operand.IsDirectory(opts.Source) {
+		return fmt.Errorf("source %s is a symlink; name the file itself, or use mv for the link", text.Quote(opts.Source))
+	}
+	policy.Compare = plan.Comparison{Method: plan.ByContent, ReadBack: true}
+	policy.Existing, policy.Moves = plan.Existing{NoClobber: !opts.Overwrite, KeepOtherTypes: true}, plan.NoMoves
+
+	if m.pair.SrcDir, m.pair.SrcName, err = operand.Source(opts.Source); err != nil {
+		return err
+	}
+	if opts.Far == nil {
+		if err := job.SetOperands(&opts.Spec, &opts.Env, opts.Source, opts.Dest); err != nil {
+			return err
+		}
+		m.pair = opts.Spec.Paths.Pair
+	}
+	if m.source.Root, err = fsx.OpenRoot(m.pair.SrcDir); err != nil {
+		return &fs.PathError{Op: "open source", Path: m.pair.SrcDir, Err: err}
+	}
+	if err := m.lockSource(); err != nil {
+		m.close()
+		return err
+	}
+	m.renames = opts.Far == nil && sharesMount(m.source.Root, m.pair.DstDir)
+	return nil
+}
+
+// lockSource keeps out a run that would take the source's files for its own copies. Moves may share a source.
+func (m *mover) lockSource() error {
+	fd, err := fsx.Open(m.source.Root, ".", unix.O_RDONLY, 0, false)
+	if err != nil { // nor could it be locked as a destination
+		return nil
+	}
+	m.lock = os.NewFile(uintptr(fd), m.pair.SrcDir)
+	if unix.Flock(fd, unix.LOCK_SH|unix.LOCK_NB) == unix.EWOULDBLOCK {
+		return fmt.Errorf("another run is writing to the source %s; wait for it", text.Quote(m.pair.SrcDir))
+	}
+	return nil
+}
+
+func (m *mover) close() {
+	if m.lock != nil {
+		_ = m.lock.Close()
+	}
+	m.source.Close()
+	fsx.Close(m.source.Root)
+	if m.dest != nil {
+		_ = m.dest.Close()
+	}
+}
+
+func (m *mover) copyAndRemove(ctx context.Context) error {
+	safe, err := m.sync(ctx, m.opts.Spec, m.opts.Env)
+	if safe {
+		m.removeArrived(ctx)
+		return ctx.Err()
+	}
+	return err
+}
+
+// sync makes one run, and reports whether what has arrived may leave the source.
+func (m *mover) sync(ctx context.Context, spec job.Spec, env job.Env) (safe bool, err error) {
+	env.Sink = m.listen(env.Sink)
+	if m.dest == nil {
+		env.KeepRoot = func(root *os.File) { m.dest = root }
+	}
+	run := m.opts.Far
+	if run == nil {
+		run = job.Run
+	}
+	result, err := run(ctx, spec, env)
+	s, total := &result.Summary, &m.summary
+	total.Began = total.Began || result.Engine != ""
+	total.Replaced, total.Verified, total.Failed = total.Replaced+s.Replaced, total.Verified+s.Verified, total.Failed+s.Failed
+	safe = err == nil && (s.Durable || spec.DryRun)
+	if !safe && err == nil {
+		m.fail(errors.New("the copy is incomplete, so its files stay in the source; running again does the rest"))
+	}
+	return safe, err
+}
+
+// listen adds to the user's sink what a move needs, and puts a sync's reports in a move's terms.
+func (m *mover) listen(user event.Sink) event.Sink {
+	sink := user
+	sink.Arrived = func(a event.Arrival) { m.arrived = append(m.arrived, newArrival(&a)) }
+	sink.Warning = func(p *problem.Problem) {
+		if p.Code == problem.SameInode {
+			m.fail(fmt.Errorf("some entries, such as %s, are hard links to their source and not copies; they stay in the source", text.Quote(p.Path)))
+		} else {
+			user.Warn(p)
+		}
+	}
+	sink.Failure = func(err error) {
+		if failure, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, problem.Clobber) {
+			err = &fs.PathError{Op: failure.Op, Path: failure.Path, Err: errDiffers}
+		}
+		user.Failure(err)
+	}
+	if user.Action != nil {
+		sink.Action = func(a event.Action) {
+			wouldRename := m.renames && m.opts.Spec.DryRun && a.Type != meta.Directory && a.Verb != event.Repair
+			if a.Verb != event.SkipType && !wouldRename {
+				user.Action(a)
+			}
+		}
+	}
+	return sink
+}
+
+func (m *mover) fail(err error) {
+	m.summary.Failed++
+	m.opts.Env.Sink.Failure(err)
+}
+
+func (m *mover) noteGone(path string, kind meta.Type, size int64, renamed bool) {
+	if s := &m.summary; kind == meta.File {
+		s.Files, s.Bytes = s.Files+1, s.Bytes+size
+		if renamed {
+			s.Renamed++
+		}
+	}
+	if m.opts.Gone != nil {
+		m.opts.Gone(path, kind, renamed)
+	}
+}

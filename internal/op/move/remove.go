@@ -1,0 +1,181 @@
+package move
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/model/event"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/problem"
+	"ringsync/internal/sys/fsx"
+)
+
+var (
+	errChanged    = errors.New("it changed after it was copied, so it stays")
+	errWritten    = errors.New("a program has it open for writing, so it stays")
+	errStillRules = errors.New("it selects what is left")
+)
+
+func errNoCopy(why error) error { return fmt.Errorf("its copy cannot be found: %w", why) }
+
+// arrival is as much of an event.Arrival as removing needs, since one is kept for every entry.
+type arrival struct {
+	path             string
+	id               meta.ID
+	size             int64
+	mtime, ctime     meta.Time
+	copyMtime        meta.Time
+	kind             meta.Type
+	wasThere, inView bool
+}
+
+func newArrival(a *event.Arrival) arrival {
+	st := &a.Stat
+	return arrival{a.Path, st.ID, st.Size, st.Mtime, st.Ctime, a.CopyMtime, st.Type(), a.WasThere, a.InView}
+}
+
+// isStill reports whether an entry is what was copied. Removing one of an inode's names
+// changes its ctime, and only a native filesystem keeps the numbers of its inodes.
+func (a *arrival) isStill(now *meta.Stat, lostName, isNative bool) bool {
+	return now.Type() == a.kind && now.Size == a.size && now.Mtime == a.mtime && (now.Ctime == a.ctime || lostName) && (now.ID == a.id || !isNative)
+}
+
+// remover takes entries out of one directory of the source at a time.
+type remover struct {
+	*mover
+	dir    string
+	fd     int
+	kind   fsx.Filesystem
+	buffer []byte // for comparing
+}
+
+// removeArrived goes in an order that puts each directory after all that it holds, and files of rules last in theirs.
+func (m *mover) removeArrived(ctx context.Context) {
+	defer m.opts.Env.Sink.Meter.Enter(event.Deleting)()
+	order := func(a *arrival) string {
+		if dir, _ := path.Split(a.path); m.isRuleFile(a.path) {
+			return dir
+		}
+		return a.path
+	}
+	slices.SortFunc(m.arrived, func(a, b arrival) int { return strings.Compare(order(&b), order(&a)) })
+	r := &remover{mover: m, fd: -1}
+	defer r.leaveDir()
+	for i := 0; i < len(m.arrived) && ctx.Err() == nil; i++ {
+		a := &m.arrived[i]
+		switch {
+		case a.path == ".", m.opts.Spec.DryRun && a.kind == meta.Directory: // which may hold more than was selected
+		case m.opts.Spec.DryRun:
+			m.noteGone(a.path, a.kind, a.size, m.renames && !a.wasThere)
+		default:
+			switch err := r.remove(ctx, a); {
+			case err == nil:
+				m.noteGone(a.path, a.kind, a.size, false)
+			case err == unix.ENOENT, errors.Is(err, errStillRules), a.kind == meta.Directory && problem.IsErrno(err, unix.ENOTEMPTY, unix.EEXIST, unix.EBUSY):
+			default:
+				m.fail(problem.Entry("remove", m.pair.Src(a.path), err))
+			}
+		}
+	}
+}
+
+func (r *remover) enterDir(dir string) (err error) {
+	if r.fd >= 0 && r.dir == dir {
+		return nil
+	}
+	r.leaveDir()
+	fd, err := r.source.Open(dir, unix.O_PATH)
+	if err == nil {
+		r.dir, r.fd, r.kind = dir, fd, fsx.FilesystemOf(fd)
+	}
+	return err
+}
+
+func (r *remover) leaveDir() {
+	if r.fd >= 0 {
+		fsx.Close(r.fd)
+	}
+	r.fd = -1
+}
+
+func (r *remover) remove(ctx context.Context, a *arrival) error {
+	if err := r.enterDir(path.Dir(a.path)); err != nil {
+		return err
+	}
+	at := fsx.At(r.fd, path.Base(a.path))
+	if a.kind == meta.Directory {
+		return r.removeDirectory(a, at)
+	}
+	if r.isRuleFile(a.path) && r.holdsMoreThanRules() {
+		return errStillRules
+	}
+	isWritten := func() bool { return false }
+	if a.kind == meta.File && r.kind.IsNative() {
+		var release func()
+		isWritten, release = watchForWriters(at)
+		defer release()
+	}
+	if err := r.compareWithCopy(ctx, a, at); err != nil {
+		return err
+	}
+	now, err := at.DescribeAfresh()
+	switch {
+	case err != nil:
+		return err
+	case !a.isStill(&now, r.lostName[a.id], r.kind.IsNative()):
+		return fmt.Errorf("%w%s", errChanged, r.afterChange)
+	case isWritten():
+		return errWritten
+	}
+	if now.Links > 1 {
+		r.lostName[a.id] = true
+	}
+	return r.unlink(a, at)
+}
+
+func (m *mover) isRuleFile(entry string) bool {
+	return !m.pair.IsFile() && slices.Contains(m.opts.RuleFiles, path.Base(entry))
+}
+
+func (r *remover) holdsMoreThanRules() bool {
+	for name, err := range fsx.Names(r.fd, ".", false) {
+		if err != nil || !r.isRuleFile(name) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *remover) removeDirectory(a *arrival, at fsx.Ref) error {
+	if fsx.IsLostAndFound(at.FD, at.Name) {
+		return unix.EBUSY
+	}
+	if !fsx.IsEmpty(at.FD, at.Name) { // which rmdir would not say if it lacked the right
+		return unix.ENOTEMPTY
+	}
+	err := r.unlink(a, at)
+	if errors.Is(err, errUnproven) || errors.Is(err, errSameFile) { // it holds nothing, so it may stay in silence
+		return unix.EBUSY
+	}
+	return err
+}
+
+// watchForWriters takes a lease, which the kernel refuses while the file is open for writing, and ends
+// when someone opens it so. Only the owner and root can; for others, no writer is ever seen.
+func watchForWriters(at fsx.Ref) (isWritten func() bool, release func()) {
+	fd, _, err := fsx.OpenContent(at.FD, at.Name, false)
+	if err != nil {
+		return func() bool { return false }, func() {}
+	}
+	_, refusal := unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_RDLCK)
+	return func() bool {
+		lease, err := unix.FcntlInt(uintptr(fd), unix.F_GETLEASE, 0)
+		return refusal == unix.EAGAIN || refusal == nil && err == nil && lease != unix.F_RDLCK
+	}, func() { fsx.Close(fd) }
+}

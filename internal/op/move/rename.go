@@ -1,0 +1,179 @@
+package move
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/core/job"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/model/problem"
+	"ringsync/internal/sys/fsx"
+	"ringsync/internal/tree/operand"
+	"ringsync/walk"
+)
+
+func sharesMount(source int, dest string) bool {
+	place, err := operand.Locate(dest)
+	if err != nil {
+		return false
+	}
+	defer place.Close()
+	from, fromErr := fsx.FD(source).Place()
+	to, toErr := fsx.FD(place.Base).Place()
+	return fromErr == nil && toErr == nil && from == to
+}
+
+// renameAndRemove has a sync make the directories, with all its checks, and renames the other
+// entries into them. What cannot be renamed is compared or copied, as between two disks.
+func (m *mover) renameAndRemove(ctx context.Context) error {
+	spec, env := m.opts.Spec, m.opts.Env
+	spec.Policy.Skip = plan.Skipping{Symlinks: true, Devices: true, Specials: true, Sizes: &plan.SizeRange{Min: 1, Max: 0}}
+	env.Sink.Meter = nil
+	if safe, err := m.sync(ctx, spec, env); !safe {
+		return err
+	}
+	directories := m.arrived
+	r := &renamer{mover: m, made: map[string]bool{}, taken: map[meta.ID]bool{}}
+	for _, dir := range directories {
+		r.made[dir.path] = true
+	}
+	if err := r.renameAll(ctx); err != nil {
+		return err
+	}
+
+	// The list stands in for the rules, whose own files may have gone by now.
+	spec, env, m.arrived = m.opts.Spec, m.opts.Env, nil
+	spec.Locking, spec.Guards, spec.Policy.Keep.OmitDirTimes = job.AlreadyHeld, job.NoGuards, true
+	env.Select.List, env.Select.Filter, env.Spare = r.leftToCopy(), nil, nil
+	if safe, err := m.sync(ctx, spec, env); !safe {
+		return err
+	}
+	m.arrived = append(m.arrived, directories...)
+	m.removeArrived(ctx)
+	return ctx.Err()
+}
+
+type renamer struct {
+	*mover
+	made  map[string]bool // the directories that the destination has
+	left  []string
+	taken map[meta.ID]bool // renamed by this run, so never to be replaced by a name that differs only in case
+
+	dir      string
+	from, to int
+	found    meta.Stat // the destination's directory, before anything entered it
+}
+
+func (r *renamer) renameAll(ctx context.Context) error {
+	r.from, r.to = -1, -1
+	defer r.leaveDir()
+	isReported := r.summary.Failed > 0 // the sync has met the same
+	return walk.Each(ctx, r.pair.SrcDir, r.opts.Env.Select, 1, func(entry string, found *unix.Stat_t, err error) {
+		if failure, ok := errors.AsType[*fs.PathError](err); ok {
+			if !isReported && !errors.Is(err, fs.ErrNotExist) {
+				r.fail(problem.Entry(failure.Op, r.pair.Src(entry), failure.Err))
+			}
+			return
+		}
+		st := fsx.Portable(found)
+		switch {
+		case st.IsDir(), !r.opts.Spec.Policy.Skip.Selects(&st), isReported && !r.made[path.Dir(entry)]:
+		case !r.isRuleFile(entry) && r.rename(entry, &st) == nil:
+			r.noteGone(entry, st.Type(), st.Size, true)
+		default:
+			r.left = append(r.left, entry)
+		}
+	})
+}
+
+// leftToCopy fails each entry whose name leads to one that has just been renamed.
+func (r *renamer) leftToCopy() *walk.List {
+	defer r.leaveDir()
+	list := &walk.List{}
+	for _, entry := range r.left {
+		if len(r.taken) > 0 && r.enterDir(path.Dir(entry)) == nil {
+			if old, err := fsx.At(r.to, path.Base(entry)).Describe(); err == nil && r.taken[old.ID] {
+				r.fail(problem.Entry("replace", r.pair.Dst(entry), problem.NameClash))
+				continue
+			}
+		}
+		_ = list.Add(entry) // a walk gives no bad path
+	}
+	return list
+}
+
+func (r *renamer) rename(entry string, st *meta.Stat) error {
+	if err := r.enterDir(path.Dir(entry)); err != nil {
+		return err
+	}
+	from, to := fsx.At(r.from, path.Base(entry)), fsx.At(r.to, path.Base(r.pair.Counterpart(entry)))
+	err := from.RenameTo(to, false)
+	if err == unix.EEXIST && r.opts.Overwrite {
+		// A rename between two names of one inode does nothing.
+		if old, lookErr := to.Describe(); lookErr == nil && old.Type() == st.Type() && old.ID != st.ID && !r.taken[old.ID] {
+			if err = flush(from, st); err == nil {
+				err = from.RenameTo(to, true)
+			}
+			if err == nil {
+				r.summary.Replaced++
+			}
+		}
+	}
+	if err == nil && r.opts.Overwrite {
+		r.taken[st.ID] = true
+	}
+	return err
+}
+
+// flush keeps a power cut from leaving an empty file in place of a whole one.
+func flush(file fsx.Ref, st *meta.Stat) error {
+	if !st.IsFile() {
+		return nil
+	}
+	fd, _, err := fsx.OpenContent(file.FD, file.Name, false)
+	if err != nil {
+		return err
+	}
+	defer fsx.Close(fd)
+	return fsx.Fsync(fd)
+}
+
+func (r *renamer) enterDir(dir string) (err error) {
+	if r.to >= 0 && r.dir == dir {
+		return nil
+	}
+	r.leaveDir()
+	from, err := r.source.Open(dir, unix.O_PATH)
+	if err != nil {
+		return err
+	}
+	r.from = from
+	to, err := fsx.OpenLong(int(r.dest.Fd()), dir, unix.O_PATH, false)
+	if err != nil {
+		return err
+	}
+	if r.found, err = fsx.FD(to).Describe(); err != nil {
+		fsx.Close(to)
+		return err
+	}
+	r.dir, r.to = dir, to
+	return nil
+}
+
+// leaveDir gives the destination's directory back the time of its source.
+func (r *renamer) leaveDir() {
+	if r.to >= 0 && !r.pair.IsFile() {
+		_ = fsx.At(r.to, ".").SetTimes(fsx.Timespec(r.found.Atime), fsx.Timespec(r.found.Mtime)) // only its owner can, and the sync has said so
+	}
+	for _, fd := range []int{r.from, r.to} {
+		if fd >= 0 {
+			fsx.Close(fd)
+		}
+	}
+	r.from, r.to = -1, -1
+}

@@ -1,0 +1,240 @@
+// Package snapshot keeps dated, hard-linked copies of a tree in one directory.
+// It is a front end: a job fills each copy, and a job empties it.
+package snapshot
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"ringsync/internal/core/job"
+	"ringsync/internal/core/preflight"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/model/problem"
+	"ringsync/internal/model/text"
+	"ringsync/internal/sys/fsx"
+	"ringsync/internal/tree/operand"
+)
+
+// Options are what a snapshot needs beyond a job.
+type Options struct {
+	// Source names the source and its machine, in printable text. A directory holds snapshots of one source.
+	Source string
+	// NewSource lets it take the place of another.
+	NewSource bool
+	Keep      Keep
+}
+
+// Report is what a run did, or in a dry run, would do.
+type Report struct {
+	// Made has no State if no copy began.
+	Made Snapshot
+	// Verdicts come only with a clean snapshot. One that could not be removed has none.
+	Verdicts []Verdict
+}
+
+// run is the making of one snapshot.
+type run struct {
+	opts    Options
+	spec    job.Spec
+	env     job.Env
+	path    string // of the directory, as the user spelled it
+	catalog *catalog
+	store   *store // nil in a dry run
+
+	record record
+	// tree is the directory that is filled, and isSound says that no file in it can be torn.
+	tree    Snapshot
+	isSound bool
+
+	hasFiles bool
+	result   job.Result
+	report   Report
+}
+
+// Run makes one snapshot in the destination of spec, and then removes those that are not kept.
+// Failures and errors are as for job.Run.
+func Run(ctx context.Context, spec job.Spec, env job.Env, opts Options) (job.Result, Report, error) {
+	if spec.Paths.Pair.IsFile() {
+		return job.Result{}, Report{}, errors.New("snapshot needs a directory as the source")
+	}
+	// The whole directory must be apart from the source, and not only the new tree.
+	site, err := preflight.Check(spec.Paths, env.Select)
+	if err != nil {
+		return job.Result{}, Report{}, err
+	}
+	defer site.Close()
+	if err := refuseEmpty(ctx, &spec, &env); err != nil {
+		return job.Result{}, Report{}, err
+	}
+	r := &run{opts: opts, spec: spec, env: env, path: spec.Paths.Pair.DstDir, catalog: &catalog{}}
+	err = r.takeIn(ctx, site.Places.Root.Place)
+	return r.result, r.report, err
+}
+
+func (r *run) takeIn(ctx context.Context, place *operand.Place) (err error) {
+	switch {
+	case !r.spec.DryRun:
+		if r.store, err = lockStore(place, r.path); err != nil {
+			return err
+		}
+		defer r.store.close()
+		r.catalog, err = readCatalog(r.store.dir, r.path)
+	case place.Exists():
+		r.catalog, err = readCatalog(place.Base, r.path)
+	}
+	if err := cmp.Or(err, r.refusal()); err != nil {
+		return err
+	}
+	if r.store != nil {
+		if err := r.store.prepare(r.opts.Source); err != nil {
+			unmake(place)
+			return err
+		}
+		defer r.store.dropSpareRecords()
+	}
+	if err := r.begin(time.Now()); err != nil {
+		return err
+	}
+	r.result, err = job.Run(ctx, r.copySpec(), r.copyEnv())
+	if r.result.Engine == "" {
+		return err
+	}
+	if r.finish(err != nil); r.report.Made.State == Clean && r.result.Summary.Failed == 0 {
+		r.prune(ctx)
+	}
+	return cmp.Or(err, ctx.Err())
+}
+
+func (r *run) refusal() error {
+	c := r.catalog
+	switch {
+	case c.latestIsForeign:
+		return foreignLatest(r.path)
+	case len(c.snapshots) > 0 && c.series.Source != r.opts.Source && !r.opts.NewSource:
+		return fmt.Errorf("%s holds snapshots of %s, and this source is %s; give it a directory of its own, or if it is the same data, pass --new-source",
+			text.Quote(r.path), text.Quote(c.series.Source), text.Quote(r.opts.Source))
+	}
+	return nil
+}
+
+// begin dates the snapshot. One that is continued gets the new date, since it will show the source as it is now.
+func (r *run) begin(now time.Time) error {
+	c, selection := r.catalog, &r.env.Select
+	r.record = record{Time: freeTime(now, c.snapshots, func(id string) bool { return c.taken[id] }), OneFileSystem: selection.OneFileSystem}
+	r.tree, r.isSound = Snapshot{r.record.Time, Unfinished}, true
+	if r.store != nil {
+		if err := r.store.writeRecord(r.record); err != nil {
+			return err
+		}
+		c.records[r.tree.id()] = r.record
+	}
+
+	old, found := c.newest(Unfinished)
+	// A job deletes nothing where it does not list the source in full, so what the old run put there would stay.
+	if !found || selection.List != nil || selection.OneFileSystem && !c.records[old.id()].OneFileSystem {
+		return nil
+	}
+	c.snapshots = slices.DeleteFunc(c.snapshots, func(s Snapshot) bool { return s == old })
+	r.isSound = c.records[old.id()].Sound
+	if r.store == nil {
+		r.tree = old
+		return nil
+	}
+	return r.store.rename(old, r.tree)
+}
+
+func (r *run) copySpec() job.Spec {
+	spec := r.spec
+	spec.Paths.Pair.DstDir, spec.Paths.MakeParents = fsx.Under(r.path, r.tree.Name()), true
+	spec.Paths.Snapshots = nil
+	for _, base := range r.catalog.bases() {
+		spec.Paths.Snapshots = append(spec.Paths.Snapshots, "../"+base.Name())
+	}
+	spec.Flush, spec.Guards = true, job.NoGuards
+	spec.Policy.Delete, spec.Policy.Existing, spec.Policy.Moves = deleteExtras(), plan.Existing{}, plan.NoMoves
+	if !r.isSound { // a torn file can have the right size and time
+		spec.Policy.Compare.Method = plan.ByContent
+	}
+	return spec
+}
+
+func (r *run) copyEnv() job.Env {
+	env := r.env
+	env.Spare = nil // a continued snapshot must lose what is excluded by now
+	env.Sink.Found = func(st *meta.Stat) { r.hasFiles = r.hasFiles || st.IsFile() }
+	return env
+}
+
+// finish gives the tree the name that it has earned.
+func (r *run) finish(interrupted bool) {
+	summary := &r.result.Summary
+	made := Snapshot{r.record.Time, Clean}
+	switch {
+	case interrupted || summary.Stopped:
+		made.State = Unfinished
+	case summary.Failed > 0:
+		made.State = Failed
+	case !r.hasFiles: // it was emptied after the check
+		r.fail(errors.New("no file of the source was found; is a disk not mounted?"))
+		made.State = Failed
+	}
+	r.report.Made = made
+	if r.store == nil {
+		return
+	}
+	if made.State != Clean && r.isSound && !summary.Stopped {
+		r.record.Sound = true
+		_ = r.store.writeRecord(r.record) // without it, the next run only reads more
+	}
+	if made.State == Unfinished {
+		return
+	}
+	if err := r.store.rename(r.tree, made); err != nil {
+		r.report.Made = r.tree
+		r.fail(err)
+	} else if made.State == Clean {
+		r.moveLatest()
+	}
+}
+
+func (r *run) moveLatest() {
+	if err := r.store.moveLatest(r.catalog, r.report.Made); errors.Is(err, errNoSymlinks) {
+		r.warn(text.Error(err))
+	} else if err != nil {
+		r.fail(err)
+	}
+}
+
+func (r *run) prune(ctx context.Context) {
+	for _, v := range Retain(r.opts.Keep, r.report.Made, r.catalog.snapshots) {
+		if slices.Contains(v.Reasons, reasonFuture) {
+			r.warn(text.Quote(fsx.Under(r.path, v.Name())) + " is dated in the future, so it is kept and not counted; is the clock right?")
+		}
+		var err error
+		if !v.Stays() && r.store != nil && ctx.Err() == nil {
+			err = r.store.remove(ctx, v.Snapshot)
+		}
+		switch {
+		case ctx.Err() != nil:
+			return
+		case err != nil:
+			r.fail(err)
+		default:
+			r.report.Verdicts = append(r.report.Verdicts, v)
+		}
+	}
+}
+
+func (r *run) warn(sentence string) { r.env.Sink.Warn(&problem.Problem{Sentence: sentence}) }
+
+func (r *run) fail(err error) {
+	r.result.Summary.Failed++
+	if r.env.Sink.Failure != nil {
+		r.env.Sink.Failure(err)
+	}
+}

@@ -1,0 +1,108 @@
+package ssh
+
+import (
+	"cmp"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/remote/wire"
+)
+
+// Before the frames, each end says one line of text. See docs/protocol.md.
+
+// The versions of the protocol that this release speaks.
+const (
+	OldestVersion = 1
+	Version       = 1
+)
+
+const (
+	// mark starts each line of the far end's that is meant for us. A login shell may print others first.
+	mark         = "ringsync-"
+	longestLine  = 4 << 10
+	longestNoise = 1 << 20
+	// longestTimeout is the most that a server waits for a silent client, whatever that asks for.
+	longestTimeout = time.Hour
+	// ShortestTimeout keeps heartbeats rare.
+	ShortestTimeout = 500 * time.Millisecond
+)
+
+// readLine reads no byte past the line, since frames follow it.
+func readLine(r io.Reader) (string, error) {
+	var line []byte
+	for one := make([]byte, 1); len(line) < longestLine; line = append(line, one[0]) {
+		if _, err := io.ReadFull(r, one); err != nil {
+			return "", err
+		}
+		if one[0] == '\n' {
+			break
+		}
+	}
+	return string(line), nil
+}
+
+// readMarked returns the next line that is meant for us, as its first word and the rest.
+func readMarked(r io.Reader) (word, rest string, err error) {
+	for noise := 0; noise < longestNoise; {
+		line, err := readLine(r)
+		if err != nil {
+			return "", "", err
+		}
+		line, marked := strings.CutPrefix(line, mark)
+		word, rest, _ = strings.Cut(line, " ")
+		if marked && slices.Contains([]string{"protocol", "missing", "ready", "unwritable", "unrunnable", "joined"}, strings.TrimSpace(word)) {
+			return word, rest, nil
+		}
+		noise += len(line) + 1
+	}
+	return "", "", errors.New("it prints without end, and not what ringsync would")
+}
+
+// start is the line with which a client begins a session.
+type start struct {
+	version        int
+	timeout        time.Duration // the client's own; 0 for none
+	bytesPerSecond int64
+	// secret lets further channels join.
+	secret string
+}
+
+const startFormat, joinFormat = "start %d %d %d %s", "join %s"
+
+func (s start) String() string {
+	return fmt.Sprintf(startFormat, s.version, s.timeout.Milliseconds(), s.bytesPerSecond, s.secret)
+}
+
+func parseStart(line string) (s start, err error) {
+	var millis int64
+	_, err = fmt.Sscanf(line, startFormat, &s.version, &millis, &s.bytesPerSecond, &s.secret)
+	if err != nil || s.version < OldestVersion || s.version > Version {
+		return s, wire.Malformed("its first line is not that of a ringsync which this one can serve")
+	}
+	s.timeout = time.Duration(min(max(millis, 0), longestTimeout.Milliseconds())) * time.Millisecond
+	return s, nil
+}
+
+// serverTimeout is how long the server waits for a silent client.
+func (s start) serverTimeout() time.Duration {
+	return min(max(cmp.Or(s.timeout, longestTimeout), ShortestTimeout), longestTimeout)
+}
+
+// options returns those of one end, which waits for timeout.
+func (s start) options(timeout time.Duration) wire.Options {
+	const beatsPerTimeout, longestPause = 4, time.Second // a server gives way to another run after a few of those
+	return wire.Options{Timeout: timeout, Heartbeat: min(s.serverTimeout()/beatsPerTimeout, longestPause), BytesPerSecond: s.bytesPerSecond}
+}
+
+func newSecret() (string, error) {
+	secret := make([]byte, 32)
+	_, err := unix.Getrandom(secret, 0)
+	return hex.EncodeToString(secret), err
+}

@@ -1,0 +1,117 @@
+package e2e
+
+import (
+	"math/rand/v2"
+	"syscall"
+	"testing"
+	"time"
+
+	"ringsync/internal/test/faultfs"
+	"ringsync/internal/test/testenv"
+)
+
+// twoVersions makes trees "old" and "new" with the same 40 names.
+const twoVersions = `for v in old new; do mkdir -p $v/a $v/b; for i in $(seq 20); do
+	head -c 30000 /dev/urandom > $v/a/$i; head -c 1${i}001 /dev/urandom > $v/b/$i; done; done
+	rm old/a/1?; touch -d @1600000000 old/*/*`
+
+func TestKillAtRandomMoments(t *testing.T) {
+	inEngines(t, testedEngines(), func(b *box) {
+		b = b.asSelf()
+		b.sh(twoVersions)
+		old, fresh := b.snapshot("old"), b.snapshot("new")
+		random := rand.New(rand.NewPCG(3, 4))
+		// Files are unnamed while they are written to the first, and named on the second.
+		for _, dest := range []string{"d", faultfs.Mount(b).Dir + "/d"} {
+			for range 3 {
+				b.sh("rm -rf " + dest + "; cp -a old " + dest)
+				run := b.start("$SYNC --bwlimit 10M new " + dest)
+				time.Sleep(time.Duration(random.IntN(250)) * time.Millisecond)
+				run.kill() // it may have finished
+				_ = run.Wait()
+				run.awaitNoProcess()
+
+				got := b.snapshot(dest)
+				b.expectOldOrNew(got, old, fresh)
+				out := b.sh("$SYNC -v new " + dest)
+				for path, e := range got {
+					if e.content == fresh[path].content {
+						out.lacks("^copy " + path + "$")
+					}
+				}
+				b.expectCopy("new", dest)
+			}
+		}
+		b.expectEqual(b.snapshot("new"), fresh)
+	})
+}
+
+func TestPowerCuts(t *testing.T) {
+	for _, kind := range []string{"ext4", "xfs"} {
+		t.Run(kind, func(t *testing.T) {
+			inEveryEngine(t, func(b *box) {
+				b.willRemount()
+				disk := testenv.NewDisk(b, kind)
+				b.attach("disk", disk.Dir)
+				b.sh(twoVersions + "; head -c 2000000 /dev/urandom > new/big")
+				old, fresh := b.snapshot("old"), b.snapshot("new")
+				cut := func(commitLog bool) { disk.CutPower(commitLog); disk.Remount() }
+
+				// Success covers files that an earlier run left unflushed.
+				b.sh("$SYNC --exclude /b new disk/all; $SYNC --fsync new disk/all")
+				cut(false)
+				b.expectCopy("new", "disk/all")
+
+				// Few descriptors make for many small batches.
+				for _, delay := range []time.Duration{30, 150} {
+					b.sh("$SYNC --fsync --delete old disk/during")
+					run := b.start("sh -c 'ulimit -n 48; exec $SYNC --fsync --bwlimit 10M new disk/during'")
+					time.Sleep(delay * time.Millisecond)
+					disk.CutPower(true)
+					_ = run.Wait()
+					disk.Remount()
+					b.expectOldOrNew(b.snapshot("disk/during"), old, fresh)
+				}
+
+				b.sh("$SYNC new disk/unflushed")
+				cut(true)
+				b.sh("$SYNC -c new disk/unflushed")
+				b.expectCopy("new", "disk/unflushed")
+			})
+		})
+	}
+}
+
+func TestSignalsCleanUp(t *testing.T) {
+	t.Parallel()
+	inEveryEngine(t, func(b *box) {
+		b.sh("mkdir s d; head -c 5000000 /dev/urandom > s/f; echo old > d/f; echo extra > d/extra")
+		before := b.snapshot("d").contents()
+		for signal, code := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 143} {
+			run := b.start("$SYNC --delete --bwlimit 10 --manifest d/m s d")
+			run.awaitCopying()
+			testenv.Check(b, run.Process.Signal(signal))
+			run.exits(code).has("stopped by a signal")
+			b.expectEqual(b.snapshot("d").contents(), before)
+		}
+	})
+}
+
+func TestClosedPipeLeavesNoTemporaries(t *testing.T) {
+	b := newBox(t).asSelf()
+	b.attach("d", faultfs.Mount(t).Dir)
+	b.sh(twoVersions + "; { $SYNC -v --bwlimit 2M new d || echo $? > code; } | head -1; cat code; find d/ -name '.ringsync-*'").has(`\n141\n\z`)
+}
+
+// A copy that the run had no time to read is not a bad one.
+func TestSignalDuringAComparisonLeavesTheCopyCurrent(t *testing.T) {
+	t.Parallel()
+	b := newBox(t).asRoot()
+	b.dir = testenv.NewDisk(t, "tmpfs").Dir // where holes are read without filling memory
+	b.sh("mkdir s d; truncate -s 1G s/f d/f; touch -d @1600000000 s/f d/f")
+	awaitOpening := b.whenOpened("d/f")
+	run := b.start("$SYNC -c s d")
+	awaitOpening()
+	run.stopWith(syscall.SIGTERM, "sync")
+	b.sh("stat -c %Y d/f").has("^1600000000$")
+}

@@ -1,0 +1,260 @@
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	seccomp "github.com/elastic/go-seccomp-bpf"
+
+	"ringsync/engine"
+	"ringsync/internal/front/cli"
+	"ringsync/internal/test/testenv"
+)
+
+const nobody = 65534
+
+// TestMain makes the test binary the command too, when it is called by one of its names.
+func TestMain(m *testing.M) {
+	if strings.HasSuffix(os.Args[0], "sync") {
+		must(denySyscalls(os.Getenv("DENY")))
+		cli.HandOver(os.Args)
+		os.Exit(cli.Main(withFarOperand(os.Args), os.Stdin, os.Stdout, os.Stderr))
+	}
+	if filepath.Base(os.Args[0]) == "cut-rsh" {
+		relayUntilCut(os.Args[1:])
+		os.Exit(0)
+	}
+	bin, err := os.MkdirTemp("", "ringsync-bin-")
+	must(err)
+	defer os.RemoveAll(bin)
+	self, err := os.ReadFile("/proc/self/exe")
+	must(err)
+	must(os.WriteFile(filepath.Join(bin, "ringsync"), self, 0o755))
+	must(os.Symlink("ringsync", filepath.Join(bin, "ringsync-rsync")))
+	must(os.Symlink("ringsync", filepath.Join(bin, "cut-rsh")))
+	must(os.WriteFile(filepath.Join(bin, "pipe-rsh"), []byte(pipeScript), 0o755))
+	must(os.Chmod(bin, 0o755))
+	must(os.Setenv("PATH", bin+":"+os.Getenv("PATH")+":/usr/sbin:/sbin"))
+	must(os.Setenv("GORACE", "atexit_sleep_ms=0"))
+	must(os.Setenv("RINGSYNC_RSH", "false")) // a test reaches only a host of its own
+	must(os.Setenv("RINGSYNC_HANDOVER", "never"))
+	must(os.Setenv("RSYNC_RSH", "false"))
+	syscall.Umask(0o022)
+	// Many tests mostly wait. The command line, which Run parses, can still say otherwise.
+	must(flag.Set("test.parallel", strconv.Itoa(2*runtime.NumCPU())))
+	if direction() != "" {
+		must(flag.Set("test.skip", leftOutPattern()))
+	}
+	m.Run()
+}
+
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+// denySyscalls does what a container does. The setting reads "ERRNO name name...".
+func denySyscalls(setting string) error {
+	fields := strings.Fields(setting)
+	if len(fields) == 0 {
+		return nil
+	}
+	errno := map[string]syscall.Errno{"EPERM": syscall.EPERM, "ENOSYS": syscall.ENOSYS}[fields[0]]
+	return seccomp.LoadFilter(seccomp.Filter{NoNewPrivs: true, Flag: seccomp.FilterFlagTSync, Policy: seccomp.Policy{
+		DefaultAction: seccomp.ActionAllow,
+		Syscalls:      []seccomp.SyscallGroup{{Action: seccomp.ActionErrno | seccomp.Action(errno), Names: fields[1:]}},
+	}})
+}
+
+// box is a directory in which a test runs commands. They run as an ordinary
+// user unless the box is root's.
+type box struct {
+	*testing.T
+	dir    string
+	engine string
+	root   bool
+	env    []string
+}
+
+func newBox(t *testing.T) *box { return &box{T: t, dir: testenv.SharedTempDir(t), engine: "auto"} }
+
+func detectsRaces() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
+// testedEngines is all of them, but for the race detector. An engine belongs to
+// one goroutine, so the one that keeps most files in flight shows it the most.
+func testedEngines() []string {
+	if direction() != "" { // no engine moves the bytes
+		return []string{"auto"}
+	}
+	if detectsRaces() {
+		return []string{"uring"}
+	}
+	return engine.Names()
+}
+
+func inEveryEngine(t *testing.T, test func(b *box)) {
+	t.Helper()
+	inEngines(t, testedEngines(), func(b *box) {
+		b.Parallel()
+		test(b)
+	})
+}
+
+// inEngines runs one at a time, as tests that serve FUSE must: a child that
+// another test is starting can deadlock on a descriptor that it inherits.
+func inEngines(t *testing.T, names []string, test func(b *box)) {
+	t.Helper()
+	for _, name := range names {
+		t.Run(name, func(t *testing.T) {
+			if _, err := engine.Check(name, engine.Options{}); err != nil {
+				testenv.Skip(t, err.Error())
+			}
+			b := newBox(t)
+			b.engine = name
+			test(b)
+		})
+	}
+}
+
+func (b *box) asRoot() *box {
+	testenv.NeedRoot(b)
+	root := *b
+	root.root = true
+	return &root
+}
+
+// asSelf runs commands as whoever runs the tests, who alone may use their FUSE mounts.
+func (b *box) asSelf() *box {
+	self := *b
+	self.root = true
+	return &self
+}
+
+func (b *box) path(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(b.dir, name)
+}
+
+// attach makes name a symlink to a directory elsewhere.
+func (b *box) attach(name, dir string) { testenv.Check(b, os.Symlink(dir, b.path(name))) }
+
+// command prepares a shell script, in which $SYNC is sync with the box's engine.
+func (b *box) command(script string) *exec.Cmd {
+	ctx, cancel := context.WithTimeout(b.Context(), 2*time.Minute) // a hang is a failure
+	b.Cleanup(cancel)
+	cmd := exec.CommandContext(ctx, "sh", "-ec", script)
+	cmd.Dir, cmd.WaitDelay = b.dir, time.Second
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.Env = append(os.Environ(), "LC_ALL=C", "TZ=UTC", "SYNC=ringsync sync --engine="+b.engine)
+	cmd.Env = append(cmd.Env, b.env...)
+	if os.Geteuid() == 0 && !b.root {
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
+	}
+	return cmd
+}
+
+// output is what a command printed, on both streams.
+type output struct {
+	t    *testing.T
+	text string
+}
+
+// printed also looks for a race at the far end, whose exit code nobody sees.
+func printed(t *testing.T, text string) output {
+	t.Helper()
+	return output{t, withoutFarWords(text)}.lacks("WARNING: DATA RACE")
+}
+
+func (b *box) exits(want int, script string) output {
+	b.Helper()
+	out, err := b.command(script).CombinedOutput()
+	if got := exitCode(b.T, err); got != want {
+		b.Fatalf("%s\nexit code %d, want %d:\n%s", script, got, want, out)
+	}
+	return printed(b.T, string(out))
+}
+
+func (b *box) sh(script string) output { b.Helper(); return b.exits(0, script) }
+
+func exitCode(t *testing.T, err error) int {
+	t.Helper()
+	var exit *exec.ExitError
+	if errors.As(err, &exit) {
+		return exit.ExitCode()
+	}
+	testenv.Check(t, err)
+	return 0
+}
+
+func (o output) has(patterns ...string) output {
+	o.t.Helper()
+	for _, pattern := range patterns {
+		if !regexp.MustCompile("(?m)" + pattern).MatchString(o.text) {
+			o.t.Fatalf("no match for %q in:\n%s", pattern, o.text)
+		}
+	}
+	return o
+}
+
+func (o output) count(pattern string, want int) output {
+	o.t.Helper()
+	if got := len(regexp.MustCompile("(?m)"+pattern).FindAllString(o.text, -1)); got != want {
+		o.t.Fatalf("%d matches for %q, want %d, in:\n%s", got, pattern, want, o.text)
+	}
+	return o
+}
+
+func (o output) lacks(pattern string) output { o.t.Helper(); return o.count(pattern, 0) }
+
+// running is a ringsync in the background.
+type running struct {
+	*exec.Cmd
+	t   *testing.T
+	out bytes.Buffer
+}
+
+func (b *box) start(command string) *running {
+	r := &running{Cmd: b.command("exec " + command), t: b.T}
+	r.Stdout, r.Stderr = &r.out, &r.out
+	testenv.Check(b, r.Start())
+	return r
+}
+
+func (r *running) exits(want int) output {
+	r.t.Helper()
+	if got := exitCode(r.t, r.Wait()); got != want {
+		r.t.Fatalf("exit code %d, want %d:\n%s", got, want, &r.out)
+	}
+	r.awaitNoProcess()
+	return printed(r.t, r.out.String())
+}
+
+func await(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}

@@ -1,0 +1,167 @@
+// Package ignore leaves out what a tree's own files say to: .gitignore and CACHEDIR.TAG.
+//
+// The rules are the source's, at both ends of a sync. A copy of them may be stale or
+// missing, so the destination's are read only in a directory that the source lacks.
+package ignore
+
+import (
+	"cmp"
+	"path"
+	"strings"
+
+	"ringsync/internal/tree/filter"
+	"ringsync/walk"
+)
+
+const (
+	gitDir     = ".git"
+	ignoreFile = ".gitignore"
+	cacheTag   = "CACHEDIR.TAG"
+)
+
+// Options say which files count.
+type Options struct {
+	Git, Caches bool
+	// Within, if set, is the real path of a directory outside which nothing is read.
+	Within string
+}
+
+// Found is what one directory adds to the rules, as plain data.
+type Found struct {
+	// Repository says that it is the top of one, where the outer rules stop.
+	Repository bool
+	Cache      bool
+	Files      []File // the weakest first
+}
+
+// File is a file of git's patterns.
+type File struct {
+	// Above is set if the patterns start higher up. It is the way from there, with a slash at its end.
+	Above   string
+	Content string
+}
+
+// IsEmpty reports a directory that adds nothing.
+func (f *Found) IsEmpty() bool { return !f.Repository && !f.Cache && len(f.Files) == 0 }
+
+// Filter is a walk.Filter. It never changes, so goroutines may share it.
+type Filter struct {
+	opts     Options
+	explicit *filter.Rules
+	observer Observer // may be nil
+	inCopy   bool
+
+	inGitDir bool
+	patterns *layer
+	found    Found
+	foundIn  string
+}
+
+// layer is one file's patterns, over those that it overrides.
+type layer struct {
+	patterns     filter.GitPatterns
+	below, above string // to cut from an entry's path, and to put before it
+	outer        *layer
+}
+
+// Extend returns the filter for a tree. explicit is nil or the user's *filter.Rules,
+// which decide where one matches. If no files count, that is all.
+func (o Options) Extend(explicit walk.Filter) walk.Filter {
+	if !o.Git && !o.Caches {
+		return explicit
+	}
+	rules, _ := explicit.(*filter.Rules)
+	return &Filter{opts: o, explicit: cmp.Or(rules, &filter.Rules{})}
+}
+
+// Excludes judges one entry, not the directories above it.
+func (f *Filter) Excludes(entry string, isDir bool) bool {
+	if excluded, matched := f.explicit.Judge(entry, isDir); matched {
+		return excluded
+	}
+	name := path.Base(entry)
+	if f.found.Cache && name != cacheTag {
+		return true
+	}
+	return name != gitDir && f.patterns.ignores(entry, isDir)
+}
+
+func (l *layer) ignores(entry string, isDir bool) bool {
+	for ; l != nil; l = l.outer {
+		if ignored, matched := l.patterns.Judge(l.above+strings.TrimPrefix(entry, l.below), isDir); matched {
+			return ignored
+		}
+	}
+	return false
+}
+
+// In returns the filter for the entries of the open directory at dirPath.
+func (f *Filter) In(dir int, dirPath string) (walk.Filter, error) {
+	found, err := f.read(dir, dirPath)
+	if err != nil {
+		return nil, err
+	}
+	inner := f.With(dirPath, found)
+	if f.observer != nil {
+		f.observer.Entered(dirPath, inner)
+	}
+	return inner, nil
+}
+
+// With is In for a directory that has been read already, as on another machine.
+func (f *Filter) With(dirPath string, found Found) *Filter {
+	entersGitDir := path.Base(dirPath) == gitDir
+	if found.IsEmpty() && !f.found.Cache && !entersGitDir {
+		return f
+	}
+	inner := *f
+	inner.found, inner.foundIn, inner.inGitDir = found, dirPath, f.inGitDir || entersGitDir
+	if found.Repository || entersGitDir {
+		inner.patterns = nil
+	}
+	for _, file := range found.Files {
+		inner.patterns = &layer{filter.ParseGit(file.Content), strings.TrimPrefix(dirPath+"/", "./"), file.Above, inner.patterns}
+	}
+	return &inner
+}
+
+// FoundIn returns what In read for rules, which are those of the directory at dirPath. Any other filter has read nothing.
+func FoundIn(rules walk.Filter, dirPath string) Found {
+	if f, ok := rules.(*Filter); ok && f.foundIn == dirPath {
+		return f.found
+	}
+	return Found{}
+}
+
+// ForCopy returns the same rules for the directory's copy. Their In is for
+// directories that only the copy has, and heeds no repository: that is about to go.
+func (f *Filter) ForCopy() walk.Filter {
+	copied := *f
+	copied.inCopy, copied.observer = true, nil
+	return &copied
+}
+
+// IsRulesFile reports a name whose content judges the other entries of its directory.
+func (f *Filter) IsRulesFile(name string) bool {
+	return f.opts.Git && name == ignoreFile || f.opts.Caches && name == cacheTag
+}
+
+// An Observer learns what the rules depend on. Any goroutine may call it.
+type Observer interface {
+	// Entered is given the rules of each directory.
+	Entered(dirPath string, rules *Filter)
+	// Consults comes before a name is looked for that the walk itself may not come to.
+	Consults(dir int, name string)
+}
+
+// Observed returns the same filter, which reports to the observer.
+func (f *Filter) Observed(observer Observer) *Filter {
+	observed := *f
+	observed.observer = observer
+	return &observed
+}
+
+// DependsOn reports a name whose coming, going or change may change the rules of its directory.
+func (f *Filter) DependsOn(name string) bool {
+	return f.IsRulesFile(name) || f.opts.Git && name == gitDir
+}
