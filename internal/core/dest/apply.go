@@ -24,7 +24,7 @@ func (t *Tree) apply(ref fsx.Ref, want, have meta.Meta, fs *filesystem) (lost me
 		a.try(meta.Atime, "utimensat", func() error { return ref.SetTimes(fsx.Timespec(want.Atime), unix.Timespec{Nsec: unix.UTIME_OMIT}) })
 		return lost | a.lost, a.err
 	}
-	if !t.policy.Keep.Exact && (!fs.keepsStat() || plan.IsFarDate(want.Mtime)) {
+	if !t.policy.IsRsync() && (!fs.keepsStat() || plan.IsFarDate(want.Mtime)) {
 		if st, err := ref.Describe(); err == nil {
 			lost |= want.Diff(st.Meta(nil)) & (meta.Owner | meta.Group | meta.Mode | meta.Mtime)
 		}
@@ -58,7 +58,7 @@ func (t *Tree) reapply(ref fsx.Ref, want meta.Meta, d *Dir, name string) error {
 }
 
 func (t *Tree) reportLoss(lost meta.Aspects, d *Dir, name string) {
-	if t.policy.Keep.Exact && lost != 0 {
+	if t.policy.IsRsync() && lost != 0 {
 		t.log.Fail(problem.Entry("set", d.Spell(name), &problem.Problem{Code: problem.MetadataRefused, Aspects: lost}))
 	} else {
 		t.log.Lose(lost, d, name)

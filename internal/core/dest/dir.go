@@ -237,7 +237,7 @@ func (d *Dir) applyOwn(fd int) error {
 		want.Ignored |= meta.Mtime
 	}
 	lost, err := t.apply(ref, want, have.Meta(), d.fs)
-	if d.state == Existing && !d.repair && !t.policy.Keep.Exact {
+	if d.state == Existing && !d.repair && !t.policy.IsRsync() {
 		t.log.LoseAgain(lost, d, "")
 	} else {
 		t.reportLoss(lost, d, "")

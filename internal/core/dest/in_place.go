@@ -139,7 +139,7 @@ func (w *Writer) backUpByClone(d *Dir, old fsx.Ref, st *meta.Stat) error {
 // checkBackupsCanClone refuses a run that would have to copy each file whole, to update it in place.
 func (t *Tree) checkBackupsCanClone() error {
 	root, backups := t.places.Root.Place, t.places.Backups.Place
-	if !t.policy.Existing.InPlace || backups == nil || t.cfg.Publishing.CopyBackups {
+	if !t.policy.Existing.InPlace || backups == nil || t.policy.IsRsync() {
 		return nil
 	}
 	refusal := problem.At(problem.BackupsNeedReflinks, t.places.Backups.Path)

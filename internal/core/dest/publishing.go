@@ -2,8 +2,6 @@ package dest
 
 // Publishing is the departures from the usual way in which a file comes to its name.
 type Publishing struct {
-	// CopyBackups lets the backup of a file that is updated in place be a whole copy.
-	CopyBackups bool
 	// KeepPartial keeps what an interrupted run has written of a file. Without a directory
 	// for that, it takes the file's name, in place of the old copy.
 	KeepPartial bool

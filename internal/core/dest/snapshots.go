@@ -28,10 +28,10 @@ func (t *Tree) checkSnapshot(base int) error {
 	}
 	defer fsx.Close(root)
 	st, err := fsx.FD(root).Stat()
-	if dest, destErr := fsx.FD(t.places.Root.Place.Base).Stat(); err == nil && destErr == nil && st.Dev != dest.Dev && t.policy.Links.Snapshots == plan.ToLink {
+	if dest, destErr := fsx.FD(t.places.Root.Place.Base).Stat(); err == nil && destErr == nil && st.Dev != dest.Dev && t.policy.Snapshots == plan.ToLink {
 		return problem.OtherFilesystem
 	}
-	if here, _ := fsx.FD(t.rootFD).Stat(); t.policy.Links.Snapshots == plan.ToCompare && fsx.IDOf(&st) == fsx.IDOf(&here) {
+	if here, _ := fsx.FD(t.rootFD).Stat(); t.policy.Snapshots == plan.ToCompare && fsx.IDOf(&st) == fsx.IDOf(&here) {
 		return problem.IsDestination // whose every current file would be removed
 	}
 	// A new name must not reach the disk before the content it stands for.

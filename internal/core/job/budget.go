@@ -110,7 +110,7 @@ func chunkForRate(bytesPerSecond int64) int {
 // transfer says how the source is to move bytes.
 func (j *job) transfer(log *event.Log) source.Transfer {
 	c, ctx := &j.spec.Copying, log.Context()
-	t := source.Transfer{Direct: c.Direct, MakeHoles: c.MakeHoles, AcceptChanges: c.AcceptChanges, Clone: c.Engine == defaultEngine}
+	t := source.Transfer{Direct: c.Direct, MakeHoles: c.MakeHoles, AcceptChanges: j.spec.Policy.IsRsync(), Clone: c.Engine == defaultEngine}
 	t.OpenEngine = func(pace func(int)) (engine.Engine, error) {
 		opts := j.budget.tuning
 		opts.Pace = pace

@@ -82,7 +82,6 @@ type Copying struct {
 	Clone          bool // start a file as a reflink of its old copy, and write what differs
 	WholeFiles     bool // take nothing from an old copy
 	MakeHoles      bool // of blocks of zeros too
-	AcceptChanges  bool // copy a file that is being written at the length first seen
 }
 
 // Locking says how a run gets on with others.
@@ -182,4 +181,5 @@ func (s *Spec) complete() {
 	s.Policy.NeedSums = s.Paths.Manifest != "" && !s.DryRun
 	s.Policy.User = s.Policy.Privilege.Of(fsx.CurrentUser())
 	s.Paths.KeepOtherFile = s.Policy.Existing.NoClobber
+	s.Paths.SourceMayBeInDest = s.Policy.IsRsync()
 }

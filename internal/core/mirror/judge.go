@@ -100,9 +100,9 @@ func (w *worker) explain(t *task) {
 // reuse finishes the task with an existing copy, if one will do.
 func (w *worker) reuse(t *task) {
 	r, src := w.run, &t.inode().Stat
-	candidates := r.policy.Links.Candidates(len(t.names))
+	candidates := r.policy.Candidates(len(t.names))
 	for t.mismatches == 0 {
-		snapshot, ok := r.policy.Links.Origin(src, t.names[0].old != nil, r.tree.Snapshots(), t.cursor/candidates)
+		snapshot, ok := r.policy.Origin(src, t.names[0].old != nil, r.tree.Snapshots(), t.cursor/candidates)
 		if !ok {
 			break
 		}

@@ -74,14 +74,14 @@ func sortPlaces(names []place) {
 
 // chooseLeader moves the name that is to be copied to the front.
 func (w *worker) chooseLeader(t *task) {
-	links := &w.run.policy.Links
+	policy := w.run.policy
 	firstExisting := -1
-	for i := 0; links.ExistingLeads && firstExisting < 0 && i < len(t.names); i++ {
+	for i := 0; policy.IsRsync() && firstExisting < 0 && i < len(t.names); i++ {
 		if w.hasEarlierCopy(t, &t.names[i]) {
 			firstExisting = i
 		}
 	}
-	leader := links.Leader(len(t.names), firstExisting)
+	leader := policy.Leader(len(t.names), firstExisting)
 	first := t.names[leader]
 	copy(t.names[1:], t.names[:leader])
 	t.names[0], t.unordered = first, false

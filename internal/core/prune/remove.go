@@ -145,7 +145,7 @@ func (p *Pruner) delete(w *dest.Writer, d *dest.Dir, name string, st *meta.Stat,
 		}
 	})
 	if !allowed {
-		if !limits.UpToMax {
+		if !p.policy.IsRsync() {
 			p.log.Stop(&problem.Problem{Code: problem.DeletionLimit, Limit: limits.Max})
 		}
 		return false

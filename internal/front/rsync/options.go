@@ -19,10 +19,10 @@ func (c *command) describe(t *transfer, rules *filter.Rules) (spec job.Spec, env
 	pair.SrcDir, env.Select = t.selection(c)
 	makesPath := c.mkpath && t.missing > 0
 	spec = job.Spec{
-		Paths:   preflight.Paths{Pair: pair, Snapshots: c.linkDests, MakeParents: makesPath, SourceMayBeInDest: true},
+		Paths:   preflight.Paths{Pair: pair, Snapshots: c.linkDests, MakeParents: makesPath},
 		Root:    job.Root{From: t.top, IsForeign: t.top == "", CountsAsOld: makesPath},
 		Policy:  c.policy(t),
-		Copying: job.Copying{BytesPerSecond: c.bytesPerSecond, MakeHoles: c.sparse, AcceptChanges: true},
+		Copying: job.Copying{BytesPerSecond: c.bytesPerSecond, MakeHoles: c.sparse},
 		DryRun:  c.dryRun, Flush: c.fsync, Locking: job.Shared, Guards: job.NoGuards,
 	}
 	if c.backup {
@@ -39,7 +39,7 @@ func (c *command) describe(t *transfer, rules *filter.Rules) (spec job.Spec, env
 func (c *command) policy(t *transfer) plan.Policy {
 	policy := plan.Policy{
 		Compare:  plan.Comparison{Method: c.method(), WholeSeconds: c.modifyWindow >= 0, Window: c.modifyWindow},
-		Existing: plan.Existing{KeepNewer: c.update, AnyTypeReplaces: true},
+		Existing: plan.Existing{KeepNewer: c.update},
 		Skip: plan.Skipping{
 			New: c.existing, Existing: c.ignoreExisting,
 			Symlinks: !c.links, Devices: !c.devices || os.Geteuid() != 0, Specials: !c.specials,
@@ -48,9 +48,9 @@ func (c *command) policy(t *transfer) plan.Policy {
 			Omit: meta.Owner.If(!c.owner) | meta.Group.If(!c.group) | meta.Mode.If(!c.perms) | meta.Mtime.If(!c.times) |
 				meta.ACL.If(!c.acls) | meta.Xattrs.If(!c.xattrs) | meta.HardLinks.If(!c.hardLinks),
 			OmitDirTimes: c.omitDirTimes || c.backsUpInPlace(), OmitLinkTimes: c.omitLinkTimes,
-			Executability: c.executability, Exact: true,
+			Executability: c.executability,
 		},
-		Links:   plan.Linking{AllowExtra: true, KeepContent: true, PreferSnapshots: true, ExistingLeads: true},
+		Dialect: plan.Rsync,
 		Delete:  c.deletion(t),
 		Explain: c.needsChanges(),
 	}
@@ -73,7 +73,7 @@ func (c *command) method() plan.Method {
 }
 
 func (c *command) deletion(t *transfer) plan.Deletion {
-	d := plan.Deletion{Force: true, NotAfterErrors: !c.ignoreErrors, AfterError: t.unreachable, UpToMax: true}
+	d := plan.Deletion{Force: true, NotAfterErrors: !c.ignoreErrors, AfterError: t.unreachable}
 	switch {
 	case len(c.deleteWhen) > 0:
 		d.When = c.deleteWhen[0]

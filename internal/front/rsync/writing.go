@@ -105,7 +105,7 @@ func (c *command) applyWriting(t *transfer, spec *job.Spec) error {
 	w, publishing := &c.writing, &spec.Publishing
 	inPlace := w.inPlaceBy() != ""
 	spec.Policy.Existing.InPlace, spec.Policy.Existing.OnlyShorter = inPlace, w.appending
-	publishing.CopyBackups, publishing.Preallocate = true, w.preallocate && !c.sparse // room would fill the holes
+	publishing.Preallocate = w.preallocate && !c.sparse // room would fill the holes
 	if partials := w.partialsIn(); path.IsAbs(partials) {
 		spec.Paths.PartialDir = partials
 	} else {
@@ -125,7 +125,7 @@ func (c *command) applyWriting(t *transfer, spec *job.Spec) error {
 
 // runJob is job.Run, and whatever the flags ask for after it.
 func (c *command) runJob(ctx context.Context, spec job.Spec, env job.Env) (job.Result, error) {
-	if use := spec.Policy.Links.Snapshots; use != plan.ToLink {
+	if use := spec.Policy.Snapshots; use != plan.ToLink {
 		env.Sink.Warning = namingSnapshots(use, env.Sink)
 	}
 	if c.writing.removeSources {
@@ -151,7 +151,7 @@ func namingSnapshots(use plan.SnapshotUse, sink event.Sink) func(*problem.Proble
 func useSnapshots(spec *job.Spec, dirs []string, use plan.SnapshotUse) {
 	for _, dir := range dirs {
 		if dir != "" { // as for --link-dest
-			spec.Paths.Snapshots, spec.Policy.Links.Snapshots = append(spec.Paths.Snapshots, dir), use
+			spec.Paths.Snapshots, spec.Policy.Snapshots = append(spec.Paths.Snapshots, dir), use
 		}
 	}
 }

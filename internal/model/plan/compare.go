@@ -123,7 +123,7 @@ func compareContent(p *Policy, f *Facts) (contentVerdict, Need) {
 			return otherContent, Need{Source: Sum}
 		}
 		// Size and time cannot tell which of several inodes is the one to keep.
-		rivals := f.Copy.Rivals && (f.Copy.InSnapshot || !p.Links.AllowExtra)
+		rivals := f.Copy.Rivals && (f.Copy.InSnapshot || !p.IsRsync())
 		mustRead = p.Compare.ReadBack || rivals || f.Recorded != nil && *f.Recorded != f.Source.Sum
 	}
 	if !mustRead {

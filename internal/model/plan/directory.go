@@ -23,7 +23,7 @@ func AdmitDirectory(p *Policy, src, old *meta.Stat, implied, empty bool) Decisio
 		return Decision{Op: Refuse, Why: problem.OtherType}
 	case p.Existing.NoClobber:
 		return Decision{Op: Refuse, Why: problem.Clobber}
-	case p.Existing.KeepNewer && !p.Existing.AnyTypeReplaces && old.IsFile() && p.Compare.IsNewer(old, src):
+	case p.Existing.KeepNewer && !p.IsRsync() && old.IsFile() && p.Compare.IsNewer(old, src):
 		return Decision{Op: Refuse, Why: problem.NewerInTheWay}
 	}
 	return Decision{Op: Create}
@@ -72,7 +72,7 @@ func Directory(p *Policy, f *Facts, d DirectoryFacts) DirectoryPlan {
 	}
 
 	result.Want, result.Shortfall, result.Need = compareMetadata(p, f)
-	if !p.Keep.Exact {
+	if !p.IsRsync() {
 		result.Unkept = result.Want.Diff(f.Copy.Inode.Meta()) & d.Unsettable
 		result.Shortfall &^= d.Unsettable
 	}

@@ -45,7 +45,7 @@ func Admit(p *Policy, f *Facts) Decision {
 	switch {
 	case f.Copy.Torn && p.Existing.OnlyShorter && old.Size > src.Size: // the rest of it may be the only copy
 		return Decision{Op: Skip}
-	case f.Copy.Torn && old.ID != src.ID && !p.Existing.keepsAll():
+	case f.Copy.Torn && old.ID != src.ID && !p.Existing.KeepTorn:
 		return Decision{Op: Create}
 	case p.Skip.Existing:
 		return Decision{Op: Skip}
@@ -53,7 +53,7 @@ func Admit(p *Policy, f *Facts) Decision {
 		return Decision{Op: Refuse, Why: problem.OtherType}
 	case old.ID == src.ID: // a new link to it, or its replacement, would change the source
 		return Decision{Op: KeepSource, Need: needSum(p, f)}
-	case p.Existing.KeepNewer && old.IsFile() && (src.IsFile() || !p.Existing.AnyTypeReplaces) && p.Compare.mayBeNewer(old, src):
+	case p.Existing.KeepNewer && old.IsFile() && (src.IsFile() || !p.IsRsync()) && p.Compare.mayBeNewer(old, src):
 		return Decision{Op: KeepNewer, Need: needSum(p, f)}
 	case p.Existing.OnlyShorter && src.IsFile() && old.IsFile() && old.Size >= src.Size:
 		if content, need := compareContent(p, f); content != sameContent {
@@ -131,7 +131,7 @@ func Reuse(p *Policy, f *Facts) Decision {
 	if need.Any() || c.Unreadable {
 		return Decision{Need: need, Op: Create}
 	}
-	switch use := p.Links.Snapshots; {
+	switch use := p.Snapshots; {
 	case !c.InSnapshot, use == ToLink:
 	case use == ToCompare && shortfall == 0:
 		return Decision{Op: Omit}
@@ -141,7 +141,7 @@ func Reuse(p *Policy, f *Facts) Decision {
 		return Decision{Op: Create}
 	}
 	decision := Decision{Op: Keep, Want: want}
-	repairsApart := c.isShared() && !c.InSnapshot && p.Links.KeepContent && f.Source.Stat.IsFile()
+	repairsApart := c.isShared() && !c.InSnapshot && p.IsRsync() && f.Source.Stat.IsFile()
 	if worthTrial(f, shortfall) || shortfall != 0 && c.isShared() && !repairsApart && f.Source.Stat.IsFile() {
 		if c.Inode.lacks(Trial) != 0 {
 			return Decision{Need: Need{Copy: Trial}, Want: want}
@@ -198,7 +198,7 @@ func claim(p *Policy, f *Facts) Decision {
 	if c.InSnapshot {
 		reuse.Op = Link
 	}
-	if p.Links.AllowExtra {
+	if p.IsRsync() {
 		return reuse
 	}
 	// Of two sources that want one inode, the faster worker must not decide.
@@ -223,12 +223,12 @@ func claim(p *Policy, f *Facts) Decision {
 // Origin returns the tree in which to look for a copy at the given try, counting
 // from 0: a snapshot's number, or 0 for the destination. occupied says that the
 // destination has something at the source's first name.
-func (l *Linking) Origin(src *meta.Stat, occupied bool, snapshots, try int) (tree int, ok bool) {
+func (p *Policy) Origin(src *meta.Stat, occupied bool, snapshots, try int) (tree int, ok bool) {
 	switch {
-	case l.Snapshots == ToCopy && occupied:
-	case src.IsFile() && l.PreferSnapshots:
+	case p.Snapshots == ToCopy && occupied:
+	case src.IsFile() && p.IsRsync():
 		return (try + 1) % (snapshots + 1), try <= snapshots
-	case src.IsFile(), l.PreferSnapshots && !occupied:
+	case src.IsFile(), p.IsRsync() && !occupied:
 		return try, try <= snapshots
 	}
 	return 0, try == 0

@@ -28,9 +28,9 @@ func ComparePaths(a, b string) int {
 
 // Leader chooses which of a file's sorted names is copied; the others are linked
 // to it. firstExisting is the first that has an earlier copy, or -1.
-func (l *Linking) Leader(names, firstExisting int) int {
+func (p *Policy) Leader(names, firstExisting int) int {
 	switch {
-	case !l.ExistingLeads:
+	case !p.IsRsync():
 		return 0
 	case firstExisting >= 0:
 		return firstExisting
@@ -39,8 +39,8 @@ func (l *Linking) Leader(names, firstExisting int) int {
 }
 
 // Candidates returns how many of a file's names, from the leader on, may supply the copy that is kept.
-func (l *Linking) Candidates(names int) int {
-	if l.ExistingLeads {
+func (p *Policy) Candidates(names int) int {
+	if p.IsRsync() {
 		return 1
 	}
 	return names
@@ -50,7 +50,7 @@ func (l *Linking) Candidates(names int) int {
 // are not kept and so each name is judged alone. Such names wait for each other, and are put right as one.
 func WouldSplit(p *Policy, f *Facts, decided Op) bool {
 	src, old := &f.Source.Stat, &f.Copy.Inode.Stat
-	if !p.Links.KeepContent || p.Keep.Keeps(meta.HardLinks) || f.InOrder || f.Copy.InSnapshot || src.Links < 2 || old.Links < 2 {
+	if !p.IsRsync() || p.Keep.Keeps(meta.HardLinks) || f.InOrder || f.Copy.InSnapshot || src.Links < 2 || old.Links < 2 {
 		return false
 	}
 	if decided == Create && !src.IsFile() { // which is how these get new metadata

@@ -9,15 +9,17 @@ import "ringsync/internal/model/meta"
 
 // Policy is what the user has asked for. The zero value keeps everything, and deletes nothing.
 type Policy struct {
+	Dialect  Dialect
 	Compare  Comparison
 	Existing Existing
 	Skip     Skipping
 	Keep     Keeping
 	Override Override
 	Choices
-	Links  Linking
-	Delete Deletion
-	Moves  Moves
+	// Snapshots is what is done with an entry that a snapshot has already.
+	Snapshots SnapshotUse
+	Delete    Deletion
+	Moves     Moves
 
 	// NeedSums asks for the hash of every source file, for a manifest.
 	NeedSums bool
@@ -26,6 +28,30 @@ type Policy struct {
 	// User is who runs the sync.
 	User meta.User
 }
+
+// Dialect is whose answer holds where ringsync and rsync would act differently on the same request.
+type Dialect int
+
+const (
+	// Ours is the dialect of every command but "ringsync rsync".
+	Ours Dialect = iota
+	// Rsync differs in these ways:
+	//   - An entry of another type takes a name even from one that is newer, or that the rules spare.
+	//   - A mode is never reduced to make up for an owner that was not kept. What the
+	//     user has no right to set is omitted, and any other refusal fails.
+	//   - Copies may share an inode though their sources do not. One that has other names is
+	//     repaired from its own bytes, since a loose comparison may have passed ones that differ.
+	//   - Entries of every type are linked to a snapshot, and a file even in place of a current copy.
+	//   - Of a file's names, the one reported as copied is the first that the destination has, or else the last.
+	//   - A limit on deletions stops them there, instead of refusing the run.
+	//   - A file that is being written is copied at the length first seen.
+	//   - The backup of a file that is updated in place may be a whole copy.
+	//   - A source may lie inside the destination.
+	Rsync
+)
+
+// IsRsync reports whether the dialect is rsync's.
+func (p *Policy) IsRsync() bool { return p.Dialect == Rsync }
 
 // Method is how a file is told to have its source's content.
 type Method int
@@ -57,13 +83,9 @@ type Existing struct {
 	InPlace bool
 	// OnlyShorter leaves a file that differs from its source, unless it is the shorter.
 	OnlyShorter bool
-	// AnyTypeReplaces lets an entry of another type take a name, even from an
-	// entry that is newer or that the rules spare.
-	AnyTypeReplaces bool
+	// KeepTorn takes a torn file for any other, since its note may be about an earlier file of the name.
+	KeepTorn bool
 }
-
-// keepsAll reports that not even a torn file is replaced, since its note may be about an earlier file of the name.
-func (e *Existing) keepsAll() bool { return e.NoClobber && e.KeepOtherTypes }
 
 // Skipping passes over source entries. They still keep their copies from deletion.
 type Skipping struct {
@@ -82,30 +104,10 @@ type Keeping struct {
 	Omit                        meta.Aspects
 	OmitDirTimes, OmitLinkTimes bool
 	Executability               bool // where the mode is omitted, keep whether a file is executable
-	// Exact never reduces a mode to make up for an owner that was not kept.
-	// What the user has no right to set is omitted, and any other refusal fails.
-	Exact bool
 }
 
 // Keeps reports whether any of the aspects is kept.
 func (k *Keeping) Keeps(aspects meta.Aspects) bool { return k.Omit&aspects != aspects }
-
-// Linking says how names that share an inode are treated.
-type Linking struct {
-	// AllowExtra lets copies share an inode though their sources do not.
-	AllowExtra bool
-	// KeepContent repairs a file that has other names by copying its own
-	// bytes, since a loose comparison may have passed ones that differ.
-	KeepContent bool
-	// PreferSnapshots links to a snapshot even in place of a copy that is
-	// current, and links entries of every type.
-	PreferSnapshots bool
-	// ExistingLeads chooses the name that is reported as copied: the first that
-	// the destination has, or else the last. Otherwise it is the first.
-	ExistingLeads bool
-	// Snapshots is what is done with an entry that a snapshot has already.
-	Snapshots SnapshotUse
-}
 
 // SnapshotUse is what a snapshot's current copy saves.
 type SnapshotUse int
@@ -131,7 +133,6 @@ type Deletion struct {
 
 	Max     int64
 	Limited bool // Max applies
-	UpToMax bool // delete Max entries and leave the rest, instead of refusing
 }
 
 // Moment is when extra entries go.

@@ -55,7 +55,7 @@ func MayRemove(p *Policy, r Removal) problem.Code {
 		return problem.None
 	case r.Purpose == InTheWay && r.HasEntries && p.Delete.When == NotAtAll:
 		return problem.NotEmpty
-	case r.Excluded && (r.Purpose == Extra || !p.Existing.AnyTypeReplaces):
+	case r.Excluded && (r.Purpose == Extra || !p.IsRsync()):
 		return problem.Excluded
 	case r.Zone == OtherMount, r.Mounted:
 		return problem.Mounted

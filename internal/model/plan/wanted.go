@@ -16,7 +16,7 @@ func Wanted(p *Policy, f *Facts) meta.Meta {
 		want.Mode = uint32(src.Type()) | k.omittedMode(f, want.Mode)
 	}
 	want = p.Override.apply(want)
-	if k.Exact {
+	if p.IsRsync() {
 		want = p.User.WithinRights(want)
 		want.Ignored |= meta.Atime.If(!p.keepsAtime(src.Type()))
 	}

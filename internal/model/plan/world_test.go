@@ -12,11 +12,10 @@ import (
 func policies() [2]plan.Policy {
 	root := meta.User{MayChown: true, MaySecure: true}
 	return [2]plan.Policy{{User: root}, {
-		User:     root,
-		Compare:  plan.Comparison{WholeSeconds: true},
-		Existing: plan.Existing{AnyTypeReplaces: true},
-		Keep:     plan.Keeping{Omit: meta.ACL | meta.Xattrs | meta.HardLinks, Exact: true},
-		Links:    plan.Linking{AllowExtra: true, KeepContent: true, PreferSnapshots: true, ExistingLeads: true},
+		User:    root,
+		Compare: plan.Comparison{WholeSeconds: true},
+		Dialect: plan.Rsync,
+		Keep:    plan.Keeping{Omit: meta.ACL | meta.Xattrs | meta.HardLinks},
 	}}
 }
 

@@ -90,7 +90,7 @@ func (m *mover) open() (err error) {
 		return fmt.Errorf("source %s is a symlink; name the file itself, or use mv for the link", text.Quote(opts.Source))
 	}
 	policy.Compare = plan.Comparison{Method: plan.ByContent, ReadBack: true}
-	policy.Existing, policy.Moves = plan.Existing{NoClobber: !opts.Overwrite, KeepOtherTypes: true}, plan.NoMoves
+	policy.Existing, policy.Moves = plan.Existing{NoClobber: !opts.Overwrite, KeepTorn: !opts.Overwrite, KeepOtherTypes: true}, plan.NoMoves
 
 	if m.pair.SrcDir, m.pair.SrcName, err = operand.Source(opts.Source); err != nil {
 		return err
