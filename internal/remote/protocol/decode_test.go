@@ -16,7 +16,7 @@ import (
 
 // pinned returns a real message of every kind.
 func pinned(t testing.TB) (all []Encoded) {
-	data, err := os.ReadFile("../../test/promises/testdata/protocol1/messages.txt")
+	data, err := os.ReadFile("testdata/messages.txt")
 	testenv.Check(t, err)
 	for line := range strings.Lines(string(data)) {
 		var name, digits string

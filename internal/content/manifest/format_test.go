@@ -1,4 +1,4 @@
-package promises
+package manifest_test
 
 import (
 	"os"
@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"ringsync/internal/front/cli"
 	"ringsync/internal/test/testenv"
 )
 
@@ -60,4 +61,10 @@ func sortedLines(t *testing.T, path string) []string {
 	data, err := os.ReadFile(path)
 	testenv.Check(t, err)
 	return slices.Sorted(strings.Lines(string(data)))
+}
+
+func run(args ...string) (stdout string, code int) {
+	var out, errOut strings.Builder
+	code = cli.Main(append([]string{"ringsync"}, args...), strings.NewReader(""), &out, &errOut)
+	return out.String(), code
 }

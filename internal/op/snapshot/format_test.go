@@ -1,10 +1,11 @@
-package promises
+package snapshot_test
 
 import (
 	"regexp"
 	"strings"
 	"testing"
 
+	"ringsync/internal/front/cli"
 	"ringsync/internal/test/testenv"
 )
 
@@ -46,4 +47,10 @@ func TestFirstSnapshotsAreStillContinued(t *testing.T) {
 	if out, code := run("snapshot", "--json", dir+"/s", dir+"/d"); code != 2 || !strings.Contains(out, "has format 2") {
 		t.Fatalf("exit code %d:\n%s", code, out)
 	}
+}
+
+func run(args ...string) (stdout string, code int) {
+	var out, errOut strings.Builder
+	code = cli.Main(append([]string{"ringsync"}, args...), strings.NewReader(""), &out, &errOut)
+	return out.String(), code
 }
