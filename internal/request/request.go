@@ -1,0 +1,207 @@
+// Package request is all that a user can ask for, as plain data. A front end fills in a
+// Request, and package run carries it out on whichever machine it concerns.
+//
+// A new field crosses a connection with no further work. A path must have the type
+// Path, and any other string the tag `path:"no"`; see paths.go.
+package request
+
+import (
+	"time"
+
+	"ringsync/engine"
+	"ringsync/internal/content/digest"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
+)
+
+// Request is one command. With only its operands set, it is "ringsync sync SRC DST".
+type Request struct {
+	Op      Op
+	Sources []Location `path:"source"`
+	Dests   []Location
+	// Mounts must be mount points. One that is spelled with a far operand's host is on that machine.
+	Mounts []Path `path:"mount"`
+
+	Select Selection
+	Policy plan.Policy
+	Write  Writing
+	Copy   Copying
+	// Hash is the one that the run compares by, and puts in a manifest. HashIsChosen says that the user has named it.
+	Hash         digest.Algorithm `path:"no"`
+	HashIsChosen bool
+
+	Verify   Verifying
+	Move     Moving
+	Snapshot Snapshotting
+	Watch    Watching
+
+	Login Login `cbor:"-"`
+}
+
+// Op is what is done.
+type Op int
+
+// The operations. Those from VerifyManifest on have no destination.
+const (
+	Sync Op = iota
+	Diff
+	Verify
+	Move
+	Snapshot
+	Watch
+	VerifyManifest
+	ListSnapshots
+	Hash
+	Scan
+)
+
+// HasDest reports an operation on two trees.
+func (op Op) HasDest() bool { return op < VerifyManifest }
+
+// Source returns the first source.
+func (r *Request) Source() Location { return first(r.Sources) }
+
+// Dest returns the first destination, or the zero Location if there is none.
+func (r *Request) Dest() Location { return first(r.Dests) }
+
+func first(operands []Location) Location {
+	if len(operands) == 0 {
+		return Location{}
+	}
+	return operands[0]
+}
+
+// Writing says what a run does at its destination, beyond what the policy decides for each entry.
+type Writing struct {
+	DryRun bool
+	// Flush succeeds only once everything would survive a power cut. Reading back implies it.
+	Flush bool
+	// MakeParents allows the destination and the manifest to lack their parents.
+	MakeParents bool
+	Locking     Locking
+	Guards      Guards
+	Root        Root
+
+	// Chown is USER, USER:GROUP or :GROUP, by the names of the destination's machine.
+	Chown string `path:"no"`
+	// NumericIDs matches the users and groups of two machines by number.
+	NumericIDs bool
+
+	BackupDir Path `path:"from-dest"`
+	// BackupSuffix is added to the name of each backup. Without a BackupDir, they stay beside their originals.
+	BackupSuffix string `path:"no"`
+	// LinkDests hold earlier copies, which may save copying a file.
+	LinkDests []Path `path:"from-dest"`
+	Manifest  Path
+	// KeepsManifest reads the earlier manifest, and writes none.
+	KeepsManifest bool
+	// Keep is entries of the destination that stay as they are.
+	Keep []Path `path:"below-dest"`
+
+	// ScratchDir is where files are written until they are complete.
+	ScratchDir Path `path:"from-dest"`
+	// KeepPartial keeps what an interrupted run has written of a file: in PartialDir, in
+	// PartialSubdir of the file's own directory, or else under the file's name.
+	KeepPartial   bool
+	PartialDir    Path
+	PartialSubdir Path `path:"below-dest"`
+	// Delay keeps complete files in PartialSubdir too, and gives them their names at the end of the run.
+	Delay bool
+	// Preallocate gives every file all its room before the first byte.
+	Preallocate bool
+}
+
+// Root says how the destination's root is treated. By default it takes the source root's metadata.
+type Root struct {
+	// From is another directory, whose metadata it takes.
+	From Path `path:"source"`
+	// IsForeign says that it only receives entries, and keeps its own metadata.
+	IsForeign bool
+	// CountsAsOld takes a root that had to be made for one that was there.
+	CountsAsOld bool
+}
+
+// Locking says how a run gets on with others.
+type Locking int
+
+// The ways.
+const (
+	Exclusive   Locking = iota // it locks the destination
+	AlreadyHeld                // the caller has the lock
+	NoLock                     // other runs may be writing there
+)
+
+// Guards says how much a run suspects its command of being a mistake.
+type Guards int
+
+// The degrees.
+const (
+	AllGuards    Guards = iota // it refuses, asks and gives hints
+	OnlyRefusals               // it refuses what is very likely one
+	NoGuards
+)
+
+// Copying says how bytes are read and moved.
+type Copying struct {
+	Engine         string         `path:"no"`
+	Tuning         engine.Options // without its callbacks
+	Jobs           int
+	Direct         bool // past the page cache
+	BytesPerSecond int64
+	MakeHoles      bool // of blocks of zeros too
+
+	NoResume   bool // keep nothing of a large file for the next run
+	NoClone    bool // never start a file as a reflink of its old copy
+	NoRenames  bool // do not look for renamed files, even where that is the default
+	WholeFiles bool // take nothing from an old copy
+}
+
+// Verifying is for Verify and VerifyManifest.
+type Verifying struct {
+	// Strict also finds extra entries and differences in metadata.
+	Strict bool
+}
+
+// Moving says how entries leave the source.
+type Moving struct {
+	// Overwrite lets Move replace an entry that differs.
+	Overwrite bool
+	// AfterSync has Sync remove each source entry but a directory, once its copy is on the disk.
+	AfterSync bool
+}
+
+// Snapshotting is for Snapshot.
+type Snapshotting struct {
+	// Of names the source and its machine, in printable text. Run fills it in.
+	Of string `path:"no"`
+	// NewSource goes on though the earlier snapshots are of another source.
+	NewSource bool
+	Keep      Keep
+}
+
+// Keep says how many snapshots each rule keeps. The zero value keeps them all.
+type Keep struct{ Last, Daily, Weekly, Monthly, Yearly int }
+
+// Watching is for Watch, each of whose rounds is a Sync.
+type Watching struct {
+	// Rescan is the time between complete rounds; 0 for none.
+	Rescan time.Duration
+	// Since is set for a round that covers only some directories. It is when the last complete one began.
+	Since *meta.Time
+	// Postponed is the files that a round does not copy.
+	Postponed map[string]bool `path:"no"` // they are only compared with the paths that the walk finds
+}
+
+// Login says how far machines are reached. It stays on the user's own.
+type Login struct {
+	// Command is ssh, or what stands for it, with its own arguments.
+	Command []string
+	// Program, if set, is the far ringsync, as words for the far shell.
+	Program  string
+	NoUpload bool
+	// Timeout is the longest silence, and FirstTimeout the longest wait for the first word; 0 is for ever.
+	Timeout, FirstTimeout time.Duration
+}
+
+// ShortestTimeout keeps heartbeats rare.
+const ShortestTimeout = 500 * time.Millisecond

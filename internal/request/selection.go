@@ -1,0 +1,45 @@
+package request
+
+import (
+	"fmt"
+
+	"ringsync/internal/model/text"
+	"ringsync/internal/tree/filter"
+	"ringsync/internal/tree/ignore"
+	"ringsync/walk"
+)
+
+// Selection is the entries that the user has chosen.
+type Selection struct {
+	Rules []Rule
+	// Git and Caches let the source's own .gitignore and CACHEDIR.TAG files make rules.
+	Git, Caches bool
+	// List, if set, is the only paths that are taken. It may be long, so it crosses ahead of the rest.
+	List *walk.List `cbor:"-"`
+	// OnlyFile, if set, refuses a far source unless that is one regular file of this name.
+	OnlyFile string `cbor:"-"`
+
+	OneFileSystem, FollowLinks bool
+	// DeleteExcluded keeps the rules from sparing anything in the destination.
+	DeleteExcluded bool
+}
+
+// Rule is an include or an exclude. The first that matches decides.
+type Rule struct {
+	Pattern string `path:"no"`
+	Include bool
+}
+
+// Compile returns the options of a walk. within, if set, is a real path outside which no file of rules is read.
+func (s *Selection) Compile(within string) (walk.Options, error) {
+	opts := walk.Options{List: s.List, OneFileSystem: s.OneFileSystem, FollowLinks: s.FollowLinks}
+	compiled := &filter.Rules{}
+	for _, rule := range s.Rules {
+		if err := compiled.AddPattern(rule.Pattern, rule.Include); err != nil {
+			return opts, fmt.Errorf("rule %s: %w", text.Quote(rule.Pattern), err)
+		}
+		opts.Filter = compiled
+	}
+	opts.Filter = ignore.Options{Git: s.Git, Caches: s.Caches, Within: within}.Extend(opts.Filter)
+	return opts, nil
+}
