@@ -3,6 +3,7 @@
 set -eu
 cd "$(dirname "$0")"
 ringsync=${RINGSYNC:-$PWD/ringsync}
+bench=$(dirname "$ringsync")/ringsync-bench
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 trap 'exit 130' INT TERM
@@ -12,7 +13,8 @@ show() { echo "\$ ringsync $*" && "$ringsync" "$@"; }
 
 step "Building ringsync and a tree of 403 files"
 CGO_ENABLED=0 go build -o "$ringsync" .
-CGO_ENABLED=0 go run ./internal/bench/workload/gen chapter "$scratch/tree"
+CGO_ENABLED=0 go build -o "$bench" ./cmd/ringsync-bench
+"$bench" --generate chapter "$scratch/tree"
 cd "$scratch"
 show scan tree
 

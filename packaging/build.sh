@@ -19,12 +19,12 @@ for shell in bash zsh fish; do
 	dist/tools/ringsync completion $shell >dist/stage/completions/ringsync.$shell
 done
 ln -s ringsync dist/stage/ringsync-rsync
-cp -R README.md docs packaging/systemd dist/stage
+cp -R README.md CHANGELOG.md docs packaging/systemd dist/stage
 packaging/examples.sh dist/stage/examples
 
 for arch in amd64 arm64; do
 	name=ringsync_${VERSION}_linux_$arch
-	GOARCH=$arch go build -trimpath -ldflags "-s -w -X ringsync/internal/front/cli.release=$VERSION" -o dist/stage/ringsync .
+	GOARCH=$arch go build -trimpath -ldflags "-s -w -X ringsync/internal/front/cli.release=$VERSION" -o dist/stage/ . ./cmd/ringsync-bench
 	tar -C dist --owner=0 --group=0 --transform "s|^stage|$name|S" -czf "dist/$name.tar.gz" stage
 	ARCH=$arch dist/tools/nfpm package --config packaging/nfpm.yaml --packager deb --target dist
 done

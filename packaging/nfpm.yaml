@@ -10,6 +10,7 @@ description: |
   writes, and verifies the copy by hash.
 contents:
   - {src: dist/stage/ringsync, dst: /usr/bin/ringsync}
+  - {src: dist/stage/ringsync-bench, dst: /usr/bin/ringsync-bench}
   - {src: ringsync, dst: /usr/bin/ringsync-rsync, type: symlink}
   - {src: dist/stage/ringsync.1.gz, dst: /usr/share/man/man1/ringsync.1.gz}
   - {src: ringsync.1.gz, dst: /usr/share/man/man1/ringsync-rsync.1.gz, type: symlink}
@@ -19,5 +20,6 @@ contents:
   - {src: dist/stage/systemd/ringsync-snapshot@.service, dst: /usr/lib/systemd/system/ringsync-snapshot@.service}
   - {src: dist/stage/systemd/ringsync-snapshot@.timer, dst: /usr/lib/systemd/system/ringsync-snapshot@.timer}
   - {src: README.md, dst: /usr/share/doc/ringsync/README.md}
+  - {src: CHANGELOG.md, dst: /usr/share/doc/ringsync/CHANGELOG.md}
   - {src: docs, dst: /usr/share/doc/ringsync/docs, type: tree}
   - {src: dist/stage/examples, dst: /usr/share/doc/ringsync/examples, type: tree}

@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -22,6 +21,7 @@ import (
 
 // Options say what to measure.
 type Options struct {
+	Program    string // the absolute path of the ringsync to time
 	Tree       string // the user's own tree, which is only read
 	ScratchIn  string // where the scratch directory is made
 	Cases      []Case
@@ -38,18 +38,13 @@ type Options struct {
 type session struct {
 	Options
 	ctx     context.Context
-	self    string // this program
 	scratch *scratch
 	slow    *slowmount.Mount // shows the scratch directory; only for the mode Slow
 	ssh     *sshlab.Server   // only for the remote modes
 }
 
-func newSession(ctx context.Context, opts Options) (*session, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
-	s := &session{Options: opts, ctx: ctx, self: self}
+func newSession(ctx context.Context, opts Options) (_ *session, err error) {
+	s := &session{Options: opts, ctx: ctx}
 	s.scratch, err = newScratch(opts.ScratchIn, opts.Tree)
 	return s, err
 }
@@ -68,7 +63,7 @@ func Run(ctx context.Context, opts Options) (report Report, err error) {
 		return report, err
 	}
 	if s.measures(Slow) || s.measures(SlowSource) {
-		if s.slow, err = slowmount.New(s.scratch.dir, s.scratch.fresh()); err != nil {
+		if s.slow, err = slowmount.New("/proc/self/exe", s.scratch.dir, s.scratch.fresh()); err != nil {
 			return report, fmt.Errorf("the mode %s: %w", Slow, err)
 		}
 		defer s.unmount() // before the scratch directory is removed
@@ -189,7 +184,7 @@ func (s *session) measure(t tree, mode Mode) (Table, error) {
 	if mode.needsCopy() && len(chosen) > 0 {
 		existing = s.scratch.fresh()
 		defer s.scratch.freeCopy(s.ctx, existing)
-		if _, err := timeCommand(s.ctx, []string{s.self, "sync", t.path, existing}, nil); err != nil {
+		if _, err := timeCommand(s.ctx, []string{s.Program, "sync", t.path, existing}, nil); err != nil {
 			return table, err
 		}
 	}

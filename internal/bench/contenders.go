@@ -163,7 +163,7 @@ func (s *session) contenders(mode Mode) []contender {
 		}
 		var err error
 		if c.group != peers {
-			c.argv[0] = s.self
+			c.argv[0] = s.Program
 		} else if _, err = exec.LookPath(c.argv[0]); err != nil {
 			err = fmt.Errorf("%s is not installed", c.argv[0])
 		}

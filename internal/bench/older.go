@@ -31,7 +31,7 @@ func (m Mode) startsOlder() bool { return m == RemoteRenamed || m.fileEdit() != 
 
 // makeOlder makes the older copy at a new path in the scratch directory.
 func (s *session) makeOlder(t tree, mode Mode, dest string) error {
-	if _, err := timeCommand(s.ctx, []string{s.self, "sync", "--reflink=never", t.path, dest}, nil); err != nil {
+	if _, err := timeCommand(s.ctx, []string{s.Program, "sync", "--reflink=never", t.path, dest}, nil); err != nil {
 		return err
 	}
 	if mode == RemoteRenamed {

@@ -127,6 +127,8 @@ func (t Table) heading() string {
 		Unchanged:       "nothing changed",
 		UnchangedCold:   "nothing changed, not cached",
 		Verify:          "compared with a copy",
+		Hash:            "hashed by SHA-256",
+		SlowSource:      fmt.Sprintf("from a simulated file server (%d ms)", slowmount.Delay.Milliseconds()),
 		Remote:          "pushed over SSH",
 		RemoteUnchanged: "over SSH, nothing changed",
 		RemotePull:      "pulled over SSH",

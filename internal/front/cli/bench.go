@@ -2,26 +2,40 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
-	"slices"
 	"strings"
-	"time"
+	"syscall"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/sys/unix"
 
-	"ringsync/internal/bench"
-	"ringsync/internal/bench/workload"
 	"ringsync/internal/model/problem"
-	"ringsync/internal/model/text"
-	"ringsync/internal/tree/operand"
 )
 
-func benchCommand(term *terminal) *cli.Command {
+// benchProgram does the work of bench. Only the words are here, for the help, the manual page and completion.
+const benchProgram = "ringsync-bench"
+
+const (
+	benchWorkloads = "chapter small small-2k large million flat text random folder image"
+	benchModes     = "warm cold flush fsync slow slow-source unchanged unchanged-cold verify hash inplace " +
+		"remote remote-unchanged remote-pull remote-blocks remote-insert remote-replaced remote-renamed"
+)
+
+func benchCases() string {
+	var cases []string
+	for mode := range strings.FieldsSeq(benchModes) {
+		for name := range strings.FieldsSeq(benchWorkloads) {
+			cases = append(cases, name+":"+mode)
+		}
+	}
+	return strings.Join(cases, " ")
+}
+
+func benchCommand(*terminal) *cli.Command {
 	return &cli.Command{
 		Name:      "bench",
 		Usage:     "time the engines and other copy tools side by side",
@@ -30,6 +44,7 @@ func benchCommand(term *terminal) *cli.Command {
 			"Copies a tree several times with each engine, and with cp, rsync, xcp and rclone if installed.",
 			"The tree is DIR, which is only read. Without DIR, it is a generated workload.",
 			"The copies go into a scratch directory, which is removed afterwards.",
+			"A second program, ringsync-bench, does the work. It must be beside ringsync or in PATH.",
 			"",
 			"  ringsync bench",
 			"  ringsync bench --only peers --scratch /mnt/disk ~/photos",
@@ -54,10 +69,12 @@ func benchCommand(term *terminal) *cli.Command {
 			"  cold            copy a source that has to be read from the disk",
 			"  flush           like cold, and count the time until the copy is on the disk",
 			"  fsync           like warm, with each tool's own --fsync",
-			"  slow            like warm, onto a mount with a 2 ms delay; needs FUSE and ringsync-slowfs",
+			"  slow            like warm, onto a mount with a 2 ms delay; needs FUSE",
+			"  slow-source     copy from that mount",
 			"  unchanged       sync onto a copy that is already up to date",
 			"  unchanged-cold  the same, with neither tree in the cache; needs --drop-caches",
 			"  verify          compare the source with a copy",
+			"  hash            make a manifest of the source by SHA-256",
 			"  inplace         update a copy in place, in which three blocks of each file differ",
 			"",
 			"Remote modes, which start an SSH server of their own on 127.0.0.1, and need sshd:",
@@ -89,162 +106,41 @@ func benchCommand(term *terminal) *cli.Command {
 			jsonFlag(""),
 			valueFlag("", "svg", "also save a bar chart as `FILE`"),
 		},
-		Action: func(c *cli.Context) error { return runBench(c, term) },
+		Action: runBench,
 	}
 }
 
-func runBench(c *cli.Context, term *terminal) error {
-	opts, err := benchOptions(c)
+func runBench(c *cli.Context) error {
+	tree, err := optionalOperand(c, "DIR")
 	if err != nil {
 		return err
 	}
-	if err := checkThreadsForChildren(); err != nil {
-		return err
+	var args []string
+	for _, name := range c.LocalFlagNames() {
+		args = append(args, "--"+name+"="+c.String(name))
 	}
-	opts.Progress = term.note
-	if c.Bool("syscalls") {
-		return term.whileChanging(c.Context, func() error {
-			counts, err := bench.CountSyscalls(c.Context, opts)
-			for _, tree := range counts {
-				term.printResult(tree)
-			}
-			return err
-		})
+	if tree != "" {
+		args = append(args, "--", tree)
 	}
+	return becomeBench(c.Context, args)
+}
 
-	var report bench.Report
-	err = term.whileChanging(c.Context, func() (err error) {
-		report, err = bench.Run(c.Context, opts)
+// becomeBench replaces this process with benchProgram, so it returns only an error.
+func becomeBench(ctx context.Context, args []string) error {
+	self, err := os.Executable()
+	if err := cmp.Or(err, checkThreadsForChildren()); err != nil {
 		return err
-	})
-	if len(report.Tables) > 0 {
-		term.printResult(report)
+	}
+	program, err := exec.LookPath(filepath.Join(filepath.Dir(self), benchProgram))
+	if err != nil {
+		program, err = exec.LookPath(benchProgram)
 	}
 	if err != nil {
+		return errors.New(benchProgram + " is neither beside ringsync nor in PATH; in ringsync's source, run 'go install ./cmd/" + benchProgram + "'")
+	}
+	signal.Reset(syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP) // one that we caught now would be lost
+	if err := cmp.Or(ctx.Err(), os.Setenv("RINGSYNC_PROGRAM", self)); err != nil {
 		return err
 	}
-	if path := c.String("svg"); path != "" {
-		if err := os.WriteFile(path, []byte(report.SVG()), 0o666); err != nil {
-			term.failure(err)
-			return errFailures
-		}
-	}
-	if report.OwnFailures() {
-		return errFailures
-	}
-	return nil
+	return problem.Entry("run", program, syscall.Exec(program, append([]string{program}, args...), os.Environ()))
 }
-
-func benchOptions(c *cli.Context) (opts bench.Options, err error) {
-	if opts.Tree, err = optionalOperand(c, "DIR"); err != nil {
-		return opts, err
-	}
-	for _, generated := range []string{"workload", "cases"} {
-		if opts.Tree != "" && c.IsSet(generated) {
-			return opts, errors.New("give either DIR or --" + generated)
-		}
-	}
-	for _, timing := range []string{"mode", "cases", "also", "only", "runs", "delay", "drop-caches", "svg"} {
-		if err := conflicts(c, [2]string{"syscalls", timing}); err != nil {
-			return opts, err
-		}
-	}
-	runs, runsErr := number(c, "runs", 1, 1000)
-	cases, casesErr := benchCases(c, opts.Tree != "")
-	also, alsoErr := otherBuilds(c)
-	opts.Runs, opts.Cases, opts.Also, opts.DropCaches = int(cmp.Or(runs, 5)), cases, also, c.Bool("drop-caches")
-	delay, delayErr := roundTrip(c, opts.UsesSSH())
-	opts.Delay = delay
-	opts.ScratchIn = scratchPlace(c.String("scratch"))
-	if c.IsSet("only") {
-		opts.Only = strings.Split(c.String("only"), ",")
-	}
-	if path := c.String("svg"); path != "" { // better now than after the wait
-		dir, _ := operand.Split(path)
-		if err := unix.Access(dir, unix.W_OK); err != nil {
-			return opts, problem.Entry("write chart in", dir, err)
-		}
-	}
-	return opts, cmp.Or(runsErr, casesErr, alsoErr, delayErr)
-}
-
-// roundTrip reads --delay.
-func roundTrip(c *cli.Context, remote bool) (time.Duration, error) {
-	given := cmp.Or(c.String("delay"), "50ms")
-	delay, err := time.ParseDuration(given)
-	switch {
-	case err != nil || delay < 0 || delay > time.Second:
-		return 0, fmt.Errorf("--delay %s: expected a time from 0 to 1s, such as 20ms", text.Quote(given))
-	case c.IsSet("delay") && !remote:
-		return 0, errors.New("--delay needs a remote mode, such as --mode remote")
-	}
-	return delay, nil
-}
-
-// benchCases returns the pairs in --cases, or else every workload in every mode.
-func benchCases(c *cli.Context, ownTree bool) ([]bench.Case, error) {
-	if c.IsSet("cases") {
-		cases, err := parseCases(c.String("cases"))
-		return cases, cmp.Or(conflicts(c, [2]string{"cases", "workload"}, [2]string{"cases", "mode"}), err)
-	}
-	workloads, workloadErr := choices(c, "workload", "chapter", workload.Names())
-	modes, modeErr := choices(c, "mode", "warm,cold,flush", bench.Modes())
-	if ownTree {
-		workloads = []string{""}
-	}
-	var cases []bench.Case
-	for _, name := range workloads {
-		for _, mode := range modes {
-			cases = append(cases, bench.Case{Workload: name, Mode: mode})
-		}
-	}
-	return cases, cmp.Or(workloadErr, modeErr)
-}
-
-func parseCases(list string) ([]bench.Case, error) {
-	var cases []bench.Case
-	for pair := range strings.SplitSeq(list, ",") {
-		name, mode, _ := strings.Cut(pair, ":")
-		if !slices.Contains(workload.Names(), name) || !slices.Contains(bench.Modes(), bench.Mode(mode)) {
-			return nil, fmt.Errorf("--cases %s: expected one of %v, a colon, and one of %v", text.Quote(pair), workload.Names(), bench.Modes())
-		}
-		cases = append(cases, bench.Case{Workload: name, Mode: bench.Mode(mode)})
-	}
-	return cases, nil
-}
-
-// otherBuilds reads --also. The paths are made absolute, so none is also a contender's name.
-func otherBuilds(c *cli.Context) ([]string, error) {
-	if !c.IsSet("also") {
-		return nil, nil
-	}
-	var paths []string
-	for given := range strings.SplitSeq(c.String("also"), ",") {
-		path, err := filepath.Abs(given)
-		if err == nil {
-			_, err = exec.LookPath(path)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("--also %s: expected the path of a program", text.Quote(given))
-		}
-		if !slices.Contains(paths, path) {
-			paths = append(paths, path)
-		}
-	}
-	return paths, nil
-}
-
-// choices reads a flag that is a comma-separated list of known words.
-func choices[Word ~string](c *cli.Context, name, usual string, known []Word) ([]Word, error) {
-	var chosen []Word
-	for word := range strings.SplitSeq(cmp.Or(c.String(name), usual), ",") {
-		if !slices.Contains(known, Word(word)) {
-			return nil, fmt.Errorf("--%s %s: expected one of %v", name, text.Quote(word), known)
-		}
-		chosen = append(chosen, Word(word))
-	}
-	return chosen, nil
-}
-
-// scratchPlace avoids /tmp, which is often in memory.
-func scratchPlace(given string) string { return cmp.Or(given, os.Getenv("TMPDIR"), "/var/tmp") }

@@ -7,8 +7,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"ringsync/engine"
-	"ringsync/internal/bench"
-	"ringsync/internal/bench/workload"
 	"ringsync/internal/front/help"
 	"ringsync/internal/front/rsync"
 )
@@ -58,22 +56,15 @@ func takesList(flag help.Flag) bool { return flag.Value == "LIST" }
 
 // fixedValues returns the words that a flag takes, with spaces between them.
 func fixedValues(flag help.Flag) string {
-	var modes, cases []string
-	for _, mode := range bench.Modes() {
-		modes = append(modes, string(mode))
-		for _, name := range workload.Names() {
-			cases = append(cases, name+":"+string(mode))
-		}
-	}
 	return map[string]string{
 		"--engine":        strings.Join(engine.Names(), " "),
 		"--reflink":       "auto never",
 		"--ring-features": "buffers files taskrun workers none",
 		"--hash":          "xxh128 sha256 sha1 md5 blake3",
 		"--info":          "progress2",
-		"--workload":      strings.Join(workload.Names(), " "),
-		"--mode":          strings.Join(modes, " "),
-		"--cases":         strings.Join(cases, " "),
+		"--workload":      benchWorkloads,
+		"--mode":          benchModes,
+		"--cases":         benchCases(),
 		"--only":          "engines ladder jobs peers",
 		"--model":         "epoll uring",
 		"--via":           "sendfile splice",

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"os"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -180,3 +181,6 @@ func labFileSize(c *cli.Context) (int, error) {
 	}
 	return int(bytes), cmp.Or(err, conflicts(c, [2]string{"file-size", "zero-copy"}))
 }
+
+// scratchPlace avoids /tmp, which is often in memory.
+func scratchPlace(given string) string { return cmp.Or(given, os.Getenv("TMPDIR"), "/var/tmp") }

@@ -60,11 +60,10 @@ func BenchmarkMetadata(b *testing.B) {
 		})
 	})
 	b.Run("slow", func(b *testing.B) {
-		bin := b.TempDir()
-		testenv.Run(b, "go", "build", "-o", bin, "ringsync/cmd/"+slowmount.Program)
-		b.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+		program := filepath.Join(b.TempDir(), "ringsync-bench")
+		testenv.Run(b, "go", "build", "-o", program, "ringsync/cmd/ringsync-bench")
 		compareSizers(b, few, func(b *testing.B) (string, func()) { // a new mount has nothing cached
-			mount, err := slowmount.New(tree, filepath.Join(b.TempDir(), "mount"))
+			mount, err := slowmount.New(program, tree, filepath.Join(b.TempDir(), "mount"))
 			if err != nil {
 				testenv.Skip(b, err.Error())
 			}

@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -45,6 +46,17 @@ func TestBenchOnAUsersTree(t *testing.T) {
 	testenv.Check(t, err)
 	testenv.Check(t, xml.Unmarshal(data, &chart))
 	output{t, chart.Texts[0]}.has("^" + tree + ", warm: 6 files")
+}
+
+func TestBenchFindsItsProgram(t *testing.T) {
+	b := newBox(t)
+	b.sh(`mkdir alone bin; cp "$(command -v ringsync)" alone/`)
+	b.exits(2, "PATH=$PWD/bin alone/ringsync bench").has("run 'go install ./cmd/ringsync-bench'")
+	b.sh("PATH=$PWD/bin alone/ringsync bench --help").has("--workload")
+	for _, dir := range []string{"bin", "alone"} { // the one beside ringsync wins
+		b.sh(`printf '#!/bin/sh\necho "$0" "$RINGSYNC_PROGRAM" "$@"; exit 7\n' > p; chmod +x p; mv p ` + dir + "/ringsync-bench")
+		b.exits(7, "PATH=$PWD/bin alone/ringsync bench tree --runs 2").has("/" + dir + "/ringsync-bench /.*/alone/ringsync --runs=2 -- tree$")
+	}
 }
 
 func TestBenchCatchesAWrongCopy(t *testing.T) {
@@ -153,11 +165,9 @@ func TestBenchOnASlowMount(t *testing.T) {
 	b := newBox(t).asSelf()
 	b.sh("mkdir bin scratch; mkdir -p s/dir; echo a > s/dir/f; ln s/dir/f s/g; ln -s g s/link")
 	const command = "env PATH=$PWD/bin:$PATH ringsync bench s --scratch scratch --mode slow --runs 1 --only xcp"
-	b.exits(2, strings.Replace(command, "$PATH ringsync", "/nowhere $(command -v ringsync)", 1)).has("go install ./cmd/ringsync-slowfs")
-
-	testenv.Run(t, "go", "build", "-o", b.path("bin"), "ringsync/cmd/"+slowmount.Program)
-	t.Setenv("PATH", b.path("bin")+":"+os.Getenv("PATH"))
-	probe, err := slowmount.New(b.path("s"), b.path("probe"))
+	program, err := exec.LookPath("ringsync-bench")
+	testenv.Check(t, err)
+	probe, err := slowmount.New(program, b.path("s"), b.path("probe"))
 	if err != nil {
 		testenv.Skip(t, err.Error())
 	}

@@ -21,6 +21,7 @@ import (
 	seccomp "github.com/elastic/go-seccomp-bpf"
 
 	"ringsync/engine"
+	"ringsync/internal/bench/command"
 	"ringsync/internal/front/cli"
 	"ringsync/internal/test/testenv"
 )
@@ -34,6 +35,9 @@ func TestMain(m *testing.M) {
 		cli.HandOver(os.Args)
 		os.Exit(cli.Main(withFarOperand(os.Args), os.Stdin, os.Stdout, os.Stderr))
 	}
+	if filepath.Base(os.Args[0]) == "ringsync-bench" {
+		os.Exit(command.Main(os.Args[1:]))
+	}
 	if filepath.Base(os.Args[0]) == "cut-rsh" {
 		relayUntilCut(os.Args[1:])
 		os.Exit(0)
@@ -45,6 +49,7 @@ func TestMain(m *testing.M) {
 	must(err)
 	must(os.WriteFile(filepath.Join(bin, "ringsync"), self, 0o755))
 	must(os.Symlink("ringsync", filepath.Join(bin, "ringsync-rsync")))
+	must(os.Symlink("ringsync", filepath.Join(bin, "ringsync-bench")))
 	must(os.Symlink("ringsync", filepath.Join(bin, "cut-rsh")))
 	must(os.WriteFile(filepath.Join(bin, "pipe-rsh"), []byte(pipeScript), 0o755))
 	must(os.Chmod(bin, 0o755))

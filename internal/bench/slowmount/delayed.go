@@ -1,10 +1,8 @@
-package main
+package slowmount
 
 import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
-
-	"ringsync/internal/bench/slowmount"
 )
 
 // delayed holds back every request that a client waits for. No client waits
@@ -13,7 +11,7 @@ type delayed struct{ fuse.RawFileSystem }
 
 // later sleeps in the kernel, since Go's timers can be a millisecond late.
 func (d delayed) later() fuse.RawFileSystem {
-	left := unix.NsecToTimespec(slowmount.Delay.Nanoseconds())
+	left := unix.NsecToTimespec(Delay.Nanoseconds())
 	for unix.Nanosleep(&left, &left) == unix.EINTR {
 		continue
 	}

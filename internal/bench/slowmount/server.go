@@ -1,17 +1,10 @@
-// Command ringsync-slowfs shows a directory through a FUSE mount that answers
-// each request after 2 ms, as a file server would. `ringsync bench` starts it.
-// It prints "ready" once mounted, and unmounts when its standard input ends.
-//
-// It is not part of ringsync because importing go-fuse links the C library,
-// and opens descriptors before main. Every sync would pay for that.
-package main
+package slowmount
 
 import (
 	"context"
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"runtime"
 	"runtime/debug"
 	"syscall"
@@ -19,29 +12,16 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fs"
 	"github.com/hanwen/go-fuse/v2/fuse"
-
-	"ringsync/internal/bench/slowmount"
 )
 
-func main() {
-	if len(os.Args) != 3 {
-		fmt.Fprintln(os.Stderr, "usage:", slowmount.Program, "DIR MOUNTPOINT")
-		os.Exit(2)
-	}
-	if err := serve(os.Args[1], os.Args[2]); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func serve(backing, dir string) error {
+// Serve shows backing at dir until ctx or standard input ends. It takes over the process.
+func Serve(ctx context.Context, backing, dir string) error {
 	// Each request sleeps in a system call. Without a processor for each, the
 	// next would wait for the scheduler to take one back.
 	runtime.GOMAXPROCS(256)
 	debug.SetGCPercent(1000)
 	syscall.Umask(0) // the kernel has applied the client's
-	signal.Ignore(syscall.SIGPIPE)
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 
 	server, err := mount(backing, dir)
@@ -49,13 +29,13 @@ func serve(backing, dir string) error {
 		return err
 	}
 	go server.Serve()
-	fmt.Println(slowmount.Ready)
+	fmt.Println(ready)
 	go func() {
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		stop()
 	}()
 	<-ctx.Done()
-	return slowmount.Detach(dir)
+	return detach(dir)
 }
 
 func mount(backing, dir string) (*fuse.Server, error) {
@@ -66,7 +46,7 @@ func mount(backing, dir string) (*fuse.Server, error) {
 	cached := time.Second
 	opts := &fs.Options{EntryTimeout: &cached, AttrTimeout: &cached, NegativeTimeout: &cached, NullPermissions: true}
 	opts.MountOptions = fuse.MountOptions{
-		Name:                 slowmount.Program,
+		Name:                 "ringsync-slow",
 		DirectMount:          true,
 		MaxBackground:        1024,
 		DisableSplice:        true,

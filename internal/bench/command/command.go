@@ -1,0 +1,143 @@
+// Package command is the command line of ringsync-bench. Its help is in
+// ringsync, which checks how the flags are spelled before it hands them over.
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"ringsync/internal/bench"
+	"ringsync/internal/bench/slowmount"
+	"ringsync/internal/bench/workload"
+)
+
+const usage = `ringsync-bench [flags] [DIR]                 is ringsync bench; see 'ringsync bench --help'
+ringsync-bench --generate WORKLOAD DIR       writes a workload into DIR
+ringsync-bench --slow-mount DIR MOUNTPOINT   shows DIR with a delay, until standard input ends`
+
+const (
+	exitFailures   = 1
+	exitRefused    = 2
+	exitSignalBase = 128
+)
+
+// errFailures ends a run whose failures have been printed already.
+var errFailures = errors.New("some commands failed")
+
+// interruption is the cause of a context that a signal has ended.
+type interruption struct{ signal syscall.Signal }
+
+func (i interruption) Error() string { return i.signal.String() }
+
+// Main runs one command line, without the program's name, and returns its exit code.
+func Main(args []string) int {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	defer cancel(nil)
+	cancelOnSignal(cancel)
+	out := &output{ctx: ctx, abort: cancel}
+
+	err := run(ctx, args, out)
+	code := 0
+	switch {
+	case ctx.Err() != nil:
+	case errors.Is(err, errFailures):
+		code = exitFailures
+	case err != nil:
+		out.failure(err)
+		code = exitRefused
+	}
+	if stop, ok := errors.AsType[interruption](context.Cause(ctx)); ok {
+		return exitSignalBase + int(stop.signal)
+	}
+	return code
+}
+
+func cancelOnSignal(cancel context.CancelCauseFunc) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	signal.Ignore(syscall.SIGPIPE) // so that the scratch directory is still removed
+	go func() {
+		number, _ := (<-signals).(syscall.Signal)
+		cancel(interruption{number})
+		time.Sleep(time.Second) // timeout sends its signal twice
+		signal.Stop(signals)
+	}()
+}
+
+func run(ctx context.Context, args []string, out *output) error {
+	switch {
+	case len(args) == 3 && args[0] == slowmount.Flag:
+		return slowmount.Serve(ctx, args[1], args[2])
+	case len(args) == 3 && args[0] == "--generate":
+		files, err := workload.Plan(args[1])
+		if err != nil {
+			return err
+		}
+		return workload.WriteContext(ctx, args[2], files)
+	}
+	asked, err := parse(args)
+	out.json = asked.json
+	if errors.Is(err, flag.ErrHelp) {
+		return out.print(usage)
+	}
+	if err != nil {
+		return err
+	}
+	if asked.Program, err = findRingsync(); err != nil {
+		return err
+	}
+	asked.Progress = out.note
+	if asked.syscalls {
+		return countSyscalls(ctx, asked.Options, out)
+	}
+	return measure(ctx, asked, out)
+}
+
+// findRingsync returns the program to time: the one that started this one, or else the one in PATH.
+func findRingsync() (string, error) {
+	path, err := exec.LookPath(cmp.Or(os.Getenv("RINGSYNC_PROGRAM"), "ringsync"))
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
+}
+
+func countSyscalls(ctx context.Context, opts bench.Options, out *output) error {
+	counts, err := bench.CountSyscalls(ctx, opts)
+	for _, tree := range counts {
+		err = cmp.Or(err, out.result(tree))
+	}
+	return err
+}
+
+func measure(ctx context.Context, asked request, out *output) error {
+	report, err := bench.Run(ctx, asked.Options)
+	var unprinted error
+	if len(report.Tables) > 0 {
+		unprinted = out.result(report)
+	}
+	if err != nil {
+		return err
+	}
+	if asked.svg != "" {
+		if err := os.WriteFile(asked.svg, []byte(report.SVG()), 0o666); err != nil {
+			out.failure(err)
+			return errFailures
+		}
+	}
+	if report.OwnFailures() {
+		return errFailures
+	}
+	return unprinted
+}
