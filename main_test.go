@@ -11,7 +11,11 @@ import (
 	"ringsync/internal/test/testenv"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"ringsync": main}) }
+type isolated struct{ m *testing.M }
+
+func (i isolated) Run() int { return testenv.Isolate(i.m, testenv.InMemory) }
+
+func TestMain(m *testing.M) { testscript.Main(isolated{m}, map[string]func(){"ringsync": main}) }
 
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
@@ -19,6 +23,7 @@ func TestScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			env.Vars = append(env.Vars, testenv.Home(t, testenv.SharedTempDir(t), os.Geteuid())...)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},

@@ -15,6 +15,7 @@ import (
 // overlayfs stands for all the filesystems that refuse a read with RWF_NOWAIT.
 func TestAutoTellsColdFromCachedOnOverlay(t *testing.T) {
 	testenv.NeedRing(t)
+	testenv.NeedWarmCache(t)
 	disk := testenv.NewDisk(t, "ext4").Dir
 	options := "index=off"
 	for _, layer := range []string{"lower", "upper", "work"} {

@@ -19,7 +19,7 @@ import (
 // TestMain lets the test binary ask one question, since that takes a process with a terminal of its own.
 func TestMain(m *testing.M) {
 	if os.Getenv("ASK") == "" {
-		os.Exit(m.Run())
+		os.Exit(testenv.Isolate(m, testenv.InMemory))
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancelOnSignal(cancel)()

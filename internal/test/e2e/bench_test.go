@@ -17,7 +17,7 @@ import (
 
 func TestBenchOnAUsersTree(t *testing.T) {
 	testenv.NeedTools(t, "rsync")
-	b := newBox(t)
+	b := newBox(t).onDisk()
 	const tree = `<b>&'tree`
 	b.sh(everything + `; rm fifo; cd ..; mv s "` + tree + `"; mkdir scratch`)
 	b.untouched(tree, func() {
@@ -113,6 +113,7 @@ func TestBenchCases(t *testing.T) {
 }
 
 func TestBenchUnchangedCold(t *testing.T) {
+	testenv.WillDropCaches(t)
 	testenv.NeedTools(t, "fincore")
 	b := newBox(t).asRoot()
 	b.attach("disk", testenv.NewDisk(t, "ext4").Dir)

@@ -11,7 +11,7 @@ import (
 func TestHolesStayHoles(t *testing.T) {
 	t.Parallel()
 	inEveryEngine(t, func(b *box) {
-		b.sh("mkdir s; truncate -s 4M s/f s/all; echo text >> s/f; truncate -s +4M s/f")
+		b.onDisk().sh("mkdir s; truncate -s 4M s/f s/all; echo text >> s/f; truncate -s +4M s/f")
 		for _, flags := range []string{"", ifLocal("--direct"), "--verify"} {
 			b.sh("rm -rf d; $SYNC s d " + flags + "; test $(du -sk d | cut -f1) -lt 200")
 			b.expectCopy("s", "d")
@@ -22,7 +22,7 @@ func TestHolesStayHoles(t *testing.T) {
 func TestFilesThatMisstateTheirSize(t *testing.T) {
 	t.Parallel()
 	inEveryEngine(t, func(b *box) {
-		b.sh(`mkdir s; ln -s /proc/version s/proc; ln -s /sys/devices/system/cpu/online s/sys
+		b.onDisk().sh(`mkdir s; ln -s /proc/version s/proc; ln -s /sys/devices/system/cpu/online s/sys
 			for flags in '' --verify ` + ifLocal("--direct") + `; do
 				rm -rf d; $SYNC -L $flags s d; cat s/proc | cmp - d/proc; cat s/sys | cmp - d/sys; ringsync verify -L s d
 			done`)

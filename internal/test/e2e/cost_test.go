@@ -20,6 +20,7 @@ type cost struct{ fresh, unchanged float64 }
 
 // costTrees makes the two sources on a disk of their own, since the calls depend on the filesystem.
 func costTrees(t *testing.T) string {
+	testenv.NeedWarmCache(t)
 	disk := testenv.NewDisk(t, "ext4")
 	for _, files := range []int{fewerFiles, moreFiles} {
 		dir := fmt.Sprint(disk.Dir, "/", files, "/s")

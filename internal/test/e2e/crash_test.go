@@ -50,16 +50,14 @@ func TestPowerCuts(t *testing.T) {
 	for _, kind := range []string{"ext4", "xfs"} {
 		t.Run(kind, func(t *testing.T) {
 			inEveryEngine(t, func(b *box) {
-				b.willRemount()
 				disk := testenv.NewDisk(b, kind)
 				b.attach("disk", disk.Dir)
 				b.sh(twoVersions + "; head -c 2000000 /dev/urandom > new/big")
 				old, fresh := b.snapshot("old"), b.snapshot("new")
-				cut := func(commitLog bool) { disk.CutPower(commitLog); disk.Remount() }
 
 				// Success covers files that an earlier run left unflushed.
 				b.sh("$SYNC --exclude /b new disk/all; $SYNC --fsync new disk/all")
-				cut(false)
+				disk.Crash(false)
 				b.expectCopy("new", "disk/all")
 
 				// Few descriptors make for many small batches.
@@ -74,7 +72,7 @@ func TestPowerCuts(t *testing.T) {
 				}
 
 				b.sh("$SYNC new disk/unflushed")
-				cut(true)
+				disk.Crash(true)
 				b.sh("$SYNC -c new disk/unflushed")
 				b.expectCopy("new", "disk/unflushed")
 			})

@@ -7,9 +7,6 @@
 // The suite also runs through the protocol, as a push and as a pull. both_ways_test.go lists
 // what is left out of that. Tests named SSH or Pipe bring a transport of their own.
 //
-// Tests run in parallel, except those that:
-//   - serve FUSE, since a child of another test can deadlock on an inherited descriptor;
-//   - unmount a disk or make a mount namespace, since a namespace keeps other tests' disks mounted;
-//   - count what a ring does, or must act while a run is under way;
-//   - call seeded, which sets flags for the whole process.
+// Each top-level test has a process, a mount namespace and a tmpfs of its own, and runs beside others.
+// Its subtests share those, so they take turns if they serve FUSE or make a mount namespace.
 package e2e

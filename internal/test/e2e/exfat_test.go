@@ -15,7 +15,6 @@ func (b *box) withExFAT() (*box, *testenv.Disk) {
 
 func TestExFATIsNotCopiedTwice(t *testing.T) {
 	inEveryEngine(t, func(b *box) {
-		b.willRemount()
 		b, disk := b.withExFAT()
 		b.sh("mkdir -p s/sub; echo a | tee s/a s/sub/b s/epoch; ln s/a s/hard; chown 5:5 s/a; chmod 640 s/a; touch -d @1600000001.987654321 s/a; touch -d @1 s/epoch")
 		b.setXattr("s/a", "user.note", "1")

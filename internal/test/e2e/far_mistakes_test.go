@@ -11,7 +11,6 @@ const pipeSync = "ringsync sync -e pipe-rsh "
 func TestPipeOverlapWithAContainerIsRefused(t *testing.T) {
 	testenv.NeedTools(t, "unshare")
 	b := newBox(t).asRoot()
-	b.willMakeAMountNamespace()
 	b.sh(`mkdir -p data/year/photos volume; echo precious > data/year/photos/a; echo other > boot_id
 		echo 'eval "$SETUP"; exec ringsync "$@"' > contained`)
 	const contained = pipeSync + "--remote-path 'unshare -m sh contained' --delete "

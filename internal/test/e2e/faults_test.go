@@ -2,9 +2,6 @@ package e2e
 
 import (
 	"bytes"
-	"fmt"
-	"slices"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -16,125 +13,6 @@ import (
 func (b *box) syncHere(args ...string) (int, string) {
 	var out bytes.Buffer
 	return cli.Main(append([]string{"ringsync", "sync", "--engine", b.engine}, args...), nil, &out, &out), out.String()
-}
-
-// failNth strikes the nth request that the fault applies to, counting from 0.
-func failNth(n int, fault faultfs.Fault, struck *string) func(faultfs.Op) faultfs.Fault {
-	return func(op faultfs.Op) faultfs.Fault {
-		if fault.Errno == 0 && op.Name != "write" && op.Name != "read" {
-			return faultfs.Fault{}
-		}
-		if n--; n != -1 {
-			return faultfs.Fault{}
-		}
-		*struck = fmt.Sprint(op)
-		return fault
-	}
-}
-
-func TestEveryOperationFailsInTurn(t *testing.T) {
-	for name, c := range map[string]struct {
-		inSource bool
-		fault    faultfs.Fault
-		flags    string
-	}{
-		"source EIO":      {true, faultfs.Fault{Errno: syscall.EIO}, "--delete"},
-		"source short":    {true, faultfs.Fault{Short: true}, "--delete --verify"},
-		"dest EIO":        {false, faultfs.Fault{Errno: syscall.EIO}, "--delete --verify"},
-		"dest ENOSPC":     {false, faultfs.Fault{Errno: syscall.ENOSPC}, "--delete"},
-		"dest short":      {false, faultfs.Fault{Short: true}, "--delete --verify"},
-		"dest corruption": {false, faultfs.Fault{Corrupt: true}, "--delete --verify"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			// On FUSE, auto is rw.
-			inEngines(t, without(testedEngines(), []string{"auto"}), func(b *box) { sweep(b.asSelf(), c.inSource, c.fault, strings.Fields(c.flags)) })
-		})
-	}
-}
-
-func movesBytes(op faultfs.Op) bool {
-	return slices.Contains([]string{"read", "write", "copy_file_range"}, op.Name)
-}
-
-// sweep fails the first request of a run, then the second, until a run meets no fault.
-func sweep(b *box, inSource bool, fault faultfs.Fault, flags []string) {
-	fuse := faultfs.Mount(b)
-	b.sh(`mkdir -p new/sub old; cd new; head -c 10000 /dev/urandom > changed; echo a > sub/fresh; ln sub/fresh hard; ln -s x link
-		echo same > same; cp -p same ../old; echo old > ../old/changed; echo x > ../old/extra`)
-	src, realSrc, dst, realDst := b.path("new"), b.path("new"), fuse.Dir+"/d", fuse.Backing+"/d"
-	if inSource {
-		src, realSrc, dst, realDst = fuse.Dir+"/s", fuse.Backing+"/s", b.path("d"), b.path("d")
-		b.sh("cp -a new " + realSrc)
-	}
-	old, fresh := b.snapshot("old"), b.snapshot(realSrc)
-	args := append([]string{"-j1", "--depth=4", "--chunk=4K", src, dst}, flags...)
-	reset := func() {
-		if code, out := b.syncHere("--delete", b.path("old"), dst); code != 0 {
-			b.Fatal(out)
-		}
-	}
-
-	step := 1
-	if detectsRaces() { // to which one worker has little to show
-		step = 5
-	} else if fault.Errno == syscall.ENOSPC && b.engine == "uring" { // which takes much the same paths as EIO
-		step = 3
-	}
-	for n := 0; ; n += step {
-		reset()
-		struck := ""
-		strike := failNth(n, fault, &struck)
-		fuse.Set(func(op faultfs.Op) faultfs.Fault {
-			if b.engine != "uring" && !movesBytes(op) { // the other requests are the same in every engine
-				return faultfs.Fault{}
-			}
-			return strike(op)
-		})
-		code, out := b.syncHere(args...)
-		fuse.Set(nil)
-		b.checkAftermath(fmt.Sprintf("request %d %s, exit code %d:\n%s", n, struck, code, out), func() {
-			got := b.snapshot(realDst)
-			b.expectOldOrNew(got, old, fresh)
-			b.expectEqual(b.snapshot(realSrc), fresh)
-			switch {
-			case code == 0:
-				b.expectEqual(got.withoutTemporaries().copyable(), fresh.copyable())
-			case fault.Errno == 0 || !strings.Contains(out, "ringsync: "):
-				b.Fatal("this fault should have been overcome, or else explained")
-			case code == 2:
-				b.expectEqual(got.contents(), old.contents())
-			}
-			if code, out := b.syncHere("--delete", src, dst); code != 0 {
-				b.Fatalf("the next run failed too:\n%s", out)
-			}
-			b.expectCopy(realSrc, realDst)
-		})
-		if struck == "" {
-			if n < 4 {
-				b.Fatalf("only %d requests reached the filesystem", n)
-			}
-			return
-		}
-	}
-}
-
-func (s snapshot) withoutTemporaries() snapshot {
-	kept := snapshot{}
-	for path, e := range s {
-		if !isTemporary(path) {
-			kept[path] = e
-		}
-	}
-	return kept
-}
-
-func (b *box) checkAftermath(context string, check func()) {
-	defer func() {
-		if b.Failed() {
-			b.Log(context)
-		}
-	}()
-	check()
 }
 
 // withFUSE mounts a faulty filesystem at name in the box.

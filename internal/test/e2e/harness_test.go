@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -9,16 +10,15 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	seccomp "github.com/elastic/go-seccomp-bpf"
+	"golang.org/x/sys/unix"
 
 	"ringsync/engine"
 	"ringsync/internal/bench/command"
@@ -42,9 +42,22 @@ func TestMain(m *testing.M) {
 		relayUntilCut(os.Args[1:])
 		os.Exit(0)
 	}
+	if direction() != "" {
+		must(flag.Set("test.skip", leftOutPattern()))
+	}
+	if testenv.IsIsolated() {
+		os.Exit(testenv.Isolate(m, testenv.InMemory))
+	}
 	bin, err := os.MkdirTemp("", "ringsync-bin-")
 	must(err)
-	defer os.RemoveAll(bin)
+	prepareCommands(bin)
+	code := testenv.Isolate(m, testenv.InMemory)
+	must(os.RemoveAll(bin))
+	os.Exit(code)
+}
+
+// prepareCommands runs once, and the process of each test inherits what it sets.
+func prepareCommands(bin string) {
 	self, err := os.ReadFile("/proc/self/exe")
 	must(err)
 	must(os.WriteFile(filepath.Join(bin, "ringsync"), self, 0o755))
@@ -59,12 +72,6 @@ func TestMain(m *testing.M) {
 	must(os.Setenv("RINGSYNC_HANDOVER", "never"))
 	must(os.Setenv("RSYNC_RSH", "false"))
 	syscall.Umask(0o022)
-	// Many tests mostly wait. The command line, which Run parses, can still say otherwise.
-	must(flag.Set("test.parallel", strconv.Itoa(2*runtime.NumCPU())))
-	if direction() != "" {
-		must(flag.Set("test.skip", leftOutPattern()))
-	}
-	m.Run()
 }
 
 func must(err error) {
@@ -93,10 +100,31 @@ type box struct {
 	dir    string
 	engine string
 	root   bool
+	user   int    // the ordinary one
+	homes  string // one for each user, outside dir
 	env    []string
 }
 
-func newBox(t *testing.T) *box { return &box{T: t, dir: testenv.SharedTempDir(t), engine: "auto"} }
+func newBox(t *testing.T) *box {
+	return &box{T: t, dir: testenv.SharedTempDir(t), engine: "auto", user: nobody, homes: testenv.SharedTempDir(t)}
+}
+
+// onDisk moves the box out of memory, where O_DIRECT, the page cache and flushes mean nothing.
+func (b *box) onDisk() *box {
+	var fs unix.Statfs_t
+	if testenv.Check(b, unix.Statfs(b.dir, &fs)); fs.Type == unix.TMPFS_MAGIC && os.Geteuid() == 0 {
+		b.dir = testenv.NewDisk(b, "ext4").Dir + "/box"
+		testenv.Check(b, cmp.Or(os.Mkdir(b.dir, 0), os.Chmod(b.dir, 0o777)))
+	}
+	return b
+}
+
+// asStranger runs commands as a user whom no other test has, for limits that count all of a user's processes.
+func (b *box) asStranger() *box {
+	stranger := *b
+	stranger.user = 1_000_000 + os.Getpid()
+	return &stranger
+}
 
 func detectsRaces() bool {
 	info, _ := debug.ReadBuildInfo()
@@ -123,8 +151,8 @@ func inEveryEngine(t *testing.T, test func(b *box)) {
 	})
 }
 
-// inEngines runs one at a time, as tests that serve FUSE must: a child that
-// another test is starting can deadlock on a descriptor that it inherits.
+// inEngines runs one at a time, as subtests that serve FUSE must: a child that
+// another one is starting can deadlock on a descriptor that it inherits.
 func inEngines(t *testing.T, names []string, test func(b *box)) {
 	t.Helper()
 	for _, name := range names {
@@ -165,17 +193,19 @@ func (b *box) attach(name, dir string) { testenv.Check(b, os.Symlink(dir, b.path
 
 // command prepares a shell script, in which $SYNC is sync with the box's engine.
 func (b *box) command(script string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(b.Context(), 2*time.Minute) // a hang is a failure
+	ctx, cancel := context.WithTimeout(b.Context(), 2*testenv.Patience) // a hang is a failure
 	b.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, "sh", "-ec", script)
-	cmd.Dir, cmd.WaitDelay = b.dir, time.Second
+	cmd.Dir, cmd.WaitDelay = b.dir, testenv.Patience
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.Env = append(os.Environ(), "LC_ALL=C", "TZ=UTC", "SYNC=ringsync sync --engine="+b.engine)
-	cmd.Env = append(cmd.Env, b.env...)
-	if os.Geteuid() == 0 && !b.root {
-		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
+	user := os.Geteuid()
+	if user == 0 && !b.root {
+		user = b.user
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(user), Gid: uint32(user)}
 	}
+	cmd.Env = slices.Concat(cmd.Env, testenv.Home(b, filepath.Join(b.homes, strconv.Itoa(user)), user), b.env)
 	return cmd
 }
 
@@ -257,9 +287,5 @@ func (r *running) exits(want int) output {
 
 func await(t *testing.T, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
+	testenv.Await(t, what, done)
 }

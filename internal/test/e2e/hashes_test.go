@@ -85,7 +85,7 @@ func TestHashCommandAndTheManifestsOfCoreutils(t *testing.T) {
 
 func TestHashCommandPrintsOnlySortedLines(t *testing.T) {
 	t.Parallel()
-	b := newBox(t)
+	b := newBox(t).onDisk()
 	b.sh(library + "touch s/sub.x s/sub0 s/Z s/skip; mkfifo s/fifo; ringsync hash --direct --exclude skip s > s/m").has("hashed 5 files 10 bytes")
 	b.sh(`test "$(cut -c35- s/m | xargs)" = "./Z ./f ./sub.x ./sub/g ./sub0"`)
 	b.sh("ringsync hash -q s/sub/g").count("\n", 1).has(`  \./g`)

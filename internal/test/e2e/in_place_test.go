@@ -10,7 +10,7 @@ import (
 func TestInPlaceKeepsTheInode(t *testing.T) {
 	t.Parallel()
 	inEveryEngine(t, func(b *box) {
-		b.sh(olderCopy)
+		b.onDisk().sh(olderCopy)
 		for _, edit := range []string{
 			"scribble s/f 0 500 1023",
 			"fallocate -p -o 1M -l 1M s/f",

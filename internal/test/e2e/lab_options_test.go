@@ -16,7 +16,7 @@ import (
 
 func TestChainCountsItsCalls(t *testing.T) {
 	needRingServer(t)
-	b := newBox(t)
+	b := newBox(t).asStranger()
 	out := b.sh("ringsync lab chain --files 70 --size 5000 .").has(`^plain calls +420 `, "equals its source")
 	// A signal can end a wait early, which costs another call.
 	if calls := out.number(`^chains, 64 at once +(\d+)`); calls < 2 || calls > 20 {
@@ -28,14 +28,14 @@ func TestChainCountsItsCalls(t *testing.T) {
 
 func TestGivingUpOnARead(t *testing.T) {
 	testenv.NeedRing(t)
-	b := newBox(t)
+	b := newBox(t).asStranger()
 	b.sh("ringsync lab models --cancel").has("epoll_wait = 0", "ASYNC_CANCEL = 0", "ASYNC_CANCEL = ENOENT", "LINK_TIMEOUT = ETIME").
 		count("READ = ECANCELED", 2).count("READ = 5", 2)
 	b.sh(denyRings+"ringsync lab models --cancel").has("epoll_wait = 0", "missing.*seccomp")
 }
 
 func TestLabOptionsAreChecked(t *testing.T) {
-	b := newBox(t)
+	b := newBox(t).asStranger()
 	for args, want := range map[string]string{
 		"chain --size 0":                                             "from 1 to 1M",
 		"chain --files 10000 --size 1M":                              "128M in all",
@@ -52,7 +52,7 @@ func TestLabOptionsAreChecked(t *testing.T) {
 func TestNetCountsTheWholeProcess(t *testing.T) {
 	needRingServer(t)
 	testenv.NeedTools(t, "strace")
-	b := newBox(t)
+	b := newBox(t).asStranger()
 	out := b.sh("ringsync lab net --short-lived --per-core --connections 3 --duration 10ms")
 	const toLoop, toProcess, toCPU = `(?: +\S+){4} +(\S+)`, `(?: +\S+){6} +(\S+)`, `(?: +\S+){7} +(\S+)$`
 	for _, model := range []string{"3  epoll", "3  uring"} {
@@ -73,7 +73,7 @@ func TestServingAFile(t *testing.T) {
 	answer := string(serve.Answer(size))
 	head := answer[:len(answer)-size-len("\r\n")] + "Connection: close\r\n\r\n"
 	for _, flags := range []string{"--via sendfile", "--via splice", "--model uring"} {
-		s := newBox(t).serveAfter("export TMPDIR=.; ", fmt.Sprint(flags, " --file-size ", size))
+		s := newBox(t).asStranger().serveAfter("export TMPDIR=.; ", fmt.Sprint(flags, " --file-size ", size))
 		if got := s.exchange(get + get + "HEAD / HTTP/1.1\r\n\r\n"); got != answer+answer+head {
 			t.Errorf("%s: a wrong answer of %d bytes", flags, len(got))
 		}
@@ -95,7 +95,7 @@ func TestPerCorePinsEachThread(t *testing.T) {
 		testenv.Skip(t, "needs two cores")
 	}
 	for _, flags := range []string{"--model epoll", "--model uring", "--model uring --sqpoll"} {
-		s := newBox(t).serve("--per-core " + flags)
+		s := newBox(t).asStranger().serve("--per-core " + flags)
 		threads, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", s.process.Process.Pid))
 		testenv.Check(t, err)
 		cores, want := map[string]bool{}, min(runtime.NumCPU(), 64)

@@ -27,7 +27,7 @@ func (o output) number(pattern string) float64 {
 func TestIOStatsAgreeWithStrace(t *testing.T) {
 	testenv.NeedRing(t)
 	testenv.NeedTools(t, "strace")
-	b := newBox(t)
+	b := newBox(t).asStranger()
 	b.writeChapter()
 	out := b.sh("strace -f -c -o counts ringsync sync --engine uring --io-stats s d; cat counts").has("^pairs submitted +422$", "^short transfers +0$")
 	if ours, theirs := out.number(`^io_uring_enter calls +(\d+)$`), out.number(`^ *\S+ +\S+ +\d+ +(\d+).* io_uring_enter$`); ours != theirs {
@@ -39,7 +39,7 @@ func TestIOStatsAgreeWithStrace(t *testing.T) {
 
 func TestTraceShowsAShortReadCancellingItsWrite(t *testing.T) {
 	testenv.NeedRing(t)
-	newBox(t).sh("mkdir s; ln -s /sys/devices/system/cpu/online s/f; ringsync sync -L --trace --io-stats s d").has(
+	newBox(t).asStranger().sh("mkdir s; ln -s /sys/devices/system/cpu/online s/f; ringsync sync -L --trace --io-stats s d").has(
 		`sqe +pair=\d+ READ\S* +fd=\d+ offset=0 length=\d+ IO_LINK time=\d+\.\d{6}$`, `enter submitted=2 waited-for=2 time=\S+ took=\S+$`,
 		`cqe +pair=\d+ WRITE.* result=-ECANCELED time=\S+$`, `^short transfers +2$`)
 }
@@ -51,7 +51,7 @@ func (b *box) doctor(prefix, path string) (report doctor.Report) {
 
 func TestDoctorOnTheMachine(t *testing.T) {
 	testenv.NeedRing(t)
-	b := newBox(t)
+	b := newBox(t).asStranger()
 	b.untouched(".", func() { b.sh("ringsync doctor .").has("^io_uring +works", "NODROP", "READ_FIXED") })
 	b.sh(denyRings+"ringsync doctor").has("not available: .*seccomp", "mend +in a container", "kernel for small uncached")
 	if r := b.doctor("ulimit -l 64; ulimit -n 100; ", ""); r.MemlockBytes != 64<<10 || r.OpenFiles != 100 || len(r.Problems) != 2 {
@@ -62,6 +62,7 @@ func TestDoctorOnTheMachine(t *testing.T) {
 }
 
 func TestDoctorOnFilesystems(t *testing.T) {
+	testenv.NeedWarmCache(t)
 	testenv.NeedRing(t)
 	for kind, precision := range map[string]int64{"ext4": 1, "xfs": 1, "exfat": 1e9} {
 		b := newBox(t).asRoot()
@@ -78,7 +79,7 @@ func TestDoctorOnFilesystems(t *testing.T) {
 
 func TestExperiments(t *testing.T) {
 	testenv.NeedRing(t)
-	b := newBox(t)
+	b := newBox(t).asStranger()
 	b.sh("ringsync lab models").has(`epoll_ctl\(ADD\) = EPERM`, `buffer holds ""`).count(`buffer holds "hello"`, 5)
 	if perNop := b.sh("ringsync lab syscall --duration 10ms").number(`^ +16 +\d+ +(\S+)`); perNop != 1.0/16 {
 		t.Errorf("%v enters for each NOP in batches of 16", perNop)
@@ -98,7 +99,7 @@ func TestExperiments(t *testing.T) {
 
 func TestRingServerNeedsATenthOfTheSyscalls(t *testing.T) {
 	needRingServer(t)
-	out := newBox(t).sh("ulimit -n 1024; " + withoutStrace + " lab net --connections 1000,2000 --duration 300ms").has("2000 connections were left out")
+	out := newBox(t).asStranger().sh("ulimit -n 1024; " + withoutStrace + " lab net --connections 1000,2000 --duration 300ms").has("2000 connections were left out")
 	const syscalls = `(?: +\d+){4} +(\S+)`
 	if epoll, ring := out.number("epoll"+syscalls), out.number("uring"+syscalls); epoll < 2 || ring > epoll/10 {
 		t.Errorf("%v and %v system calls a request", epoll, ring)
@@ -107,5 +108,5 @@ func TestRingServerNeedsATenthOfTheSyscalls(t *testing.T) {
 
 func TestZeroCopyGivesWayOpenly(t *testing.T) {
 	needRingServer(t)
-	newBox(t).sh("ulimit -l 0; " + withoutStrace + " lab net --zero-copy --connections 500 --duration 20ms").has(`uring .*plain sends|missing.*locked memory`)
+	newBox(t).asStranger().sh("ulimit -l 0; " + withoutStrace + " lab net --zero-copy --connections 500 --duration 20ms").has(`uring .*plain sends|missing.*locked memory`)
 }

@@ -61,7 +61,6 @@ func TestOwnerThatCannotBeKept(t *testing.T) {
 func TestAttributesWithoutProc(t *testing.T) {
 	testenv.NeedTools(t, "setfacl", "unshare")
 	b := newBox(t).asRoot()
-	b.willMakeAMountNamespace()
 	b.sh("mkdir -p s/p; echo a > s/p/f; chmod 700 s/p; setfacl -m u:5:rwx s/p s/p/f")
 	b.sh(`unshare -m sh -ec 'mount -t tmpfs none /proc; $SYNC s d; $SYNC -v s d'`).lacks("repair")
 	b.expectCopy("s", "d")

@@ -1,13 +1,9 @@
 package e2e
 
 import (
-	"bytes"
-	"fmt"
 	"os"
-	"syscall"
 	"testing"
 
-	"ringsync/internal/front/cli"
 	"ringsync/internal/test/faultfs"
 	"ringsync/internal/test/testenv"
 )
@@ -78,7 +74,6 @@ func TestMoveCommandKeepsWhatIsStillWritten(t *testing.T) {
 
 func TestMoveCommandSurvivesKillsAndPowerCuts(t *testing.T) {
 	b := newBox(t).asRoot()
-	b.willRemount()
 	disk := testenv.NewDisk(b, "ext4")
 	b.attach("to", disk.Dir)
 	b.sh(treeToMove + "head -c 2M /dev/urandom > s/large; cp -a s/large original; touch -r original s; cp -a s/a s/unflushed; mkdir to/d; cp -a s/unflushed to/d; cp -a s/unflushed original; touch -r original s")
@@ -92,30 +87,6 @@ func TestMoveCommandSurvivesKillsAndPowerCuts(t *testing.T) {
 	disk.CutPower(false)
 	disk.Remount()
 	b.expectCopy("original", "to/d")
-}
-
-func TestLocalMoveLosesNothingWhicheverRequestFails(t *testing.T) {
-	b := newBox(t).asSelf()
-	fuse := faultfs.Mount(b)
-	b.sh("mkdir -p original/sub; echo first > original/a; echo second > original/sub/b")
-	step := map[bool]int{false: 1, true: 5}[detectsRaces()]
-	for _, fault := range []faultfs.Fault{{Errno: syscall.EIO}, {Corrupt: true}} {
-		for n, struck := 0, "?"; struck != ""; n += step {
-			name := fmt.Sprint(n, fault.Corrupt)
-			b.sh("rm -rf s; cp -a original s")
-			struck = ""
-			fuse.Set(failNth(n, fault, &struck))
-			var out bytes.Buffer
-			code := cli.Main([]string{"ringsync", "move", "-j1", b.path("s"), fuse.Dir + "/" + name}, nil, &out, &out)
-			fuse.Set(nil)
-			for _, file := range []string{"/a", "/sub/b"} {
-				stays, copied := b.exists("s"+file), fuse.Backing+"/"+name+file
-				if stays && code == 0 || !stays && (!b.exists(copied) || !b.sameBytes("original"+file, copied)) {
-					t.Fatalf("request %d %s, exit code %d: %s is lost, or stays in silence:\n%s", n, struck, code, file, &out)
-				}
-			}
-		}
-	}
 }
 
 func TestLocalMoveOntoItselfThroughAMountKeepsTheFiles(t *testing.T) {

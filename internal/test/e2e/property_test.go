@@ -67,6 +67,7 @@ func TestRandomTreesAndEdits(t *testing.T) {
 	// Auto moves these files as the two blocking engines do.
 	inEngines(t, without(testedEngines(), []string{"rw", "kernel"}), func(b *box) {
 		b.Parallel()
+		b.onDisk()
 		rapid.Check(b, func(t *rapid.T) {
 			b.sh("rm -rf s d snap; mkdir s d; : > s/anchor")
 			for range 3 {

@@ -8,12 +8,10 @@ import (
 
 func TestPowerCutsDuringReuse(t *testing.T) {
 	forVariants(t, costlyCases("ext4", "xfs"), func(b *box, kind string) {
-		b.willRemount()
 		disk := testenv.NewDisk(b, kind)
 		b.attach("disk", disk.Dir)
 		b.sh("ln -s disk/d d")
 		const anew = "rm -rf s disk/d; mkdir disk/d; "
-		cut := func(commitLog bool) { disk.CutPower(commitLog); disk.Remount() }
 		// The kernel may write a file's data at any time. Here it does so just before the cut.
 		cutDuring := func(flags, written string) {
 			run := b.start("$SYNC --bwlimit 1M s d " + flags)
@@ -38,20 +36,20 @@ func TestPowerCutsDuringReuse(t *testing.T) {
 
 		// The note's removal and the new time must not reach the disk before the data.
 		b.sh(scribble + "sync -f d/f; scribble s/f 0 900; $SYNC --inplace s d")
-		cut(true)
+		disk.Crash(true)
 		if !b.sameBytes("s/f", "d/f") {
 			b.Fatal("the update in place was lost")
 		}
 
 		// A file that is built from its old copy, by reflink or from the changed blocks.
 		b.sh(scribble + "scribble s/f 3 700; $SYNC --fsync s d")
-		cut(false)
+		disk.Crash(false)
 		b.expectFinished("s/f", "d/f")
 
 		// The old name's content was never flushed.
 		b.sh("rm -r s disk/d; mkdir -p s/album; head -c 100K /dev/urandom > s/album/f; : > s/anchor; $SYNC s disk/d; mv s/album s/new")
 		b.sh(syncMoves + "--delete --fsync s d").has(" moved=1 ")
-		cut(false)
+		disk.Crash(false)
 		b.expectCopy("s", "d")
 	})
 }

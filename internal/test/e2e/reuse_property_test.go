@@ -65,7 +65,7 @@ func (content image) write(b *box, name string, leastSize, second int64) {
 // Where an interruption falls is left to the clock. The promises hold wherever that is.
 func TestRandomEditsAndInterruptions(t *testing.T) {
 	seeded(t, 12)
-	b := newBox(t).asRoot().inMemory()
+	b := newBox(t).asRoot()
 	b.attach("xfs", testenv.NewDisk(b, "xfs").Dir)
 	interrupted := 0
 	rapid.Check(t, func(t *rapid.T) {

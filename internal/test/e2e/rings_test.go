@@ -19,7 +19,7 @@ func (b *box) writeChapter() {
 func TestRingsDenied(t *testing.T) {
 	t.Parallel()
 	for _, denial := range []string{"EPERM io_uring_setup", "ENOSYS io_uring_setup", "EPERM io_uring_enter"} {
-		b := newBox(t)
+		b := newBox(t).asStranger()
 		b.sh(everything)
 		deny := "export DENY='" + denial + "'; "
 		b.refusesWith(64, deny+"ringsync sync --engine uring s d").has("not available here.*(seccomp|io_uring_disabled)")
@@ -30,7 +30,7 @@ func TestRingsDenied(t *testing.T) {
 
 func TestLittleLockedMemory(t *testing.T) {
 	testenv.NeedRing(t)
-	b := newBox(t)
+	b := newBox(t).asStranger().onDisk()
 	b.writeChapter()
 	for _, kib := range []string{"64", "1500"} {
 		b.sh("rm -rf d; ulimit -l " + kib + " || true; ringsync sync --engine uring s d; diff -r s d").has("^synced 403 files .* engine=uring")
@@ -42,7 +42,7 @@ func TestRingBatchesAcrossFiles(t *testing.T) {
 	needLockedMemory(t)
 	testenv.NeedRing(t)
 	testenv.NeedTools(t, "strace")
-	b := newBox(t)
+	b := newBox(t).asStranger()
 	b.writeChapter()
 	b.sh("strace -f -y -o trace -e trace=io_uring_enter,io_uring_register,read,write,pread64,pwrite64 ringsync sync -j4 --engine uring s d; diff -r s d")
 	trace, err := os.ReadFile(b.path("trace"))
@@ -57,7 +57,7 @@ func TestRingFeaturesReachTheKernel(t *testing.T) {
 	needLockedMemory(t)
 	testenv.NeedRing(t)
 	testenv.NeedTools(t, "strace")
-	b := newBox(t)
+	b := newBox(t).asStranger()
 	b.writeChapter()
 	traced := func(flags string) output {
 		return b.sh("rm -rf d; strace -f -o trace -e trace=io_uring_setup,io_uring_register ringsync sync -j1 s d " + flags +

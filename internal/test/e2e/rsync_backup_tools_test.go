@@ -16,7 +16,7 @@ func newClientBox(t *testing.T, tools ...string) *box {
 	b := parallelBox(t)
 	b.sh("mkdir home; " + clientTree + "; rm s/b/pipe; chmod 755 s/locked; setfacl -m u:12345:r s/a/f3; touch -d @1000000000 s/b")
 	b.setXattr("s/a/f4", "user.note", "kept")
-	b.env = append(b.env, "HOME="+b.path("home"), "LC_ALL=C.UTF-8", "USER=nobody")
+	b.env = append(b.env, "HOME="+b.path("home"), "XDG_DATA_HOME="+b.path("home/.local/share"), "LC_ALL=C.UTF-8", "USER=nobody")
 	b.env = append(b.env, "DBUS_SYSTEM_BUS_ADDRESS=unix:path="+b.path("no-bus"), "DBUS_SESSION_BUS_ADDRESS=unix:path="+b.path("no-bus"))
 	return b
 }

@@ -87,7 +87,6 @@ func TestFpsyncSpreadsOverSSHWorkers(t *testing.T) {
 			'Host one' "IdentityFile $PWD/one" 'Host two' "IdentityFile $PWD/two" > ssh_config
 		printf '#!/bin/sh\nexec %s -F %s "$@"\n' "$(command -v ssh)" "$PWD/ssh_config" > bin/ssh; chmod +x bin/ssh`)
 	// sshd needs /run/sshd, and gets a /run of its own for it.
-	b.willMakeAMountNamespace()
 	server := b.start(`unshare -m sh -c 'mount -t tmpfs none /run; mkdir /run/sshd; exec "$(command -v sshd)" -D -f sshd_config -E "$PWD/sshd.log"'`)
 	defer func() { _, _ = server.Process.Signal(os.Interrupt), server.Wait() }()
 	await(t, "sshd to listen", func() bool {

@@ -197,7 +197,7 @@ func TestRsyncModeRemovesNoSourceWhenInterrupted(t *testing.T) {
 }
 
 func TestRsyncModePreallocates(t *testing.T) {
-	b := parallelBox(t)
+	b := parallelBox(t).onDisk()
 	b.sh("mkdir s; truncate -s 512K s/f; ringsync rsync -a --preallocate s/ d; ringsync rsync -aS --preallocate s/ sparse; cmp s/f d/f")
 	if full, sparse := b.stat("d/f").Blocks, b.stat("sparse/f").Blocks; full < 1024 || sparse >= 1024 {
 		t.Errorf("%d blocks, and %d with --sparse", full, sparse)

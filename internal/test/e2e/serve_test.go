@@ -21,7 +21,7 @@ const get = "GET / HTTP/1.1\r\nHost: x\r\n\r\n"
 
 func needRingServer(t *testing.T) {
 	t.Helper()
-	if report := newBox(t).sh("ringsync doctor").text; !strings.Contains(report, "SEND_ZC") {
+	if report := newBox(t).asStranger().sh("ringsync doctor").text; !strings.Contains(report, "SEND_ZC") {
 		testenv.Skip(t, "needs io_uring on Linux 6.0")
 	}
 }
@@ -88,7 +88,7 @@ func inEveryServer(t *testing.T, setup, protocol string, test func(s *server)) {
 			if flags != "epoll" {
 				needRingServer(t)
 			}
-			s := newBox(t).serveAfter(setup, "--proto "+protocol+" --model "+flags)
+			s := newBox(t).asStranger().serveAfter(setup, "--proto "+protocol+" --model "+flags)
 			test(s)
 			s.stop()
 		})
@@ -168,7 +168,7 @@ func TestServersRunOutOfDescriptors(t *testing.T) {
 func TestServerStopsWhileAClientWillNotRead(t *testing.T) {
 	needRingServer(t)
 	for _, flags := range []string{"epoll", "uring", "uring --zero-copy"} {
-		s := newBox(t).serve("--proto echo --model " + flags)
+		s := newBox(t).asStranger().serve("--proto echo --model " + flags)
 		conn := s.dial()
 		testenv.Check(t, conn.SetWriteDeadline(time.Now().Add(200*time.Millisecond)))
 		if _, err := conn.Write(make([]byte, 128<<20)); err == nil {

@@ -148,7 +148,6 @@ func TestSnapshotCommandStartsAfreshWithAList(t *testing.T) {
 
 func TestSnapshotCommandSurvivesPowerCuts(t *testing.T) {
 	b := parallelBox(t)
-	b.willRemount()
 	disk := testenv.NewDisk(b, "ext4")
 	b.attach("disk", disk.Dir)
 	b.sh(smallSource + "ringsync snapshot s disk/d")

@@ -20,7 +20,6 @@ const twoSetsOfAccounts = `
 func TestSSHOwnersGoByName(t *testing.T) {
 	testenv.NeedTools(t, "unshare", "setfacl")
 	b := newBox(t).asRoot().withSSH(sshlab.Options{})
-	b.willMakeAMountNamespace()
 	b.sh(twoSetsOfAccounts)
 	b.sh(`mkdir -p s/dir; cd s; touch ann only-near admin nameless; ln -s ann link
 		chown 1001:2002 ann; chown 1003:2006 only-near; chown 1004:2008 admin; chown 7777:7777 nameless; chown -h 1002:2004 link

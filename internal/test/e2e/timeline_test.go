@@ -8,7 +8,7 @@ import (
 
 func TestTraceAsATimeline(t *testing.T) {
 	testenv.NeedRing(t)
-	b := newBox(t)
+	b := newBox(t).asStranger()
 	b.sh("mkdir s d; echo 1 > s/one; echo 2 > s/two; ringsync sync --timeline d/t.svg s first; seq 9999 >> d/t.svg")
 	b.sh("ringsync sync -j1 --delete --force-delete --timeline d/t.svg --io-stats s d; cat d/t.svg").
 		has(">uring: 4 requests .* io_uring_enter", ">one<", ">two<", "^pairs submitted +2$").count(`<path class="link"`, 1+2).lacks("^9999$")
@@ -17,7 +17,7 @@ func TestTraceAsATimeline(t *testing.T) {
 }
 
 func TestTraceAsATimelineIsRefused(t *testing.T) {
-	b := newBox(t)
+	b := newBox(t).asStranger()
 	b.sh("mkdir s; echo 1 > s/f; ln -s s/f link; echo mine > notes; ringsync sync --engine rw --timeline old.svg s first; echo stale >> old.svg; touch log")
 	for args, message := range map[string]string{
 		"s/t.svg s d":               "lies in the source",

@@ -26,8 +26,8 @@ func TestTutorial(t *testing.T) {
 	testenv.NeedTools(t, "strace", "go")
 	examples, err := filepath.Abs("../../../examples")
 	testenv.Check(t, err)
-	b := newBox(t)
-	b.dir = testenv.NewDisk(t, "ext4").Dir // the temporary directory may be in memory
+	b := newBox(t).asStranger()
+	b.onDisk()
 	b.env = []string{"EXAMPLES=" + examples, "CGO_ENABLED=0", "GOFLAGS=-buildvcs=false -ldflags=-s"}
 
 	// What the text says about the output of the command that ends so.

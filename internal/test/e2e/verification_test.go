@@ -13,7 +13,7 @@ import (
 
 func TestVerifyFindsOneFlippedBit(t *testing.T) {
 	t.Parallel()
-	b := newBox(t)
+	b := newBox(t).onDisk()
 	b.sh(`mkdir s; head -c 3000000 /dev/zero > s/f; $SYNC s d
 		printf '\001' | dd of=d/f bs=1 seek=2999999 conv=notrunc; touch -r s/f d/f`)
 	b.exits(1, "ringsync verify s d").has("^differs f: content$")

@@ -197,7 +197,7 @@ func TestWatchSparesAMountThatWentAway(t *testing.T) {
 
 func TestWatchNoticesARecreatedSource(t *testing.T) {
 	t.Parallel()
-	b := newBox(t)
+	b := newBox(t).onDisk()
 	b.sh("mkdir s; echo 1 > s/f; sleep 0.02")
 	w := b.watch("--delete")
 	w.signal(syscall.SIGSTOP)

@@ -4,9 +4,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -15,16 +15,27 @@ import (
 // removed whatever modes the test leaves in it.
 func SharedTempDir(t testing.TB) string {
 	t.Helper()
-	dir, err := os.MkdirTemp("", "ringsync-test-")
+	dir, err := newSharedDir()
 	Check(t, err)
-	Check(t, os.Chmod(dir, 0o777))
-	t.Cleanup(func() {
-		if os.RemoveAll(dir) != nil {
-			_ = exec.Command("chmod", "-R", "u+rwx", dir).Run()
-			Check(t, os.RemoveAll(dir))
-		}
-	})
+	t.Cleanup(func() { Check(t, removeAll(dir)) })
 	return dir
+}
+
+// newSharedDir has a short name, since the path of a socket below it has little room.
+func newSharedDir() (string, error) {
+	dir, err := os.MkdirTemp("", "rs")
+	if err != nil {
+		return "", err
+	}
+	return dir, os.Chmod(dir, 0o777)
+}
+
+func removeAll(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = exec.Command("chmod", "-R", "u+rwx", dir).Run()
+	return os.RemoveAll(dir)
 }
 
 // Mount runs mount with the arguments and dir, which it makes, and unmounts it when the test ends.
@@ -90,16 +101,30 @@ func (d *Disk) mount() {
 // Remount drops all that the kernel and the driver remember.
 func (d *Disk) Remount() {
 	d.t.Helper()
-	// A child being started by another test may hold a descriptor for a moment.
-	for tries := 0; unix.Unmount(d.Dir, 0) != nil; tries++ {
-		if time.Sleep(20 * time.Millisecond); tries == 100 {
-			d.t.Fatalf("%s stays busy", d.Dir)
-		}
-	}
-	if d.kind == "exfat" { // its daemon writes out after the unmount
-		time.Sleep(100 * time.Millisecond)
-	}
+	// A child that a subtest is starting may hold a descriptor for a moment.
+	Await(d.t, d.Dir+" to be unmounted", func() bool { return unix.Unmount(d.Dir, 0) == nil })
+	Await(d.t, d.Device+" to be let go", d.isUnused)
 	d.mount()
+}
+
+// isUnused is false while another namespace has the filesystem, or the daemon of exFAT still writes it out.
+func (d *Disk) isUnused() bool {
+	if d.kind == "exfat" {
+		commands, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+		return !slices.ContainsFunc(commands, func(path string) bool {
+			command, _ := os.ReadFile(path)
+			return strings.Contains(string(command), d.Dir)
+		})
+	}
+	device, err := os.OpenFile(d.Device, os.O_RDONLY|unix.O_EXCL, 0)
+	return err == nil && device.Close() == nil
+}
+
+// Crash cuts the power, and mounts what is left. Nothing may be using the disk.
+func (d *Disk) Crash(commitLog bool) {
+	d.t.Helper()
+	d.CutPower(commitLog)
+	d.Remount()
 }
 
 // CutPower makes ext4 or XFS stop at once and drop what it has not written.
@@ -115,4 +140,18 @@ func (d *Disk) CutPower(commitLog bool) {
 	Check(d.t, err)
 	defer dir.Close()
 	Check(d.t, unix.IoctlSetPointerInt(int(dir.Fd()), shutdown, how))
+}
+
+// NeedWarmCache keeps any test on the machine from dropping the page cache until this one ends.
+func NeedWarmCache(t testing.TB) { lockCache(t, unix.LOCK_SH) }
+
+// WillDropCaches waits for the tests that need a warm cache, and keeps them waiting.
+func WillDropCaches(t testing.TB) { lockCache(t, unix.LOCK_EX) }
+
+func lockCache(t testing.TB, how int) {
+	t.Helper()
+	settings, err := os.Open("/proc/sys/vm")
+	Check(t, err)
+	t.Cleanup(func() { _ = settings.Close() })
+	Check(t, unix.Flock(int(settings.Fd()), how))
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"testing"
+	"time"
 
 	"ringsync/internal/sys/ring"
 )
@@ -65,4 +66,17 @@ func Run(t testing.TB, name string, args ...string) string {
 		t.Fatalf("%s %q: %v\n%s", name, args, err, out)
 	}
 	return string(out)
+}
+
+// Patience is how long a test waits for what is sure to happen. Only a failing test uses it up.
+const Patience = 2 * time.Minute
+
+// Await asks until done says yes, and less often the longer that takes.
+func Await(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for start := time.Now(); !done(); time.Sleep(min(2*time.Millisecond+time.Since(start)/10, 20*time.Millisecond)) {
+		if time.Since(start) > Patience {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
 }
