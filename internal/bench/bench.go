@@ -160,7 +160,7 @@ func (s *session) generate(name string) (tree, error) {
 	}
 	s.Progress("making the " + name + " tree")
 	path := s.scratch.fresh()
-	if err := workload.WriteContext(s.ctx, path, files); err != nil {
+	if err := workload.Write(s.ctx, path, files); err != nil {
 		return tree{}, err
 	}
 	t, err := examine(s.ctx, name, path)

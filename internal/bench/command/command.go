@@ -84,7 +84,7 @@ func run(ctx context.Context, args []string, out *output) error {
 		if err != nil {
 			return err
 		}
-		return workload.WriteContext(ctx, args[2], files)
+		return workload.Write(ctx, args[2], files)
 	}
 	asked, err := parse(args)
 	out.json = asked.json

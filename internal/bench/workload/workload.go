@@ -86,11 +86,8 @@ func asText(files []File) []File {
 	return files
 }
 
-// Write makes the files below root. None of them may exist.
-func Write(root string, files []File) error { return WriteContext(context.Background(), root, files) }
-
-// WriteContext is Write, but stops between files once ctx has ended.
-func WriteContext(ctx context.Context, root string, files []File) error {
+// Write makes the files below root. None of them may exist. It stops between files once ctx has ended.
+func Write(ctx context.Context, root string, files []File) error {
 	noise, words := rand.NewChaCha8([32]byte{}), newProse()
 	for _, f := range files {
 		if err := ctx.Err(); err != nil {

@@ -10,7 +10,7 @@ import (
 // Algorithm names a hash.
 type Algorithm string
 
-// The algorithms. The default is the zero value, so a task that uses it has no setting for it.
+// The algorithms. The default is the zero value.
 const (
 	XXH128 Algorithm = ""
 	SHA256 Algorithm = "sha256"
@@ -44,7 +44,7 @@ func (a Algorithm) String() string {
 	return string(a)
 }
 
-// IsKnown is false for a name that only a later release has.
+// IsKnown must be asked of a name that a peer has sent.
 func (a Algorithm) IsKnown() bool { return a.index() >= 0 }
 
 func (a Algorithm) index() int {

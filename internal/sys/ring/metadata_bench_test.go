@@ -41,7 +41,7 @@ func BenchmarkMetadata(b *testing.B) {
 		many, few = files[:200], files[:100]
 	}
 	tree := b.TempDir()
-	testenv.Check(b, workload.Write(tree, many))
+	testenv.Check(b, workload.Write(b.Context(), tree, many))
 	unix.Sync()
 
 	b.Run("warm", func(b *testing.B) {

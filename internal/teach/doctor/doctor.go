@@ -16,7 +16,7 @@ import (
 	"ringsync/internal/sys/ring"
 )
 
-// Report is what was found. Its JSON fields are promised to users.
+// Report is what was found. docs/json.md describes its fields.
 type Report struct {
 	Kernel       string      `json:"kernel"`
 	Ring         Ring        `json:"io_uring"`

@@ -13,7 +13,7 @@ import (
 func (b *box) writeChapter() {
 	files, err := workload.Plan("chapter")
 	testenv.Check(b, err)
-	testenv.Check(b, workload.Write(b.path("s"), files))
+	testenv.Check(b, workload.Write(b.Context(), b.path("s"), files))
 }
 
 func TestRingsDenied(t *testing.T) {
