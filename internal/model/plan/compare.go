@@ -55,8 +55,31 @@ func Explain(p *Policy, f *Facts) (Change, Need) {
 		change.OldSetID = old.Mode & meta.Permissions
 	}
 	change.Size = src.IsFile() && src.Size != old.Size
-	_, change.Aspects, need = compareMetadata(p, f)
+	want, shortfall, need := compareMetadata(p, f)
+	change.Aspects = shortfall
+	// What holds at one name may not hold at another, and an earlier manifest calls for more.
+	f.Copy.explained = finding{!need.Any() && src.Links == 1 && f.Recorded == nil, content, want, shortfall}
 	return change, need
+}
+
+// finding is the outcome of a comparison.
+type finding struct {
+	complete  bool
+	content   contentVerdict
+	want      meta.Meta
+	shortfall meta.Aspects
+}
+
+// compare goes on to the metadata only if the content is the same.
+func compare(p *Policy, f *Facts) (found finding, need Need) {
+	if earlier := &f.Copy.explained; earlier.complete {
+		earlier.complete = false // a caller that asks again has learned more
+		return *earlier, Need{}
+	}
+	if found.content, need = compareWithRecord(p, f); found.content == sameContent && !need.Any() {
+		found.want, found.shortfall, need = compareMetadata(p, f)
+	}
+	return found, need
 }
 
 // Replacing is the change for an entry that takes the name of one of another type. old may be nil.

@@ -114,7 +114,8 @@ func Reuse(p *Policy, f *Facts) Decision {
 	if c.Torn {
 		return Decision{Op: Create}
 	}
-	content, need := compareWithRecord(p, f)
+	found, need := compare(p, f)
+	content, want, shortfall := found.content, found.want, found.shortfall
 	switch {
 	case need.Any():
 		return Decision{Need: need}
@@ -124,11 +125,7 @@ func Reuse(p *Policy, f *Facts) Decision {
 		return Decision{Op: Create, LooksCurrent: content == looksCurrentButDiffers}
 	}
 
-	want, shortfall, need := compareMetadata(p, f)
-	if !need.Any() {
-		need = needSum(p, f)
-	}
-	if need.Any() || c.Unreadable {
+	if need = needSum(p, f); need.Any() || c.Unreadable {
 		return Decision{Need: need, Op: Create}
 	}
 	switch use := p.Snapshots; {

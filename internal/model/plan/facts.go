@@ -58,6 +58,9 @@ type Copy struct {
 	Best *meta.Meta
 	// Claimed says that no other source has taken it for its copy.
 	Claimed bool
+
+	// explained is what Explain found, which Reuse takes in place of comparing again.
+	explained finding
 }
 
 // isShared reports other names, perhaps in a snapshot, that a repair would alter too.
