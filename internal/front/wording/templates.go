@@ -122,5 +122,19 @@ func template(code problem.Code) string {
 		problem.RecordsGone:        "the manifest {path} loses {count lines}, such as that of {other}, for files that are gone",
 		problem.Rotted:             "it looks damaged: it is older than the manifest, and no longer matches it; restore it from a backup (if the change was meant, touch it)",
 		problem.NeverStill:         "it kept changing while it was read",
+
+		problem.BadRule:           "a filter rule is bad",
+		problem.RuleUnsupported:   "a filter rule is not supported",
+		problem.RulesConfined:     "a dir-merge rule could read outside the directory that this key is confined to",
+		problem.BadOperand:        "{path}: {cause}",
+		problem.DirectorySkipped:  "skipping directory {path}",
+		problem.ManyIntoFile:      "the destination {path} must be a directory, since there is more than one entry to copy",
+		problem.DirectoryIntoFile: "the destination {path} is not a directory, and the source is",
+		problem.DanglingDest:      "the destination {path} is a symlink to nothing; is a disk not mounted?",
+		problem.NoParentOfDir:     "the parent of {path} does not exist; --mkpath creates it: {cause}",
+		problem.NoParentOfName:    "the parent of {path} does not exist; --mkpath creates it: {cause}",
+		problem.SymlinkAsDest:     "another machine may not make the destination {path} a symlink, which the next run would follow; name a directory for it",
+		problem.NoScratch:         "The temp-dir does not exist: {path}",
+		problem.UnknownOwner:      "{cause}",
 	}[code]
 }

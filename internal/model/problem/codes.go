@@ -145,6 +145,22 @@ const (
 
 	IsDestination // a cause: a snapshot is the destination itself
 
+	// Rsync's operands and rules.
+
+	BadRule
+	RuleUnsupported
+	RulesConfined     // they would read files, which a confined key may not
+	BadOperand        // Path, Err
+	DirectorySkipped  // Path; a warning
+	ManyIntoFile      // Path is the destination
+	DirectoryIntoFile // likewise
+	DanglingDest      // likewise
+	NoParentOfDir     // likewise; Err
+	NoParentOfName    // likewise
+	SymlinkAsDest     // likewise
+	NoScratch         // Path
+	UnknownOwner      // Err
+
 	// Last is one more than the highest code.
 	Last
 )

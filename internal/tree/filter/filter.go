@@ -33,7 +33,8 @@ const (
 type rule struct {
 	pattern
 	modifiers
-	kind kinds
+	kind  kinds
+	given string // the pattern, as it was written
 	// An anchored pattern from a directory's own file starts at that directory.
 	// below is its path relative to the root, or above is the root's relative to it.
 	below, above string
@@ -103,7 +104,7 @@ func newRule(text string, kind kinds) (rule, error) {
 		return rule{}, fmt.Errorf("a pattern may have at most %d bytes", maxPatternLength)
 	}
 	p, err := compile(text)
-	return rule{pattern: p, kind: kind}, err
+	return rule{pattern: p, kind: kind, given: text}, err
 }
 
 // IsEmpty reports that there are no rules.

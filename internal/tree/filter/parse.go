@@ -2,13 +2,13 @@ package filter
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"strings"
 
 	"ringsync/internal/content/lines"
+	"ringsync/internal/model/problem"
 	"ringsync/internal/model/text"
 )
 
@@ -16,9 +16,18 @@ const maxMergeDepth = 16
 
 // Errors that callers tell apart.
 var (
-	ErrSyntax      = errors.New("bad filter rule")
-	ErrUnsupported = errors.New("is not supported")
+	ErrSyntax      error = coded{"bad filter rule", problem.BadRule}
+	ErrUnsupported error = coded{"is not supported", problem.RuleUnsupported}
 )
+
+// coded has a problem's code, which crosses a connection, and words that fit into a sentence.
+type coded struct {
+	words string
+	code  problem.Code
+}
+
+func (c coded) Error() string { return c.words }
+func (c coded) Unwrap() error { return c.code }
 
 // Opener opens the file that a merge rule names.
 type Opener func(name string) (io.ReadCloser, error)
