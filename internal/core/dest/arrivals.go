@@ -34,8 +34,8 @@ func (w *Writer) Arrive(e Entry, sourceName string, src *meta.Stat, wasThere boo
 	if !src.IsDir() {
 		_, _ = w.Look(e, &copied) // failing that, the second look differs
 	}
-	a := arrival{path: e.Dir.PathOf(e.Name), id: copied.ID, isNative: e.Dir.fs.kind.IsNative(), event: event.Arrival{
-		Path: e.Dir.PathOf(sourceName), Stat: *src, CopyMtime: copied.Mtime, WasThere: wasThere, InView: e.Dir.fs.kind.MayShowOthers(),
+	a := arrival{path: e.Dir.PathOf(e.Name), id: copied.ID, isNative: e.Dir.fs.Kind.IsNative(), event: event.Arrival{
+		Path: e.Dir.PathOf(sourceName), Stat: *src, CopyMtime: copied.Mtime, WasThere: wasThere, InView: e.Dir.fs.Kind.MayShowOthers(),
 	}}
 	t.arrivals.mu.Lock()
 	defer t.arrivals.mu.Unlock()
@@ -51,7 +51,7 @@ func (a *arrival) isStill(now *meta.Stat) bool {
 func (t *Tree) reportArrivals() {
 	for i := 0; i < len(t.arrivals.list) && !t.log.Stopped(); i++ {
 		a := &t.arrivals.list[i]
-		if now, found := t.Find(a.path); t.cfg.DryRun || found && a.isStill(&now) {
+		if now, found := t.Find(a.path); t.disk.Pretends() || found && a.isStill(&now) {
 			t.log.Arrive(a.event)
 		} else {
 			t.log.Fail(problem.Entry("check", fsx.Under(t.places.Root.Path, a.path), problem.CopyDisturbed))

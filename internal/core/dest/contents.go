@@ -36,7 +36,7 @@ func (w *Writer) Examine(d *Dir, src SourceNames, isWhole, findExtras bool) (con
 	if d.mayFold && src != nil {
 		present = map[string]bool{}
 	}
-	var temps, unfinished []string
+	var temps, left []string
 	// Another program may have set the time back, and a torn file must not pass for one to keep.
 	if d.state == Existing && (findExtras || d.mayFold || !d.HasSourceTime() || w.tree.policy.MayMistakeTorn()) {
 		err = w.list(d.fd, func(name string) {
@@ -46,7 +46,7 @@ func (w *Writer) Examine(d *Dir, src SourceNames, isWhole, findExtras bool) (con
 			isTemp := fsx.IsTempName(name)
 			switch {
 			case fsx.IsUnfinishedName(name) && (src == nil || !src.IsSelected(name)):
-				unfinished = append(unfinished, name)
+				left = append(left, name)
 			case !isTemp && !findExtras, src != nil && src.IsSelected(name):
 			case !isTemp:
 				contents.Extras = append(contents.Extras, name)
@@ -59,7 +59,7 @@ func (w *Writer) Examine(d *Dir, src SourceNames, isWhole, findExtras bool) (con
 		return Contents{}, err
 	}
 	for _, name := range temps {
-		switch w.clearLeftover(d, name) {
+		switch d.clearLeftover(name) {
 		case inUse:
 			contents.Busy = true
 		case lookalike:
@@ -68,7 +68,7 @@ func (w *Writer) Examine(d *Dir, src SourceNames, isWhole, findExtras bool) (con
 			}
 		}
 	}
-	w.findUnfinished(d, src, unfinished, isWhole, findExtras, &contents)
+	d.findUnfinished(src, left, isWhole, findExtras, &contents)
 	if present != nil {
 		w.matchFoldedNames(d, src, present, &contents)
 	}
@@ -89,7 +89,7 @@ func (w *Writer) ListNames(d *Dir) (names []string) {
 func (t *Tree) IsEmpty() bool { return t.IsNew() || fsx.IsEmpty(t.rootFD, ".") }
 
 // list reads a directory through a descriptor of its own, since the position
-// in a shared one belongs to nobody.
+// in the directory's own belongs to nobody.
 func (w *Writer) list(dir int, visit func(name string)) error {
 	fd, err := fsx.OpenListing(dir, ".", false)
 	if err != nil {

@@ -8,13 +8,13 @@ import (
 // the run, and reports whether it did. The file then holds no descriptor, and Resume must precede Publish.
 func (f *File) Delay() (delayed bool, err error) {
 	cfg := &f.dir.tree.cfg
-	if !cfg.Publishing.Delay || cfg.DryRun || f.way == inPlace || f.way == atEnd {
+	if !cfg.Publishing.Delay || f.way == inPlace || f.way == atEnd {
 		return false, nil
 	}
 	if err := f.putInPartialDir(); err != nil {
 		return false, err
 	}
-	if err := f.staged.close(); err != nil {
+	if err := f.staged.Close(); err != nil {
 		return false, err
 	}
 	f.Discard()
@@ -31,9 +31,9 @@ func (f *File) publishDelayed(slot Slot) error {
 		defer d.removePartialDir()
 		return d.withPartialDir(false, func(partials int) error {
 			waiting := fsx.At(partials, f.name)
-			err := f.writer.swapIn(slot, fsx.At(dir, f.name), waiting)
+			err := slot.swapIn(fsx.At(dir, f.name), waiting)
 			if err != nil {
-				_ = waiting.Unlink(false) // failing that, the next run does
+				_ = f.dir.tree.disk.Remove(waiting, false) // failing that, the next run does
 			}
 			return err
 		})

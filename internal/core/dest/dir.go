@@ -10,6 +10,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/core/dest/flush"
+	"ringsync/internal/core/dest/unfinished"
+	"ringsync/internal/core/dest/volume"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/sys/fsx"
@@ -36,7 +39,7 @@ type Dir struct {
 	name   string
 	depth  int
 	state  State
-	fs     *filesystem
+	fs     *volume.Volume
 
 	found    plan.Inode // before this run opened it up
 	newMode  uint32
@@ -57,15 +60,15 @@ type Dir struct {
 
 	hasLeftover atomic.Bool // so it must not get the mtime that tells the next run to skip its listing
 	holds       atomic.Int64
-	sweepOnce   sync.Once // of its counterpart among the backups
+	unfinished  unfinished.Ledger
+	partials    partialDir
 
-	mu         sync.Mutex
-	fd         int
-	users      int
-	mode       uint32 // as it is now
-	staged     *stagedDir
-	unfinished unfinished
-	touched    bool // its metadata must be set at the end
+	mu      sync.Mutex
+	fd      int
+	users   int
+	mode    uint32 // as it is now
+	staged  *stagedDir
+	touched bool // its metadata must be set at the end
 }
 
 // State says where the directory came from.
@@ -171,18 +174,18 @@ func (d *Dir) touch() {
 	d.touched = true
 	if d.mode&0o700 != 0o700 && !d.foreign {
 		d.mode |= 0o700
-		_ = fsx.FD(d.fd).Chmod(d.mode & meta.Permissions) // if it was needed, the change itself fails
+		_ = d.tree.disk.SetMode(fsx.FD(d.fd), d.mode) // if it was needed, the change itself fails
 	}
 }
 
 // change makes one change to the entries of the open directory. Another run
-// that shares a read-only one may finish, and close it again, at any moment.
+// in a read-only one may finish, and close it again, at any moment.
 func (d *Dir) change(do func() error) error {
 	const mostTries = 16
 	d.touch()
 	err := do()
 	for tries := 1; errors.Is(err, unix.EACCES) && tries < mostTries && d.want.Mode&0o300 != 0o300 && !d.foreign; tries++ {
-		if fsx.FD(d.fd).Chmod(d.want.Mode&meta.Permissions|0o700) != nil {
+		if d.tree.disk.SetMode(fsx.FD(d.fd), d.want.Mode|0o700) != nil {
 			break
 		}
 		err = do()
@@ -199,7 +202,7 @@ func (d *Dir) Hold() { d.holds.Add(1) }
 func (w *Writer) Release(d *Dir) {
 	for ; d != nil && d.holds.Add(-1) == 0; d = d.parent {
 		if d.unpublished != "" {
-			w.discardUnpublished(d)
+			d.discardUnpublished()
 		} else if err := d.complete(); err != nil {
 			w.tree.incomplete.Store(true)
 			w.Fail("finish", d, "", err)
@@ -210,8 +213,8 @@ func (w *Writer) Release(d *Dir) {
 func (d *Dir) complete() error {
 	t := d.tree
 	d.noteUnfinished()
-	mustFlush := t.cfg.Flush && !d.fs.flushesAsWhole()
-	if t.cfg.DryRun || d.state == WouldCreate || !d.touched && !mustFlush {
+	mustFlush := t.flusher.NeedsEach(d.fs)
+	if d.state == WouldCreate || !d.touched && !mustFlush {
 		return nil
 	}
 	return d.With(func(fd int) error {
@@ -221,7 +224,7 @@ func (d *Dir) complete() error {
 			}
 		}
 		if mustFlush {
-			return flushDirectory(fd)
+			return flush.Directory(fd)
 		}
 		return nil
 	})
@@ -236,11 +239,11 @@ func (d *Dir) applyOwn(fd int) error {
 	if t.policy.Compare.WithinWindow(want.Mtime, &have.Stat) || d.hasLeftover.Load() {
 		want.Ignored |= meta.Mtime
 	}
-	lost, err := t.apply(ref, want, have.Meta(), d.fs)
+	lost, err := t.disk.SetMetadata(ref, want, have.Meta(), d.fs.KeepsStat())
 	if d.state == Existing && !d.repair && !t.policy.IsRsync() {
 		t.log.LoseAgain(lost, d, "")
 	} else {
-		t.reportLoss(lost, d, "")
+		d.reportLoss(lost, "")
 	}
 	return err
 }

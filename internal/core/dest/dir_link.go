@@ -93,7 +93,8 @@ func (t *Tree) resolve(at, name string) (string, error) {
 		if name == ".." && at == "." {
 			return "", errLeadsOut
 		}
-		target, err := t.readlink(at, name)
+		var target string
+		err := t.With(at+"/"+name, func(link fsx.Ref) (err error) { target, err = link.Readlink(); return err })
 		switch {
 		case err == unix.EINVAL: // it is no symlink
 			at = path.Join(at, name)
@@ -109,15 +110,6 @@ func (t *Tree) resolve(at, name string) (string, error) {
 		}
 	}
 	return at, nil
-}
-
-func (t *Tree) readlink(dirPath, name string) (string, error) {
-	dir, err := t.subdirs.Open(dirPath, unix.O_PATH)
-	if err != nil {
-		return "", err
-	}
-	defer fsx.Close(dir)
-	return fsx.At(dir, name).Readlink()
 }
 
 // touchesProtected reports a directory that is, holds or lies in a protected path, however that is spelled.

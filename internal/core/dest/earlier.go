@@ -16,7 +16,7 @@ func (f *File) Holds() int64 { return f.holds }
 func (f *File) MayClone() bool {
 	e := &f.earlier
 	return f.holds == 0 && f.way != inPlace && e.Stat != nil && min(e.Stat.Size, f.size) >= LargeFile && !e.Distrusted &&
-		f.dir.tree.cfg.Clone && !f.dir.tree.cfg.WholeFiles && f.dir.fs.kind.MayShareBlocks()
+		f.dir.tree.cfg.Clone && !f.dir.tree.cfg.WholeFiles && f.dir.fs.Kind.MayShareBlocks()
 }
 
 // Clone tries to fill the empty file with a reflink of the earlier copy.
@@ -26,8 +26,8 @@ func (f *File) Clone() {
 		return
 	}
 	defer fsx.Close(old.FD)
-	_ = fsx.Clone(f.staged.fd, old.FD) // even a failure may leave some of it
-	if st, err := fsx.FD(f.staged.fd).Stat(); err == nil {
+	_ = fsx.Clone(f.staged.FD, old.FD) // even a failure may leave some of it
+	if st, err := fsx.FD(f.staged.FD).Stat(); err == nil {
 		f.holds = st.Size
 	} else {
 		f.holds = old.Size
@@ -61,7 +61,7 @@ func (f *File) buildsOnEarlier() bool {
 }
 
 func (f *File) buildsOnPartial() bool {
-	return !f.earlier.Patch && f.mayResume && f.isResumable() && f.dir.hasUnfinished(fsx.PartialName, f.name)
+	return !f.earlier.Patch && f.mayResume && f.isResumable() && f.dir.unfinished.HasPartial(f.name)
 }
 
 // OpenBasis opens what there is to build the file from.
@@ -92,7 +92,7 @@ func (f *File) FillFrom(other Entry, judged *meta.Stat) error {
 		if err := f.SetSize(0); err != nil {
 			return err
 		}
-		if err := f.dir.tree.copyContent(f.dir.tree.log.Context(), fsx.File(from), fsx.File(f.staged.fd), st.Size); err != nil {
+		if err := f.dir.tree.stager.CopyContent(f.dir.tree.log.Context(), fsx.File(from), fsx.File(f.staged.FD), st.Size); err != nil {
 			return err
 		}
 		if now, err := fsx.FD(from).Describe(); err != nil || now.Size != judged.Size || now.Mtime != judged.Mtime || now.ID != judged.ID {
@@ -106,16 +106,14 @@ func (f *File) FillFrom(other Entry, judged *meta.Stat) error {
 func (w *Writer) Move(from Entry, to Slot) (stays bool, err error) {
 	err = w.with(from, func(old fsx.Ref) error {
 		return to.Dir.With(func(dir int) error {
-			if !w.tree.cfg.DryRun {
-				from.Dir.touch()
-			}
-			return w.swapIn(to, fsx.At(dir, to.Name), old)
+			from.Dir.touch()
+			return to.swapIn(fsx.At(dir, to.Name), old)
 		})
 	})
 	if err == nil {
-		w.tree.manifest.forget(from.Dir, from.Name)
+		w.tree.manifest.Forget(from.Dir, from.Name)
 	}
-	return w.tree.cfg.DryRun, err
+	return w.tree.disk.Pretends(), err
 }
 
 // SharesMount reports whether an entry can be renamed from one directory to the other.

@@ -5,6 +5,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/core/dest/disk"
+	"ringsync/internal/core/dest/volume"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/sys/fsx"
@@ -49,17 +51,16 @@ func (w *Writer) MissingDir(parent *Dir, name string) (*Dir, error) {
 // MakeDir makes a directory under a name that is free.
 func (w *Writer) MakeDir(parent *Dir, name string, mode uint32) (*Dir, error) {
 	t := w.tree
-	if t.cfg.DryRun {
-		return w.MissingDir(parent, name)
-	}
 	err := parent.With(func(fd int) error {
-		return parent.change(func() error { return fsx.At(fd, name).Mkdir(mode) })
+		return parent.change(func() error { return t.disk.MakeDir(fsx.At(fd, name), mode) })
 	})
 	d := parent.child(name, Created)
-	// Another run was quicker, or this one has made it for its manifest.
-	if err == unix.EEXIST && (t.cfg.Shared || t.places.AboveOutputs.Has(parent, name)) {
-		d.state = Existing
-	} else if err != nil {
+	switch {
+	case err == disk.ErrDry:
+		d.state = WouldCreate
+	case err == unix.EEXIST && (t.cfg.Shared || t.places.AboveOutputs.Has(parent, name)):
+		d.state = Existing // another run was quicker, or this one has made it for its manifest
+	case err != nil:
 		return nil, os.NewSyscallError("mkdir", err)
 	}
 	return d, d.begin()
@@ -85,7 +86,7 @@ func (d *Dir) examine() error {
 	t := d.tree
 	var sealedMode uint32
 	fd, err := d.open()
-	if err == unix.EACCES && !t.cfg.DryRun {
+	if err == unix.EACCES {
 		if sealedMode = d.unseal(); sealedMode != 0 {
 			fd, err = d.open()
 		}
@@ -95,17 +96,17 @@ func (d *Dir) examine() error {
 	}
 
 	if d.found, err = t.inspect(fsx.FD(fd)); err == nil {
-		d.fs, err = t.filesystems.of(fd, d.found.Stat.ID.Dev, t.cfg.Flush)
+		d.fs, err = t.volumes.Of(fd, d.found.Stat.ID.Dev, t.flusher.On)
 	}
 	if err != nil {
 		d.EndUse()
 		return err
 	}
-	d.mode, d.inherits, d.mayFold = d.found.Stat.Mode, meta.FindXattr(d.found.Xattrs, meta.DefaultACL) >= 0, d.fs.mayFold(fd)
+	d.mode, d.inherits, d.mayFold = d.found.Stat.Mode, meta.FindXattr(d.found.Xattrs, meta.DefaultACL) >= 0, d.fs.MayFoldIn(fd)
 	if sealedMode != 0 {
 		d.found.Stat.Mode = sealedMode
 	}
-	if sealedMode != 0 || d.mode&unix.S_IXUSR == 0 && !t.cfg.DryRun && t.policy.User.UID != 0 {
+	if sealedMode != 0 || d.mode&unix.S_IXUSR == 0 && t.policy.User.UID != 0 {
 		d.touch()
 	}
 	return nil
@@ -115,7 +116,7 @@ func (d *Dir) examine() error {
 func (d *Dir) unseal() (mode uint32) {
 	_ = d.parent.With(func(parent int) error {
 		ref := fsx.At(parent, d.name)
-		if st, err := ref.Stat(); err == nil && ref.Chmod(st.Mode&meta.Permissions|0o700) == nil {
+		if st, err := ref.Stat(); err == nil && d.tree.disk.SetMode(ref, st.Mode|0o700) == nil {
 			mode = st.Mode
 		}
 		return nil
@@ -131,8 +132,8 @@ func (d *Dir) takeAfterParent() {
 		d.fs, d.mayFold = d.parent.fs, d.parent.mayFold
 		return
 	}
-	d.fs = newFilesystem(d.tree.places.Root.Place.Base)
-	d.mayFold = !d.fs.kind.IsNative()
+	d.fs = volume.New(d.tree.places.Root.Place.Base)
+	d.mayFold = !d.fs.Kind.IsNative()
 }
 
 // IsMountRoot reports whether the open directory is the top of a mount.
@@ -145,7 +146,7 @@ func (d *Dir) IsMountRoot() bool {
 func (d *Dir) IsOnNewDevice() bool { return d.parent != nil && d.fs != d.parent.fs }
 
 // HoldsLinks reports whether its filesystem is of a kind that has hard links.
-func (d *Dir) HoldsLinks() bool { return !d.fs.fatLike }
+func (d *Dir) HoldsLinks() bool { return !d.fs.FatLike }
 
 // Unsettable returns the metadata of the open directory that nobody here can set.
 func (w *Writer) Unsettable(d *Dir) (fixed meta.Aspects) {
@@ -153,14 +154,14 @@ func (w *Writer) Unsettable(d *Dir) (fixed meta.Aspects) {
 		return 0
 	}
 	user := w.tree.policy.User
-	if user.MayChown && d.fs.kind.IsNFS() {
+	if user.MayChown && d.fs.Kind.IsNFS() {
 		traits := w.Traits(d, true)
-		user.MayChown, user.UID = traits.Unkept&meta.Owner == 0, d.fs.newOwner
+		user.MayChown, user.UID = traits.Unkept&meta.Owner == 0, d.fs.NewOwner
 	}
 	if !user.MayChown && d.found.Stat.UID != user.UID {
 		return ^meta.Aspects(0)
 	}
-	return meta.Mtime.If(d.fs.fatLike && d.IsMountRoot())
+	return meta.Mtime.If(d.fs.FatLike && d.IsMountRoot())
 }
 
 // Follow gives the open directory its plan. The metadata is set when its last hold goes.
@@ -168,10 +169,10 @@ func (d *Dir) Follow(p *plan.DirectoryPlan) {
 	t := d.tree
 	d.want, d.repair, d.hasPlan = p.Want, p.Shortfall != 0, true
 	d.touched = d.touched || d.repair || d.state != Existing
-	if allowed := d.mode & p.AllowedMeanwhile; allowed != d.mode && !t.cfg.DryRun && fsx.FD(d.fd).Chmod(allowed&meta.Permissions) == nil {
+	if allowed := d.mode & p.AllowedMeanwhile; allowed != d.mode && t.disk.SetMode(fsx.FD(d.fd), allowed) == nil {
 		d.mode = allowed
 	}
-	if t.places.AboveOutputs.Has(d, "") && !t.cfg.DryRun {
+	if t.places.AboveOutputs.Has(d, "") {
 		d.touch()
 		d.Hold()
 		t.mu.Lock()

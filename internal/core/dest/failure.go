@@ -23,7 +23,7 @@ func (w *Writer) Fail(op string, d *Dir, name string, err error) {
 	isFull := problem.IsErrno(err, unix.ENOSPC, unix.EDQUOT)
 	t.log.Count(func(s *event.Summary) {
 		s.MayPass = s.MayPass || isFull || isOutage(err) || errors.Is(err, problem.BackupFailed) || errors.Is(err, problem.NameTaken)
-		if t.cfg.DryRun && errors.Is(err, unix.EACCES) {
+		if t.disk.Pretends() && errors.Is(err, unix.EACCES) {
 			s.Unseen = path
 		}
 	})
@@ -56,7 +56,7 @@ func isOutage(err error) bool {
 
 // isDown tells one bad entry from a dead destination, by making a file in its root.
 func (t *Tree) isDown() bool {
-	if t.cfg.DryRun {
+	if t.rootFD < 0 {
 		return false
 	}
 	if st, err := fsx.FD(t.rootFD).Stat(); err != nil || st.Nlink == 0 {
@@ -75,9 +75,4 @@ func isNameRefusal(err error) bool {
 func isPortableName(name string) bool {
 	return utf8.ValidString(name) && !strings.HasSuffix(name, ".") && !strings.HasSuffix(name, " ") &&
 		!strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || strings.ContainsRune(`"*:<>?\|`, r) })
-}
-
-// isUnsupported reports how a filesystem says that it has no hard links, symlinks or devices.
-func isUnsupported(err error) bool {
-	return problem.IsErrno(err, unix.EPERM, unix.EOPNOTSUPP, unix.ENOSYS)
 }

@@ -6,6 +6,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/core/dest/flush"
+	"ringsync/internal/core/dest/stage"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/sys/fsx"
@@ -26,18 +28,16 @@ type File struct {
 	dirFD        int  // while inUse
 	inUse        bool // it keeps its directory open
 	way          way
-	staged       stagedFile
+	staged       stage.File
+	ticket       flush.Ticket
 	loan         *loan      // nil unless another run may read it
 	holds        int64      // bytes, when it was made
 	untouched    *meta.Stat // in place: how it was, unless it was torn already
 	mayHaveBytes bool       // it has been handed to whoever fills it
 	reserved     bool       // Reserve has been called, as it is before the first byte
-	serial       int        // the order in which the writer's files were made
 	noRoom       error      // what ENOSPC will mean, if it comes
 	lacksRoom    bool       // and it has come
-	batched      bool       // it counts in Tree.batched
 	sealed       bool       // so it has all its bytes
-	flushed      bool       // with the rest of its batch
 }
 
 // way is where a file is until it is complete.
@@ -66,11 +66,11 @@ type Earlier struct {
 
 // Prepare readies a File, which may have been used before, without making anything.
 func (w *Writer) Prepare(f *File, to Entry, want meta.Meta, size int64, earlier Earlier) {
-	*f = File{writer: w, dir: to.Dir, name: to.Name, want: want, size: size, earlier: earlier, mayResume: !earlier.Distrusted, staged: stagedFile{fd: -1}}
+	*f = File{writer: w, dir: to.Dir, name: to.Name, want: want, size: size, earlier: earlier, mayResume: !earlier.Distrusted, staged: stage.File{FD: -1}}
 }
 
 // WantsBytes is false in a dry run.
-func (f *File) WantsBytes() bool { return !f.dir.tree.cfg.DryRun }
+func (f *File) WantsBytes() bool { return !f.dir.tree.disk.Pretends() }
 
 // Create makes the file. In a dry run, its descriptor is negative.
 func (f *File) Create() (fd int, device uint64, err error) {
@@ -78,12 +78,11 @@ func (f *File) Create() (fd int, device uint64, err error) {
 		return -1, 0, os.NewSyscallError("open the directory of", err)
 	}
 	f.inUse = true
-	if f.dir.tree.cfg.DryRun {
+	if !f.WantsBytes() {
 		return -1, 0, nil
 	}
-	f.writer.batch.made++
-	f.serial = f.writer.batch.made
-	device = f.dir.fs.device
+	f.writer.batch.Opened(&f.ticket)
+	device = f.dir.fs.Device
 	var patches bool
 	if f.earlier.Patch {
 		patches, err = f.openInPlace()
@@ -102,22 +101,22 @@ func (f *File) Create() (fd int, device uint64, err error) {
 		err = f.preallocate()
 	}
 	f.mayHaveBytes = err == nil
-	return f.staged.fd, device, os.NewSyscallError("create", err)
+	return f.staged.FD, device, os.NewSyscallError("create", err)
 }
 
 func (f *File) createInStagedDir() (err error) {
-	f.staged.fd, err = fsx.Open(f.dirFD, f.name, unix.O_CREAT|unix.O_EXCL|unix.O_RDWR, f.want.Mode&0o777|0o600, false)
+	f.staged.FD, err = f.dir.tree.disk.OpenToWrite(fsx.At(f.dirFD, f.name), unix.O_CREAT|unix.O_EXCL|unix.O_RDWR, f.want.Mode&0o777|0o600)
 	if err == nil {
-		f.staged.temp = fsx.At(f.dirFD, f.name)
+		f.staged.Temp = fsx.At(f.dirFD, f.name)
 	}
 	return nameTaken(err)
 }
 
 // BypassCache turns O_DIRECT on, and returns the alignment, or 0 if that is refused.
-func (f *File) BypassCache() int { return fsx.EnableDirect(f.staged.fd) }
+func (f *File) BypassCache() int { return fsx.EnableDirect(f.staged.FD) }
 
 // SetSize makes the file end in a hole.
-func (f *File) SetSize(size int64) error { return fsx.File(f.staged.fd).Truncate(size) }
+func (f *File) SetSize(size int64) error { return fsx.File(f.staged.FD).Truncate(size) }
 
 // Explain turns an error in writing the file into what it means for the run.
 func (f *File) Explain(err error) error {
@@ -136,30 +135,28 @@ func (f *File) Seal(want meta.Meta) error {
 		return err
 	}
 	switch {
-	case t.cfg.DryRun:
+	case !f.WantsBytes():
 		return nil
 	case f.way == inPlace && f.flushesInPlace(): // before the time that makes it look current
-		if err := fsx.Fsync(f.staged.fd); err != nil {
+		if err := fsx.Fsync(f.staged.FD); err != nil {
 			return os.NewSyscallError("fsync", err)
 		}
-	case !d.fs.kind.IsNative():
-		if err := f.staged.pushOut(); err != nil { // first, because late writes would move the mtime
+	case !d.fs.Kind.IsNative():
+		if err := f.staged.PushOut(); err != nil { // first, because late writes would move the mtime
 			return err
 		}
 	}
 	if f.way == inPlace || f.way == asPartial || f.way == inScratch {
-		return t.reapply(fsx.FD(f.staged.fd), want, d, f.name)
+		return d.reapply(fsx.FD(f.staged.FD), f.name, want)
 	}
-	if d.inherits || !d.fs.keepsStat() {
-		return t.applyTo(fsx.FD(f.staged.fd), want, d, f.name)
+	if d.inherits || !d.fs.KeepsStat() {
+		return d.applyToNew(fsx.FD(f.staged.FD), f.name, want)
 	}
 	have, err := f.writer.defaults.of(f)
 	if err != nil {
 		return err
 	}
-	lost, err := t.apply(fsx.FD(f.staged.fd), want, have, d.fs)
-	t.reportLoss(lost, d, f.name)
-	return err
+	return d.apply(fsx.FD(f.staged.FD), f.name, want, have)
 }
 
 // stagedDefaults is the metadata that a new file comes with. That is alike for
@@ -172,8 +169,8 @@ type stagedDefaults struct {
 }
 
 func (s *stagedDefaults) of(f *File) (meta.Meta, error) {
-	if private := f.staged.temp.Name != "" && f.way != inStagedDir; s.dir != f.dir || s.mode != f.want.Mode || s.private != private {
-		st, err := fsx.FD(f.staged.fd).Describe()
+	if private := f.staged.Temp.Name != "" && f.way != inStagedDir; s.dir != f.dir || s.mode != f.want.Mode || s.private != private {
+		st, err := fsx.FD(f.staged.FD).Describe()
 		if err != nil {
 			return meta.Meta{}, err
 		}
@@ -185,7 +182,7 @@ func (s *stagedDefaults) of(f *File) (meta.Meta, error) {
 
 // Publish gives the complete file its real name.
 func (f *File) Publish(slot Slot) error {
-	w, at := f.writer, fsx.At(f.dirFD, f.name)
+	t, at := f.dir.tree, fsx.At(f.dirFD, f.name)
 	defer f.loan.recall()()
 	if f.way == inPlace {
 		return f.publishInPlace()
@@ -193,22 +190,22 @@ func (f *File) Publish(slot Slot) error {
 	if f.way == atEnd {
 		return f.publishDelayed(slot)
 	}
-	if f.staged.temp.Name == "" {
-		return w.linkInto(slot, at, func(to fsx.Ref) error { return w.tree.linkOpenFile(f.staged.fd, to) })
+	if f.staged.Temp.Name == "" {
+		return slot.linkInto(at, func(to fsx.Ref) error { return t.stager.LinkOpenFile(f.staged.FD, to) })
 	}
-	finish := f.staged.close
-	if f.way == asPartial && !f.dir.fs.kind.IsSMB() { // it stays locked until it has its name, unless an open file cannot be renamed
-		finish = f.staged.pushOut
+	finish := f.staged.Close
+	if f.way == asPartial && !f.dir.fs.Kind.IsSMB() { // it stays locked until it has its name, unless an open file cannot be renamed
+		finish = f.staged.PushOut
 	}
 	if err := finish(); err != nil {
 		return err
 	}
 	if f.way != inStagedDir {
-		if err := w.swapIn(slot, at, f.staged.temp); err != nil {
+		if err := slot.swapIn(at, f.staged.Temp); err != nil {
 			return err
 		}
 	}
-	f.staged.temp = fsx.Ref{}
+	f.staged.Temp = fsx.Ref{}
 	return nil
 }
 
@@ -225,10 +222,8 @@ func (f *File) Discard() {
 	case inPlace:
 		f.discardInPlace()
 	}
-	gone := f.staged.discard()
-	if f.batched {
-		f.dir.tree.batched.Add(-1)
-	}
+	gone := f.dir.tree.stager.Discard(&f.staged)
+	f.dir.tree.flusher.Release(&f.ticket)
 	if f.way == inStagedDir {
 		f.writer.fileEnded(f.dir, !gone)
 	}

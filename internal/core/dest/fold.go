@@ -1,6 +1,7 @@
 package dest
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/core/dest/disk"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/sys/fsx"
 )
@@ -108,26 +110,28 @@ func findSuspects(src SourceNames) map[uint64][]string {
 
 // tryNames makes the names in a scratch directory. Those that exist by then clash.
 func (d *Dir) tryNames(names []string, clashes map[string]bool) {
-	if d.tree.cfg.DryRun || d.state == WouldCreate {
-		for i, name := range names {
-			sameButForCase := func(earlier string) bool { return strings.EqualFold(earlier, name) }
-			clashes[name] = (d.fs.fatLike || d.fs.kind.IsSMB()) && slices.ContainsFunc(names[:i], sameButForCase)
-		}
-		return
+	scratch, err := fsx.Ref{}, disk.ErrDry
+	if d.state != WouldCreate {
+		d.touch()
+		scratch = d.tree.stager.Name(d.fd)
+		err = d.tree.disk.MakeDir(scratch, 0o700)
 	}
-	d.touch()
-	scratch := d.tree.temps.name(d.fd)
-	if scratch.Mkdir(0o700) != nil {
+	if err == disk.ErrDry && (d.fs.FatLike || d.fs.Kind.IsSMB()) { // which are known to ignore case
+		for i, name := range names {
+			clashes[name] = slices.ContainsFunc(names[:i], func(earlier string) bool { return strings.EqualFold(earlier, name) })
+		}
+	}
+	if err != nil {
 		return // publishing never replaces a name that it did not expect
 	}
-	defer func() { _ = removeScratchDirectory(scratch) }() // failing that, the next run does
+	defer func() { _ = d.tree.disk.RemoveTree(context.Background(), scratch) }() // failing that, the next run does
 	dir, err := fsx.Open(scratch.FD, scratch.Name, unix.O_PATH|unix.O_DIRECTORY, 0, false)
 	if err != nil {
 		return
 	}
 	defer fsx.Close(dir)
 	for _, name := range names {
-		fd, err := fsx.Open(dir, name, unix.O_CREAT|unix.O_EXCL|unix.O_WRONLY, 0o600, false)
+		fd, err := d.tree.disk.OpenToWrite(fsx.At(dir, name), unix.O_CREAT|unix.O_EXCL|unix.O_WRONLY, 0o600)
 		clashes[name] = err == unix.EEXIST
 		if err == nil {
 			fsx.Close(fd)

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/core/dest/volume"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
@@ -27,6 +28,33 @@ func (w *Writer) Look(e Entry, st *meta.Stat) (found bool, err error) {
 	}
 	return false, err
 }
+
+// Traits returns what is known of the directory's filesystem. With learn, it first asks the
+// filesystem itself, with a scratch file. Without one, as in a dry run, its type must do.
+func (w *Writer) Traits(d *Dir, learn bool) plan.Traits {
+	if learn {
+		d.learnTraits()
+	}
+	return d.fs.Traits()
+}
+
+func (d *Dir) learnTraits() {
+	d.fs.Learn(func(traits *plan.Traits) uint32 {
+		owner := d.tree.policy.User.UID
+		_ = d.With(func(fd int) error { traits.Unheld |= fsx.FD(fd).UnheldXattrs(); return nil })
+		_ = d.withScratchFile(func(file fsx.Ref) error {
+			made, err := d.tree.disk.Probe(file, traits)
+			if err == nil {
+				owner = made
+			}
+			return err
+		})
+		return owner
+	})
+}
+
+// MayFold reports whether the filesystem of a directory might take two names for one.
+func MayFold(dir int) bool { return volume.MayFold(dir) }
 
 // Learn finds out what a decision needs to know of the copy at e. want is the
 // metadata for a trial. Trouble with the copy only marks it as unreadable.
@@ -82,18 +110,12 @@ func (t *Tree) inspect(ref fsx.Ref) (inode plan.Inode, err error) {
 
 // tryMetadata sets the metadata on an empty file, and returns what came of it, or nil if it could not.
 func (t *Tree) tryMetadata(d *Dir, want meta.Meta) (best *meta.Meta) {
-	if t.cfg.DryRun {
-		return nil
-	}
 	want.Mode = want.Mode&meta.Permissions | uint32(meta.File)
 	_ = d.withScratchFile(func(file fsx.Ref) error {
+		if err := t.stager.CopyMetadata(file, want); err != nil {
+			return err
+		}
 		got, err := file.Meta()
-		if err == nil {
-			_, err = applyMetadata(file, t.policy.User, want, got)
-		}
-		if err == nil {
-			got, err = file.Meta()
-		}
 		if err == nil {
 			best = &got
 		}
@@ -102,10 +124,10 @@ func (t *Tree) tryMetadata(d *Dir, want meta.Meta) (best *meta.Meta) {
 	return best
 }
 
-// sharedInodes is what a run knows of the inodes that have several names.
-type sharedInodes struct {
+// inodeNotes is what a run knows of the inodes that have several names.
+type inodeNotes struct {
 	mu sync.Mutex
-	// claimed is a bitmap in which neighbours share a word, since every file of a snapshot is in it.
+	// claimed is a bitmap in which neighbours are in one word, since every file of a snapshot is in it.
 	claimed map[meta.ID]uint64
 	// links is the count that an inode had before the run took a name from it.
 	links   map[meta.ID]uint32
@@ -113,7 +135,7 @@ type sharedInodes struct {
 }
 
 // claim reports whether this is the first claim on the inode.
-func (s *sharedInodes) claim(id meta.ID) bool {
+func (s *inodeNotes) claim(id meta.ID) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.claimed == nil {
@@ -139,7 +161,7 @@ func claimBit(id meta.ID) (word meta.ID, bit uint64) {
 
 // rememberLinks comes before a name is taken from an inode. Its other names are
 // then judged alike in a dry run and a real one, whichever worker comes first.
-func (s *sharedInodes) rememberLinks(st *meta.Stat) {
+func (s *inodeNotes) rememberLinks(st *meta.Stat) {
 	if st.Links < 2 || st.IsDir() {
 		return
 	}
@@ -152,7 +174,7 @@ func (s *sharedInodes) rememberLinks(st *meta.Stat) {
 	s.changed.Store(true)
 }
 
-func (s *sharedInodes) restoreLinks(st *meta.Stat) {
+func (s *inodeNotes) restoreLinks(st *meta.Stat) {
 	if s.changed.Load() {
 		s.mu.Lock()
 		defer s.mu.Unlock()

@@ -3,8 +3,7 @@ package dest
 import (
 	"context"
 
-	"golang.org/x/sys/unix"
-
+	"ringsync/internal/core/dest/unfinished"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/sys/fsx"
 )
@@ -31,8 +30,8 @@ func (f *File) isWorthKeeping() bool {
 	if f.sealed || f.way == inPlace || f.way == inStagedDir || f.lacksRoom || f.dir.tree.isFull.Load() {
 		return false
 	}
-	st, err := fsx.FD(f.staged.fd).Stat()
-	return err == nil && fsx.NextData(f.staged.fd, 0) < st.Size && (st.Size < f.size || f.size >= LargeFile)
+	st, err := fsx.FD(f.staged.FD).Stat()
+	return err == nil && fsx.NextData(f.staged.FD, 0) < st.Size && (st.Size < f.size || f.size >= LargeFile)
 }
 
 // keepAsTorn gives the file its name. It may have gaps, so it gets the note of a torn
@@ -43,25 +42,25 @@ func (f *File) keepAsTorn() {
 	if f.earlier.At.Snapshot == 0 {
 		slot.Old = f.earlier.Stat
 	}
-	if !d.mayLeave(own) || f.leaveScratch(context.Background()) != nil {
+	if !d.unfinished.MayLeave(own) || f.leaveScratch(context.Background()) != nil {
 		return
 	}
-	file, mode := fsx.FD(f.staged.fd), uint32(0o600)
+	file, mode := fsx.FD(f.staged.FD), uint32(0o600)
 	if !d.tree.policy.Keep.Keeps(meta.Mode) { // the next run will leave it as it is
 		mode = f.want.Mode & 0o777
 	}
-	_ = file.Chmod(mode) // a filesystem that refuses has no modes
-	if f.staged.pushOut() != nil || file.SetTimes(unix.Timespec{}, unix.Timespec{}) != nil {
+	_ = f.dir.tree.disk.SetMode(file, mode) // a filesystem that refuses has no modes
+	if f.staged.PushOut() != nil || d.tree.disk.Redate(file, meta.Time{}, meta.Time{}) != nil {
 		return
 	}
 	// Until the rename, the note stays unknown to the run, since a torn file would get no backup.
 	wasTorn := d.IsTorn(f.name)
-	if wasTorn && f.widenNote() != nil || !wasTorn && f.writeNote() != nil {
+	if wasTorn && unfinished.WidenNote(d.tree.disk, f.dirFD, f.name) != nil || !wasTorn && f.writeNote() != nil {
 		return
 	}
 	if f.Publish(slot) == nil {
-		d.addUnfinished(own, f.name)
+		d.unfinished.Add(own, f.name)
 	} else if !wasTorn {
-		f.writer.removeUnfinished(d, own)
+		d.removeUnfinished(own)
 	}
 }

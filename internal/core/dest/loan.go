@@ -18,14 +18,14 @@ type loan struct {
 
 // Lend returns a way to open the content, which outlasts the File and the Tree. What it opens may have changed.
 func (f *File) Lend() (open func() (int, error)) {
-	f.loan = &loan{root: f.dir.tree.places.Root.Place.Real, path: f.dir.PathOf(f.name), fd: f.staged.fd}
+	f.loan = &loan{root: f.dir.tree.places.Root.Place.Real, path: f.dir.PathOf(f.name), fd: f.staged.FD}
 	return f.loan.open
 }
 
 func (l *loan) open() (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.fd >= 0 { // a duplicate would share its flags and its lock
+	if l.fd >= 0 { // a duplicate would have the same flags and lock
 		return fsx.Open(unix.AT_FDCWD, fsx.ProcPath(l.fd), unix.O_RDONLY, 0, true)
 	}
 	fd, _, err := fsx.OpenContent(unix.AT_FDCWD, fsx.Under(l.root, l.path), false)

@@ -3,6 +3,7 @@ package dest
 import (
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/core/dest/stage"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/sys/fsx"
 )
@@ -11,7 +12,7 @@ import (
 const resumeFrom = 64 << 20
 
 func (f *File) isResumable() bool {
-	return f.dir.tree.cfg.Resume && f.dir.tree.scratch == nil && f.size >= resumeFrom && f.dir.mayLeave(fsx.PartialName(f.name))
+	return f.dir.tree.cfg.Resume && f.dir.tree.scratch == nil && f.size >= resumeFrom && f.dir.unfinished.MayLeave(fsx.PartialName(f.name))
 }
 
 // isOwnPartial is false for a file that someone else could have put there, to read or change the copy later.
@@ -19,9 +20,9 @@ func (f *File) isResumable() bool {
 func (f *File) isOwnPartial(st *unix.Stat_t) bool {
 	fs := f.dir.fs
 	isOwn := st.Uid == f.dir.tree.policy.User.UID || st.Uid == f.want.UID
-	if !isOwn && !fs.kind.IsNative() { // where root may be squashed, or all files have one owner
-		f.writer.Traits(f.dir, true)
-		isOwn = st.Uid == fs.newOwner
+	if !isOwn && !fs.Kind.IsNative() { // where root may be squashed, or all files have one owner
+		f.dir.learnTraits()
+		isOwn = st.Uid == fs.NewOwner
 	}
 	return isOwn && fsx.IsRegular(st) && st.Nlink == 1
 }
@@ -32,16 +33,16 @@ func (f *File) openPartial() bool {
 	fd := -1
 	if st, err := at.Stat(); err == nil && f.mayResume && f.isOwnPartial(&st) {
 		if st.Mode&0o600 != 0o600 {
-			_ = at.Chmod(0o600) // if it was needed, the open fails
+			_ = f.dir.tree.disk.SetMode(at, 0o600) // if it was needed, the open fails
 		}
-		fd, _ = fsx.Open(at.FD, at.Name, unix.O_RDWR|unix.O_NONBLOCK, 0, false)
+		fd, _ = f.dir.tree.disk.OpenToWrite(at, unix.O_RDWR|unix.O_NONBLOCK, 0)
 	}
 	if fd < 0 {
-		if _, err := at.Stat(); err == nil && !f.writer.removeUnfinished(d, at.Name) {
+		if _, err := at.Stat(); err == nil && !d.removeUnfinished(at.Name) {
 			return false
 		}
 		err := d.change(func() (err error) {
-			fd, err = fsx.Open(at.FD, at.Name, unix.O_CREAT|unix.O_EXCL|unix.O_RDWR, 0o600, false)
+			fd, err = f.dir.tree.disk.OpenToWrite(at, unix.O_CREAT|unix.O_EXCL|unix.O_RDWR, 0o600)
 			return err
 		})
 		if err != nil {
@@ -57,31 +58,31 @@ func (f *File) openPartial() bool {
 		fsx.Close(fd)
 		return false
 	}
-	d.addUnfinished(at.Name, f.name)
-	f.staged, f.way, f.holds = stagedFile{fd: fd, temp: at}, asPartial, st.Size
+	d.unfinished.Add(at.Name, f.name)
+	f.staged, f.way, f.holds = stage.File{FD: fd, Temp: at}, asPartial, st.Size
 	f.closeToOthers()
 	return true
 }
 
 // closeToOthers takes back what Seal may have granted.
 func (f *File) closeToOthers() {
-	if st, err := fsx.FD(f.staged.fd).Stat(); err == nil && st.Mode&meta.Permissions != 0o600 {
-		_ = fsx.FD(f.staged.fd).Chmod(0o600) // a filesystem that refuses has no modes
+	if st, err := fsx.FD(f.staged.FD).Stat(); err == nil && st.Mode&meta.Permissions != 0o600 {
+		_ = f.dir.tree.disk.SetMode(fsx.FD(f.staged.FD), 0o600) // a filesystem that refuses has no modes
 	}
 }
 
 // discardPartial keeps the file for the next run, unless it is empty or takes room that is lacking.
 func (f *File) discardPartial() {
 	own := fsx.PartialName(f.name)
-	if f.staged.temp.Name == "" {
-		f.dir.forgetUnfinished(own)
+	if f.staged.Temp.Name == "" {
+		f.dir.unfinished.Forget(own)
 		return
 	}
-	if st, err := fsx.FD(f.staged.fd).Stat(); err == nil && st.Size > 0 && !f.lacksRoom && !f.dir.tree.isFull.Load() {
+	if st, err := fsx.FD(f.staged.FD).Stat(); err == nil && st.Size > 0 && !f.lacksRoom && !f.dir.tree.isFull.Load() {
 		f.closeToOthers()
-		f.staged.temp = fsx.Ref{}
-	} else if f.staged.temp.Unlink(false) == nil { // while it is still locked
-		f.staged.temp = fsx.Ref{}
-		f.dir.forgetUnfinished(own)
+		f.staged.Temp = fsx.Ref{}
+	} else if f.dir.tree.disk.Remove(f.staged.Temp, false) == nil { // while it is still locked
+		f.staged.Temp = fsx.Ref{}
+		f.dir.unfinished.Forget(own)
 	}
 }

@@ -6,15 +6,24 @@ import (
 	"os"
 	"path"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/core/dest/volume"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/sys/fsx"
 )
 
 // A directory for partial files holds them under their own names. There is one for the whole
 // run, or else one below each directory that needs it, for as long as it holds anything.
+
+// partialDir is what a directory knows of its own.
+type partialDir struct {
+	inSource bool // the source has an entry of that name
+	look     sync.Once
+	exists   bool
+}
 
 func (t *Tree) hasPartialDirs() bool {
 	return t.cfg.Publishing.PartialDir != "" || t.places.Partials.Place != nil
@@ -32,12 +41,12 @@ func (d *Dir) withPartialDir(create bool, use func(partials int) error) error {
 	above, below := d.fd, t.cfg.Publishing.PartialDir
 	if place := t.places.Partials.Place; place != nil {
 		above, below = place.Base, cmp.Or(path.Join(place.Missing...), ".")
-	} else if top := t.partialDirTop(); d.unfinished.partialDirInSource || t.protectsAtOrBelow(d, top) || t.places.FileSources.HasAtOrBelow(d.PathOf(top)) {
+	} else if top := t.partialDirTop(); d.partials.inSource || t.protectsAtOrBelow(d, top) || t.places.FileSources.HasAtOrBelow(d.PathOf(top)) {
 		return problem.NameTaken
 	}
 	partials, err := fsx.OpenLong(above, below, unix.O_RDONLY, false)
 	if err == unix.ENOENT && create {
-		if err = d.change(func() error { return makeLast(above, below) }); err == nil {
+		if err = d.change(func() error { return t.makeLast(above, below) }); err == nil {
 			partials, err = fsx.OpenLong(above, below, unix.O_RDONLY, false)
 		}
 	}
@@ -48,13 +57,13 @@ func (d *Dir) withPartialDir(create bool, use func(partials int) error) error {
 	return use(partials)
 }
 
-func makeLast(above int, below string) error {
+func (t *Tree) makeLast(above int, below string) error {
 	parent, err := fsx.OpenLong(above, path.Dir(below), unix.O_PATH, false)
 	if err != nil {
 		return err
 	}
 	defer fsx.Close(parent)
-	if err := fsx.At(parent, path.Base(below)).Mkdir(0o700); err != unix.EEXIST {
+	if err := t.disk.MakeDir(fsx.At(parent, path.Base(below)), 0o700); err != unix.EEXIST {
 		return err
 	}
 	return nil
@@ -63,55 +72,55 @@ func makeLast(above int, below string) error {
 // removePartialDir removes the open directory's own, if that is empty.
 func (d *Dir) removePartialDir() {
 	if own := d.tree.cfg.Publishing.PartialDir; own != "" {
-		_ = d.change(func() error { return fsx.At(d.fd, own).Unlink(true) })
+		_ = d.change(func() error { return d.tree.disk.Remove(fsx.At(d.fd, own), true) })
 	}
 }
 
 // mayHavePartials looks once, to spare each file of the open directory the search.
 func (d *Dir) mayHavePartials() bool {
-	u := &d.unfinished
-	u.lookForPartialDir.Do(func() { u.hasPartialDir = d.withPartialDir(false, func(int) error { return nil }) == nil })
-	return u.hasPartialDir
+	u := &d.partials
+	u.look.Do(func() { u.exists = d.withPartialDir(false, func(int) error { return nil }) == nil })
+	return u.exists
 }
 
 // putInPartialDir takes the staged file there, in place of any other of its name.
 func (f *File) putInPartialDir() (err error) {
 	const mostTries = 16 // another worker or run may remove the directory while it is empty
 	for tries := 0; tries == 0 || problem.IsErrno(err, unix.ENOENT) && tries < mostTries; tries++ {
-		err = f.dir.withPartialDir(true, func(partials int) error { return f.moveTo(fsx.At(partials, f.name)) })
+		err = f.dir.withPartialDir(true, func(partials int) error { return f.putAt(fsx.At(partials, f.name)) })
 	}
 	return os.NewSyscallError("set aside", err)
 }
 
-func (f *File) moveTo(to fsx.Ref) (err error) {
+func (f *File) putAt(to fsx.Ref) (err error) {
 	t := f.dir.tree
-	if f.staged.temp.Name == "" {
-		err = t.putInPlace(&f.staged, to)
-	} else if err = f.staged.temp.RenameTo(to, true); err == nil {
-		f.staged.temp = fsx.Ref{}
+	if f.staged.Temp.Name == "" {
+		err = t.stager.PutInPlace(&f.staged, to)
+	} else if err = t.disk.Rename(f.staged.Temp, to, true); err == nil {
+		f.staged.Temp = fsx.Ref{}
 	}
 	if !problem.IsErrno(err, unix.EXDEV) {
 		return err
 	}
-	copied, err := t.stageIn(newFilesystem(to.FD), to.FD, 0o600, 0o600)
+	copied, err := t.stager.Create(volume.New(to.FD), to.FD, 0o600, 0o600)
 	if err != nil {
 		return err
 	}
-	defer copied.discard()
-	if err := t.copyWhole(context.Background(), f.staged.fd, copied.fd); err != nil {
+	defer t.stager.Discard(&copied)
+	if err := t.stager.CopyWhole(context.Background(), f.staged.FD, copied.FD); err != nil {
 		return err
 	}
-	if err := t.putInPlace(&copied, to); err != nil {
+	if err := t.stager.PutInPlace(&copied, to); err != nil {
 		return err
 	}
-	f.staged.discard()
+	t.stager.Discard(&f.staged)
 	return nil
 }
 
 // takeFromPartialDir makes an earlier run's file this run's partial file, which trusts none of it.
 func (f *File) takeFromPartialDir() bool {
 	d, own := f.dir, fsx.PartialName(f.name)
-	if !d.tree.hasPartialDirs() || !f.mayResume || !d.mayHavePartials() || !d.mayLeave(own) {
+	if !d.tree.hasPartialDirs() || !f.mayResume || !d.mayHavePartials() || !d.unfinished.MayLeave(own) {
 		return false
 	}
 	err := d.withPartialDir(false, func(partials int) error {
@@ -119,23 +128,23 @@ func (f *File) takeFromPartialDir() bool {
 		if st, err := kept.Stat(); err != nil || !f.isOwnPartial(&st) {
 			return unix.ENOENT
 		}
-		return d.change(func() error { return kept.RenameTo(fsx.At(f.dirFD, own), false) })
+		return d.change(func() error { return f.dir.tree.disk.Rename(kept, fsx.At(f.dirFD, own), false) })
 	})
 	if err != nil {
 		return false
 	}
-	d.addUnfinished(own, f.name)
+	d.unfinished.Add(own, f.name)
 	d.removePartialDir()
 	return true
 }
 
 // dropFromPartialDir removes a file that is of no more use, and leaves it if it cannot.
 func (d *Dir) dropFromPartialDir(name string) {
-	if !d.tree.hasPartialDirs() || d.tree.cfg.DryRun {
+	if !d.tree.hasPartialDirs() {
 		return
 	}
 	_ = d.With(func(int) error {
-		if d.mayHavePartials() && d.withPartialDir(false, func(partials int) error { return fsx.At(partials, name).Unlink(false) }) == nil {
+		if d.mayHavePartials() && d.withPartialDir(false, func(partials int) error { return d.tree.disk.Remove(fsx.At(partials, name), false) }) == nil {
 			d.removePartialDir()
 		}
 		return nil

@@ -6,6 +6,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/core/dest/backup"
+	"ringsync/internal/core/dest/disk"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
@@ -26,14 +28,16 @@ func (w *Writer) Link(from Entry, to Slot) error {
 	err := w.foreseeLink(from, to.Dir)
 	if err == nil {
 		err = w.with(from, func(existing fsx.Ref) error {
-			return to.Dir.With(func(fd int) error { return w.linkInto(to, fsx.At(fd, to.Name), existing.LinkTo) })
+			return to.Dir.With(func(fd int) error {
+				return to.linkInto(fsx.At(fd, to.Name), func(name fsx.Ref) error { return w.tree.disk.Link(existing, name) })
+			})
 		})
 	}
 	switch {
 	case from.Snapshot > 0:
 	case problem.IsErrno(err, unix.EXDEV, unix.EMLINK):
 		return ErrLinkElsewhere
-	case isUnsupported(err):
+	case disk.IsUnsupported(err):
 		return ErrNoLinks
 	}
 	return err
@@ -41,10 +45,10 @@ func (w *Writer) Link(from Entry, to Slot) error {
 
 // foreseeLink gives a dry run the refusals that can be known without trying.
 func (w *Writer) foreseeLink(from Entry, to *Dir) error {
-	if !w.tree.cfg.DryRun {
+	if !w.tree.disk.Pretends() {
 		return nil
 	}
-	if to.fs.fatLike {
+	if to.fs.FatLike {
 		return unix.EPERM
 	}
 	var here fsx.Place
@@ -75,62 +79,37 @@ func (d *Dir) mount() (place fsx.Place) {
 // MakeSpecial makes a symlink, FIFO, socket or device.
 func (w *Writer) MakeSpecial(to Slot, like *plan.Inode, want meta.Meta) error {
 	return to.Dir.With(func(fd int) error {
-		return w.buildAside(to, fsx.At(fd, to.Name), func(temp fsx.Ref) error {
-			if err := createSpecial(temp, like); err != nil {
+		return to.buildAside(fsx.At(fd, to.Name), func(temp fsx.Ref) error {
+			if err := w.tree.disk.MakeSpecial(temp, like); err != nil {
 				return err
 			}
-			return w.tree.applyTo(temp, want, to.Dir, to.Name)
+			return to.Dir.applyToNew(temp, to.Name, want)
 		})
 	})
 }
 
-func createSpecial(at fsx.Ref, like *plan.Inode) error {
-	kind := like.Stat.Type()
-	err := fsx.Retry(func() error {
-		if kind == meta.Symlink {
-			return unix.Symlinkat(like.LinkTarget, at.FD, at.Name)
-		}
-		return unix.Mknodat(at.FD, at.Name, uint32(kind)|0o600, int(like.Stat.Rdev))
-	})
-	switch {
-	case err == unix.EPERM && kind.IsDevice():
-		return problem.Because(problem.DeviceNeedsRoot, err)
-	case isUnsupported(err), err == unix.EINVAL, err == unix.EIO:
-		return &problem.Problem{Code: problem.TypeUnsupported, Type: kind, Err: err}
-	}
-	return err
-}
-
 // linkInto puts a finished inode at a name. link must make it appear whole, and
 // fail if the name exists.
-func (w *Writer) linkInto(slot Slot, at fsx.Ref, link func(to fsx.Ref) error) error {
-	if slot.Old != nil || w.tree.cfg.DryRun {
-		return w.buildAside(slot, at, link)
+func (slot Slot) linkInto(at fsx.Ref, link func(to fsx.Ref) error) error {
+	if slot.Old != nil {
+		return slot.buildAside(at, link)
 	}
 	return nameTaken(slot.Dir.change(func() error { return link(at) }))
 }
 
-// buildAside lets create build the entry under a temporary name first, since
-// only a rename can replace an entry without a gap.
-func (w *Writer) buildAside(slot Slot, at fsx.Ref, create func(temp fsx.Ref) error) error {
-	if w.tree.cfg.DryRun {
-		return w.swapIn(slot, at, fsx.Ref{})
-	}
-	temp := w.tree.temps.name(at.FD)
-	// Also after success: a rename between two names of one inode does nothing.
-	defer func() { _ = temp.Unlink(false) }()
-	if err := slot.Dir.change(func() error { return create(temp) }); err != nil {
-		return err
-	}
-	return w.swapIn(slot, at, temp)
+// buildAside lets create build the entry under a temporary name first.
+func (slot Slot) buildAside(at fsx.Ref, create func(temp fsx.Ref) error) error {
+	return slot.Dir.tree.stager.Aside(at.FD,
+		func(temp fsx.Ref) error { return slot.Dir.change(func() error { return create(temp) }) },
+		func(temp fsx.Ref) error { return slot.swapIn(at, temp) })
 }
 
 // swapIn renames temp over what the name held when it was judged. A name that
 // was free then is not replaced, nor a file that has changed, if newer files stay.
-func (w *Writer) swapIn(slot Slot, at, temp fsx.Ref) (err error) {
-	t := w.tree
+func (slot Slot) swapIn(at, temp fsx.Ref) (err error) {
+	t := slot.Dir.tree
 	replaces := slot.Old != nil && !slot.Old.IsDir()
-	if replaces && t.policy.Existing.KeepNewer && !t.cfg.DryRun {
+	if replaces && t.policy.Existing.KeepNewer {
 		if now, err := at.Describe(); err == nil && now.Mtime != slot.Old.Mtime {
 			return problem.NameTaken
 		}
@@ -138,15 +117,15 @@ func (w *Writer) swapIn(slot Slot, at, temp fsx.Ref) (err error) {
 	if replaces {
 		t.inodes.rememberLinks(slot.Old)
 		t.noteUnlinking(slot.Old)
-		err = w.backUp(slot.Dir, at, slot.Old, false)
+		err = slot.Dir.backUp(at, slot.Old, backup.Replaced)
 	} else if slot.Old != nil {
 		err = slot.Clear()
 	}
-	if err == nil && !t.cfg.DryRun {
-		err = nameTaken(os.NewSyscallError("rename to", slot.Dir.change(func() error { return temp.RenameTo(at, replaces) })))
+	if err == nil {
+		err = nameTaken(os.NewSyscallError("rename to", slot.Dir.change(func() error { return t.disk.Rename(temp, at, replaces) })))
 	}
 	if err == nil && slot.Old != nil {
-		t.manifest.forget(slot.Dir, slot.Name)
+		t.manifest.Forget(slot.Dir, slot.Name)
 		t.log.Count(func(s *event.Summary) { s.Replaced++ })
 	}
 	return err

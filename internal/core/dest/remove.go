@@ -3,6 +3,7 @@ package dest
 import (
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/core/dest/backup"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/sys/fsx"
@@ -10,7 +11,7 @@ import (
 
 // Remove removes anything but a directory, after backing it up.
 func (w *Writer) Remove(d *Dir, name string, st *meta.Stat) error {
-	return w.remove(d, name, st, func(at fsx.Ref) error { return w.backUp(d, at, st, true) })
+	return w.remove(d, name, st, func(at fsx.Ref) error { return d.backUp(at, st, backup.Removed) })
 }
 
 // RemoveMoved removes the old name of a file that has a new one, and so needs no backup.
@@ -23,20 +24,17 @@ func (w *Writer) remove(d *Dir, name string, st *meta.Stat, backUp func(at fsx.R
 	t.noteUnlinking(st)
 	err := d.With(func(fd int) error {
 		at := fsx.At(fd, name)
-		if t.cfg.DryRun {
-			return backUp(at)
-		}
 		d.touch()
 		if err := backUp(at); err != nil {
 			return err
 		}
-		if err := at.Unlink(false); err != unix.ENOENT { // the backup may have moved it
+		if err := t.disk.Remove(at, false); err != unix.ENOENT { // the backup may have renamed it
 			return err
 		}
 		return nil
 	})
 	if err == nil {
-		t.manifest.forget(d, name)
+		t.manifest.Forget(d, name)
 		w.Settle(d, name)
 	}
 	return err
@@ -54,15 +52,12 @@ func (w *Writer) RememberLinks(st *meta.Stat) { w.tree.inodes.rememberLinks(st) 
 
 // RemoveDir removes a directory that is empty by now. The caller still releases it.
 func (w *Writer) RemoveDir(d *Dir) error {
-	if w.tree.cfg.DryRun {
-		return nil
-	}
-	if err := w.backUpDirectory(d); err != nil {
+	if err := w.tree.backups.SaveDirectory(d); err != nil {
 		return err
 	}
 	err := d.parent.With(func(fd int) error {
 		d.parent.touch()
-		return fsx.At(fd, d.name).Unlink(true)
+		return w.tree.disk.Remove(fsx.At(fd, d.name), true)
 	})
 	if err == nil {
 		d.state = WouldCreate

@@ -2,7 +2,6 @@ package dest
 
 import (
 	"os"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -13,7 +12,7 @@ import (
 // Reserve fails a large file that cannot fit before any of it is copied, and
 // lets the filesystem lay it out in one piece.
 func (f *File) Reserve(needed, size int64) error {
-	fs, fd := f.dir.fs, f.staged.fd
+	fs, fd := f.dir.fs, f.staged.FD
 	isDense, wasReserved := needed == size, f.reserved
 	f.reserved = true
 	if st, err := fsx.FD(fd).Describe(); err == nil { // it may have some of its room already
@@ -21,13 +20,13 @@ func (f *File) Reserve(needed, size int64) error {
 	}
 	if free, total, ok := fsx.Space(fd); ok && needed > free {
 		f.noRoom = &noRoom{problem.Problem{Code: problem.NoRoom, Count: needed, Limit: free, Err: unix.ENOSPC}, total}
-		if !fs.mayCompress(fd) {
+		if !fs.MayCompress(fd) {
 			f.mayHaveBytes = wasReserved
 			return f.noRoom
 		}
 	}
 	// Preallocation turns btrfs's compression off, and costs tmpfs a second pass.
-	if !isDense || f.holds > 0 || fs.kind != unix.EXT4_SUPER_MAGIC && fs.kind != unix.XFS_SUPER_MAGIC {
+	if !isDense || f.holds > 0 || fs.Kind != unix.EXT4_SUPER_MAGIC && fs.Kind != unix.XFS_SUPER_MAGIC {
 		return nil
 	}
 	// With the size set ahead of buffered data, a power cut could leave a file
@@ -49,22 +48,11 @@ func (f *File) preallocate() error {
 	if !f.dir.tree.cfg.Publishing.Preallocate || f.size == 0 {
 		return nil
 	}
-	err := fsx.Retry(func() error { return unix.Fallocate(f.staged.fd, unix.FALLOC_FL_KEEP_SIZE, 0, f.size) })
+	err := fsx.Retry(func() error { return unix.Fallocate(f.staged.FD, unix.FALLOC_FL_KEEP_SIZE, 0, f.size) })
 	if err == unix.EOPNOTSUPP {
 		return nil
 	}
 	return err
-}
-
-// mayCompress reports whether a file could take less room than its bytes. Of a
-// file server, or of ZFS, only trying tells.
-func (fs *filesystem) mayCompress(fd int) bool {
-	if !fs.kind.IsNative() {
-		return !fs.fatLike
-	}
-	const compressed = 0x4 // FS_COMPR_FL
-	flags, _ := unix.IoctlGetUint32(fd, unix.FS_IOC_GETFLAGS)
-	return fs.kind != unix.EXT4_SUPER_MAGIC && (flags&compressed != 0 || strings.Contains(fsx.MountOf(fd).Options, "compress"))
 }
 
 // noRoom is a file that does not fit where smaller ones still may.

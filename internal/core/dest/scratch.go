@@ -6,6 +6,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/core/dest/stage"
+	"ringsync/internal/core/dest/volume"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/sys/fsx"
 )
@@ -16,18 +18,18 @@ import (
 // scratchDir is open for the whole run.
 type scratchDir struct {
 	fd    int
-	fs    *filesystem
+	fs    *volume.Volume
 	mount fsx.Place
 }
 
 func (t *Tree) openScratch() error {
 	spelled := t.places.Scratch
-	if spelled.Place == nil || t.cfg.DryRun {
+	if spelled.Place == nil {
 		return nil
 	}
 	fd, err := fsx.Open(spelled.Place.Base, ".", unix.O_RDONLY, 0, false)
 	if err == nil {
-		t.scratch = &scratchDir{fd: fd, fs: newFilesystem(fd)}
+		t.scratch = &scratchDir{fd: fd, fs: volume.New(fd)}
 		t.scratch.mount, err = fsx.FD(fd).Place()
 	}
 	if err != nil {
@@ -45,7 +47,7 @@ func (s *scratchDir) close() {
 func (f *File) createInScratch() (device uint64, err error) {
 	t := f.dir.tree
 	f.way = inScratch
-	f.staged, err = t.stageIn(t.scratch.fs, t.scratch.fd, 0o600, 0o600)
+	f.staged, err = t.stager.Create(t.scratch.fs, t.scratch.fd, 0o600, 0o600)
 	return t.scratch.mount.Dev, err
 }
 
@@ -56,8 +58,8 @@ func (f *File) leaveScratch(ctx context.Context) (err error) {
 		return nil
 	}
 	written := f.staged
-	defer written.discard()
-	f.staged, f.way = stagedFile{fd: -1}, aside
+	defer t.stager.Discard(&written)
+	f.staged, f.way = stage.File{FD: -1}, aside
 	var patches bool
 	if f.mustOverwrite() {
 		if patches, err = f.openInPlace(); patches && err == nil {
@@ -70,7 +72,7 @@ func (f *File) leaveScratch(ctx context.Context) (err error) {
 	if err != nil {
 		return os.NewSyscallError("create", err)
 	}
-	return t.copyWhole(ctx, written.fd, f.staged.fd)
+	return t.stager.CopyWhole(ctx, written.FD, f.staged.FD)
 }
 
 // mustOverwrite reports a complete file that has room only in place of its old copy, which is what a scratch directory is for.

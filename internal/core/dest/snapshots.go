@@ -35,7 +35,7 @@ func (t *Tree) checkSnapshot(base int) error {
 		return problem.IsDestination // whose every current file would be removed
 	}
 	// A new name must not reach the disk before the content it stands for.
-	if err == nil && t.cfg.Flush && !t.cfg.DryRun {
+	if err == nil && t.flusher.On {
 		return fsx.Syncfs(root)
 	}
 	return err

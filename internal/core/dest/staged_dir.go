@@ -1,19 +1,17 @@
 package dest
 
 import (
-	"cmp"
 	"os"
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/model/problem"
 	"ringsync/internal/sys/fsx"
 )
 
 // A new directory can be staged as a whole. It is made under a temporary name,
 // closed to others. Its small files are written straight into it under their own
 // names, and it takes its real name when they are complete. A real path still
-// never shows a partial file, and each file saves a link or a rename.
+// never shows an incomplete file, and each file saves a link or a rename.
 
 // These bound the work that a kill can waste. Past either, the directory takes
 // its name, and its other files are published one by one.
@@ -36,7 +34,7 @@ type stagedDir struct {
 	files    int
 	bytes    int64
 	full     bool // it takes no more files
-	leftover bool // a partial file could not be removed from it
+	leftover bool // an incomplete file could not be removed from it
 }
 
 // StageDir is MakeDir for a directory whose files are about to be copied. EndVisit must follow.
@@ -45,15 +43,15 @@ func (w *Writer) StageDir(parent *Dir, name string) (*Dir, error) {
 	if !t.mayStageIn(parent) || t.places.AboveOutputs.Has(parent, name) {
 		return w.MakeDir(parent, name, 0o700)
 	}
-	if !parent.fs.kind.IsNative() {
-		w.Traits(parent, true) // which can save each file two trips to a server
+	if !parent.fs.Kind.IsNative() {
+		parent.learnTraits() // which can save each file two trips to a server
 	}
 	parentFD, err := parent.open()
 	if err != nil {
 		return nil, err
 	}
 	d := parent.child(name, Created)
-	d.staged = &stagedDir{temp: t.temps.directoryName(parentFD)}
+	d.staged = &stagedDir{temp: t.stager.DirectoryName(parentFD)}
 	if err = d.makeStaged(); err != nil {
 		parent.EndUse()
 		return nil, os.NewSyscallError("mkdir", err)
@@ -63,7 +61,7 @@ func (w *Writer) StageDir(parent *Dir, name string) (*Dir, error) {
 
 func (d *Dir) makeStaged() (err error) {
 	temp := d.staged.temp
-	if err := d.parent.change(func() error { return temp.Mkdir(0o700) }); err != nil {
+	if err := d.parent.change(func() error { return d.tree.disk.MakeDir(temp, 0o700) }); err != nil {
 		return err
 	}
 	if d.fd, err = fsx.Open(temp.FD, temp.Name, unix.O_RDONLY|unix.O_DIRECTORY, 0, false); err == nil {
@@ -73,20 +71,19 @@ func (d *Dir) makeStaged() (err error) {
 		}
 	}
 	if err != nil {
-		_ = temp.Unlink(true) // failing that, the next run does
+		_ = d.tree.disk.Remove(temp, true) // failing that, the next run does
 	}
 	return err
 }
 
 // mayStageIn reports whether a new directory in this one can be staged.
 func (t *Tree) mayStageIn(parent *Dir) bool {
-	// Files that wait for a flush would keep the directory, and all that is done below it, without a name.
-	if t.cfg.DryRun || t.cfg.Shared || t.cfg.Flush || t.cfg.Lends || parent.depth >= maxStagedDepth {
+	if !t.stagesDirs || parent.depth >= maxStagedDepth {
 		return false
 	}
 	// It is renamed while other workers are busy in it. SMB refuses that, and a
 	// FUSE server that works by path may lose track of their files.
-	kind := parent.fs.kind
+	kind := parent.fs.Kind
 	return kind.IsNative() || kind.IsNFS() || kind == unix.OVERLAYFS_SUPER_MAGIC
 }
 
@@ -145,7 +142,7 @@ func (w *Writer) updateStaged(d *Dir, change func(*stagedDir)) {
 func (w *Writer) publishDir(d *Dir, s *stagedDir) {
 	err := error(unix.EIO)
 	if !s.leftover {
-		err = nameTaken(d.parent.change(func() error { return s.temp.RenameTo(fsx.At(s.temp.FD, d.name), false) }))
+		err = nameTaken(d.parent.change(func() error { return w.tree.disk.Rename(s.temp, fsx.At(s.temp.FD, d.name), false) }))
 	}
 	if err == nil {
 		d.EndUse()
@@ -159,9 +156,9 @@ func (w *Writer) publishDir(d *Dir, s *stagedDir) {
 }
 
 // discardUnpublished completes a directory that could not take its name.
-func (w *Writer) discardUnpublished(d *Dir) {
+func (d *Dir) discardUnpublished() {
 	d.EndUse()
-	if w.removeStagedTree(d.parent, d.unpublished) != nil {
+	if d.tree.disk.RemoveTree(d.tree.log.Context(), fsx.At(d.parent.fd, d.unpublished)) != nil {
 		d.parent.hasLeftover.Store(true)
 	}
 	d.parent.EndUse()
@@ -173,46 +170,4 @@ func (t *Tree) Unpublished() (path string, found bool) {
 		return d.Path(), true
 	}
 	return "", false
-}
-
-// removeStagedTree removes a staged directory with all that it holds. It enters no mount.
-func (w *Writer) removeStagedTree(parent *Dir, name string) error {
-	if mounted, err := parent.IsMountPoint(name); mounted || err != nil {
-		return cmp.Or[error](err, unix.EBUSY)
-	}
-	d := parent.child(name, Existing)
-	if err := d.examine(); err != nil {
-		return err
-	}
-	d.touch()
-	var names, subdirs []string
-	err := w.list(d.fd, func(name string) { names = append(names, name) })
-	for _, name := range names {
-		if unlinkErr := fsx.At(d.fd, name).Unlink(false); unlinkErr == unix.EISDIR {
-			subdirs = append(subdirs, name)
-		}
-	}
-	d.EndUse()
-	for _, name := range subdirs {
-		err = cmp.Or(err, w.removeStagedTree(d, name))
-	}
-	return cmp.Or(err, parent.With(func(fd int) error { return fsx.At(fd, name).Unlink(true) }))
-}
-
-// clearStagedLeftover removes a directory that a killed run had staged. It takes
-// it over first: on a file server, a run on another client could still own it, and
-// that run must fail to publish it rather than publish what is left of it.
-func (w *Writer) clearStagedLeftover(d *Dir, at fsx.Ref) error {
-	own := w.tree.temps.directoryName(d.fd)
-	if err := at.RenameTo(own, false); err != nil {
-		return err
-	}
-	err := w.removeStagedTree(d, own.Name)
-	if err != nil {
-		now := unix.Timespec{Nsec: unix.UTIME_NOW}
-		_ = own.SetTimes(now, now) // the rename has parted its times, as if it were a finished copy
-		d.hasLeftover.Store(true)
-		w.tree.log.Warn(&problem.Problem{Code: problem.LeftoverStays, Path: d.Spell(own.Name), Err: err})
-	}
-	return err
 }

@@ -1,80 +1,27 @@
 package dest
 
 import (
-	"cmp"
-	"maps"
-	"slices"
-	"sync"
-
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/core/dest/unfinished"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/sys/fsx"
 )
 
-// An interrupted run can leave two things beside a file, for the next run: a partial
-// file (partial.go), and a note that the file itself is torn (in_place.go). This
-// file keeps track of them, and removes each once it is of no more use.
-
-// unfinished is what a directory holds of those. Dir.mu guards it.
-type unfinished struct {
-	// names maps each to the name of its file, or to nothing if that is not known.
-	names map[string]string
-	// inSource is such names that the source has itself. They are entries like any other.
-	inSource []string
-
-	// These are about its directory for partial files, and need no lock.
-	partialDirInSource bool
-	lookForPartialDir  sync.Once
-	hasPartialDir      bool
-}
-
-func (d *Dir) hasUnfinished(nameFor func(string) string, name string) bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if len(d.unfinished.names) == 0 {
-		return false
-	}
-	_, has := d.unfinished.names[nameFor(name)]
-	return has
-}
-
-func (d *Dir) addUnfinished(own, of string) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.unfinished.names == nil {
-		d.unfinished.names = map[string]string{}
-	}
-	d.unfinished.names[own] = of
-}
-
-func (d *Dir) forgetUnfinished(own string) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	delete(d.unfinished.names, own)
-}
-
-// mayLeave reports whether an unfinished name of ours would be free of the source's.
-func (d *Dir) mayLeave(own string) bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return !slices.Contains(d.unfinished.inSource, own)
-}
+// This file finds a directory's partial files and notes, and removes each once it is of no more use.
 
 // findUnfinished takes the unfinished names that the open directory has, and that the source has not.
-func (w *Writer) findUnfinished(d *Dir, src SourceNames, found []string, isWhole, findExtras bool, c *Contents) {
+func (d *Dir) findUnfinished(src SourceNames, found []string, isWhole, findExtras bool, c *Contents) {
 	orphans := map[string]bool{}
 	for _, own := range found {
 		orphans[own] = isWhole
 	}
 	if src != nil {
 		if top := d.tree.partialDirTop(); top != "" {
-			d.unfinished.partialDirInSource = src.IsSelected(top)
+			d.partials.inSource = src.IsSelected(top)
 		}
 		for name := range src.Selected() {
-			if fsx.IsUnfinishedName(name) {
-				d.unfinished.inSource = append(d.unfinished.inSource, name)
-			}
+			d.unfinished.SourceHas(name)
 			if len(found) > 0 {
 				delete(orphans, fsx.PartialName(name))
 			}
@@ -88,10 +35,13 @@ func (w *Writer) findUnfinished(d *Dir, src SourceNames, found []string, isWhole
 				c.Extras = append(c.Extras, own)
 			}
 		case fsx.IsTornName(own):
-			w.findTorn(d, own)
+			of, isGone := unfinished.ReadNote(d.fd, own)
+			if d.unfinished.Add(own, of); isGone {
+				d.removeUnfinished(own)
+			}
 		default:
-			d.addUnfinished(own, "")
-			if orphans[own] && !w.removeUnfinished(d, own) {
+			d.unfinished.Add(own, "")
+			if orphans[own] && !d.removeUnfinished(own) {
 				c.Busy = true
 			}
 		}
@@ -99,7 +49,7 @@ func (w *Writer) findUnfinished(d *Dir, src SourceNames, found []string, isWhole
 }
 
 // removeUnfinished leaves one that another run is at work on.
-func (w *Writer) removeUnfinished(d *Dir, own string) (gone bool) {
+func (d *Dir) removeUnfinished(own string) (gone bool) {
 	err := d.With(func(dir int) error {
 		if fd, _, err := fsx.OpenContent(dir, own, false); err == nil {
 			defer fsx.Close(fd)
@@ -107,50 +57,47 @@ func (w *Writer) removeUnfinished(d *Dir, own string) (gone bool) {
 				return err
 			}
 		}
-		if w.tree.cfg.DryRun {
-			return nil
-		}
-		return d.change(func() error { return fsx.At(dir, own).Unlink(false) })
+		return d.change(func() error { return d.tree.disk.Remove(fsx.At(dir, own), false) })
 	})
 	if gone = err == nil || err == unix.ENOENT; gone {
-		d.forgetUnfinished(own)
+		d.unfinished.Forget(own)
 	}
 	return gone
 }
 
 // DropPartial removes a name's partial file, if it has one.
-func (w *Writer) DropPartial(d *Dir, name string) {
-	if d.hasUnfinished(fsx.PartialName, name) {
-		w.removeUnfinished(d, fsx.PartialName(name))
+func (w *Writer) DropPartial(d *Dir, name string) { d.dropPartial(name) }
+
+func (d *Dir) dropPartial(name string) {
+	if d.unfinished.HasPartial(name) {
+		d.removeUnfinished(fsx.PartialName(name))
 	}
 }
 
 // Settle follows a name's being given a whole entry, or none.
 func (w *Writer) Settle(d *Dir, name string) {
-	w.DropPartial(d, name)
+	d.dropPartial(name)
 	d.dropFromPartialDir(name)
 	if d.IsTorn(name) {
-		w.removeUnfinished(d, fsx.TornName(name))
+		d.removeUnfinished(fsx.TornName(name))
 	}
 }
 
 // IsTorn reports a file whose update in place has begun and has not ended.
-func (d *Dir) IsTorn(name string) bool { return d.hasUnfinished(fsx.TornName, name) }
+func (d *Dir) IsTorn(name string) bool { return d.unfinished.IsTorn(name) }
 
 // IsTornInSource reports a name that has a note beside it in the source, which was once a destination.
-func (d *Dir) IsTornInSource(name string) bool {
-	return len(d.unfinished.inSource) > 0 && !d.mayLeave(fsx.TornName(name))
-}
+func (d *Dir) IsTornInSource(name string) bool { return d.unfinished.IsTornInSource(name) }
 
 // noteUnfinished comes when nothing more will happen in the directory.
 func (d *Dir) noteUnfinished() {
-	if len(d.unfinished.names) == 0 {
-		return
+	torn, some := d.unfinished.Left()
+	if some {
+		d.hasLeftover.Store(true)
 	}
-	d.hasLeftover.Store(true)
-	for _, own := range slices.Sorted(maps.Keys(d.unfinished.names)) {
-		if name := d.unfinished.names[own]; fsx.IsTornName(own) && !d.tree.cfg.DryRun && d.hasPlan {
-			d.tree.log.Warn(problem.At(problem.Torn, d.Spell(cmp.Or(name, own))))
+	if d.hasPlan && !d.tree.disk.Pretends() {
+		for _, name := range torn {
+			d.tree.log.Warn(problem.At(problem.Torn, d.Spell(name)))
 		}
 	}
 }

@@ -2,6 +2,7 @@ package dest
 
 import (
 	"ringsync/internal/content/digest"
+	"ringsync/internal/core/dest/flush"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/sys/fsx"
 )
@@ -13,15 +14,14 @@ type Writer struct {
 	dirBuffer []byte
 	snapshot  snapshotDir
 	defaults  stagedDefaults
-	batch     batch
+	batch     flush.Batch
 	// inStagedDirs counts its files that are being written straight into staged directories.
 	inStagedDirs int
 }
 
 // NewWriter returns a writer, which the caller closes.
 func (t *Tree) NewWriter() *Writer {
-	t.writers.Add(1)
-	w := &Writer{tree: t, snapshot: snapshotDir{fd: -1}, hasher: digest.Reader{Hash: t.cfg.Hash}}
+	w := &Writer{tree: t, batch: t.flusher.NewBatch(), snapshot: snapshotDir{fd: -1}, hasher: digest.Reader{Hash: t.cfg.Hash}}
 	if meter := t.log.Meter(); meter != nil {
 		w.hasher.OnRead = meter.Reread
 	}
@@ -30,7 +30,7 @@ func (t *Tree) NewWriter() *Writer {
 
 // Close frees the writer's buffers.
 func (w *Writer) Close() {
-	w.tree.writers.Add(-1)
+	w.batch.Close()
 	w.hasher.Close()
 	w.snapshot.close()
 }
