@@ -40,9 +40,9 @@ linters:
           list-mode: strict
           allow: [$gostd, golang.org/x/sys/unix, ringsync/internal/content/digest$, ringsync/engine$, ringsync/internal/sys/fsx$, ringsync/internal/model/meta$, ringsync/internal/tree/operand$, ringsync/internal/content/patch$, ringsync/internal/model/plan$, ringsync/internal/model/problem$, ringsync/walk$]
         dest:
-          files: ["**/internal/core/dest/*.go", "!$test"]
+          files: ["**/internal/core/dest/*.go", "**/internal/core/dest/**/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd, golang.org/x/sys/unix, github.com/zeebo/xxh3, ringsync/internal/content/digest$, ringsync/internal/model/event$, ringsync/internal/sys/fsx$, ringsync/internal/content/lines$, ringsync/internal/content/manifest$, ringsync/internal/model/meta$, ringsync/internal/tree/operand$, ringsync/internal/content/patch$, ringsync/internal/model/plan$, ringsync/internal/model/problem$]
+          allow: [$gostd, ringsync/internal/core/dest/, golang.org/x/sys/unix, github.com/zeebo/xxh3, ringsync/internal/content/digest$, ringsync/internal/model/event$, ringsync/internal/sys/fsx$, ringsync/internal/content/lines$, ringsync/internal/content/manifest$, ringsync/internal/model/meta$, ringsync/internal/tree/operand$, ringsync/internal/content/patch$, ringsync/internal/model/plan$, ringsync/internal/model/problem$]
         preflight:
           files: ["**/internal/core/preflight/*.go", "!$test"]
           list-mode: strict

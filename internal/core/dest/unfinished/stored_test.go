@@ -1,10 +1,11 @@
-package promises
+package unfinished_test
 
 import (
 	"os"
 	"strings"
 	"testing"
 
+	"ringsync/internal/front/cli"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/test/testenv"
 )
@@ -25,12 +26,13 @@ func finishExample(t *testing.T, example, script string, flags ...string) string
 	dir := t.TempDir()
 	testenv.Run(t, "cp", "-R", firstUnfinished+"/"+example, dir+"/d")
 	testenv.Run(t, "sh", "-ec", `mkdir "$0/s"; cd "$0/s"; `+script+"; touch -d @1600000000 disk.img .", dir)
-	out, code := run(append([]string{"sync", dir + "/s", dir + "/d"}, flags...)...)
+	var out, errOut strings.Builder
+	code := cli.Main(append([]string{"ringsync", "sync", dir + "/s", dir + "/d"}, flags...), strings.NewReader(""), &out, &errOut)
 	if left, err := os.ReadDir(dir + "/d"); code != 0 || err != nil || len(left) != 1 {
-		t.Fatalf("exit code %d, and the destination holds %v: %v\n%s", code, left, err, out)
+		t.Fatalf("exit code %d, and the destination holds %v: %v\n%s%s", code, left, err, &out, &errOut)
 	}
 	testenv.Run(t, "cmp", dir+"/s/disk.img", dir+"/d/disk.img")
-	return out
+	return out.String()
 }
 
 func TestFirstPartialFileIsStillResumed(t *testing.T) {
