@@ -27,8 +27,7 @@ func (t *Tree) openBackups() {
 }
 
 // StaysAsBackup reports an entry that Remove has only renamed.
-func (w *Writer) StaysAsBackup(name string) bool {
-	t := w.tree
+func (t *Tree) StaysAsBackup(name string) bool {
 	return t.backups.Wants(name, backup.Removed) && t.backups.Place == nil && !t.disk.Pretends()
 }
 

@@ -199,13 +199,13 @@ func (d *Dir) Hold() { d.holds.Add(1) }
 // Release drops a hold, and completes each directory that has none left.
 // Children come first, because every change to an entry moves the mtime of
 // its directory, and the final mode may forbid the change.
-func (w *Writer) Release(d *Dir) {
+func (d *Dir) Release() {
 	for ; d != nil && d.holds.Add(-1) == 0; d = d.parent {
 		if d.unpublished != "" {
 			d.discardUnpublished()
 		} else if err := d.complete(); err != nil {
-			w.tree.incomplete.Store(true)
-			w.Fail("finish", d, "", err)
+			d.tree.incomplete.Store(true)
+			d.Fail("finish", "", err)
 		}
 	}
 }

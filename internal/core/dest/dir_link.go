@@ -5,8 +5,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -28,47 +26,29 @@ func (d *Dir) LeadsToDir(name string) bool {
 }
 
 // OpenLinkedDir is OpenDir for the directory that a symlink leads to.
-func (w *Writer) OpenLinkedDir(parent *Dir, name string) (*Dir, error) {
-	t := w.tree
-	target, err := t.resolve(parent.realPath(), name)
+func (d *Dir) OpenLinkedDir(name string) (*Dir, error) {
+	t := d.tree
+	target, err := t.resolve(d.realPath(), name)
 	if err != nil {
 		return nil, err
 	}
 	if t.touchesProtected(target) { // which is known by its path, and would not be under another
 		return nil, problem.Protected
 	}
-	t.linked.add(target)
-	d := parent.child(name, Existing)
-	d.linkedTo, d.isBehindLink = target, true
-	return d, d.begin()
+	t.linked.Store(target, true)
+	t.hasLinked.Store(true)
+	child := d.child(name, Existing)
+	child.linkedTo, child.isBehindLink = target, true
+	return child, child.begin()
 }
 
 // IsLinkedTo reports a directory in d that a symlink has been followed to.
 func (d *Dir) IsLinkedTo(name string) bool {
-	l := &d.tree.linked
-	if !l.inUse.Load() {
+	if !d.tree.hasLinked.Load() {
 		return false
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.paths[fsx.Join(d.realPath(), name)]
-}
-
-// linkedDirs is the real paths that symlinks have been followed to.
-type linkedDirs struct {
-	mu    sync.Mutex
-	paths map[string]bool
-	inUse atomic.Bool // paths has entries
-}
-
-func (l *linkedDirs) add(path string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.paths == nil {
-		l.paths = map[string]bool{}
-	}
-	l.paths[path] = true
-	l.inUse.Store(true)
+	_, linked := d.tree.linked.Load(fsx.Join(d.realPath(), name))
+	return linked
 }
 
 // realPath is Path, by a way that has no symlink.

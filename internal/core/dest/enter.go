@@ -37,33 +37,33 @@ func (d *Dir) child(name string, state State) *Dir {
 }
 
 // OpenDir opens a directory that exists.
-func (w *Writer) OpenDir(parent *Dir, name string) (*Dir, error) {
-	d := parent.child(name, Existing)
-	return d, os.NewSyscallError("open", d.begin())
+func (d *Dir) OpenDir(name string) (*Dir, error) {
+	child := d.child(name, Existing)
+	return child, os.NewSyscallError("open", child.begin())
 }
 
 // MissingDir stands for a directory that is not there, and that this pass does not make.
-func (w *Writer) MissingDir(parent *Dir, name string) (*Dir, error) {
-	d := parent.child(name, WouldCreate)
-	return d, d.begin()
+func (d *Dir) MissingDir(name string) (*Dir, error) {
+	child := d.child(name, WouldCreate)
+	return child, child.begin()
 }
 
 // MakeDir makes a directory under a name that is free.
-func (w *Writer) MakeDir(parent *Dir, name string, mode uint32) (*Dir, error) {
-	t := w.tree
-	err := parent.With(func(fd int) error {
-		return parent.change(func() error { return t.disk.MakeDir(fsx.At(fd, name), mode) })
+func (d *Dir) MakeDir(name string, mode uint32) (*Dir, error) {
+	t := d.tree
+	err := d.With(func(fd int) error {
+		return d.change(func() error { return t.disk.MakeDir(fsx.At(fd, name), mode) })
 	})
-	d := parent.child(name, Created)
+	child := d.child(name, Created)
 	switch {
 	case err == disk.ErrDry:
-		d.state = WouldCreate
-	case err == unix.EEXIST && (t.cfg.Shared || t.places.AboveOutputs.Has(parent, name)):
-		d.state = Existing // another run was quicker, or this one has made it for its manifest
+		child.state = WouldCreate
+	case err == unix.EEXIST && (t.cfg.Shared || t.places.AboveOutputs.Has(d, name)):
+		child.state = Existing // another run was quicker, or this one has made it for its manifest
 	case err != nil:
 		return nil, os.NewSyscallError("mkdir", err)
 	}
-	return d, d.begin()
+	return child, child.begin()
 }
 
 // begin opens the directory and learns how it is.
@@ -149,13 +149,13 @@ func (d *Dir) IsOnNewDevice() bool { return d.parent != nil && d.fs != d.parent.
 func (d *Dir) HoldsLinks() bool { return !d.fs.FatLike }
 
 // Unsettable returns the metadata of the open directory that nobody here can set.
-func (w *Writer) Unsettable(d *Dir) (fixed meta.Aspects) {
+func (d *Dir) Unsettable() (fixed meta.Aspects) {
 	if d.state != Existing || d.parent != nil && !d.IsOnNewDevice() {
 		return 0
 	}
-	user := w.tree.policy.User
+	user := d.tree.policy.User
 	if user.MayChown && d.fs.Kind.IsNFS() {
-		traits := w.Traits(d, true)
+		traits := d.Traits(true)
 		user.MayChown, user.UID = traits.Unkept&meta.Owner == 0, d.fs.NewOwner
 	}
 	if !user.MayChown && d.found.Stat.UID != user.UID {

@@ -14,8 +14,8 @@ import (
 
 // Fail reports an entry that could not be written, and stops the run if all
 // the others would fail alike. With no name, the entry is the directory.
-func (w *Writer) Fail(op string, d *Dir, name string, err error) {
-	t, path := w.tree, d.Spell(name)
+func (d *Dir) Fail(op string, name string, err error) {
+	t, path := d.tree, d.Spell(name)
 	misfit, isMisfit := errors.AsType[*noRoom](err)
 	if isMisfit {
 		err = &misfit.problem
@@ -47,7 +47,7 @@ func (w *Writer) Fail(op string, d *Dir, name string, err error) {
 }
 
 // FailRoot reports that the root itself could not be used.
-func (w *Writer) FailRoot(err error) { w.Fail("open", w.tree.root, "", err) }
+func (t *Tree) FailRoot(err error) { t.root.Fail("open", "", err) }
 
 func isOutage(err error) bool {
 	return problem.IsErrno(err, unix.EIO, unix.EROFS, unix.ENOENT, unix.ENOTCONN, unix.ECONNABORTED, unix.ESTALE,

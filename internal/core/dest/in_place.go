@@ -98,7 +98,7 @@ func (f *File) publishInPlace() error {
 	f.untouched = nil
 	t.manifest.Forget(f.dir, f.name)
 	t.log.Count(func(s *event.Summary) { s.Replaced++ })
-	f.writer.Settle(f.dir, f.name)
+	f.dir.Settle(f.name)
 	return nil
 }
 

@@ -1,9 +1,6 @@
 package dest
 
 import (
-	"sync"
-	"sync/atomic"
-
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/core/dest/volume"
@@ -31,26 +28,24 @@ func (w *Writer) Look(e Entry, st *meta.Stat) (found bool, err error) {
 
 // Traits returns what is known of the directory's filesystem. With learn, it first asks the
 // filesystem itself, with a scratch file. Without one, as in a dry run, its type must do.
-func (w *Writer) Traits(d *Dir, learn bool) plan.Traits {
+func (d *Dir) Traits(learn bool) plan.Traits {
 	if learn {
-		d.learnTraits()
+		d.fs.Learn(d.probe)
 	}
 	return d.fs.Traits()
 }
 
-func (d *Dir) learnTraits() {
-	d.fs.Learn(func(traits *plan.Traits) uint32 {
-		owner := d.tree.policy.User.UID
-		_ = d.With(func(fd int) error { traits.Unheld |= fsx.FD(fd).UnheldXattrs(); return nil })
-		_ = d.withScratchFile(func(file fsx.Ref) error {
-			made, err := d.tree.disk.Probe(file, traits)
-			if err == nil {
-				owner = made
-			}
-			return err
-		})
-		return owner
+func (d *Dir) probe(traits *plan.Traits) (owner uint32) {
+	owner = d.tree.policy.User.UID
+	_ = d.With(func(fd int) error { traits.Unheld |= fsx.FD(fd).UnheldXattrs(); return nil })
+	_ = d.withScratchFile(func(file fsx.Ref) error {
+		made, err := d.tree.disk.Probe(file, traits)
+		if err == nil {
+			owner = made
+		}
+		return err
 	})
+	return owner
 }
 
 // MayFold reports whether the filesystem of a directory might take two names for one.
@@ -62,7 +57,7 @@ func (w *Writer) Learn(e Entry, f *plan.Facts, need plan.Fact, want *meta.Meta) 
 	t, c := w.tree, f.Copy
 	switch need {
 	case plan.FSTraits:
-		f.FS = w.Traits(e.Dir, true)
+		f.FS = e.Dir.Traits(true)
 		return
 	case plan.Claim:
 		c.Claimed = t.inodes.claim(c.Inode.Stat.ID)
@@ -122,62 +117,4 @@ func (t *Tree) tryMetadata(d *Dir, want meta.Meta) (best *meta.Meta) {
 		return err
 	})
 	return best
-}
-
-// inodeNotes is what a run knows of the inodes that have several names.
-type inodeNotes struct {
-	mu sync.Mutex
-	// claimed is a bitmap in which neighbours are in one word, since every file of a snapshot is in it.
-	claimed map[meta.ID]uint64
-	// links is the count that an inode had before the run took a name from it.
-	links   map[meta.ID]uint32
-	changed atomic.Bool // links has entries
-}
-
-// claim reports whether this is the first claim on the inode.
-func (s *inodeNotes) claim(id meta.ID) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.claimed == nil {
-		s.claimed = map[meta.ID]uint64{}
-	}
-	word, bit := claimBit(id)
-	free := s.claimed[word]&bit == 0
-	s.claimed[word] |= bit
-	return free
-}
-
-// IsClaimed reports whether a source has taken the inode for its copy.
-func (t *Tree) IsClaimed(id meta.ID) bool {
-	t.inodes.mu.Lock()
-	defer t.inodes.mu.Unlock()
-	word, bit := claimBit(id)
-	return t.inodes.claimed[word]&bit != 0
-}
-
-func claimBit(id meta.ID) (word meta.ID, bit uint64) {
-	return meta.ID{Dev: id.Dev, Ino: id.Ino / 64}, 1 << (id.Ino % 64)
-}
-
-// rememberLinks comes before a name is taken from an inode. Its other names are
-// then judged alike in a dry run and a real one, whichever worker comes first.
-func (s *inodeNotes) rememberLinks(st *meta.Stat) {
-	if st.Links < 2 || st.IsDir() {
-		return
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.links == nil {
-		s.links = map[meta.ID]uint32{}
-	}
-	s.links[st.ID] = max(s.links[st.ID], st.Links)
-	s.changed.Store(true)
-}
-
-func (s *inodeNotes) restoreLinks(st *meta.Stat) {
-	if s.changed.Load() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		st.Links = max(st.Links, s.links[st.ID])
-	}
 }

@@ -31,11 +31,11 @@ func (w *Writer) Record(d *Dir, name string, src *plan.Inode) {
 	if w.contradicts(d, name, src) {
 		t.log.Warn(problem.At(problem.RecordDiffers, d.Spell(name)))
 	}
-	w.List(d, name, src)
+	d.List(name, src)
 }
 
 // List puts the source's hash in the manifest, if there is one.
-func (w *Writer) List(d *Dir, name string, src *plan.Inode) { w.tree.manifest.List(d, name, src.Sum) }
+func (d *Dir) List(name string, src *plan.Inode) { d.tree.manifest.List(d, name, src.Sum) }
 
 // Recorded returns the hash that the earlier manifest has for a name, or nil. If that
 // was made with another algorithm and fits no copy, it equals no sum of this run.

@@ -21,7 +21,7 @@ func (f *File) isOwnPartial(st *unix.Stat_t) bool {
 	fs := f.dir.fs
 	isOwn := st.Uid == f.dir.tree.policy.User.UID || st.Uid == f.want.UID
 	if !isOwn && !fs.Kind.IsNative() { // where root may be squashed, or all files have one owner
-		f.dir.learnTraits()
+		f.dir.Traits(true)
 		isOwn = st.Uid == fs.NewOwner
 	}
 	return isOwn && fsx.IsRegular(st) && st.Nlink == 1

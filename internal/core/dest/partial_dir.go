@@ -46,7 +46,7 @@ func (d *Dir) withPartialDir(create bool, use func(partials int) error) error {
 	}
 	partials, err := fsx.OpenLong(above, below, unix.O_RDONLY, false)
 	if err == unix.ENOENT && create {
-		if err = d.change(func() error { return t.makeLast(above, below) }); err == nil {
+		if err = d.change(func() error { return t.makeLast(above, below) }); err == nil || err == unix.EEXIST {
 			partials, err = fsx.OpenLong(above, below, unix.O_RDONLY, false)
 		}
 	}
@@ -63,10 +63,7 @@ func (t *Tree) makeLast(above int, below string) error {
 		return err
 	}
 	defer fsx.Close(parent)
-	if err := t.disk.MakeDir(fsx.At(parent, path.Base(below)), 0o700); err != unix.EEXIST {
-		return err
-	}
-	return nil
+	return t.disk.MakeDir(fsx.At(parent, path.Base(below)), 0o700)
 }
 
 // removePartialDir removes the open directory's own, if that is empty.

@@ -77,13 +77,13 @@ func (d *Dir) mount() (place fsx.Place) {
 }
 
 // MakeSpecial makes a symlink, FIFO, socket or device.
-func (w *Writer) MakeSpecial(to Slot, like *plan.Inode, want meta.Meta) error {
-	return to.Dir.With(func(fd int) error {
-		return to.buildAside(fsx.At(fd, to.Name), func(temp fsx.Ref) error {
-			if err := w.tree.disk.MakeSpecial(temp, like); err != nil {
+func (slot Slot) MakeSpecial(like *plan.Inode, want meta.Meta) error {
+	return slot.Dir.With(func(fd int) error {
+		return slot.buildAside(fsx.At(fd, slot.Name), func(temp fsx.Ref) error {
+			if err := slot.Dir.tree.disk.MakeSpecial(temp, like); err != nil {
 				return err
 			}
-			return to.Dir.applyToNew(temp, to.Name, want)
+			return slot.Dir.applyToNew(temp, slot.Name, want)
 		})
 	})
 }

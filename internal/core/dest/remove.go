@@ -4,29 +4,26 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/core/dest/backup"
-	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/sys/fsx"
 )
 
 // Remove removes anything but a directory, after backing it up.
-func (w *Writer) Remove(d *Dir, name string, st *meta.Stat) error {
-	return w.remove(d, name, st, func(at fsx.Ref) error { return d.backUp(at, st, backup.Removed) })
-}
+func (d *Dir) Remove(name string, st *meta.Stat) error { return d.remove(name, st, true) }
 
 // RemoveMoved removes the old name of a file that has a new one, and so needs no backup.
-func (w *Writer) RemoveMoved(d *Dir, name string, st *meta.Stat) error {
-	return w.remove(d, name, st, func(fsx.Ref) error { return nil })
-}
+func (d *Dir) RemoveMoved(name string, st *meta.Stat) error { return d.remove(name, st, false) }
 
-func (w *Writer) remove(d *Dir, name string, st *meta.Stat, backUp func(at fsx.Ref) error) error {
-	t := w.tree
+func (d *Dir) remove(name string, st *meta.Stat, backsUp bool) error {
+	t := d.tree
 	t.noteUnlinking(st)
 	err := d.With(func(fd int) error {
 		at := fsx.At(fd, name)
 		d.touch()
-		if err := backUp(at); err != nil {
-			return err
+		if backsUp {
+			if err := d.backUp(at, st, backup.Removed); err != nil {
+				return err
+			}
 		}
 		if err := t.disk.Remove(at, false); err != unix.ENOENT { // the backup may have renamed it
 			return err
@@ -35,29 +32,19 @@ func (w *Writer) remove(d *Dir, name string, st *meta.Stat, backUp func(at fsx.R
 	})
 	if err == nil {
 		t.manifest.Forget(d, name)
-		w.Settle(d, name)
+		d.Settle(name)
 	}
 	return err
 }
 
-// noteUnlinking tells a run over part of a tree that an inode's other names may be affected.
-func (t *Tree) noteUnlinking(st *meta.Stat) {
-	if st.Links > 1 {
-		t.log.Count(func(s *event.Summary) { s.MissedNames = true })
-	}
-}
-
-// RememberLinks comes before Remove if the inode's other names have yet to be judged.
-func (w *Writer) RememberLinks(st *meta.Stat) { w.tree.inodes.rememberLinks(st) }
-
 // RemoveDir removes a directory that is empty by now. The caller still releases it.
-func (w *Writer) RemoveDir(d *Dir) error {
-	if err := w.tree.backups.SaveDirectory(d); err != nil {
+func (d *Dir) RemoveDir() error {
+	if err := d.tree.backups.SaveDirectory(d); err != nil {
 		return err
 	}
 	err := d.parent.With(func(fd int) error {
 		d.parent.touch()
-		return w.tree.disk.Remove(fsx.At(fd, d.name), true)
+		return d.tree.disk.Remove(fsx.At(fd, d.name), true)
 	})
 	if err == nil {
 		d.state = WouldCreate

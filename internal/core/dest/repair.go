@@ -40,29 +40,29 @@ func (w *Writer) MarkStale(e Entry, judged *meta.Stat) {
 			t.log.Warn(problem.At(problem.Untrusted, e.Dir.Spell(e.Name)))
 			return nil
 		}
-		if err := w.Remove(e.Dir, e.Name, &st); err != nil {
+		if err := e.Dir.Remove(e.Name, &st); err != nil {
 			return err
 		}
 		t.log.Warn(problem.At(problem.BadCopyRemoved, e.Dir.Spell(e.Name)))
 		return nil
 	})
 	if err != nil {
-		w.Fail("mark as out of date", e.Dir, e.Name, err)
+		e.Dir.Fail("mark as out of date", e.Name, err)
 	}
 }
 
 // Respell renames an entry to a name that the filesystem takes for the same.
 // The kernel would do nothing if asked directly, so it goes by a temporary name.
-func (w *Writer) Respell(d *Dir, from, to string) error {
+func (d *Dir) Respell(from, to string) error {
 	return d.With(func(fd int) error {
 		d.touch()
-		temp := w.tree.stager.Name(fd)
-		if err := w.tree.disk.Rename(fsx.At(fd, from), temp, false); err != nil {
+		temp := d.tree.stager.Name(fd)
+		if err := d.tree.disk.Rename(fsx.At(fd, from), temp, false); err != nil {
 			return err
 		}
-		err := w.tree.disk.Rename(temp, fsx.At(fd, to), false)
+		err := d.tree.disk.Rename(temp, fsx.At(fd, to), false)
 		if err != nil {
-			_ = w.tree.disk.Rename(temp, fsx.At(fd, from), false) // failing that too, the next run copies it
+			_ = d.tree.disk.Rename(temp, fsx.At(fd, from), false) // failing that too, the next run copies it
 		}
 		return err
 	})

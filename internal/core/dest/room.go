@@ -36,11 +36,7 @@ func (f *File) Reserve(needed, size int64) error {
 	if flags, _ := unix.FcntlInt(uintptr(fd), unix.F_GETFL, 0); flags&unix.O_DIRECT != 0 {
 		mode = 0
 	}
-	err := fsx.Retry(func() error { return unix.Fallocate(fd, mode, 0, size) })
-	if err == unix.EOPNOTSUPP {
-		return nil
-	}
-	return os.NewSyscallError("fallocate", err)
+	return os.NewSyscallError("fallocate", allocate(fd, mode, size))
 }
 
 // preallocate leaves the size alone, which says how much has been written.
@@ -48,11 +44,14 @@ func (f *File) preallocate() error {
 	if !f.dir.tree.cfg.Publishing.Preallocate || f.size == 0 {
 		return nil
 	}
-	err := fsx.Retry(func() error { return unix.Fallocate(f.staged.FD, unix.FALLOC_FL_KEEP_SIZE, 0, f.size) })
-	if err == unix.EOPNOTSUPP {
-		return nil
+	return allocate(f.staged.FD, unix.FALLOC_FL_KEEP_SIZE, f.size)
+}
+
+func allocate(fd int, mode uint32, size int64) error {
+	if err := fsx.Retry(func() error { return unix.Fallocate(fd, mode, 0, size) }); err != unix.EOPNOTSUPP {
+		return err
 	}
-	return err
+	return nil
 }
 
 // noRoom is a file that does not fit where smaller ones still may.

@@ -38,25 +38,25 @@ type stagedDir struct {
 }
 
 // StageDir is MakeDir for a directory whose files are about to be copied. EndVisit must follow.
-func (w *Writer) StageDir(parent *Dir, name string) (*Dir, error) {
-	t := w.tree
-	if !t.mayStageIn(parent) || t.places.AboveOutputs.Has(parent, name) {
-		return w.MakeDir(parent, name, 0o700)
+func (d *Dir) StageDir(name string) (*Dir, error) {
+	t := d.tree
+	if !t.mayStageIn(d) || t.places.AboveOutputs.Has(d, name) {
+		return d.MakeDir(name, 0o700)
 	}
-	if !parent.fs.Kind.IsNative() {
-		parent.learnTraits() // which can save each file two trips to a server
+	if !d.fs.Kind.IsNative() {
+		d.Traits(true) // which can save each file two trips to a server
 	}
-	parentFD, err := parent.open()
+	parentFD, err := d.open()
 	if err != nil {
 		return nil, err
 	}
-	d := parent.child(name, Created)
-	d.staged = &stagedDir{temp: t.stager.DirectoryName(parentFD)}
-	if err = d.makeStaged(); err != nil {
-		parent.EndUse()
+	child := d.child(name, Created)
+	child.staged = &stagedDir{temp: t.stager.DirectoryName(parentFD)}
+	if err = child.makeStaged(); err != nil {
+		d.EndUse()
 		return nil, os.NewSyscallError("mkdir", err)
 	}
-	return d, nil
+	return child, nil
 }
 
 func (d *Dir) makeStaged() (err error) {
@@ -101,29 +101,29 @@ func (w *Writer) admit(d *Dir, size int64) bool {
 	}
 	d.mu.Unlock()
 	if !fits {
-		w.updateStaged(d, func(s *stagedDir) { s.full = true })
+		d.updateStaged(func(s *stagedDir) { s.full = true })
 	}
 	return fits
 }
 
 func (w *Writer) fileEnded(d *Dir, leftover bool) {
 	w.inStagedDirs--
-	w.updateStaged(d, func(s *stagedDir) { s.writing, s.leftover = s.writing-1, s.leftover || leftover })
+	d.updateStaged(func(s *stagedDir) { s.writing, s.leftover = s.writing-1, s.leftover || leftover })
 }
 
 // KeepsDirsWaiting reports whether a directory's name waits for one of this writer's files.
 func (w *Writer) KeepsDirsWaiting() bool { return w.inStagedDirs > 0 }
 
 // EndVisit is EndUse for the one who opened the directory, once all its own files have been started.
-func (w *Writer) EndVisit(d *Dir) {
+func (d *Dir) EndVisit() {
 	if d.wasStaged {
-		w.updateStaged(d, func(s *stagedDir) { s.full = true })
+		d.updateStaged(func(s *stagedDir) { s.full = true })
 	}
 	d.EndUse()
 }
 
 // updateStaged publishes the directory if the change leaves it nothing to wait for.
-func (w *Writer) updateStaged(d *Dir, change func(*stagedDir)) {
+func (d *Dir) updateStaged(change func(*stagedDir)) {
 	d.mu.Lock()
 	s := d.staged
 	if s != nil {
@@ -135,14 +135,14 @@ func (w *Writer) updateStaged(d *Dir, change func(*stagedDir)) {
 	}
 	d.mu.Unlock()
 	if ready {
-		w.publishDir(d, s)
+		d.publish(s)
 	}
 }
 
-func (w *Writer) publishDir(d *Dir, s *stagedDir) {
+func (d *Dir) publish(s *stagedDir) {
 	err := error(unix.EIO)
 	if !s.leftover {
-		err = nameTaken(d.parent.change(func() error { return w.tree.disk.Rename(s.temp, fsx.At(s.temp.FD, d.name), false) }))
+		err = nameTaken(d.parent.change(func() error { return d.tree.disk.Rename(s.temp, fsx.At(s.temp.FD, d.name), false) }))
 	}
 	if err == nil {
 		d.EndUse()
@@ -151,8 +151,8 @@ func (w *Writer) publishDir(d *Dir, s *stagedDir) {
 	}
 	// Work below it may be under way, so it stays open until its last hold goes.
 	d.unpublished = s.temp.Name
-	w.tree.unpublished.Store(d)
-	w.Fail("mkdir", d.parent, d.name, err)
+	d.tree.unpublished.Store(d)
+	d.parent.Fail("mkdir", d.name, err)
 }
 
 // discardUnpublished completes a directory that could not take its name.

@@ -63,7 +63,8 @@ type Tree struct {
 
 	inodes      inodeNotes
 	arrivals    arrivals
-	linked      linkedDirs
+	linked      sync.Map    // the real paths that symlinks have been followed to
+	hasLinked   atomic.Bool // which spares other runs the spelling of a path
 	unpublished atomic.Pointer[Dir]
 	incomplete  atomic.Bool  // a directory may not have been flushed
 	isFull      atomic.Bool  // which has stopped the run
@@ -84,6 +85,7 @@ func Open(places Places, cfg Config, policy *plan.Policy, log *event.Log) (*Tree
 	}
 	t := &Tree{
 		cfg: cfg, places: places, policy: policy, log: log, rootFD: -1, disk: on, stager: stage.New(on, cfg.Clone), stagesDirs: stagesDirs,
+		inodes:  inodeNotes{claimed: map[meta.ID]uint64{}, links: map[meta.ID]uint32{}},
 		flusher: flush.Flusher{On: cfg.Flush, MaxWaiting: int64(cfg.BatchFiles), Log: log},
 	}
 	if !policy.Keep.Keeps(meta.Mode) {
@@ -180,7 +182,7 @@ func (w *Writer) Finish() {
 	t.checkStillThere()
 	t.manifest.Commit(&w.hasher, t)
 	for _, d := range t.outputs {
-		w.Release(d)
+		d.Release()
 	}
 	t.FlushAll()
 	t.reportArrivals()

@@ -66,17 +66,15 @@ func (d *Dir) removeUnfinished(own string) (gone bool) {
 }
 
 // DropPartial removes a name's partial file, if it has one.
-func (w *Writer) DropPartial(d *Dir, name string) { d.dropPartial(name) }
-
-func (d *Dir) dropPartial(name string) {
+func (d *Dir) DropPartial(name string) {
 	if d.unfinished.HasPartial(name) {
 		d.removeUnfinished(fsx.PartialName(name))
 	}
 }
 
 // Settle follows a name's being given a whole entry, or none.
-func (w *Writer) Settle(d *Dir, name string) {
-	d.dropPartial(name)
+func (d *Dir) Settle(name string) {
+	d.DropPartial(name)
 	d.dropFromPartialDir(name)
 	if d.IsTorn(name) {
 		d.removeUnfinished(fsx.TornName(name))

@@ -54,7 +54,7 @@ func (w *worker) create(t *task) {
 	if src.Stat.Type() == meta.Symlink {
 		verb = event.Symlink
 	}
-	w.published(t, event.Action{Verb: verb}, w.writer.MakeSpecial(w.slot(n), src, w.wanted(t)))
+	w.published(t, event.Action{Verb: verb}, w.slot(n).MakeSpecial(src, w.wanted(t)))
 }
 
 // earlier returns the leader's old copy: in the destination, or else in the first snapshot that has one.
@@ -82,7 +82,7 @@ func (w *worker) mayReplace(t *task, n *name) error {
 	if old.Type() != t.inode().Stat.Type() {
 		purpose = plan.InTheWay
 	}
-	err := w.run.pruner.Check(w.writer, n.at.dir.prune, w.destName(n.at), old, purpose)
+	err := w.run.pruner.Check(n.at.dir.prune, w.destName(n.at), old, purpose)
 	if err != nil { // what is protected is not marked either
 		n.old.mustBeMarked = false
 	}
@@ -215,7 +215,7 @@ func (w *worker) collided(t *task, err error) bool {
 func (w *worker) noteNew(t *task, n *name, right bool) {
 	r, src, e, old := w.run, t.inode(), w.entry(n, 0), n.old
 	n.old = nil
-	w.writer.Settle(e.Dir, e.Name)
+	e.Dir.Settle(e.Name)
 	if right {
 		w.writer.Arrive(e, n.at.name, &src.Stat, false)
 	}

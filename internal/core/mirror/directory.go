@@ -69,17 +69,17 @@ func (w *worker) Enter(listing *source.Listing, above source.Dir) source.Dir {
 }
 
 // Visited ends the walk's own use of the descriptor.
-func (w *worker) Visited(d source.Dir) { w.writer.EndVisit(d.(*directory).copy) }
+func (w *worker) Visited(d source.Dir) { d.(*directory).copy.EndVisit() }
 
 // Leave ends the walk's own hold.
-func (w *worker) Leave(d source.Dir) { w.writer.Release(d.(*directory).copy) }
+func (w *worker) Leave(d source.Dir) { d.(*directory).copy.Release() }
 
 // openCopy returns nil for a directory that is passed over, or has failed. old is what had its name, if anything.
 func (w *worker) openCopy(listing *source.Listing, parent *directory) (opened *dest.Dir, old *meta.Stat) {
 	if parent == nil {
 		root, err := w.writer.OpenRoot()
 		if err != nil {
-			w.writer.FailRoot(err)
+			w.run.tree.FailRoot(err)
 			return nil, nil
 		}
 		return root, nil
@@ -94,7 +94,7 @@ func (w *worker) openCopy(listing *source.Listing, parent *directory) (opened *d
 		return err
 	})
 	if err != nil {
-		w.writer.Fail("mkdir", parent.copy, listing.Name, err)
+		parent.copy.Fail("mkdir", listing.Name, err)
 		return nil, nil
 	}
 	return opened, old
@@ -118,7 +118,7 @@ func (w *worker) lookAtSubdirectory(parent *directory, name string) (*meta.Stat,
 func (w *worker) openSubdirectory(listing *source.Listing, parent *directory, old *meta.Stat) (*dest.Dir, error) {
 	r, name, src := w.run, listing.Name, &listing.Inode.Stat
 	if w.followsLink(listing, parent, old) {
-		return w.writer.OpenLinkedDir(parent.copy, name)
+		return parent.copy.OpenLinkedDir(name)
 	}
 	switch decision := plan.AdmitDirectory(r.policy, src, old, listing.Implied, old != nil && !old.IsDir() && !listing.HasSelected()); decision.Op {
 	case plan.Skip:
@@ -131,30 +131,30 @@ func (w *worker) openSubdirectory(listing *source.Listing, parent *directory, ol
 	case plan.Refuse:
 		return nil, decision.Why
 	case plan.Keep:
-		w.writer.Settle(parent.copy, name)
-		return w.writer.OpenDir(parent.copy, name)
+		parent.copy.Settle(name)
+		return parent.copy.OpenDir(name)
 	}
 	if err := r.pruner.MayChange(parent.prune); err != nil {
 		return nil, err
 	}
 	if old != nil {
-		if err := r.pruner.Check(w.writer, parent.prune, name, old, plan.InTheWay); err != nil {
+		if err := r.pruner.Check(parent.prune, name, old, plan.InTheWay); err != nil {
 			return nil, err
 		}
-		w.writer.RememberLinks(old)
-		if err := w.writer.Remove(parent.copy, name, old); err != nil {
+		r.tree.RememberLinks(old)
+		if err := parent.copy.Remove(name, old); err != nil {
 			return nil, err
 		}
 		r.log.Count(func(s *event.Summary) { s.Replaced++ })
 	}
-	w.writer.Settle(parent.copy, name)
+	parent.copy.Settle(name)
 	if r.policy.IsOnlyAWay(listing.Implied) {
-		return w.writer.MakeDir(parent.copy, name, 0o777)
+		return parent.copy.MakeDir(name, 0o777)
 	}
 	if r.copiesAllThatIsNew() && !r.moves.collecting && r.policy.Keep.Keeps(meta.Mode) && listing.Files >= worthStaging {
-		return w.writer.StageDir(parent.copy, name)
+		return parent.copy.StageDir(name)
 	}
-	return w.writer.MakeDir(parent.copy, name, r.policy.MkdirMode(src.Mode))
+	return parent.copy.MakeDir(name, r.policy.MkdirMode(src.Mode))
 }
 
 // worthStaging is the number of files from which staging their directory saves more calls than it costs.
@@ -169,8 +169,8 @@ func (w *worker) planDirectory(listing *source.Listing, d *directory, old *meta.
 		d.copy.Follow(&plan.DirectoryPlan{AllowedMeanwhile: ^uint32(0)})
 		return
 	}
-	facts := plan.DirectoryFacts{New: d.copy.State() != dest.Existing, Unsettable: w.writer.Unsettable(d.copy)}
-	w.facts = plan.Facts{Source: &listing.Inode, Copy: &plan.Copy{Inode: *d.copy.Found()}, FS: w.writer.Traits(d.copy, false)}
+	facts := plan.DirectoryFacts{New: d.copy.State() != dest.Existing, Unsettable: d.copy.Unsettable()}
+	w.facts = plan.Facts{Source: &listing.Inode, Copy: &plan.Copy{Inode: *d.copy.Found()}, FS: d.copy.Traits(false)}
 	decided := plan.Directory(r.policy, &w.facts, facts)
 	for ; decided.Need.Any(); decided = plan.Directory(r.policy, &w.facts, facts) {
 		w.writer.Learn(dest.Entry{Dir: d.copy, Name: "."}, &w.facts, decided.Need.Copy, &decided.Want)
@@ -198,7 +198,7 @@ func (w *worker) explainNewDirectory(listing *source.Listing, d *directory, old 
 	r, closest := w.run, plan.Replacing(old)
 	for snapshot := 1; r.policy.Explain && snapshot <= r.tree.Snapshots(); snapshot++ {
 		e := dest.Entry{Dir: d.copy, Name: ".", Snapshot: snapshot}
-		w.facts = plan.Facts{Source: &listing.Inode, Copy: &plan.Copy{InSnapshot: true}, FS: w.writer.Traits(d.copy, false)}
+		w.facts = plan.Facts{Source: &listing.Inode, Copy: &plan.Copy{InSnapshot: true}, FS: d.copy.Traits(false)}
 		if found, _ := w.writer.Look(e, &w.facts.Copy.Inode.Stat); !found {
 			continue
 		}
@@ -235,10 +235,10 @@ func (w *worker) examine(listing *source.Listing, d *directory, findExtras bool)
 	r.pruner.Follow(d.prune, listing.Rules)
 	isWhole, extrasGo := listing.Coverage == source.Whole, findExtras
 	// A rename changes the time of the directory that it is from.
-	findExtras = (extrasGo || r.moves.collecting && !d.copy.HasSourceTime()) && isWhole && r.pruner.WantsExtras(w.writer, d.prune)
+	findExtras = (extrasGo || r.moves.collecting && !d.copy.HasSourceTime()) && isWhole && r.pruner.WantsExtras(d.prune)
 	contents, err := w.writer.Examine(d.copy, listing.Entries, isWhole, findExtras)
 	if err != nil {
-		w.writer.Fail("list", d.copy, "", err)
+		d.copy.Fail("list", "", err)
 		return err
 	}
 	if r.cfg.Rename == "" {
@@ -260,15 +260,15 @@ func (w *worker) respell(d *directory, from, to string, extrasGo bool) {
 	if found, _ := w.writer.Look(dest.Entry{Dir: d.copy, Name: from}, &st); !found {
 		return
 	}
-	why := w.run.pruner.Check(w.writer, d.prune, from, &st, plan.Extra)
+	why := w.run.pruner.Check(d.prune, from, &st, plan.Extra)
 	if errors.Is(why, problem.Excluded) && d.clashes != nil {
 		d.clashes[to] = true
 	}
 	if why != nil || !extrasGo {
 		return
 	}
-	if err := w.writer.Respell(d.copy, from, to); err != nil {
-		w.writer.Fail("rename", d.copy, from, err)
+	if err := d.copy.Respell(from, to); err != nil {
+		d.copy.Fail("rename", from, err)
 		return
 	}
 	w.run.log.Act(event.Action{Verb: event.Repair, Type: st.Type(), Change: plan.Change{Basis: plan.InDest}}, d.copy, to)

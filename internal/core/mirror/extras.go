@@ -53,13 +53,13 @@ func (f extrasFinder) open(parent *directory, listing *source.Listing) (*dest.Di
 	var st meta.Stat
 	switch found, _ := writer.Look(dest.Entry{Dir: parent.copy, Name: name}, &st); {
 	case found && st.IsDir():
-		return writer.OpenDir(parent.copy, name)
+		return parent.copy.OpenDir(name)
 	case found && f.worker.followsLink(listing, parent, &st):
-		if linked, err := writer.OpenLinkedDir(parent.copy, name); err == nil {
+		if linked, err := parent.copy.OpenLinkedDir(name); err == nil {
 			return linked, nil
 		}
 	}
-	return writer.MissingDir(parent.copy, name)
+	return parent.copy.MissingDir(name)
 }
 
 // Visit notes a new file that cannot be read, before its old copy is taken for an extra.

@@ -36,7 +36,7 @@ func (w *worker) omit(t *task, n *name, st *meta.Stat) bool {
 		}
 		remove := w.slot(n).Clear
 		if !old.IsDir() {
-			remove = func() error { return w.writer.Remove(e.Dir, e.Name, old) }
+			remove = func() error { return e.Dir.Remove(e.Name, old) }
 		}
 		if remove() != nil {
 			return false

@@ -51,7 +51,7 @@ func (w *worker) admit(t *task) {
 // keepUnchecked leaves a file that is newer than its source, or is its source.
 func (w *worker) keepUnchecked(t *task, n *name, op plan.Op) {
 	r, e := w.run, w.entry(n, 0)
-	w.writer.DropPartial(e.Dir, e.Name)
+	e.Dir.DropPartial(e.Name)
 	if op == plan.KeepSource {
 		r.log.WarnOnce(problem.At(problem.SameInode, e.Dir.Spell(e.Name)))
 	} else if r.policy.NeedSums || r.policy.Compare.ReadBack {
@@ -62,7 +62,7 @@ func (w *worker) keepUnchecked(t *task, n *name, op plan.Op) {
 	}
 	if t.inode().Stat.IsFile() {
 		r.log.Count(func(s *event.Summary) { s.Unchanged++ })
-		w.writer.List(e.Dir, e.Name, t.inode())
+		e.Dir.List(e.Name, t.inode())
 	}
 	w.endName(t, n)
 }
@@ -210,7 +210,7 @@ func (w *worker) countKept(t *task, n *name) {
 	if n.old != nil {
 		n.old.mustBeMarked = false
 	}
-	w.writer.Settle(n.at.dir.copy, w.destName(n.at))
+	n.at.dir.copy.Settle(w.destName(n.at))
 	w.writer.Arrive(w.entry(n, 0), n.at.name, &t.inode().Stat, true)
 	if t.inode().Stat.IsFile() {
 		w.run.log.Count(func(s *event.Summary) { s.Unchanged++ })
@@ -226,7 +226,7 @@ func (w *worker) passOver(t *task) {
 		n := &t.names[i]
 		untouched, need := plan.LooksUntouched(r.policy, w.factsAt(t, n, n.old), *r.cfg.Since)
 		if need == (plan.Need{Copy: plan.FSTraits}) {
-			w.writer.Traits(n.at.dir.copy, true)
+			n.at.dir.copy.Traits(true)
 			continue
 		}
 		if i++; !untouched {

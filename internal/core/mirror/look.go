@@ -179,7 +179,7 @@ func (w *worker) lookInSnapshot(t *task, snapshot int) {
 func (w *worker) factsAt(t *task, n *name, o *offer) *plan.Facts {
 	d := n.at.dir.copy
 	w.facts = plan.Facts{
-		Source: t.inode(), FS: w.writer.Traits(d, false), NewMode: d.NewMode(), InOrder: t.inOrder,
+		Source: t.inode(), FS: d.Traits(false), NewMode: d.NewMode(), InOrder: t.inOrder,
 		Recorded: w.writer.Recorded(d, w.destName(n.at)),
 	}
 	if o != nil {

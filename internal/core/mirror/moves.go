@@ -70,9 +70,9 @@ func (w *worker) holdBack(t *task) bool {
 
 func (w *worker) moveKey(t *task) plan.MoveKey {
 	d := t.names[0].at.dir.copy
-	traits := w.writer.Traits(d, false)
+	traits := d.Traits(false)
 	if !traits.Native {
-		traits = w.writer.Traits(d, true)
+		traits = d.Traits(true)
 	}
 	return plan.KeyOf(&t.inode().Stat, traits)
 }
@@ -103,7 +103,7 @@ func (r *run) syncHeldBack(walk source.Walk) {
 	})
 	m.extras = nil
 	for _, e := range found {
-		writer.Release(e.At.Dir)
+		e.At.Dir.Release()
 	}
 }
 
@@ -190,7 +190,7 @@ func (w *worker) tryMove(t *task) bool {
 
 	// The metadata comes first, since the old one may grant more than the new directory should show.
 	e, want := t.extra, w.wanted(t)
-	if r.policy.Renames(&e.Stat, r.moves.renames, w.writer.Traits(e.At.Dir, false)) && e.At.Dir.SharesMount(n.at.dir.copy) {
+	if r.policy.Renames(&e.Stat, r.moves.renames, e.At.Dir.Traits(false)) && e.At.Dir.SharesMount(n.at.dir.copy) {
 		w.writer.Learn(e.At, &plan.Facts{Copy: &e.copy}, plan.Xattrs, nil)
 		if !e.copy.Unreadable && w.writer.FlushKept(e.At) == nil && w.writer.Repair(e.At, &e.copy, want) == nil {
 			if stays, err := w.writer.Move(e.At, w.slot(n)); err == nil {

@@ -171,7 +171,7 @@ func (w *worker) leave(at place, st *meta.Stat) {
 		w.metered -= shown
 		meter.Add(1, st.Size-shown)
 	}
-	w.writer.Release(at.dir.copy)
+	at.dir.copy.Release()
 }
 
 // dropEnded reports whether the task has any name left. If not, it has ended.
@@ -187,7 +187,7 @@ func (w *worker) dropEnded(t *task) bool {
 // failName gives up on one name, for a reason in the destination.
 func (w *worker) failName(t *task, n *name, op string, err error) {
 	w.run.pruner.NoteUncopied(&t.inode().Stat)
-	w.writer.Fail(op, n.at.dir.copy, w.destName(n.at), err)
+	n.at.dir.copy.Fail(op, w.destName(n.at), err)
 	w.endName(t, n)
 }
 
@@ -200,7 +200,7 @@ func (w *worker) failSource(t *task, n *name, err error) {
 		w.run.pruner.NoteUnknown(w.run.source.Spell(n.at.tree, n.at.path()))
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		w.writer.DropPartial(n.at.dir.copy, w.destName(n.at))
+		n.at.dir.copy.DropPartial(w.destName(n.at))
 	}
 	if e := w.entry(n, 0); errors.Is(err, fs.ErrNotExist) && e.Dir.IsTorn(e.Name) { // so its vanishing is no mere warning
 		w.run.log.Fail(problem.Entry("finish", e.Dir.Spell(e.Name), problem.At(problem.Vanished, w.run.source.Spell(n.at.tree, n.at.path()))))

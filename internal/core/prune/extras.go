@@ -18,12 +18,12 @@ type extras struct {
 
 // WantsExtras reports whether anything in the directory could be deleted. If so,
 // it reads the directory's rules now, before the run replaces the files that hold them.
-func (p *Pruner) WantsExtras(w *dest.Writer, d *Dir) bool {
+func (p *Pruner) WantsExtras(d *Dir) bool {
 	if d.zone != plan.Ordinary || d.Dest.State() != dest.Existing {
 		return false
 	}
 	if p.protection.Rules != nil && p.policy.Delete.When != plan.AfterByNewRules {
-		p.rulesIn(w, d)
+		p.rulesIn(d)
 	}
 	return true
 }
@@ -70,7 +70,7 @@ func (p *Pruner) DeleteExtras(w *dest.Writer, really bool) {
 		if really && !p.isAliased(noted.dir) {
 			p.removeAll(w, noted.dir, strings.Split(noted.names, "/"), !p.policy.Delete.When.IsAfter())
 		}
-		w.Release(noted.dir.Dest)
+		noted.dir.Dest.Release()
 	}
 }
 

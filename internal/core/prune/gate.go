@@ -95,7 +95,7 @@ func (p *Pruner) MayChange(d *Dir) error {
 }
 
 // Check returns why an entry must stay as it is, or nil if it may be removed or replaced.
-func (p *Pruner) Check(w *dest.Writer, d *Dir, name string, st *meta.Stat, purpose plan.Purpose) error {
+func (p *Pruner) Check(d *Dir, name string, st *meta.Stat, purpose plan.Purpose) error {
 	r := plan.Removal{Purpose: purpose, Zone: max(d.zone, p.zoneOf(d.Dest, name))}
 	if suffix := p.protection.BackupSuffix; suffix != "" && !st.IsDir() {
 		r.Zone = max(r.Zone, p.zoneOf(d.Dest, name+suffix))
@@ -104,7 +104,7 @@ func (p *Pruner) Check(w *dest.Writer, d *Dir, name string, st *meta.Stat, purpo
 		r.Zone = max(r.Zone, plan.Reserved)
 	}
 	if purpose != plan.Outdated {
-		r.Excluded = p.isExcluded(w, d, name, st.IsDir())
+		r.Excluded = p.isExcluded(d, name, st.IsDir())
 		r.LeadsToReserved = p.protection.AboveOutputs.Has(d.Dest, name)
 		r.HasEntries = purpose == plan.InTheWay && st.IsDir() && d.Dest.HasEntries(name)
 		r.LikeUncopied = purpose == plan.Extra && st.IsFile() && p.uncopied.mayBeCopyOf(st)
@@ -127,21 +127,21 @@ func (p *Pruner) Check(w *dest.Writer, d *Dir, name string, st *meta.Stat, purpo
 	return why
 }
 
-func (p *Pruner) isExcluded(w *dest.Writer, d *Dir, name string, isDir bool) bool {
+func (p *Pruner) isExcluded(d *Dir, name string, isDir bool) bool {
 	if p.protection.Rules == nil {
 		return false
 	}
-	rules := p.rulesIn(w, d)
+	rules := p.rulesIn(d)
 	return rules == nil || rules.Excludes(d.Dest.PathOf(name), isDir)
 }
 
 // rulesIn returns the rules in force in d, which may have files of its own.
 // They are nil if those cannot be read, and then nothing may go.
-func (p *Pruner) rulesIn(w *dest.Writer, d *Dir) walk.Filter {
+func (p *Pruner) rulesIn(d *Dir) walk.Filter {
 	d.readRules.Do(func() {
 		outer := p.protection.Rules
 		if d.parent != nil {
-			outer = p.rulesIn(w, d.parent)
+			outer = p.rulesIn(d.parent)
 		}
 		if outer == nil {
 			return
@@ -149,7 +149,7 @@ func (p *Pruner) rulesIn(w *dest.Writer, d *Dir) walk.Filter {
 		err := d.Dest.With(func(fd int) (err error) { d.rules, err = outer.In(fd, d.Dest.Path()); return err })
 		if err != nil {
 			d.rules = nil
-			w.Fail("read the rules in", d.Dest, "", err)
+			d.Dest.Fail("read the rules in", "", err)
 		}
 	})
 	return d.rules

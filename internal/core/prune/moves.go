@@ -34,7 +34,7 @@ func (p *Pruner) findFiles(w *dest.Writer, d *Dir, names []string, keep func(Ext
 			switch {
 			case p.log.Stopped():
 				return nil
-			case !found || !extra.Stat.IsDir() && !extra.Stat.IsFile() || !p.isUnprotected(w, d, name, &extra.Stat):
+			case !found || !extra.Stat.IsDir() && !extra.Stat.IsFile() || !p.isUnprotected(d, name, &extra.Stat):
 			case extra.Stat.IsDir():
 				subdirs = append(subdirs, name)
 			case !d.Dest.IsTorn(name) && keep(extra):
@@ -44,19 +44,19 @@ func (p *Pruner) findFiles(w *dest.Writer, d *Dir, names []string, keep func(Ext
 		return nil
 	})
 	for _, name := range subdirs {
-		opened, err := w.OpenDir(d.Dest, name)
+		opened, err := d.Dest.OpenDir(name)
 		if err != nil {
 			continue
 		}
 		below, names := p.Enter(d, opened), w.ListNames(opened)
 		opened.EndUse()
 		p.findFiles(w, below, names, keep)
-		w.Release(opened)
+		opened.Release()
 	}
 }
 
-func (p *Pruner) isUnprotected(w *dest.Writer, d *Dir, name string, st *meta.Stat) bool {
-	if max(d.zone, p.zoneOf(d.Dest, name)) != plan.Ordinary || p.isRulesFile(name) || p.isExcluded(w, d, name, st.IsDir()) {
+func (p *Pruner) isUnprotected(d *Dir, name string, st *meta.Stat) bool {
+	if max(d.zone, p.zoneOf(d.Dest, name)) != plan.Ordinary || p.isRulesFile(name) || p.isExcluded(d, name, st.IsDir()) {
 		return false
 	}
 	mounted, err := d.Dest.IsMountPoint(name)
@@ -103,10 +103,10 @@ func (m *moved) isEmptied(d *dest.Dir) bool {
 	return len(m.dirs) > 0 && m.dirs[d.Path()]
 }
 
-func (p *Pruner) finishMove(w *dest.Writer, d *dest.Dir, name string, remove func() error) (gone bool) {
+func (p *Pruner) finishMove(d *dest.Dir, name string, remove func() error) (gone bool) {
 	err := remove()
 	if err != nil {
-		w.Fail("delete", d, name, err)
+		d.Fail("delete", name, err)
 	}
 	return err == nil
 }

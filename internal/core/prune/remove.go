@@ -14,17 +14,17 @@ import (
 // RemoveDirectory removes a directory whose name the source now uses for
 // something else. Check has allowed it; each entry in it is checked again.
 func (p *Pruner) RemoveDirectory(w *dest.Writer, parent *Dir, name string) error {
-	opened, err := w.OpenDir(parent.Dest, name)
+	opened, err := parent.Dest.OpenDir(name)
 	if err != nil {
 		return err
 	}
-	defer w.Release(opened)
+	defer opened.Release()
 	if p.policy.Delete.When == plan.NotAtAll { // it was found empty
 		opened.EndUse()
 	} else if !p.empty(w, p.enterToRemove(parent, opened, true), true) {
 		return problem.HoldsProtected
 	}
-	return w.RemoveDir(opened)
+	return opened.RemoveDir()
 }
 
 func (p *Pruner) enterToRemove(parent *Dir, opened *dest.Dir, inTheWay bool) *Dir {
@@ -49,23 +49,23 @@ func (p *Pruner) removeAll(w *dest.Writer, d *Dir, names []string, early bool) b
 			var st meta.Stat
 			found, err := w.Look(dest.Entry{Dir: d.Dest, Name: name}, &st)
 			if found {
-				err = p.Check(w, d, name, &st, plan.Extra)
+				err = p.Check(d, name, &st, plan.Extra)
 			}
 			switch {
 			case err != nil:
-				p.reportKept(w, d, name, err)
+				p.reportKept(d, name, err)
 			case !found:
 				gone++
 			case st.IsDir():
 				subdirs = append(subdirs, name)
-			case p.removeEntry(w, d, name, &st, early):
+			case p.removeEntry(d, name, &st, early):
 				gone++
 			}
 		}
 		return nil
 	})
 	if err != nil {
-		w.Fail("open", d.Dest, "", err)
+		d.Dest.Fail("open", "", err)
 	}
 	for _, name := range subdirs {
 		if !p.log.Stopped() && p.removeTree(w, d, name, early) {
@@ -75,37 +75,37 @@ func (p *Pruner) removeAll(w *dest.Writer, d *Dir, names []string, early bool) b
 	return gone == len(names)
 }
 
-func (p *Pruner) reportKept(w *dest.Writer, d *Dir, name string, err error) {
+func (p *Pruner) reportKept(d *Dir, name string, err error) {
 	switch why, isRule := errors.AsType[problem.Code](err); {
 	case !isRule:
-		w.Fail("delete", d.Dest, name, err)
+		d.Dest.Fail("delete", name, err)
 	case why == problem.MayBeOnlyCopy:
 		p.reportSpared()
 	}
 }
 
-func (p *Pruner) removeEntry(w *dest.Writer, d *Dir, name string, st *meta.Stat, early bool) (gone bool) {
+func (p *Pruner) removeEntry(d *Dir, name string, st *meta.Stat, early bool) (gone bool) {
 	if early {
-		w.RememberLinks(st)
+		p.tree.RememberLinks(st)
 	}
 	if p.moved.takeName(st.ID) {
-		return p.finishMove(w, d.Dest, name, func() error { return w.RemoveMoved(d.Dest, name, st) })
+		return p.finishMove(d.Dest, name, func() error { return d.Dest.RemoveMoved(name, st) })
 	}
-	return p.delete(w, d.Dest, name, st, d.removal, func() error { return w.Remove(d.Dest, name, st) }) && !w.StaysAsBackup(name)
+	return p.delete(d.Dest, name, st, d.removal, func() error { return d.Dest.Remove(name, st) }) && !p.tree.StaysAsBackup(name)
 }
 
 func (p *Pruner) removeTree(w *dest.Writer, parent *Dir, name string, early bool) (gone bool) {
-	opened, err := w.OpenDir(parent.Dest, name)
+	opened, err := parent.Dest.OpenDir(name)
 	if err != nil {
-		w.Fail("open", parent.Dest, name, err)
+		parent.Dest.Fail("open", name, err)
 		return false
 	}
-	defer w.Release(opened)
+	defer opened.Release()
 	if p.empty(w, p.enterToRemove(parent, opened, false), early) {
 		if p.moved.isEmptied(opened) {
-			return p.finishMove(w, opened, "", func() error { return w.RemoveDir(opened) })
+			return p.finishMove(opened, "", opened.RemoveDir)
 		}
-		return p.delete(w, opened, "", &opened.Found().Stat, parent.removal, func() error { return w.RemoveDir(opened) })
+		return p.delete(opened, "", &opened.Found().Stat, parent.removal, opened.RemoveDir)
 	}
 	if p.policy.Explain && !p.log.Stopped() {
 		p.log.Act(event.Action{Verb: event.NotEmpty, Removal: parent.removal}, opened, "")
@@ -119,14 +119,14 @@ type perishing interface{ WithoutPerishable() walk.Filter }
 // empty closes an open directory, deletes what it holds, and reports whether that was all of it.
 func (p *Pruner) empty(w *dest.Writer, d *Dir, early bool) bool {
 	if p.protection.Rules != nil {
-		if rules, ok := p.rulesIn(w, d).(perishing); ok {
+		if rules, ok := p.rulesIn(d).(perishing); ok {
 			d.rules = rules.WithoutPerishable()
 		}
 	}
 	contents, err := w.Examine(d.Dest, nil, true, true)
 	d.Dest.EndUse()
 	if err != nil {
-		w.Fail("list", d.Dest, "", err)
+		d.Dest.Fail("list", "", err)
 		return false
 	}
 	// A directory above the backups or the manifest stays even while it is empty.
@@ -135,7 +135,7 @@ func (p *Pruner) empty(w *dest.Writer, d *Dir, early bool) bool {
 
 // delete makes one deletion within the limit. Even where that was checked
 // before the run, a source that is being emptied could outrun it.
-func (p *Pruner) delete(w *dest.Writer, d *dest.Dir, name string, st *meta.Stat, removal event.Removal, remove func() error) bool {
+func (p *Pruner) delete(d *dest.Dir, name string, st *meta.Stat, removal event.Removal, remove func() error) bool {
 	limits, allowed := &p.policy.Delete, false
 	p.log.Count(func(s *event.Summary) {
 		if allowed = !limits.Limited || s.Deleted < limits.Max; allowed {
@@ -152,7 +152,7 @@ func (p *Pruner) delete(w *dest.Writer, d *dest.Dir, name string, st *meta.Stat,
 	}
 	if err := remove(); err != nil {
 		p.log.Count(func(s *event.Summary) { s.Deleted-- })
-		w.Fail("delete", d, name, err)
+		d.Fail("delete", name, err)
 		return false
 	}
 	p.log.Act(event.Action{Verb: event.Delete, Type: st.Type(), Change: plan.Replacing(st), Removal: removal}, d, name)
