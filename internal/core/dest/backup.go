@@ -60,7 +60,7 @@ func (t *Tree) checkBackupsCanClone() error {
 		return nil
 	}
 	refusal := problem.At(problem.BackupsNeedReflinks, t.places.Backups.Path)
-	if !t.cfg.Clone || !fsx.FilesystemOf(root.Base).MayShareBlocks() {
+	if !t.cfg.Clone || !fsx.FilesystemOf(root.Base).MayReflink() {
 		return refusal
 	}
 	var files [2]int

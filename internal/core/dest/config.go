@@ -10,8 +10,8 @@ type Config struct {
 	DryRun bool
 	// Flush puts each file on the disk before it takes its name, and ReadBack reads it from there.
 	Flush, ReadBack bool
-	// Lock keeps other runs out. Shared says that others may be writing.
-	Lock, Shared bool
+	// Lock keeps other runs out. Concurrent says that others may be writing.
+	Lock, Concurrent bool
 
 	// Lends says that other runs read new files by their names, so no directory is staged.
 	Lends bool
@@ -68,7 +68,7 @@ type Places struct {
 	// Backups and ManifestDir have no Place if they are not wanted.
 	Backups, ManifestDir Spelled
 	ManifestName         string
-	Snapshots            []Spelled
+	References           []Spelled
 	// Partials, if it has a Place, is the one directory for all partial files.
 	Partials Spelled
 	// Scratch, likewise, is where files are written until they are complete.

@@ -16,7 +16,7 @@ func (f *File) Holds() int64 { return f.holds }
 func (f *File) MayClone() bool {
 	e := &f.earlier
 	return f.holds == 0 && f.way != inPlace && e.Stat != nil && min(e.Stat.Size, f.size) >= LargeFile && !e.Distrusted &&
-		f.dir.tree.cfg.Clone && !f.dir.tree.cfg.WholeFiles && f.dir.fs.Kind.MayShareBlocks()
+		f.dir.tree.cfg.Clone && !f.dir.tree.cfg.WholeFiles && f.dir.fs.Kind.MayReflink()
 }
 
 // Clone tries to fill the empty file with a reflink of the earlier copy.
@@ -102,8 +102,8 @@ func (f *File) FillFrom(other Entry, judged *meta.Stat) error {
 	})
 }
 
-// Move gives a file of the destination another name in place of its own. stays says that the old name is still there, as in a dry run.
-func (w *Writer) Move(from Entry, to Slot) (stays bool, err error) {
+// Rename gives a file of the destination another name in place of its own. stays says that the old name is still there, as in a dry run.
+func (w *Writer) Rename(from Entry, to Slot) (stays bool, err error) {
 	err = w.with(from, func(old fsx.Ref) error {
 		return to.Dir.With(func(dir int) error {
 			from.Dir.touch()
@@ -116,5 +116,5 @@ func (w *Writer) Move(from Entry, to Slot) (stays bool, err error) {
 	return w.tree.disk.Pretends(), err
 }
 
-// SharesMount reports whether an entry can be renamed from one directory to the other.
-func (d *Dir) SharesMount(other *Dir) bool { return d == other || d.mount() == other.mount() }
+// IsOnMountOf reports whether an entry can be renamed from one directory to the other.
+func (d *Dir) IsOnMountOf(other *Dir) bool { return d == other || d.mount() == other.mount() }

@@ -58,7 +58,7 @@ func (d *Dir) MakeDir(name string, mode uint32) (*Dir, error) {
 	switch {
 	case err == disk.ErrDry:
 		child.state = WouldCreate
-	case err == unix.EEXIST && (t.cfg.Shared || t.places.AboveOutputs.Has(d, name)):
+	case err == unix.EEXIST && (t.cfg.Concurrent || t.places.AboveOutputs.Has(d, name)):
 		child.state = Existing // another run was quicker, or this one has made it for its manifest
 	case err != nil:
 		return nil, os.NewSyscallError("mkdir", err)

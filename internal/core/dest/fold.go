@@ -83,7 +83,7 @@ func (w *Writer) resolveAliases(d *Dir, src SourceNames, present, aliased map[st
 	return reached
 }
 
-// findSuspects returns the sorted groups of source names that share a key.
+// findSuspects returns the sorted groups of source names that have one key.
 func findSuspects(src SourceNames) map[uint64][]string {
 	seen, groups := map[uint64]bool{}, map[uint64][]string{}
 	for name := range src.Selected() {

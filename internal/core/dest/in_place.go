@@ -56,7 +56,7 @@ func (f *File) openForWriting(at fsx.Ref) (fd int, st meta.Stat) {
 		return -1, st
 	}
 	st, err = fsx.FD(fd).Describe()
-	isFree := unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB) != unix.EWOULDBLOCK || !f.dir.tree.cfg.Shared
+	isFree := unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB) != unix.EWOULDBLOCK || !f.dir.tree.cfg.Concurrent
 	if err != nil || !isFree || !st.IsFile() || st.Links != 1 || st.Mtime != f.earlier.Stat.Mtime && f.dir.tree.policy.Existing.KeepNewer || fsx.ClearNonblock(fd) != nil {
 		fsx.Close(fd)
 		return -1, st

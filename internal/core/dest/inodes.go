@@ -11,7 +11,7 @@ import (
 // inodeNotes is what a run knows of the inodes that have several names.
 type inodeNotes struct {
 	mu sync.Mutex
-	// claimed is a bitmap in which neighbours are in one word, since every file of a snapshot is in it.
+	// claimed is a bitmap in which neighbours are in one word, since every file of a reference is in it.
 	claimed map[meta.ID]uint64
 	// links is the count that an inode had before the run took a name from it.
 	links   map[meta.ID]uint32

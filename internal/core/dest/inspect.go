@@ -12,7 +12,7 @@ import (
 
 // Look fills in the stat of an entry, and reports whether there is one.
 func (w *Writer) Look(e Entry, st *meta.Stat) (found bool, err error) {
-	if e.Snapshot == 0 && e.Dir.state == WouldCreate {
+	if e.Reference == 0 && e.Dir.state == WouldCreate {
 		return false, nil
 	}
 	err = w.with(e, func(ref fsx.Ref) (err error) { *st, err = ref.Describe(); return err })
@@ -20,7 +20,7 @@ func (w *Writer) Look(e Entry, st *meta.Stat) (found bool, err error) {
 	case err == nil:
 		w.tree.inodes.restoreLinks(st)
 		return true, nil
-	case err == unix.ENOENT, e.Snapshot > 0:
+	case err == unix.ENOENT, e.Reference > 0:
 		return false, nil
 	}
 	return false, err

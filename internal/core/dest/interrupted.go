@@ -39,7 +39,7 @@ func (f *File) isWorthKeeping() bool {
 func (f *File) keepAsTorn() {
 	d, own := f.dir, fsx.TornName(f.name)
 	slot := Slot{Dir: d, Name: f.name}
-	if f.earlier.At.Snapshot == 0 {
+	if f.earlier.At.Reference == 0 {
 		slot.Old = f.earlier.Stat
 	}
 	if !d.unfinished.MayLeave(own) || f.leaveScratch(context.Background()) != nil {

@@ -44,8 +44,8 @@ func (w *Writer) Recorded(d *Dir, name string) *plan.Hash {
 	if record == nil {
 		return nil
 	}
-	for snapshot := 0; snapshot <= len(w.tree.snapshots) && !w.tree.manifest.IsOurs(record); snapshot++ {
-		w.convertAt(Entry{Dir: d, Name: name, Snapshot: snapshot}, record)
+	for reference := 0; reference <= len(w.tree.references) && !w.tree.manifest.IsOurs(record); reference++ {
+		w.convertAt(Entry{Dir: d, Name: name, Reference: reference}, record)
 	}
 	return (*plan.Hash)(&record.Sum)
 }

@@ -34,7 +34,7 @@ func (w *Writer) Link(from Entry, to Slot) error {
 		})
 	}
 	switch {
-	case from.Snapshot > 0:
+	case from.Reference > 0:
 	case problem.IsErrno(err, unix.EXDEV, unix.EMLINK):
 		return ErrLinkElsewhere
 	case disk.IsUnsupported(err):
@@ -52,7 +52,7 @@ func (w *Writer) foreseeLink(from Entry, to *Dir) error {
 		return unix.EPERM
 	}
 	var here fsx.Place
-	if from.Snapshot == 0 {
+	if from.Reference == 0 {
 		here = from.Dir.mount()
 	} else {
 		_ = w.with(from, func(ref fsx.Ref) (err error) { here, err = ref.Place(); return err })

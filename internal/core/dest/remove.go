@@ -11,8 +11,8 @@ import (
 // Remove removes anything but a directory, after backing it up.
 func (d *Dir) Remove(name string, st *meta.Stat) error { return d.remove(name, st, true) }
 
-// RemoveMoved removes the old name of a file that has a new one, and so needs no backup.
-func (d *Dir) RemoveMoved(name string, st *meta.Stat) error { return d.remove(name, st, false) }
+// RemoveRenamed removes the old name of a file that has a new one, and so needs no backup.
+func (d *Dir) RemoveRenamed(name string, st *meta.Stat) error { return d.remove(name, st, false) }
 
 func (d *Dir) remove(name string, st *meta.Stat, backsUp bool) error {
 	t := d.tree

@@ -38,7 +38,7 @@ import (
 	"ringsync/internal/tree/operand"
 )
 
-// Tree is one destination, shared by the Writers of a run.
+// Tree is one destination, for all the Writers of a run.
 type Tree struct {
 	cfg    Config
 	places Places
@@ -58,7 +58,7 @@ type Tree struct {
 	backups    *backup.Store     // nil if none are made
 	manifest   *records.Manifest // nil if none is written
 	scratch    *scratchDir       // nil if files are written beside their names
-	snapshots  []*fsx.Subdirs
+	references []*fsx.Subdirs
 	stagesDirs bool
 
 	inodes      inodeNotes
@@ -78,7 +78,7 @@ type Tree struct {
 func Open(places Places, cfg Config, policy *plan.Policy, log *event.Log) (*Tree, error) {
 	on := disk.Real(policy)
 	// Files that wait for a flush would keep a staged directory, and all that is done below it, without a name.
-	stagesDirs := !cfg.Shared && !cfg.Flush && !cfg.Lends
+	stagesDirs := !cfg.Concurrent && !cfg.Flush && !cfg.Lends
 	if cfg.DryRun { // which has nothing to lock, flush, stage or delay
 		on, stagesDirs, places.Scratch = disk.Dry(), false, Spelled{}
 		cfg.Lock, cfg.Flush, cfg.Publishing.Delay = false, false, false
@@ -126,7 +126,7 @@ func (t *Tree) Begin() error {
 			return err
 		}
 	}
-	t.openSnapshots()
+	t.openReferences()
 	t.openBackups()
 	if t.scratch != nil {
 		t.stager.Sweep(t.scratch.fd)
@@ -150,8 +150,8 @@ func (t *Tree) makeRoot() error {
 // IsNew reports a root that this run has made, or in a dry run, would make.
 func (t *Tree) IsNew() bool { return t.created || t.rootFD < 0 }
 
-// ShareRoot returns the open root. The lock stays for as long as that is open, even after Close.
-func (t *Tree) ShareRoot() (*os.File, error) {
+// DuplicateRoot returns the open root. The lock stays for as long as that is open, even after Close.
+func (t *Tree) DuplicateRoot() (*os.File, error) {
 	fd, err := unix.FcntlInt(uintptr(t.rootFD), unix.F_DUPFD_CLOEXEC, 0)
 	return os.NewFile(uintptr(fd), t.places.Root.Path), err
 }
@@ -217,8 +217,8 @@ func (t *Tree) Close() {
 	t.scratch.close()
 	t.volumes.Close()
 	t.subdirs.Close()
-	for _, snapshot := range t.snapshots {
-		snapshot.Close()
+	for _, reference := range t.references {
+		reference.Close()
 	}
 	if t.rootFD >= 0 {
 		fsx.Close(t.rootFD)

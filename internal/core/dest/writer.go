@@ -12,7 +12,7 @@ type Writer struct {
 	tree      *Tree
 	hasher    digest.Reader
 	dirBuffer []byte
-	snapshot  snapshotDir
+	reference referenceDir
 	defaults  stagedDefaults
 	batch     flush.Batch
 	// inStagedDirs counts its files that are being written straight into staged directories.
@@ -21,7 +21,7 @@ type Writer struct {
 
 // NewWriter returns a writer, which the caller closes.
 func (t *Tree) NewWriter() *Writer {
-	w := &Writer{tree: t, batch: t.flusher.NewBatch(), snapshot: snapshotDir{fd: -1}, hasher: digest.Reader{Hash: t.cfg.Hash}}
+	w := &Writer{tree: t, batch: t.flusher.NewBatch(), reference: referenceDir{fd: -1}, hasher: digest.Reader{Hash: t.cfg.Hash}}
 	if meter := t.log.Meter(); meter != nil {
 		w.hasher.OnRead = meter.Reread
 	}
@@ -32,21 +32,21 @@ func (t *Tree) NewWriter() *Writer {
 func (w *Writer) Close() {
 	w.batch.Close()
 	w.hasher.Close()
-	w.snapshot.close()
+	w.reference.close()
 }
 
-// Entry is a name in a directory of the destination, or the same path in a snapshot.
+// Entry is a name in a directory of the destination, or the same path in a reference.
 type Entry struct {
 	Dir  *Dir
 	Name string // "." for the directory itself
-	// Snapshot counts from 1; 0 is the destination.
-	Snapshot int
+	// Reference counts from 1; 0 is the destination.
+	Reference int
 }
 
 // with runs use while the entry can be reached.
 func (w *Writer) with(e Entry, use func(fsx.Ref) error) error {
-	if e.Snapshot > 0 {
-		fd, err := w.openInSnapshot(e)
+	if e.Reference > 0 {
+		fd, err := w.openInReference(e)
 		if err != nil {
 			return err
 		}

@@ -107,7 +107,7 @@ func (j *job) keepOutOfLinks(ctx context.Context) ([]source.Link, error) {
 		j.env.Far.KeepOut(j.site.Written())
 	}
 	places := &j.site.Places
-	nothingToHarm := !places.Root.Place.Exists() && places.Backups.Place == nil && places.ManifestDir.Place == nil && len(places.Snapshots) == 0
+	nothingToHarm := !places.Root.Place.Exists() && places.Backups.Place == nil && places.ManifestDir.Place == nil && len(places.References) == 0
 	if !j.env.Select.FollowLinks || nothingToHarm {
 		return nil, nil
 	}
@@ -155,7 +155,7 @@ func (j *job) sync(ctx context.Context, log *event.Log) error {
 	}
 	if j.env.KeepRoot != nil && !j.spec.DryRun {
 		var root *os.File
-		if root, err = tree.ShareRoot(); err != nil {
+		if root, err = tree.DuplicateRoot(); err != nil {
 			return err
 		}
 		j.env.KeepRoot(root)
@@ -171,7 +171,7 @@ func (j *job) destConfig() (dest.Config, error) {
 	}
 	cfg := dest.Config{
 		DryRun: spec.DryRun, Flush: spec.Flush, ReadBack: spec.Policy.Compare.ReadBack,
-		Lock: spec.Locking == Exclusive && !spec.Paths.Pair.Renames, Shared: spec.Locking == Shared,
+		Lock: spec.Locking == Exclusive && !spec.Paths.Pair.Renames, Concurrent: spec.Locking == Shared,
 		RootMode: spec.Policy.MkdirMode(top.Mode), RootCountsAsOld: spec.Root.CountsAsOld, RootIsForeign: spec.Root.IsForeign,
 		BackupSuffix: spec.BackupSuffix, KeepRecords: spec.Policy.KeepsUncovered(), KeepManifest: spec.KeepsManifest, Hash: spec.Hash,
 		Resume: spec.Copying.Resume, WholeFiles: spec.Copying.WholeFiles, Clone: spec.Copying.Clone, Lends: j.env.Shared != nil,

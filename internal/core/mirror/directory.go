@@ -160,7 +160,7 @@ func (w *worker) openSubdirectory(listing *source.Listing, parent *directory, ol
 // worthStaging is the number of files from which staging their directory saves more calls than it costs.
 const worthStaging = 3
 
-func (r *run) copiesAllThatIsNew() bool { return r.tree.Snapshots() == 0 && !r.policy.Skip.New }
+func (r *run) copiesAllThatIsNew() bool { return r.tree.References() == 0 && !r.policy.Skip.New }
 
 // planDirectory decides what metadata the directory gets when all in it is done.
 func (w *worker) planDirectory(listing *source.Listing, d *directory, old *meta.Stat, isForeign bool) {
@@ -196,8 +196,8 @@ func (w *worker) planDirectory(listing *source.Listing, d *directory, old *meta.
 // explainNewDirectory compares a directory that the run makes with the snapshots'.
 func (w *worker) explainNewDirectory(listing *source.Listing, d *directory, old *meta.Stat) plan.Change {
 	r, closest := w.run, plan.Replacing(old)
-	for snapshot := 1; r.policy.Explain && snapshot <= r.tree.Snapshots(); snapshot++ {
-		e := dest.Entry{Dir: d.copy, Name: ".", Snapshot: snapshot}
+	for snapshot := 1; r.policy.Explain && snapshot <= r.tree.References(); snapshot++ {
+		e := dest.Entry{Dir: d.copy, Name: ".", Reference: snapshot}
 		w.facts = plan.Facts{Source: &listing.Inode, Copy: &plan.Copy{InSnapshot: true}, FS: d.copy.Traits(false)}
 		if found, _ := w.writer.Look(e, &w.facts.Copy.Inode.Stat); !found {
 			continue

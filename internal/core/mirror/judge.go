@@ -73,7 +73,7 @@ func (w *worker) explain(t *task) {
 		n, src := &t.names[t.cursor], &t.inode().Stat
 		last := 0
 		if n.old == nil || src.IsFile() && !n.old.copy.Inode.Stat.IsFile() {
-			last = w.run.tree.Snapshots()
+			last = w.run.tree.References()
 		}
 		n.change, n.earlier = plan.Change{}, meta.ID{}
 		for snapshot := 0; snapshot <= last; {
@@ -102,7 +102,7 @@ func (w *worker) reuse(t *task) {
 	r, src := w.run, &t.inode().Stat
 	candidates := r.policy.Candidates(len(t.names))
 	for t.mismatches == 0 {
-		snapshot, ok := r.policy.Origin(src, t.names[0].old != nil, r.tree.Snapshots(), t.cursor/candidates)
+		snapshot, ok := r.policy.Origin(src, t.names[0].old != nil, r.tree.References(), t.cursor/candidates)
 		if !ok {
 			break
 		}

@@ -88,7 +88,7 @@ func (w *worker) chooseLeader(t *task) {
 }
 
 func (w *worker) hasEarlierCopy(t *task, n *name) bool {
-	for snapshot := 0; snapshot <= w.run.tree.Snapshots(); snapshot++ {
+	for snapshot := 0; snapshot <= w.run.tree.References(); snapshot++ {
 		if o := w.offerIn(t, n, snapshot); o != nil && o.copy.Inode.Stat.Type() == t.inode().Stat.Type() {
 			return true
 		}
@@ -186,7 +186,7 @@ func (w *worker) link(t *task, n, leader *name, from dest.Entry, right bool) err
 		return err
 	}
 	w.run.log.Count(func(s *event.Summary) { s.Linked++ })
-	w.act(t, n, event.Action{Verb: event.Link, LinkedTo: w.run.tree.SpellLinked(from), FromSnapshot: from.Snapshot > 0, Leader: w.leaderOf(n, leader)})
+	w.act(t, n, event.Action{Verb: event.Link, LinkedTo: w.run.tree.SpellLinked(from), FromSnapshot: from.Reference > 0, Leader: w.leaderOf(n, leader)})
 	w.noteNew(t, n, right)
 	return nil
 }

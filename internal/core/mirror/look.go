@@ -113,10 +113,10 @@ type offers map[meta.ID]*offer
 // offerAt returns nil if there is nothing at e.
 func (w *worker) offerAt(t *task, e dest.Entry, byInode *offers) (*offer, error) {
 	fresh := &t.oneOffer
-	if len(t.names) > 1 || e.Snapshot > 0 {
+	if len(t.names) > 1 || e.Reference > 0 {
 		fresh = &offer{}
 	}
-	*fresh = offer{copy: plan.Copy{InSnapshot: e.Snapshot > 0, Torn: e.Snapshot == 0 && e.Dir.IsTorn(e.Name)}}
+	*fresh = offer{copy: plan.Copy{InSnapshot: e.Reference > 0, Torn: e.Reference == 0 && e.Dir.IsTorn(e.Name)}}
 	st := &fresh.copy.Inode.Stat
 	if found, err := w.writer.Look(e, st); !found {
 		return nil, err

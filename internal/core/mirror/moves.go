@@ -190,10 +190,10 @@ func (w *worker) tryMove(t *task) bool {
 
 	// The metadata comes first, since the old one may grant more than the new directory should show.
 	e, want := t.extra, w.wanted(t)
-	if r.policy.Renames(&e.Stat, r.moves.renames, e.At.Dir.Traits(false)) && e.At.Dir.SharesMount(n.at.dir.copy) {
+	if r.policy.Renames(&e.Stat, r.moves.renames, e.At.Dir.Traits(false)) && e.At.Dir.IsOnMountOf(n.at.dir.copy) {
 		w.writer.Learn(e.At, &plan.Facts{Copy: &e.copy}, plan.Xattrs, nil)
 		if !e.copy.Unreadable && w.writer.FlushKept(e.At) == nil && w.writer.Repair(e.At, &e.copy, want) == nil {
-			if stays, err := w.writer.Move(e.At, w.slot(n)); err == nil {
+			if stays, err := w.writer.Rename(e.At, w.slot(n)); err == nil {
 				w.moved(t, nil, stays)
 				return true
 			}

@@ -140,7 +140,7 @@ func (w *worker) destName(at place) string {
 
 // entry is the name in the destination, or in a snapshot.
 func (w *worker) entry(n *name, snapshot int) dest.Entry {
-	return dest.Entry{Dir: n.at.dir.copy, Name: w.destName(n.at), Snapshot: snapshot}
+	return dest.Entry{Dir: n.at.dir.copy, Name: w.destName(n.at), Reference: snapshot}
 }
 
 // end finishes the task, with whatever names it still has.

@@ -68,7 +68,7 @@ func (s *Site) locateSnapshot(name string) {
 		s.passOver(place.Real, unix.ENOENT)
 		place.Close()
 	default:
-		s.Places.Snapshots = append(s.Places.Snapshots, dest.Spelled{Place: place, Path: name})
+		s.Places.References = append(s.Places.References, dest.Spelled{Place: place, Path: name})
 	}
 }
 
@@ -79,7 +79,7 @@ func (s *Site) passOver(snapshot string, why error) {
 // dropSnapshots passes over those that overlap a source. A link made from one
 // would change the source's own inode, and be no copy.
 func (s *Site) dropSnapshots(overlaps func(realPath string) bool) {
-	s.Places.Snapshots = slices.DeleteFunc(s.Places.Snapshots, func(snapshot dest.Spelled) bool {
+	s.Places.References = slices.DeleteFunc(s.Places.References, func(snapshot dest.Spelled) bool {
 		if !overlaps(snapshot.Place.Real) {
 			return false
 		}

@@ -128,7 +128,7 @@ func (s *Site) checkWithin() error {
 }
 
 func (s *Site) held() []dest.Spelled {
-	return append([]dest.Spelled{s.Places.Root, s.Places.Backups, s.Places.ManifestDir, s.Places.Partials, s.Places.Scratch}, s.Places.Snapshots...)
+	return append([]dest.Spelled{s.Places.Root, s.Places.Backups, s.Places.ManifestDir, s.Places.Partials, s.Places.Scratch}, s.Places.References...)
 }
 
 func (s *Site) locateDest() (err error) {

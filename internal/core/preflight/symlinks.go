@@ -41,7 +41,7 @@ func (s *Site) isOutput(realPath string) bool {
 // IsWrittenOrLinked reports whether the run may write to a real path, or link from it.
 func (s *Site) IsWrittenOrLinked(realPath string) bool {
 	holdsIt := func(snapshot dest.Spelled) bool { return s.holds(snapshot.Place.Real, realPath) }
-	return s.IsWritten(realPath) || s.isManifestDir(realPath) || slices.ContainsFunc(s.Places.Snapshots, holdsIt)
+	return s.IsWritten(realPath) || s.isManifestDir(realPath) || slices.ContainsFunc(s.Places.References, holdsIt)
 }
 
 // holds compares paths and bind mounts only, since it is asked of every directory.

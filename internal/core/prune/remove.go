@@ -89,7 +89,7 @@ func (p *Pruner) removeEntry(d *Dir, name string, st *meta.Stat, early bool) (go
 		p.tree.RememberLinks(st)
 	}
 	if p.moved.takeName(st.ID) {
-		return p.finishMove(d.Dest, name, func() error { return d.Dest.RemoveMoved(name, st) })
+		return p.finishMove(d.Dest, name, func() error { return d.Dest.RemoveRenamed(name, st) })
 	}
 	return p.delete(d.Dest, name, st, d.removal, func() error { return d.Dest.Remove(name, st) }) && !p.tree.StaysAsBackup(name)
 }

@@ -19,7 +19,7 @@ type Meta struct {
 	Mode         uint32 // with the type bits
 	UID, GID     uint32
 	Atime, Mtime Time
-	Xattrs       []Xattr // sorted, ACLs included; shared, so never changed in place
+	Xattrs       []Xattr // sorted, ACLs included; copies point at it, so never changed in place
 	// Ignored is what a copy may have in any way.
 	Ignored Aspects
 }

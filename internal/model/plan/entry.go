@@ -172,7 +172,7 @@ func getsExactTime(p *Policy, f *Facts, want meta.Meta) bool {
 // up for good: an attribute that is too large, or a date that is too far off.
 func worthTrial(f *Facts, shortfall meta.Aspects) bool {
 	src := &f.Source.Stat
-	mayNotFit := meta.Xattrs | meta.ACL.If(src.IsFile()) | meta.Mtime.If(IsFarDate(src.Mtime))
+	mayNotFit := meta.Xattrs | meta.ACL.If(src.IsFile()) | meta.Mtime.If(IsExtremeDate(src.Mtime))
 	triedBefore := src.Ctime.Compare(f.Copy.Inode.Stat.Ctime) <= 0
 	return shortfall != 0 && shortfall&^mayNotFit == 0 && triedBefore && (src.IsFile() || src.IsDir())
 }

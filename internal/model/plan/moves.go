@@ -22,7 +22,7 @@ type MoveKey struct {
 // KeyOf returns a file's key, with its time as a filesystem would store it.
 func KeyOf(st *meta.Stat, fs Traits) MoveKey {
 	key := MoveKey{st.Size, st.Mtime}
-	if fs.Precision > 1 && !IsFarDate(st.Mtime) {
+	if fs.Precision > 1 && !IsExtremeDate(st.Mtime) {
 		rounded := nanoseconds(st.Mtime) / fs.Precision * fs.Precision
 		key.Mtime = meta.Time{Sec: rounded / 1e9, Nsec: rounded % 1e9}
 	}

@@ -11,9 +11,9 @@ const (
 	timesNeedTraits
 )
 
-// IsFarDate reports a date that some filesystems cannot hold. All of them hold
+// IsExtremeDate reports a date that some filesystems cannot hold. All of them hold
 // those from FAT's first day to the end of 32-bit time.
-func IsFarDate(t meta.Time) bool {
+func IsExtremeDate(t meta.Time) bool {
 	const earliest, latest = 315_619_200, 1<<31 - 1
 	return t.Sec < earliest || t.Sec > latest
 }
@@ -26,7 +26,7 @@ func (c *Comparison) compareTimes(fs Traits, want meta.Time, copied *meta.Stat) 
 		return timesMatch
 	case c.WholeSeconds:
 		return timesDiffer
-	case IsFarDate(want):
+	case IsExtremeDate(want):
 		return timesUnsure
 	}
 

@@ -41,7 +41,7 @@ func (f Filesystem) IsFUSE() bool { return f == unix.FUSE_SUPER_MAGIC }
 // IsNFS reports the Network File System.
 func (f Filesystem) IsNFS() bool { return f == unix.NFS_SUPER_MAGIC }
 
-// IsSMB reports a Windows or Samba share.
+// IsSMB reports a Windows or Samba filesystem.
 func (f Filesystem) IsSMB() bool { return f == unix.CIFS_SUPER_MAGIC || f == unix.SMB2_SUPER_MAGIC }
 
 // MayShowOthers reports a filesystem whose files may be those of another, under other numbers.
@@ -107,7 +107,7 @@ func Syncfs(fd int) error {
 	return nil
 }
 
-// MayShareBlocks is false for the kinds that are known to have no reflinks.
-func (f Filesystem) MayShareBlocks() bool {
+// MayReflink is false for the kinds that are known to have no reflinks.
+func (f Filesystem) MayReflink() bool {
 	return f != unix.EXT4_SUPER_MAGIC && f != unix.F2FS_SUPER_MAGIC && f != unix.MSDOS_SUPER_MAGIC && f != unix.EXFAT_SUPER_MAGIC && !f.IsMemory() && !f.IsFUSE()
 }

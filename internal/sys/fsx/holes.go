@@ -40,5 +40,5 @@ func NextData(fd int, offset int64) int64 {
 	}
 }
 
-// Clone makes an empty file share all the blocks of another.
+// Clone makes an empty file a reflink of another.
 func Clone(to, from int) error { return Retry(func() error { return unix.IoctlFileClone(to, from) }) }

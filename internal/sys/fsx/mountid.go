@@ -2,8 +2,8 @@ package fsx
 
 import "golang.org/x/sys/unix"
 
-// Place tells filesystems and mounts apart. Bind mounts of one disk share a
-// device, and the subvolumes of one btrfs share a mount.
+// Place tells filesystems and mounts apart. Bind mounts of one disk have one
+// device, and the subvolumes of one btrfs have one mount.
 type Place struct{ Dev, Mount uint64 }
 
 // Place returns the device and the mount on which the inode lies.

@@ -148,7 +148,7 @@ func (r Ref) LinkTo(to Ref) error {
 // ByProc refers to an open file by its name in /proc.
 func ByProc(fd int) Ref { return Path(ProcPath(fd)) }
 
-// RenameTo moves the name. Unless replace is set, the new one must not exist.
+// RenameTo changes the name. Unless replace is set, the new one must not exist.
 func (r Ref) RenameTo(to Ref, replace bool) error {
 	if !replace {
 		err := Retry(func() error { return unix.Renameat2(r.FD, r.Name, to.FD, to.Name, unix.RENAME_NOREPLACE) })

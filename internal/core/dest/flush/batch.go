@@ -37,7 +37,7 @@ func (f *Flusher) NewBatch() Batch {
 	return Batch{flusher: f}
 }
 
-// Close leaves its share of the limits to the others.
+// Close leaves its part of the limits to the others.
 func (b *Batch) Close() { b.flusher.batches.Add(-1) }
 
 // Opened comes when a file is made.

@@ -25,7 +25,7 @@ func Apply(ref fsx.Ref, policy *plan.Policy, want, have meta.Meta, keepsStat boo
 		a.try(meta.Atime, "utimensat", func() error { return ref.SetTimes(fsx.Timespec(want.Atime), unix.Timespec{Nsec: unix.UTIME_OMIT}) })
 		return lost | a.lost, a.err
 	}
-	if !policy.IsRsync() && (!keepsStat || plan.IsFarDate(want.Mtime)) {
+	if !policy.IsRsync() && (!keepsStat || plan.IsExtremeDate(want.Mtime)) {
 		if st, err := ref.Describe(); err == nil {
 			lost |= want.Diff(st.Meta(nil)) & (meta.Owner | meta.Group | meta.Mode | meta.Mtime)
 		}

@@ -10,6 +10,8 @@ import (
 	"ringsync/internal/test/testenv"
 )
 
+func TestMain(m *testing.M) { os.Exit(testenv.Isolate(m, testenv.InMemory)) }
+
 // firstUnfinished holds two destinations, as interrupted runs of the first format leave them. They are never written again.
 const firstUnfinished = "testdata/unfinished1"
 

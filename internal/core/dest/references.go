@@ -1,0 +1,80 @@
+package dest
+
+import (
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/model/plan"
+	"ringsync/internal/model/problem"
+	"ringsync/internal/sys/fsx"
+)
+
+// A reference is an earlier tree, as of --link-dest, whose files can be linked instead of copied.
+
+// openReferences keeps those that are usable.
+func (t *Tree) openReferences() {
+	var usable []Spelled
+	for _, reference := range t.places.References {
+		if err := t.checkReference(reference.Place.Base); err != nil {
+			t.log.Warn(&problem.Problem{Code: problem.SnapshotUnusable, Path: reference.Place.Real, Err: err})
+			continue
+		}
+		usable, t.references = append(usable, reference), append(t.references, &fsx.Subdirs{Root: reference.Place.Base})
+	}
+	t.places.References = usable
+}
+
+func (t *Tree) checkReference(base int) error {
+	root, err := fsx.Open(base, ".", unix.O_RDONLY, 0, false)
+	if err != nil {
+		return err
+	}
+	defer fsx.Close(root)
+	st, err := fsx.FD(root).Stat()
+	if dest, destErr := fsx.FD(t.places.Root.Place.Base).Stat(); err == nil && destErr == nil && st.Dev != dest.Dev && t.policy.Snapshots == plan.ToLink {
+		return problem.OtherFilesystem
+	}
+	if here, _ := fsx.FD(t.rootFD).Stat(); t.policy.Snapshots == plan.ToCompare && fsx.IDOf(&st) == fsx.IDOf(&here) {
+		return problem.IsDestination // whose every current file would be removed
+	}
+	// A new name must not reach the disk before the content it stands for.
+	if err == nil && t.flusher.On {
+		return fsx.Syncfs(root)
+	}
+	return err
+}
+
+// References returns how many there are.
+func (t *Tree) References() int { return len(t.references) }
+
+// SpellLinked returns the path that a link was made from: as the user wrote a
+// reference, or relative to the root.
+func (t *Tree) SpellLinked(e Entry) string {
+	if e.Reference == 0 {
+		return e.Dir.PathOf(e.Name)
+	}
+	return fsx.Under(t.places.References[e.Reference-1].Path, e.Dir.PathOf(e.Name))
+}
+
+// referenceDir is the last directory of a reference that a writer looked into.
+type referenceDir struct {
+	of        *Dir
+	reference int
+	fd        int
+	err       error
+}
+
+func (s *referenceDir) close() {
+	if s.fd >= 0 {
+		fsx.Close(s.fd)
+	}
+}
+
+func (w *Writer) openInReference(e Entry) (int, error) {
+	s := &w.reference
+	if s.of != e.Dir || s.reference != e.Reference {
+		s.close()
+		*s = referenceDir{of: e.Dir, reference: e.Reference}
+		s.fd, s.err = w.tree.references[e.Reference-1].Open(e.Dir.Path(), unix.O_PATH)
+	}
+	return s.fd, s.err
+}
