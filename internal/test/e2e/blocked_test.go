@@ -77,6 +77,8 @@ func writesToOutput() []string {
 	return []string{fmt.Sprint(unix.SYS_WRITE, " 0x1"), fmt.Sprint(unix.SYS_WRITE, " 0x2")}
 }
 
+func readsInput() string { return fmt.Sprint(unix.SYS_READ, " 0x0") }
+
 const filesToReplace = "mkdir s d scratch; for f in a b c d e; do head -c 1M /dev/urandom > s/$f; echo old > d/$f; done"
 
 func TestSignalEndsBlockedOutput(t *testing.T) {
@@ -137,7 +139,7 @@ func TestSignalEndsBlockedInput(t *testing.T) {
 			b := newBox(t)
 			b.sh("mkdir s s2; echo 1 > s/f; mkfifo fifo")
 			run := b.start("ringsync " + command)
-			run.awaitBlockedIn(fmt.Sprint(unix.SYS_OPENAT), fmt.Sprint(unix.SYS_READ, " 0x0"))
+			run.awaitBlockedIn(fmt.Sprint(unix.SYS_OPENAT), readsInput())
 			run.stopWith(syscall.SIGTERM, command)
 			b.sh("test ! -e d")
 		})

@@ -106,7 +106,7 @@ func TestSignalDuringAComparisonLeavesTheCopyCurrent(t *testing.T) {
 	t.Parallel()
 	b := newBox(t).asRoot()
 	b.dir = testenv.NewDisk(t, "tmpfs").Dir // where holes are read without filling memory
-	b.sh("mkdir s d; truncate -s 1G s/f d/f; touch -d @1600000000 s/f d/f")
+	b.sh("mkdir s d; truncate -s 4G s/f d/f; touch -d @1600000000 s/f d/f")
 	awaitOpening := b.whenOpened("d/f")
 	run := b.start("$SYNC -c s d")
 	awaitOpening()

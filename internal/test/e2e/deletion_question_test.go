@@ -3,11 +3,8 @@ package e2e
 import (
 	"bufio"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
-
-	"golang.org/x/sys/unix"
 
 	"ringsync/internal/test/testenv"
 )
@@ -18,8 +15,7 @@ const question = "[y/N] "
 // the keys at each question. It returns what the terminal showed.
 func (b *box) answering(keys string, want int, script string) output {
 	b.Helper()
-	master, terminal := b.openTerminal()
-	defer master.Close()
+	master, terminal := testenv.Terminal(b)
 	cmd := b.command(script)
 	cmd.Stdin, cmd.Stderr = terminal, terminal
 	cmd.SysProcAttr.Setpgid, cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Setctty = false, true, true
@@ -115,18 +111,4 @@ func TestRefusalsAreNotTurnedIntoQuestions(t *testing.T) {
 			b.answering("y\n", 2, "$SYNC --delete "+operands).has("--force-delete").lacks(`y/N`)
 		}
 	})
-}
-
-// openTerminal returns the two ends of a new terminal.
-func (b *box) openTerminal() (master, terminal *os.File) {
-	master, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
-	if err != nil {
-		testenv.Skip(b, "needs a terminal: "+err.Error())
-	}
-	testenv.Check(b, unix.IoctlSetPointerInt(int(master.Fd()), unix.TIOCSPTLCK, 0))
-	number, err := unix.IoctlGetInt(int(master.Fd()), unix.TIOCGPTN)
-	testenv.Check(b, err)
-	terminal, err = os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
-	testenv.Check(b, err)
-	return master, terminal
 }

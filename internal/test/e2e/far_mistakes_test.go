@@ -30,9 +30,9 @@ func TestPipeKeepsExtrasIfANewFileVanishes(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	b.sh("mkdir -p s/a d; echo k | tee s/k d/k; echo draft > d/thesis; echo longer draft > s/a/thesis; head -c 3M /dev/urandom > s/big")
-	run := b.start(pipeSync + "-j1 --delete --bwlimit 2M far:s d")
+	run := b.start(pipeSync + "-j1 --delete --bwlimit 1M far:s d")
 	run.awaitCopying()
-	b.sh("mv s/a s/b")
+	run.whilePaused(func() { b.sh("mv s/a s/b") })
 	run.exits(0).has("s/a/thesis vanished", "no file is deleted")
 	b.sh("test -f d/thesis")
 }

@@ -146,7 +146,7 @@ func TestTornFileNeverPassesForAGoodOne(t *testing.T) {
 func TestSourceThatVanishesFromATornFileIsAFailure(t *testing.T) {
 	b := parallelBox(t)
 	b.sh("mkdir s d; head -c 4M /dev/urandom > s/f; head -c 4M /dev/urandom > d/f; touch -d @1 d/f")
-	run := b.start("$SYNC --inplace --bwlimit 4M s d")
+	run := b.start("$SYNC --inplace --bwlimit 2M s d")
 	b.awaitStart("s/f", "d/f", 64*kib)
 	run.whilePaused(func() { b.sh("rm s/f") })
 	run.exits(1).has("half updated")

@@ -25,7 +25,7 @@ func TestVanishedDestination(t *testing.T) {
 
 func TestDestinationRenamedDuringTheRun(t *testing.T) {
 	b := newBox(t)
-	b.sh("mkdir s; head -c 500000 /dev/urandom > s/f")
+	b.sh("mkdir s; head -c 1M /dev/urandom > s/f")
 	run := b.start("$SYNC --bwlimit 500 --reflink=never s d")
 	run.awaitCopying()
 	testenv.Check(t, os.Rename(b.path("d"), b.path("moved")))

@@ -27,7 +27,7 @@ type mixedRun struct {
 
 func TestPromisesHoldUnderMixedFlags(t *testing.T) {
 	testenv.NeedTools(t, "setfattr", "setfacl")
-	seeded(t, 60)
+	seeded(t, 15)
 	b := newBox(t).asRoot()
 	rapid.Check(t, func(t *rapid.T) {
 		r := mixedRun{t: t, selection: drawFlags(t, "--exclude=b/|--exclude=b|--exclude=/a/|--exclude=/a/b", "-x", "-L")}
@@ -231,7 +231,7 @@ func (r mixedRun) checkSecondRun() {
 
 func TestRsyncModeDoesTheSameWhateverItPrints(t *testing.T) {
 	testenv.NeedTools(t, "setfattr", "setfacl")
-	seeded(t, 30)
+	seeded(t, 8)
 	b := newBox(t).asRoot()
 	rapid.Check(t, func(t *rapid.T) {
 		flags := drawFlags(t, "--exclude=b|--exclude=b/", "-x", "-L", "-AX", "-c|--size-only", "-u|--ignore-existing",

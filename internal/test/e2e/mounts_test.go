@@ -34,7 +34,7 @@ func TestMountThatGoesAwayDuringTheRunKeepsItsCopy(t *testing.T) {
 	b := newBox(t).asRoot()
 	b.engine = "rw" // which finishes s/a before the walk goes on
 	testenv.Mount(b, b.path("s/z"), "-t", "tmpfs", "tmpfs")
-	b.sh("echo precious | tee s/z/f s/z/g; $SYNC s d; head -c 1000000 /dev/urandom > s/a")
+	b.sh("echo precious | tee s/z/f s/z/g; $SYNC s d; head -c 2M /dev/urandom > s/a")
 	run := b.start("$SYNC -j1 --delete --bwlimit 1M --reflink=never s d")
 	run.awaitCopying()
 	testenv.Check(b, unix.Unmount(b.path("s/z"), unix.MNT_DETACH))

@@ -61,7 +61,7 @@ func TestMoveCommandTakesOnlyWhatIsSelected(t *testing.T) {
 func TestMoveCommandKeepsWhatIsStillWritten(t *testing.T) {
 	b := parallelBox(t)
 	b.withRoom("to", "20m")
-	b.sh("mkdir s; echo one > s/changed; echo one > s/open; head -c 1M /dev/urandom > s/slow; mkdir to/d; cp -p s/changed to/d; chmod 600 to/d/changed")
+	b.sh("mkdir s; echo one > s/changed; echo one > s/open; head -c 2M /dev/urandom > s/slow; mkdir to/d; cp -p s/changed to/d; chmod 600 to/d/changed")
 	log, err := os.OpenFile(b.path("s/open"), os.O_WRONLY, 0)
 	testenv.Check(b, err)
 	defer log.Close()
@@ -113,7 +113,7 @@ func TestMoveCommandLeavesWhatGitIgnores(t *testing.T) {
 func TestMoveCommandKeepsASourceWhoseCopyHasGone(t *testing.T) {
 	b := parallelBox(t)
 	b.withRoom("to", "20m")
-	b.sh("mkdir s to/d; echo one > s/gone; echo one > s/cut; head -c 1M /dev/urandom > s/slow; cp -p s/gone s/cut to/d; chmod 600 to/d/*")
+	b.sh("mkdir s to/d; echo one > s/gone; echo one > s/cut; head -c 2M /dev/urandom > s/slow; cp -p s/gone s/cut to/d; chmod 600 to/d/*")
 	run := b.start("ringsync move --bwlimit 1M s to/d")
 	await(t, "the copies to be settled", func() bool { return b.stat("to/d/gone").Mode&b.stat("to/d/cut").Mode&0o777 == 0o644 })
 	run.whilePaused(func() {

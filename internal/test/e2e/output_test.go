@@ -57,8 +57,7 @@ func TestJSON(t *testing.T) {
 
 // onTerminal runs a script with standard error on a terminal, and returns what it drew.
 func (b *box) onTerminal(width int, script string) output {
-	master, terminal := b.openTerminal()
-	defer master.Close()
+	master, terminal := testenv.Terminal(b)
 	testenv.Check(b, unix.IoctlSetWinsize(int(master.Fd()), unix.TIOCSWINSZ, &unix.Winsize{Col: uint16(width)}))
 	cmd := b.command("export TERM=xterm; unset NO_COLOR; " + script)
 	cmd.Stderr = terminal
@@ -70,14 +69,20 @@ func (b *box) onTerminal(width int, script string) output {
 }
 
 func TestProgress(t *testing.T) {
-	b := newBox(t)
-	b.sh("mkdir s; head -c 3M /dev/urandom > s/f")
-	const slow = "rm -rf d; ringsync sync --reflink=never --bwlimit 2M s d"
-	wide := b.onTerminal(120, slow).has(`\x1b\[32m=+.* syncing +[\d.]+ MiB/3.0 MiB +\d+s left +[\d.]+ MiB/s +0/1 files`, `\r\x1b\[K3.0 MiB in \d+\.\d s, .*iB/s\r\n\z`)
-	wide.has(`1\.\d MiB/3.0 MiB(?s:.*) 2\.\d MiB/3.0 MiB`) // it moves within one file
-	b.onTerminal(30, "export NO_COLOR=1; "+slow).has("syncing").lacks(`\r[^\r\x1b]{30}|\x1b\[32m`)
-	b.onTerminal(120, slow+" --no-progress").lacks("syncing|\x1b")
-	b.sh(slow).lacks("syncing")
+	const slow = "mkdir s; head -c 3M /dev/urandom > s/f; ringsync sync --reflink=never --bwlimit 1M s d"
+	for name, check := range map[string]func(b *box){
+		"wide": func(b *box) {
+			wide := b.onTerminal(120, slow).has(`\x1b\[32m=+.* syncing +[\d.]+ MiB/3.0 MiB +\d+s left +[\d.]+ [KM]iB/s +0/1 files`, `\r\x1b\[K3.0 MiB in \d+\.\d s, .*iB/s\r\n\z`)
+			wide.has(`1\.\d MiB/3.0 MiB(?s:.*) 2\.\d MiB/3.0 MiB`) // it moves within one file
+		},
+		"narrow": func(b *box) {
+			b.onTerminal(30, "export NO_COLOR=1; "+slow).has("syncing").lacks(`\r[^\r\x1b]{30}|\x1b\[32m`)
+		},
+		"unwanted":    func(b *box) { b.onTerminal(120, slow+" --no-progress").lacks("syncing|\x1b") },
+		"no terminal": func(b *box) { b.sh(slow).lacks("syncing") },
+	} {
+		t.Run(name, func(t *testing.T) { check(parallelBox(t)) })
+	}
 }
 
 func TestUnwritableOutputIsAFailure(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -69,6 +70,16 @@ func isCopying(pids []int) bool {
 // whilePaused keeps a run from ending before a test has acted.
 func (r *running) whilePaused(act func()) {
 	testenv.Check(r.t, syscall.Kill(-r.Process.Pid, syscall.SIGSTOP))
+	await(r.t, "the run to stop", func() bool { return !slices.ContainsFunc(r.processes(), isAwake) })
 	act()
 	testenv.Check(r.t, syscall.Kill(-r.Process.Pid, syscall.SIGCONT))
+}
+
+// isAwake reports a process with a thread that a stop has yet to reach.
+func isAwake(pid int) bool {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", pid))
+	return slices.ContainsFunc(threads, func(path string) bool {
+		status, _ := os.ReadFile(path) // a thread may have ended
+		return strings.Contains(string(status), "State:\tR") || strings.Contains(string(status), "State:\tS")
+	})
 }

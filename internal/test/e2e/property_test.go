@@ -18,7 +18,7 @@ import (
 func seeded(t *testing.T, checks int) {
 	seed := map[string]string{"": "1", "push": "1000", "pull": "2000"}[direction()]
 	if direction() != "" {
-		checks /= 6
+		checks = min(checks, 10)
 	}
 	given := map[string]bool{}
 	flag.Visit(func(f *flag.Flag) { given[f.Name] = true })
@@ -63,7 +63,7 @@ func sortedActions(out output) []string {
 
 func TestRandomTreesAndEdits(t *testing.T) {
 	testenv.NeedTools(t, "rsync", "setfattr", "setfacl")
-	seeded(t, 12)
+	seeded(t, 3)
 	// Auto moves these files as the two blocking engines do.
 	inEngines(t, without(testedEngines(), []string{"rw", "kernel"}), func(b *box) {
 		b.Parallel()

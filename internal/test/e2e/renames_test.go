@@ -128,6 +128,7 @@ func TestWatchFollowsARenamedDirectory(t *testing.T) {
 		b.sameInode("d/"+from+"/deep/c", "d/"+to+"/deep/c", func() {
 			b.sh("mv s/" + from + " s/" + to)
 			w.until("test ! -e d/" + from + " && diff -r s d")
+			w.awaitRounds()
 		})
 	}
 	w.stop().lacks("^synced [1-9]")

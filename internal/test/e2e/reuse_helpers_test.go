@@ -172,3 +172,12 @@ func (b *box) withRoom(name, size string) {
 		testenv.Check(b, err)
 	}
 }
+
+// fewCPUSeconds is over ten times what these runs need, and a fraction of what quadratic ones would.
+const fewCPUSeconds = "ulimit -t 10; "
+
+// inMemory moves the box to a tmpfs, whatever the temporary directory is.
+func (b *box) inMemory() *box {
+	b.dir = testenv.NewDisk(b, "tmpfs").Dir
+	return b
+}

@@ -79,6 +79,7 @@ func TestLsyncd(t *testing.T) {
 		return b.start("lsyncd -log all " + dst + ".lua")
 	}
 	stop := func(run *running) output {
+		await(t, "rsync to end", func() bool { return len(run.processes()) == 1 })
 		testenv.Check(b, run.Process.Signal(syscall.SIGTERM))
 		return run.exits(143)
 	}

@@ -83,7 +83,7 @@ func TestFpsyncSpreadsOverSSHWorkers(t *testing.T) {
 		printf '%s\n' "ListenAddress ` + address + `" "HostKey $PWD/host" "AuthorizedKeysFile $PWD/authorized" 'StrictModes no' \
 			'PasswordAuthentication no' 'PermitUserRC no' 'PidFile none' 'SetEnv GORACE=atexit_sleep_ms=0' > sshd_config
 		echo "worker $(cat host.pub)" > known_hosts
-		printf '%s\n' 'HostName 127.0.0.1' 'Port ` + port + `' 'HostKeyAlias worker' "UserKnownHostsFile $PWD/known_hosts" 'BatchMode yes' 'IdentitiesOnly yes' \
+		printf '%s\n' 'HostName 127.0.0.1' 'Port ` + port + `' 'HostKeyAlias worker' "UserKnownHostsFile $PWD/known_hosts" 'BatchMode yes' 'KexAlgorithms curve25519-sha256' 'IdentitiesOnly yes' \
 			'Host one' "IdentityFile $PWD/one" 'Host two' "IdentityFile $PWD/two" > ssh_config
 		printf '#!/bin/sh\nexec %s -F %s "$@"\n' "$(command -v ssh)" "$PWD/ssh_config" > bin/ssh; chmod +x bin/ssh`)
 	// sshd needs /run/sshd, and gets a /run of its own for it.

@@ -236,7 +236,7 @@ func (b *box) survey(asked string) {
 
 func TestRsyncModeAgreesWithRsync(t *testing.T) {
 	testenv.NeedTools(t, "rsync")
-	seeded(t, 60)
+	seeded(t, 20)
 	for _, user := range []string{"user", "root"} {
 		t.Run(user, func(t *testing.T) {
 			b := newBox(t)

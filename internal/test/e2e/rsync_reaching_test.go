@@ -63,11 +63,11 @@ func TestRsyncModeOverItsOwnProtocolAgreesWithRsync(t *testing.T) {
 func TestRsyncModeTimesOutOnlyWhenNothingHappens(t *testing.T) {
 	b := newBox(t).asSelf()
 	fuse := faultfs.Mount(b)
-	b.sh("mkdir s; head -c 300K /dev/urandom > s/f")
-	slow := b.start("ringsync rsync -a --timeout=1 --bwlimit=150 s/ d")
+	b.sh("mkdir s; head -c 600K /dev/urandom > s/f")
+	slow := b.start("ringsync rsync -a --timeout=3 --bwlimit=150 s/ d")
 	fuse.Set(func(op faultfs.Op) faultfs.Fault {
 		if op.Name == "write" && op.Offset == 0 {
-			time.Sleep(2 * time.Second)
+			time.Sleep(4 * time.Second)
 		}
 		return faultfs.Fault{}
 	})

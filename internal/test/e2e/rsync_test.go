@@ -139,9 +139,9 @@ func TestRsyncModeWhileTheSourceChanges(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	b.sh("mkdir s; head -c 600K /dev/urandom | tee s/log > first")
-	run := b.start("ringsync rsync -a --bwlimit=600 --info=progress2 s/ d")
+	run := b.start("ringsync rsync -a --bwlimit=300 --info=progress2 s/ d")
 	run.awaitCopying()
-	b.sh("echo more >> s/log")
+	run.whilePaused(func() { b.sh("echo more >> s/log") })
 	run.exits(0).has(`\r +614,400 100% +[\d.]+kB/s +0:00:0\d \(xfr#1, to-chk=0/1\)`, `\r +[\d,]+ +\d\d% `)
 	b.sh("cmp first d/log")
 
@@ -173,6 +173,8 @@ func TestRsyncModeAndStalledPipes(t *testing.T) {
 	b.exits(11, "ringsync rsync -av s/ full > /dev/full")
 	b.expectCopy("s", "full")
 	for _, args := range []string{"--files-from=- s e <>pipe", "-v s/ e 1<>pipe"} {
-		b.exits(20, "timeout --preserve-status -k 20 1 ringsync rsync -a "+args)
+		run := b.start("ringsync rsync -a " + args)
+		run.awaitBlockedIn(append(writesToOutput(), readsInput())...)
+		run.stopWith(syscall.SIGTERM, "rsync")
 	}
 }

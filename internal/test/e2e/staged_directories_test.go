@@ -72,9 +72,9 @@ func TestStagedDirectoryOfALiveRunIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	b.sh(newDirectories + "; mkdir other; : > other/f")
-	run := b.start("$SYNC --bwlimit 500 --reflink=never s d")
+	run := b.start("$SYNC --bwlimit 200 --reflink=never s d")
 	b.awaitStagedFile("d")
-	b.sh("$SYNC --no-lock other d")
+	run.whilePaused(func() { b.sh("$SYNC --no-lock other d") })
 	run.exits(0)
 	b.sh("ringsync verify s d")
 }
@@ -85,7 +85,7 @@ func TestStagedDirectoryWhoseNameIsTakenMeanwhile(t *testing.T) {
 	b.sh(newDirectories + "; rm -r s/b; : > s/anchor; cp -a s d; mv d/a d/before")
 	run := b.start("$SYNC -j1 --delete --bwlimit 200 --reflink=never s d")
 	b.awaitStagedFile("d")
-	b.sh("mkdir d/a; echo theirs > d/a/1")
+	run.whilePaused(func() { b.sh("mkdir d/a; echo theirs > d/a/1") })
 	run.exits(1).has("d/a: the name was taken")
 	b.sh("cat d/a/1; find d").has("^theirs$", "^d/before/in/5$").lacks("ringsync")
 }

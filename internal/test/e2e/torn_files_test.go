@@ -61,7 +61,7 @@ func (b *box) whenOpened(name string) (wait func()) {
 	testenv.Check(b, err)
 	return func() {
 		defer events.Close()
-		testenv.Check(b, events.SetReadDeadline(time.Now().Add(30*time.Second)))
+		testenv.Check(b, events.SetReadDeadline(time.Now().Add(testenv.Patience)))
 		_, err := events.Read(make([]byte, 4096))
 		testenv.Check(b, err)
 	}
@@ -187,7 +187,7 @@ func TestWatchKeepsAGrowingFileInEveryManifest(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	b.sh("mkdir s; head -c 600000 /dev/urandom > s/journal")
-	b.keepAppending("s/journal")
+	stop := b.keepAppending("s/journal")
 	w := b.watch("--manifest m --rescan 0" + slowly)
 	w.log().has("grown=1")
 	for _, name := range []string{"one", "two"} {
@@ -199,6 +199,8 @@ func TestWatchKeepsAGrowingFileInEveryManifest(t *testing.T) {
 			return bytes.Contains(listed, []byte("./"+name))
 		})
 	}
+	stop()
+	w.converges()
 	w.stop()
 	b.sh("ringsync verify --strict --manifest m d")
 }

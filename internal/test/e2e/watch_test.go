@@ -46,6 +46,11 @@ func (w *watching) awaitLog(text string) {
 // until waits for a shell condition.
 func (w *watching) until(condition string) {
 	w.Helper()
+	defer func() {
+		if w.Failed() {
+			w.Log(w.log().text)
+		}
+	}()
 	await(w.T, condition, func() bool { return w.command(condition).Run() == nil })
 }
 
@@ -53,7 +58,25 @@ func (w *watching) until(condition string) {
 func (w *watching) converges() {
 	w.Helper()
 	w.until("ringsync verify --strict s d")
+	w.awaitRounds()
 	w.expectCopy("s", "d")
+}
+
+// awaitRounds waits for the end of each round that an earlier edit causes. Not every round prints, but they take
+// turns. So it gives s a new time, which arrives with the last of those edits, and then another, which arrives after them.
+func (w *watching) awaitRounds() {
+	w.Helper()
+	for range 2 {
+		mark := w.modified("s").Add(-time.Second)
+		testenv.Check(w, os.Chtimes(w.path("s"), mark, mark))
+		await(w.T, "a later round", func() bool { return w.modified("d").Equal(mark) })
+	}
+}
+
+func (b *box) modified(name string) time.Time {
+	info, err := os.Stat(b.path(name))
+	testenv.Check(b, err)
+	return info.ModTime()
 }
 
 func (w *watching) signal(signal syscall.Signal) { testenv.Check(w, w.process.Process.Signal(signal)) }
@@ -74,6 +97,7 @@ func TestWatchReconcilesOnlyWhatChanged(t *testing.T) {
 	w.until("cmp s/b/c/f d/b/c/f")
 	b.sh("rm s/b/f; mkdir -p s/new/deep; echo 3 > s/new/deep/f")
 	w.until("test -f d/new/deep/f")
+	w.awaitRounds()
 	b.sh("test -f d/b/f; grep stale d/a/f") // nothing is deleted unasked, and nothing rescanned
 	w.stop().has("^synced 1 files 3 bytes .* unchanged=1 replaced=1$")
 }
@@ -99,13 +123,7 @@ func TestWatchConvergesAfterRandomBursts(t *testing.T) {
 		for range 3 {
 			b.sh("cd s; " + edits(t))
 		}
-		deadline := time.Now().Add(10 * time.Second)
-		for b.command("ringsync verify --strict s d").Run() != nil {
-			if time.Now().After(deadline) {
-				b.exits(0, "ringsync verify --strict s d || { tail log; false; }")
-			}
-		}
-		b.expectCopy("s", "d")
+		w.converges()
 	})
 	w.stop()
 }
@@ -128,12 +146,12 @@ func TestWatchSurvivesQueueOverflow(t *testing.T) {
 	b.sh("mkdir -p s/noisy s/quiet; touch s/noisy/a s/noisy/b")
 	queued := int(b.sh("cat /proc/sys/fs/inotify/max_queued_events").number(`(\d+)`))
 	w := b.watch("--rescan 0")
-	w.signal(syscall.SIGSTOP)
-	for i := range queued + 100 { // alternating, or the kernel would merge them
-		testenv.Check(t, os.Chmod(b.path("s/noisy/"+"ab"[i%2:][:1]), 0o644))
-	}
-	b.sh("mkdir -p s/quiet/tree; echo 1 > s/quiet/tree/f")
-	w.signal(syscall.SIGCONT)
+	w.process.whilePaused(func() {
+		for i := range queued + 100 { // alternating, or the kernel would merge them
+			testenv.Check(t, os.Chmod(b.path("s/noisy/"+"ab"[i%2:][:1]), 0o644))
+		}
+		b.sh("mkdir -p s/quiet/tree; echo 1 > s/quiet/tree/f")
+	})
 	w.converges()
 	b.sh("echo 22 > s/quiet/tree/f")
 	w.converges()
@@ -175,7 +193,7 @@ func TestWatchDoesNotTakeAbsenceForDeletion(t *testing.T) {
 		w := b.watch(flags)
 		b.sh("mv s/f .")
 		w.awaitLog("is empty")
-		b.sh("mv s old; mkdir s; echo 2 > s/other")
+		w.process.whilePaused(func() { b.sh("mv s old; mkdir s; echo 2 > s/other") })
 		w.process.exits(1)
 		w.log().has("no longer the same directory")
 		b.sh("ls d").has(`\Af\n\z`)
@@ -191,6 +209,7 @@ func TestWatchSparesAMountThatWentAway(t *testing.T) {
 	w.until("test ! -e d/gone")
 	b.sh("rmdir s/disk; echo 2 > s/last")
 	w.until("test -e d/last")
+	w.awaitRounds()
 	w.stop()
 	b.sh("test -f d/disk/f")
 }
@@ -200,9 +219,9 @@ func TestWatchNoticesARecreatedSource(t *testing.T) {
 	b := newBox(t).onDisk()
 	b.sh("mkdir s; echo 1 > s/f; sleep 0.02")
 	w := b.watch("--delete")
-	w.signal(syscall.SIGSTOP)
-	b.sh("rm -r s; mkdir s; echo 2 > s/new") // likely with the same inode number
-	w.signal(syscall.SIGCONT)
+	w.process.whilePaused(func() {
+		b.sh("rm -r s; mkdir s; echo 2 > s/new") // likely with the same inode number
+	})
 	w.process.exits(1)
 	b.sh("test -f d/f")
 }
@@ -227,9 +246,9 @@ func TestWatchLeavesTheCopyOfAnAbsentMountAlone(t *testing.T) {
 	b.sh("echo precious | tee s/m/k other/k")
 	w := b.watch("-L --delete --rescan 100ms")
 	b.untouched("d", func() {
-		w.signal(syscall.SIGSTOP)
-		b.sh("umount -l s/m other")
-		w.signal(syscall.SIGCONT)
+		w.process.whilePaused(func() {
+			b.sh("umount -l s/m other")
+		})
 		w.awaitLog("s/link was a mount")
 		w.awaitLog("s/m was a mount")
 		testenv.Mount(t, b.path("s/m"), "-t", "tmpfs", "tmpfs")
@@ -295,9 +314,9 @@ func TestWatchKeepsTheOldCopyOfAFailedMoveInLaterRounds(t *testing.T) {
 	b := newBox(t)
 	b.sh("mkdir -p s/x s/y; echo precious > s/x/a")
 	w := b.watch("--delete --rescan 0")
-	w.signal(syscall.SIGSTOP)
-	b.sh("chmod 0 s/x/a; mv s/x/a s/y/a")
-	w.signal(syscall.SIGCONT)
+	w.process.whilePaused(func() {
+		b.sh("chmod 0 s/x/a; mv s/x/a s/y/a")
+	})
 	w.awaitLog("failed=1")
 	b.sh("grep precious d/x/a")
 	for _, name := range []string{"n", "next"} { // the second round shows that the first has ended

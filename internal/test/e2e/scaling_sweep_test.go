@@ -1,3 +1,5 @@
+//go:build sweep
+
 package e2e
 
 import (
@@ -8,15 +10,6 @@ import (
 
 	"ringsync/internal/test/testenv"
 )
-
-// fewCPUSeconds is over ten times what these runs need, and a fraction of what quadratic ones would.
-const fewCPUSeconds = "ulimit -t 10; "
-
-// inMemory moves the box to a tmpfs, where large trees are quick to make and to remove.
-func (b *box) inMemory() *box {
-	b.dir = testenv.NewDisk(b, "tmpfs").Dir
-	return b
-}
 
 // makeNames gives one file many names in a new directory, or with apart, makes as many files.
 func (b *box) makeNames(dir, content string, apart bool) {
