@@ -17,6 +17,7 @@ import (
 	"ringsync/internal/bench"
 	"ringsync/internal/bench/slowmount"
 	"ringsync/internal/bench/workload"
+	"ringsync/internal/model/text"
 )
 
 const usage = `ringsync-bench [flags] [DIR]                 is ringsync bench; see 'ringsync bench --help'
@@ -44,6 +45,13 @@ func Main(args []string) int {
 	cancelOnSignal(cancel)
 	out := &output{ctx: ctx, abort: cancel}
 
+	if len(args) == 3 && args[0] == slowmount.Flag { // for which a signal is a clean end
+		if err := slowmount.Serve(ctx, args[1], args[2]); err != nil {
+			out.note(text.Error(err))
+			return exitFailures
+		}
+		return 0
+	}
 	err := run(ctx, args, out)
 	code := 0
 	switch {
@@ -76,10 +84,7 @@ func cancelOnSignal(cancel context.CancelCauseFunc) {
 }
 
 func run(ctx context.Context, args []string, out *output) error {
-	switch {
-	case len(args) == 3 && args[0] == slowmount.Flag:
-		return slowmount.Serve(ctx, args[1], args[2])
-	case len(args) == 3 && args[0] == "--generate":
+	if len(args) == 3 && args[0] == "--generate" {
 		files, err := workload.Plan(args[1])
 		if err != nil {
 			return err
@@ -104,13 +109,18 @@ func run(ctx context.Context, args []string, out *output) error {
 	return measure(ctx, asked, out)
 }
 
-// findRingsync returns the program to time: the one that started this one, or else the one in PATH.
+// findRingsync returns the program to time: the one that started this one, or else one beside it or in PATH.
 func findRingsync() (string, error) {
-	path, err := exec.LookPath(cmp.Or(os.Getenv("RINGSYNC_PROGRAM"), "ringsync"))
+	self, err := os.Executable()
 	if err != nil {
 		return "", err
 	}
-	return filepath.Abs(path)
+	for _, place := range []string{os.Getenv("RINGSYNC_PROGRAM"), filepath.Dir(self) + "/ringsync", "ringsync"} {
+		if path, err := exec.LookPath(place); err == nil {
+			return filepath.Abs(path)
+		}
+	}
+	return "", errors.New("ringsync is neither beside ringsync-bench nor in PATH")
 }
 
 func countSyscalls(ctx context.Context, opts bench.Options, out *output) error {

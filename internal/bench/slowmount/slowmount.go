@@ -57,7 +57,6 @@ func New(program, backing, dir string) (*Mount, error) {
 	if line != ready+"\n" {
 		_ = m.Close()
 		reason, _, _ := strings.Cut(complaint.String(), "\n")
-		reason = strings.TrimPrefix(reason, "ringsync: ")
 		return nil, fmt.Errorf("cannot mount a FUSE filesystem, which needs /dev/fuse, and root or fusermount3 (%s)", reason)
 	}
 	return m, nil
