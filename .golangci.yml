@@ -46,11 +46,11 @@ linters:
         preflight:
           files: ["**/internal/core/preflight/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd, golang.org/x/sys/unix, ringsync/internal/core/dest$, ringsync/internal/sys/fsx$, ringsync/internal/content/lines$, ringsync/internal/content/manifest$, ringsync/internal/tree/operand$, ringsync/internal/model/plan$, ringsync/internal/model/problem$, ringsync/walk$]
+          allow: [$gostd, ringsync/internal/request$, golang.org/x/sys/unix, ringsync/internal/core/dest$, ringsync/internal/sys/fsx$, ringsync/internal/content/lines$, ringsync/internal/content/manifest$, ringsync/internal/tree/operand$, ringsync/internal/model/plan$, ringsync/internal/model/problem$, ringsync/walk$]
         job:
           files: ["**/internal/core/job/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd, golang.org/x/sys/unix, golang.org/x/time/rate, ringsync/internal/core/dest$, ringsync/internal/content/digest$, ringsync/engine$, ringsync/internal/model/event$, ringsync/internal/sys/fsx$, ringsync/internal/model/meta$, ringsync/internal/core/mirror$, ringsync/internal/tree/operand$, ringsync/internal/model/plan$, ringsync/internal/core/preflight$, ringsync/internal/model/problem$, ringsync/internal/core/prune$, ringsync/internal/core/source$, ringsync/walk$]
+          allow: [$gostd, ringsync/internal/request$, golang.org/x/sys/unix, golang.org/x/time/rate, ringsync/internal/core/dest$, ringsync/internal/content/digest$, ringsync/engine$, ringsync/internal/model/event$, ringsync/internal/sys/fsx$, ringsync/internal/model/meta$, ringsync/internal/core/mirror$, ringsync/internal/tree/operand$, ringsync/internal/model/plan$, ringsync/internal/core/preflight$, ringsync/internal/model/problem$, ringsync/internal/core/prune$, ringsync/internal/core/source$, ringsync/walk$]
         delta:
           files: ["**/internal/content/delta/*.go", "!$test"]
           list-mode: strict
@@ -66,11 +66,11 @@ linters:
             - {pkg: net$, desc: "it links the C library, and then the binary cannot be uploaded"}
             - {pkg: os/user, desc: "it links the C library, and then the binary cannot be uploaded"}
         diff:
-          files: ["**/internal/op/diff/*.go", "!$test"]
+          files: ["**/internal/model/diff/*.go", "!$test"]
           list-mode: strict
           allow: [maps, path, slices, ringsync/internal/model/event$, ringsync/internal/model/meta$, ringsync/internal/model/plan$]
         move:
-          files: ["$all", "!**/internal/front/cli/move.go", "!**/internal/front/rsync/writing.go"]
+          files: ["$all", "!**/internal/run/*.go"]
           list-mode: lax
           deny:
             - {pkg: ringsync/internal/op/move, desc: only move and --remove-source-files may change a source}

@@ -11,11 +11,9 @@ import (
 	"fmt"
 
 	"ringsync/engine"
-	"ringsync/internal/core/job"
-	"ringsync/internal/core/preflight"
-	"ringsync/internal/front/wording"
 	"ringsync/internal/model/plan"
-	"ringsync/internal/model/text"
+	"ringsync/internal/request"
+	"ringsync/internal/run"
 	"ringsync/internal/tree/filter"
 )
 
@@ -76,17 +74,11 @@ var ErrIncomplete = errors.New("some entries failed")
 // the first failure, if some failed and the rest went on. It is ctx's if that
 // ended the run, after cleaning up. Any other says why nothing was changed.
 func Run(ctx context.Context, src, dst string, opts Options) (Summary, error) {
-	spec, env, err := opts.describe()
-	if err != nil {
-		return Summary{}, err
+	if opts.ForceDelete && !opts.Delete {
+		return Summary{}, errors.New("the option ForceDelete needs Delete")
 	}
 	var firstFailure error
-	env.Sink = newSink(opts.OnEvent, &firstFailure)
-	if err := job.SetOperands(&spec, &env, src, dst); err != nil {
-		return Summary{}, wording.Error(err)
-	}
-
-	result, err := job.Run(ctx, spec, env)
+	result, err := run.Run(ctx, opts.request(src, dst), run.Hooks{Sink: newSink(opts.OnEvent, &firstFailure), OpenEngine: opts.NewEngine})
 	s := &result.Summary
 	summary := Summary{Files: s.Files, Bytes: s.Bytes, Unchanged: s.Unchanged, Deleted: s.Deleted, Linked: s.Linked, Failed: s.Failed}
 	if len(s.Engines) > 0 {
@@ -95,38 +87,29 @@ func Run(ctx context.Context, src, dst string, opts Options) (Summary, error) {
 	if firstFailure != nil {
 		err = cmp.Or(err, fmt.Errorf("%w; the first: %w", ErrIncomplete, firstFailure))
 	}
-	return summary, wording.Error(err)
+	return summary, err
 }
 
-func (o *Options) describe() (spec job.Spec, env job.Env, err error) {
-	if o.Jobs < 0 || o.Jobs > job.MaxJobs {
-		return spec, env, fmt.Errorf("the number of jobs must be from 0 to %d", job.MaxJobs)
+func (o *Options) request(src, dst string) request.Request {
+	req := request.Request{
+		Sources: []request.Location{request.Local(src)}, Dests: []request.Location{request.Local(dst)},
+		Select: request.Selection{OneFileSystem: o.OneFileSystem},
+		Policy: plan.Policy{Compare: plan.Comparison{ReadBack: o.Verify}},
+		Write:  request.Writing{BackupDir: request.Path(o.BackupDir), DryRun: o.DryRun, Flush: o.Fsync},
+		Copy:   request.Copying{Jobs: o.Jobs},
 	}
-	if o.ForceDelete && !o.Delete {
-		return spec, env, errors.New("the option ForceDelete needs Delete")
-	}
-	spec = job.Spec{Paths: preflight.Paths{BackupDir: o.BackupDir}, Copying: job.Copying{Jobs: o.Jobs}, DryRun: o.DryRun, Flush: o.Fsync}
-	spec.Policy.Compare.ReadBack = o.Verify
 	if o.LinkDest != "" {
-		spec.Paths.Snapshots = []string{o.LinkDest}
+		req.Write.LinkDests = []request.Path{request.Path(o.LinkDest)}
 	}
 	if o.Checksum {
-		spec.Policy.Compare.Method = plan.ByContent
+		req.Policy.Compare.Method = plan.ByContent
 	}
 	if o.Delete {
-		spec.Policy.Delete = plan.Deletion{When: plan.After, Force: o.ForceDelete}
+		req.Policy.Delete = plan.Deletion{When: plan.After, Force: o.ForceDelete}
 	}
-
-	env.OpenEngine, env.Select.OneFileSystem = o.NewEngine, o.OneFileSystem
-	if len(o.Rules) == 0 {
-		return spec, env, nil
-	}
-	rules := &filter.Rules{}
-	env.Select.Filter, env.Spare = rules, rules
 	for _, rule := range o.Rules {
-		if err := rules.AddPattern(filter.ReadTyped(rule, false)); err != nil {
-			return spec, env, fmt.Errorf("rule %s: %w", text.Quote(rule), err)
-		}
+		pattern, include := filter.ReadTyped(rule, false)
+		req.Select.Rules = append(req.Select.Rules, request.Rule{Pattern: pattern, Include: include})
 	}
-	return spec, env, nil
+	return req
 }

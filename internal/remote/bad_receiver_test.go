@@ -8,7 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"ringsync/internal/model/event"
 	"ringsync/internal/model/problem"
+	"ringsync/internal/op/compare"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/wire"
 	"ringsync/internal/test/testenv"
@@ -17,7 +19,7 @@ import (
 // mockReceiver has read a whole walk, and asks what it likes.
 type mockReceiver struct{ conn protocol.Conn }
 
-func request(dir string, names ...string) *protocol.Requests {
+func wanting(dir string, names ...string) *protocol.Requests {
 	m := &protocol.Requests{First: 1, Dir: dir}
 	for _, name := range names {
 		m.Items = append(m.Items, protocol.Request{Name: name, Open: true, Content: true})
@@ -59,11 +61,11 @@ var served = files{
 	"dir-link": "-> ../outside", "file-link": "-> ../outside/secret",
 }
 
-var withoutKeys = protocol.Task{Selection: excluding("*.key", "private/")}
+var withoutKeys = order{Selection: excluding("*.key", "private/")}
 
 // withEachSender runs a mock against a client that pushes, and a server that is pulled from.
 // The sender must find a breach of the protocol that has the words, or with none, no fault.
-func withEachSender(t *testing.T, name string, task protocol.Task, words string, mock func(*sandbox, mockReceiver)) {
+func withEachSender(t *testing.T, name string, task order, words string, mock func(*sandbox, mockReceiver)) {
 	run := func(s *sandbox, conn protocol.Conn) {
 		if await[*protocol.WalkEnds](conn) == nil {
 			s.Error("the walk did not end")
@@ -82,7 +84,7 @@ func withEachSender(t *testing.T, name string, task protocol.Task, words string,
 		task.Source, task.Dest = s.tree+task.Source, "copy"
 		judge(s, runClient(t, task, envFor(t, &task, new([]error)), func(conn protocol.Conn) {
 			run(s, conn)
-			conn.Send(&protocol.Result{Began: true})
+			conn.Send(begun(event.Summary{}, compare.Summary{}))
 		}).Err)
 	})
 	t.Run(name+"/server", func(t *testing.T) {
@@ -97,7 +99,7 @@ func withEachSender(t *testing.T, name string, task protocol.Task, words string,
 
 func TestHonestReceiverIsServed(t *testing.T) {
 	withEachSender(t, "listed file", withoutKeys, "", func(s *sandbox, r mockReceiver) {
-		if content, err := r.fetch(request("dir", "c")); content != "c" || err != nil {
+		if content, err := r.fetch(wanting("dir", "c")); content != "c" || err != nil {
 			s.Errorf("%q, %v", content, err)
 		}
 	})
@@ -105,19 +107,19 @@ func TestHonestReceiverIsServed(t *testing.T) {
 
 func TestSenderServesOnlyWhatItListed(t *testing.T) {
 	for name, c := range map[string]struct {
-		task  protocol.Task
+		task  order
 		asked *protocol.Requests
 		words string
 	}{
-		"excluded":                 {withoutKeys, request(".", "b.key"), "not listed"},
-		"after one that is listed": {withoutKeys, request("dir", "c", "d.key"), "not listed"},
-		"in an excluded directory": {withoutKeys, request("private", "e"), "not listed"},
-		"not in the list":          {protocol.Task{Selection: only("dir/c")}, request(".", "a"), "not listed"},
-		"beside the one file":      {protocol.Task{Source: "/a"}, request(".", "b.key"), "not listed"},
-		"through a symlink":        {withoutKeys, request("dir-link", "secret"), "not listed"},
-		"above the root":           {withoutKeys, request("../outside", "secret"), "below the root"},
-		"by a climbing name":       {withoutKeys, request(".", "../outside/secret"), "single component"},
-		"nothing":                  {withoutKeys, request("."), "or none"},
+		"excluded":                 {withoutKeys, wanting(".", "b.key"), "not listed"},
+		"after one that is listed": {withoutKeys, wanting("dir", "c", "d.key"), "not listed"},
+		"in an excluded directory": {withoutKeys, wanting("private", "e"), "not listed"},
+		"not in the list":          {order{Selection: only("dir/c")}, wanting(".", "a"), "not listed"},
+		"beside the one file":      {order{Source: "/a"}, wanting(".", "b.key"), "not listed"},
+		"through a symlink":        {withoutKeys, wanting("dir-link", "secret"), "not listed"},
+		"above the root":           {withoutKeys, wanting("../outside", "secret"), "below the root"},
+		"by a climbing name":       {withoutKeys, wanting(".", "../outside/secret"), "single component"},
+		"nothing":                  {withoutKeys, wanting("."), "or none"},
 	} {
 		withEachSender(t, name, c.task, c.words, func(s *sandbox, r mockReceiver) {
 			if content, err := r.fetch(c.asked); content != "" || !errors.Is(err, wire.ErrClosed) {
@@ -134,21 +136,21 @@ func TestSenderFollowsNoSymlink(t *testing.T) {
 		}
 	}
 	withEachSender(t, "that was listed", withoutKeys, "", func(s *sandbox, r mockReceiver) {
-		expectNothing(s, r, request(".", "file-link"))
+		expectNothing(s, r, wanting(".", "file-link"))
 		expectNothing(s, r, &protocol.Requests{Dir: ".", Items: []protocol.Request{{Name: "file-link", Sum: true}}})
 	})
 	withEachSender(t, "that took a listed directory's place", withoutKeys, "", func(s *sandbox, r mockReceiver) {
 		if err := errors.Join(os.Rename(s.tree+"/dir", s.tree+"/private/moved"), os.Symlink("private/moved", s.tree+"/dir")); err != nil {
 			s.Error(err)
 		}
-		expectNothing(s, r, request("dir", "c"))
+		expectNothing(s, r, wanting("dir", "c"))
 	})
 }
 
 func TestQueriesRevealOnlyWhatIsSelected(t *testing.T) {
 	type answers = map[string]string // by the topic and the path
 	for name, c := range map[string]struct {
-		task protocol.Task
+		task order
 		want answers
 	}{
 		"rules": {withoutKeys, answers{
@@ -156,8 +158,8 @@ func TestQueriesRevealOnlyWhatIsSelected(t *testing.T) {
 			"names .": "a dir dir-link file-link", "names dir": "c", "names private": "", "names dir-link": "",
 			"left-out .": "", "left-out private": "", "left-out dir-link": "",
 		}},
-		"list":     {protocol.Task{Selection: only("dir/c")}, answers{"state dir/c": "found", "state a": "", "names .": "dir", "names dir": "c", "names private": ""}},
-		"one file": {protocol.Task{Source: "/a"}, answers{"state a": "found", "state b.key": "", "state dir/c": "", "names .": "a", "names dir": ""}},
+		"list":     {order{Selection: only("dir/c")}, answers{"state dir/c": "found", "state a": "", "names .": "dir", "names dir": "c", "names private": ""}},
+		"one file": {order{Source: "/a"}, answers{"state a": "found", "state b.key": "", "state dir/c": "", "names .": "a", "names dir": ""}},
 	} {
 		withEachSender(t, name, c.task, "", func(s *sandbox, r mockReceiver) {
 			topics := map[string]protocol.Topic{"state": protocol.State, "names": protocol.Names, "left-out": protocol.LeftOut}
@@ -177,7 +179,7 @@ func TestQueriesRevealOnlyWhatIsSelected(t *testing.T) {
 }
 
 func TestReceiverCannotTurnOnAFeature(t *testing.T) {
-	for _, m := range (messages{&protocol.Task{Pull: true, Source: "../outside"}, &protocol.Question{Doubt: problem.Problem{Sentence: "Go on?"}}, new(mockSender).offer()}) {
+	for _, m := range (messages{order{Pull: true, Source: "../outside"}.task(), &protocol.Question{Doubt: problem.Problem{Sentence: "Go on?"}}, new(mockSender).offer()}) {
 		withEachSender(t, fmt.Sprintf("%T", m), withoutKeys, "out of turn", func(_ *sandbox, r mockReceiver) { r.conn.Send(m) })
 	}
 }

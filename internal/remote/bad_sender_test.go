@@ -22,27 +22,35 @@ import (
 	"ringsync/internal/model/text"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/wire"
+	"ringsync/internal/request"
 	"ringsync/internal/test/testenv"
+	"ringsync/walk"
 )
 
 // deleting is a task that deletes with no guard in the way.
-func deleting(selection protocol.Selection) protocol.Task {
-	task := protocol.Task{Selection: selection}
-	task.Spec.Policy.Delete = plan.Deletion{When: plan.After, Force: true}
+func deleting(selection request.Selection) order {
+	task := order{Selection: selection}
+	task.Policy.Delete = plan.Deletion{When: plan.After, Force: true}
 	return task
 }
 
-func excluding(patterns ...string) (selection protocol.Selection) {
+func excluding(patterns ...string) (selection request.Selection) {
 	for _, pattern := range patterns {
-		selection.Rules = append(selection.Rules, protocol.Rule{Pattern: pattern})
+		selection.Rules = append(selection.Rules, request.Rule{Pattern: pattern})
 	}
 	return selection
 }
 
-func only(paths ...string) protocol.Selection { return protocol.Selection{Listed: true, Paths: paths} }
+func only(paths ...string) request.Selection {
+	list := &walk.List{}
+	for _, path := range paths {
+		_ = list.Add(path)
+	}
+	return request.Selection{List: list}
+}
 
 // expectRefused wants a breach of the protocol that has the words, and no file made or deleted.
-func expectRefused(t *testing.T, name string, m mockSender, task protocol.Task, words string) {
+func expectRefused(t *testing.T, name string, m mockSender, task order, words string) {
 	before := files{"extra": "old"}
 	withEachReceiver(t, name, before, func(s *sandbox, receive receiveFrom) {
 		s.expectError(receive(m, task), wire.ErrMalformed, words)
@@ -51,14 +59,14 @@ func expectRefused(t *testing.T, name string, m mockSender, task protocol.Task, 
 }
 
 func expectWalkRefused(t *testing.T, name string, walk messages, words string) {
-	expectRefused(t, name, mockSender{walk: walk}, deleting(protocol.Selection{}), words)
+	expectRefused(t, name, mockSender{walk: walk}, deleting(request.Selection{}), words)
 }
 
 // The other tests show something only if the mock is believed when it is honest.
 func TestHonestSenderIsBelieved(t *testing.T) {
 	withEachReceiver(t, "tree", files{"extra": "old"}, func(s *sandbox, receive receiveFrom) {
 		walk := walkOf(listing(1, 0, []string{"dir"}, "a"), listing(2, 1, nil, "b"))
-		testenv.Check(s, receive(mockSender{walk: walk}, deleting(protocol.Selection{})))
+		testenv.Check(s, receive(mockSender{walk: walk}, deleting(request.Selection{})))
 		s.expectFiles(files{"a": sent, "dir/b": sent})
 	})
 }
@@ -111,7 +119,7 @@ func TestNothingGoesBelowASymlink(t *testing.T) {
 	} {
 		c.root.Entries[0].Inode = linkToOutside()
 		withEachReceiver(t, name, nil, func(s *sandbox, receive receiveFrom) {
-			s.expectError(receive(mockSender{walk: walkOf(c.root, listing(2, 1, nil, "secret", "new"))}, protocol.Task{}), wire.ErrMalformed, c.words)
+			s.expectError(receive(mockSender{walk: walkOf(c.root, listing(2, 1, nil, "secret", "new"))}, order{}), wire.ErrMalformed, c.words)
 		})
 	}
 }
@@ -120,21 +128,21 @@ func TestSymlinkFromAnEarlierRunIsNotFollowed(t *testing.T) {
 	walk := walkOf(listing(1, 0, []string{"dir"}, "file"), listing(2, 1, nil, "secret"))
 	links := files{"dir": "-> ../outside", "file": "-> ../outside/secret"}
 	withEachReceiver(t, "in the destination", links, func(s *sandbox, receive receiveFrom) {
-		task := deleting(protocol.Selection{})
-		task.Spec.Policy.Compare.Method = plan.ByContent
+		task := deleting(request.Selection{})
+		task.Policy.Compare.Method = plan.ByContent
 		testenv.Check(s, receive(mockSender{walk: walk}, task))
 		s.expectFiles(files{"dir/secret": sent, "file": sent})
 	})
 	withEachReceiver(t, "in a snapshot", files{"old/dir": "-> ../../outside", "old/file": "-> ../../outside/secret"}, func(s *sandbox, receive receiveFrom) {
-		task := protocol.Task{Dest: "/new"}
-		task.Spec.Paths.Snapshots, task.Spec.Policy.Compare.Method = []string{"../old"}, plan.ByContent
+		task := order{Dest: "/new"}
+		task.Write.LinkDests, task.Policy.Compare.Method = []request.Path{"../old"}, plan.ByContent
 		walk := walkOf(listing(1, 0, []string{"dir"}), with(listing(2, 1, nil, "secret"), func(l *protocol.Listing) { l.Entries[0].Inode.Stat.Size = int64(len("secret")) }))
 		testenv.Check(s, receive(mockSender{walk: walk}, task))
 		s.expectFiles(files{"old/dir": "-> ../../outside", "old/file": "-> ../../outside/secret", "new/dir/secret": sent})
 	})
 	withEachReceiver(t, "among the backups", files{"backups/dir": "-> ../../outside", "new/dir/secret": "old"}, func(s *sandbox, receive receiveFrom) {
-		task := protocol.Task{Dest: "/new"}
-		task.Spec.Paths.BackupDir = "../backups"
+		task := order{Dest: "/new"}
+		task.Write.BackupDir = "../backups"
 		err := receive(mockSender{walk: walk}, task)
 		if got := readFiles(s, s.tree); got["backups/dir/secret"] != "old" && (err == nil || got["new/dir/secret"] != "old") {
 			s.Errorf("the old file is lost: %q, %v", got, err)
@@ -145,7 +153,7 @@ func TestSymlinkFromAnEarlierRunIsNotFollowed(t *testing.T) {
 func TestReceiverAppliesTheSelectionAgain(t *testing.T) {
 	inDir := walkOf(listing(1, 0, []string{"dir"}), listing(2, 1, nil, "b.key"))
 	for name, c := range map[string]struct {
-		selection protocol.Selection
+		selection request.Selection
 		walk      messages
 	}{
 		"excluded file":            {excluding("*.key"), walkOf(top("a", "b.key"))},
@@ -179,20 +187,20 @@ func TestSenderCannotWidenDeletion(t *testing.T) {
 		s.expectFiles(files{"extra": "old", "dir/extra": "old", "a": sent})
 	})
 	withEachReceiver(t, "by listing nothing", before, func(s *sandbox, receive receiveFrom) {
-		task := deleting(protocol.Selection{})
-		task.Spec.Policy.Delete.Force = false
+		task := deleting(request.Selection{})
+		task.Policy.Delete.Force = false
 		s.expectError(receive(mockSender{walk: walkOf(top())}, task), nil, "--force-delete")
 		s.expectFiles(before)
 	})
-	task := deleting(protocol.Selection{})
+	task := deleting(request.Selection{})
 	task.Dest = "/elsewhere"
-	expectRefused(t, "by sending a task", mockSender{walk: messages{&task}}, protocol.Task{}, "out of turn")
+	expectRefused(t, "by sending a task", mockSender{walk: messages{task.task()}}, order{}, "out of turn")
 	expectWalkRefused(t, "by listing names in a skipped mount", walkOf(with(top("a"), func(l *protocol.Listing) { l.Head.Coverage = source.OtherMount })), "cannot be right")
 }
 
 func TestSingleFileIsNamedByTheUser(t *testing.T) {
 	withEachReceiver(t, "offered under another name", files{".profile": "old"}, func(s *sandbox, receive receiveFrom) {
-		testenv.Check(s, receive(mockSender{file: ".profile", walk: walkOf(top(".profile"))}, protocol.Task{}))
+		testenv.Check(s, receive(mockSender{file: ".profile", walk: walkOf(top(".profile"))}, order{}))
 		s.expectFiles(files{".profile": "old", "wanted": sent})
 	})
 	for name, walk := range map[string]messages{
@@ -200,11 +208,11 @@ func TestSingleFileIsNamedByTheUser(t *testing.T) {
 		"listed with another":       walkOf(top("wanted", "extra")),
 		"listed as a directory":     walkOf(listing(1, 0, []string{"wanted"}), listing(2, 1, nil, "a")),
 	} {
-		expectRefused(t, name, mockSender{file: "wanted", walk: walk}, protocol.Task{}, "the one file")
+		expectRefused(t, name, mockSender{file: "wanted", walk: walk}, order{}, "the one file")
 	}
-	expectRefused(t, "offered as a path", mockSender{file: "../outside/secret"}, protocol.Task{}, "described wrongly")
+	expectRefused(t, "offered as a path", mockSender{file: "../outside/secret"}, order{}, "described wrongly")
 	withEachReceiver(t, "offered as a directory", files{"copy": "old"}, func(s *sandbox, receive receiveFrom) {
-		s.expectError(receive(mockSender{walk: walkOf(top("a"))}, protocol.Task{Dest: "/copy"}), nil, "the source is not")
+		s.expectError(receive(mockSender{walk: walkOf(top("a"))}, order{Dest: "/copy"}), nil, "the source is not")
 		s.expectFiles(files{"copy": "old"})
 	})
 }
@@ -212,7 +220,7 @@ func TestSingleFileIsNamedByTheUser(t *testing.T) {
 // The next run would follow it, as it does any operand.
 func TestDestinationItselfNeverBecomesASymlink(t *testing.T) {
 	link := with(top("wanted"), func(l *protocol.Listing) { l.Entries[0].Inode = linkToOutside() })
-	expectRefused(t, "by the listing", mockSender{file: "wanted", walk: walkOf(link)}, protocol.Task{Dest: "/copy"}, "")
+	expectRefused(t, "by the listing", mockSender{file: "wanted", walk: walkOf(link)}, order{Dest: "/copy"}, "")
 
 	withEachReceiver(t, "by a second look", nil, func(s *sandbox, receive receiveFrom) {
 		looks := 0
@@ -223,7 +231,7 @@ func TestDestinationItselfNeverBecomesASymlink(t *testing.T) {
 			looks++
 			return messages{d.reply}
 		}}
-		s.expectError(receive(m, protocol.Task{Dest: "/copy"}), nil, "")
+		s.expectError(receive(m, order{Dest: "/copy"}), nil, "")
 		s.expectFiles(nil)
 	})
 }
@@ -239,10 +247,10 @@ func TestOnlyWhatWasAskedForIsAccepted(t *testing.T) {
 		"starting over for ever": func(d delivery) messages { return messages{d.begin, d.begin, d.begin} },
 		"a symlink for a file":   func(d delivery) messages { d.reply.Inode = linkToOutside(); return d.all() },
 	} {
-		expectRefused(t, name, mockSender{walk: walkOf(top("a")), deliver: change}, deleting(protocol.Selection{}), "not asked for")
+		expectRefused(t, name, mockSender{walk: walkOf(top("a")), deliver: change}, deleting(request.Selection{}), "not asked for")
 	}
-	dryRun := protocol.Task{}
-	dryRun.Spec.DryRun = true
+	dryRun := order{}
+	dryRun.Write.DryRun = true
 	expectRefused(t, "content in a dry run", mockSender{walk: walkOf(top("a")), deliver: delivery.all}, dryRun, "not asked for")
 	expectWalkRefused(t, "content without a request", deliver(1).all(), "not asked for")
 	expectWalkRefused(t, "an answer", messages{&protocol.Answer{Number: 99}}, "not asked")
@@ -256,7 +264,7 @@ func TestWrongDigestPublishesNothing(t *testing.T) {
 	withEachReceiver(t, "new and replaced", before, func(s *sandbox, receive receiveFrom) {
 		m := mockSender{walk: walkOf(listing(1, 0, []string{"dir"}, "a", "b"), listing(2, 1, nil, "c"))}
 		m.deliver = func(d delivery) messages { d.content.Data[0]++; return d.all() }
-		s.expectError(receive(m, protocol.Task{}), nil, wording.Error(problem.Garbled).Error())
+		s.expectError(receive(m, order{}), nil, wording.Error(problem.Garbled).Error())
 		s.expectFiles(before)
 	})
 }
@@ -265,7 +273,7 @@ func TestLinkThatEndsInsideAFileChangesNothing(t *testing.T) {
 	before := files{"a": "old", "extra": "old"}
 	withEachReceiver(t, "before the reply", before, func(s *sandbox, receive receiveFrom) {
 		m := mockSender{walk: walkOf(top("a")), hangsUp: true, deliver: func(d delivery) messages { return d.all()[:2] }}
-		s.expectError(receive(m, deleting(protocol.Selection{})), nil, "")
+		s.expectError(receive(m, deleting(request.Selection{})), nil, "")
 		s.expectFiles(before)
 	})
 }
@@ -303,7 +311,7 @@ func TestSendersWordsAreEscaped(t *testing.T) {
 		"in a reply": {walk: walkOf(top(hostileWords)), deliver: func(d delivery) messages { d.reply.Err = failure.Err; return messages{d.reply} }},
 	} {
 		withEachReceiver(t, name, nil, func(s *sandbox, receive receiveFrom) {
-			err := receive(m, protocol.Task{})
+			err := receive(m, order{})
 			if s.expectError(err, nil, ""); err != nil {
 				expectEscaped(s, text.Error(err))
 			}
@@ -329,7 +337,7 @@ func TestOwnerKeepsItsNumberUnlessItsNameIsKnown(t *testing.T) {
 		withEachReceiver(t, c.name, nil, func(s *sandbox, receive receiveFrom) {
 			m := mockSender{walk: append(messages{&protocol.Owner{ID: far, Name: c.name}}, walkOf(top("a"))...)}
 			m.deliver = func(d delivery) messages { d.reply.Inode.Stat.UID = far; return d.all() }
-			testenv.Check(s, receive(m, protocol.Task{NumericIDs: c.numeric}))
+			testenv.Check(s, receive(m, order{NumericIDs: c.numeric}))
 			var st unix.Stat_t
 			if err := unix.Stat(s.tree+"/a", &st); err != nil || int(st.Uid) != c.want {
 				s.Errorf("the owner is %d, want %d: %v", st.Uid, c.want, err)

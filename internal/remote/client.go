@@ -5,16 +5,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"ringsync/internal/core/job"
-	"ringsync/internal/core/preflight"
+	"ringsync/internal/op"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/receive"
 	"ringsync/internal/remote/send"
 	"ringsync/internal/remote/wire"
+	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/operand"
+	"ringsync/walk"
 )
 
 const signalLag = 50 * time.Millisecond
@@ -33,6 +36,8 @@ type Client struct {
 	Dial func(context.Context) (Connection, error)
 	// Ended, if set, is called from any goroutine when a connection has ended.
 	Ended func()
+	// Stay keeps the server, and its lock on the destination, from one request to the next.
+	Stay bool
 
 	connection     Connection
 	session        *session
@@ -49,13 +54,20 @@ type LostError struct {
 func (e *LostError) Error() string { return fmt.Sprintf("%s: %v", e.Name, e.Why) }
 func (e *LostError) Unwrap() error { return e.Why }
 
-// Run does one task. The result's Err is a refusal, unless it Began; then it is a *LostError,
-// or says that the task was stopped. With a LostError, the counts may be lacking.
-func (c *Client) Run(ctx context.Context, task protocol.Task, env Env) protocol.Result {
-	task.SameDest = c.dest
-	task.Progress, task.Actions, task.Questions = env.Job.Sink.Meter != nil, env.Job.Sink.Action != nil, env.Job.Confirm != nil
-	task.Arrivals, task.Left = env.Job.Sink.Arrived != nil, env.Job.Sink.Left != nil
-	if err := cmp.Or(job.CheckDescriptors(), preflight.RequireMounts(task.Spec.Paths.RequireMounts)); err != nil {
+// DialError is a login that did not lead to a ringsync.
+type DialError struct{ error }
+
+func (e DialError) Unwrap() error { return e.error }
+
+// Run does one request, whose Mounts are the server's. The result's Err is a refusal, unless it Began;
+// then it is a *LostError, or says that the task was stopped. With a LostError, the counts may be lacking.
+func (c *Client) Run(ctx context.Context, req request.Request, env op.Env) protocol.Result {
+	sink, list := &env.Sink, req.Select.List
+	task := protocol.Task{
+		Request: req, Stay: c.Stay, SameDest: c.dest, Listed: list != nil, Recursive: list != nil && list.Recursive,
+		Progress: sink.Meter != nil, Actions: sink.Action != nil, Arrivals: sink.Arrived != nil, Left: sink.Left != nil, Questions: env.Confirm != nil,
+	}
+	if err := cmp.Or(job.CheckDescriptors(), checkLength(list)); err != nil {
 		return protocol.Result{Err: err}
 	}
 	if !task.Fits() {
@@ -65,7 +77,7 @@ func (c *Client) Run(ctx context.Context, task protocol.Task, env Env) protocol.
 		return c.lost(protocol.Result{})
 	}
 	run := c.push
-	if task.Pull {
+	if task.Pulls() {
 		run = c.pull
 	}
 	result := run(ctx, &task, env)
@@ -91,7 +103,7 @@ func (c *Client) connect(ctx context.Context, h handler) (err error) {
 	}
 	if c.connection, err = c.Dial(ctx); err != nil {
 		c.connection = nil
-		return err
+		return DialError{err}
 	}
 	c.session = newSession(c.connection.Link())
 	c.session.setHandler(h)
@@ -120,9 +132,20 @@ func (c *Client) Close() {
 	}
 }
 
+func checkLength(list *walk.List) error {
+	held := 0
+	for path := range list.Paths() {
+		held += protocol.HeldFor(path)
+	}
+	if held > protocol.MaxHeld {
+		return errors.New("--files-from: the list is too long to be sent to another machine; split it")
+	}
+	return nil
+}
+
 func (c *Client) sendTask(task *protocol.Task) {
-	if task.Selection.Listed {
-		for _, paths := range protocol.Chunks(task.Selection.Paths) {
+	if task.Listed {
+		for _, paths := range protocol.Chunks(slices.Collect(task.Select.List.Paths())) {
 			c.session.conn.Send(&protocol.Paths{Paths: paths})
 		}
 	}
@@ -144,13 +167,13 @@ func (c *Client) fromServer(result *protocol.Result) protocol.Result {
 }
 
 // push opens the source before it logs in, so that a mistake there costs no password.
-func (c *Client) push(ctx context.Context, task *protocol.Task, env Env) protocol.Result {
-	opts, err := senderOptions(task, env.Job.Select)
+func (c *Client) push(ctx context.Context, task *protocol.Task, env op.Env) protocol.Result {
+	opts, err := senderOptions(task, env.Select)
 	if err != nil {
 		return protocol.Result{Err: err}
 	}
-	opts.Shared, opts.Skip, opts.MayDelete = env.Job.Shared, env.Job.Skip, env.Job.MayDelete
-	if !task.Selection.Listed {
+	opts.Shared, opts.Skip, opts.MayDelete = env.Shared, env.Skip, env.MayDelete
+	if !task.Listed {
 		opts.Select.List = nil // it only narrows one round of a watch
 	}
 	sender, err := send.Open(opts)
@@ -173,7 +196,7 @@ func (c *Client) push(ctx context.Context, task *protocol.Task, env Env) protoco
 		case result := <-reports.result:
 			return c.fromServer(result)
 		case question := <-reports.questions:
-			s.conn.Send(&protocol.Decision{GoOn: env.Job.Confirm(&question.Doubt)})
+			s.conn.Send(&protocol.Decision{GoOn: env.Confirm(&question.Doubt)})
 		case <-stopped:
 			s.conn.Send(&protocol.Stop{})
 			stopped = nil
@@ -186,7 +209,7 @@ func (c *Client) push(ctx context.Context, task *protocol.Task, env Env) protoco
 }
 
 // pull tells the server only what a sender needs to know.
-func (c *Client) pull(ctx context.Context, task *protocol.Task, env Env) protocol.Result {
+func (c *Client) pull(ctx context.Context, task *protocol.Task, env op.Env) protocol.Result {
 	if err := c.connect(ctx, nil); err != nil {
 		return protocol.Result{Err: err}
 	}
@@ -194,12 +217,12 @@ func (c *Client) pull(ctx context.Context, task *protocol.Task, env Env) protoco
 	defer s.closeAfterGrace(ctx)()
 	ctx, cancel := s.during(ctx)
 	defer cancel()
-	source := receive.New(ctx, s.conn, receive.Options{Host: task.Host, Select: env.Job.Select, Paths: task.Selection.Paths, NumericIDs: task.NumericIDs})
+	source := receive.New(ctx, s.conn, receive.Options{Host: task.Source().Host.Spelled, Select: env.Select, Paths: slices.Collect(task.Select.List.Paths()), NumericIDs: task.Write.NumericIDs})
 	refusal := make(chan *protocol.Result, 1)
 	s.setHandler(func(m protocol.Message, cost int) error {
 		switch m := m.(type) {
 		case *protocol.Progress:
-			env.Job.Sink.Meter.ShowTotals(m.Reading)
+			env.Sink.Meter.ShowTotals(m.Reading)
 		case *protocol.Result:
 			if m.Began || source.IsOffered() {
 				return protocol.Unexpected(m)
@@ -212,12 +235,10 @@ func (c *Client) pull(ctx context.Context, task *protocol.Task, env Env) protoco
 		return nil
 	})
 	const descriptorsPerJob = 32 // the sender has one file on its way for each job, and one directory open
-	jobs := fsx.FitJobs(task.Spec.Copying.Jobs, descriptorsPerJob)
-	c.sendTask(&protocol.Task{
-		Pull: true, Verify: task.Verify, Source: task.Source, Selection: task.Selection, Spec: job.Spec{Hash: task.Spec.Hash, Copying: job.Copying{Jobs: jobs}},
-		NumericIDs: task.NumericIDs, FromDevice: task.FromDevice, ServerMounts: task.ServerMounts, Progress: task.Progress,
-	})
-
+	told := request.Request{Op: task.Op, Sources: task.Sources, Mounts: task.Mounts, Select: task.Select, Copy: task.Copy, Hash: task.Hash}
+	told.Write.NumericIDs, told.Copy.Jobs = task.Write.NumericIDs, fsx.FitJobs(task.Copy.Jobs, descriptorsPerJob)
+	c.sendTask(&protocol.Task{Request: told, Listed: task.Listed, Recursive: task.Recursive, Progress: task.Progress})
+	task.Mounts = nil // the server checks them
 	result := (&receiving{task: task, env: env, source: source}).run(ctx)
 	switch {
 	case len(refusal) > 0:

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"ringsync/internal/model/event"
+	"ringsync/internal/op"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/send"
 	"ringsync/internal/remote/wire"
@@ -9,7 +10,7 @@ import (
 
 // reports passes on to the user what a server says of the run that it makes.
 type reports struct {
-	env       Env
+	env       op.Env
 	sender    *send.Sender
 	questions chan *protocol.Question
 	result    chan *protocol.Result
@@ -23,7 +24,7 @@ func (r *reports) take(m protocol.Message, _ int) error {
 	if r.ended {
 		return protocol.Unexpected(m)
 	}
-	sink := &r.env.Job.Sink
+	sink := &r.env.Sink
 	switch m := m.(type) {
 	case *protocol.Action:
 		to := sink.Action
@@ -52,12 +53,12 @@ func (r *reports) take(m protocol.Message, _ int) error {
 		}
 		r.env.Finding(m.Finding)
 	case *protocol.Question:
-		if r.env.Job.Confirm == nil || len(r.questions) > 0 {
+		if r.env.Confirm == nil || len(r.questions) > 0 {
 			return protocol.Unexpected(m)
 		}
 		r.questions <- m
 	case *protocol.Result:
-		if r.failures > 0 && m.Synced.Failed == 0 && m.Err == nil || r.findings > 0 && m.Checked.OK() && m.Err == nil {
+		if r.failures > 0 && m.Summary.Failed == 0 && m.Err == nil || r.findings > 0 && m.Checked.OK() && m.Err == nil {
 			return wire.Malformed("its result hides what it reported")
 		}
 		r.ended = true

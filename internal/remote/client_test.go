@@ -13,17 +13,19 @@ import (
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/model/text"
+	"ringsync/internal/op"
 	"ringsync/internal/op/compare"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/wire"
+	"ringsync/internal/request"
 	"ringsync/internal/test/testenv"
 )
 
 // pushTo pushes to a server that only says the reports. It returns what the user would be shown of them.
-func pushTo(t *testing.T, task protocol.Task, reports ...protocol.Message) (result protocol.Result, shown []string) {
-	env := Env{Finding: func(f compare.Finding) { shown = append(shown, f.Detail) }}
-	env.Job.Sink.Failure = func(err error) { shown = append(shown, text.Error(wording.Error(err))) }
-	env.Job.Sink.Warning = func(p *problem.Problem) { shown = append(shown, wording.Sentence(p)) }
+func pushTo(t *testing.T, task order, reports ...protocol.Message) (result protocol.Result, shown []string) {
+	env := op.Env{Finding: func(f compare.Finding) { shown = append(shown, f.Detail) }}
+	env.Sink.Failure = func(err error) { shown = append(shown, text.Error(wording.Error(err))) }
+	env.Sink.Warning = func(p *problem.Problem) { shown = append(shown, wording.Sentence(p)) }
 	task.Source, task.Dest = t.TempDir(), "copy"
 	result = runClient(t, task, env, func(conn protocol.Conn) {
 		await[*protocol.WalkEnds](conn)
@@ -40,40 +42,40 @@ func TestResultMayNotHideWhatWasReported(t *testing.T) {
 		result protocol.Result
 		want   error
 	}{
-		"failure counted": {false, failure, protocol.Result{Synced: event.Summary{Failed: 1}}, nil},
+		"failure counted": {false, failure, *begun(event.Summary{Failed: 1}, compare.Summary{}), nil},
 		"failure hidden":  {false, failure, protocol.Result{}, wire.ErrMalformed},
-		"finding counted": {true, finding, protocol.Result{Checked: compare.Summary{Missing: 1}}, nil},
+		"finding counted": {true, finding, *begun(event.Summary{}, compare.Summary{Missing: 1}), nil},
 		"finding hidden":  {true, finding, protocol.Result{}, wire.ErrMalformed},
 	} {
 		c.result.Began = true
-		if got, _ := pushTo(t, protocol.Task{Verify: c.verify}, c.report, &c.result); !errors.Is(got.Err, c.want) {
+		if got, _ := pushTo(t, order{Verify: c.verify}, c.report, &c.result); !errors.Is(got.Err, c.want) {
 			t.Errorf("%s: %v", name, got.Err)
 		}
 	}
 }
 
 func TestNoResultIsNoSuccess(t *testing.T) {
-	got, _ := pushTo(t, protocol.Task{}, &protocol.Action{Action: event.Action{Verb: event.Copy, Path: "a"}})
+	got, _ := pushTo(t, order{}, &protocol.Action{Action: event.Action{Verb: event.Copy, Path: "a"}})
 	if _, lost := errors.AsType[*LostError](got.Err); !lost || !got.Began {
 		t.Errorf("%+v", got)
 	}
-	if got, _ := pushTo(t, protocol.Task{}, &protocol.Result{}); !errors.Is(got.Err, wire.ErrMalformed) {
+	if got, _ := pushTo(t, order{}, &protocol.Result{}); !errors.Is(got.Err, wire.ErrMalformed) {
 		t.Errorf("a refusal without a reason: %+v", got)
 	}
 }
 
 func TestSenderCannotDeclareAPullDone(t *testing.T) {
 	s := newSandbox(t, nil)
-	got := runClient(t, protocol.Task{Pull: true, Source: "src", Dest: s.tree}, Env{}, func(conn protocol.Conn) {
+	got := runClient(t, order{Pull: true, Source: "src", Dest: s.tree}, op.Env{}, func(conn protocol.Conn) {
 		await[*protocol.Task](conn)
-		conn.Send(&protocol.Result{Began: true})
+		conn.Send(begun(event.Summary{}, compare.Summary{}))
 	})
 	s.expectError(got.Err, wire.ErrMalformed, "out of turn")
 }
 
 func TestServersWordsAreEscaped(t *testing.T) {
 	words := errors.New(hostileWords)
-	result, shown := pushTo(t, protocol.Task{},
+	result, shown := pushTo(t, order{},
 		&protocol.Failure{Err: &fs.PathError{Op: hostileWords, Path: hostileWords, Err: words}},
 		&protocol.Failure{Err: os.NewSyscallError(hostileWords, words)},
 		&protocol.Finding{Finding: compare.Finding{Kind: compare.Differs, Detail: hostileWords}},
@@ -88,20 +90,20 @@ func TestServersWordsAreEscaped(t *testing.T) {
 }
 
 func TestPullKeepsTheDestinationToItself(t *testing.T) {
-	task := deleting(protocol.Selection{})
-	task.Pull, task.Source, task.Dest, task.Spec.Paths.BackupDir = true, "src", t.TempDir(), "backups"
+	task := deleting(request.Selection{})
+	task.Pull, task.Source, task.Dest, task.Write.BackupDir = true, "src", t.TempDir(), "backups"
 	var told *protocol.Task
-	runClient(t, task, Env{}, func(conn protocol.Conn) { told = await[*protocol.Task](conn) })
-	if told == nil || told.Source != "src" || told.Dest != "" || told.Spec.Paths.BackupDir != "" {
+	runClient(t, task, op.Env{}, func(conn protocol.Conn) { told = await[*protocol.Task](conn) })
+	if told == nil || told.Source().Path != "src" || told.Dests != nil || told.Write.BackupDir != "" {
 		t.Errorf("%+v", told)
 	}
 }
 
 func TestSilentServerRunsIntoTheClientsOwnTimeout(t *testing.T) {
 	for _, pull := range []bool{false, true} {
-		task := protocol.Task{Pull: pull, Source: t.TempDir(), Dest: t.TempDir()}
+		task := order{Pull: pull, Source: t.TempDir(), Dest: t.TempDir()}
 		synctest.Test(t, func(t *testing.T) {
-			got := runClient(t, task, Env{}, func(protocol.Conn) { time.Sleep(2 * patience) })
+			got := runClient(t, task, op.Env{}, func(protocol.Conn) { time.Sleep(2 * patience) })
 			if !errors.Is(got.Err, wire.ErrStalled) {
 				t.Errorf("pull %v: %v", pull, got.Err)
 			}
@@ -112,7 +114,7 @@ func TestSilentServerRunsIntoTheClientsOwnTimeout(t *testing.T) {
 func TestClientAndServerAgree(t *testing.T) {
 	tree := files{"a": "a", "empty": "", "dir/large": strings.Repeat("large", 200_000), "dir/$(x) '*' -\n": "odd", "link": "-> ../outside"}
 	for name, c := range map[string]struct {
-		selection protocol.Selection
+		selection request.Selection
 		want      files
 		failures  int
 	}{
@@ -122,14 +124,14 @@ func TestClientAndServerAgree(t *testing.T) {
 	} {
 		for direction, pull := range map[string]bool{"push": false, "pull": true} {
 			t.Run(name+"/"+direction, func(t *testing.T) {
-				s, task := newSandbox(t, nil), protocol.Task{Pull: pull, Selection: c.selection}
+				s, task := newSandbox(t, nil), order{Pull: pull, Selection: c.selection}
 				task.Source, task.Dest = t.TempDir(), s.tree
 				tree.write(t, task.Source)
 				var failures []error
 				got := runClient(t, task, envFor(t, &task, &failures), func(conn protocol.Conn) { _ = Serve(t.Context(), conn.Link, Limits{}) })
 				testenv.Check(t, got.Err)
-				if s.expectFiles(c.want); len(failures) != c.failures || got.Synced.Failed != int64(c.failures) {
-					t.Errorf("%+v, %v", got.Synced, failures)
+				if s.expectFiles(c.want); len(failures) != c.failures || got.Summary.Failed != int64(c.failures) {
+					t.Errorf("%+v, %v", got.Summary, failures)
 				}
 			})
 		}

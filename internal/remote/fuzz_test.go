@@ -96,7 +96,7 @@ func FuzzReceiver(f *testing.F) {
 	f.Add(script(f, append(deliver(1).all(), deliver(2).all()...)...))
 	f.Add(script(f, &protocol.Owner{ID: 9, Name: "daemon"}, acl, &protocol.WalkFailure{Op: "stat", Path: "b", Err: fs.ErrPermission}))
 	f.Add(script(f, &protocol.Listing{Dir: 1, Head: top().Head, Names: []string{"a"}}, &protocol.Listing{Dir: 1, NamesEnd: true}, &protocol.Answer{Number: 1}))
-	conn, selection := deafConn(f), envFor(f, &protocol.Task{Selection: excluding("left-out")}, nil).Job.Select
+	conn, selection := deafConn(f), envFor(f, &order{Selection: excluding("left-out")}, nil).Select
 
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		expectModestMemory(t, stream, 1<<10, func() {
@@ -119,12 +119,12 @@ func FuzzSender(f *testing.F) {
 	const secret = "not to be sent"
 	base := f.TempDir()
 	files{"tree/a": "a", "tree/dir/b": "b", "tree/left-out": secret, "tree/link": "-> ../c", "tree/up": "-> ..", "c": secret}.write(f, base)
-	selection := envFor(f, &protocol.Task{Selection: excluding("left-out")}, nil).Job.Select
-	f.Add(script(f, request(".", "a", "link"), &protocol.Abort{Request: 1}, request("dir", "b"), &protocol.Credit{Listing: 1, Content: 1}))
+	selection := envFor(f, &order{Selection: excluding("left-out")}, nil).Select
+	f.Add(script(f, wanting(".", "a", "link"), &protocol.Abort{Request: 1}, wanting("dir", "b"), &protocol.Credit{Listing: 1, Content: 1}))
 	f.Add(script(f, &protocol.Query{Path: "up/c"}, &protocol.Query{Topic: protocol.Names, Path: "dir"}, &protocol.Query{Topic: protocol.LeftOut, Path: ".", Like: []string{"A"}}))
-	f.Add(script(f, &protocol.Query{Topic: protocol.MayDelete, Path: "."}, request(".", "left-out")))
-	f.Add(script(f, request("up", "c")))
-	f.Add(script(f, &protocol.Walk{Written: []string{"/"}}, request(".", "a")))
+	f.Add(script(f, &protocol.Query{Topic: protocol.MayDelete, Path: "."}, wanting(".", "left-out")))
+	f.Add(script(f, wanting("up", "c")))
+	f.Add(script(f, &protocol.Walk{Written: []string{"/"}}, wanting(".", "a")))
 
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		expectModestMemory(t, stream, 512<<10, func() { // three bytes ask for a walk, with its buffers

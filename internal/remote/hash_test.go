@@ -11,8 +11,8 @@ import (
 func TestUnknownHashIsRefusedByName(t *testing.T) {
 	for direction, pull := range map[string]bool{"push": false, "pull": true} {
 		t.Run(direction, func(t *testing.T) {
-			s, task := newSandbox(t, nil), protocol.Task{Pull: pull}
-			task.Source, task.Dest, task.Spec.Hash = t.TempDir(), s.tree, "future"
+			s, task := newSandbox(t, nil), order{Pull: pull}
+			task.Source, task.Dest, task.Hash = t.TempDir(), s.tree, "future"
 			var refusal error
 			_ = runServer(t, Limits{}, func(conn protocol.Conn) {
 				sendTask(conn, task)

@@ -8,8 +8,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/core/preflight"
 	"ringsync/internal/model/problem"
+	"ringsync/internal/remote/protocol"
+	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
 )
 
@@ -99,47 +100,43 @@ func (j *Jail) reach(path string) error {
 	}
 }
 
-// checkOpen refuses an open directory that lies outside.
-func (j *Jail) checkOpen(fd int, spelled string) error {
+// within returns the jail's real path, or nothing if there is no jail.
+func (j *Jail) within() string {
 	if j == nil {
-		return nil
+		return ""
 	}
-	path, err := os.Readlink(fsx.ProcPath(fd))
-	if _, inside := fsx.Within(j.real, path); err != nil || !inside {
-		return problem.At(problem.OutsideRoot, spelled)
-	}
-	return nil
+	return j.real
 }
 
-// checkMounts allows a mount that holds the jail too.
-func (j *Jail) checkMounts(paths []string) error {
-	for _, path := range paths {
-		if j == nil {
-			break
-		}
-		if _, holdsJail := fsx.Within(path, j.spelled); holdsJail {
-			continue
-		}
-		if err := j.check(path); err != nil {
-			return err
-		}
+// checkTask checks all that can be checked before the source is known. It finds the paths by their type.
+func (j *Jail) checkTask(task *protocol.Task) error {
+	switch policy := &task.Policy; {
+	case j == nil:
+		return nil
+	case task.Pulls() && task.Select.FollowLinks, policy.KeepDirLinks, policy.OmitImpliedDirs:
+		return problem.LinksNotFollowed
 	}
-	return nil
+	return task.CheckPaths(func(path request.Path, base request.Base) error {
+		_, holdsJail := fsx.Within(string(path), j.spelled)
+		switch {
+		case base == request.OnSourceMachine && !task.Pulls(), base == request.MountPoint && holdsJail:
+		case base == request.FromDest, base == request.BelowDest: // left to checkFromDest, and to the request's own Check
+		default:
+			return j.check(string(path))
+		}
+		return nil
+	})
 }
 
-// confine checks the places beside the destination, and has the run check all of them once they are open.
-func (j *Jail) confine(paths *preflight.Paths) error {
-	if j == nil {
-		return nil
-	}
-	paths.Within = j.real
-	for _, path := range append([]string{paths.BackupDir}, paths.Snapshots...) {
-		if !filepath.IsAbs(path) {
-			path = paths.Pair.DstDir + "/" + path
+// checkFromDest checks the paths that start at the destination's directory, once that is known.
+func (j *Jail) checkFromDest(req *request.Request, dir string) error {
+	return req.CheckPaths(func(path request.Path, base request.Base) error {
+		switch {
+		case base != request.FromDest:
+			return nil
+		case filepath.IsAbs(string(path)):
+			return j.check(string(path))
 		}
-		if err := j.check(path); err != nil {
-			return err
-		}
-	}
-	return j.check(paths.Manifest)
+		return j.check(dir + "/" + string(path))
+	})
 }

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/core/preflight"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/test/testenv"
@@ -45,7 +46,7 @@ func TestJailChecksADirectoryOnceItIsOpen(t *testing.T) {
 	for path, want := range map[string]error{".": nil, "dir": nil, "out": problem.OutsideRoot, "..": problem.OutsideRoot} {
 		fd, err := fsx.OpenRoot(path)
 		testenv.Check(t, err)
-		if err := jail.checkOpen(fd, path); !errors.Is(err, want) {
+		if err := preflight.CheckOpen(jail.within(), fd, path); !errors.Is(err, want) {
 			t.Errorf("%q: got %v, want %v", path, err, want)
 		}
 		fsx.Close(fd)

@@ -114,7 +114,7 @@ func newBusySender(t *testing.T) *send.Sender {
 	near, far := newConns(t)
 	sender.Start(t.Context(), far)
 	await[*protocol.WalkEnds](near)
-	large := request(".", "large")
+	large := wanting(".", "large")
 	large.Items[0].ReadHoles = true
 	testenv.Check(t, sender.Handle(large))
 	await[*protocol.Begin](near)
@@ -123,7 +123,7 @@ func newBusySender(t *testing.T) *send.Sender {
 
 func TestWaitingRequestsAreBounded(t *testing.T) {
 	sender := newBusySender(t)
-	more := request(".", slices.Repeat([]string{"large"}, 1024)...)
+	more := wanting(".", slices.Repeat([]string{"large"}, 1024)...)
 	fit := protocol.MaxRequests / len(more.Items)
 	expectLimit(t, fit, fit+1, func(int) error { return sender.Handle(more) })
 }

@@ -3,12 +3,18 @@ package remote
 import (
 	"context"
 	"io"
+	"slices"
 	"sync"
 	"testing"
 	"time"
 
+	"ringsync/internal/core/job"
+	"ringsync/internal/model/event"
+	"ringsync/internal/op"
+	"ringsync/internal/op/compare"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/wire"
+	"ringsync/internal/request"
 )
 
 // patience turns a wait that would never end into a failure.
@@ -41,7 +47,7 @@ func (c *pipeConnection) Link() *wire.Link { return c.link }
 func (c *pipeConnection) Close()           { c.link.Close(); c.running.Wait() }
 
 // runClient runs one task against a server, whose link closes when it returns.
-func runClient(t testing.TB, task protocol.Task, env Env, server func(protocol.Conn)) protocol.Result {
+func runClient(t testing.TB, task order, env op.Env, server func(protocol.Conn)) protocol.Result {
 	client := &Client{Name: "far", Dial: func(context.Context) (Connection, error) {
 		near, far := newConns(t)
 		c := &pipeConnection{link: near.Link}
@@ -53,7 +59,7 @@ func runClient(t testing.TB, task protocol.Task, env Env, server func(protocol.C
 		return c, nil
 	}}
 	defer client.Close()
-	return client.Run(t.Context(), task, env)
+	return client.Run(t.Context(), task.task().Request, env)
 }
 
 // runServer serves a client, whose link closes when it returns.
@@ -87,8 +93,34 @@ func await[M protocol.Message](conn protocol.Conn) (none M) {
 	}
 }
 
+// order is a task as the tests spell it.
+type order struct {
+	request.Request
+	Selection                request.Selection
+	Source, Dest             string
+	Pull, Verify, NumericIDs bool
+}
+
+func (o order) task() *protocol.Task {
+	t := &protocol.Task{Request: o.Request, Listed: o.Selection.List != nil}
+	t.Sources, t.Dests = []request.Location{request.Local(o.Source)}, []request.Location{request.Local(o.Dest)}
+	t.Select, t.Write.NumericIDs = o.Selection, o.NumericIDs
+	if o.Pull {
+		t.Sources[0].Host.Name = "far"
+	} else {
+		t.Dests[0].Host.Name = "far"
+	}
+	if o.Verify {
+		t.Op = request.Verify
+	}
+	return t
+}
+
 // sendTask is what a client does first.
-func sendTask(conn protocol.Conn, task protocol.Task) {
-	conn.Send(&protocol.Paths{Paths: task.Selection.Paths})
-	conn.Send(&task)
+func sendTask(conn protocol.Conn, o order) {
+	say(conn, &protocol.Paths{Paths: slices.Collect(o.Selection.List.Paths())}, o.task())
+}
+
+func begun(synced event.Summary, checked compare.Summary) *protocol.Result {
+	return &protocol.Result{Result: op.Result{Result: job.Result{Began: true, Summary: synced}, Checked: checked}}
 }

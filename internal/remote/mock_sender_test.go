@@ -7,13 +7,14 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"ringsync/internal/core/job"
 	"ringsync/internal/front/wording"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
+	"ringsync/internal/op"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/test/testenv"
 	"ringsync/internal/tree/operand"
-	"ringsync/walk"
 )
 
 type messages = []protocol.Message
@@ -151,20 +152,16 @@ func (m *mockSender) serve(conn protocol.Conn, r *protocol.Requests) {
 }
 
 // envFor compiles a task's selection, as a front end does.
-func envFor(t testing.TB, task *protocol.Task, failures *[]error) (env Env) {
-	list := &walk.List{}
-	for _, path := range task.Selection.Paths {
-		testenv.Check(t, list.Add(path))
-	}
+func envFor(t testing.TB, task *order, failures *[]error) (env op.Env) {
 	var err error
-	env.Job.Select, err = compile(&task.Selection, list)
+	env.Trees, err = job.Select(&task.Selection, "")
 	testenv.Check(t, err)
-	env.Job.Sink.Failure = func(err error) { *failures = append(*failures, wording.Error(err)) }
+	env.Sink.Failure = func(err error) { *failures = append(*failures, wording.Error(err)) }
 	return env
 }
 
 // receiveFrom runs a task into the sandbox's tree, or the task's Dest below that. It returns all that went wrong.
-type receiveFrom func(mockSender, protocol.Task) error
+type receiveFrom func(mockSender, order) error
 
 // withEachReceiver runs a test against a client that pulls, and a server that is pushed to.
 func withEachReceiver(t *testing.T, name string, before files, test func(*sandbox, receiveFrom)) {
@@ -178,7 +175,7 @@ func withEachReceiver(t *testing.T, name string, before files, test func(*sandbo
 	})
 }
 
-func (s *sandbox) pull(m mockSender, task protocol.Task) error {
+func (s *sandbox) pull(m mockSender, task order) error {
 	task.Pull, task.Source, task.Dest = true, "src/wanted", s.tree+task.Dest
 	var failures []error
 	result := runClient(s, task, envFor(s, &task, &failures), func(conn protocol.Conn) {
@@ -188,7 +185,7 @@ func (s *sandbox) pull(m mockSender, task protocol.Task) error {
 	return errors.Join(append(failures, wording.Error(result.Err))...)
 }
 
-func (s *sandbox) bePushedTo(m mockSender, task protocol.Task) error {
+func (s *sandbox) bePushedTo(m mockSender, task order) error {
 	task.Source, task.Dest = "src/wanted", s.tree+task.Dest
 	err := runServer(s, Limits{}, func(conn protocol.Conn) {
 		sendTask(conn, task)

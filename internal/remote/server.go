@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -17,6 +16,7 @@ import (
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/receive"
 	"ringsync/internal/remote/wire"
+	"ringsync/internal/request"
 	"ringsync/walk"
 )
 
@@ -44,7 +44,7 @@ type server struct {
 // serverTask is a task, from its arrival to its result.
 type serverTask struct {
 	task      *protocol.Task
-	selection walk.Options
+	trees     job.Trees
 	refusal   error
 	ctx       context.Context
 	cancel    context.CancelFunc
@@ -112,20 +112,17 @@ func (s *server) take(m protocol.Message, cost int) error {
 func (s *server) prepare(task *protocol.Task) *serverTask {
 	t := &serverTask{task: task, decisions: make(chan bool, 1)}
 	t.ctx, t.cancel = context.WithCancel(s.ctx)
-	if s.limits.Jail != nil {
-		task.Selection.Ignore.Within = s.limits.Jail.real
+	if task.Listed {
+		task.Select.List, s.list.Recursive = s.list, task.Recursive
 	}
-	if t.selection, t.refusal = compile(&task.Selection, s.list); t.refusal == nil {
-		t.refusal = s.limits.refusal(task)
-	}
-	if t.refusal == nil && task.Chown != "" {
-		t.refusal = owners.Resolve(task.Chown, &task.Spec.Policy.Override)
+	if t.refusal = s.limits.refusal(task); t.refusal == nil {
+		t.trees, t.refusal = job.Select(&task.Select, s.limits.Jail.within())
 	}
 	s.session.setHandler(ignore)
-	if t.refusal != nil || task.Pull {
+	if t.refusal != nil || task.Pulls() {
 		return t
 	}
-	t.source = receive.New(t.ctx, s.conn, receive.Options{Select: t.selection, NumericIDs: task.NumericIDs, Confined: s.limits.Jail != nil})
+	t.source = receive.New(t.ctx, s.conn, receive.Options{Select: t.trees.Select, NumericIDs: task.Write.NumericIDs, Confined: s.limits.Jail != nil})
 	s.session.setHandler(func(m protocol.Message, cost int) error {
 		switch m := m.(type) {
 		case *protocol.Stop:
@@ -144,57 +141,28 @@ func (s *server) prepare(task *protocol.Task) *serverTask {
 	return t
 }
 
-func compile(chosen *protocol.Selection, list *walk.List) (walk.Options, error) {
-	opts := walk.Options{OneFileSystem: chosen.OneFileSystem, FollowLinks: chosen.FollowLinks}
-	if chosen.Listed {
-		opts.List, list.Recursive = list, chosen.Recursive
-	}
-	rules, err := chosen.Filter()
-	if len(chosen.Rules) > 0 {
-		opts.Filter = rules
-	}
-	opts.Filter = chosen.Ignore.Extend(opts.Filter)
-	return opts, err
-}
-
 func (l Limits) refusal(task *protocol.Task) error {
 	switch {
 	case task.Unknown != "":
 		return problem.At(problem.TooOld, task.Unknown)
-	case l.ReadOnly && !task.Pull && !task.Verify:
+	case task.Op != request.Sync && task.Op != request.Verify && task.Op != request.Snapshot, !task.Pulls() && len(task.Dests) != 1:
+		return wire.Malformed("its task is none that a server does")
+	case l.ReadOnly && !task.Pulls() && task.Op != request.Verify:
 		return problem.ReadOnly
-	case l.Jail != nil && task.Pull && task.Selection.FollowLinks:
-		return problem.LinksNotFollowed
-	case len(task.Spec.Paths.Snapshots) > job.MaxSnapshots:
-		return wire.Malformed("too many snapshots")
 	}
-	return nil
+	return task.Check()
 }
 
 // run returns nil if the task ends without a result.
 func (s *server) run(t *serverTask) *protocol.Result {
 	defer t.cancel()
-	task, paths := t.task, &t.task.Spec.Paths
-	own := []*string{&task.Dest, &paths.BackupDir, &paths.Manifest}
-	if task.Pull {
-		own = []*string{&task.Source}
-	}
-	for _, list := range [][]string{paths.Snapshots, task.ServerMounts} {
-		for i := range list {
-			own = append(own, &list[i])
-		}
-	}
-	for _, path := range own {
-		*path = s.expandHome(*path)
-	}
-
-	err := cmp.Or(t.refusal, s.limits.Jail.checkMounts(task.ServerMounts))
+	err := t.refusal
 	if err == nil {
-		err = preflight.RequireMounts(task.ServerMounts)
+		err = s.settle(t.task)
 	}
 	switch {
 	case err != nil:
-	case task.Pull:
+	case t.task.Pulls():
 		err = s.send(t)
 	default:
 		return s.receive(t)
@@ -203,6 +171,25 @@ func (s *server) run(t *serverTask) *protocol.Result {
 		return &protocol.Result{Err: err}
 	}
 	return nil
+}
+
+// settle reads a task's names as this machine has them, and checks its paths.
+func (s *server) settle(task *protocol.Task) error {
+	_ = task.ChangePaths(func(path request.Path, base request.Base) (request.Path, error) {
+		if base == request.BelowDest || base == request.OnSourceMachine && !task.Pulls() {
+			return path, nil
+		}
+		return request.Path(s.expandHome(string(path))), nil
+	})
+	if err := s.limits.Jail.checkTask(task); err != nil {
+		return err
+	}
+	if task.Write.Chown != "" {
+		if err := owners.Resolve(task.Write.Chown, &task.Policy.Override); err != nil {
+			return err
+		}
+	}
+	return preflight.RequireMounts(task.Mounts)
 }
 
 // expandHome reads ~ and ~name as a shell would. In a jail, the jail is home.

@@ -9,12 +9,14 @@ import (
 	"time"
 
 	"ringsync/internal/core/job"
-	"ringsync/internal/front/progress"
+	"ringsync/internal/core/preflight"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/problem"
+	"ringsync/internal/op"
 	"ringsync/internal/op/compare"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/send"
+	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/operand"
 )
@@ -22,10 +24,7 @@ import (
 // send serves a source until the client closes the link. The error is a refusal.
 func (s *server) send(t *serverTask) error {
 	jail := s.limits.Jail
-	if err := jail.check(t.task.Source); err != nil {
-		return err
-	}
-	opts, err := senderOptions(t.task, t.selection)
+	opts, err := senderOptions(t.task, t.trees.Select)
 	if err != nil {
 		return err
 	}
@@ -35,7 +34,7 @@ func (s *server) send(t *serverTask) error {
 			return &fs.PathError{Op: "open source", Path: opts.Dir, Err: err}
 		}
 		defer fsx.Close(dir)
-		if err := jail.checkOpen(dir, t.task.Source); err != nil {
+		if err := preflight.CheckOpen(jail.real, dir, string(t.task.Source().Path)); err != nil {
 			return err
 		}
 		opts.Dir = fsx.ProcPath(dir)
@@ -52,7 +51,7 @@ func (s *server) send(t *serverTask) error {
 		meter := &event.Meter{}
 		defer s.reportProgress(meter)()
 		counted, _ := operand.Pair{SrcName: opts.File}.Narrow(opts.Select) // as the sender has done
-		progress.CountAhead(t.ctx, meter, opts.Dir, counted)
+		job.CountAhead(t.ctx, meter, opts.Dir, counted)
 	}
 	<-t.ctx.Done()
 	return nil
@@ -63,7 +62,7 @@ var errSignalled = errors.New("its ringsync was stopped by a signal; finished fi
 // receive runs the task here, and reports to the client.
 func (s *server) receive(t *serverTask) *protocol.Result {
 	task, conn := t.task, s.conn
-	env := job.Env{Select: t.selection, Sink: event.Sink{
+	env := job.Env{Trees: t.trees, Within: s.limits.Jail.within(), Sink: event.Sink{
 		Warning: func(p *problem.Problem) { conn.Send(&protocol.Warning{Problem: *p}) },
 		Failure: func(err error) { conn.Send(&protocol.Failure{Err: err}) },
 	}}
@@ -83,8 +82,8 @@ func (s *server) receive(t *serverTask) *protocol.Result {
 	if task.Questions {
 		env.Confirm = func(doubt *problem.Problem) bool { return s.ask(t, doubt) }
 	}
-	if s.dest != nil && task.Spec.Locking == job.Exclusive {
-		task.Spec.Locking = job.AlreadyHeld
+	if s.dest != nil && task.Write.Locking == request.Exclusive {
+		task.Write.Locking = request.AlreadyHeld
 	} else if s.dest == nil {
 		env.KeepRoot = s.keepDest
 	}
@@ -93,7 +92,7 @@ func (s *server) receive(t *serverTask) *protocol.Result {
 	}
 
 	r := receiving{task: task, source: t.source, jail: s.limits.Jail}
-	r.env = Env{Job: env, Finding: func(f compare.Finding) { conn.Send(&protocol.Finding{Finding: f}) }}
+	r.env = op.Env{Env: env, Finding: func(f compare.Finding) { conn.Send(&protocol.Finding{Finding: f}) }}
 	result := r.run(t.ctx)
 	if errors.Is(result.Err, context.Canceled) {
 		result.Began, result.Err = true, errSignalled
@@ -103,7 +102,7 @@ func (s *server) receive(t *serverTask) *protocol.Result {
 	} else if s.dest != nil {
 		result.Dest = operand.Identify(fsx.FD(int(s.dest.Fd())))
 	}
-	busy := &result.Synced.Busy
+	busy := &result.Summary.Busy
 	*busy = protocol.Chunks(*busy)[0]
 	if !task.Stay {
 		*busy = nil

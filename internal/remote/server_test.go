@@ -6,10 +6,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/fxamacker/cbor/v2"
+
 	"ringsync/internal/front/wording"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/wire"
+	"ringsync/internal/request"
 	"ringsync/internal/test/testenv"
 	"ringsync/walk"
 )
@@ -28,15 +31,16 @@ func (s *sandbox) refusal(limits Limits, start func(protocol.Conn)) error {
 	return m.result.Err
 }
 
-func TestUnknownSettingIsRefusedByName(t *testing.T) {
+func TestUnknownFieldIsRefusedByName(t *testing.T) {
 	s := newSandbox(t, nil)
 	const kindTask = 2
-	dest := wire.Writer(nil)
-	dest.String(new(s.tree + "/copy"))
-	settings, body := [][2]string{{"dest", string(dest.Bytes())}, {"from-the-future", "x"}}, wire.Writer(nil)
-	wire.List(body, &settings, func(one *[2]string) { body.String(&one[0]); body.String(&one[1]) })
+	type fields = map[string]any
+	task, err := cbor.Marshal(fields{"Dests": []fields{{"Path": s.tree + "/copy"}}, "Write": fields{"Flush": true, "FromTheFuture": 1}})
+	testenv.Check(t, err)
+	body := wire.Writer(nil)
+	body.String(new(string(task)))
 
-	s.expectError(s.refusal(Limits{}, func(conn protocol.Conn) { _ = conn.Link.Send(kindTask, body.Bytes()) }), nil, "--from-the-future")
+	s.expectError(s.refusal(Limits{}, func(conn protocol.Conn) { _ = conn.Link.Send(kindTask, body.Bytes()) }), nil, "Write.FromTheFuture")
 	if entries, err := os.ReadDir(s.tree); err != nil || len(entries) > 0 {
 		t.Error(entries, err)
 	}
@@ -44,28 +48,31 @@ func TestUnknownSettingIsRefusedByName(t *testing.T) {
 
 func TestReadOnlyServerRefusesAPush(t *testing.T) {
 	s := newSandbox(t, nil)
-	err := s.refusal(Limits{ReadOnly: true}, func(conn protocol.Conn) { sendTask(conn, protocol.Task{Dest: s.tree}) })
+	err := s.refusal(Limits{ReadOnly: true}, func(conn protocol.Conn) { sendTask(conn, order{Dest: s.tree}) })
 	s.expectError(err, nil, wording.Error(problem.ReadOnly).Error())
 	s.expectFiles(nil)
 }
 
 func TestJailedServerRefusesEachPathThatLeaves(t *testing.T) {
-	for name, set := range map[string]func(*protocol.Task, string){
-		"destination": func(t *protocol.Task, path string) { t.Dest = path },
-		"verified":    func(t *protocol.Task, path string) { t.Dest, t.Verify = path, true },
-		"source":      func(t *protocol.Task, path string) { t.Source, t.Pull = path, true },
-		"source file": func(t *protocol.Task, path string) { t.Source, t.Pull = path+"/secret", true },
-		"backups":     func(t *protocol.Task, path string) { t.Spec.Paths.BackupDir = path },
-		"snapshot":    func(t *protocol.Task, path string) { t.Spec.Paths.Snapshots = []string{path} },
-		"manifest":    func(t *protocol.Task, path string) { t.Spec.Paths.Manifest = path + "/secret" },
-		"mount":       func(t *protocol.Task, path string) { t.ServerMounts = []string{path} },
+	for name, set := range map[string]func(*order, string){
+		"destination":    func(t *order, path string) { t.Dest = path },
+		"verified":       func(t *order, path string) { t.Dest, t.Verify = path, true },
+		"source":         func(t *order, path string) { t.Source, t.Pull = path, true },
+		"source file":    func(t *order, path string) { t.Source, t.Pull = path+"/secret", true },
+		"backups":        func(t *order, path string) { t.Write.BackupDir = request.Path(path) },
+		"snapshot":       func(t *order, path string) { t.Write.LinkDests = []request.Path{request.Path(path)} },
+		"manifest":       func(t *order, path string) { t.Write.Manifest = request.Path(path + "/secret") },
+		"mount":          func(t *order, path string) { t.Mounts = []request.Path{request.Path(path)} },
+		"scratch":        func(t *order, path string) { t.Write.ScratchDir = request.Path(path) },
+		"partials":       func(t *order, path string) { t.Write.PartialDir = request.Path(path) },
+		"partials below": func(t *order, path string) { t.Write.PartialSubdir = request.Path("../" + path) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			before := files{"link": "-> ../outside"}
 			s := newSandbox(t, before)
 			limits := Limits{Jail: s.jail()}
 			for _, path := range []string{"../outside", "~/../outside", "link", s.base + "/outside"} {
-				task := protocol.Task{Dest: "."}
+				task := order{Dest: "."}
 				set(&task, path)
 				s.expectError(s.refusal(limits, func(conn protocol.Conn) { sendTask(conn, task) }), nil, "leads outside")
 			}
@@ -76,15 +83,29 @@ func TestJailedServerRefusesEachPathThatLeaves(t *testing.T) {
 
 func TestJailedServerFollowsNoLinksForAPull(t *testing.T) {
 	s := newSandbox(t, files{"link": "-> ../outside"})
-	task := protocol.Task{Pull: true, Source: ".", Selection: protocol.Selection{FollowLinks: true}}
+	task := order{Pull: true, Source: ".", Selection: request.Selection{FollowLinks: true}}
 	err := s.refusal(Limits{Jail: s.jail()}, func(conn protocol.Conn) { sendTask(conn, task) })
 	s.expectError(err, nil, wording.Error(problem.LinksNotFollowed).Error())
+}
+
+func TestJailedServerRefusesWhatWouldWriteThroughALinkOrASuffix(t *testing.T) {
+	for words, set := range map[string]func(*order){
+		wording.Error(problem.LinksNotFollowed).Error(): func(o *order) { o.Policy.KeepDirLinks = true },
+		"may not have a slash":                          func(o *order) { o.Write.BackupSuffix = "/../../outside/secret" },
+		"none that a server does":                       func(o *order) { o.Op = request.Hash },
+	} {
+		t.Run("", func(t *testing.T) {
+			s, task := newSandbox(t, files{"secret": "-> ../outside"}), order{Dest: "."}
+			set(&task)
+			s.expectError(s.refusal(Limits{Jail: s.jail()}, func(conn protocol.Conn) { sendTask(conn, task) }), nil, words)
+		})
+	}
 }
 
 func TestListOfPathsMayNotClimb(t *testing.T) {
 	s := newSandbox(t, nil)
 	err := runServer(t, Limits{}, func(conn protocol.Conn) {
-		sendTask(conn, protocol.Task{Pull: true, Source: s.tree, Selection: only("../outside/secret")})
+		conn.Send(&protocol.Paths{Paths: []string{"../outside/secret"}})
 	})
 	s.expectError(err, wire.ErrMalformed, "bad one")
 }

@@ -14,7 +14,7 @@ import (
 
 func TestSourceOverALink(t *testing.T) {
 	sourcetest.Run(t, func(t *testing.T, root string) source.Source {
-		selection := envFor(t, &protocol.Task{Selection: excluding("left-out")}, nil).Job.Select
+		selection := envFor(t, &order{Selection: excluding("left-out")}, nil).Select
 		sender, err := send.Open(send.Options{Dir: root, Spelled: root, Select: selection, Walked: selection, Jobs: 2})
 		testenv.Check(t, err)
 		t.Cleanup(sender.Close)

@@ -58,6 +58,11 @@ func Parse(operand string) (Location, error) {
 	return Location{host, Path(path)}, nil
 }
 
+// MustBeLocal is the refusal of an operand that has a host, where none is possible.
+func MustBeLocal(operand string) error {
+	return fmt.Errorf("%s looks remote, and must be local here: run this command on that machine, or write %s", text.Quote(operand), text.Quote("./"+operand))
+}
+
 func hostEnd(operand string) int {
 	inBrackets := false
 	for i := range len(operand) {

@@ -6,6 +6,7 @@
 package request
 
 import (
+	"math"
 	"time"
 
 	"ringsync/engine"
@@ -182,6 +183,9 @@ type Snapshotting struct {
 // Keep says how many snapshots each rule keeps. The zero value keeps them all.
 type Keep struct{ Last, Daily, Weekly, Monthly, Yearly int }
 
+// Unlimited is a count of Keep that is never used up.
+const Unlimited = math.MaxInt32
+
 // Watching is for Watch, each of whose rounds is a Sync.
 type Watching struct {
 	// Rescan is the time between complete rounds; 0 for none.
@@ -199,6 +203,8 @@ type Login struct {
 	// Program, if set, is the far ringsync, as words for the far shell.
 	Program  string
 	NoUpload bool
+	// Release names this program, for a user who has to install it there.
+	Release string
 	// Timeout is the longest silence, and FirstTimeout the longest wait for the first word; 0 is for ever.
 	Timeout, FirstTimeout time.Duration
 }

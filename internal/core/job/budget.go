@@ -14,6 +14,7 @@ import (
 	"ringsync/internal/core/source"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/problem"
+	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
 )
 
@@ -52,8 +53,8 @@ func CheckDescriptors() error {
 	return nil
 }
 
-func divide(c Copying, flushes bool) budget {
-	b := budget{tuning: c.Tuning, workers: fsx.FitJobs(c.Jobs, leastPerWorker*(1+c.OtherRuns))}
+func divide(c *request.Copying, flushes bool, runs int) budget {
+	b := budget{tuning: c.Tuning, workers: fsx.FitJobs(c.Jobs, leastPerWorker*runs)}
 	b.tuning.Peers = b.workers
 	if c.Jobs == 1 && c.Engine == defaultEngine { // one file after another, for a disk that seeks
 		b.tuning.Depth = cmp.Or(b.tuning.Depth, 1)
@@ -66,7 +67,7 @@ func divide(c Copying, flushes bool) budget {
 		b.tuning.Chunk = cmp.Or(b.tuning.Chunk, directChunk)
 	}
 
-	spare := fsx.SpareDescriptors() / (1 + c.OtherRuns)
+	spare := fsx.SpareDescriptors() / runs
 	if b.mostWorkers = b.workers; c.Jobs == 0 && c.BytesPerSecond == 0 {
 		b.mostWorkers = max(b.workers, min(mostWorkers, spare/descriptorsPerAdded))
 	}
@@ -83,14 +84,14 @@ func divide(c Copying, flushes bool) budget {
 // tuningOfWorkers is nil if their number is fixed: by the user, or because the rate
 // is, or because a connection sets the pace.
 func (j *job) tuningOfWorkers() *mirror.Tuning {
-	if c := &j.spec.Copying; c.Jobs != 0 || c.BytesPerSecond != 0 || j.env.Far != nil {
+	if c := &j.req.Copy; c.Jobs != 0 || c.BytesPerSecond != 0 || j.env.Far != nil {
 		return nil
 	}
 	return &mirror.Tuning{
 		Most: sync.OnceValue(func() int {
 			// Go dies if it is refused a thread. Half of a limit is left to other processes.
 			const threadsPerWorker, share = 4, 2
-			each := threadsPerWorker * share * (1 + j.spec.Copying.OtherRuns)
+			each := threadsPerWorker * share * (1 + j.env.OtherRuns)
 			fitting := fsx.ThreadLimit(j.budget.mostWorkers*each) / each
 			return max(j.budget.workers, fitting)
 		}),
@@ -109,8 +110,8 @@ func chunkForRate(bytesPerSecond int64) int {
 
 // transfer says how the source is to move bytes.
 func (j *job) transfer(log *event.Log) source.Transfer {
-	c, ctx := &j.spec.Copying, log.Context()
-	t := source.Transfer{Direct: c.Direct, MakeHoles: c.MakeHoles, AcceptChanges: j.spec.Policy.IsRsync(), Clone: c.Engine == defaultEngine}
+	c, ctx := &j.req.Copy, log.Context()
+	t := source.Transfer{Direct: c.Direct, MakeHoles: c.MakeHoles, AcceptChanges: j.req.Policy.IsRsync(), Clone: c.Engine == defaultEngine}
 	t.OpenEngine = func(pace func(int)) (engine.Engine, error) {
 		opts := j.budget.tuning
 		opts.Pace = pace

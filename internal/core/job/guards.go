@@ -14,6 +14,7 @@ import (
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
+	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/operand"
 )
@@ -31,18 +32,18 @@ type guarded struct {
 
 // guard refuses a run that looks like a mistake, and asks or warns about a doubtful one.
 func (j *job) guard(ctx context.Context) error {
-	if j.spec.Guards == NoGuards || j.spec.Paths.Pair.IsFile() {
+	if j.req.Write.Guards == request.NoGuards || j.env.Pair.IsFile() {
 		return nil
 	}
 	root := j.compareTops(".")
-	if deletion := &j.spec.Policy.Delete; deletion.When != plan.NotAtAll && j.site.Places.Root.Place.Exists() {
+	if deletion := &j.req.Policy.Delete; deletion.When != plan.NotAtAll && j.site.Places.Root.Place.Exists() {
 		if err := j.guardDeletion(ctx, append([]*guarded{root}, j.mountedDisks()...)); err != nil {
 			return err
 		}
 	}
 	switch {
-	case j.spec.Guards != AllGuards || j.env.Select.List != nil:
-	case root.top.InSource == plan.NoNames && !j.spec.Policy.Delete.Force:
+	case j.req.Write.Guards != request.AllGuards || j.env.Select.List != nil:
+	case root.top.InSource == plan.NoNames && !j.req.Policy.Delete.Force:
 		j.env.Sink.Warn(problem.At(problem.SourceEmpty, j.source.Spell(0, ".")))
 	case root.top.SuggestsMissingName() && root.namesake != "" && !j.hinted:
 		j.env.Sink.Warn(j.hint(root))
@@ -55,7 +56,7 @@ func (j *job) hint(g *guarded) *problem.Problem {
 }
 
 func (j *job) spellDest(path string) string {
-	spelled := fsx.Under(j.spec.Paths.Pair.DstDir, path)
+	spelled := fsx.Under(j.env.Pair.DstDir, path)
 	if j.env.Far != nil {
 		return j.env.Far.DestHost + spelled
 	}
@@ -121,7 +122,7 @@ func (j *job) amountInDest(path string) (amount, shared plan.Amount) {
 }
 
 func (j *job) sourceName(path string) string {
-	spelled := j.spec.Paths.Pair.Src(path)
+	spelled := j.env.Pair.Src(path)
 	if _, name := operand.Split(spelled); name != "" && name != "." && name != ".." {
 		return name
 	}
@@ -134,8 +135,8 @@ func (j *job) sourceName(path string) string {
 }
 
 func (j *job) guardDeletion(ctx context.Context, tops []*guarded) error {
-	limits := &j.spec.Policy.Delete
-	canAsk := j.env.Confirm != nil && j.spec.Guards == AllGuards && !j.spec.DryRun && !limits.Force && tops[0].top.InDest > plan.NoNames
+	limits := &j.req.Policy.Delete
+	canAsk := j.env.Confirm != nil && j.req.Write.Guards == request.AllGuards && !j.req.Write.DryRun && !limits.Force && tops[0].top.InDest > plan.NoNames
 	tops = slices.DeleteFunc(tops, func(g *guarded) bool { return limits.Force || !g.top.IsSuspicious() })
 	if len(tops) == 0 && !limits.Limited && !canAsk {
 		return nil
@@ -157,7 +158,7 @@ func (j *job) guardDeletion(ctx context.Context, tops []*guarded) error {
 		if verdict.Refuse {
 			return problem.Because(problem.Overridable, j.describe(g, verdict.Why))
 		}
-		if verdict.Why != problem.None && j.spec.Guards == AllGuards {
+		if verdict.Why != problem.None && j.req.Write.Guards == request.AllGuards {
 			doubts, j.hinted = append(doubts, j.describe(g, verdict.Why)), true
 		}
 	}
@@ -193,29 +194,29 @@ func (j *job) swapped(s event.Summary) *problem.Problem {
 
 // warnIfSwapped comes after a run in which nobody was asked. Looking ahead would cost every run a second walk.
 func (j *job) warnIfSwapped(s event.Summary) {
-	if j.spec.Guards == AllGuards && !j.spec.Policy.Delete.Force && !j.confirmed && s.Replacements.LooksSwapped() {
+	if j.req.Write.Guards == request.AllGuards && !j.req.Policy.Delete.Force && !j.confirmed && s.Replacements.LooksSwapped() {
 		j.env.Sink.Warn(j.swapped(s))
 	}
 }
 
 // forecast is a silent dry run that reads content only to confirm moves. It fills in each top's forecast.
 func (j *job) forecast(ctx context.Context, tops []*guarded) (event.Summary, error) {
-	spec := j.spec
-	spec.Policy.Compare = plan.Comparison{}
-	spec.Policy.Delete, spec.Policy.NeedSums, spec.Postponed = plan.Deletion{When: plan.After, Force: true}, false, nil
-	spec.Partial.Since = nil
-	if spec.Policy.Moves != plan.NoMoves && len(tops) == 0 && !j.spec.Policy.Delete.Limited { // no guard rests on them
-		spec.Policy.Moves = plan.LikelyMoves
+	req := j.req
+	req.Policy.Compare = plan.Comparison{}
+	req.Policy.Delete, req.Policy.NeedSums, req.Watch.Postponed = plan.Deletion{When: plan.After, Force: true}, false, nil
+	req.Watch.Since = nil
+	if req.Policy.Moves != plan.NoMoves && len(tops) == 0 && !j.req.Policy.Delete.Limited { // no guard rests on them
+		req.Policy.Moves = plan.LikelyMoves
 	}
 	log := event.NewLog(ctx, event.Sink{Action: func(action event.Action) {
 		for _, g := range tops {
 			g.count(action)
 		}
 	}})
-	tree, err := dest.Open(dest.Places{Root: j.site.Places.Root}, dest.Config{DryRun: true}, &spec.Policy, log)
+	tree, err := dest.Open(dest.Places{Root: j.site.Places.Root}, dest.Config{DryRun: true}, &req.Policy, log)
 	if err == nil {
 		defer tree.Close()
-		err = j.mirror(tree, &spec, log, nil)
+		err = j.mirror(tree, &req, log, nil)
 	}
 	return log.Close(), cmp.Or(err, ctx.Err())
 }

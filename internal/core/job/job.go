@@ -1,4 +1,4 @@
-// Package job runs one sync on this machine. It is what a front end calls: it
+// Package job runs one sync on this machine. It
 // checks the paths, opens the source and the destination, applies the guards, and
 // hands over to mirror.
 package job
@@ -17,20 +17,23 @@ import (
 	"ringsync/internal/core/source"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/problem"
+	"ringsync/internal/request"
 )
 
-// Result is the outcome of a run that was not refused.
+// Result is the outcome of a run.
 type Result struct {
+	// Began is false for a refusal.
+	Began   bool
 	Summary event.Summary
-	// Engine names what moved the bytes, or else what would have. It is empty if the run did not start.
+	// Engine names what moved the bytes, or else what would have.
 	Engine string
-	// LinkedInto is for the next run's Spec, if that covers only part of the tree.
-	LinkedInto []source.Link
+	// LinkedInto is for the next run's Env, if that covers only part of the tree.
+	LinkedInto []source.Link `cbor:"-"`
 }
 
 // job is one run, with all that it has open.
 type job struct {
-	spec   Spec
+	req    request.Request
 	env    Env
 	site   *preflight.Site
 	source source.Source
@@ -44,27 +47,24 @@ type job struct {
 // Run syncs once. Entries that fail are reported and counted, and the rest go
 // on. The error is either the context's, after cleaning up, or a refusal made
 // before anything was changed.
-func Run(ctx context.Context, spec Spec, env Env) (Result, error) {
-	spec.complete()
-	if !spec.Hash.IsKnown() {
-		return Result{}, problem.At(problem.UnknownHash, spec.Hash.String())
-	}
+func Run(ctx context.Context, req request.Request, env Env) (Result, error) {
+	complete(&req)
 	if err := CheckDescriptors(); err != nil {
 		return Result{}, err
 	}
-	spec.Copying.Tuning.Trace = env.Trace
-	j := &job{spec: spec, env: env, budget: divide(spec.Copying, spec.Flush)}
+	req.Copy.Tuning.Trace = env.Trace
+	j := &job{req: req, env: env, budget: divide(&req.Copy, req.Write.Flush, 1+env.OtherRuns)}
 	if err := j.checkEngine(); err != nil {
 		return Result{}, err
 	}
 	var err error
-	if j.site, err = preflight.Check(spec.Paths, env.Select); err != nil {
+	if j.site, err = Check(&req, &env); err != nil {
 		return Result{}, err
 	}
 	defer j.site.Close()
 
 	log := event.NewLog(ctx, env.Sink)
-	if spec.Paths.Far == nil {
+	if env.Far == nil || env.Far.Marks == nil {
 		if j.local, err = source.Open(j.sourceOptions(log)); err != nil {
 			return Result{}, err
 		}
@@ -83,13 +83,13 @@ func Run(ctx context.Context, spec Spec, env Env) (Result, error) {
 		return Result{}, err
 	}
 	j.warnIfSwapped(summary)
-	return Result{Summary: summary, Engine: j.engineName(summary.Engines), LinkedInto: linked}, ctx.Err()
+	return Result{Began: true, Summary: summary, Engine: j.engineName(summary.Engines), LinkedInto: linked}, ctx.Err()
 }
 
 func (j *job) sourceOptions(log *event.Log) source.Options {
 	opts := source.Options{
-		Root: j.spec.Paths.Pair.SrcDir, Select: j.env.Select, Top: j.spec.Root.From,
-		Xattrs: j.spec.Policy.Keep.NeedsXattrs(), Transfer: j.transfer(log), Hash: j.spec.Hash, Shared: j.env.Shared,
+		Root: j.env.Pair.SrcDir, Select: j.env.Select, Top: string(j.req.Write.Root.From),
+		Xattrs: j.req.Policy.Keep.NeedsXattrs(), Transfer: j.transfer(log), Hash: j.req.Hash, Shared: j.env.Shared,
 	}
 	// Symlinks are followed in the tree if the user says so, and in operands that are spelled through them.
 	if opts.Select.FollowLinks || opts.Select.List != nil && opts.Select.List.Operands {
@@ -115,7 +115,7 @@ func (j *job) keepOutOfLinks(ctx context.Context) ([]source.Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	linked = append(linked, j.spec.Partial.LinkedInto...)
+	linked = append(linked, j.env.LinkedInto...)
 	slices.SortFunc(linked, func(a, b source.Link) int { return strings.Compare(a.Reaches, b.Reaches) })
 	linked = slices.CompactFunc(linked, func(a, b source.Link) bool { return a.Reaches == b.Reaches })
 	for _, link := range linked {
@@ -127,12 +127,14 @@ func (j *job) keepOutOfLinks(ctx context.Context) ([]source.Link, error) {
 }
 
 func (j *job) sync(ctx context.Context, log *event.Log) error {
-	j.site.Reserved.Add(j.spec.Keep...)
+	for _, path := range j.req.Write.Keep {
+		j.site.Reserved.Add(string(path))
+	}
 	cfg, err := j.destConfig()
 	if err != nil {
 		return err
 	}
-	tree, err := dest.Open(j.site.Places, cfg, &j.spec.Policy, log)
+	tree, err := dest.Open(j.site.Places, cfg, &j.req.Policy, log)
 	if err != nil {
 		return err
 	}
@@ -153,48 +155,49 @@ func (j *job) sync(ctx context.Context, log *event.Log) error {
 	if err := tree.Begin(); err != nil {
 		return err
 	}
-	if j.env.KeepRoot != nil && !j.spec.DryRun {
+	if j.env.KeepRoot != nil && !j.req.Write.DryRun {
 		var root *os.File
 		if root, err = tree.DuplicateRoot(); err != nil {
 			return err
 		}
 		j.env.KeepRoot(root)
 	}
-	return j.mirror(tree, &j.spec, log, j.env.MayDelete)
+	return j.mirror(tree, &j.req, log, j.env.MayDelete)
 }
 
 func (j *job) destConfig() (dest.Config, error) {
-	spec := &j.spec
+	req := &j.req
 	top, err := j.source.Look(".")
 	if err != nil {
 		return dest.Config{}, problem.Entry("open source", j.source.Spell(0, "."), err)
 	}
 	cfg := dest.Config{
-		DryRun: spec.DryRun, Flush: spec.Flush, ReadBack: spec.Policy.Compare.ReadBack,
-		Lock: spec.Locking == Exclusive && !spec.Paths.Pair.Renames, Concurrent: spec.Locking == Shared,
-		RootMode: spec.Policy.MkdirMode(top.Mode), RootCountsAsOld: spec.Root.CountsAsOld, RootIsForeign: spec.Root.IsForeign,
-		BackupSuffix: spec.BackupSuffix, KeepRecords: spec.Policy.KeepsUncovered(), KeepManifest: spec.KeepsManifest, Hash: spec.Hash,
-		Resume: spec.Copying.Resume, WholeFiles: spec.Copying.WholeFiles, Clone: spec.Copying.Clone, Lends: j.env.Shared != nil,
-		BatchFiles: j.budget.batchFiles, Protected: []dest.PathSet{j.site.Sources, j.site.Reserved}, Publishing: spec.Publishing,
+		DryRun: req.Write.DryRun, Flush: req.Write.Flush, ReadBack: req.Policy.Compare.ReadBack,
+		Lock: req.Write.Locking == request.Exclusive && !j.env.Pair.Renames, Concurrent: req.Write.Locking == request.NoLock,
+		RootMode: req.Policy.MkdirMode(top.Mode), RootCountsAsOld: req.Write.Root.CountsAsOld, RootIsForeign: req.Write.Root.IsForeign,
+		BackupSuffix: req.Write.BackupSuffix, KeepRecords: req.Policy.KeepsUncovered(), KeepManifest: req.Write.KeepsManifest, Hash: req.Hash,
+		Resume: !req.Copy.NoResume, WholeFiles: req.Copy.WholeFiles, Clone: !req.Copy.NoClone && !req.Copy.Tuning.NoReflink, Lends: j.env.Shared != nil,
+		BatchFiles: j.budget.batchFiles, Protected: []dest.PathSet{j.site.Sources, j.site.Reserved},
+		Publishing: dest.Publishing{KeepPartial: req.Write.KeepPartial, PartialDir: string(req.Write.PartialSubdir), Delay: req.Write.Delay, Preallocate: req.Write.Preallocate},
 	}
-	if spec.Root.IsForeign || spec.Root.CountsAsOld { // as by mkdir -p
+	if req.Write.Root.IsForeign || req.Write.Root.CountsAsOld { // as by mkdir -p
 		cfg.RootMode = 0o777
 	}
 	return cfg, nil
 }
 
-func (j *job) mirror(tree *dest.Tree, spec *Spec, log *event.Log, mayDelete func(source.Source) bool) error {
+func (j *job) mirror(tree *dest.Tree, req *request.Request, log *event.Log, mayDelete func(source.Source) bool) error {
 	selection := &j.env.Select
 	protection := prune.Protection{
 		Rules: j.env.Spare, Reserved: j.site.Reserved, Sources: j.site.Sources, AboveOutputs: j.site.Places.AboveOutputs,
 		OtherDevices: selection.OneFileSystem, OtherMounts: selection.OneFileSystem && !selection.ByDevice,
 	}
-	parts := mirror.Parts{Source: j.source, Tree: tree, Policy: &spec.Policy, Log: log, Skip: j.env.Skip}
+	parts := mirror.Parts{Source: j.source, Tree: tree, Policy: &req.Policy, Log: log, Skip: j.env.Skip}
 	parts.Tuning = j.tuningOfWorkers()
-	if spec.BackupSuffix != "" && spec.Paths.BackupDir == "" {
-		protection.BackupSuffix = spec.BackupSuffix
+	if req.Write.BackupSuffix != "" && req.Write.BackupDir == "" {
+		protection.BackupSuffix = req.Write.BackupSuffix
 	}
-	parts.Pruner = prune.New(tree, &spec.Policy, protection, log)
+	parts.Pruner = prune.New(tree, &req.Policy, protection, log)
 	parts.MayDelete = func() bool {
 		if mayDelete != nil {
 			return mayDelete(j.source)
@@ -209,14 +212,14 @@ func (j *job) mirror(tree *dest.Tree, spec *Spec, log *event.Log, mayDelete func
 		return yes && point == ""
 	}
 	return mirror.Run(parts, mirror.Config{
-		Workers: j.budget.workers, Rename: spec.Paths.Pair.DstName, FollowsLinks: selection.FollowLinks,
-		RootIsForeign: spec.Root.IsForeign, Shared: spec.Locking == Shared, Since: spec.Partial.Since, Postponed: spec.Postponed,
+		Workers: j.budget.workers, Rename: j.env.Pair.DstName, FollowsLinks: selection.FollowLinks,
+		RootIsForeign: req.Write.Root.IsForeign, Shared: req.Write.Locking == request.NoLock, Since: req.Watch.Since, Postponed: req.Watch.Postponed,
 	})
 }
 
 // checkEngine refuses an engine that was asked for by name and cannot run. The default always can.
 func (j *job) checkEngine() error {
-	copying := &j.spec.Copying
+	copying := &j.req.Copy
 	if copying.Engine == defaultEngine || j.env.OpenEngine != nil {
 		return copying.Tuning.Validate()
 	}
@@ -226,16 +229,16 @@ func (j *job) checkEngine() error {
 
 func (j *job) engineName(used []string) string {
 	if j.env.Far != nil {
-		return FarEngine
+		return "" // the bytes came over a connection
 	}
 	if len(used) > 0 {
 		slices.Sort(used)
 		slices.Reverse(used) // the documented order: uring, rw, kernel
 		return strings.Join(used, "+")
 	}
-	if j.spec.Copying.Engine != defaultEngine || j.env.OpenEngine != nil {
-		return j.spec.Copying.Engine
+	if j.req.Copy.Engine != defaultEngine || j.env.OpenEngine != nil {
+		return j.req.Copy.Engine
 	}
-	name, _ := engine.Check(defaultEngine, j.spec.Copying.Tuning) // the options have been validated
+	name, _ := engine.Check(defaultEngine, j.req.Copy.Tuning) // the options have been validated
 	return name
 }

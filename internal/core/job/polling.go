@@ -9,13 +9,14 @@ import (
 	"ringsync/engine"
 	"ringsync/internal/core/dest"
 	"ringsync/internal/model/problem"
+	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
 )
 
 // checkPolling copies one block to a file without a name. A polled ring can be
 // made anywhere; only a real transfer shows whether both devices can be polled.
 func (j *job) checkPolling(ctx context.Context, tree *dest.Tree) error {
-	if j.spec.Copying.Tuning.With&engine.IOPoll == 0 || j.spec.DryRun {
+	if j.req.Copy.Tuning.With&engine.IOPoll == 0 || j.req.Write.DryRun {
 		return nil
 	}
 	src, size := j.local.OpenAnyFile(ctx)
@@ -26,7 +27,7 @@ func (j *job) checkPolling(ctx context.Context, tree *dest.Tree) error {
 	dst, err := tree.OpenScratch()
 	if err == nil {
 		defer fsx.Close(dst)
-		err = pollOnce(ctx, j.spec.Copying, src, dst, size)
+		err = pollOnce(ctx, j.req.Copy, src, dst, size)
 	}
 	if err != nil {
 		return problem.Because(problem.CannotPoll, err)
@@ -34,7 +35,7 @@ func (j *job) checkPolling(ctx context.Context, tree *dest.Tree) error {
 	return nil
 }
 
-func pollOnce(ctx context.Context, c Copying, src, dst int, size int64) (copyErr error) {
+func pollOnce(ctx context.Context, c request.Copying, src, dst int, size int64) (copyErr error) {
 	srcAlign, dstAlign := fsx.EnableDirect(src), fsx.EnableDirect(dst)
 	if srcAlign == 0 || dstAlign == 0 || fsx.FilesystemOf(src).IsFUSE() {
 		return unix.EOPNOTSUPP

@@ -18,8 +18,8 @@ import (
 
 // locateOutputs resolves the snapshots, the backups and the manifest, and reserves them.
 func (s *Site) locateOutputs() error {
-	for _, name := range s.paths.Snapshots {
-		s.locateSnapshot(name)
+	for _, name := range s.paths.LinkDests {
+		s.locateSnapshot(string(name))
 	}
 	if s.paths.BackupDir != "" {
 		if err := s.locateBackups(s.fromDest(s.paths.BackupDir)); err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"ringsync/internal/core/dest"
 	"ringsync/internal/model/problem"
+	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/operand"
 	"ringsync/walk"
@@ -21,16 +22,16 @@ import (
 // Paths is all that the user has named.
 type Paths struct {
 	Pair operand.Pair
-	// BackupDir and Snapshots, unless they are absolute, are relative to the destination.
+	// BackupDir and LinkDests, unless they are absolute, are relative to the destination.
 	BackupDir string
-	Snapshots []string
+	LinkDests []request.Path
 	Manifest  string
 	// PartialDir is one directory for all the partial files that are kept.
 	PartialDir string
 	// ScratchDir is where files are written until they are complete. It is relative like BackupDir.
 	ScratchDir string
 
-	RequireMounts []string
+	RequireMounts []request.Path
 	// MakeParents allows the destination and the manifest to lack their parents.
 	MakeParents bool
 	// SourceMayBeInDest lets a source lie inside the destination. The run keeps out of it.
@@ -101,8 +102,9 @@ func (s *Site) check(selection walk.Options) error {
 }
 
 // RequireMounts refuses the first path that is no mount point.
-func RequireMounts(paths []string) error {
-	for _, path := range paths {
+func RequireMounts(paths []request.Path) error {
+	for _, given := range paths {
+		path := string(given)
 		mounted, err := fsx.Path(path).IsMountPoint()
 		if err != nil {
 			return &problem.Problem{Code: problem.Unusable, Role: problem.RequiredMount, Path: path, Err: err}
@@ -178,4 +180,16 @@ func (s *Site) LostMount() string {
 		}
 	}
 	return ""
+}
+
+// CheckOpen refuses an open directory that lies outside within, unless that is empty.
+func CheckOpen(within string, fd int, spelled string) error {
+	if within == "" {
+		return nil
+	}
+	path, err := os.Readlink(fsx.ProcPath(fd))
+	if _, inside := fsx.Within(within, path); err != nil || !inside {
+		return problem.At(problem.OutsideRoot, spelled)
+	}
+	return nil
 }

@@ -10,39 +10,37 @@ import (
 
 	"ringsync/internal/front/argv"
 	"ringsync/internal/model/text"
-	"ringsync/internal/remote/ssh"
+	"ringsync/internal/request"
 )
 
-// normalize rewrites a command line into the one form that urfave/cli reads
-// safely: every flag by its long name with its value attached, then "--", then
-// the operands. Left alone it would take a flag after an operand for an operand.
-// A request for help becomes the command and "--help", without "--".
-func normalize(app *cli.App, args []string) ([]string, error) {
+// commandLine is the words after the program's name, read.
+type commandLine struct {
+	path      []string // of the command
+	settings  []setting
+	operands  []string
+	wantsHelp bool
+}
+
+// readLine does not leave the flags to urfave/cli, which would take one after an operand for an operand.
+func readLine(app *cli.App, args []string) (line commandLine, err error) {
 	if len(args) > 0 && args[0] == "help" {
 		args = append(slices.Clone(args[1:]), "--help")
 	}
-	var path []string
 	root := rootCommand(app)
 	command := root
 	for len(command.Subcommands) > 0 {
-		if len(args) > 0 && (args[0] == "-h" || args[0] == "--help") {
-			return append(path, "--help"), nil
+		if line.wantsHelp = len(args) > 0 && (args[0] == "-h" || args[0] == "--help"); line.wantsHelp {
+			return line, nil
 		}
-		next, err := findCommand(command, args)
-		if err != nil {
-			return nil, err
+		if command, err = findCommand(command, args); err != nil {
+			return line, err
 		}
-		command, path, args = next, append(path, next.Name), args[1:]
+		line.path, args = append(line.path, command.Name), args[1:]
 	}
-
-	flags, operands, err := readFlags(root, command, args)
-	switch {
-	case err != nil:
-		return nil, usageError(command, err)
-	case slices.Contains(flags, "--help"):
-		return append(path, "--help"), nil
+	if err := line.readFlags(root, command, args); err != nil {
+		return line, usageError(command, err)
 	}
-	return slices.Concat(path, flags, []string{"--"}, operands), nil
+	return line, nil
 }
 
 func findCommand(parent *cli.Command, args []string) (*cli.Command, error) {
@@ -60,50 +58,43 @@ func findCommand(parent *cli.Command, args []string) (*cli.Command, error) {
 	return nil, usageError(parent, fmt.Errorf("%s; the commands are %s", problem, strings.Join(names, ", ")))
 }
 
-// readFlags returns a command's flags, each as --name or --name=value, and its operands.
-func readFlags(root, command *cli.Command, args []string) (flags, operands []string, err error) {
-	known := map[string]cli.DocGenerationFlag{}
-	for _, flag := range append([]cli.Flag{cli.HelpFlag}, command.Flags...) {
-		for _, name := range flag.Names() {
-			known[argv.Spell(name)], _ = flag.(cli.DocGenerationFlag)
+func (l *commandLine) readFlags(root, command *cli.Command, args []string) error {
+	known, help := map[string]*flag{}, helpFlag()
+	for _, f := range append(rowsOf(command), help) {
+		for _, name := range f.Names() {
+			known[argv.Spell(name)] = f
 		}
 	}
-	for _, token := range argv.Tokens(args, func(flag string) bool { return known[flag] != nil && known[flag].TakesValue() }) {
-		switch flag := known[token.Flag]; {
+	for _, token := range argv.Tokens(args, func(name string) bool { return known[name] != nil && known[name].takesValue() }) {
+		switch f := known[token.Flag]; {
 		case token.Flag == "":
-			operands = append(operands, token.Value)
-		case flag == nil:
-			return nil, nil, fmt.Errorf("unknown flag %s%s", text.Quote(token.Flag), flagHint(root, command, token.Flag, args))
+			l.operands = append(l.operands, token.Value)
+		case f == nil:
+			return fmt.Errorf("unknown flag %s%s", text.Quote(token.Flag), flagHint(root, command, token.Flag, args))
 		default:
-			spelled, err := spellFlag(flag, token, flags)
-			if err != nil {
-				return nil, nil, err
+			if err := l.checkValue(f, token); err != nil {
+				return err
 			}
-			flags = append(flags, spelled)
+			l.settings, l.wantsHelp = append(l.settings, setting{f, token.Value}), l.wantsHelp || f == help
 		}
 	}
-	return flags, operands, nil
+	return nil
 }
 
-// spellFlag also checks the flag's value, by itself and against the earlier flags.
-func spellFlag(flag cli.DocGenerationFlag, token argv.Token, earlier []string) (string, error) {
-	name := "--" + flag.Names()[0]
-	spelled := name + "=" + token.Value
-	_, repeatable := flag.(*cli.GenericFlag)
-	contradicts := func(other string) bool { return strings.HasPrefix(other, name+"=") && other != spelled }
-	switch {
-	case !flag.TakesValue() && token.HasValue:
-		return "", fmt.Errorf("%s takes no value", name)
-	case !flag.TakesValue():
-		return name, nil
+// checkValue checks a flag's value by itself, and against the earlier flags.
+func (l *commandLine) checkValue(f *flag, token argv.Token) error {
+	switch name := "--" + f.name(); {
+	case !f.takesValue() && token.HasValue:
+		return fmt.Errorf("%s takes no value", name)
+	case !f.takesValue():
 	case !token.HasValue:
-		return "", fmt.Errorf("%s needs a value", name)
+		return fmt.Errorf("%s needs a value", name)
 	case token.Value == "" && name != "--include" && name != "--exclude":
-		return "", fmt.Errorf("%s needs a value, and was given an empty one", name)
-	case !repeatable && slices.ContainsFunc(earlier, contradicts):
-		return "", fmt.Errorf("%s is given twice, with different values", name)
+		return fmt.Errorf("%s needs a value, and was given an empty one", name)
+	case !f.repeats && slices.ContainsFunc(l.settings, func(s setting) bool { return s.flag == f && s.value != token.Value }):
+		return fmt.Errorf("%s is given twice, with different values", name)
 	}
-	return spelled, nil
+	return nil
 }
 
 // countOperands returns exactly the named operands.
@@ -120,8 +111,8 @@ func countOperands(c *cli.Context, names ...string) ([]string, error) {
 func operands(c *cli.Context, names ...string) ([]string, error) {
 	args, err := countOperands(c, names...)
 	for _, arg := range args {
-		if host, _, err := ssh.Split(arg); host != nil || err != nil {
-			return nil, fmt.Errorf("%s looks remote, and must be local here: run this command on that machine, or write %s", text.Quote(arg), text.Quote("./"+arg))
+		if at, err := request.Parse(arg); at.IsFar() || err != nil {
+			return nil, request.MustBeLocal(arg)
 		}
 	}
 	return args, err

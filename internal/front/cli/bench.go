@@ -35,7 +35,11 @@ func benchCases() string {
 	return strings.Join(cases, " ")
 }
 
-func benchCommand(*terminal) *cli.Command {
+func benchCommand(term *terminal) *cli.Command {
+	var args []string
+	pass := func(name, usage string) *flag {
+		return parsed(name, usage, func(value string) error { args = append(args, "--"+name+"="+cmp.Or(value, "true")); return nil })
+	}
 	return &cli.Command{
 		Name:      "bench",
 		Usage:     "time the engines and other copy tools side by side",
@@ -92,32 +96,28 @@ func benchCommand(*terminal) *cli.Command {
 			"  jobs       ringsync with -j 1, 4, 16 and 64",
 			"  peers      the other tools",
 		}, "\n"),
-		Flags: []cli.Flag{
-			valueFlag("", "workload", "generate and copy the workloads in `LIST`, separated by commas (default: chapter)"),
-			valueFlag("", "mode", "measure the modes in `LIST`, separated by commas (default: warm,cold,flush)"),
-			valueFlag("", "cases", "measure only the WORKLOAD:MODE pairs in `LIST`, such as small:cold,large:warm"),
-			valueFlag("", "also", "also time the builds of ringsync whose paths are in `LIST`, separated by commas"),
-			valueFlag("", "only", "run only the groups or commands in `LIST`, such as peers or rw,cp; plain ringsync always runs"),
-			valueFlag("", "runs", "run each command `N` times, 1 to 1000 (default: 5)"),
-			valueFlag("", "delay", "in the remote modes, make a round trip take `TIME`, from 0 to 1s (default: 50ms)"),
-			valueFlag("", "scratch", "make the scratch directory in `DIR` (default: $TMPDIR, or /var/tmp)"),
-			boolFlag("", "drop-caches", "before each cold run, empty the whole machine's file caches; needs root"),
-			boolFlag("", "syscalls", "count each engine's system calls with strace, instead of timing"),
-			jsonFlag(""),
-			valueFlag("", "svg", "also save a bar chart as `FILE`"),
-		},
-		Action: runBench,
+		Flags: table(
+			pass("workload", "generate and copy the workloads in `LIST`, separated by commas (default: chapter)"),
+			pass("mode", "measure the modes in `LIST`, separated by commas (default: warm,cold,flush)"),
+			pass("cases", "measure only the WORKLOAD:MODE pairs in `LIST`, such as small:cold,large:warm"),
+			pass("also", "also time the builds of ringsync whose paths are in `LIST`, separated by commas"),
+			pass("only", "run only the groups or commands in `LIST`, such as peers or rw,cp; plain ringsync always runs"),
+			pass("runs", "run each command `N` times, 1 to 1000 (default: 5)"),
+			pass("delay", "in the remote modes, make a round trip take `TIME`, from 0 to 1s (default: 50ms)"),
+			pass("scratch", "make the scratch directory in `DIR` (default: $TMPDIR, or /var/tmp)"),
+			pass("drop-caches", "before each cold run, empty the whole machine's file caches; needs root"),
+			pass("syscalls", "count each engine's system calls with strace, instead of timing"),
+			pass("json", "print one JSON object a line").noting(&term.json),
+			pass("svg", "also save a bar chart as `FILE`"),
+		),
+		Action: func(c *cli.Context) error { return runBench(c, args) },
 	}
 }
 
-func runBench(c *cli.Context) error {
+func runBench(c *cli.Context, args []string) error {
 	tree, err := optionalOperand(c, "DIR")
 	if err != nil {
 		return err
-	}
-	var args []string
-	for _, name := range c.LocalFlagNames() {
-		args = append(args, "--"+name+"="+c.String(name))
 	}
 	if tree != "" {
 		args = append(args, "--", tree)

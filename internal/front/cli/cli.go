@@ -48,24 +48,25 @@ func Main(argv []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		term.print(version())
 		return term.exitCode(ctx, "version", nil)
 	}
-	normalized, err := normalize(app, args)
-	if err == nil {
-		args = normalized
+	line, err := readLine(app, args)
+	switch {
+	case err != nil:
+		term.json = slices.Contains(args[:slices.Index(slices.Concat(args, []string{"--"}), "--")], "--json")
+	case line.wantsHelp:
+		term.print(helpText(rootCommand(app), line.path))
+	default:
+		err = apply(line.settings)
 	}
-	term.json = slices.Contains(args[:slices.Index(slices.Concat(args, []string{"--"}), "--")], "--json")
-	if err != nil {
+	if err != nil || line.wantsHelp {
 		return term.exitCode(ctx, "", err)
 	}
-	if !slices.Contains(args, "--") {
-		term.print(helpText(rootCommand(app), args[:len(args)-1]))
-		return term.exitCode(ctx, "help", nil)
-	}
-	rememberFlagNames(app.Command(args[0]))
-	returned := term.untilInterrupted(ctx, func() { err = app.RunContext(ctx, append([]string{app.Name}, args...)) })
+	returned := term.untilInterrupted(ctx, func() {
+		err = app.RunContext(ctx, slices.Concat([]string{app.Name}, line.path, []string{"--"}, line.operands))
+	})
 	if !returned {
-		return term.exitCode(ctx, args[0], nil)
+		return term.exitCode(ctx, line.path[0], nil)
 	}
-	return term.exitCode(ctx, args[0], err)
+	return term.exitCode(ctx, line.path[0], err)
 }
 
 // exitCode also prints why a command ended, if that has not been said yet.
@@ -96,14 +97,15 @@ func (t *terminal) exitCode(ctx context.Context, command string, err error) int 
 }
 
 func newApp(term *terminal) *cli.App {
+	trees := newOptions(term)
 	app := &cli.App{
 		Name:      "ringsync",
 		HelpName:  "ringsync",
 		Usage:     "copy directory trees with all their metadata, and verify the copy",
 		UsageText: "ringsync COMMAND [flags] PATH...\nringsync COMMAND --help\nringsync --version",
 		Commands: []*cli.Command{
-			syncCommand(term), diffCommand(term), verifyCommand(term), snapshotCommand(term), moveCommand(term), hashCommand(term),
-			scanCommand(term), watchCommand(term), rsyncCommand(), serveCommand(term),
+			trees.syncCommand(), trees.diffCommand(), trees.verifyCommand(), trees.snapshotCommand(), trees.moveCommand(), trees.hashCommand(),
+			trees.scanCommand(), trees.watchCommand(), rsyncCommand(), serveCommand(term),
 			doctorCommand(term), benchCommand(term), labCommand(term), completionCommand(term), manCommand(term),
 		},
 		Writer:          term,
@@ -111,8 +113,6 @@ func newApp(term *terminal) *cli.App {
 		HideHelpCommand: true,
 		// Main decides how to exit.
 		ExitErrHandler: func(*cli.Context, error) {},
-		// A comma is an ordinary character in a path.
-		DisableSliceFlagSeparator: true,
 	}
 	app.Setup() // first, because it rewrites the names
 	prepareCommands(app.Commands, app.Name)
@@ -123,19 +123,18 @@ func rootCommand(app *cli.App) *cli.Command {
 	return &cli.Command{HelpName: app.Name, Usage: app.Usage, UsageText: app.UsageText, Subcommands: app.Commands}
 }
 
-// prepareCommands gives each command its full name and our handling of help and errors.
+// prepareCommands gives each command its full name and our handling of help.
 func prepareCommands(commands []*cli.Command, parent string) {
 	for _, command := range commands {
 		command.HelpName = parent + " " + command.Name
 		command.HideHelpCommand = true // or an operand named "help" would be taken for it
-		command.OnUsageError = func(_ *cli.Context, err error, _ bool) error { return usageError(command, err) }
 		prepareCommands(command.Subcommands, command.HelpName)
 	}
 }
 
 // failedLate makes an error a failure if the work had begun, and otherwise leaves it a refusal.
-func (t *terminal) failedLate(c *cli.Context, begun bool, err error) error {
-	if err == nil || !begun || c.Err() != nil {
+func (t *terminal) failedLate(ctx context.Context, begun bool, err error) error {
+	if err == nil || !begun || ctx.Err() != nil {
 		return err
 	}
 	t.failure(err)

@@ -3,22 +3,20 @@ package cli
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
 
-	"ringsync/internal/core/job"
-	"ringsync/internal/model/event"
+	"ringsync/internal/front/wording"
+	"ringsync/internal/model/diff"
 	"ringsync/internal/model/meta"
-	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/model/text"
-	"ringsync/internal/op/diff"
+	"ringsync/internal/request"
+	"ringsync/internal/run"
 )
 
-func diffCommand(term *terminal) *cli.Command {
-	flags := &syncFlags{selection: selection{term: term}}
+func (o *options) diffCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "diff",
 		Usage:     "show how B differs from A, as a sync would find it",
@@ -29,66 +27,47 @@ func diffCommand(term *terminal) *cli.Command {
 			"  ringsync diff ~/photos /mnt/backup/photos",
 			"  ringsync diff -c ~/photos nas:/backup/photos",
 		}, "\n"),
-		Flags: append(flags.only("checksum", "min-size", "max-size", "json", "no-progress", "jobs"),
-			boolFlag("Running:", "quiet", "print errors only; the exit code tells the rest", "q")),
-		Action: func(c *cli.Context) error { return runDiff(c, term, flags) },
+		Flags:  o.flagsOf(request.Diff),
+		Action: o.diff,
 	}
 }
 
-func runDiff(c *cli.Context, term *terminal, flags *syncFlags) error {
-	if _, err := countOperands(c, "A", "B"); err != nil {
+func (o *options) diff(c *cli.Context) error {
+	if err := o.read(c, request.Diff, "A", "B"); err != nil {
 		return err
 	}
-	run, err := flags.read(c)
-	if err != nil {
-		return err
-	}
-	spec := &run.spec
-	spec.DryRun, spec.Guards, spec.Paths.MakeParents = true, job.NoGuards, true
-	spec.Policy.Explain, spec.Policy.Moves, spec.Policy.Delete = true, plan.NoMoves, plan.Deletion{When: plan.After, Force: true, IfDirectory: true}
-	run.doing = "comparing"
-	done, err := run.begin(c, term)
-	if err != nil {
-		return err
-	}
-	defer done()
-	collector, user := diff.NewCollector(), run.env.Sink
-	run.env.Sink = event.Sink{Action: collector.Add, Failure: user.Failure, Meter: user.Meter, Warning: func(p *problem.Problem) {
-		switch p.Code {
-		case problem.MetadataLost: // nothing was tried
-		case problem.ContentDiffered:
-			user.Warn(&problem.Problem{Sentence: text.Quote(p.Path) + " has the size and time of its counterpart in A, but has other content or cannot be read; one of the two may be damaged"})
-		default:
-			user.Warn(p)
+	hooks := run.Hooks{Sink: o.problems()}
+	hooks.Warning = func(p *problem.Problem) {
+		if p.Code == problem.ContentDiffered {
+			o.warn(text.Quote(p.Path) + " has the size and time of its counterpart in A, but has other content or cannot be read; one of the two may be damaged")
+		} else {
+			o.warn(wording.Sentence(p))
 		}
-	}}
+	}
+	return o.run(c.Context, "comparing", hooks, func(result run.Result, err error) error {
+		if err == nil && o.printsSummary() {
+			o.printDifferences(&result)
+		}
+		return err
+	})
+}
 
-	start := time.Now()
-	result, err := run.once(c.Context)
-	if err != nil {
-		return term.failedLate(c, result.Engine != "", err)
-	}
-	differences, totals := collector.Result()
-	if !c.Bool("quiet") {
-		for _, d := range differences {
-			term.printResult(newDifferenceRecord(d))
+func (o *options) printDifferences(result *run.Result) {
+	if !o.quiet {
+		for _, d := range result.Differences {
+			o.term.printResult(newDifferenceRecord(d))
 		}
 	}
-	if s := &result.Summary; !c.Bool("quiet") || term.json {
-		summary := diffSummary{
-			summaryHead: summaryHead{"summary", "diff", totals.Files, totals.Bytes, s.Failed}, Millis: time.Since(start).Milliseconds(),
-			New: totals.New, Changed: totals.Changed, Newer: totals.Newer, Extra: totals.Extra, Metadata: totals.Metadata,
-			Unchanged: s.Unchanged, Needed: totals.Needed, traffic: run.far.newTraffic(),
-		}
-		if s.KnowsFree {
-			summary.Free, summary.Fits = &s.Free, new(totals.Needed <= s.Free)
-		}
-		term.printResult(summary)
+	s, totals := &result.Summary, &result.Totals
+	summary := diffSummary{
+		summaryHead: summaryHead{"summary", "diff", totals.Files, totals.Bytes, s.Failed}, Millis: result.Took.Milliseconds(),
+		New: totals.New, Changed: totals.Changed, Newer: totals.Newer, Extra: totals.Extra, Metadata: totals.Metadata,
+		Unchanged: s.Unchanged, Needed: totals.Needed, traffic: trafficOf(result),
 	}
-	if len(differences) > 0 || result.Summary.Failed > 0 {
-		return errFailures
+	if s.KnowsFree {
+		summary.Free, summary.Fits = &s.Free, new(totals.Needed <= s.Free)
 	}
-	return nil
+	o.term.printResult(summary)
 }
 
 type differenceRecord struct {

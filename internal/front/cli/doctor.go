@@ -12,7 +12,7 @@ func doctorCommand(term *terminal) *cli.Command {
 		Usage:       "check which features work on this machine and filesystem",
 		UsageText:   "ringsync doctor [flags] [PATH]",
 		Description: "Tries the kernel features that ringsync uses, and with PATH, those of its filesystem.\nSays how to fix each problem that it finds. Changes no setting.\n\n  ringsync doctor /mnt/backup",
-		Flags:       []cli.Flag{jsonFlag("")},
+		Flags:       table(jsonFlag(term)),
 		Action: func(c *cli.Context) error {
 			path, err := optionalOperand(c, "PATH")
 			if err != nil {

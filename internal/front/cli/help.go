@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -19,7 +17,7 @@ func helpPage(command *cli.Command) help.Page {
 	}
 	page := help.Page{
 		Name: command.HelpName, Summary: command.Usage, Usage: command.UsageText, Description: command.Description,
-		Groups: flagGroups(command.Flags),
+		Groups: flagGroups(rowsOf(command)),
 	}
 	for _, sub := range command.VisibleCommands() {
 		page.Commands = append(page.Commands, help.Row{Term: sub.Name, Meaning: sub.Usage})
@@ -27,7 +25,7 @@ func helpPage(command *cli.Command) help.Page {
 	return page
 }
 
-// helpText is the help of the command at a path that normalize has checked.
+// helpText is the help of the command at a path that readLine has checked.
 func helpText(command *cli.Command, path []string) string {
 	for _, name := range path {
 		command = command.Command(name)
@@ -37,52 +35,31 @@ func helpText(command *cli.Command, path []string) string {
 		page.Groups = []help.Group{{}}
 	}
 	if first := &page.Groups[0]; len(page.Groups) == 1 && first.Heading == "" {
-		first.Flags = append(first.Flags, describeFlag(cli.HelpFlag))
+		first.Flags = append(first.Flags, describeFlag(helpFlag()))
 	}
 	return page.String()
 }
 
-// flagGroups keeps the order in which the flags are declared, but for the groups that few people need.
-func flagGroups(flags []cli.Flag) (groups []help.Group) {
-	for _, flag := range flags {
-		if flag == cli.HelpFlag { // urfave/cli adds it to the command that runs
-			continue
+// flagGroups keeps the order in which the flags are declared.
+func flagGroups(rows []*flag) (groups []help.Group) {
+	for i, f := range rows {
+		if i == 0 || f.group != rows[i-1].group {
+			groups = append(groups, help.Group{Heading: f.group})
 		}
-		heading := ""
-		if grouped, ok := flag.(cli.CategorizableFlag); ok {
-			heading = grouped.GetCategory()
-		}
-		i := slices.IndexFunc(groups, func(group help.Group) bool { return group.Heading == heading })
-		if i < 0 {
-			i = len(groups)
-			groups = append(groups, help.Group{Heading: heading})
-		}
-		groups[i].Flags = append(groups[i].Flags, describeFlag(flag))
+		last := &groups[len(groups)-1]
+		last.Flags = append(last.Flags, describeFlag(f))
 	}
-	last := []string{"With [user@]host:path", "Using what is there", "Tuning"}
-	rank := func(group help.Group) int {
-		return slices.IndexFunc(last, func(start string) bool { return strings.HasPrefix(group.Heading, start) })
-	}
-	slices.SortStableFunc(groups, func(a, b help.Group) int { return cmp.Compare(rank(a), rank(b)) })
 	return groups
 }
 
-// describeFlag names the value after the word that the usage has in backquotes.
-func describeFlag(flag cli.Flag) (described help.Flag) {
-	for _, name := range flag.Names() {
+func describeFlag(f *flag) help.Flag {
+	parts := strings.Split(f.usage, "`")
+	described := help.Flag{Usage: strings.Join(parts, "")}
+	for _, name := range f.Names() {
 		described.Names = append(described.Names, argv.Spell(name))
 	}
-	documented, ok := flag.(cli.DocGenerationFlag)
-	if !ok {
-		return described
-	}
-	parts := strings.Split(documented.GetUsage(), "`")
-	described.Usage = strings.Join(parts, "")
-	switch {
-	case documented.TakesValue() && len(parts) >= 3:
+	if f.takesValue() {
 		described.Value = parts[1]
-	case documented.TakesValue():
-		described.Value = "VALUE"
 	}
 	return described
 }

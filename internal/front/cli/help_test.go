@@ -67,7 +67,6 @@ func TestNoRealFlagIsTakenForASlip(t *testing.T) {
 	for _, command := range slices.Concat(root.Subcommands, root.Command("lab").Subcommands) {
 		// Without its siblings a command has fewer reasons to hold a hint back, and the test is quicker.
 		alone := &cli.Command{Subcommands: []*cli.Command{{Name: "sync"}}}
-		rememberFlagNames(command)
 		for _, flag := range slices.Compact(slices.Clone(flags)) {
 			if hint := flagHint(alone, command, flag, nil); strings.Contains(hint, "did you mean") {
 				t.Errorf("%s %s%s", command.HelpName, flag, hint)

@@ -110,7 +110,7 @@ func hasFlag(command *cli.Command, name string) bool {
 
 func flagSpellings(command *cli.Command) []string {
 	spellings := []string{"--help"}
-	for _, flag := range command.Flags {
+	for _, flag := range rowsOf(command) {
 		spellings = append(spellings, describeFlag(flag).Names...)
 	}
 	return spellings

@@ -5,24 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"strconv"
-	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
-
-	"github.com/urfave/cli/v2"
 
 	"ringsync/internal/front/wording"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/text"
+	"ringsync/internal/run"
 	"ringsync/internal/sys/fsx"
 )
 
-// The fields in this file are promised to users, in docs/json.md.
-
-func jsonFlag(category string) cli.Flag {
-	return boolFlag(category, "json", "print one JSON object a line")
-}
+// docs/json.md describes the fields in this file.
 
 // record is any line but a summary.
 type record struct {
@@ -51,6 +43,14 @@ type summaryHead struct {
 	Bytes   int64  `json:"bytes"`
 	Failed  int64  `json:"failed"`
 }
+
+// traffic is the bytes that crossed a connection.
+type traffic struct {
+	Sent     int64 `json:"sent"`
+	Received int64 `json:"received"`
+}
+
+func trafficOf(result *run.Result) traffic { return traffic{result.Sent, result.Received} }
 
 type syncSummary struct {
 	summaryHead
@@ -168,16 +168,5 @@ func (t *terminal) printResult(r result) {
 	if err != nil {
 		panic(err) // results hold only strings and finite numbers
 	}
-	// JSON may carry characters that a terminal would act on. Escaped, they mean the same.
-	var safe strings.Builder
-	for _, r := range string(line) {
-		if strconv.IsGraphic(r) {
-			safe.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.Encode([]rune{r}) {
-			fmt.Fprintf(&safe, `\u%04x`, unit)
-		}
-	}
-	t.print(safe.String())
+	t.print(text.SafeJSON(line))
 }

@@ -10,10 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/front/wording"
-	"ringsync/internal/model/event"
-	"ringsync/internal/model/problem"
 	"ringsync/internal/model/text"
+	"ringsync/internal/run"
 )
 
 // logFile is the file of --log-file. A nil one takes lines and drops them.
@@ -25,6 +23,32 @@ type logFile struct {
 	file    *os.File // nil until the run has made the directory that it lies in
 	waiting []byte
 	failed  bool
+}
+
+// startLog checks where --log-file lies, and opens it. A dry run writes none.
+func (o *options) startLog() error {
+	if o.logFile == "" {
+		return nil
+	}
+	log := &logFile{path: o.logFile, term: o.term}
+	atTop, err := run.CheckOutput(o.req, log.path)
+	if err == nil && !o.req.Write.DryRun {
+		err = log.open()
+	}
+	if err != nil && (!atTop || !errors.Is(err, fs.ErrNotExist)) { // unless it lies in a DST that is yet to be made
+		return outputError("--log-file", log.path, err)
+	}
+	if !o.req.Write.DryRun {
+		o.term.log = log
+	}
+	return nil
+}
+
+func outputError(flag, path string, err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failure.Err
+	}
+	return fmt.Errorf("%s %s: %w", flag, text.Quote(path), err)
 }
 
 // open never makes a file through a symlink, since only the symlink's own place has been checked.
@@ -92,26 +116,6 @@ func (l *logFile) report(err error) {
 		l.term.failure(fmt.Errorf("--log-file: %w", err))
 		l.term.failAtEnd(fmt.Errorf("the log %s is incomplete", text.Quote(l.path)))
 	}
-}
-
-// listen adds what the terminal is not told. The terminal itself logs each problem that it prints.
-func (l *logFile) listen(sink event.Sink, dest string) event.Sink {
-	if l == nil {
-		return sink
-	}
-	if sink.Warning == nil {
-		sink.Warning = func(p *problem.Problem) { l.warn(wording.Sentence(p)) }
-	}
-	show := sink.Action
-	sink.Action = func(a event.Action) {
-		if a.Verb != event.NotEmpty {
-			l.add(actionRecord(a, dest).Text())
-		}
-		if show != nil {
-			show(a)
-		}
-	}
-	return sink
 }
 
 func (l *logFile) warn(message string) { l.add("warning: " + text.Error(errors.New(message))) }

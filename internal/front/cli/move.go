@@ -1,20 +1,17 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
-	"ringsync/internal/front/wording"
 	"ringsync/internal/model/meta"
-	"ringsync/internal/op/move"
+	"ringsync/internal/request"
+	"ringsync/internal/run"
 )
 
-func moveCommand(term *terminal) *cli.Command {
-	flags := &syncFlags{selection: selection{term: term}}
+func (o *options) moveCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "move",
 		Usage:     "move what is in SRC into DST, and remove no file before its copy is safe",
@@ -26,61 +23,35 @@ func moveCommand(term *terminal) *cli.Command {
 			"  ringsync move /media/card/DCIM ~/shoot",
 			"  ringsync move ~/videos/2024 nas:/archive/2024",
 		}, "\n"),
-		Flags: append(
-			flags.only("min-size", "max-size", "dry-run", "verbose", "quiet", "json", "no-progress", "mkpath", "require-mount", "engine", "jobs", "direct", "bwlimit"),
-			boolFlag("Running:", "overwrite", "replace a file in DST that has other content")),
-		Action: func(c *cli.Context) error { return runMove(c, term, flags) },
+		Flags:  o.flagsOf(request.Move),
+		Action: o.move,
 	}
 }
 
-func runMove(c *cli.Context, term *terminal, flags *syncFlags) error {
-	run, err := flags.read(c)
-	if err != nil {
+func (o *options) move(c *cli.Context) error {
+	if err := o.read(c, request.Move, "SRC", "DST"); err != nil {
 		return err
 	}
-	if run.ends.pulls {
-		return errors.New("move needs a local source; run it on the source's machine")
-	}
-	run.doing = "moving"
-	done, err := run.begin(c, term)
-	if err != nil {
-		return err
-	}
-	defer done()
-	opts := move.Options{Source: run.ends.source, Dest: run.ends.dest, Overwrite: c.Bool("overwrite"), Spec: run.spec, Env: run.env}
-	if c.Bool("gitignore") {
-		opts.RuleFiles = append(opts.RuleFiles, ".gitignore")
-	}
-	if c.Bool("exclude-caches") {
-		opts.RuleFiles = append(opts.RuleFiles, "CACHEDIR.TAG")
-	}
-	if run.far != nil {
-		opts.Far = run.far.once
-	}
-	if run.env.Sink.Action != nil {
-		opts.Gone = func(path string, kind meta.Type, renamed bool) {
+	hooks := run.Hooks{Sink: o.changes("")}
+	if hooks.Action != nil {
+		hooks.Gone = func(path string, kind meta.Type, renamed bool) {
 			gone := record{Type: "action", Action: "remove", Path: path, Directory: kind == meta.Directory}
 			if renamed {
 				gone.Action = "rename"
 			}
-			term.printResult(gone.exact())
+			o.term.printResult(gone.exact())
 		}
 	}
-
-	start := time.Now()
-	s, err := move.Run(c.Context, opts)
-	run.stopProgress()
-	if s.Began && (!c.Bool("quiet") || term.json) {
-		term.printResult(moveSummary{
-			summaryHead{"summary", "move", s.Files, s.Bytes, s.Failed}, time.Since(start).Milliseconds(), c.Bool("dry-run"),
-			s.Renamed, s.Replaced, s.Verified, run.far.newTraffic(),
-		})
-		term.noteSpeed(c, s.Bytes, time.Since(start))
-	}
-	if err == nil && s.Failed > 0 {
-		return errFailures
-	}
-	return term.failedLate(c, s.Began, wording.Error(err))
+	return o.run(c.Context, "moving", hooks, func(result run.Result, err error) error {
+		if s := &result.Summary; result.Began && o.printsSummary() {
+			o.term.printResult(moveSummary{
+				summaryHead{"summary", "move", s.Files, s.Bytes, s.Failed}, result.Took.Milliseconds(), o.req.Write.DryRun,
+				s.Renamed, s.Replaced, s.Verified, trafficOf(&result),
+			})
+			o.noteSpeed(&result)
+		}
+		return err
+	})
 }
 
 type moveSummary struct {

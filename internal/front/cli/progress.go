@@ -6,36 +6,28 @@ import (
 	"os"
 	"time"
 
-	"github.com/urfave/cli/v2"
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/front/progress"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/text"
-	"ringsync/internal/tree/operand"
-	"ringsync/walk"
+	"ringsync/internal/run"
 )
 
-func noProgressFlag(category string) cli.Flag {
-	return boolFlag(category, "no-progress", "do not show progress on a terminal")
+// showProgress gives the run a meter, if there is someone to show it to.
+func (o *options) showProgress(verb string, hooks *run.Hooks) (stop func()) {
+	if verb == "" || o.noProgress || o.quiet || o.term.Width() == 0 || os.Getenv("TERM") == "dumb" {
+		return func() {}
+	}
+	hooks.Meter, hooks.CountAhead = &event.Meter{}, true
+	return progress.Display{Screen: o.term, Colour: os.Getenv("NO_COLOR") == "", Verb: verb}.Start(hooks.Meter)
 }
 
-// showProgress returns a nil meter if there is nobody to show it to. It counts what
-// the source holds, unless that is far; then its own machine sends the totals.
-func (t *terminal) showProgress(c *cli.Context, verb string, e ends, selection walk.Options) (meter *event.Meter, stop func()) {
-	var pair operand.Pair
-	var err error
-	if !e.pulls {
-		pair.SrcDir, pair.SrcName, err = operand.Source(e.source)
-	}
-	if err == nil {
-		selection, err = pair.Narrow(selection)
-	}
-	if err != nil || c.Bool("no-progress") || c.Bool("quiet") || t.Width() == 0 || os.Getenv("TERM") == "dumb" {
-		return nil, func() {}
-	}
-	meter = &event.Meter{}
-	return meter, progress.Display{Screen: t, Colour: os.Getenv("NO_COLOR") == "", Verb: verb, Root: pair.SrcDir, Selection: selection}.Start(meter)
+// beginLogin lets one ssh at a time ask for a password.
+func (t *terminal) beginLogin() (done func()) {
+	t.login.Lock()
+	t.setLoggingIn(true)
+	return func() { t.setLoggingIn(false); t.login.Unlock() }
 }
 
 func (t *terminal) setLoggingIn(now bool) {
@@ -75,8 +67,9 @@ func (t *terminal) drawStatus(line string) {
 }
 
 // noteSpeed follows a summary with a line for people, where one is watching.
-func (t *terminal) noteSpeed(c *cli.Context, bytes int64, took time.Duration) {
-	if bytes == 0 || t.Width() == 0 || c.Bool("quiet") || c.Bool("dry-run") || t.json {
+func (o *options) noteSpeed(result *run.Result) {
+	t, bytes, took := o.term, result.Summary.Bytes, result.Took
+	if bytes == 0 || t.Width() == 0 || o.quiet || o.req.Write.DryRun || t.json {
 		return
 	}
 	spent := fmt.Sprintf("%.1f s", took.Seconds())

@@ -1,10 +1,14 @@
 package cli
 
-import "testing"
+import (
+	"testing"
+
+	"ringsync/internal/request"
+)
 
 func TestThreadPlansFitTheirLimit(t *testing.T) {
 	for _, processors := range []int{1, 2, 192} {
-		for _, jobs := range []int{1, 4, maxJobs} {
+		for _, jobs := range []int{1, 4, request.MaxJobs} {
 			plenty := plentyOfThreads(jobs, processors)
 			for limit := leastThreads; limit < plenty; limit++ {
 				plan := planThreads(limit, jobs, processors)

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/filter"
 	"ringsync/internal/tree/ignore"
@@ -31,14 +32,14 @@ type trees struct {
 	spellings spellings
 }
 
-func findTrees(e ends) (t trees) {
+func findTrees(req *request.Request) (t trees) {
 	t.spellings.home, _ = os.UserHomeDir()
-	source, dest := e.here()
-	if far := filepath.Clean(e.source); e.pulls && filepath.IsAbs(far) && far != "/" {
+	if far := filepath.Clean(string(req.Source().Path)); req.Source().IsFar() && filepath.IsAbs(far) && far != "/" {
 		t.spellings.absolute = append(t.spellings.absolute, far)
 	}
-	for i, root := range []string{source, dest} {
-		if root == "" {
+	for i, at := range []request.Location{req.Source(), req.Dest()} {
+		root := string(at.Path)
+		if root == "" || at.IsFar() {
 			continue
 		}
 		if i == 0 && !operand.IsDirectory(root) {

@@ -13,8 +13,13 @@ import (
 	"ringsync/internal/remote/ssh"
 )
 
+type serving struct {
+	root, check string
+	readOnly    bool
+}
+
 func serveCommand(term *terminal) *cli.Command {
-	const category = "Serving:"
+	var s serving
 	return &cli.Command{
 		Name:      "serve",
 		Usage:     "be the far end of a sync over SSH",
@@ -24,25 +29,25 @@ func serveCommand(term *terminal) *cli.Command {
 			"",
 			`  restrict,command="ringsync serve --root /backup/laptop" ssh-ed25519 AAAA...`,
 		}, "\n"),
-		Flags: []cli.Flag{
-			valueFlag(category, "root", "read and write nothing outside `DIR`, where relative paths start"),
-			boolFlag(category, "read-only", "only send and verify"),
-			valueFlag(category, "check", "only exit with 0 if a client of this protocol `VERSION` can be served"),
-		},
-		Action: func(c *cli.Context) error { return runServe(c, term) },
+		Flags: table(
+			word("root", "read and write nothing outside `DIR`, where relative paths start", &s.root),
+			on("read-only", "only send and verify", &s.readOnly),
+			word("check", "only exit with 0 if a client of this protocol `VERSION` can be served", &s.check),
+		),
+		Action: func(c *cli.Context) error { return s.run(c, term) },
 	}
 }
 
-func runServe(c *cli.Context, term *terminal) (err error) {
+func (s *serving) run(c *cli.Context, term *terminal) (err error) {
 	if _, err := operands(c); err != nil {
 		return err
 	}
-	if c.IsSet("check") {
-		return ssh.Check(c.Context, c.String("check"))
+	if s.check != "" {
+		return ssh.Check(c.Context, s.check)
 	}
-	limits := remote.Limits{ReadOnly: c.Bool("read-only")}
-	if c.IsSet("root") {
-		if limits.Jail, err = remote.EnterJail(c.String("root")); err != nil {
+	limits := remote.Limits{ReadOnly: s.readOnly}
+	if s.root != "" {
+		if limits.Jail, err = remote.EnterJail(s.root); err != nil {
 			return err
 		}
 	}
@@ -60,7 +65,7 @@ func runServe(c *cli.Context, term *terminal) (err error) {
 	}
 	defer done()
 	if err := remote.Serve(c.Context, link, limits); err != nil {
-		return term.failedLate(c, true, fmt.Errorf("serve gives up on its client: %w", err))
+		return term.failedLate(c.Context, true, fmt.Errorf("serve gives up on its client: %w", err))
 	}
 	return nil
 }

@@ -4,19 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
-	"ringsync/internal/core/job"
-	"ringsync/internal/front/wording"
-	"ringsync/internal/op/snapshot"
-	"ringsync/internal/remote"
-	"ringsync/internal/remote/protocol"
+	"ringsync/internal/request"
+	"ringsync/internal/run"
 )
 
-func snapshotCommand(term *terminal) *cli.Command {
-	flags := &syncFlags{selection: selection{term: term}}
+func (o *options) snapshotCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "snapshot",
 		Usage:     "keep a dated copy of SRC in DIR",
@@ -30,63 +25,50 @@ func snapshotCommand(term *terminal) *cli.Command {
 			"  ringsync snapshot ~/work nas:snapshots/work",
 			"  ringsync snapshot --list /mnt/backup/home",
 		}, "\n"),
-		Flags: snapshotFlags(flags),
-		Action: func(c *cli.Context) error {
-			if c.Bool("list") {
-				return listSnapshots(c, term)
-			}
-			return runSnapshot(c, term, flags)
-		},
+		Flags:  o.flagsOf(request.Snapshot),
+		Action: o.snapshot,
 	}
 }
 
-func runSnapshot(c *cli.Context, term *terminal, flags *syncFlags) error {
-	if _, err := countOperands(c, "SRC", "DIR"); err != nil {
+func (o *options) snapshot(c *cli.Context) error {
+	if o.list {
+		return o.listSnapshots(c)
+	}
+	if o.hasKeep && o.req.Snapshot.Keep == (request.Keep{}) {
+		return errors.New("every --keep flag is 0, which would keep nothing; leave them out to keep all, or pass --keep-last 1")
+	}
+	if err := o.read(c, request.Snapshot, "SRC", "DIR"); err != nil {
 		return err
 	}
-	run, err := flags.read(c)
-	if err != nil {
+	hooks := run.Hooks{Sink: o.problems()}
+	if o.verbose { // every snapshot has a line for every file
+		hooks.Sink = o.changes("")
+	}
+	return o.run(c.Context, "syncing", hooks, func(result run.Result, err error) error {
+		if result.Snapshot.Made.State != "" {
+			o.printSnapshotReport(result.Snapshot)
+			o.printSummary(c, result, "")
+		}
+		if result.Link == run.Lost && !o.req.Write.DryRun {
+			return fmt.Errorf("%w; the next run continues what is unfinished", err)
+		}
 		return err
-	}
-	opts, err := snapshotOptions(c, run.ends)
-	if err != nil {
-		return err
-	}
-	done, err := run.begin(c, term)
-	if err != nil {
-		return err
-	}
-	defer done()
-	if !c.Bool("verbose") { // every snapshot has a line for every file
-		run.env.Sink.Action = nil
-	}
-
-	start := time.Now()
-	result, engine := takeSnapshot(c, run, opts)
-	run.stopProgress()
-	if result.Snapshot.Made.State != "" {
-		printSnapshotReport(c, term, run.ends, result.Snapshot)
-		run.printSummary(c, term, job.Result{Summary: result.Synced, Engine: engine}, time.Since(start))
-	}
-	if _, lost := errors.AsType[*remote.LostError](result.Err); lost && !c.Bool("dry-run") {
-		result.Err = fmt.Errorf("%w; the next run continues what is unfinished", result.Err)
-	}
-	if err := remoteOutcome(c, term, result); err != nil || result.Synced.Failed == 0 {
-		return err
-	}
-	return errFailures
+	})
 }
 
-// takeSnapshot gives a local run's outcome in the form of a far one's.
-func takeSnapshot(c *cli.Context, run *syncRun, opts snapshot.Options) (_ protocol.Result, engine string) {
-	if run.far != nil {
-		defer run.far.client.Close()
-		run.far.task.Snapshot = opts
-		return run.far.run(c.Context, run.spec, run.env), job.FarEngine
+func (o *options) listSnapshots(c *cli.Context) error {
+	for _, f := range rowsOf(c.Command) {
+		if f.given && f.name() != "list" && f.name() != "json" {
+			return usageError(c.Command, fmt.Errorf("--list only lists, so --%s does not apply", f.name()))
+		}
 	}
-	if err := job.SetOperands(&run.spec, &run.env, run.ends.source, run.ends.dest); err != nil {
-		return protocol.Result{Err: wording.Error(err)}, ""
+	if err := o.read(c, request.ListSnapshots, "DIR"); err != nil {
+		return err
 	}
-	ran, report, err := snapshot.Run(c.Context, run.spec, run.env, opts)
-	return protocol.Result{Began: ran.Engine != "", Err: err, Synced: ran.Summary, Snapshot: report}, ran.Engine
+	return o.run(c.Context, "", run.Hooks{Sink: o.problems()}, func(result run.Result, err error) error {
+		if err == nil {
+			o.term.printSnapshots(result.Snapshots)
+		}
+		return err
+	})
 }

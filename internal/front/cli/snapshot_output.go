@@ -1,19 +1,17 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
-
-	"github.com/urfave/cli/v2"
 
 	"ringsync/internal/model/text"
 	"ringsync/internal/op/snapshot"
 	"ringsync/internal/sys/fsx"
 )
 
-// snapshotRecord is a line about one snapshot. Its fields are promised to users, in docs/snapshots.md.
+// snapshotRecord is a line about one snapshot. docs/snapshots.md describes its fields.
 type snapshotRecord struct {
 	Type    string         `json:"type"`
 	Action  string         `json:"action"`
@@ -33,47 +31,31 @@ func newSnapshotRecord(action string, s snapshot.Snapshot, line string) snapshot
 	return snapshotRecord{Type: "snapshot", Action: action, Name: s.Name(), Time: s.Time, State: s.State, line: line}
 }
 
-func listSnapshots(c *cli.Context, term *terminal) error {
-	for _, flag := range c.Command.Flags {
-		if name := flag.Names()[0]; c.IsSet(name) && !slices.Contains([]string{"list", "json"}, name) {
-			return usageError(c.Command, fmt.Errorf("--list only lists, so --%s does not apply", name))
-		}
-	}
-	args, err := operands(c, "DIR")
-	if err != nil {
-		return err
-	}
-	listing, err := snapshot.List(args[0])
-	if err != nil {
-		return err
-	}
+func (t *terminal) printSnapshots(listing snapshot.Listing) {
 	for _, s := range listing.Snapshots {
 		r := newSnapshotRecord("list", s, fmt.Sprintf("%-29s  %s  %s", s.Name(), s.Time.Format("Mon 2006-01-02 15:04 -0700"), s.State))
 		if r.Latest = s.Name() == listing.Latest; r.Latest {
 			r.line += ", latest"
 		}
-		term.printResult(r)
+		t.printResult(r)
 	}
-	return nil
 }
 
-func printSnapshotReport(c *cli.Context, term *terminal, e ends, report snapshot.Report) {
-	dir, made, removed := e.dest, "made ", "removed "
-	if e.host != nil && !e.pulls {
-		dir = e.host.Spelled + dir
-	}
-	if c.Bool("dry-run") {
+func (o *options) printSnapshotReport(report snapshot.Report) {
+	term, dest, made, removed := o.term, o.req.Dest(), "made ", "removed "
+	dir := dest.Host.Spelled + cmp.Or(string(dest.Path), ".")
+	if o.req.Write.DryRun {
 		made, removed = "would make ", "would remove "
 	}
 	path := text.Quote(fsx.Under(dir, report.Made.Name()))
 	switch {
-	case c.Bool("dry-run"):
+	case o.req.Write.DryRun:
 	case report.Made.State == snapshot.Failed:
 		term.failure(fmt.Errorf("%s lacks what failed; latest has not moved, and no snapshot is removed", path))
 	case report.Made.State == snapshot.Unfinished:
 		term.failure(fmt.Errorf("%s is left for the next run to continue", path))
 	}
-	if c.Bool("quiet") && !term.json {
+	if !o.printsSummary() {
 		return
 	}
 	if report.Made.State != snapshot.Unfinished || term.json {
@@ -81,10 +63,10 @@ func printSnapshotReport(c *cli.Context, term *terminal, e ends, report snapshot
 	}
 	for _, v := range report.Verdicts {
 		switch {
-		case c.Bool("quiet"):
+		case o.quiet:
 		case !v.Stays():
 			term.printResult(newSnapshotRecord("remove", v.Snapshot, removed+v.Name()))
-		case c.Bool("dry-run") || c.Bool("verbose") || term.json:
+		case o.req.Write.DryRun || o.verbose || term.json:
 			r := newSnapshotRecord("keep", v.Snapshot, "keep "+v.Name()+": "+strings.Join(v.Reasons, ", "))
 			r.Reasons = v.Reasons
 			term.printResult(r)

@@ -1,26 +1,27 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"ringsync/engine"
-	"ringsync/internal/core/job"
 	"ringsync/internal/front/wording"
+	"ringsync/internal/model/diff"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/problem"
-	"ringsync/internal/op/diff"
+	"ringsync/internal/model/text"
+	"ringsync/internal/request"
+	"ringsync/internal/run"
 	"ringsync/internal/teach/iostats"
 )
 
-func syncCommand(term *terminal) *cli.Command {
-	flags := &syncFlags{selection: selection{term: term}}
+func (o *options) syncCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "sync",
 		Usage:     "make DST a copy of what is in SRC",
@@ -34,112 +35,96 @@ func syncCommand(term *terminal) *cli.Command {
 			"  ringsync sync ~/photos nas:/backup/photos",
 			"  ringsync sync --verify --manifest card.xxh128 /media/card ~/shoot",
 		}, "\n"),
-		Flags:  append(flags.flags(), flags.alsoFlag()),
-		Action: func(c *cli.Context) error { return runSync(c, term, flags) },
+		Flags:  o.flagsOf(request.Sync),
+		Action: o.sync,
 	}
 }
 
-func runSync(c *cli.Context, term *terminal, flags *syncFlags) error {
-	run, err := flags.read(c)
+func (o *options) sync(c *cli.Context) error {
+	if err := o.read(c, request.Sync, "SRC", "DST"); err != nil {
+		return err
+	}
+	if len(o.req.Dests) > 1 {
+		return o.syncSeveral(c)
+	}
+	hooks, rings := run.Hooks{Sink: o.changes("")}, iostats.Recorder{Start: time.Now()}
+	if o.trace {
+		rings.Trace = o.term.note
+	}
+	if o.trace || o.ioStats {
+		hooks.Trace = rings.Record
+	}
+	picture, err := o.startTimeline(&hooks)
 	if err != nil {
 		return err
 	}
-	done, err := run.begin(c, term)
-	if err != nil {
+	return o.run(c.Context, "syncing", hooks, func(result run.Result, err error) error {
+		if result.Began && o.ioStats {
+			o.term.note(rings.Text() + "\n" + describeWorkers(result.Summary.Workers))
+		}
+		if result.Began && !result.Uncounted {
+			o.printSummary(c, result, "")
+		}
+		picture.finish(o.term, result.Engine)
+		switch {
+		case errors.Is(err, engine.ErrUnavailable):
+			return fmt.Errorf("%w; the default engine and flags work without it", err)
+		case result.Link == run.Lost && !o.req.Write.DryRun:
+			return fmt.Errorf("%w; finished files are in place, and running again does the rest", err)
+		}
 		return err
-	}
-	defer done()
-	if len(run.others) > 0 {
-		return runSeveral(c, term, run)
-	}
-	if run.far != nil {
-		return runFarSync(c, term, run)
-	}
-	rings := iostats.Recorder{Start: time.Now()}
-	if c.Bool("trace") {
-		rings.Trace = term.note
-	}
-	if c.Bool("trace") || c.Bool("io-stats") {
-		run.env.Trace = rings.Record
-	}
-	if err := job.SetOperands(&run.spec, &run.env, run.ends.source, run.ends.dest); err != nil {
-		return wording.Error(err)
-	}
-	picture, err := run.startTimeline(c)
-	if err != nil {
-		return err
-	}
-
-	start := time.Now()
-	result, err := job.Run(c.Context, run.spec, run.env)
-	run.stopProgress()
-	if result.Engine != "" {
-		if c.Bool("io-stats") {
-			term.note(rings.Text() + "\n" + describeWorkers(result.Summary.Workers))
-		}
-		run.printSummary(c, term, result, time.Since(start))
-	}
-	picture.finish(term, result.Engine)
-	switch err = wording.Error(err); {
-	case errors.Is(err, engine.ErrUnavailable):
-		return fmt.Errorf("%w; the default engine and flags work without it", err)
-	case err == nil && result.Summary.Failed > 0:
-		return errFailures
-	}
-	return err
+	})
 }
 
-// syncRun is a command line of sync or watch, read.
-type syncRun struct {
-	ends         ends
-	far          *farSync // nil if both ends are here
-	spec         job.Spec
-	env          job.Env
-	others       []*syncRun // to further destinations
-	label        string     // its destination as typed, if there are several
-	doing        string     // for the progress line, if it is not syncing
-	stopProgress func()
-}
-
-// begin connects the run to the terminal. Until done is called, a signal waits for it to clean up.
-func (r *syncRun) begin(c *cli.Context, term *terminal) (done func(), err error) {
-	jobs, release, err := term.beginChanges(c.Context, r.spec.Copying.Jobs)
-	if err != nil {
-		return nil, err
+func (o *options) syncSeveral(c *cli.Context) error {
+	var sinks []event.Sink
+	dests, said := o.req.Dests, &saidOnce{}
+	for _, dest := range dests {
+		sinks = append(sinks, said.filter(o.changes(dest.String())))
 	}
-	r.spec.Copying.Jobs = jobs
-	r.env.Sink = term.log.listen(r.newSink(c, term), r.label)
-	r.env.Sink.Meter, r.stopProgress = term.showProgress(c, cmp.Or(r.doing, "syncing"), r.ends, r.env.Select)
-	if term.canAsk() {
-		r.env.Confirm = func(doubt *problem.Problem) bool {
-			yes, _ := term.confirm(c.Context, "ringsync: "+wording.Sentence(doubt)+"\nGo on?")
-			return yes
+	hooks := run.Hooks{ForDest: func(i int) event.Sink { return sinks[i] }, Ended: func(i int, err error) {
+		if err != nil && c.Err() == nil { // at once, so that the user can start again
+			o.term.failure(fmt.Errorf("not copied to %s: %w", text.Quote(dests[i].String()), err))
 		}
-	}
-	return func() { r.stopProgress(); term.log.flush(); release() }, nil
-}
-
-func (r *syncRun) newSink(c *cli.Context, term *terminal) event.Sink {
-	sink := event.Sink{Failure: func(err error) {
-		err = wording.Error(err)
-		if r.spec.Policy.Delete.When.IsAfter() && (errors.Is(err, problem.DestFull) || errors.Is(err, problem.NoRoom)) {
-			err = fmt.Errorf("%w; --delete-before makes room first", err)
-		}
-		term.failure(err)
 	}}
-	if c.Bool("quiet") {
-		return sink
-	}
-	sink.Warning = func(p *problem.Problem) { term.warning(wording.Sentence(p)) }
-	if c.Bool("verbose") || c.Bool("dry-run") || term.json {
-		sink.Action = func(a event.Action) {
-			if a.Verb != event.NotEmpty {
-				term.printResult(actionRecord(a, r.label))
-			}
+	return o.run(c.Context, "syncing", hooks, func(all run.Result, err error) error {
+		if err != nil {
+			return err
 		}
-		r.spec.Policy.Explain = r.spec.Policy.Explain || term.json
+		if manifest := o.req.Write.Manifest; manifest != "" && !all.Each[0].Began {
+			o.term.warning(wording.Sentence(problem.At(problem.ManifestNotWritten, string(manifest))))
+		}
+		for i, result := range all.Each {
+			if !result.Began {
+				result.Engine = "none"
+			}
+			o.printSummary(c, result, dests[i].String())
+		}
+		return nil
+	})
+}
+
+// saidOnce keeps the runs from repeating each other about the source.
+type saidOnce struct{ messages sync.Map }
+
+func (s *saidOnce) isNew(message string) bool {
+	_, said := s.messages.LoadOrStore(message, true)
+	return !said
+}
+
+func (s *saidOnce) filter(sink event.Sink) event.Sink {
+	filtered := sink
+	filtered.Failure = func(err error) {
+		if s.isNew(wording.Error(err).Error()) {
+			sink.Failure(err)
+		}
 	}
-	return sink
+	filtered.Warning = func(p *problem.Problem) {
+		if s.isNew(wording.Sentence(p)) {
+			sink.Warn(p)
+		}
+	}
+	return filtered
 }
 
 func actionRecord(a event.Action, dest string) record {
@@ -152,16 +137,16 @@ func actionRecord(a event.Action, dest string) record {
 	return r.exact()
 }
 
-func (r *syncRun) printSummary(c *cli.Context, term *terminal, result job.Result, took time.Duration) {
-	s := &result.Summary
+func (o *options) printSummary(c *cli.Context, result run.Result, dest string) {
+	s, term := &result.Summary, o.term
 	summary := syncSummary{
-		summaryHead{"summary", c.Command.Name, s.Files, s.Bytes, s.Failed}, result.Engine, took.Milliseconds(), c.Bool("dry-run"),
-		s.Unchanged, s.Replaced, s.Deleted, s.Linked, s.Verified, s.Vanished, s.Grown, s.Moved, s.Reused, r.far.newTraffic(), r.label,
+		summaryHead{"summary", c.Command.Name, s.Files, s.Bytes, s.Failed}, result.Engine, result.Took.Milliseconds(), o.req.Write.DryRun,
+		s.Unchanged, s.Replaced, s.Deleted, s.Linked, s.Verified, s.Vanished, s.Grown, s.Moved, s.Reused, trafficOf(&result), dest,
 	}
 	term.log.add(summary.Text())
-	if !c.Bool("quiet") || term.json {
+	if o.printsSummary() {
 		term.printResult(summary)
-		term.noteSpeed(c, s.Bytes, took)
+		o.noteSpeed(&result)
 	}
 }
 

@@ -7,29 +7,12 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/urfave/cli/v2"
 	"golang.org/x/sys/unix"
 
 	"ringsync/engine"
-	"ringsync/internal/core/job"
-	"ringsync/internal/model/text"
+	"ringsync/internal/run"
 	"ringsync/internal/teach/timeline"
 )
-
-// readTimeline sees to it that --timeline has an engine which reports its calls.
-func readTimeline(c *cli.Context, copying *job.Copying) error {
-	if !c.IsSet("timeline") {
-		return nil
-	}
-	if !c.IsSet("engine") {
-		copying.Engine = "uring"
-	}
-	if copying.Engine != "uring" && copying.Engine != "rw" {
-		return errors.New("--timeline needs --engine uring or rw")
-	}
-	copying.Tuning.TraceRW = true
-	return conflicts(c, [2]string{"timeline", "dry-run"})
-}
 
 // timelineFile is the file of --timeline. A nil one does nothing.
 type timelineFile struct {
@@ -39,14 +22,14 @@ type timelineFile struct {
 }
 
 // startTimeline opens the file before the run, so that a bad name costs no copy, and protects it from the run.
-func (r *syncRun) startTimeline(c *cli.Context) (*timelineFile, error) {
-	if !c.IsSet("timeline") {
+func (o *options) startTimeline(hooks *run.Hooks) (*timelineFile, error) {
+	if o.timeline == "" {
 		return nil, nil
 	}
-	path := c.String("timeline")
+	path := o.timeline
 	t := &timelineFile{recorder: timeline.NewRecorder(timeline.NameOf)}
-	kept, err := placeLog(path, r.ends, r.spec.Paths.Manifest)
-	if err == nil && isSameFile(path, c.String("log-file")) {
+	_, err := run.CheckOutput(o.req, path)
+	if err == nil && isSameFile(path, o.logFile) {
 		err = errors.New("--log-file names the same file")
 	}
 	if err == nil {
@@ -55,15 +38,12 @@ func (r *syncRun) startTimeline(c *cli.Context) (*timelineFile, error) {
 	if err == nil {
 		err = t.open(path)
 	}
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failure.Err
-	}
 	if err != nil {
-		return nil, fmt.Errorf("--timeline %s: %w", text.Quote(path), err)
+		return nil, outputError("--timeline", path, err)
 	}
-	r.spec.Keep = append(r.spec.Keep, kept...)
-	others := r.env.Trace
-	r.env.Trace = func(e engine.Event) {
+	hooks.Outputs = append(hooks.Outputs, path)
+	others := hooks.Trace
+	hooks.Trace = func(e engine.Event) {
 		t.recorder.Record(e)
 		if others != nil {
 			others(e)

@@ -1,3 +1,4 @@
+// Package progress draws how far a run has come, on one line.
 package progress
 
 import (
@@ -11,7 +12,6 @@ import (
 
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/text"
-	"ringsync/walk"
 )
 
 const (
@@ -30,11 +30,9 @@ type Screen interface {
 
 // Display describes one run's line.
 type Display struct {
-	Screen    Screen
-	Colour    bool
-	Verb      string // what the run does when it is in no phase
-	Root      string // of the tree to count; empty if the totals come from elsewhere
-	Selection walk.Options
+	Screen Screen
+	Colour bool
+	Verb   string // what the run does when it is in no phase
 }
 
 // Start draws the meter until stop is called, which removes the line.
@@ -51,9 +49,6 @@ func (d Display) Start(m *event.Meter) (stop func()) {
 				d.Screen.Status("")
 				return
 			case <-time.After(wait):
-			}
-			if wait == delay && d.Root != "" {
-				go CountAhead(ctx, m, d.Root, d.Selection)
 			}
 			d.Screen.Status(d.line(m, history[0], d.Screen.Width()))
 		}

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"ringsync/internal/core/job"
 	"ringsync/internal/model/plan"
+	"ringsync/internal/request"
 )
 
 // choosing is the flags about which entries are copied, symlinks, owners and modes.
@@ -39,8 +39,8 @@ func (c *command) checkChoosing() error {
 }
 
 // applyChoosing adds the flags to a job.
-func (c *command) applyChoosing(t *transfer, spec *job.Spec) {
-	ch, policy := &c.choosing, &spec.Policy
+func (c *command) applyChoosing(t *transfer, req *request.Request) {
+	ch, policy := &c.choosing, &req.Policy
 	policy.Disguise, policy.Privilege, policy.Atimes = ch.disguise, ch.privilege, ch.atimes
 	policy.SkipUnsafeLinks, policy.KeepDirLinks, policy.OmitImpliedDirs = ch.safeLinks, ch.keepDirLinks, ch.omitImpliedDirs
 	if source, dest := t.rules.ForXattrs(c.deleteExcluded); source != nil {

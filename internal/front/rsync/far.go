@@ -14,14 +14,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/content/lines"
-	"ringsync/internal/core/job"
-	"ringsync/internal/core/preflight"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/model/text"
-	"ringsync/internal/remote"
-	"ringsync/internal/remote/protocol"
-	"ringsync/internal/remote/ssh"
+	"ringsync/internal/request"
+	"ringsync/internal/run"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/filter"
 	"ringsync/internal/tree/operand"
@@ -32,17 +29,14 @@ import (
 type farRun struct {
 	command *command
 	out     *output
-	client  *remote.Client
-	task    protocol.Task
+	chosen  request.Selection
+	login   request.Login
 	rules   walk.Filter
 }
 
 func (c *command) runFar(ctx context.Context, env Env, out *output) (int, error) {
-	r := &farRun{command: c, out: out, task: protocol.Task{
-		Pull: c.far.pulls, Dest: c.far.dest, Host: c.far.host.Spelled, DeleteExcluded: c.deleteExcluded, NumericIDs: c.choosing.numericIDs,
-		Selection: protocol.Selection{OneFileSystem: c.oneFileSystem, FollowLinks: c.copyLinks},
-	}}
-	if err := cmp.Or(r.readRules(env.Inputs), r.prepareClient()); err != nil {
+	r := &farRun{command: c, out: out, chosen: request.Selection{OneFileSystem: c.oneFileSystem, FollowLinks: c.copyLinks, DeleteExcluded: c.deleteExcluded}}
+	if err := cmp.Or(r.readRules(env.Inputs), r.readLogin(env.Version)); err != nil {
 		return 0, err
 	}
 	jobs, done, err := env.Begin()
@@ -50,22 +44,24 @@ func (c *command) runFar(ctx context.Context, env Env, out *output) (int, error)
 		return 0, refusal{err, exitNoThreads}
 	}
 	defer done()
-	defer r.client.Close()
 
 	t := &transfer{dest: c.far.dest}
-	spec := job.Spec{
-		Paths:  preflight.Paths{Snapshots: c.linkDests, BackupDir: c.backupDir, MakeParents: c.mkpath},
-		Policy: c.policy(t), DryRun: c.dryRun, Flush: c.fsync, Locking: job.Shared, Guards: job.NoGuards,
-		Copying: job.Copying{Jobs: jobs, Resume: c.writing.partial, WholeFiles: c.writing.wholeFile},
+	req := request.Request{
+		Policy: c.policy(t), Login: r.login,
+		Write: request.Writing{
+			LinkDests: asPaths(c.linkDests), BackupDir: request.Path(c.backupDir), MakeParents: c.mkpath, NumericIDs: c.choosing.numericIDs,
+			DryRun: c.dryRun, Flush: c.fsync, Locking: request.NoLock, Guards: request.NoGuards,
+		},
+		Copy: request.Copying{Jobs: jobs, BytesPerSecond: c.bytesPerSecond, NoResume: !c.writing.partial, NoClone: true, NoRenames: true, WholeFiles: c.writing.wholeFile},
 	}
-	spec.Policy.Existing.InPlace, spec.Policy.Delete.IfDirectory = c.writing.inPlace, true
+	req.Policy.Existing.InPlace, req.Policy.Delete.IfDirectory = c.writing.inPlace, true
 	out.begin(t)
 	counted := "" // a far source's totals are sent
 	if !c.far.pulls && len(c.far.names) == 0 {
 		counted = c.far.dir
 	}
 	stop := out.follow(ctx, counted, walk.Options{Filter: r.rules})
-	result, err := c.reaching.inTime(r.run, false)(ctx, spec, job.Env{Sink: out.sink()})
+	result, err := c.reaching.inTime(r.run, false)(ctx, req, run.Hooks{Sink: out.sink(), Note: out.complain})
 	stop()
 	if err != nil {
 		return 0, err
@@ -76,14 +72,14 @@ func (c *command) runFar(ctx context.Context, env Env, out *output) (int, error)
 
 // readRules takes only includes and excludes, which are all that the protocol has.
 func (r *farRun) readRules(in *lines.Inputs) error {
-	chosen := &r.task.Selection
+	chosen := &r.chosen
 	for _, flag := range r.command.rules {
 		add := func(line string) error {
 			pattern, includes := filter.ReadKind(line, strings.HasPrefix(flag.name, "include"))
 			if line == "!" {
 				chosen.Rules = nil
 			} else if line != "" {
-				chosen.Rules = append(chosen.Rules, protocol.Rule{Pattern: pattern, Include: includes})
+				chosen.Rules = append(chosen.Rules, request.Rule{Pattern: pattern, Include: includes})
 			}
 			return nil
 		}
@@ -93,63 +89,56 @@ func (r *farRun) readRules(in *lines.Inputs) error {
 			return refusal{fmt.Errorf("--%s %s: %w", flag.name, text.Quote(flag.value), err), exitFileIO}
 		}
 	}
-	compiled, err := chosen.Filter()
+	compiled, err := chosen.Compile("")
 	if err != nil {
 		return fmt.Errorf("%w: %w", filter.ErrSyntax, err)
 	}
-	if !compiled.IsEmpty() {
-		r.rules = compiled
-	}
+	r.rules = compiled.Filter
 	return nil
 }
 
-func (r *farRun) prepareClient() error {
+func (r *farRun) readLogin(release string) error {
 	c := r.command
 	shell := cmp.Or(c.reaching.shell, os.Getenv("RSYNC_RSH"), "ssh")
 	words, err := shlex.Split(shell)
 	if err != nil || len(words) == 0 {
 		return badFlag("--rsh="+shell, errors.New("expected a command, with each quote closed"))
 	}
-	opts := ssh.Options{Command: words, Program: c.far.program, NoUpload: true, BytesPerSecond: c.bytesPerSecond, Note: r.out.complain}
+	r.login = request.Login{Command: words, Program: c.far.program, NoUpload: true, Release: release}
 	if limit := c.reaching.timeout; limit > 0 {
-		opts.Timeout, opts.LoginTimeout = max(limit, ssh.ShortestTimeout), max(limit, ssh.ShortestTimeout)
+		r.login.Timeout, r.login.FirstTimeout = max(limit, request.ShortestTimeout), max(limit, request.ShortestTimeout)
 	}
-	r.client = &remote.Client{Name: text.Quote(c.far.host.Name), Dial: func(ctx context.Context) (remote.Connection, error) {
-		return dialing(ssh.Dial(ctx, c.far.host, opts))
-	}}
 	return nil
 }
 
 // run tries a lone name as a file first if its type matters, since only a file can take the destination's name.
-func (r *farRun) run(ctx context.Context, spec job.Spec, env job.Env) (job.Result, error) {
+func (r *farRun) run(ctx context.Context, req request.Request, env run.Hooks) (run.Result, error) {
 	c, far := r.command, r.command.far
-	env.Select = walk.Options{Filter: r.rules, OneFileSystem: c.oneFileSystem, FollowLinks: c.copyLinks}
 	if r.mayBeLoneFile() {
 		r.out.transfer.renamed = far.names[0]
-		result, err := r.send(ctx, fsx.Under(far.dir, far.names[0]), spec, remote.Env{Job: env, OnlyFile: far.names[0]})
-		if !errors.Is(err, remote.ErrOtherSource) {
+		r.chosen.OnlyFile = far.names[0]
+		result, err := r.send(ctx, fsx.Under(far.dir, far.names[0]), req, env)
+		if !errors.Is(err, run.ErrOtherSource) {
 			return result, err
 		}
-		r.client.Close()
+		r.chosen.OnlyFile = ""
 		r.out.transfer.renamed = ""
 	}
 	if len(far.names) == 0 {
-		return r.send(ctx, far.dir, spec, remote.Env{Job: env})
+		return r.send(ctx, far.dir, req, env)
 	}
-	chosen := &r.task.Selection
+	chosen := &r.chosen
 	if !c.recursive.on { // which passes over a directory
 		if !far.pulls && operand.IsDirectory(fsx.Under(far.dir, far.names[0])) {
 			r.out.info("skipping directory " + r.out.escape(far.names[0]))
 		}
-		chosen.Rules = slices.Insert(chosen.Rules, 0, protocol.Rule{Pattern: "*/"})
-		env.Select.Filter, _ = chosen.Filter() // the other rules have been checked
+		chosen.Rules = slices.Insert(chosen.Rules, 0, request.Rule{Pattern: "*/"})
 	}
-	chosen.Listed, chosen.Recursive, chosen.Paths = true, true, far.names
-	env.Select.List, spec.Root.IsForeign = &walk.List{Recursive: true}, true
+	chosen.List, req.Write.Root.IsForeign = &walk.List{Recursive: true}, true
 	for _, name := range far.names {
-		_ = env.Select.List.Add(name) // a name is never a bad path
+		_ = chosen.List.Add(name) // a name is never a bad path
 	}
-	return r.send(ctx, far.dir, spec, remote.Env{Job: env})
+	return r.send(ctx, far.dir, req, env)
 }
 
 func (r *farRun) mayBeLoneFile() bool {
@@ -164,23 +153,29 @@ func (r *farRun) mayBeLoneFile() bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-func (r *farRun) send(ctx context.Context, source string, spec job.Spec, env remote.Env) (job.Result, error) {
-	r.task.Source, r.task.Spec = source, spec
-	result := r.client.Run(ctx, r.task, env)
-	if found := env.Job.Sink.Found; found != nil && !r.task.Pull && result.Err == nil {
-		countSource(ctx, source, !spec.Root.IsForeign, env.Job.Select, found)
+func (r *farRun) send(ctx context.Context, source string, req request.Request, hooks run.Hooks) (run.Result, error) {
+	far := r.command.far
+	req.Select, req.Sources, req.Dests = r.chosen, []request.Location{request.Local(source)}, []request.Location{request.Local(far.dest)}
+	if far.pulls {
+		req.Sources[0].Host = *far.host
+	} else {
+		req.Dests[0].Host = *far.host
 	}
-	_, lost := errors.AsType[*remote.LostError](result.Err)
-	failure, isEntry := errors.AsType[*fs.PathError](result.Err)
+	result, err := run.Run(ctx, req, hooks)
+	if hooks.Found != nil && !far.pulls && err == nil {
+		selection, _ := r.chosen.Compile("") // the run has done the same
+		countSource(ctx, source, !req.Write.Root.IsForeign, selection, hooks.Found)
+	}
+	failure, isEntry := errors.AsType[*fs.PathError](err)
 	switch {
-	case lost:
-		result.Err = refusal{result.Err, exitLostLink}
-	case errors.Is(result.Err, problem.NoParent):
-		result.Err = refusal{result.Err, exitFileIO}
+	case result.Link != run.Sound:
+		err = refusal{err, map[run.Link]int{run.Lost: exitLostLink, run.NoServer: exitLostLink, run.NoAnswer: exitTimeout, run.NoLogin: exitNoLogin}[result.Link]}
+	case errors.Is(err, problem.NoParent):
+		err = refusal{err, exitFileIO}
 	case isEntry && failure.Op == "open source":
-		result.Err = refusal{result.Err, exitPartial}
+		err = refusal{err, exitPartial}
 	}
-	return job.Result{Summary: result.Synced}, result.Err
+	return result, err
 }
 
 // countSource finds the totals of a push by a walk of its own, since the run that sees each entry is far away.
@@ -193,17 +188,4 @@ func countSource(ctx context.Context, source string, withRoot bool, selection wa
 			found(new(fsx.Portable(st)))
 		}
 	})
-}
-
-// dialing gives a failure to connect its exit code.
-func dialing(connection *ssh.Connection, err error) (remote.Connection, error) {
-	switch {
-	case err == nil:
-		return connection, nil
-	case errors.Is(err, ssh.ErrNoAnswer):
-		return nil, refusal{err, exitTimeout}
-	case errors.Is(err, ssh.ErrNoLogin):
-		return nil, refusal{err, exitNoLogin}
-	}
-	return nil, refusal{err, exitLostLink}
 }

@@ -1,6 +1,7 @@
 package rsync
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path"
@@ -9,7 +10,7 @@ import (
 
 	"ringsync/internal/front/argv"
 	"ringsync/internal/model/text"
-	"ringsync/internal/remote/ssh"
+	"ringsync/internal/request"
 	"ringsync/internal/tree/operand"
 )
 
@@ -23,7 +24,7 @@ itemize-changes quiet stats human-readable progress P info numeric-ids compress 
 
 // farCommand is the operands of a command that has one end on another machine.
 type farCommand struct {
-	host    *ssh.Host
+	host    *request.Host
 	pulls   bool
 	program string // the far ringsync
 	dest    string
@@ -87,12 +88,12 @@ func (c *command) checkFarFlags() error {
 
 func (f *farCommand) readOperands(operands []string, recursive bool) (err error) {
 	last := len(operands) - 1
-	if f.host, f.dest, err = ssh.Split(operands[last]); err != nil {
+	if f.host, f.dest, err = splitOperand(operands[last]); err != nil {
 		return needsRsync(operands[last]) // a daemon, probably
 	}
 	f.pulls = f.host == nil
 	for i, spelled := range operands[:last] {
-		host, source, err := ssh.Split(spelled)
+		host, source, err := splitOperand(spelled)
 		if f.pulls && i == 0 {
 			f.host = host
 		}
@@ -120,4 +121,12 @@ func (f *farCommand) readOperands(operands []string, recursive bool) (err error)
 func isSpecial(path string) bool {
 	info, err := os.Lstat(path)
 	return err == nil && !info.IsDir() && !info.Mode().IsRegular()
+}
+
+func splitOperand(spelled string) (*request.Host, string, error) {
+	at, err := request.Parse(spelled)
+	if !at.IsFar() {
+		return nil, spelled, err
+	}
+	return &at.Host, cmp.Or(string(at.Path), "."), nil
 }

@@ -6,34 +6,37 @@ import (
 	"os"
 
 	"ringsync/internal/core/job"
-	"ringsync/internal/core/preflight"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
+	"ringsync/internal/request"
 	"ringsync/internal/tree/filter"
 	"ringsync/internal/tree/operand"
 )
 
-// describe is the translation: rsync's defaults and flags, in the terms of a job.
-func (c *command) describe(t *transfer, rules *filter.Rules) (spec job.Spec, env job.Env, err error) {
+// describe is the translation: rsync's defaults and flags, in the terms of a request.
+func (c *command) describe(t *transfer, rules *filter.Rules) (req request.Request, env job.Trees, err error) {
 	pair := operand.Pair{DstDir: t.dest, SrcName: t.only, DstName: t.onlyAs, Renames: t.only != ""}
 	pair.SrcDir, env.Select = t.selection(c)
+	env.Pair = pair
 	makesPath := c.mkpath && t.missing > 0
-	spec = job.Spec{
-		Paths:   preflight.Paths{Pair: pair, Snapshots: c.linkDests, MakeParents: makesPath},
-		Root:    job.Root{From: t.top, IsForeign: t.top == "", CountsAsOld: makesPath},
-		Policy:  c.policy(t),
-		Copying: job.Copying{BytesPerSecond: c.bytesPerSecond, MakeHoles: c.sparse},
-		DryRun:  c.dryRun, Flush: c.fsync, Locking: job.Shared, Guards: job.NoGuards,
+	req = request.Request{
+		Sources: []request.Location{request.Local(pair.SrcDir)}, Dests: []request.Location{request.Local(t.dest)},
+		Policy: c.policy(t), Move: request.Moving{AfterSync: c.writing.removeSources},
+		Copy: request.Copying{BytesPerSecond: c.bytesPerSecond, MakeHoles: c.sparse, NoClone: true},
+		Write: request.Writing{
+			LinkDests: asPaths(c.linkDests), MakeParents: makesPath, Root: request.Root{From: request.Path(t.top), IsForeign: t.top == "", CountsAsOld: makesPath},
+			DryRun: c.dryRun, Flush: c.fsync, Locking: request.NoLock, Guards: request.NoGuards,
+		},
 	}
 	if c.backup {
-		spec.Paths.BackupDir, spec.BackupSuffix = c.backupDir, *c.suffix
+		req.Write.BackupDir, req.Write.BackupSuffix = request.Path(c.backupDir), *c.suffix
 	}
 	if c.deleting || c.force {
 		env.Spare, err = rules.ForDest(t.dest, c.deleteExcluded)
 	}
-	c.applyChoosing(t, &spec)
-	err = cmp.Or(err, c.applyWriting(t, &spec))
-	return spec, env, err
+	c.applyChoosing(t, &req)
+	err = cmp.Or(err, c.applyWriting(t, &req))
+	return req, env, err
 }
 
 func (c *command) policy(t *transfer) plan.Policy {
@@ -86,4 +89,11 @@ func (c *command) deletion(t *transfer) plan.Deletion {
 		d.Max, d.Limited = *c.maxDelete, true
 	}
 	return d
+}
+
+func asPaths(names []string) (paths []request.Path) {
+	for _, name := range names {
+		paths = append(paths, request.Path(name))
+	}
+	return paths
 }

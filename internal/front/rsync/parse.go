@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"ringsync/internal/core/job"
 	"ringsync/internal/front/argv"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/text"
+	"ringsync/internal/request"
 )
 
 var (
@@ -158,8 +158,8 @@ func (c *command) check() error {
 		problem = "--suffix may not hold a slash"
 	case c.backsUpInPlace() && *c.suffix == "":
 		problem = "--suffix may be empty only with --backup-dir"
-	case len(c.linkDests) > job.MaxSnapshots:
-		problem = fmt.Sprintf("--link-dest may be given at most %d times", job.MaxSnapshots)
+	case len(c.linkDests) > request.MaxLinkDests:
+		problem = fmt.Sprintf("--link-dest may be given at most %d times", request.MaxLinkDests)
 	default:
 		return nil
 	}

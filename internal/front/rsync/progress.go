@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"ringsync/internal/front/progress"
+	"ringsync/internal/core/job"
 	"ringsync/internal/model/event"
 	"ringsync/walk"
 )
@@ -20,7 +20,7 @@ func (o *output) showProgress(ctx context.Context, root string, selection walk.O
 	}
 	o.meter = &event.Meter{}
 	ctx, cancel := context.WithCancel(ctx)
-	go progress.CountAhead(ctx, o.meter, root, selection)
+	go job.CountAhead(ctx, o.meter, root, selection)
 	stopDrawing := every(ctx, progressInterval, func() { o.stdout.write("\r" + o.wholeLine()) })
 	return func() {
 		cancel()

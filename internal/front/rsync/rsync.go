@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/content/lines"
-	"ringsync/internal/core/job"
 	"ringsync/internal/model/event"
+	"ringsync/internal/run"
 	"ringsync/internal/tree/filter"
 )
 
@@ -68,7 +68,7 @@ type Env struct {
 // Run runs one command line and returns its exit code.
 func Run(ctx context.Context, args []string, env Env) int {
 	out := newOutput(env)
-	code, err := run(ctx, args, env, out)
+	code, err := runCommand(ctx, args, env, out)
 	if out.command == nil && err != nil {
 		if path := logNamedIn(args); path != "" {
 			out.log, _ = openLog(path) // the refusal says enough
@@ -118,7 +118,7 @@ func codeFor(err error) int {
 	return exitSelecting
 }
 
-func run(ctx context.Context, args []string, env Env, out *output) (int, error) {
+func runCommand(ctx context.Context, args []string, env Env, out *output) (int, error) {
 	c, err := parse(args)
 	switch {
 	case err != nil:
@@ -157,15 +157,15 @@ func run(ctx context.Context, args []string, env Env, out *output) (int, error) 
 		return 0, err
 	}
 
-	var result job.Result
+	var result run.Result
 	if out.begin(t); !t.empty {
-		spec, runEnv, err := c.describe(t, rules)
+		req, trees, err := c.describe(t, rules)
 		if err != nil {
 			return 0, err
 		}
-		stop := out.follow(ctx, spec.Paths.Pair.SrcDir, runEnv.Select)
-		spec.Copying.Jobs, runEnv.Sink = jobs, out.sink()
-		result, err = c.reaching.inTime(c.runJob, true)(ctx, spec, runEnv)
+		stop := out.follow(ctx, trees.Pair.SrcDir, trees.Select)
+		req.Copy.Jobs = jobs
+		result, err = c.reaching.inTime(c.runJob, true)(ctx, req, run.Hooks{Sink: out.sink(), Trees: &trees})
 		if stop(); err != nil {
 			return 0, err
 		}

@@ -7,23 +7,24 @@ import (
 	"sync/atomic"
 	"time"
 
-	"ringsync/internal/core/job"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
+	"ringsync/internal/request"
+	"ringsync/internal/run"
 	"ringsync/internal/sys/fsx"
 	"ringsync/walk"
 )
 
 // runner makes a run, on this machine or over a connection.
-type runner func(context.Context, job.Spec, job.Env) (job.Result, error)
+type runner func(context.Context, request.Request, run.Hooks) (run.Result, error)
 
 // inTime stops a run at --stop-at, and with watchIdle, at --timeout.
-func (r *reaching) inTime(run runner, watchIdle bool) runner {
+func (r *reaching) inTime(do runner, watchIdle bool) runner {
 	watchIdle = watchIdle && r.timeout > 0
 	if r.stopAt.IsZero() && !watchIdle {
-		return run
+		return do
 	}
-	return func(outer context.Context, spec job.Spec, env job.Env) (job.Result, error) {
+	return func(outer context.Context, req request.Request, env run.Hooks) (run.Result, error) {
 		ctx, cancel := context.WithCancelCause(outer)
 		defer cancel(nil)
 		if !r.stopAt.IsZero() {
@@ -35,11 +36,11 @@ func (r *reaching) inTime(run runner, watchIdle bool) runner {
 			go r.stopWhenIdle(ctx, cancel, watchActivity(&env), stuck)
 		}
 
-		var result job.Result
+		var result run.Result
 		ended := make(chan error, 1)
 		go func() {
 			var err error
-			result, err = run(ctx, spec, env)
+			result, err = do(ctx, req, env)
 			ended <- err
 		}()
 		select {
@@ -49,7 +50,7 @@ func (r *reaching) inTime(run runner, watchIdle bool) runner {
 			}
 			return result, err
 		case <-stuck:
-			return job.Result{}, context.Cause(ctx)
+			return run.Result{}, context.Cause(ctx)
 		}
 	}
 }
@@ -73,16 +74,16 @@ func (r *reaching) stopWhenIdle(ctx context.Context, cancel context.CancelCauseF
 }
 
 // watchActivity returns a function that reports whether the run has done anything since its last call.
-func watchActivity(env *job.Env) func() bool {
+func watchActivity(env *run.Hooks) func() bool {
 	var steps atomic.Int64
-	found, opened := env.Sink.Found, env.Select.Opened
+	found, opened := env.Sink.Found, env.Trees.Select.Opened
 	env.Sink.Found = func(st *meta.Stat) {
 		steps.Add(1)
 		if found != nil {
 			found(st)
 		}
 	}
-	env.Select.Opened = func(dir *walk.Dir) {
+	env.Trees.Select.Opened = func(dir *walk.Dir) {
 		steps.Add(1)
 		if opened != nil {
 			opened(dir)

@@ -5,15 +5,16 @@ import (
 	"testing"
 	"time"
 
-	"ringsync/internal/core/job"
+	"ringsync/internal/request"
+	"ringsync/internal/run"
 )
 
 func TestARunIsStoppedAtItsLimit(t *testing.T) {
-	endless := func(ctx context.Context, _ job.Spec, _ job.Env) (job.Result, error) {
+	endless := func(ctx context.Context, _ request.Request, _ run.Hooks) (run.Result, error) {
 		<-ctx.Done()
-		return job.Result{}, ctx.Err()
+		return run.Result{}, ctx.Err()
 	}
-	_, err := (&reaching{stopAt: time.Now()}).inTime(endless, true)(t.Context(), job.Spec{}, job.Env{})
+	_, err := (&reaching{stopAt: time.Now()}).inTime(endless, true)(t.Context(), request.Request{}, run.Hooks{})
 	if err == nil || codeFor(err) != exitTimeout {
 		t.Errorf("got %v", err)
 	}

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"ringsync/internal/core/job"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/model/text"
-	"ringsync/internal/op/move"
+	"ringsync/internal/request"
+	"ringsync/internal/run"
 	"ringsync/internal/tree/operand"
 )
 
@@ -88,8 +88,8 @@ func (c *command) checkWriting() error {
 		return refuse(exitUsage, inPlace+" cannot be used with --delay-updates")
 	case len(w.copyDests) > 0 && len(w.compareDests) > 0, len(w.copyDests)+len(w.compareDests) > 0 && len(c.linkDests) > 0:
 		return refuse(exitUsage, "only one of --compare-dest, --copy-dest and --link-dest may be given")
-	case len(w.copyDests)+len(w.compareDests) > job.MaxSnapshots:
-		return refuse(exitUsage, fmt.Sprintf("--compare-dest and --copy-dest may be given at most %d times", job.MaxSnapshots))
+	case len(w.copyDests)+len(w.compareDests) > request.MaxLinkDests:
+		return refuse(exitUsage, fmt.Sprintf("--compare-dest and --copy-dest may be given at most %d times", request.MaxLinkDests))
 	case w.removeSources && c.copyLinks:
 		return refuse(exitUnsupported, "--remove-source-files with -L is not supported: it would take files out of places that a source only points to")
 	case w.delay && path.IsAbs(partials): // where files of one name would take each other's place
@@ -101,37 +101,34 @@ func (c *command) checkWriting() error {
 }
 
 // applyWriting adds the flags to a job.
-func (c *command) applyWriting(t *transfer, spec *job.Spec) error {
-	w, publishing := &c.writing, &spec.Publishing
+func (c *command) applyWriting(t *transfer, req *request.Request) error {
+	w, publishing := &c.writing, &req.Write
 	inPlace := w.inPlaceBy() != ""
-	spec.Policy.Existing.InPlace, spec.Policy.Existing.OnlyShorter = inPlace, w.appending
+	req.Policy.Existing.InPlace, req.Policy.Existing.OnlyShorter = inPlace, w.appending
 	publishing.Preallocate = w.preallocate && !c.sparse // room would fill the holes
 	if partials := w.partialsIn(); path.IsAbs(partials) {
-		spec.Paths.PartialDir = partials
+		publishing.PartialDir = request.Path(partials)
 	} else {
-		publishing.PartialDir = partials
+		publishing.PartialSubdir = request.Path(partials)
 	}
 	publishing.KeepPartial = w.partial || inPlace || w.delay || w.partialDir != nil
 	publishing.Delay = w.delay
-	spec.Copying.Resume = publishing.KeepPartial // which outlasts a kill
-	useSnapshots(spec, w.copyDests, plan.ToCopy)
-	useSnapshots(spec, w.compareDests, plan.ToCompare)
+	req.Copy.NoResume = !publishing.KeepPartial // which outlasts a kill
+	useSnapshots(req, w.copyDests, plan.ToCopy)
+	useSnapshots(req, w.compareDests, plan.ToCompare)
 	if w.tempDir == nil {
 		return nil
 	}
-	spec.Paths.ScratchDir = *w.tempDir
+	req.Write.ScratchDir = request.Path(*w.tempDir)
 	return checkTempDir(t.dest, *w.tempDir)
 }
 
-// runJob is job.Run, and whatever the flags ask for after it.
-func (c *command) runJob(ctx context.Context, spec job.Spec, env job.Env) (job.Result, error) {
-	if use := spec.Policy.Snapshots; use != plan.ToLink {
+// runJob is run.Run, with warnings that name rsync's flags.
+func (c *command) runJob(ctx context.Context, req request.Request, env run.Hooks) (run.Result, error) {
+	if use := req.Policy.Snapshots; use != plan.ToLink {
 		env.Sink.Warning = namingSnapshots(use, env.Sink)
 	}
-	if c.writing.removeSources {
-		return move.RunAndRemove(ctx, spec, env)
-	}
-	return job.Run(ctx, spec, env)
+	return run.Run(ctx, req, env)
 }
 
 // namingSnapshots has a warning about a snapshot name the flag that gave it.
@@ -148,10 +145,10 @@ func namingSnapshots(use plan.SnapshotUse, sink event.Sink) func(*problem.Proble
 	}
 }
 
-func useSnapshots(spec *job.Spec, dirs []string, use plan.SnapshotUse) {
+func useSnapshots(req *request.Request, dirs []string, use plan.SnapshotUse) {
 	for _, dir := range dirs {
 		if dir != "" { // as for --link-dest
-			spec.Paths.Snapshots, spec.Policy.Snapshots = append(spec.Paths.Snapshots, dir), use
+			req.Write.LinkDests, req.Policy.Snapshots = append(req.Write.LinkDests, request.Path(dir)), use
 		}
 	}
 }

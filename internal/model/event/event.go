@@ -20,14 +20,16 @@ type Sink struct {
 	Found func(*meta.Stat)
 	// Arrived is given, at the end, each entry whose copy is right. That holds after a power cut only if the Summary says Durable.
 	Arrived func(Arrival)
-	Meter   *Meter
+	// Gone is given each entry that a move has taken out of the source.
+	Gone  func(path string, kind meta.Type, renamed bool)
+	Meter *Meter
 }
 
 // Arrival is a source entry as it was when its copy was made, or was found to be right.
 type Arrival struct {
 	Path string // relative to the source's root
 	Stat meta.Stat
-	// CopyMtime is that of the copy. It does not cross a connection.
+	// CopyMtime is that of the copy.
 	CopyMtime meta.Time
 	// WasThere says that the copy is not this run's. InView says that it lies on a filesystem which may show another's files.
 	WasThere, InView bool
@@ -126,6 +128,7 @@ type Summary struct {
 	Spared    int64 // files that were not deleted because they may have been moved
 	Moved     int64 // files that were found among the extras
 	Reused    int64 // bytes of those and of Files that the destination had already
+	Renamed   int64 // files that a move did not have to copy
 	Linked    int64 // hard links made
 	Verified  int64
 	Vanished  int64

@@ -4,7 +4,7 @@ package plan
 type Choices struct {
 	Disguise   Disguise
 	Privilege  Privilege
-	XattrRules XattrRules
+	XattrRules XattrRules `cbor:"-"` // compiled on each machine
 	// Atimes keeps access times, and repairs a copy whose own differs by a second.
 	Atimes bool
 

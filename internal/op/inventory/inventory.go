@@ -33,12 +33,6 @@ type Options struct {
 	Sink event.Sink
 }
 
-// Result is the outcome of a run that was not refused.
-type Result struct {
-	Lines                *manifest.Sorted
-	Files, Bytes, Failed int64
-}
-
 // run is what the workers share.
 type run struct {
 	opts    Options
@@ -52,11 +46,10 @@ const descriptorsPerJob = 4
 
 // Take hashes the selected regular files. Those that fail are reported and counted,
 // and then no manifest is saved. The error is the context's, or a refusal.
-func Take(ctx context.Context, opts Options) (Result, error) {
+func Take(ctx context.Context, opts Options) (*manifest.Sorted, event.Summary, error) {
 	r := &run{opts: opts, log: event.NewLog(ctx, opts.Sink)}
 	err := r.take(ctx)
-	summary := r.log.Close()
-	return Result{Lines: &r.lines, Files: summary.Files, Bytes: summary.Bytes, Failed: summary.Failed}, err
+	return &r.lines, r.log.Close(), err
 }
 
 func (r *run) take(ctx context.Context) error {

@@ -14,6 +14,7 @@ import (
 	"ringsync/internal/core/job"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
+	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
 )
 
@@ -24,19 +25,19 @@ var (
 
 // RunAndRemove is job.Run for a sync of any policy, which it flushes. It then removes from
 // the sources each entry but a directory whose copy is right. What has to stay is a failure.
-func RunAndRemove(ctx context.Context, spec job.Spec, env job.Env) (job.Result, error) {
-	if spec.DryRun {
-		return job.Run(ctx, spec, env)
+func RunAndRemove(ctx context.Context, req request.Request, env job.Env) (job.Result, error) {
+	if req.Write.DryRun {
+		return job.Run(ctx, req, env)
 	}
-	m := &mover{opts: Options{Spec: spec, Env: env}, pair: spec.Paths.Pair, comparesCopies: true, lostName: map[meta.ID]bool{}}
-	spec.Flush = true
+	m := &mover{req: req, env: env, pair: env.Pair, comparesCopies: true, lostName: map[meta.ID]bool{}}
+	req.Write.Flush = true
 	env.KeepRoot = func(root *os.File) { m.dest = root }
 	env.Sink.Arrived = func(a event.Arrival) {
 		if !a.Stat.IsDir() {
 			m.arrived = append(m.arrived, newArrival(&a))
 		}
 	}
-	result, err := job.Run(ctx, spec, env)
+	result, err := job.Run(ctx, req, env)
 	if m.dest != nil {
 		defer func() { _ = m.dest.Close() }()
 	}
@@ -55,7 +56,7 @@ func RunAndRemove(ctx context.Context, spec job.Spec, env job.Env) (job.Result, 
 // removeFromEachSource gives an entry to the first of the merged trees that has its inode.
 func (m *mover) removeFromEachSource(ctx context.Context) {
 	roots := []string{m.pair.SrcDir}
-	for _, other := range m.opts.Env.Select.Merge {
+	for _, other := range m.env.Select.Merge {
 		roots = append(roots, other.Root)
 	}
 	byRoot := make([][]arrival, len(roots))
@@ -94,7 +95,7 @@ func (a *arrival) findIn(roots []string) (first int) {
 
 // compareWithCopy reads both files, unless this run wrote the one from the other: a size and a time prove nothing.
 func (r *remover) compareWithCopy(ctx context.Context, a *arrival, at fsx.Ref) error {
-	if !r.comparesCopies || a.kind != meta.File || !a.wasThere && len(r.opts.Spec.Paths.Snapshots) == 0 {
+	if !r.comparesCopies || a.kind != meta.File || !a.wasThere && len(r.req.Write.LinkDests) == 0 {
 		return nil
 	}
 	copies, err := fsx.OpenLong(int(r.dest.Fd()), r.dir, unix.O_PATH, false)

@@ -20,39 +20,17 @@ import (
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/model/text"
+	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/operand"
 )
 
 var errDiffers = errors.New("exists with other content, so the source stays; --overwrite replaces it")
 
-// Options describe one move. The source is on this machine.
-type Options struct {
-	Source, Dest string
-	// Overwrite lets an entry replace one that differs.
-	Overwrite bool
-	// RuleFiles are the names of files that select entries. Each stays while anything beside it does, for the next run.
-	RuleFiles []string
-	Spec      job.Spec
-	Env       job.Env
-	// Far, if set, makes the run for a destination on another machine.
-	Far func(context.Context, job.Spec, job.Env) (job.Result, error)
-	// Gone, if set, is told of each entry that has left the source.
-	Gone func(path string, kind meta.Type, renamed bool)
-}
-
-// Summary counts what a move did.
-type Summary struct {
-	// Began is false for a refusal.
-	Began bool
-	// Files and Bytes are the regular files that have left the source. Renamed of them were not copied.
-	Files, Bytes, Renamed int64
-	Replaced, Verified    int64
-	Failed                int64
-}
-
 type mover struct {
-	opts    Options
+	req     request.Request
+	env     job.Env
+	far     job.Runner // nil if the destination is on this machine
 	pair    operand.Pair
 	source  fsx.Subdirs
 	lock    *os.File // on the source
@@ -63,43 +41,45 @@ type mover struct {
 	afterChange    string // advice for a file that has changed
 	arrived        []arrival
 	lostName       map[meta.ID]bool // in any of the sources
-	summary        Summary
+	began          bool
+	summary        event.Summary
 }
 
-// Run moves what is selected. Entries that fail are reported and counted, and stay in the source.
-func Run(ctx context.Context, opts Options) (Summary, error) {
-	m := &mover{opts: opts, lostName: map[meta.ID]bool{}, afterChange: "; --overwrite moves it again"}
+// Run moves what is selected from a source on this machine. far, if set, makes the run for a destination on another.
+// Entries that fail are reported and counted, and stay in the source. Files and Bytes count those that have left it.
+func Run(ctx context.Context, req request.Request, env job.Env, far job.Runner) (job.Result, error) {
+	m := &mover{req: req, env: env, far: far, lostName: map[meta.ID]bool{}, afterChange: "; --overwrite moves it again"}
 	if err := m.open(); err != nil {
-		return Summary{}, err
+		return job.Result{}, err
 	}
 	defer m.close()
 	move := m.copyAndRemove
-	if m.renames && !opts.Spec.DryRun {
+	if m.renames && !req.Write.DryRun {
 		move = m.renameAndRemove
 	}
 	err := move(ctx)
-	return m.summary, err
+	return job.Result{Began: m.began, Summary: m.summary}, err
 }
 
 func (m *mover) open() (err error) {
-	opts, policy := &m.opts, &m.opts.Spec.Policy
-	if opts.Env.Select.FollowLinks {
+	source, policy := string(m.req.Source().Path), &m.req.Policy
+	if m.env.Select.FollowLinks {
 		return errors.New("-L would take files out of places that the source only points to; move takes a symlink itself")
 	}
-	if st, err := os.Lstat(opts.Source); err == nil && st.Mode()&fs.ModeSymlink != 0 && !operand.IsDirectory(opts.Source) {
-		return fmt.Errorf("source %s is a symlink; name the file itself, or use mv for the link", text.Quote(opts.Source))
+	if st, err := os.Lstat(source); err == nil && st.Mode()&fs.ModeSymlink != 0 && !operand.IsDirectory(source) {
+		return fmt.Errorf("source %s is a symlink; name the file itself, or use mv for the link", text.Quote(source))
 	}
 	policy.Compare = plan.Comparison{Method: plan.ByContent, ReadBack: true}
-	policy.Existing, policy.Moves = plan.Existing{NoClobber: !opts.Overwrite, KeepTorn: !opts.Overwrite, KeepOtherTypes: true}, plan.NoMoves
+	policy.Existing, policy.Moves = plan.Existing{NoClobber: !m.req.Move.Overwrite, KeepTorn: !m.req.Move.Overwrite, KeepOtherTypes: true}, plan.NoMoves
 
-	if m.pair.SrcDir, m.pair.SrcName, err = operand.Source(opts.Source); err != nil {
+	if m.pair.SrcDir, m.pair.SrcName, err = operand.Source(source); err != nil {
 		return err
 	}
-	if opts.Far == nil {
-		if err := job.SetOperands(&opts.Spec, &opts.Env, opts.Source, opts.Dest); err != nil {
+	if m.far == nil {
+		if err := job.SetOperands(&m.req, &m.env); err != nil {
 			return err
 		}
-		m.pair = opts.Spec.Paths.Pair
+		m.pair = m.env.Pair
 	}
 	if m.source.Root, err = fsx.OpenRoot(m.pair.SrcDir); err != nil {
 		return &fs.PathError{Op: "open source", Path: m.pair.SrcDir, Err: err}
@@ -108,7 +88,7 @@ func (m *mover) open() (err error) {
 		m.close()
 		return err
 	}
-	m.renames = opts.Far == nil && sharesMount(m.source.Root, m.pair.DstDir)
+	m.renames = m.far == nil && sharesMount(m.source.Root, m.pair.DstDir)
 	return nil
 }
 
@@ -137,7 +117,7 @@ func (m *mover) close() {
 }
 
 func (m *mover) copyAndRemove(ctx context.Context) error {
-	safe, err := m.sync(ctx, m.opts.Spec, m.opts.Env)
+	safe, err := m.sync(ctx, m.req, m.env)
 	if safe {
 		m.removeArrived(ctx)
 		return ctx.Err()
@@ -146,20 +126,20 @@ func (m *mover) copyAndRemove(ctx context.Context) error {
 }
 
 // sync makes one run, and reports whether what has arrived may leave the source.
-func (m *mover) sync(ctx context.Context, spec job.Spec, env job.Env) (safe bool, err error) {
+func (m *mover) sync(ctx context.Context, req request.Request, env job.Env) (safe bool, err error) {
 	env.Sink = m.listen(env.Sink)
 	if m.dest == nil {
 		env.KeepRoot = func(root *os.File) { m.dest = root }
 	}
-	run := m.opts.Far
+	run := m.far
 	if run == nil {
 		run = job.Run
 	}
-	result, err := run(ctx, spec, env)
+	result, err := run(ctx, req, env)
 	s, total := &result.Summary, &m.summary
-	total.Began = total.Began || result.Engine != ""
+	m.began = m.began || result.Began
 	total.Replaced, total.Verified, total.Failed = total.Replaced+s.Replaced, total.Verified+s.Verified, total.Failed+s.Failed
-	safe = err == nil && (s.Durable || spec.DryRun)
+	safe = err == nil && (s.Durable || req.Write.DryRun)
 	if !safe && err == nil {
 		m.fail(errors.New("the copy is incomplete, so its files stay in the source; running again does the rest"))
 	}
@@ -185,7 +165,7 @@ func (m *mover) listen(user event.Sink) event.Sink {
 	}
 	if user.Action != nil {
 		sink.Action = func(a event.Action) {
-			wouldRename := m.renames && m.opts.Spec.DryRun && a.Type != meta.Directory && a.Verb != event.Repair
+			wouldRename := m.renames && m.req.Write.DryRun && a.Type != meta.Directory && a.Verb != event.Repair
 			if a.Verb != event.SkipType && !wouldRename {
 				user.Action(a)
 			}
@@ -196,7 +176,7 @@ func (m *mover) listen(user event.Sink) event.Sink {
 
 func (m *mover) fail(err error) {
 	m.summary.Failed++
-	m.opts.Env.Sink.Failure(err)
+	m.env.Sink.Failure(err)
 }
 
 func (m *mover) noteGone(path string, kind meta.Type, size int64, renamed bool) {
@@ -206,7 +186,7 @@ func (m *mover) noteGone(path string, kind meta.Type, size int64, renamed bool) 
 			s.Renamed++
 		}
 	}
-	if m.opts.Gone != nil {
-		m.opts.Gone(path, kind, renamed)
+	if m.env.Sink.Gone != nil {
+		m.env.Sink.Gone(path, kind, renamed)
 	}
 }

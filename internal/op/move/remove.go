@@ -57,7 +57,7 @@ type remover struct {
 
 // removeArrived goes in an order that puts each directory after all that it holds, and files of rules last in theirs.
 func (m *mover) removeArrived(ctx context.Context) {
-	defer m.opts.Env.Sink.Meter.Enter(event.Deleting)()
+	defer m.env.Sink.Meter.Enter(event.Deleting)()
 	order := func(a *arrival) string {
 		if dir, _ := path.Split(a.path); m.isRuleFile(a.path) {
 			return dir
@@ -70,8 +70,8 @@ func (m *mover) removeArrived(ctx context.Context) {
 	for i := 0; i < len(m.arrived) && ctx.Err() == nil; i++ {
 		a := &m.arrived[i]
 		switch {
-		case a.path == ".", m.opts.Spec.DryRun && a.kind == meta.Directory: // which may hold more than was selected
-		case m.opts.Spec.DryRun:
+		case a.path == ".", m.req.Write.DryRun && a.kind == meta.Directory: // which may hold more than was selected
+		case m.req.Write.DryRun:
 			m.noteGone(a.path, a.kind, a.size, m.renames && !a.wasThere)
 		default:
 			switch err := r.remove(ctx, a); {
@@ -139,8 +139,10 @@ func (r *remover) remove(ctx context.Context, a *arrival) error {
 	return r.unlink(a, at)
 }
 
+// isRuleFile reports a file that selects entries. It stays while anything beside it does, for the next run.
 func (m *mover) isRuleFile(entry string) bool {
-	return !m.pair.IsFile() && slices.Contains(m.opts.RuleFiles, path.Base(entry))
+	name, chosen := path.Base(entry), &m.req.Select
+	return !m.pair.IsFile() && (chosen.Git && name == ".gitignore" || chosen.Caches && name == "CACHEDIR.TAG")
 }
 
 func (r *remover) holdsMoreThanRules() bool {

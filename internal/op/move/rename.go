@@ -8,10 +8,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/core/job"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
+	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/operand"
 	"ringsync/walk"
@@ -31,10 +31,10 @@ func sharesMount(source int, dest string) bool {
 // renameAndRemove has a sync make the directories, with all its checks, and renames the other
 // entries into them. What cannot be renamed is compared or copied, as between two disks.
 func (m *mover) renameAndRemove(ctx context.Context) error {
-	spec, env := m.opts.Spec, m.opts.Env
-	spec.Policy.Skip = plan.Skipping{Symlinks: true, Devices: true, Specials: true, Sizes: &plan.SizeRange{Min: 1, Max: 0}}
+	req, env := m.req, m.env
+	req.Policy.Skip = plan.Skipping{Symlinks: true, Devices: true, Specials: true, Sizes: &plan.SizeRange{Min: 1, Max: 0}}
 	env.Sink.Meter = nil
-	if safe, err := m.sync(ctx, spec, env); !safe {
+	if safe, err := m.sync(ctx, req, env); !safe {
 		return err
 	}
 	directories := m.arrived
@@ -47,10 +47,10 @@ func (m *mover) renameAndRemove(ctx context.Context) error {
 	}
 
 	// The list stands in for the rules, whose own files may have gone by now.
-	spec, env, m.arrived = m.opts.Spec, m.opts.Env, nil
-	spec.Locking, spec.Guards, spec.Policy.Keep.OmitDirTimes = job.AlreadyHeld, job.NoGuards, true
+	req, env, m.arrived = m.req, m.env, nil
+	req.Write.Locking, req.Write.Guards, req.Policy.Keep.OmitDirTimes = request.AlreadyHeld, request.NoGuards, true
 	env.Select.List, env.Select.Filter, env.Spare = r.leftToCopy(), nil, nil
-	if safe, err := m.sync(ctx, spec, env); !safe {
+	if safe, err := m.sync(ctx, req, env); !safe {
 		return err
 	}
 	m.arrived = append(m.arrived, directories...)
@@ -73,7 +73,7 @@ func (r *renamer) renameAll(ctx context.Context) error {
 	r.from, r.to = -1, -1
 	defer r.leaveDir()
 	isReported := r.summary.Failed > 0 // the sync has met the same
-	return walk.Each(ctx, r.pair.SrcDir, r.opts.Env.Select, 1, func(entry string, found *unix.Stat_t, err error) {
+	return walk.Each(ctx, r.pair.SrcDir, r.env.Select, 1, func(entry string, found *unix.Stat_t, err error) {
 		if failure, ok := errors.AsType[*fs.PathError](err); ok {
 			if !isReported && !errors.Is(err, fs.ErrNotExist) {
 				r.fail(problem.Entry(failure.Op, r.pair.Src(entry), failure.Err))
@@ -82,7 +82,7 @@ func (r *renamer) renameAll(ctx context.Context) error {
 		}
 		st := fsx.Portable(found)
 		switch {
-		case st.IsDir(), !r.opts.Spec.Policy.Skip.Selects(&st), isReported && !r.made[path.Dir(entry)]:
+		case st.IsDir(), !r.req.Policy.Skip.Selects(&st), isReported && !r.made[path.Dir(entry)]:
 		case !r.isRuleFile(entry) && r.rename(entry, &st) == nil:
 			r.noteGone(entry, st.Type(), st.Size, true)
 		default:
@@ -113,7 +113,7 @@ func (r *renamer) rename(entry string, st *meta.Stat) error {
 	}
 	from, to := fsx.At(r.from, path.Base(entry)), fsx.At(r.to, path.Base(r.pair.Counterpart(entry)))
 	err := from.RenameTo(to, false)
-	if err == unix.EEXIST && r.opts.Overwrite {
+	if err == unix.EEXIST && r.req.Move.Overwrite {
 		// A rename between two names of one inode does nothing.
 		if old, lookErr := to.Describe(); lookErr == nil && old.Type() == st.Type() && old.ID != st.ID && !r.taken[old.ID] {
 			if err = flush(from, st); err == nil {
@@ -124,7 +124,7 @@ func (r *renamer) rename(entry string, st *meta.Stat) error {
 			}
 		}
 	}
-	if err == nil && r.opts.Overwrite {
+	if err == nil && r.req.Move.Overwrite {
 		r.taken[st.ID] = true
 	}
 	return err

@@ -13,18 +13,19 @@ import (
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/model/text"
+	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
 	"ringsync/walk"
 )
 
 // refuseEmpty refuses a source of which only directories are selected. Those may be
 // bare mount points, and snapshots of nothing would push the real ones out.
-func refuseEmpty(ctx context.Context, spec *job.Spec, env *job.Env) error {
-	s := search{ctx: ctx, selection: env.Select, skip: &spec.Policy.Skip, seen: map[meta.ID]bool{}}
+func refuseEmpty(ctx context.Context, req *request.Request, env *job.Env) error {
+	s := search{ctx: ctx, selection: env.Select, skip: &req.Policy.Skip, seen: map[meta.ID]bool{}}
 	if env.Far != nil {
 		s.source = env.Far.Source
 	} else {
-		local, err := source.Open(source.Options{Root: spec.Paths.Pair.SrcDir, Select: env.Select})
+		local, err := source.Open(source.Options{Root: env.Pair.SrcDir, Select: env.Select})
 		if err != nil {
 			return err
 		}

@@ -10,9 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/core/job"
-	"ringsync/internal/core/preflight"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/plan"
+	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/operand"
 	"ringsync/walk"
@@ -67,10 +67,10 @@ func (s *store) empty(ctx context.Context, name string) error {
 	_ = fsx.ByProc(tree).Chmod(0o700) // if it was needed, the job fails
 
 	pair := operand.Pair{SrcDir: s.pinned(nothing, nothingName), DstDir: s.pinned(tree, name)}
-	spec := job.Spec{Paths: preflight.Paths{Pair: pair}, Policy: plan.Policy{Delete: deleteExtras()}, Guards: job.NoGuards, Locking: job.AlreadyHeld}
+	req := request.Request{Policy: plan.Policy{Delete: deleteExtras()}, Write: request.Writing{Guards: request.NoGuards, Locking: request.AlreadyHeld}}
 	var first error
 	sink := event.Sink{Failure: func(err error) { first = cmp.Or(first, err) }}
-	_, err = job.Run(ctx, spec, job.Env{Select: walk.Options{OneFileSystem: true}, Sink: sink})
+	_, err = job.Run(ctx, req, job.Env{Trees: job.Trees{Pair: pair, Select: walk.Options{OneFileSystem: true}}, Sink: sink})
 	err = cmp.Or(err, first)
 	if entry, ok := errors.AsType[*fs.PathError](err); ok {
 		entry.Path = strings.Replace(entry.Path, pair.DstDir, fsx.Under(s.path, name), 1)

@@ -2,16 +2,11 @@ package snapshot
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"time"
+
+	"ringsync/internal/request"
 )
-
-// Unlimited is a count that is never used up.
-const Unlimited = math.MaxInt32
-
-// Keep says how many snapshots each rule keeps. The zero value keeps them all.
-type Keep struct{ Last, Daily, Weekly, Monthly, Yearly int }
 
 // Verdict is what becomes of one snapshot.
 type Verdict struct {
@@ -38,7 +33,7 @@ type rule struct {
 	period  func(time.Time) string
 }
 
-func (k Keep) rules() []rule {
+func rules(k request.Keep) []rule {
 	by := func(layout string) func(time.Time) string {
 		return func(t time.Time) string { return t.Format(layout) }
 	}
@@ -63,7 +58,7 @@ func (r rule) pick(snapshots []*Verdict) (picked []*Verdict, hasRoom bool) {
 
 // Retain judges latest, which is clean and has just been made, and the others.
 // The verdicts go from the oldest to the newest.
-func Retain(keep Keep, latest Snapshot, others []Snapshot) []Verdict {
+func Retain(keep request.Keep, latest Snapshot, others []Snapshot) []Verdict {
 	verdicts := []Verdict{{latest, []string{reasonLatest}}}
 	for _, s := range others {
 		verdicts = append(verdicts, Verdict{Snapshot: s})
@@ -76,13 +71,13 @@ func Retain(keep Keep, latest Snapshot, others []Snapshot) []Verdict {
 		case v.State == Unfinished, v.State == Removing:
 		case v.Time.After(latest.Time): // either clock may be the wrong one
 			v.add(reasonFuture)
-		case keep == Keep{}:
+		case keep == request.Keep{}:
 			v.add(reasonAll)
 		default:
 			counted = append(counted, v)
 		}
 	}
-	for _, r := range keep.rules() {
+	for _, r := range rules(keep) {
 		r.apply(counted)
 	}
 	return verdicts

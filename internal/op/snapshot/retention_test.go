@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"ringsync/internal/request"
 )
 
 // parse reads "2024-01-31T23 failed". The zone, if there is one, follows the hour.
@@ -22,32 +24,32 @@ func parse(t *testing.T, spelled string) Snapshot {
 func TestRetain(t *testing.T) {
 	// Each row is "snapshot = reasons", from the oldest on. The one that is "latest" has just been made.
 	for name, c := range map[string]struct {
-		keep Keep
+		keep request.Keep
 		rows []string
 	}{
-		"no rule keeps all that is finished": {Keep{}, []string{
+		"no rule keeps all that is finished": {request.Keep{}, []string{
 			"2024-01-01 = all", "2024-01-02 failed = all", "2024-01-03 unfinished =", "2024-01-04 removing =", "2024-01-05 = latest all"}},
-		"last": {Keep{Last: 2}, []string{
+		"last": {request.Keep{Last: 2}, []string{
 			"2024-01-01T01 =", "2024-01-01T02 = last", "2024-01-01T03 = latest last"}},
-		"days without a snapshot do not count": {Keep{Daily: 3}, []string{
+		"days without a snapshot do not count": {request.Keep{Daily: 3}, []string{
 			"2024-01-01 =", "2024-01-02 = daily", "2024-03-01T01 =", "2024-03-01T23 = daily", "2024-09-01 = latest daily"}},
-		"a day is that of the snapshot's zone": {Keep{Daily: 2}, []string{
+		"a day is that of the snapshot's zone": {request.Keep{Daily: 2}, []string{
 			"2024-01-01T09-08 =", "2024-01-01T23-08 = daily", "2024-01-02T01-08 = latest daily"}},
-		"a week runs from Monday, across the new year": {Keep{Weekly: 2}, []string{
+		"a week runs from Monday, across the new year": {request.Keep{Weekly: 2}, []string{
 			"2024-12-28 =", "2024-12-29 = weekly", "2024-12-30 =", "2025-01-05 = latest weekly"}},
-		"the same month of another year": {Keep{Monthly: 2}, []string{
+		"the same month of another year": {request.Keep{Monthly: 2}, []string{
 			"2023-01-30 =", "2023-01-31 = monthly", "2024-01-01 = latest monthly"}},
-		"rules overlap": {Keep{Last: 1, Daily: 2, Yearly: 2}, []string{
+		"rules overlap": {request.Keep{Last: 1, Daily: 2, Yearly: 2}, []string{
 			"2022-06-01 =", "2023-06-01 = yearly", "2024-01-01 =", "2024-01-02 = daily", "2024-01-03 = latest last daily yearly"}},
-		"a rule with room keeps the oldest": {Keep{Monthly: 4, Yearly: Unlimited}, []string{
+		"a rule with room keeps the oldest": {request.Keep{Monthly: 4, Yearly: request.Unlimited}, []string{
 			"2024-01-02 = oldest", "2024-01-03 =", "2024-01-04 = latest monthly yearly"}},
-		"failed ones push no clean one out": {Keep{Last: 2}, []string{
+		"failed ones push no clean one out": {request.Keep{Last: 2}, []string{
 			"2024-01-01 =", "2024-01-02 = last", "2024-01-03 failed =", "2024-01-04 failed = last", "2024-01-05 = latest last"}},
-		"a failed one stands for a day that has no later one": {Keep{Daily: 3}, []string{
+		"a failed one stands for a day that has no later one": {request.Keep{Daily: 3}, []string{
 			"2024-01-01T01 = daily", "2024-01-01T02 failed = daily", "2024-01-02 failed = daily", "2024-01-03T01 failed =", "2024-01-03T02 = latest daily"}},
-		"a clock that was ahead uses up no rule": {Keep{Last: 2}, []string{
+		"a clock that was ahead uses up no rule": {request.Keep{Last: 2}, []string{
 			"2024-01-01 =", "2024-01-02 = last", "2024-01-03 = latest last", "2040-01-01 = future", "2040-01-02 failed = future"}},
-		"a clock that is behind removes nothing": {Keep{Last: 1}, []string{
+		"a clock that is behind removes nothing": {request.Keep{Last: 1}, []string{
 			"1970-01-01 = latest last", "2024-01-01 = future", "2024-01-02 = future"}},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -1,5 +1,5 @@
 // Package snapshot keeps dated, hard-linked copies of a tree in one directory.
-// It is a front end: a job fills each copy, and a job empties it.
+// A job fills each copy, and a job empties it.
 package snapshot
 
 import (
@@ -11,23 +11,14 @@ import (
 	"time"
 
 	"ringsync/internal/core/job"
-	"ringsync/internal/core/preflight"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/model/text"
+	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/operand"
 )
-
-// Options are what a snapshot needs beyond a job.
-type Options struct {
-	// Source names the source and its machine, in printable text. A directory holds snapshots of one source.
-	Source string
-	// NewSource lets it take the place of another.
-	NewSource bool
-	Keep      Keep
-}
 
 // Report is what a run did, or in a dry run, would do.
 type Report struct {
@@ -39,8 +30,7 @@ type Report struct {
 
 // run is the making of one snapshot.
 type run struct {
-	opts    Options
-	spec    job.Spec
+	req     request.Request
 	env     job.Env
 	path    string // of the directory, as the user spelled it
 	catalog *catalog
@@ -56,29 +46,29 @@ type run struct {
 	report   Report
 }
 
-// Run makes one snapshot in the destination of spec, and then removes those that are not kept.
+// Run makes one snapshot in the destination of req, and then removes those that are not kept.
 // Failures and errors are as for job.Run.
-func Run(ctx context.Context, spec job.Spec, env job.Env, opts Options) (job.Result, Report, error) {
-	if spec.Paths.Pair.IsFile() {
+func Run(ctx context.Context, req request.Request, env job.Env) (job.Result, Report, error) {
+	if env.Pair.IsFile() {
 		return job.Result{}, Report{}, errors.New("snapshot needs a directory as the source")
 	}
 	// The whole directory must be apart from the source, and not only the new tree.
-	site, err := preflight.Check(spec.Paths, env.Select)
+	site, err := job.Check(&req, &env)
 	if err != nil {
 		return job.Result{}, Report{}, err
 	}
 	defer site.Close()
-	if err := refuseEmpty(ctx, &spec, &env); err != nil {
+	if err := refuseEmpty(ctx, &req, &env); err != nil {
 		return job.Result{}, Report{}, err
 	}
-	r := &run{opts: opts, spec: spec, env: env, path: spec.Paths.Pair.DstDir, catalog: &catalog{}}
+	r := &run{req: req, env: env, path: env.Pair.DstDir, catalog: &catalog{}}
 	err = r.takeIn(ctx, site.Places.Root.Place)
 	return r.result, r.report, err
 }
 
 func (r *run) takeIn(ctx context.Context, place *operand.Place) (err error) {
 	switch {
-	case !r.spec.DryRun:
+	case !r.req.Write.DryRun:
 		if r.store, err = lockStore(place, r.path); err != nil {
 			return err
 		}
@@ -91,7 +81,7 @@ func (r *run) takeIn(ctx context.Context, place *operand.Place) (err error) {
 		return err
 	}
 	if r.store != nil {
-		if err := r.store.prepare(r.opts.Source); err != nil {
+		if err := r.store.prepare(r.req.Snapshot.Of); err != nil {
 			unmake(place)
 			return err
 		}
@@ -100,8 +90,8 @@ func (r *run) takeIn(ctx context.Context, place *operand.Place) (err error) {
 	if err := r.begin(time.Now()); err != nil {
 		return err
 	}
-	r.result, err = job.Run(ctx, r.copySpec(), r.copyEnv())
-	if r.result.Engine == "" {
+	r.result, err = job.Run(ctx, r.copyRequest(), r.copyEnv())
+	if !r.result.Began {
 		return err
 	}
 	if r.finish(err != nil); r.report.Made.State == Clean && r.result.Summary.Failed == 0 {
@@ -115,9 +105,9 @@ func (r *run) refusal() error {
 	switch {
 	case c.latestIsForeign:
 		return foreignLatest(r.path)
-	case len(c.snapshots) > 0 && c.series.Source != r.opts.Source && !r.opts.NewSource:
+	case len(c.snapshots) > 0 && c.series.Source != r.req.Snapshot.Of && !r.req.Snapshot.NewSource:
 		return fmt.Errorf("%s holds snapshots of %s, and this source is %s; give it a directory of its own, or if it is the same data, pass --new-source",
-			text.Quote(r.path), text.Quote(c.series.Source), text.Quote(r.opts.Source))
+			text.Quote(r.path), text.Quote(c.series.Source), text.Quote(r.req.Snapshot.Of))
 	}
 	return nil
 }
@@ -148,23 +138,23 @@ func (r *run) begin(now time.Time) error {
 	return r.store.rename(old, r.tree)
 }
 
-func (r *run) copySpec() job.Spec {
-	spec := r.spec
-	spec.Paths.Pair.DstDir, spec.Paths.MakeParents = fsx.Under(r.path, r.tree.Name()), true
-	spec.Paths.Snapshots = nil
+func (r *run) copyRequest() request.Request {
+	req := r.req
+	req.Write.MakeParents, req.Write.LinkDests = true, nil
 	for _, base := range r.catalog.bases() {
-		spec.Paths.Snapshots = append(spec.Paths.Snapshots, "../"+base.Name())
+		req.Write.LinkDests = append(req.Write.LinkDests, request.Path("../"+base.Name()))
 	}
-	spec.Flush, spec.Guards = true, job.NoGuards
-	spec.Policy.Delete, spec.Policy.Existing, spec.Policy.Moves = deleteExtras(), plan.Existing{}, plan.NoMoves
+	req.Write.Flush, req.Write.Guards = true, request.NoGuards
+	req.Policy.Delete, req.Policy.Existing, req.Policy.Moves = deleteExtras(), plan.Existing{}, plan.NoMoves
 	if !r.isSound { // a torn file can have the right size and time
-		spec.Policy.Compare.Method = plan.ByContent
+		req.Policy.Compare.Method = plan.ByContent
 	}
-	return spec
+	return req
 }
 
 func (r *run) copyEnv() job.Env {
 	env := r.env
+	env.Pair.DstDir = fsx.Under(r.path, r.tree.Name())
 	env.Spare = nil // a continued snapshot must lose what is excluded by now
 	env.Sink.Found = func(st *meta.Stat) { r.hasFiles = r.hasFiles || st.IsFile() }
 	return env
@@ -211,7 +201,7 @@ func (r *run) moveLatest() {
 }
 
 func (r *run) prune(ctx context.Context) {
-	for _, v := range Retain(r.opts.Keep, r.report.Made, r.catalog.snapshots) {
+	for _, v := range Retain(r.req.Snapshot.Keep, r.report.Made, r.catalog.snapshots) {
 		if slices.Contains(v.Reasons, reasonFuture) {
 			r.warn(text.Quote(fsx.Under(r.path, v.Name())) + " is dated in the future, so it is kept and not counted; is the clock right?")
 		}

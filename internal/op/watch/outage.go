@@ -40,7 +40,7 @@ func (w *watcher) outlasts(ctx context.Context, err error) bool {
 		return false
 	}
 	if o.pause == 0 {
-		w.opts.Warn(text.Error(err) + "; trying again until it is back")
+		w.warn(text.Error(err) + "; trying again until it is back")
 	}
 	o.pause = min(max(2*o.pause, first), longest)
 	if trouble.NoLogin { // a server may ban those who fail often

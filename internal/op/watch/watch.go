@@ -19,6 +19,7 @@ import (
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/model/text"
+	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/operand"
 )
@@ -33,20 +34,15 @@ const (
 
 // Options describe a watch.
 type Options struct {
-	Source, Dest string
-	Spec         job.Spec
-	Env          job.Env
+	Request request.Request
+	Env     job.Env
 	// Far, if set, makes each run in place of job.Run, with a destination on another
 	// machine. It resolves the operands itself.
-	Far func(context.Context, job.Spec, job.Env) (job.Result, error)
+	Far job.Runner
 	// Lost, if set, is ready when the connection that Far uses has ended.
 	Lost <-chan struct{}
-	// Rescan is the time between complete runs; 0 for none.
-	Rescan time.Duration
 	// Round is told of the first run, and of each later one that changed or newly failed something.
 	Round func(result job.Result, took time.Duration)
-	// Warn takes the watch's own warnings.
-	Warn func(message string)
 }
 
 type watcher struct {
@@ -70,8 +66,8 @@ type watcher struct {
 // Run syncs, and then keeps syncing until ctx ends or a tree goes away.
 func Run(ctx context.Context, opts Options) error {
 	w := &watcher{opts: opts, events: newInotify(opts.Env.Select)}
-	sourceDir, file, _ := operand.Source(opts.Source) // the first round reports an error
-	w.events.only, w.mounts.warn = file, opts.Warn
+	sourceDir, file, _ := operand.Source(string(opts.Request.Source().Path)) // the first round reports an error
+	w.events.only, w.mounts.warn = file, w.warn
 	defer w.events.close()
 	defer w.trees.close()
 	defer context.AfterFunc(ctx, w.events.interrupt)()
@@ -93,22 +89,22 @@ func Run(ctx context.Context, opts Options) error {
 }
 
 func (w *watcher) round(ctx context.Context, dirty changes) error {
-	spec, env, err := w.prepare(dirty)
+	req, env, err := w.prepare(dirty)
 	if err != nil {
 		return err
 	}
-	whole := spec.Partial.Since == nil
+	whole := req.Watch.Since == nil
 	w.events.beginRound(whole)
 	if w.wantsWhole = false; whole {
 		w.wholeSince = fsx.Now()
 	}
 
 	start := time.Now()
-	result, err := w.sync(ctx, spec, env)
+	result, err := w.sync(ctx, req, env)
 	if w.rounds > 0 && refusesDeletion(err) {
 		env.Sink.Failure(fmt.Errorf("%w; watching goes on, without those deletions", wording.Error(err)))
-		spec.Policy.Delete = plan.Deletion{}
-		result, err = w.sync(ctx, spec, env)
+		req.Policy.Delete = plan.Deletion{}
+		result, err = w.sync(ctx, req, env)
 	}
 	if err != nil {
 		w.events.endRound(false)
@@ -127,60 +123,64 @@ func (w *watcher) round(ctx context.Context, dirty changes) error {
 	return nil
 }
 
-func (w *watcher) sync(ctx context.Context, spec job.Spec, env job.Env) (job.Result, error) {
+func (w *watcher) sync(ctx context.Context, req request.Request, env job.Env) (job.Result, error) {
 	if w.opts.Far == nil {
-		return job.Run(ctx, spec, env)
+		return job.Run(ctx, req, env)
 	}
-	result, err := w.opts.Far(ctx, spec, env)
+	result, err := w.opts.Far(ctx, req, env)
 	if err == nil && w.outage.end() {
-		w.opts.Warn("the connection is back, and the destination has caught up")
+		w.warn("the connection is back, and the destination has caught up")
 	}
 	return result, err
 }
 
-func (w *watcher) resolve(spec *job.Spec, env *job.Env) (pair operand.Pair, err error) {
+func (w *watcher) resolve(req *request.Request, env *job.Env) (pair operand.Pair, err error) {
 	if w.opts.Far != nil {
-		pair.SrcDir, pair.SrcName, err = operand.Source(w.opts.Source)
+		pair.SrcDir, pair.SrcName, err = operand.Source(string(req.Source().Path))
 		return pair, err
 	}
-	err = job.SetOperands(spec, env, w.opts.Source, w.opts.Dest)
-	return spec.Paths.Pair, err
+	err = job.SetOperands(req, env)
+	return env.Pair, err
 }
 
 // prepare describes the next run.
-func (w *watcher) prepare(dirty changes) (job.Spec, job.Env, error) {
-	spec, env := w.opts.Spec, w.opts.Env
-	pair, err := w.resolve(&spec, &env)
+func (w *watcher) prepare(dirty changes) (request.Request, job.Env, error) {
+	req, env := w.opts.Request, w.opts.Env
+	pair, err := w.resolve(&req, &env)
 	if err != nil {
-		return spec, env, err
+		return req, env, err
 	}
 	if err := w.trees.check(pair); err != nil {
-		return spec, env, err
+		return req, env, err
 	}
 	// Each directory is watched before it is listed, so nothing falls between.
 	env.Select.Opened = w.events.watch
 	env.Select.Filter = w.events.rules.observe(env.Select.Filter)
-	spec.Keep = slices.Concat(spec.Keep, w.mounts.beginRound(pair.SrcDir))
+	for _, away := range w.mounts.beginRound(pair.SrcDir) {
+		req.Write.Keep = append(slices.Clip(req.Write.Keep), request.Path(away))
+	}
 	env.Skip = func(dir *source.Listing) bool { return w.trees.isOtherRoot(dir) || w.mounts.isAway(dir) }
-	if spec.Paths.Manifest == "" { // it would lose their lines
-		spec.Postponed = w.busy.resting()
+	if req.Write.Manifest == "" { // it would lose their lines
+		req.Watch.Postponed = w.busy.resting()
 	}
 	env.Sink = w.repeats.filter(env.Sink, w.retry.isPending())
 	if w.rounds == 0 {
 		env.KeepRoot = w.trees.keep
-		return spec, env, nil
+		return req, env, nil
 	}
 
-	env.Sink.Meter, env.MayDelete, spec.Guards = nil, w.mayDelete, job.OnlyRefusals
-	if spec.Locking == job.Exclusive && w.opts.Far == nil {
-		spec.Locking = job.AlreadyHeld
+	env.Sink.Meter, env.MayDelete, req.Write.Guards = nil, w.mayDelete, request.OnlyRefusals
+	if req.Write.Locking == request.Exclusive && w.opts.Far == nil {
+		req.Write.Locking = request.AlreadyHeld
 	}
 	// A list of the user's own cannot be narrowed, and a manifest needs every file.
-	if !dirty.all && !w.hasSpared && env.Select.List == nil && !pair.IsFile() && spec.Paths.Manifest == "" {
-		env.Select.List, spec.Partial = dirty.list(), job.Partial{Since: new(w.wholeSince), LinkedInto: w.linkedInto}
+	if !dirty.all && !w.hasSpared && env.Select.List == nil && !pair.IsFile() && req.Write.Manifest == "" {
+		env.Select.List, req.Watch.Since, env.LinkedInto = dirty.list(), new(w.wholeSince), w.linkedInto
 	}
-	return spec, env, nil
+	return req, env, nil
 }
+
+func (w *watcher) warn(sentence string) { w.opts.Env.Sink.Warn(&problem.Problem{Sentence: sentence}) }
 
 func refusesDeletion(err error) bool {
 	return errors.Is(err, problem.Overridable) || errors.Is(err, problem.TooMany) || errors.Is(err, problem.CannotCount)
@@ -196,20 +196,20 @@ func (w *watcher) mayDelete(src source.Source) bool {
 		w.wantsWhole = w.mounts.haveChanged()
 		return err == nil && !w.wantsWhole
 	}
-	w.opts.Warn("source " + text.Quote(src.Spell(0, ".")) + " is empty, so nothing is deleted")
+	w.warn("source " + text.Quote(src.Spell(0, ".")) + " is empty, so nothing is deleted")
 	return false
 }
 
 func (w *watcher) scheduleRescan(afterWhole bool, took time.Duration) {
 	if afterWhole {
 		w.nextAll = time.Time{}
-		if w.opts.Rescan > 0 {
-			w.nextAll = time.Now().Add(w.opts.Rescan)
+		if w.opts.Request.Watch.Rescan > 0 {
+			w.nextAll = time.Now().Add(w.opts.Request.Watch.Rescan)
 		}
 	}
 	short, cause := w.events.shortage()
 	if cause != nil {
-		w.opts.Warn(fmt.Sprintf("not every directory can be watched (%v), so the tree is rescanned often instead; "+
+		w.warn(fmt.Sprintf("not every directory can be watched (%v), so the tree is rescanned often instead; "+
 			"raise the sysctls fs.inotify.max_user_watches and max_user_instances", cause))
 	}
 	if short {

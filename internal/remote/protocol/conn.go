@@ -1,7 +1,7 @@
 // Package protocol is the messages that two ringsyncs exchange, and their limits.
 // Reading a message checks all that can be checked without knowing those before it.
 //
-// Later releases must talk to this one: see docs/protocol.md before changing anything here.
+// docs/protocol.md says which changes need a new version.
 package protocol
 
 import (
@@ -52,9 +52,6 @@ const (
 	kindProgress = 53
 	kindResult   = 54
 	kindArrival  = 55
-
-	// firstOptional is the first kind that may be passed over by a release that does not know it.
-	firstOptional = 128
 )
 
 func newMessage(kind byte) Message {
@@ -145,18 +142,15 @@ func Encode(m Message) Encoded {
 // Cost is how much credit the message takes.
 func (e Encoded) Cost() int { return len(e.body) + len(e.rest) + overhead }
 
-// Decode returns nil for a message that can be passed over.
+// Decode refuses a message that is unknown, or breaks a limit.
 func Decode(kind byte, body []byte) (Message, error) {
 	m := newMessage(kind)
-	switch {
-	case m != nil:
-		c := wire.Reader(body)
-		m.code(c)
-		return m, c.Err()
-	case kind < firstOptional:
+	if m == nil {
 		return nil, wire.Malformed("a message of unknown kind " + strconv.Itoa(int(kind)))
 	}
-	return nil, nil
+	c := wire.Reader(body)
+	m.code(c)
+	return m, c.Err()
 }
 
 // Conn is a link that carries messages.
@@ -170,15 +164,11 @@ func (c Conn) SendEncoded(e Encoded) error { return c.Link.Send(e.kind, e.body, 
 
 // Receive returns the next message, and its Cost.
 func (c Conn) Receive() (m Message, cost int, err error) {
-	for m == nil && err == nil {
-		var kind byte
-		var body []byte
-		if kind, body, err = c.Link.Receive(); err == nil {
-			m, err = Decode(kind, body)
-		}
-		cost = len(body) + overhead
+	kind, body, err := c.Link.Receive()
+	if err == nil {
+		m, err = Decode(kind, body)
 	}
-	return m, cost, err
+	return m, len(body) + overhead, err
 }
 
 // Unexpected is the error for a message that comes out of turn.

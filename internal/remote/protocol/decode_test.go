@@ -1,67 +1,118 @@
 package protocol
 
 import (
-	"encoding/hex"
 	"errors"
-	"fmt"
-	"os"
+	"io/fs"
 	"reflect"
 	"runtime"
-	"strings"
 	"testing"
+	"time"
 
+	"ringsync/internal/model/event"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/model/problem"
+	"ringsync/internal/op"
+	"ringsync/internal/op/compare"
 	"ringsync/internal/remote/wire"
 	"ringsync/internal/test/testenv"
+	"ringsync/internal/tree/operand"
 )
 
-// pinned returns a real message of every kind.
-func pinned(t testing.TB) (all []Encoded) {
-	data, err := os.ReadFile("testdata/messages.txt")
-	testenv.Check(t, err)
-	for line := range strings.Lines(string(data)) {
-		var name, digits string
-		_, err := fmt.Sscan(line, &name, &digits)
+// fill sets every field that crosses, with strings that are not UTF-8.
+func fill(v reflect.Value) {
+	switch {
+	case v.Kind() == reflect.String:
+		v.SetString("a\xff")
+	case v.Kind() == reflect.Bool:
+		v.SetBool(true)
+	case v.CanInt():
+		v.SetInt(1)
+	case v.CanUint():
+		v.SetUint(1)
+	case v.Kind() == reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		fill(v.Elem())
+	case v.Kind() == reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
+		fill(v.Index(0))
+	case v.Kind() == reflect.Map:
+		key, value := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
+		fill(key)
+		fill(value)
+		v.Set(reflect.MakeMap(v.Type()))
+		v.SetMapIndex(key, value)
+	case v.Type() == reflect.TypeFor[time.Time]():
+		v.Set(reflect.ValueOf(time.Unix(1e9, 0).UTC()))
+	case v.Kind() == reflect.Struct:
+		for field, value := range v.Fields() {
+			if crosses(field) {
+				fill(value)
+			}
+		}
+	}
+}
+
+func filled[T any]() *T {
+	value := new(T)
+	fill(reflect.ValueOf(value).Elem())
+	return value
+}
+
+func TestEveryFieldCrosses(t *testing.T) {
+	for _, sent := range []any{filled[Task](), filled[op.Result](), filled[event.Action](), filled[event.Arrival](), filled[problem.Problem]()} {
+		data, err := encodeWhole(sent)
 		testenv.Check(t, err)
-		bytes, err := hex.DecodeString(digits)
+		got := reflect.New(reflect.TypeOf(sent).Elem()).Interface()
+		if err := decodeWhole(data, got); err != nil || !reflect.DeepEqual(got, sent) {
+			t.Errorf("%+v became %+v, %v", sent, got, err)
+		}
+	}
+}
+
+func TestOnlyAFieldThatIsUsedIsRefused(t *testing.T) {
+	type item struct{ Old, New int }
+	var older struct{ Items []struct{ Old int } }
+	for sent, want := range map[item]error{{Old: 1}: nil, {New: 1}: unknownField("Items.New")} {
+		data, err := encodeWhole(struct{ Items []item }{[]item{sent}})
 		testenv.Check(t, err)
-		all = append(all, Encoded{kind: bytes[0], body: bytes[1:]})
+		if err := decodeWhole(data, &older); !errors.Is(err, want) {
+			t.Errorf("%+v: got %v, want %v", sent, err, want)
+		}
+	}
+}
+
+// samples returns a sound message of every kind.
+func samples() (all []Encoded) {
+	file, dir := plan.Inode{Stat: meta.Stat{Mode: uint32(meta.File)}}, plan.Inode{Stat: meta.Stat{Mode: uint32(meta.Directory)}}
+	failure, warning := &fs.PathError{Op: "read", Path: "a", Err: problem.Changing}, problem.At(problem.Grew, "a")
+	for _, m := range []Message{
+		&Paths{Paths: []string{"a"}}, filled[Task](), &Decision{}, &Stop{},
+		&Offer{Lineage: []operand.Mark{{}}, Root: dir}, &Owner{Name: "ann"}, &WalkBegins{}, &Leave{}, &WalkEnds{},
+		&Listing{Head: &Head{Inode: dir}, Names: []string{"a"}, Entries: []Entry{{Inode: file}}}, &WalkFailure{Path: "a", Err: failure},
+		&Begin{}, &Content{Data: []byte("a")}, &Reply{Inode: file, Proof: &Proof{}}, &Answer{Inode: &file}, &Reuse{Length: 1}, &AskSums{Count: 1},
+		&Walk{}, &Requests{Dir: ".", Items: []Request{{Name: "a"}}}, &Abort{}, &Credit{}, &Query{Path: "."}, &Sums{},
+		&Action{Action: event.Action{Path: "a", Source: file.Stat}}, &Arrival{Arrival: event.Arrival{Path: "a"}}, &Finding{Finding: compare.Finding{Kind: compare.Extra}},
+		&Warning{Problem: *warning}, &Failure{Err: failure}, &Question{Doubt: *warning}, &Progress{}, &Result{Err: failure},
+	} {
+		all = append(all, Encode(m))
 	}
 	return all
 }
 
-func TestEveryKindAndSettingIsPinned(t *testing.T) {
-	kinds, settings := map[byte]bool{}, map[string]bool{}
-	for _, e := range pinned(t) {
-		kinds[e.kind] = true
-		if m, _ := Decode(e.kind, e.body); e.kind == kindTask {
-			for _, s := range m.(*Task).settings() {
-				settings[s.name] = settings[s.name] || s.isSet
-			}
+func TestSamplesAreSound(t *testing.T) {
+	for _, e := range samples() {
+		if m, err := Decode(e.kind, append(e.body, e.rest...)); err != nil || m.kind() != e.kind {
+			t.Errorf("%T: %v", m, err)
 		}
 	}
-	for kind := range byte(firstOptional) {
-		if m := newMessage(kind); m != nil && (!kinds[kind] || m.kind() != kind) {
-			t.Errorf("no %T is pinned as kind %d", m, kind)
-		}
-	}
-	for _, s := range new(Task).settings() {
-		if !settings[s.name] {
-			t.Errorf("no pinned task has the setting %s", s.name)
-		}
-	}
-}
-
-func TestOnlyOptionalKindsMayBeUnknown(t *testing.T) {
-	if _, err := Decode(firstOptional-1, nil); !errors.Is(err, wire.ErrMalformed) {
-		t.Error(err)
-	}
-	if m, err := Decode(firstOptional, []byte("anything")); m != nil || err != nil {
-		t.Error(m, err)
+	if _, err := Decode(255, nil); !errors.Is(err, wire.ErrMalformed) {
+		t.Errorf("an unknown kind: %v", err)
 	}
 }
 
 func TestMessageThatIsCutShortIsRefused(t *testing.T) {
-	for _, e := range pinned(t) {
+	for _, e := range samples() {
 		for length := 0; length < len(e.body) && e.kind != kindContent; length++ { // whose data is whatever remains
 			if m, err := Decode(e.kind, e.body[:length]); !errors.Is(err, wire.ErrMalformed) {
 				t.Errorf("%d of the %d bytes of a %T: %v", length, len(e.body), m, err)
@@ -71,7 +122,7 @@ func TestMessageThatIsCutShortIsRefused(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	for _, e := range pinned(f) {
+	for _, e := range samples() {
 		f.Add(e.kind, e.body)
 	}
 	f.Fuzz(func(t *testing.T, kind byte, body []byte) {
@@ -86,7 +137,7 @@ func FuzzDecode(f *testing.F) {
 		if err != nil && !errors.Is(err, wire.ErrMalformed) {
 			t.Errorf("it failed with %v", err)
 		}
-		if err != nil || m == nil {
+		if err != nil {
 			return
 		}
 		e := Encode(m)

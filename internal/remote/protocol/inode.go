@@ -89,7 +89,7 @@ func codeXattrs(c *wire.Codec, attrs *[]meta.Xattr) {
 		c.Require(attr.Name > last && !strings.Contains(attr.Name, "\x00"), "an attribute has a bad name")
 		last = attr.Name
 	})
-	if c.IsReading() { // an older release may know of fewer
+	if c.IsReading() { // a peer may not plant a run's own notes
 		*attrs = slices.DeleteFunc(*attrs, func(attr meta.Xattr) bool { return meta.IsBookkeeping(attr.Name) })
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"slices"
 	"syscall"
 
 	"ringsync/internal/front/wording"
@@ -13,27 +12,7 @@ import (
 )
 
 // An error travels in words, so that a release can print one that it does not
-// know. With the words go the few things that the other end acts on.
-
-// travellingCodes is the problems that keep their code. A code's number is its
-// position, counting from 1, so the list may only grow at its end.
-func travellingCodes() []problem.Code {
-	return []problem.Code{
-		problem.Changing, problem.DestFull, problem.NoRoom, problem.Locked, problem.Overridable, problem.TooMany, problem.CannotCount,
-		problem.MetadataLost, problem.SnapshotUnusable, problem.SubvolumeSkipped, problem.MountNotDeleted,
-		problem.LinkRefused, problem.SameInode, problem.Grew, problem.NewerNotVerified, problem.TooOld, problem.Torn, problem.Clobber, problem.ContentDiffered, problem.NoParent,
-	}
-}
-
-// codeProblem reads a number that it does not know as None.
-func codeProblem(c *wire.Codec, code *problem.Code) {
-	known := travellingCodes()
-	number := slices.Index(known, *code) + 1
-	wire.Number(c, &number)
-	if c.IsReading() && number > 0 && number <= len(known) {
-		*code = known[number-1]
-	}
-}
+// know. With the words go its errno and its codes, which the other end acts on.
 
 // trouble is an error as it travels.
 type trouble struct {
@@ -55,7 +34,11 @@ func troubleOf(err error) (t trouble) {
 	}
 	errno, _ := errors.AsType[syscall.Errno](err)
 	t.words, t.errno = err.Error(), uint32(errno)
-	t.codes = slices.DeleteFunc(travellingCodes(), func(code problem.Code) bool { return !errors.Is(err, code) })
+	for code := range problem.Last {
+		if errors.Is(err, code) {
+			t.codes = append(t.codes, code)
+		}
+	}
 	return t
 }
 
@@ -100,7 +83,7 @@ func codeError(c *wire.Codec, err *error) {
 	c.String(&t.path)
 	c.String(&t.words)
 	wire.Number(c, &t.errno)
-	wire.List(c, &t.codes, func(code *problem.Code) { codeProblem(c, code) })
+	wire.List(c, &t.codes, func(code *problem.Code) { wire.Number(c, code) })
 	if c.IsReading() {
 		*err = t.asError()
 	}

@@ -9,9 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"ringsync/internal/sys/fsx"
-
 	"golang.org/x/sys/unix"
+
+	"ringsync/internal/request"
+	"ringsync/internal/sys/fsx"
 )
 
 // commands is how to reach one host. Each lacks only the far command.
@@ -23,7 +24,7 @@ type commands struct {
 }
 
 // findCommands calls any program but OpenSSH as rsync would, and gives it one channel.
-func findCommands(ctx context.Context, program []string, host *Host) (c commands) {
+func findCommands(ctx context.Context, program []string, host request.Host) (c commands) {
 	var account []string
 	if host.User != "" {
 		account = []string{"-l", host.User}

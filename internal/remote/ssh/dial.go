@@ -1,3 +1,6 @@
+// Package ssh makes a wire.Link to another machine with the system's ssh, and is
+// the far end of that too. It finds a ringsync there or uploads this one, and adds
+// channels when one cannot fill a long link.
 package ssh
 
 import (
@@ -13,18 +16,13 @@ import (
 
 	"ringsync/internal/model/text"
 	"ringsync/internal/remote/wire"
+	"ringsync/internal/request"
 )
 
 // Options say how a host is reached.
 type Options struct {
-	// Command is ssh, or what stands for it, with its own arguments.
-	Command []string
-	// Program, if set, is the far ringsync, as words for the far shell.
-	Program  string
-	NoUpload bool
-	// Timeout is the longest silence, and LoginTimeout the longest wait for the first word; 0 is for ever.
-	Timeout, LoginTimeout time.Duration
-	BytesPerSecond        int64
+	request.Login
+	BytesPerSecond int64
 	// Note takes lines for the user, ssh's own among them, from any goroutine. They are safe to print.
 	Note func(line string)
 }
@@ -41,11 +39,10 @@ type dialer struct {
 	opts    *Options
 	process *process
 	heard   bool // anything that was meant for us
-	version int
 }
 
 // Dial logs in, and returns once a ringsync at the far end has answered.
-func Dial(ctx context.Context, host *Host, opts Options) (*Connection, error) {
+func Dial(ctx context.Context, host request.Host, opts Options) (*Connection, error) {
 	secret, err := newSecret()
 	if err != nil {
 		return nil, err
@@ -74,7 +71,7 @@ func Dial(ctx context.Context, host *Host, opts Options) (*Connection, error) {
 		c.abandon()
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	asked := start{d.version, opts.Timeout, opts.BytesPerSecond, secret}
+	asked := start{opts.Timeout, opts.BytesPerSecond, secret}
 	_, _ = io.WriteString(d.process.in, asked.String()+"\n") // the link notices a failure
 	c.open(asked.options(opts.Timeout))
 	return c, nil
@@ -92,7 +89,7 @@ func (d *dialer) greet(ctx context.Context) error {
 }
 
 func (d *dialer) hear() (word, rest string, err error) {
-	timeout := d.opts.LoginTimeout
+	timeout := d.opts.FirstTimeout
 	if d.heard {
 		timeout = d.opts.Timeout
 	}
@@ -116,14 +113,14 @@ func deadline(timeout time.Duration) time.Time {
 	return time.Now().Add(timeout)
 }
 
-// agree picks the newest version that both ends speak.
-func (d *dialer) agree(versions string) error {
-	var oldest, newest int
-	if _, err := fmt.Sscanf(versions, "%d %d", &oldest, &newest); err != nil {
+// agree refuses a far end that speaks another protocol. It is one that no upload can replace.
+func (d *dialer) agree(spoken string) error {
+	var version int
+	switch _, err := fmt.Sscan(spoken, &version); {
+	case err != nil:
 		return d.explain(nil)
-	}
-	if d.version = min(newest, Version); d.version < max(oldest, OldestVersion) {
-		return fmt.Errorf("the ringsync on %s speaks versions %d to %d of the protocol, and this one %d to %d; upgrade the older", d.name, oldest, newest, OldestVersion, Version)
+	case version != Version:
+		return fmt.Errorf("the ringsync on %s speaks version %d of the protocol, and this one %d; install %s there, or upgrade the older", d.name, version, Version, d.opts.Release)
 	}
 	return nil
 }

@@ -13,15 +13,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/remote/wire"
+	"ringsync/internal/request"
 )
 
 // Before the frames, each end says one line of text. See docs/protocol.md.
 
-// The versions of the protocol that this release speaks.
-const (
-	OldestVersion = 1
-	Version       = 1
-)
+// Version is the one protocol that this release speaks.
+const Version = 2
 
 const (
 	// mark starts each line of the far end's that is meant for us. A login shell may print others first.
@@ -30,8 +28,6 @@ const (
 	longestNoise = 1 << 20
 	// longestTimeout is the most that a server waits for a silent client, whatever that asks for.
 	longestTimeout = time.Hour
-	// ShortestTimeout keeps heartbeats rare.
-	ShortestTimeout = 500 * time.Millisecond
 )
 
 // readLine reads no byte past the line, since frames follow it.
@@ -67,7 +63,6 @@ func readMarked(r io.Reader) (word, rest string, err error) {
 
 // start is the line with which a client begins a session.
 type start struct {
-	version        int
 	timeout        time.Duration // the client's own; 0 for none
 	bytesPerSecond int64
 	// secret lets further channels join.
@@ -77,13 +72,14 @@ type start struct {
 const startFormat, joinFormat = "start %d %d %d %s", "join %s"
 
 func (s start) String() string {
-	return fmt.Sprintf(startFormat, s.version, s.timeout.Milliseconds(), s.bytesPerSecond, s.secret)
+	return fmt.Sprintf(startFormat, Version, s.timeout.Milliseconds(), s.bytesPerSecond, s.secret)
 }
 
 func parseStart(line string) (s start, err error) {
+	var version int
 	var millis int64
-	_, err = fmt.Sscanf(line, startFormat, &s.version, &millis, &s.bytesPerSecond, &s.secret)
-	if err != nil || s.version < OldestVersion || s.version > Version {
+	_, err = fmt.Sscanf(line, startFormat, &version, &millis, &s.bytesPerSecond, &s.secret)
+	if err != nil || version != Version {
 		return s, wire.Malformed("its first line is not that of a ringsync which this one can serve")
 	}
 	s.timeout = time.Duration(min(max(millis, 0), longestTimeout.Milliseconds())) * time.Millisecond
@@ -92,7 +88,7 @@ func parseStart(line string) (s start, err error) {
 
 // serverTimeout is how long the server waits for a silent client.
 func (s start) serverTimeout() time.Duration {
-	return min(max(cmp.Or(s.timeout, longestTimeout), ShortestTimeout), longestTimeout)
+	return min(max(cmp.Or(s.timeout, longestTimeout), request.ShortestTimeout), longestTimeout)
 }
 
 // options returns those of one end, which waits for timeout.

@@ -52,15 +52,18 @@ func farCommand(ctx context.Context, opts *Options) string {
 		return opts.Program + " serve"
 	}
 	hash, size, _ := hashOwnBinary(ctx) // if it cannot be read, an upload says so
-	filled := strings.NewReplacer("{hash}", hash, "{size}", strconv.FormatInt(size, 10), "{version}", strconv.Itoa(Version)).Replace(script)
+	filled := strings.NewReplacer("{hash}", hash, "{size}", strconv.FormatInt(size, 10), "{version}", checkedVersion()).Replace(script)
 	return "sh -c '" + strings.Join(strings.Fields(filled), " ") + "'"
 }
+
+// checkedVersion is no bare number, since a ringsync of version 1 passes any.
+func checkedVersion() string { return "v" + strconv.Itoa(Version) }
 
 // Check is the far end's test of a ringsync that it has found or been sent. It
 // takes the client's version, and after an upload, a colon and the hash.
 func Check(ctx context.Context, wanted string) error {
-	number, hash, hasHash := strings.Cut(wanted, ":")
-	if version, _ := strconv.Atoi(number); version < OldestVersion {
+	version, hash, hasHash := strings.Cut(wanted, ":")
+	if version != checkedVersion() {
 		return errors.New("this ringsync does not speak that version of the protocol")
 	}
 	if !hasHash {

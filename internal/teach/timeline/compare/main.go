@@ -18,7 +18,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/engine"
-	"ringsync/internal/core/job"
+	"ringsync/internal/request"
+	"ringsync/internal/run"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/teach/timeline"
 )
@@ -78,12 +79,10 @@ func measure(parent, engineName string) (timeline.Run, error) {
 		return timeline.Run{}, err
 	}
 	recorder := timeline.NewRecorder(timeline.NameOf)
-	spec := job.Spec{Copying: job.Copying{Engine: engineName, Jobs: 1, Tuning: engine.Options{TraceRW: true}}}
-	env := job.Env{Trace: recorder.Record}
-	if err := job.SetOperands(&spec, &env, src, filepath.Join(dir, "dst")); err != nil {
-		return timeline.Run{}, err
-	}
-	result, err := job.Run(context.Background(), spec, env)
+	result, err := run.Run(context.Background(), request.Request{
+		Sources: []request.Location{request.Local(src)}, Dests: []request.Location{request.Local(filepath.Join(dir, "dst"))},
+		Copy: request.Copying{Engine: engineName, Jobs: 1, Tuning: engine.Options{TraceRW: true}},
+	}, run.Hooks{Trace: recorder.Record})
 	if err == nil && result.Summary.Bytes != files*fileSize {
 		err = fmt.Errorf("%s copied only %d bytes", engineName, result.Summary.Bytes)
 	}

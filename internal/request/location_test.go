@@ -1,14 +1,14 @@
-package ssh
+package request
 
 import (
 	"strings"
 	"testing"
 )
 
-func TestSplitRemoteOperands(t *testing.T) {
+func TestParseRemoteOperands(t *testing.T) {
 	for operand, want := range map[string]struct{ user, name, path string }{
 		"nas:/backup":            {"", "nas", "/backup"},
-		"nas:":                   {"", "nas", "."},
+		"nas:":                   {"", "nas", ""},
 		"c:file":                 {"", "c", "file"},
 		"me@nas.example:~/a b":   {"me", "nas.example", "~/a b"},
 		"me@corp@nas:x":          {"me@corp", "nas", "x"},
@@ -20,22 +20,23 @@ func TestSplitRemoteOperands(t *testing.T) {
 		"nas://srv":              {"", "nas", "//srv"},
 		"ssh:/srv":               {"", "ssh", "/srv"},
 	} {
-		host, path, err := Split(operand)
-		if err != nil || host == nil || host.User != want.user || host.Name != want.name || path != want.path || !strings.HasPrefix(operand, host.Spelled) {
+		at, err := Parse(operand)
+		host, path := at.Host, string(at.Path)
+		if err != nil || host.User != want.user || host.Name != want.name || path != want.path || at.String() != operand {
 			t.Errorf("%q: %+v, %q, %v", operand, host, path, err)
 		}
 	}
 }
 
-func TestSplitLeavesLocalPathsAlone(t *testing.T) {
+func TestParseLeavesLocalPathsAlone(t *testing.T) {
 	for _, operand := range []string{"", ".", "name", "me@nas", ":name", "./nas:x", "/a:b", "dir/12:30", "[::1]", "[a:b", "-dash"} {
-		if host, path, err := Split(operand); host != nil || path != operand || err != nil {
-			t.Errorf("%q: %+v, %q, %v", operand, host, path, err)
+		if at, err := Parse(operand); at != Local(operand) || err != nil {
+			t.Errorf("%q: %+v, %v", operand, at, err)
 		}
 	}
 }
 
-func TestSplitRefusesWhatIsNoHost(t *testing.T) {
+func TestParseRefusesWhatIsNoHost(t *testing.T) {
 	for says, operands := range map[string][]string{
 		"is a URL":       {"ssh://nas/x", "rsync://nas/module", "sftp://me@nas:22/x", "file:///x"},
 		"has two colons": {"nas::module", "fe80::1:/x"},
@@ -45,8 +46,8 @@ func TestSplitRefusesWhatIsNoHost(t *testing.T) {
 		},
 	} {
 		for _, operand := range operands {
-			if host, _, err := Split(operand); host != nil || err == nil || !strings.Contains(err.Error(), says) || strings.ContainsAny(err.Error(), "\n\x1b") {
-				t.Errorf("%q: %+v, %q", operand, host, err)
+			if at, err := Parse(operand); at.IsFar() || err == nil || !strings.Contains(err.Error(), says) || strings.ContainsAny(err.Error(), "\n\x1b") {
+				t.Errorf("%q: %+v, %q", operand, at, err)
 			}
 		}
 	}

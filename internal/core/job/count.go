@@ -1,5 +1,4 @@
-// Package progress draws how far a run has come, on one line.
-package progress
+package job
 
 import (
 	"context"

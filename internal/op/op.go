@@ -1,0 +1,74 @@
+// Package op does a request on the machine that has its destination, or its only tree.
+// The same code runs for a local command, for a pull, and in the server of a push.
+//
+// The packages below it are one operation each. Two of them, move and watch, belong
+// on the source's machine, and package run starts those.
+package op
+
+import (
+	"context"
+	"io"
+
+	"ringsync/internal/content/manifest"
+	"ringsync/internal/core/job"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/op/compare"
+	"ringsync/internal/op/snapshot"
+	"ringsync/internal/request"
+	"ringsync/internal/tree/operand"
+)
+
+// Env is the parts of an operation that are not data.
+type Env struct {
+	job.Env
+	// Finding is given what a verification finds.
+	Finding func(compare.Finding)
+	// Manifest is what VerifyManifest checks against.
+	Manifest io.Reader
+	// Self is the file to which the caller will write the lines of Hash, if any. It gets no line.
+	Self meta.ID
+}
+
+// Result is the outcome of any operation. Each fills in its own parts.
+type Result struct {
+	job.Result
+	Checked   compare.Summary
+	Snapshot  snapshot.Report
+	Snapshots snapshot.Listing
+	// Dirs, Symlinks and Specials are what Scan counts beside files.
+	Dirs, Symlinks, Specials int64
+	// Lines is the manifest that Hash has made.
+	Lines *manifest.Sorted `cbor:"-"`
+}
+
+// Do does one operation. The error is the context's, or a refusal made before anything was changed.
+func Do(ctx context.Context, req request.Request, env Env) (result Result, err error) {
+	switch req.Op {
+	case request.Verify, request.VerifyManifest:
+		result.Checked, err = verify(ctx, &req, &env)
+	case request.ListSnapshots:
+		result.Snapshots, err = snapshot.List(string(req.Source().Path))
+	case request.Hash:
+		result, err = hash(ctx, &req, &env)
+	case request.Scan:
+		result, err = scan(ctx, &req, &env)
+	default:
+		return write(ctx, req, env.Env)
+	}
+	result.Began = err == nil
+	return result, err
+}
+
+func write(ctx context.Context, req request.Request, env job.Env) (result Result, err error) {
+	if env.Pair == (operand.Pair{}) {
+		err = job.SetOperands(&req, &env)
+	}
+	switch {
+	case err != nil:
+	case req.Op == request.Snapshot:
+		result.Result, result.Snapshot, err = snapshot.Run(ctx, req, env)
+	default:
+		result.Result, err = job.Run(ctx, req, env)
+	}
+	return result, err
+}

@@ -1,0 +1,57 @@
+package op
+
+import (
+	"cmp"
+	"context"
+	"io/fs"
+	"path/filepath"
+
+	"ringsync/internal/core/preflight"
+	"ringsync/internal/op/compare"
+	"ringsync/internal/request"
+	"ringsync/internal/sys/fsx"
+	"ringsync/internal/tree/operand"
+)
+
+func verify(ctx context.Context, req *request.Request, env *Env) (compare.Summary, error) {
+	source := string(req.Source().Path)
+	if env.Far == nil {
+		warnOfSubvolumes(env, source)
+	}
+	opts := compare.Options{Select: env.Select, Strict: req.Verify.Strict, Direct: req.Copy.Direct, Jobs: req.Copy.Jobs, Warn: env.warn}
+	if req.HashIsChosen {
+		opts.Hash = req.Hash.String()
+	}
+	if meter := env.Sink.Meter; meter != nil {
+		opts.Progress = meter.Add
+	}
+	switch {
+	case req.Op == request.VerifyManifest:
+		return compare.Manifest(ctx, env.Manifest, source, opts, env.Finding)
+	case env.Far == nil:
+		return compare.Trees(ctx, source, string(req.Dest().Path), opts, env.Finding)
+	}
+	root, err := fsx.OpenRoot(env.Pair.DstDir)
+	if err != nil {
+		return compare.Summary{}, &fs.PathError{Op: "open destination", Path: env.Pair.DstDir, Err: err}
+	}
+	defer fsx.Close(root)
+	if err := cmp.Or(preflight.CheckOpen(env.Within, root, env.Pair.DstDir), checkApart(env)); err != nil {
+		return compare.Summary{}, err
+	}
+	return compare.WithSource(ctx, env.Far.Source, env.Pair, root, opts, env.Finding)
+}
+
+// checkApart refuses to compare a tree with itself, reached through a connection.
+func checkApart(env *Env) error {
+	pair, far := env.Pair, env.Far
+	realDest, err := operand.Real(pair.DstDir)
+	switch {
+	case err != nil:
+		return err
+	case far.Marks != nil:
+		return far.Marks.CheckApart(pair, realDest, env.Select)
+	}
+	far.KeepOut([]string{filepath.Join(realDest, pair.DstName)})
+	return compare.CheckApart(pair, far.Source.Spell(0, "."), env.Select)
+}

@@ -1,0 +1,137 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"ringsync/internal/model/plan"
+	"ringsync/internal/model/text"
+	"ringsync/internal/remote"
+	"ringsync/internal/remote/ssh"
+	"ringsync/internal/request"
+)
+
+// Link is what became of a connection.
+type Link int
+
+// The outcomes.
+const (
+	Sound    Link = iota // or there was none
+	Lost                 // before the work had ended
+	NoAnswer             // to the login, in time
+	NoLogin
+	NoServer // the login led to no ringsync that can serve
+)
+
+// ErrOtherSource is the refusal for a selection's OnlyFile.
+var ErrOtherSource = remote.ErrOtherSource
+
+// planFar sorts the paths by their machines. It does not log in yet.
+func (r *route) planFar(hooks *Hooks) error {
+	req := &r.req
+	far := &req.Dests[0]
+	if req.Source().IsFar() {
+		far = &req.Sources[0]
+	}
+	host := far.Host
+	if far.Path == "" && req.Policy.Delete.When != plan.NotAtAll {
+		return fmt.Errorf("%s has no path, which means the home; is a variable not set? If you mean that with --delete, write %s", text.Quote(host.Spelled), text.Quote(host.Spelled+"~"))
+	}
+	far.Path = cmp.Or(far.Path, ".")
+
+	mounts := req.Mounts
+	req.Mounts = nil
+	for _, given := range mounts {
+		if path, isFar := onHost(host, given); isFar {
+			req.Mounts = append(req.Mounts, path)
+		} else {
+			r.mounts = append(r.mounts, path)
+		}
+	}
+
+	opts := ssh.Options{Login: req.Login, BytesPerSecond: req.Copy.BytesPerSecond, Note: hooks.Note}
+	req.Copy.BytesPerSecond = 0 // the link keeps to it
+	r.client = &remote.Client{Name: text.Quote(host.Name), Dial: func(ctx context.Context) (remote.Connection, error) {
+		if hooks.LoggingIn != nil {
+			defer hooks.LoggingIn()()
+		}
+		return ssh.Dial(ctx, host, opts)
+	}}
+	return placeAtDest(req, host)
+}
+
+// onHost reads a path that may have the host in front, as the far operand has.
+func onHost(host request.Host, path request.Path) (rest request.Path, isFar bool) {
+	if at, err := request.Parse(string(path)); err == nil && at.IsFar() && at.Host.Name == host.Name && (at.Host.User == "" || at.Host.User == host.User) {
+		return cmp.Or(at.Path, "."), true
+	}
+	return path, false
+}
+
+// placeAtDest reads the paths that lie on the destination's machine. Most are relative to
+// the destination, but a manifest's is not, and a user could well expect that file here.
+func placeAtDest(req *request.Request, host request.Host) error {
+	operands, pulls := req.Dests, req.Source().IsFar()
+	req.Dests = nil // which are parted from their hosts already
+	defer func() { req.Dests = operands }()
+	return req.ChangePaths(func(given request.Path, base request.Base) (request.Path, error) {
+		if base != request.OnDestMachine && base != request.FromDest {
+			return given, nil
+		}
+		path, isFar := onHost(host, given)
+		other, _ := request.Parse(string(path))
+		namesOtherHost := !isFar && other.IsFar() && (other.Host.User != "" || startsAtTop(other.Path)) // a time of day has a colon too
+		switch {
+		case isFar && pulls, namesOtherHost:
+			return "", fmt.Errorf("%s is not on the destination's machine, where --manifest, --backup-dir and --link-dest must be; for a name with a colon, write %s",
+				text.Quote(string(given)), text.Quote("./"+string(given)))
+		case !isFar && !pulls && base == request.OnDestMachine && given == req.Write.Manifest:
+			return "", fmt.Errorf("--manifest is written on the destination's machine; write %s", text.Quote(host.Spelled+string(path)))
+		case isFar && base == request.FromDest && !startsAtTop(path): // as in an operand
+			return "~/" + path, nil
+		}
+		return path, nil
+	})
+}
+
+func startsAtTop(path request.Path) bool {
+	return strings.HasPrefix(string(path), "/") || strings.HasPrefix(string(path), "~")
+}
+
+func (r *route) hangUp() {
+	if r.client != nil {
+		r.client.Close()
+	}
+}
+
+// describe adds to a result what only the route knows. It counts the bytes that have crossed since its last call.
+func (r *route) describe(result *Result, took time.Duration, err error) {
+	if result.Took = took; r.client == nil {
+		return
+	}
+	sent, received := r.client.Bytes()
+	result.Sent, result.Received, r.sent, r.received = sent-r.sent, received-r.received, sent, received
+	result.Engine, result.Link = "ssh", linkAfter(err)
+	result.Began = result.Began || result.Link == NoAnswer && r.req.Op != request.Watch // the far end may have begun
+	result.Uncounted = result.Link == NoAnswer || result.Link == Lost && r.req.Dest().IsFar()
+}
+
+func linkAfter(err error) Link {
+	_, lost := errors.AsType[*remote.LostError](err)
+	_, notDialed := errors.AsType[remote.DialError](err)
+	switch {
+	case lost:
+		return Lost
+	case errors.Is(err, ssh.ErrNoAnswer):
+		return NoAnswer
+	case errors.Is(err, ssh.ErrNoLogin):
+		return NoLogin
+	case notDialed:
+		return NoServer
+	}
+	return Sound
+}

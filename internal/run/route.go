@@ -1,0 +1,147 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"ringsync/internal/core/job"
+	"ringsync/internal/core/preflight"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/model/text"
+	"ringsync/internal/op"
+	"ringsync/internal/remote"
+	"ringsync/internal/remote/owners"
+	"ringsync/internal/request"
+	"ringsync/internal/tree/operand"
+)
+
+// route is the part of a request that has one destination, and the way to it.
+type route struct {
+	req request.Request
+	env op.Env
+	// client is nil if both ends are on this machine. Otherwise the request's Mounts are the far machine's, and these are this one's.
+	client         *remote.Client
+	mounts         []request.Path
+	sent, received int64 // as far as results have counted
+}
+
+// planRoutes makes every refusal that needs no login and no look at a tree.
+func planRoutes(req request.Request, hooks *Hooks) (routes []*route, err error) {
+	if err := cmp.Or(req.Check(), checkOperands(&req), checkApart(&req)); err != nil {
+		return nil, err
+	}
+	env := op.Env{Finding: hooks.Finding, Manifest: hooks.Manifest, Self: hooks.Self}
+	env.Sink, env.Confirm, env.OpenEngine, env.Trace = hooks.Sink, hooks.Confirm, hooks.OpenEngine, hooks.Trace
+	if hooks.Trees != nil {
+		env.Trees = *hooks.Trees
+	} else if env.Trees, err = job.Select(&req.Select, ""); err != nil {
+		return nil, err
+	}
+	for i := range max(len(req.Dests), 1) {
+		r := &route{req: forDest(req, i), env: env}
+		if err := r.plan(hooks); err != nil {
+			return nil, err
+		}
+		routes = append(routes, r)
+	}
+	return routes, nil
+}
+
+// checkOperands refuses the arrangements of machines that no route serves.
+func checkOperands(req *request.Request) error {
+	source := req.Source()
+	switch {
+	case len(req.Sources) != 1, req.Op.HasDest() != (len(req.Dests) > 0), len(req.Dests) > 1 && req.Op != request.Sync:
+		return errors.New("the operation has too many operands, or too few")
+	case req.Move.AfterSync && (source.IsFar() || slices.ContainsFunc(req.Dests, request.Location.IsFar)):
+		return errors.New("a sync removes its sources only between local paths")
+	case !source.IsFar():
+		return nil
+	case !req.Op.HasDest():
+		return request.MustBeLocal(source.String())
+	case req.Dest().IsFar():
+		return errors.New("SRC and DST are both remote; run ringsync on one of the two machines")
+	case len(req.Dests) > 1:
+		return errors.New("--also needs a local source; copy to one destination, and from there to the others")
+	case req.Op == request.Move:
+		return errors.New("move needs a local source; run it on the source's machine")
+	case req.Op == request.Watch:
+		return errors.New("watch needs a local source; run it on the source's machine")
+	}
+	return nil
+}
+
+// plan fills in what depends on where the two ends are.
+func (r *route) plan(hooks *Hooks) (err error) {
+	req, write := &r.req, &r.req.Write
+	for _, output := range hooks.Outputs {
+		kept, err := placeOutput(req, output)
+		if err != nil {
+			return fmt.Errorf("%s: %w", text.Quote(output), err)
+		}
+		write.Keep = slices.Concat(write.Keep, kept)
+	}
+	isFar := req.Source().IsFar() || req.Dest().IsFar()
+	// A watch hears of the rename at once, so it is cheap to follow even between local paths.
+	if !req.Copy.NoRenames && (isFar || req.Op == request.Watch && req.Policy.Delete.When.IsAfter()) {
+		req.Policy.Moves = plan.ConfirmedMoves
+	}
+	switch {
+	case write.Chown == "":
+	case req.Dest().IsFar(): // its machine knows the names
+		_, _, err = owners.Split(write.Chown)
+	default:
+		err = owners.Resolve(write.Chown, &req.Policy.Override)
+	}
+	if err == nil && isFar {
+		err = r.planFar(hooks)
+	}
+	if err == nil && req.Op == request.Snapshot {
+		req.Snapshot.Of, err = identify(req.Source())
+	}
+	return err
+}
+
+// identify names a source with its machine, since every machine has a /home.
+func identify(source request.Location) (string, error) {
+	path := string(source.Path)
+	if source.IsFar() {
+		return text.Quote(source.Host.Name + ":" + filepath.Clean(strings.TrimPrefix(path, "~/"))), nil
+	}
+	if _, _, err := operand.Source(path); err != nil {
+		return "", err
+	}
+	host, hostErr := os.Hostname()
+	path, pathErr := operand.Real(path)
+	return text.Quote(host + ":" + path), cmp.Or(pathErr, hostErr)
+}
+
+// do has one operation done where the destination is.
+func (r *route) do(ctx context.Context, req request.Request, env op.Env) (op.Result, error) {
+	if r.client == nil {
+		return op.Do(ctx, req, env)
+	}
+	if err := preflight.RequireMounts(r.mounts); err != nil {
+		return op.Result{}, err
+	}
+	ended := r.client.Run(ctx, req, env)
+	return ended.Result, ended.Err
+}
+
+// farSync returns nil if both ends are on this machine.
+func (r *route) farSync() job.Runner {
+	if r.client == nil {
+		return nil
+	}
+	return func(ctx context.Context, req request.Request, env job.Env) (job.Result, error) {
+		req.Op = request.Sync
+		result, err := r.do(ctx, req, op.Env{Env: env})
+		return result.Result, err
+	}
+}

@@ -1,0 +1,185 @@
+// Package run is the one way to carry out a request. It alone decides on which machine each part runs.
+//
+// An operation runs where its destination is (package op), and reads a far source
+// through a connection. Move and watch run where the source is, and have syncs made for them.
+package run
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"ringsync/engine"
+	"ringsync/internal/core/job"
+	"ringsync/internal/front/wording"
+	"ringsync/internal/model/diff"
+	"ringsync/internal/model/event"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/model/problem"
+	"ringsync/internal/op"
+	"ringsync/internal/op/compare"
+	"ringsync/internal/op/move"
+	"ringsync/internal/op/watch"
+	"ringsync/internal/remote/ssh"
+	"ringsync/internal/remote/wire"
+	"ringsync/internal/request"
+	"ringsync/internal/tree/operand"
+	"ringsync/walk"
+)
+
+// Hooks are how a front end takes part in a run. Any may be zero, but for the Sink's Failure.
+type Hooks struct {
+	event.Sink
+	// CountAhead has the totals of a local source put in the Sink's Meter, by a walk of its own.
+	CountAhead bool
+	// Confirm is asked whether to go on with what looks like a mistake.
+	Confirm func(*problem.Problem) bool
+	Finding func(Finding)
+	// Round is told of the first round of a watch, and of each later one that changed or newly failed something.
+	Round func(Result)
+	// ForDest replaces the Sink for each of several destinations. Ended is told at once when one of them has ended.
+	ForDest func(dest int) event.Sink
+	Ended   func(dest int, err error)
+
+	// Note takes lines for the user from a login, ssh's own among them, from any goroutine. They are safe to print.
+	Note func(line string)
+	// LoggingIn is called around each login, during which ssh may ask for a password.
+	LoggingIn func() (done func())
+
+	// Manifest and Self are as in op.Env.
+	Manifest io.Reader
+	Self     meta.ID
+	// Outputs are files on this machine that the caller writes meanwhile. They must have passed CheckOutput.
+	Outputs []string
+
+	// OpenEngine replaces the named engine. Each worker calls it.
+	OpenEngine func(engine.Options) (engine.Engine, error)
+	Trace      func(engine.Event)
+	// Trees stands for local operands that the caller has resolved by rules of its own.
+	Trees *job.Trees
+}
+
+// Finding is an entry that a verification has found wrong, or with an Err, could not check.
+type Finding = compare.Finding
+
+// Result is the outcome of a request.
+type Result struct {
+	op.Result
+	Took time.Duration
+	// Sent and Received are the bytes that crossed a connection, and Link is what became of that.
+	Sent, Received int64
+	Link           Link
+	// Uncounted says that the work had begun, and its counts were lost with the connection.
+	Uncounted   bool
+	Differences []*diff.Difference
+	Totals      diff.Totals
+	// Each has the results for several destinations, in their order. An error of one counts as a failure there.
+	Each []Result
+}
+
+// Run carries out a request. Entries that fail are reported and counted, and the rest go on.
+// The error is in words. Unless the result Began, it is a refusal, and nothing was changed.
+func Run(ctx context.Context, req request.Request, hooks Hooks) (Result, error) {
+	routes, err := planRoutes(req, &hooks)
+	if err != nil {
+		return Result{}, wording.Error(err)
+	}
+	counting, stopCounting := context.WithCancel(ctx)
+	defer stopCounting()
+	if hooks.CountAhead && hooks.Meter != nil && !req.Source().IsFar() {
+		go countAhead(counting, hooks.Meter, req.Source().Path, routes[0].env.Select)
+	}
+	if len(routes) > 1 {
+		return runSeveral(ctx, routes, &hooks)
+	}
+	if round := hooks.Round; round != nil {
+		hooks.Round = func(result Result) { stopCounting(); round(result) }
+	}
+	return routes[0].run(ctx, &hooks)
+}
+
+// countAhead spares a short run the second walk.
+func countAhead(ctx context.Context, meter *event.Meter, source request.Path, selection walk.Options) {
+	select {
+	case <-ctx.Done():
+		return
+	case <-time.After(500 * time.Millisecond):
+	}
+	var pair operand.Pair
+	var err error
+	if pair.SrcDir, pair.SrcName, err = operand.Source(string(source)); err == nil {
+		selection, err = pair.Narrow(selection)
+	}
+	if err == nil { // or the run reports it
+		job.CountAhead(ctx, meter, pair.SrcDir, selection)
+	}
+}
+
+func (r *route) run(ctx context.Context, hooks *Hooks) (result Result, err error) {
+	start := time.Now()
+	switch {
+	case r.req.Op == request.Diff:
+		result, err = r.diff(ctx)
+	case r.req.Op == request.Watch:
+		result.Began, err = r.watch(ctx, hooks.Round)
+	case r.req.Op == request.Move:
+		result.Result.Result, err = move.Run(ctx, r.req, r.env.Env, r.farSync())
+	case r.req.Move.AfterSync:
+		result.Result.Result, err = move.RunAndRemove(ctx, r.req, r.env.Env)
+	default:
+		result.Result, err = r.do(ctx, r.req, r.env)
+	}
+	r.hangUp()
+	r.describe(&result, time.Since(start), err)
+	return result, wording.Error(err)
+}
+
+// diff is a dry run that would delete, with its actions sorted into differences.
+func (r *route) diff(ctx context.Context) (result Result, err error) {
+	req, env, collector := r.req, r.env, diff.NewCollector()
+	req.Op, req.Write.DryRun, req.Write.Guards, req.Write.MakeParents = request.Sync, true, request.NoGuards, true
+	req.Policy.Explain, req.Policy.Moves, req.Policy.Delete = true, plan.NoMoves, plan.Deletion{When: plan.After, Force: true, IfDirectory: true}
+	env.Sink.Action, env.Sink.Warning = collector.Add, func(p *problem.Problem) {
+		if p.Code != problem.MetadataLost { // nothing was tried
+			r.env.Sink.Warn(p)
+		}
+	}
+	result.Result, err = r.do(ctx, req, env)
+	result.Differences, result.Totals = collector.Result()
+	return result, err
+}
+
+func (r *route) watch(ctx context.Context, round func(Result)) (began bool, err error) {
+	opts := watch.Options{Request: r.req, Env: r.env.Env, Round: func(synced job.Result, took time.Duration) {
+		result := Result{Result: op.Result{Result: synced}}
+		r.describe(&result, took, nil)
+		if began = true; round != nil {
+			round(result)
+		}
+	}}
+	if r.client != nil {
+		lost := make(chan struct{}, 1)
+		opts.Far, opts.Lost, r.client.Stay = r.watchRound, lost, true
+		r.client.Ended = func() {
+			select {
+			case lost <- struct{}{}:
+			default:
+			}
+		}
+	}
+	err = watch.Run(ctx, opts)
+	return began, err
+}
+
+// watchRound makes any trouble that a later login could outlast a watch.Unreachable.
+func (r *route) watchRound(ctx context.Context, req request.Request, env job.Env) (job.Result, error) {
+	result, err := r.farSync()(ctx, req, env)
+	noLogin := errors.Is(err, ssh.ErrNoLogin) || errors.Is(err, ssh.ErrNoAnswer)
+	// After a lost link, the server that was left behind may still hold the lock.
+	if err != nil && (result.Began && !errors.Is(err, wire.ErrMalformed) || noLogin || errors.Is(err, problem.Locked)) {
+		return job.Result{}, &watch.Unreachable{Err: err, Began: result.Began, NoLogin: noLogin}
+	}
+	return result, err
+}

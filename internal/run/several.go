@@ -1,0 +1,109 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"ringsync/internal/core/source"
+	"ringsync/internal/model/text"
+	"ringsync/internal/request"
+	"ringsync/internal/sys/fsx"
+	"ringsync/internal/tree/operand"
+)
+
+// Each of several destinations has a run of its own. They go on at once, and share only their reading of the source.
+
+// forDest returns the request for one destination, with operands of its own.
+func forDest(req request.Request, i int) request.Request {
+	all := req.Dests
+	req.Sources, req.Dests = slices.Clone(req.Sources), slices.Clone(all[i:min(i+1, len(all))])
+	req.Mounts = slices.DeleteFunc(slices.Clone(req.Mounts), func(path request.Path) bool { // those of another destination's machine
+		at, _ := request.Parse(string(path))
+		isThere := func(dest request.Location) bool { return at.IsFar() && dest.Host.Name == at.Host.Name }
+		return !isThere(req.Dest()) && slices.ContainsFunc(all, isThere)
+	})
+	if i > 0 { // the first run writes the manifest, and the others need an earlier one only to notice a damaged source
+		req.Write.KeepsManifest = true
+		if _, err := os.Stat(string(req.Write.Manifest)); err != nil || all[0].IsFar() || all[i].IsFar() {
+			req.Write.Manifest = ""
+		}
+	}
+	return req
+}
+
+// checkApart refuses runs that would write to one place. Over SSH, the lock sees to that.
+func checkApart(req *request.Request) error {
+	if len(req.Dests) < 2 {
+		return nil
+	}
+	if startsAtTop(req.Write.BackupDir) {
+		return errors.New("with --also, --backup-dir must be relative, so that each destination has its own")
+	}
+	type written struct {
+		run            int
+		spelled, where string
+	}
+	var places []written
+	for run, dest := range req.Dests {
+		paths := []string{string(dest.Path)}
+		if backups := req.Write.BackupDir; backups != "" {
+			paths = append(paths, fsx.Under(paths[0], string(backups)))
+		}
+		if req.Write.Manifest != "" && run == 0 {
+			paths = append(paths, string(req.Write.Manifest))
+		}
+		for _, path := range paths {
+			if where, err := operand.Real(path); err == nil && !dest.IsFar() { // the run itself reports a bad path
+				places = append(places, written{run, filepath.Clean(path), where})
+			}
+		}
+	}
+	mounts := fsx.ReadMounts()
+	for _, outer := range places {
+		for _, inner := range places {
+			if outer.run != inner.run && len(operand.Inside(mounts, outer.where, inner.where)) > 0 {
+				return fmt.Errorf("%s is or lies in %s; with --also, each destination needs a place of its own", text.Quote(inner.spelled), text.Quote(outer.spelled))
+			}
+		}
+	}
+	return nil
+}
+
+func runSeveral(ctx context.Context, routes []*route, hooks *Hooks) (Result, error) {
+	shared, meters := source.NewShared(len(routes)), &slowest{shown: hooks.Meter}
+	for i, r := range routes {
+		if hooks.ForDest != nil {
+			r.env.Sink = hooks.ForDest(i)
+		}
+		r.env.Shared, r.env.OtherRuns, r.env.Sink.Meter = shared, len(routes)-1, meters.add()
+	}
+	defer meters.start()()
+
+	all := Result{Each: make([]Result, len(routes))}
+	var running sync.WaitGroup
+	for i, r := range routes {
+		running.Go(func() {
+			result, err := r.run(ctx, hooks)
+			meters.remove(r.env.Sink.Meter)
+			if err != nil && ctx.Err() == nil {
+				result.Summary.Failed++
+			}
+			if all.Each[i] = result; hooks.Ended != nil {
+				hooks.Ended(i, err)
+			}
+		})
+	}
+	running.Wait()
+	for _, one := range all.Each {
+		all.Began, all.Summary.Failed = all.Began || one.Began, all.Summary.Failed+one.Summary.Failed
+	}
+	if !all.Began {
+		return all, errors.New("no destination could be used, so nothing was changed")
+	}
+	return all, nil
+}

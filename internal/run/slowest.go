@@ -1,0 +1,61 @@
+package run
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"time"
+
+	"ringsync/internal/model/event"
+)
+
+// slowest makes one meter show whichever of several runs is furthest behind.
+type slowest struct {
+	// shown may be nil, and then so are the runs' meters.
+	shown *event.Meter
+
+	mu     sync.Mutex
+	meters []*event.Meter
+}
+
+// add returns the meter for one more run.
+func (s *slowest) add() *event.Meter {
+	if s.shown == nil {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.meters = append(s.meters, &event.Meter{})
+	return s.meters[len(s.meters)-1]
+}
+
+// remove is for a run that has ended.
+func (s *slowest) remove(ended *event.Meter) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.meters = slices.DeleteFunc(s.meters, func(m *event.Meter) bool { return m == ended })
+}
+
+// start keeps shown current until stop is called.
+func (s *slowest) start() (stop func()) {
+	stopped := make(chan struct{})
+	go func() {
+		for s.shown != nil {
+			select {
+			case <-stopped:
+				return
+			case <-time.After(100 * time.Millisecond):
+				s.update()
+			}
+		}
+	}()
+	return func() { close(stopped) }
+}
+
+func (s *slowest) update() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.meters) > 0 {
+		s.shown.ShowWork(slices.MinFunc(s.meters, func(a, b *event.Meter) int { return cmp.Compare(a.Read().Bytes, b.Read().Bytes) }).Read())
+	}
+}
