@@ -51,8 +51,7 @@ type Dir struct {
 	mayFold  bool // two names may mean one entry
 	flushed  bool // ahead of deletion
 
-	linkedTo     string // the real path, if its name is a symlink
-	isBehindLink bool   // it, or one above it, has that
+	linkedTo string // the real path, if its name is a symlink
 
 	wasStaged   bool
 	stagedAbove *Dir   // the nearest that was
@@ -81,9 +80,20 @@ func (d *Dir) Found() *plan.Inode { return &d.found }
 func (d *Dir) NewMode() uint32 { return d.newMode }
 
 // Path is relative to the root, which is ".".
-func (d *Dir) Path() string {
+func (d *Dir) Path() string { return d.path(false) }
+
+// realPath is Path, by a way that has no symlink.
+func (d *Dir) realPath() string { return d.path(true) }
+
+func (d *Dir) path(resolved bool) string {
 	var names []string
 	for ; d.parent != nil; d = d.parent {
+		if resolved && d.linkedTo != "" {
+			if d.linkedTo != "." {
+				names = append(names, d.linkedTo)
+			}
+			break
+		}
 		names = append(names, d.name)
 	}
 	slices.Reverse(names)

@@ -3,7 +3,6 @@ package dest
 import (
 	"errors"
 	"path"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -38,7 +37,7 @@ func (d *Dir) OpenLinkedDir(name string) (*Dir, error) {
 	t.linked.Store(target, true)
 	t.hasLinked.Store(true)
 	child := d.child(name, Existing)
-	child.linkedTo, child.isBehindLink = target, true
+	child.linkedTo = target
 	return child, child.begin()
 }
 
@@ -49,20 +48,6 @@ func (d *Dir) IsLinkedTo(name string) bool {
 	}
 	_, linked := d.tree.linked.Load(fsx.Join(d.realPath(), name))
 	return linked
-}
-
-// realPath is Path, by a way that has no symlink.
-func (d *Dir) realPath() string {
-	if !d.isBehindLink {
-		return d.Path()
-	}
-	var names []string
-	for ; d.linkedTo == ""; d = d.parent {
-		names = append(names, d.name)
-	}
-	names = append(names, d.linkedTo)
-	slices.Reverse(names)
-	return path.Join(names...)
 }
 
 // resolve returns the real path of a name in the directory whose real path is at.

@@ -29,7 +29,7 @@ func (w *Writer) OpenRoot() (*Dir, error) {
 }
 
 func (d *Dir) child(name string, state State) *Dir {
-	child := &Dir{tree: d.tree, parent: d, name: name, depth: d.depth + 1, state: state, stagedAbove: d.stagedAbove, isBehindLink: d.isBehindLink}
+	child := &Dir{tree: d.tree, parent: d, name: name, depth: d.depth + 1, state: state, stagedAbove: d.stagedAbove}
 	if d.wasStaged {
 		child.stagedAbove = d
 	}

@@ -40,7 +40,7 @@ func (f *File) openInPlace() (opened bool, err error) {
 		}
 	}
 	if err == nil && isTooOpen {
-		_ = f.dir.tree.disk.SetMode(fsx.FD(fd), narrow) // failing that, Seal reports the mode as lost
+		_ = d.tree.disk.SetMode(fsx.FD(fd), narrow) // failing that, Seal reports the mode as lost
 	}
 	return true, err
 }

@@ -49,7 +49,7 @@ func (f *File) keepAsTorn() {
 	if !d.tree.policy.Keep.Keeps(meta.Mode) { // the next run will leave it as it is
 		mode = f.want.Mode & 0o777
 	}
-	_ = f.dir.tree.disk.SetMode(file, mode) // a filesystem that refuses has no modes
+	_ = d.tree.disk.SetMode(file, mode) // a filesystem that refuses has no modes
 	if f.staged.PushOut() != nil || d.tree.disk.Redate(file, meta.Time{}, meta.Time{}) != nil {
 		return
 	}

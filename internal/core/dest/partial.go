@@ -33,16 +33,16 @@ func (f *File) openPartial() bool {
 	fd := -1
 	if st, err := at.Stat(); err == nil && f.mayResume && f.isOwnPartial(&st) {
 		if st.Mode&0o600 != 0o600 {
-			_ = f.dir.tree.disk.SetMode(at, 0o600) // if it was needed, the open fails
+			_ = d.tree.disk.SetMode(at, 0o600) // if it was needed, the open fails
 		}
-		fd, _ = f.dir.tree.disk.OpenToWrite(at, unix.O_RDWR|unix.O_NONBLOCK, 0)
+		fd, _ = d.tree.disk.OpenToWrite(at, unix.O_RDWR|unix.O_NONBLOCK, 0)
 	}
 	if fd < 0 {
 		if _, err := at.Stat(); err == nil && !d.removeUnfinished(at.Name) {
 			return false
 		}
 		err := d.change(func() (err error) {
-			fd, err = f.dir.tree.disk.OpenToWrite(at, unix.O_CREAT|unix.O_EXCL|unix.O_RDWR, 0o600)
+			fd, err = d.tree.disk.OpenToWrite(at, unix.O_CREAT|unix.O_EXCL|unix.O_RDWR, 0o600)
 			return err
 		})
 		if err != nil {

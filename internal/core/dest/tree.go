@@ -122,7 +122,7 @@ func (t *Tree) openRoot(dir int) (err error) {
 // Begin makes the root if it is missing, which is the run's first change.
 func (t *Tree) Begin() error {
 	if t.rootFD < 0 {
-		if err := t.makeRoot(); err != nil {
+		if err := disk.UnlessDry(t.makeRoot()); err != nil {
 			return err
 		}
 	}
@@ -136,9 +136,6 @@ func (t *Tree) Begin() error {
 
 func (t *Tree) makeRoot() error {
 	dir, made, err := t.stager.MakePlace(t.places.Root.Place, t.cfg.RootMode, &t.flusher)
-	if err == disk.ErrDry {
-		return nil
-	}
 	if err != nil {
 		return problem.Entry("create", t.places.Root.Path, err)
 	}

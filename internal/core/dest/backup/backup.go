@@ -38,7 +38,7 @@ type Store struct {
 	subdirs *fsx.Subdirs // nil until it is open
 	volume  *volume.Volume
 	mayFold bool
-	swept   sync.Map // the paths of directories
+	swept   map[string]bool // the paths of directories
 
 	saving sync.Mutex          // held where names may fold
 	saved  map[string][]string // the real paths of this run's backups there, by plan.FoldKey
@@ -84,6 +84,9 @@ func (s *Store) Wants(name string, fate Fate) bool {
 
 // Save makes the backup.
 func (s *Store) Save(ctx context.Context, o Original, fate Fate) (err error) {
+	if s.Stager.Disk.Pretends() { // which spares each file the search for its directory
+		return nil
+	}
 	to, v := fsx.At(o.At.FD, o.At.Name+s.Suffix), o.Volume
 	if s.Place != nil {
 		path := o.Dir.Path()
@@ -91,9 +94,7 @@ func (s *Store) Save(ctx context.Context, o Original, fate Fate) (err error) {
 			return s.failed(err)
 		}
 		defer fsx.Close(to.FD)
-		if _, done := s.swept.LoadOrStore(path, true); !done {
-			s.Stager.Sweep(to.FD)
-		}
+		s.sweepOnce(path, to.FD)
 		if v = s.volume; s.mayFold {
 			s.saving.Lock()
 			defer s.saving.Unlock()
@@ -104,6 +105,16 @@ func (s *Store) Save(ctx context.Context, o Original, fate Fate) (err error) {
 		err = s.put(ctx, o, fate, to, v)
 	}
 	return s.failed(err)
+}
+
+func (s *Store) sweepOnce(path string, dir int) {
+	s.mu.Lock()
+	done := s.swept[path]
+	s.swept[path] = true
+	s.mu.Unlock()
+	if !done {
+		s.Stager.Sweep(dir)
+	}
 }
 
 func (s *Store) failed(err error) error {
@@ -198,6 +209,7 @@ func (s *Store) openRoot(d Dir) error {
 		fsx.Close(fd)
 		return err
 	}
-	s.subdirs, s.mayFold, s.saved = &fsx.Subdirs{Root: fd}, volume.MayFold(fd), map[string][]string{}
+	s.subdirs, s.mayFold = &fsx.Subdirs{Root: fd}, volume.MayFold(fd)
+	s.swept, s.saved = map[string]bool{}, map[string][]string{}
 	return nil
 }

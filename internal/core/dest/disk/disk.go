@@ -33,7 +33,7 @@ type Disk interface {
 	// Probe is metadata.Probe.
 	Probe(scratch fsx.Ref, traits *plan.Traits) (owner uint32, err error)
 
-	// Pretends is for reports that depend on whether the changes were made. No write needs to ask.
+	// Pretends is for what a run reports, and for sparing it work. No write needs to ask.
 	Pretends() bool
 }
 

@@ -83,10 +83,13 @@ func (s *Stager) Sweep(dir int) {
 // Aside lets create build an entry under a temporary name in dir, for publish to rename. Only
 // a rename can replace an entry without a gap.
 func (s *Stager) Aside(dir int, create, publish func(temp fsx.Ref) error) error {
+	if s.Disk.Pretends() { // which spares each file a name and a lock
+		return publish(fsx.Ref{})
+	}
 	temp := s.Name(dir)
 	// Also after success: a rename between two names of one inode does nothing.
 	defer func() { _ = s.Disk.Remove(temp, false) }()
-	if err := disk.UnlessDry(create(temp)); err != nil {
+	if err := create(temp); err != nil {
 		return err
 	}
 	return publish(temp)
