@@ -28,6 +28,15 @@ type Source struct {
 	List   *List
 }
 
+// Roots returns those of all the trees of a walk that starts at first, by their numbers.
+func (o Options) Roots(first string) []string {
+	roots := []string{first}
+	for _, other := range o.Merge {
+		roots = append(roots, other.Root)
+	}
+	return roots
+}
+
 // part is what one source gives to a directory of the walk.
 type part struct {
 	source    int

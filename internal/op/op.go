@@ -14,6 +14,7 @@ import (
 	"ringsync/internal/model/meta"
 	"ringsync/internal/op/compare"
 	"ringsync/internal/op/snapshot"
+	"ringsync/internal/op/transfer"
 	"ringsync/internal/request"
 	"ringsync/internal/tree/operand"
 )
@@ -53,6 +54,10 @@ func Do(ctx context.Context, req request.Request, env Env) (result Result, err e
 	case request.Scan:
 		result, err = scan(ctx, &req, &env)
 	default:
+		if req.Policy.IsRsync() {
+			result.Result, err = transfer.Run(ctx, req, env.Env)
+			return result, err
+		}
 		return write(ctx, req, env.Env)
 	}
 	result.Began = err == nil

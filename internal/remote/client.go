@@ -17,7 +17,6 @@ import (
 	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/operand"
-	"ringsync/walk"
 )
 
 const signalLag = 50 * time.Millisecond
@@ -67,7 +66,7 @@ func (c *Client) Run(ctx context.Context, req request.Request, env op.Env) proto
 		Request: req, Stay: c.Stay, SameDest: c.dest, Listed: list != nil, Recursive: list != nil && list.Recursive,
 		Progress: sink.Meter != nil, Actions: sink.Action != nil, Arrivals: sink.Arrived != nil, Left: sink.Left != nil, Questions: env.Confirm != nil,
 	}
-	if err := cmp.Or(job.CheckDescriptors(), checkLength(list)); err != nil {
+	if err := cmp.Or(job.CheckDescriptors(), checkLength(listOf(&task))); err != nil {
 		return protocol.Result{Err: err}
 	}
 	if !task.Fits() {
@@ -132,9 +131,14 @@ func (c *Client) Close() {
 	}
 }
 
-func checkLength(list *walk.List) error {
+// listOf returns the paths that go ahead of a task.
+func listOf(task *protocol.Task) []string {
+	return slices.AppendSeq(task.Select.Rsync.Entries, task.Select.List.Paths())
+}
+
+func checkLength(list []string) error {
 	held := 0
-	for path := range list.Paths() {
+	for _, path := range list {
 		held += protocol.HeldFor(path)
 	}
 	if held > protocol.MaxHeld {
@@ -144,8 +148,8 @@ func checkLength(list *walk.List) error {
 }
 
 func (c *Client) sendTask(task *protocol.Task) {
-	if task.Listed {
-		for _, paths := range protocol.Chunks(slices.Collect(task.Select.List.Paths())) {
+	if list := listOf(task); len(list) > 0 {
+		for _, paths := range protocol.Chunks(list) {
 			c.session.conn.Send(&protocol.Paths{Paths: paths})
 		}
 	}
@@ -159,8 +163,8 @@ func (c *Client) lost(result protocol.Result) protocol.Result {
 	return result
 }
 
-func (c *Client) fromServer(result *protocol.Result) protocol.Result {
-	if result.Err != nil {
+func (c *Client) fromServer(task *protocol.Task, result *protocol.Result) protocol.Result {
+	if result.Err != nil && !task.Policy.IsRsync() { // which names no host in its messages
 		result.Err = fmt.Errorf("%s: %w", c.Name, result.Err)
 	}
 	return *result
@@ -168,17 +172,18 @@ func (c *Client) fromServer(result *protocol.Result) protocol.Result {
 
 // push opens the source before it logs in, so that a mistake there costs no password.
 func (c *Client) push(ctx context.Context, task *protocol.Task, env op.Env) protocol.Result {
-	opts, err := senderOptions(task, env.Select)
-	if err != nil {
-		return protocol.Result{Err: err}
-	}
-	opts.Shared, opts.Skip, opts.MayDelete = env.Shared, env.Skip, env.MayDelete
+	opts := send.Options{Select: env.Select, Walked: env.Select, Shared: env.Shared, Skip: env.Skip, MayDelete: env.MayDelete}
 	if !task.Listed {
 		opts.Select.List = nil // it only narrows one round of a watch
 	}
-	sender, err := send.Open(opts)
+	sender, err := prepareSender(ctx, task, opts, env.Sink, nil)
 	if err != nil {
 		return protocol.Result{Err: err}
+	}
+	counting, stopCounting := context.WithCancel(ctx)
+	defer stopCounting()
+	if task.Policy.IsRsync() && task.Progress { // only the sender knows what the operands select
+		sender.CountAhead(counting, env.Sink.Meter)
 	}
 	reports := &reports{env: env, sender: sender, questions: make(chan *protocol.Question, 1), result: make(chan *protocol.Result, 1)}
 	if err := c.connect(ctx, reports.take); err != nil {
@@ -194,7 +199,7 @@ func (c *Client) push(ctx context.Context, task *protocol.Task, env op.Env) prot
 	for stopped := ctx.Done(); ; {
 		select {
 		case result := <-reports.result:
-			return c.fromServer(result)
+			return c.fromServer(task, result)
 		case question := <-reports.questions:
 			s.conn.Send(&protocol.Decision{GoOn: env.Confirm(&question.Doubt)})
 		case <-stopped:
@@ -210,19 +215,33 @@ func (c *Client) push(ctx context.Context, task *protocol.Task, env op.Env) prot
 
 // pull tells the server only what a sender needs to know.
 func (c *Client) pull(ctx context.Context, task *protocol.Task, env op.Env) protocol.Result {
-	if err := c.connect(ctx, nil); err != nil {
+	opts, err := receiverOptions(task, env.Select, false)
+	if err == nil {
+		err = c.connect(ctx, nil)
+	}
+	if err != nil {
 		return protocol.Result{Err: err}
 	}
 	s := c.session
 	defer s.closeAfterGrace(ctx)()
 	ctx, cancel := s.during(ctx)
 	defer cancel()
-	source := receive.New(ctx, s.conn, receive.Options{Host: task.Source().Host.Spelled, Select: env.Select, Paths: slices.Collect(task.Select.List.Paths()), NumericIDs: task.Write.NumericIDs})
+	source := receive.New(ctx, s.conn, opts)
 	refusal := make(chan *protocol.Result, 1)
 	s.setHandler(func(m protocol.Message, cost int) error {
 		switch m := m.(type) {
 		case *protocol.Progress:
 			env.Sink.Meter.ShowTotals(m.Reading)
+		case *protocol.Failure: // of an operand, or of a source's removal
+			if !task.Policy.IsRsync() {
+				return protocol.Unexpected(m)
+			}
+			env.Sink.Failure(m.Err)
+		case *protocol.Warning:
+			if !task.Policy.IsRsync() || source.IsOffered() {
+				return protocol.Unexpected(m)
+			}
+			env.Sink.Warn(&m.Problem)
 		case *protocol.Result:
 			if m.Began || source.IsOffered() {
 				return protocol.Unexpected(m)
@@ -236,13 +255,15 @@ func (c *Client) pull(ctx context.Context, task *protocol.Task, env op.Env) prot
 	})
 	const descriptorsPerJob = 32 // the sender has one file on its way for each job, and one directory open
 	told := request.Request{Op: task.Op, Sources: task.Sources, Mounts: task.Mounts, Select: task.Select, Copy: task.Copy, Hash: task.Hash}
+	told.Move.AfterSync = task.Move.AfterSync && !task.Write.DryRun
+	told.Policy.Dialect, told.Policy.Atimes, told.Policy.OmitImpliedDirs = task.Policy.Dialect, task.Policy.Atimes, task.Policy.OmitImpliedDirs
 	told.Write.NumericIDs, told.Copy.Jobs = task.Write.NumericIDs, fsx.FitJobs(task.Copy.Jobs, descriptorsPerJob)
 	c.sendTask(&protocol.Task{Request: told, Listed: task.Listed, Recursive: task.Recursive, Progress: task.Progress})
 	task.Mounts = nil // the server checks them
 	result := (&receiving{task: task, env: env, source: source}).run(ctx)
 	switch {
 	case len(refusal) > 0:
-		return c.fromServer(<-refusal)
+		return c.fromServer(task, <-refusal)
 	case errors.Is(result.Err, wire.ErrMalformed):
 		s.fail(result.Err)
 		return c.lost(result)

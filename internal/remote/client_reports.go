@@ -39,6 +39,8 @@ func (r *reports) take(m protocol.Message, _ int) error {
 			return protocol.Unexpected(m)
 		}
 		sink.Arrived(m.Arrival)
+	case *protocol.Start:
+		sink.Began(m.Start)
 	case *protocol.Warning:
 		sink.Warn(&m.Problem)
 	case *protocol.Progress:

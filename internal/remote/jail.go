@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/core/preflight"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/request"
@@ -139,4 +140,31 @@ func (j *Jail) checkFromDest(req *request.Request, dir string) error {
 		}
 		return j.check(dir + "/" + string(path))
 	})
+}
+
+// pinned is a jail, with the directories that a sender holds open in it. A nil one allows everything.
+type pinned struct {
+	jail *Jail
+	dirs []int
+}
+
+func (p *pinned) Check(path string) error { return p.jail.check(path) }
+
+// Pin is needed since each walk opens its directory anew, and must find the one that was checked.
+func (p *pinned) Pin(dir string) (string, error) {
+	if p == nil {
+		return dir, nil
+	}
+	fd, err := fsx.OpenRoot(dir)
+	if err != nil {
+		return "", &fs.PathError{Op: "open source", Path: dir, Err: err}
+	}
+	p.dirs = append(p.dirs, fd)
+	return fsx.ProcPath(fd), preflight.CheckOpen(p.jail.real, fd, dir)
+}
+
+func (p *pinned) close() {
+	for _, fd := range p.dirs {
+		fsx.Close(fd)
+	}
 }

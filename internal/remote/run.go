@@ -3,13 +3,15 @@ package remote
 import (
 	"cmp"
 	"context"
-	"errors"
+	"slices"
 
 	"ringsync/engine"
 	"ringsync/internal/core/job"
 	"ringsync/internal/core/preflight"
+	"ringsync/internal/model/event"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/op"
+	"ringsync/internal/op/transfer"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/receive"
 	"ringsync/internal/remote/send"
@@ -20,17 +22,50 @@ import (
 	"ringsync/walk"
 )
 
-// ErrOtherSource is the refusal for a selection's OnlyFile.
-var ErrOtherSource = errors.New("the source is a directory or a symlink")
-
-// senderOptions is the sender's part in a task, at whichever end that is.
-func senderOptions(task *protocol.Task, selection walk.Options) (opts send.Options, err error) {
-	opts = send.Options{
-		Select: selection, Walked: selection, Jobs: task.Copy.Jobs,
-		NumericIDs: task.Write.NumericIDs, Sums: task.Op == request.Verify, FromDevice: task.Copy.Direct, Hash: task.Hash,
+// prepareSender is the sender's part in a task, at whichever end that is. Its caller has filled in what differs between those.
+func prepareSender(ctx context.Context, task *protocol.Task, opts send.Options, sink event.Sink, jail *pinned) (_ *send.Sender, err error) {
+	opts.Jobs, opts.NumericIDs, opts.Hash = task.Copy.Jobs, task.Write.NumericIDs, task.Hash
+	opts.Sums, opts.FromDevice, opts.Atimes = task.Op == request.Verify, task.Copy.Direct, task.Policy.Atimes
+	if task.Policy.IsRsync() {
+		err = gather(ctx, &task.Request, &opts, sink, jail)
+	} else if opts.Spelled, opts.File, err = operand.Source(string(task.Source().Path)); err == nil {
+		opts.Dir, err = jail.Pin(opts.Spelled)
 	}
-	opts.Dir, opts.File, err = operand.Source(string(task.Source().Path))
-	opts.Spelled = opts.Dir
+	if err != nil {
+		return nil, err
+	}
+	return send.Open(opts)
+}
+
+func gather(ctx context.Context, req *request.Request, opts *send.Options, sink event.Sink, pins *pinned) error {
+	var jail transfer.Jail
+	if pins != nil {
+		jail = pins
+	}
+	sources, err := transfer.Gather(req, sink, jail)
+	if err != nil {
+		return err
+	}
+	if opts.Operands, opts.Spelled = sources, sources.Options().Root; len(sources.Trees) > 0 {
+		opts.Spelled = sources.Trees[0].Root
+	}
+	if req.Move.AfterSync {
+		opts.Failure = sink.Failure
+	}
+	if err := sources.FindLone(ctx); err != nil {
+		return err
+	}
+	return sources.FindEmptyDirs(ctx)
+}
+
+// receiverOptions is what either end tells its receiver.
+func receiverOptions(task *protocol.Task, selection walk.Options, confined bool) (opts receive.Options, err error) {
+	opts = receive.Options{Select: selection, NumericIDs: task.Write.NumericIDs, Confined: confined}
+	if task.Policy.IsRsync() { // which names no host in its messages
+		opts.Expected, err = transfer.Expect(&task.Request, confined)
+	} else if task.Pulls() {
+		opts.Host, opts.Paths = task.Source().Host.Spelled, slices.Collect(task.Select.List.Paths())
+	}
 	return opts, err
 }
 
@@ -47,22 +82,9 @@ func (r *receiving) run(ctx context.Context) (result protocol.Result) {
 	if err != nil {
 		return protocol.Result{Err: err}
 	}
-	if only := r.task.Select.OnlyFile; only != "" && offer.File != only {
-		return protocol.Result{Err: ErrOtherSource}
-	}
 	req, env := r.task.Request, r.env
 	req.Copy.Engine, req.Copy.Tuning = "", engine.Options{NoReflink: req.Copy.Tuning.NoReflink} // no engine moves these bytes
 	env.Far = &job.Far{Source: r.source, Name: offer.Name, DestHost: req.Dest().Host.Spelled, KeepOut: r.source.KeepOut, MayDelete: r.source.MayDelete}
-	if result.Err = r.locate(&req, &env.Env, offer); result.Err == nil {
-		result.Result, result.Err = op.Do(ctx, req, env)
-	}
-	return result
-}
-
-// locate fills in the two trees. If this machine can open the source too, the
-// run gets all the checks of a local one against writing to it.
-func (r *receiving) locate(req *request.Request, env *job.Env, offer *receive.Offer) error {
-	pair := operand.Pair{SrcDir: cmp.Or(offer.Here, offer.Dir), SrcName: offer.File}
 	if offer.Here == "" {
 		env.Far.Marks = &preflight.FarSource{Spelled: r.source.Spell(0, "."), Lineage: offer.Lineage, Has: func(path string) bool {
 			_, err := r.source.Look(path)
@@ -72,6 +94,18 @@ func (r *receiving) locate(req *request.Request, env *job.Env, offer *receive.Of
 			env.Far.Marks.Spot = offer.Spot
 		}
 	}
+	if req.Policy.IsRsync() {
+		result.Result.Result, result.Err = r.source.Transfer(ctx, req, env.Env, r.jail.checkFromDest)
+	} else if result.Err = r.locate(&req, &env.Env, offer); result.Err == nil {
+		result.Result, result.Err = op.Do(ctx, req, env)
+	}
+	return result
+}
+
+// locate fills in the two trees. If this machine can open the source too, the
+// run gets all the checks of a local one against writing to it.
+func (r *receiving) locate(req *request.Request, env *job.Env, offer *receive.Offer) error {
+	pair := operand.Pair{SrcDir: cmp.Or(offer.Here, offer.Dir), SrcName: offer.File}
 	pair, err := pair.Into(string(req.Source().Path), string(req.Dest().Path)) // the copy of one file is named by the user, never by the sender
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -34,8 +35,8 @@ type server struct {
 	tasks   chan *serverTask
 	busy    atomic.Bool
 
-	list *walk.List // for the next task
-	held int        // its bytes
+	paths []string // for the next task
+	held  int      // their bytes
 
 	dest        *os.File // with its lock, from one task to the next
 	releaseDest func()
@@ -55,7 +56,7 @@ type serverTask struct {
 // Serve does what the client asks, until that is done or the link ends. It returns
 // why the link ended, if that was before its time. Anything else is told to the client.
 func Serve(ctx context.Context, link *wire.Link, limits Limits) error {
-	s := &server{session: newSession(link), limits: limits, tasks: make(chan *serverTask, 1), list: &walk.List{}}
+	s := &server{session: newSession(link), limits: limits, tasks: make(chan *serverTask, 1)}
 	s.conn = s.session.conn
 	ctx, cancel := s.session.during(ctx)
 	defer cancel()
@@ -93,18 +94,34 @@ func (s *server) take(m protocol.Message, cost int) error {
 	switch m := m.(type) {
 	case *protocol.Paths:
 		for _, path := range m.Paths {
-			if s.held += protocol.HeldFor(path); s.held > protocol.MaxHeld || s.list.Add(path) != nil {
-				return wire.Malformed("the list of paths is too long, or has a bad one")
+			if s.held += protocol.HeldFor(path); s.held > protocol.MaxHeld {
+				return wire.Malformed("the list of paths is too long")
 			}
 		}
+		s.paths = append(s.paths, m.Paths...)
 	case *protocol.Task:
 		if s.busy.Swap(true) {
 			return protocol.Unexpected(m)
 		}
+		if err := takeList(m, s.paths); err != nil {
+			return err
+		}
 		s.tasks <- s.prepare(m)
-		s.list, s.held = &walk.List{}, 0
+		s.paths, s.held = nil, 0
 	default:
 		return s.session.handle(m, cost)
+	}
+	return nil
+}
+
+func takeList(task *protocol.Task, paths []string) error {
+	if task.Select.Rsync.Listed {
+		task.Select.Rsync.Entries = paths
+	} else if task.Listed {
+		task.Select.List = &walk.List{Recursive: task.Recursive}
+		if slices.ContainsFunc(paths, func(path string) bool { return task.Select.List.Add(path) != nil }) {
+			return wire.Malformed("the list of paths has a bad one")
+		}
 	}
 	return nil
 }
@@ -112,9 +129,6 @@ func (s *server) take(m protocol.Message, cost int) error {
 func (s *server) prepare(task *protocol.Task) *serverTask {
 	t := &serverTask{task: task, decisions: make(chan bool, 1)}
 	t.ctx, t.cancel = context.WithCancel(s.ctx)
-	if task.Listed {
-		task.Select.List, s.list.Recursive = s.list, task.Recursive
-	}
 	if t.refusal = s.limits.refusal(task); t.refusal == nil {
 		t.trees, t.refusal = job.Select(&task.Select, s.limits.Jail.within())
 	}
@@ -122,7 +136,11 @@ func (s *server) prepare(task *protocol.Task) *serverTask {
 	if t.refusal != nil || task.Pulls() {
 		return t
 	}
-	t.source = receive.New(t.ctx, s.conn, receive.Options{Select: t.trees.Select, NumericIDs: task.Write.NumericIDs, Confined: s.limits.Jail != nil})
+	opts, err := receiverOptions(task, t.trees.Select, s.limits.Jail != nil)
+	if t.refusal = err; err != nil {
+		return t
+	}
+	t.source = receive.New(t.ctx, s.conn, opts)
 	s.session.setHandler(func(m protocol.Message, cost int) error {
 		switch m := m.(type) {
 		case *protocol.Stop:
@@ -147,7 +165,9 @@ func (l Limits) refusal(task *protocol.Task) error {
 		return problem.At(problem.TooOld, task.Unknown)
 	case task.Op != request.Sync && task.Op != request.Verify && task.Op != request.Snapshot, !task.Pulls() && len(task.Dests) != 1:
 		return wire.Malformed("its task is none that a server does")
-	case l.ReadOnly && !task.Pulls() && task.Op != request.Verify:
+	case task.Policy.IsRsync() && task.Op != request.Sync:
+		return wire.Malformed("only a sync has rsync's dialect")
+	case l.ReadOnly && (task.Move.AfterSync || !task.Pulls() && task.Op != request.Verify):
 		return problem.ReadOnly
 	}
 	return task.Check()

@@ -3,13 +3,11 @@ package remote
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"sync"
 	"time"
 
 	"ringsync/internal/core/job"
-	"ringsync/internal/core/preflight"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/op"
@@ -23,38 +21,35 @@ import (
 
 // send serves a source until the client closes the link. The error is a refusal.
 func (s *server) send(t *serverTask) error {
-	jail := s.limits.Jail
-	opts, err := senderOptions(t.task, t.trees.Select)
-	if err != nil {
-		return err
+	var jail *pinned
+	if s.limits.Jail != nil {
+		jail = &pinned{jail: s.limits.Jail}
+		defer jail.close()
 	}
-	if jail != nil { // each walk opens the directory anew, and must find the one that was checked
-		dir, err := fsx.OpenRoot(opts.Dir)
-		if err != nil {
-			return &fs.PathError{Op: "open source", Path: opts.Dir, Err: err}
-		}
-		defer fsx.Close(dir)
-		if err := preflight.CheckOpen(jail.real, dir, string(t.task.Source().Path)); err != nil {
-			return err
-		}
-		opts.Dir = fsx.ProcPath(dir)
-	}
-	sender, err := send.Open(opts)
+	sender, err := prepareSender(t.ctx, t.task, send.Options{Select: t.trees.Select, Walked: t.trees.Select}, s.sink(), jail)
 	if err != nil {
 		return err
 	}
 	defer sender.Close()
-	s.session.setHandler(func(m protocol.Message, _ int) error { return sender.Handle(m) })
-	sender.Start(t.ctx, s.conn)
-
+	meter := &event.Meter{}
 	if t.task.Progress {
-		meter := &event.Meter{}
+		sender.CountAhead(t.ctx, meter)
+	}
+	s.session.setHandler(func(m protocol.Message, _ int) error { return sender.Handle(m) })
+	if sender.Start(t.ctx, s.conn); t.task.Progress {
 		defer s.reportProgress(meter)()
-		counted, _ := operand.Pair{SrcName: opts.File}.Narrow(opts.Select) // as the sender has done
-		job.CountAhead(t.ctx, meter, opts.Dir, counted)
 	}
 	<-t.ctx.Done()
 	return nil
+}
+
+// sink has the reports that every client wants.
+func (s *server) sink() event.Sink {
+	return event.Sink{
+		Start:   func(start event.Start) { s.conn.Send(&protocol.Start{Start: start}) },
+		Warning: func(p *problem.Problem) { s.conn.Send(&protocol.Warning{Problem: *p}) },
+		Failure: func(err error) { s.conn.Send(&protocol.Failure{Err: err}) },
+	}
 }
 
 var errSignalled = errors.New("its ringsync was stopped by a signal; finished files are in place, and running again does the rest")
@@ -62,10 +57,7 @@ var errSignalled = errors.New("its ringsync was stopped by a signal; finished fi
 // receive runs the task here, and reports to the client.
 func (s *server) receive(t *serverTask) *protocol.Result {
 	task, conn := t.task, s.conn
-	env := job.Env{Trees: t.trees, Within: s.limits.Jail.within(), Sink: event.Sink{
-		Warning: func(p *problem.Problem) { conn.Send(&protocol.Warning{Problem: *p}) },
-		Failure: func(err error) { conn.Send(&protocol.Failure{Err: err}) },
-	}}
+	env := job.Env{Trees: t.trees, Within: s.limits.Jail.within(), Sink: s.sink()}
 	if task.Actions {
 		env.Sink.Action = func(a event.Action) { conn.Send(&protocol.Action{Action: a}) }
 	}

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"errors"
 	"os"
 	"runtime"
 	"strings"
@@ -14,7 +15,6 @@ import (
 	"ringsync/internal/remote/wire"
 	"ringsync/internal/request"
 	"ringsync/internal/test/testenv"
-	"ringsync/walk"
 )
 
 // refusal returns the error in the result of a task, which must not have begun. A push has an honest sender.
@@ -120,12 +120,12 @@ func allocatedBy(work func()) int {
 
 // The limit on a list means little if its paths take far more than they count for.
 func TestDeepPathsCountForTheirMemory(t *testing.T) {
-	s, m := &server{list: &walk.List{}}, &protocol.Paths{}
+	s, m := &server{}, &protocol.Paths{}
 	for _, name := range numbered(100) {
 		m.Paths = append(m.Paths, name+strings.Repeat("/a", 1000))
 	}
 	var err error
-	if got := allocatedBy(func() { err = s.take(m, 0) }); err == nil && got > 16*s.held {
+	if got := allocatedBy(func() { err = errors.Join(s.take(m, 0), takeList(&protocol.Task{Listed: true}, s.paths)) }); err == nil && got > 16*s.held {
 		t.Errorf("%d bytes were allocated for what counts as %d", got, s.held)
 	}
 }

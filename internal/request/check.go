@@ -36,7 +36,7 @@ func (r *Request) Check() error {
 		return errors.New("the suffix of backups may not have a slash")
 	case min(keep.Last, keep.Daily, keep.Weekly, keep.Monthly, keep.Yearly) < 0, r.Policy.Delete.Max < 0, r.Policy.Compare.Window < 0, r.Copy.BytesPerSecond < 0:
 		return errors.New("a limit is negative")
-	case slices.ContainsFunc(r.Policy.Override.Modes, func(c plan.ModeChange) bool { return c.Clear|c.Set > meta.Permissions }):
+	case slices.ContainsFunc(slices.Concat(r.Policy.Override.Modes, r.Policy.Disguise.Modes), func(c plan.ModeChange) bool { return c.Clear|c.Set > meta.Permissions }):
 		return errors.New("a change of mode has bits that are no permissions")
 	}
 	return r.CheckPaths(func(path Path, base Base) error {

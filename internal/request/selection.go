@@ -16,12 +16,12 @@ type Selection struct {
 	Git, Caches bool
 	// List, if set, is the only paths that are taken. It may be long, so it crosses ahead of the rest.
 	List *walk.List `cbor:"-"`
-	// OnlyFile, if set, refuses a far source unless that is one regular file of this name.
-	OnlyFile string `cbor:"-"`
 
 	OneFileSystem, FollowLinks bool
 	// DeleteExcluded keeps the rules from sparing anything in the destination.
 	DeleteExcluded bool
+
+	Rsync Rsync
 }
 
 // Rule is an include or an exclude. The first that matches decides.

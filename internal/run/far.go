@@ -27,9 +27,6 @@ const (
 	NoServer // the login led to no ringsync that can serve
 )
 
-// ErrOtherSource is the refusal for a selection's OnlyFile.
-var ErrOtherSource = remote.ErrOtherSource
-
 // planFar sorts the paths by their machines. It does not log in yet.
 func (r *route) planFar(hooks *Hooks) error {
 	req := &r.req
@@ -61,6 +58,9 @@ func (r *route) planFar(hooks *Hooks) error {
 		}
 		return ssh.Dial(ctx, host, opts)
 	}}
+	if req.Policy.IsRsync() { // which has no host in any path but an operand
+		return nil
+	}
 	return placeAtDest(req, host)
 }
 

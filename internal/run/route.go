@@ -19,6 +19,7 @@ import (
 	"ringsync/internal/remote/owners"
 	"ringsync/internal/request"
 	"ringsync/internal/tree/operand"
+	"ringsync/walk"
 )
 
 // route is the part of a request that has one destination, and the way to it.
@@ -38,10 +39,11 @@ func planRoutes(req request.Request, hooks *Hooks) (routes []*route, err error) 
 	}
 	env := op.Env{Finding: hooks.Finding, Manifest: hooks.Manifest, Self: hooks.Self}
 	env.Sink, env.Confirm, env.OpenEngine, env.Trace = hooks.Sink, hooks.Confirm, hooks.OpenEngine, hooks.Trace
-	if hooks.Trees != nil {
-		env.Trees = *hooks.Trees
-	} else if env.Trees, err = job.Select(&req.Select, ""); err != nil {
+	if env.Trees, err = job.Select(&req.Select, ""); err != nil {
 		return nil, err
+	}
+	if hooks.Entered != nil {
+		env.Select.Opened = func(*walk.Dir) { hooks.Entered() }
 	}
 	for i := range max(len(req.Dests), 1) {
 		r := &route{req: forDest(req, i), env: env}
@@ -57,10 +59,12 @@ func planRoutes(req request.Request, hooks *Hooks) (routes []*route, err error) 
 func checkOperands(req *request.Request) error {
 	source := req.Source()
 	switch {
-	case len(req.Sources) != 1, req.Op.HasDest() != (len(req.Dests) > 0), len(req.Dests) > 1 && req.Op != request.Sync:
+	case len(req.Sources) == 0, len(req.Sources) > 1 && !req.Policy.IsRsync(), req.Op.HasDest() != (len(req.Dests) > 0), len(req.Dests) > 1 && req.Op != request.Sync:
 		return errors.New("the operation has too many operands, or too few")
-	case req.Move.AfterSync && (source.IsFar() || slices.ContainsFunc(req.Dests, request.Location.IsFar)):
-		return errors.New("a sync removes its sources only between local paths")
+	case req.Move.AfterSync && !req.Policy.IsRsync(), req.Policy.IsRsync() && (req.Op != request.Sync || len(req.Dests) > 1):
+		return errors.New("only a sync to one destination has rsync's dialect, and only that removes its sources")
+	case slices.ContainsFunc(req.Sources, func(other request.Location) bool { return other.Host != source.Host }):
+		return errors.New("the sources are not all on one machine")
 	case !source.IsFar():
 		return nil
 	case !req.Op.HasDest():

@@ -57,8 +57,8 @@ type Hooks struct {
 	// OpenEngine replaces the named engine. Each worker calls it.
 	OpenEngine func(engine.Options) (engine.Engine, error)
 	Trace      func(engine.Event)
-	// Trees stands for local operands that the caller has resolved by rules of its own.
-	Trees *job.Trees
+	// Entered is called, from any goroutine, for each directory that a local walk opens.
+	Entered func()
 }
 
 // Finding is an entry that a verification has found wrong, or with an Err, could not check.
@@ -126,8 +126,6 @@ func (r *route) run(ctx context.Context, hooks *Hooks) (result Result, err error
 		result.Began, err = r.watch(ctx, hooks.Round)
 	case r.req.Op == request.Move:
 		result.Result.Result, err = move.Run(ctx, r.req, r.env.Env, r.farSync())
-	case r.req.Move.AfterSync:
-		result.Result.Result, err = move.RunAndRemove(ctx, r.req, r.env.Env)
 	default:
 		result.Result, err = r.do(ctx, r.req, r.env)
 	}

@@ -122,7 +122,7 @@ func Check(r *request.Request, env *Env) (*preflight.Site, error) {
 		KeepOtherFile: r.Policy.Existing.NoClobber, SourceMayBeInDest: r.Policy.IsRsync(),
 	}
 	if env.Far != nil {
-		paths.Far, paths.SourceSpelled = env.Far.Marks, env.Far.Source.Spell(0, ".")
+		paths.Far, paths.SpellSource = env.Far.Marks, func(tree int) string { return env.Far.Source.Spell(tree, ".") }
 	}
 	return preflight.Check(paths, env.Select)
 }

@@ -20,14 +20,18 @@ import (
 // sourceTree is where one source lies. Nothing in it is read here but names and places.
 type sourceTree struct {
 	spelled, real string
+	shown         string // in messages
 	fd            int
 	pair          operand.Pair
 	selection     walk.Options
 	mounts        fsx.Mounts
 }
 
-func (s *Site) checkSource(root string, selection walk.Options) (err error) {
+func (s *Site) checkSource(tree int, root string, selection walk.Options) (err error) {
 	src := &sourceTree{spelled: root, pair: s.paths.Pair, selection: selection, mounts: s.Mounts}
+	if src.shown = root; s.paths.SpellSource != nil {
+		src.shown = s.paths.SpellSource(tree)
+	}
 	flags := unix.O_PATH
 	if selection.List == nil { // it will have to be listed
 		flags = unix.O_RDONLY
@@ -58,11 +62,11 @@ func (s *Site) checkSource(root string, selection walk.Options) (err error) {
 func (s *Site) checkOverlap(src *sourceTree) error {
 	pair, realDest := s.paths.Pair, s.Places.Root.Place.Real
 	refuse := func(code problem.Code) *problem.Problem {
-		return &problem.Problem{Code: code, Path: pair.DstDir, Other: cmp.Or(s.paths.SourceSpelled, src.spelled)}
+		return &problem.Problem{Code: code, Path: pair.DstDir, Other: src.shown}
 	}
 	if pair.IsFile() {
 		if from, to := fsx.Under(src.spelled, pair.SrcName), pair.Dst(pair.SrcName); sameFile(from, to) {
-			return &problem.Problem{Code: problem.SameFile, Path: to, Other: from}
+			return &problem.Problem{Code: problem.SameFile, Path: to, Other: fsx.Under(src.shown, pair.SrcName)}
 		}
 		return nil
 	}

@@ -39,8 +39,8 @@ type Paths struct {
 	// KeepOtherFile refuses to put the manifest in place of a file that is none.
 	KeepOtherFile bool
 
-	// SourceSpelled is set if the user knows the source by another path than the pair's.
-	SourceSpelled string
+	// SpellSource is set if the user knows the merged trees by other paths than those that open them here.
+	SpellSource func(tree int) string
 	// Far is set if the source cannot be opened here.
 	Far *FarSource
 	// Within, if set, is a real path that every place must lie in.
@@ -92,9 +92,9 @@ func (s *Site) check(selection walk.Options) error {
 		return cmp.Or(s.checkFarSource(selection), s.checkParents())
 	}
 	first := walk.Source{Root: s.paths.Pair.SrcDir, Filter: selection.Filter, List: selection.List}
-	for _, one := range append([]walk.Source{first}, selection.Merge...) {
+	for i, one := range append([]walk.Source{first}, selection.Merge...) {
 		selection.Filter, selection.List = one.Filter, one.List
-		if err := s.checkSource(one.Root, selection); err != nil {
+		if err := s.checkSource(i, one.Root, selection); err != nil {
 			return err
 		}
 	}

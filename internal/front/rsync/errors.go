@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -12,7 +13,6 @@ import (
 	"ringsync/internal/front/wording"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/model/text"
-	"ringsync/internal/tree/filter"
 	"ringsync/internal/tree/operand"
 )
 
@@ -38,12 +38,12 @@ func (o *output) errorLine(err error) string {
 
 // attempt says what failed, in rsync's words where it has some.
 func (o *output) attempt(entry *fs.PathError) string {
+	side := o.side(entry)
 	path, err := filepath.Abs(entry.Path)
-	if err != nil || o.command != nil && o.far != nil { // it may be another machine's
-		path = entry.Path
+	if err != nil || o.command != nil && (side == "sender" && o.req.Source().IsFar() || side == "receiver" && o.req.Dest().IsFar()) {
+		path = filepath.Clean(entry.Path)
 	}
 	quoted := `"` + o.escape(path) + `"`
-	side := o.side(entry.Path)
 	switch {
 	case entry.Op == "read":
 		return "[sender] read errors mapping " + quoted
@@ -62,11 +62,14 @@ func (o *output) attempt(entry *fs.PathError) string {
 }
 
 // side names the process of rsync that would have met a path.
-func (o *output) side(path string) string {
-	if o.transfer == nil {
+func (o *output) side(entry *fs.PathError) string {
+	switch {
+	case slices.Contains([]string{"read", "lstat", "stat", "open source"}, entry.Op):
+		return "sender"
+	case o.stop == nil:
 		return "receiver"
 	}
-	if inside, err := filepath.Rel(o.transfer.dest, path); err != nil || !filepath.IsLocal(inside) || o.listOnly {
+	if inside, err := filepath.Rel(o.start.Dest, entry.Path); err != nil || !filepath.IsLocal(inside) || o.req.Select.Rsync.ListOnly {
 		return "sender"
 	}
 	return "receiver"
@@ -85,7 +88,7 @@ func errnoOf(err error) unix.Errno {
 	}
 	refused, isRefusal := errors.AsType[refusal](err)
 	switch {
-	case errors.Is(err, filter.ErrUnsupported), refused.code == exitUnsupported:
+	case errors.Is(err, problem.RuleUnsupported), refused.code == exitUnsupported:
 		return unix.EOPNOTSUPP
 	case refused.code == exitTimeout:
 		return unix.ETIMEDOUT
@@ -95,7 +98,7 @@ func errnoOf(err error) unix.Errno {
 		return unix.ENOENT
 	case refused.code == exitNoThreads, errors.Is(err, problem.Changing):
 		return unix.EAGAIN
-	case isRefusal, errors.Is(err, filter.ErrSyntax):
+	case isRefusal, errors.Is(err, problem.BadRule):
 		return unix.EINVAL
 	case errors.Is(err, problem.NoRoom):
 		return unix.ENOSPC

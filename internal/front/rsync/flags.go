@@ -9,46 +9,36 @@ import (
 
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/text"
+	"ringsync/internal/request"
 )
 
-// command is one command line, as it was written.
+// command is one command line. A flag that has no field here sets one of the request.
 type command struct {
+	req      request.Request
 	operands []string
 	rules    []ruleFlag // their order is their meaning
 
-	recursive, dirs, relative       setting
-	archive                         bool
-	filesFrom                       string
-	from0, oneFileSystem, copyLinks bool
+	recursive, dirs, relative setting
+	archive, cvsExclude       bool
+	filesFrom                 string
 
-	links, perms, times, group, owner, devices, specials bool
-	hardLinks, acls, xattrs, sparse, executability       bool
-	omitDirTimes, omitLinkTimes                          bool
+	links, perms, times, group, owner, devices, specials, hardLinks, acls, xattrs bool
 
-	checksum, update, ignoreTimes, sizeOnly, existing, ignoreExisting bool
-	modifyWindow                                                      int64
-	sizes                                                             plan.SizeRange
+	checksum, ignoreTimes, sizeOnly bool
+	modifyWindow                    int64
+	sizes                           plan.SizeRange
 
-	deleting, deleteExcluded, force, ignoreErrors bool
-	deleteWhen                                    []plan.Moment
-	maxDelete                                     *int64
-	backup                                        bool
-	backupDir                                     string
-	suffix                                        *string
-	linkDests                                     []string
+	deleting, force, ignoreErrors, backup bool
+	deleteWhen                            []plan.Moment
+	backupDir                             string
+	suffix                                *string
 
 	saying   saying
-	choosing choosing
 	writing  writing
 	reaching reaching
-	given    []string    // each flag that is in force, by its last name
-	far      *farCommand // nil if all is local
 
-	dryRun, mkpath, fsync bool
-	bytesPerSecond        int64
-
-	quiet, stats, progress, listOnly, help, infoHelp, version bool
-	human, dashF, versions                                    int
+	quiet, stats, progress, help, infoHelp, version bool
+	human, dashF, versions                          int
 }
 
 // setting is a switch whose default depends on other flags.
@@ -113,23 +103,23 @@ func (c *command) flags() []flag {
 		choice("r recursive", "enter directories", &c.recursive),
 		choice("d dirs", "copy directories without entering them", &c.dirs),
 		choice("R relative", "keep the whole path of each source, or what follows /./", &c.relative),
-		single(toggle("x one-file-system", "do not enter other filesystems", &c.oneFileSystem)),
+		single(toggle("x one-file-system", "do not enter other filesystems", &c.req.Select.OneFileSystem)),
 		toggle("l links", "copy symlinks", &c.links),
-		on("L copy-links", "copy what symlinks point to", &c.copyLinks),
+		on("L copy-links", "copy what symlinks point to", &c.req.Select.FollowLinks),
 		toggle("H hard-links", "keep hard links", &c.hardLinks),
 		toggle("p perms", "keep modes", &c.perms),
-		on("E executability", "keep whether files are executable", &c.executability),
+		on("E executability", "keep whether files are executable", &c.req.Policy.Keep.Executability),
 		negatable("A acls", "keep ACLs and modes", func(on bool) { c.acls, c.perms = on, c.perms || on }),
 		toggle("X xattrs", "keep extended attributes", &c.xattrs),
 		toggle("o owner", "keep owners, as root", &c.owner),
 		toggle("g group", "keep groups", &c.group),
 		toggle("t times", "keep modification times", &c.times),
-		toggle("O omit-dir-times", "do not keep the times of directories", &c.omitDirTimes),
-		toggle("J omit-link-times", "do not keep the times of symlinks", &c.omitLinkTimes),
+		toggle("O omit-dir-times", "do not keep the times of directories", &c.req.Policy.Keep.OmitDirTimes),
+		toggle("J omit-link-times", "do not keep the times of symlinks", &c.req.Policy.Keep.OmitLinkTimes),
 		negatable("D", "like --devices --specials", func(on bool) { c.devices, c.specials = on, on }),
 		toggle("devices", "copy devices, as root", &c.devices),
 		toggle("specials", "copy FIFOs and sockets", &c.specials),
-		toggle("S sparse", "turn blocks of zeros into holes", &c.sparse),
+		toggle("S sparse", "turn blocks of zeros into holes", &c.req.Copy.MakeHoles),
 
 		under("Choosing entries:", rule("f filter", "RULE", "add a rule, such as include, exclude, hide, protect or merge")),
 		plain("F", "merge each .rsync-filter; twice, do not copy them", c.addDashF),
@@ -138,7 +128,7 @@ func (c *command) flags() []flag {
 		rule("exclude-from", "FILE", "read exclude patterns (- for standard input)"),
 		rule("include-from", "FILE", "read include patterns"),
 		valued("files-from", "FILE", "read the paths to copy", func(v string) { c.filesFrom = v }),
-		toggle("0 from0", "entries of every list end in a NUL byte", &c.from0),
+		toggle("0 from0", "entries of every list end in a NUL byte", &c.req.Select.Rsync.NUL),
 
 		under("Deciding what to copy:", toggle("c checksum", "compare content instead of times", &c.checksum)),
 		on("size-only", "compare sizes only", &c.sizeOnly),
@@ -147,26 +137,22 @@ func (c *command) flags() []flag {
 			c.modifyWindow, err = parseInteger(v)
 			return err
 		}},
-		on("u update", "keep files that are newer in DEST", &c.update),
-		on("existing ignore-non-existing", "create nothing", &c.existing),
-		on("ignore-existing", "update no file", &c.ignoreExisting),
+		on("u update", "keep files that are newer in DEST", &c.req.Policy.Existing.KeepNewer),
+		on("existing ignore-non-existing", "create nothing", &c.req.Policy.Skip.New),
+		on("ignore-existing", "update no file", &c.req.Policy.Skip.Existing),
 		sizeFlag("min-size", "skip smaller files", 1, &c.sizes.Min),
 		sizeFlag("max-size", "skip larger files", 1, &c.sizes.Max),
-		valued("link-dest", "DIR", "hard-link what is unchanged in DIR", func(v string) {
-			if v != "" { // as it is in the first run of many a script
-				c.linkDests = append(c.linkDests, v)
-			}
-		}),
+		c.earlierCopies("link-dest", "hard-link what is unchanged in DIR", plan.ToLink),
 
 		under("Deleting and keeping:", on("delete", "delete what the sources lack, before copying", &c.deleting)),
 		deleteAt("delete-before", "like --delete", plan.Before),
 		deleteAt("delete-during del", "like --delete", plan.BeforeKeepingTimes),
 		deleteAt("delete-delay", "delete after copying", plan.After),
 		deleteAt("delete-after", "delete after copying, by the rules that DEST has by then", plan.AfterByNewRules),
-		plain("delete-excluded", "delete excluded entries too", func() { c.deleting, c.deleteExcluded = true, true }),
+		plain("delete-excluded", "delete excluded entries too", func() { c.deleting, c.req.Select.DeleteExcluded = true, true }),
 		{names: "max-delete", value: "N", usage: "delete at most N entries", set: func(v string) error {
 			most, err := parseInteger(v)
-			c.maxDelete = new(max(most, 0))
+			c.req.Policy.Delete.Max, c.req.Policy.Delete.Limited = max(most, 0), true
 			return err
 		}},
 		toggle("force", "delete a directory whose name a file needs", &c.force),
@@ -175,13 +161,13 @@ func (c *command) flags() []flag {
 		valued("backup-dir", "DIR", "keep backups in DIR", func(v string) { c.backupDir = v }),
 		valued("suffix", "SUFFIX", "add this to the names of backups (~ without --backup-dir)", func(v string) { c.suffix = &v }),
 
-		under("Running:", on("n dry-run", "change nothing", &c.dryRun)),
-		toggle("mkpath", "create the missing parents of DEST", &c.mkpath),
-		on("fsync", "succeed only once everything is on the disk", &c.fsync),
+		under("Running:", on("n dry-run", "change nothing", &c.req.Write.DryRun)),
+		toggle("mkpath", "create the missing parents of DEST", &c.req.Write.MakeParents),
+		on("fsync", "succeed only once everything is on the disk", &c.req.Write.Flush),
 		c.bwlimitFlag(),
 		toggle("progress", "print each file as it is finished", &c.progress),
 	}, c.choosingFlags(), c.writingFlags(), c.reachingFlags(), c.sayingFlags(), []flag{
-		under("Others:", toggle("numeric-ids", "match owners by number, and no names in --usermap and --groupmap", &c.choosing.numericIDs)),
+		under("Others:", toggle("numeric-ids", "match owners by number, and no names in --usermap and --groupmap", &c.req.Write.NumericIDs)),
 		noEffect("z compress"), noEffect("s secluded-args protect-args"),
 		choice("inc-recursive i-r", "no effect", &c.saying.incremental),
 		plain("V version", "say what this program is; twice, as JSON", func() { c.version, c.versions = true, c.versions+1 }),
@@ -201,8 +187,8 @@ func (c *command) addDashF() {
 }
 
 func (c *command) bwlimitFlag() flag {
-	f := sizeFlag("bwlimit", "copy at most this much a second; a bare number is in KiB", 1<<10, &c.bytesPerSecond)
-	f.turnOff = func() { c.bytesPerSecond = 0 }
+	f := sizeFlag("bwlimit", "copy at most this much a second; a bare number is in KiB", 1<<10, &c.req.Copy.BytesPerSecond)
+	f.turnOff = func() { c.req.Copy.BytesPerSecond = 0 }
 	return f
 }
 

@@ -80,7 +80,7 @@ func (o *output) expand(part field, it *entry) string {
 	case 'l':
 		return amount(it.Source.Size, part.human)
 	case 'b':
-		if it.update == '>' && !o.dryRun {
+		if it.update == '>' && !o.req.Write.DryRun {
 			return amount(it.Size, part.human)
 		}
 		return "0"
@@ -133,10 +133,10 @@ func permissions(mode uint32) string {
 
 // sourceName spells a path in the destination as its operand did.
 func (o *output) sourceName(path string) string {
-	if o.transfer.renamed != "" {
-		return o.transfer.renamed
+	if o.start.Renamed != "" {
+		return o.start.Renamed
 	}
-	if o.transfer.allAbsolute && path != "." {
+	if o.start.AllAbsolute && path != "." {
 		return "/" + path
 	}
 	return path
@@ -155,13 +155,13 @@ func (o *output) name(a *event.Action) string {
 
 // longName starts with the source's directory.
 func (o *output) longName(a *event.Action) string {
-	sources := o.transfer.sources
-	if a.Verb == event.Delete || len(sources) == 0 {
+	roots := o.start.Roots
+	if a.Verb == event.Delete || len(roots) == 0 {
 		return a.Path
 	}
 	var long string
-	for _, source := range sources {
-		long = fsx.Under(source.Root, strings.TrimPrefix(o.sourceName(a.Path), "/"))
+	for _, root := range roots {
+		long = fsx.Under(root, strings.TrimPrefix(o.sourceName(a.Path), "/"))
 		if _, err := os.Lstat(long); err == nil {
 			break
 		}

@@ -60,7 +60,7 @@ func needsRealRsync(args []string) bool {
 	if err != nil {
 		return codeFor(err) == exitUnsupported || errors.Is(err, errUnknown)
 	}
-	rules := &filter.Rules{NUL: c.from0}
+	rules := &filter.Rules{NUL: c.req.Select.Rsync.NUL}
 	return slices.ContainsFunc(c.rules, func(rule ruleFlag) bool {
 		return rule.name == "filter" && errors.Is(rules.Add(rule.value, openIfRegular), filter.ErrUnsupported)
 	})

@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"time"
 
-	"ringsync/walk"
-
 	"golang.org/x/sys/unix"
 )
 
@@ -56,15 +54,24 @@ func (o *output) isWatched() bool {
 }
 
 // follow lasts as long as the job, until stop is called. It shows progress, and gives a watcher the lines of each second.
-func (o *output) follow(ctx context.Context, root string, selection walk.Options) (stop func()) {
-	stopProgress, stopReleasing := o.showProgress(ctx, root, selection), func() {}
-	if o.isWatched() {
+func (o *output) follow(ctx context.Context) (stop func()) {
+	stopProgress, stopReleasing := o.showProgress(ctx), func() {}
+	if o.isWatched() && !o.req.Select.Rsync.ListOnly {
 		stopReleasing = every(ctx, releaseInterval, o.release)
 	}
 	return func() {
 		stopReleasing()
 		o.release()
 		stopProgress()
+	}
+}
+
+func (o *output) stopFollowing() {
+	o.mu.Lock()
+	stop := o.stop
+	o.mu.Unlock()
+	if stop != nil {
+		stop()
 	}
 }
 

@@ -21,7 +21,7 @@ const unchanged = "         "
 func isTransfer(c plan.Change) bool { return c.Basis == plan.NoCopy || c.Content }
 
 func (o *output) itemize(a event.Action) entry {
-	a.Source.Mode = o.choosing.disguise.Mode(a.Source.Mode) // rsync prints the owner unmapped, though
+	a.Source.Mode = o.req.Policy.Disguise.Mode(a.Source.Mode) // rsync prints the owner unmapped, though
 	it := entry{Action: a, update: updateLetter(a)}
 	isDir := a.Type == meta.Directory
 	var fromSnapshot bool
@@ -30,15 +30,15 @@ func (o *output) itemize(a event.Action) entry {
 		fromSnapshot = o.furtherName(&it)
 	case a.FromSnapshot:
 		it.LinkedTo, it.Change, fromSnapshot = "", plan.Change{Basis: plan.InSnapshot}, true
-	case it.update == '.' && !isDir && !o.dryRun:
+	case it.update == '.' && !isDir && !o.req.Write.DryRun:
 		o.afterChown(&it)
 	}
 	attributes := o.attributes(it.Action, it.update)
 	shown := it.update
-	if shown == '>' && o.far != nil && !o.far.pulls {
+	if shown == '>' && o.req.Dest().IsFar() {
 		shown = '<'
 	}
-	it.itemized = string([]byte{shown, "fdLDS"[kindOf(a.Type)]}) + attributes
+	it.itemized = string([]byte{shown, "fdLDS"[event.KindOf(a.Type)]}) + attributes
 	it.isChanged = attributes != unchanged || it.LinkedTo != "" && !fromSnapshot
 	it.isNamed = it.isChanged && (isTransfer(it.Change) || it.update == 'c' || it.LinkedTo != "" || isDir)
 	it.isCurrent = !isDir || it.Change.Basis == plan.InSnapshot
@@ -72,7 +72,7 @@ func (o *output) furtherName(it *entry) (fromSnapshot bool) {
 		if fromSnapshot = leader.WasSame && !isTransfer(leader.Change) && leader.Change.Aspects == 0; !fromSnapshot {
 			it.Change = plan.Change{}
 		}
-	case leader.WasSame && o.dryRun:
+	case leader.WasSame && o.req.Write.DryRun:
 		it.LinkedTo = ""
 	case leader.WasSame && !isTransfer(leader.Change), it.Verb == event.Current:
 		it.LinkedTo, it.Change = "", plan.Change{Basis: plan.InDest}
@@ -108,7 +108,7 @@ func (o *output) attributes(a event.Action, update byte) string {
 		}
 	}
 	isFile := a.Type == meta.File
-	omitsTime := a.Type == meta.Symlink && o.omitLinkTimes || a.Type == meta.Directory && (o.omitDirTimes || o.backsUpInPlace())
+	omitsTime := a.Type == meta.Symlink && o.req.Policy.Keep.OmitLinkTimes || a.Type == meta.Directory && (o.req.Policy.Keep.OmitDirTimes || o.backsUpInPlace())
 	isRemade := update != '.' && update != 'h' && (change.Content || change.Aspects != 0)
 	mark(0, 'c', change.Content && (!isFile || o.checksum && update != 'h') || update == 'c' && !isFile && a.Type != meta.Directory && change.Aspects != 0)
 	mark(1, 's', change.Size)
@@ -118,7 +118,7 @@ func (o *output) attributes(a event.Action, update byte) string {
 	mark(4, 'o', change.Aspects&meta.Owner != 0)
 	mark(5, 'g', change.Aspects&meta.Group != 0)
 	mark(6, 'u', change.Aspects&meta.Atime != 0)
-	mark(7, 'a', change.Aspects&meta.ACL != 0 && (update != 'h' || o.dryRun))
+	mark(7, 'a', change.Aspects&meta.ACL != 0 && (update != 'h' || o.req.Write.DryRun))
 	mark(8, 'x', change.Aspects&meta.Xattrs != 0 && update != 'h')
 	if string(letters) == "........." && update != '>' {
 		return unchanged

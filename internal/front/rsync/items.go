@@ -50,7 +50,7 @@ func (o *output) backupName(path string) string {
 }
 
 func (o *output) deleted(a event.Action) {
-	o.totals.deleted.add(a.Type)
+	o.totals.deleted.Add(a.Type)
 	if o.printed == nil && o.logged == nil && o.level("del") == 0 {
 		return
 	}
@@ -67,13 +67,13 @@ func (o *output) deleted(a event.Action) {
 }
 
 func (o *output) item(a event.Action) {
-	if !o.explained || o.dryRun && o.existing && a.Verb == event.Mkdir && a.Change.OldType == 0 { // only the destination itself, of which rsync then says nothing
+	if !o.explained || o.req.Write.DryRun && o.req.Policy.Skip.New && a.Verb == event.Mkdir && a.Change.OldType == 0 { // only the destination itself, of which rsync then says nothing
 		return
 	}
 	it := o.itemize(a)
 	o.totals.count(it.Action, it.update == '>')
 	r := record{printed: o.itemLine(o.printed, &it), logged: o.itemLine(o.logged, &it)}
-	if it.update == '>' && o.level("progress") == 1 && !o.dryRun {
+	if it.update == '>' && o.level("progress") == 1 && !o.req.Write.DryRun {
 		r.finished = strconv.FormatInt(a.Size, 10)
 	}
 	if r != (record{}) {
@@ -98,4 +98,13 @@ func (o *output) itemLine(f format, it *entry) string {
 		return o.name(&it.Action) + " is uptodate"
 	}
 	return ""
+}
+
+// skipped tells of an entry that was passed over. Only an unsafe symlink comes with its target.
+func (o *output) skipped(a event.Action) {
+	if a.LinkTarget == "" {
+		o.remark(a, "nonreg", `skipping non-regular file "`, `"`)
+	} else {
+		o.remark(a, "name", `ignoring unsafe symlink "`, `" -> "`+o.escape(a.LinkTarget)+`"`)
+	}
 }

@@ -67,7 +67,7 @@ func (o *output) keyOf(a event.Action) string {
 
 	// Names that come before the leader have waited for it, and follow it last first.
 	own, leader := place(a.Path, false), place(a.Leader.Path, false)
-	switch late := !o.dryRun && a.Type == meta.File && isTransfer(a.Leader.Change); {
+	switch late := !o.req.Write.DryRun && a.Type == meta.File && isTransfer(a.Leader.Change); {
 	case late && own > leader:
 		return linking + leader + files + own
 	case late:

@@ -2,6 +2,7 @@ package rsync
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +18,7 @@ import (
 
 	"ringsync/internal/front/wording"
 	"ringsync/internal/model/event"
+	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
 )
 
@@ -27,12 +29,13 @@ type output struct {
 	stderr   io.Writer
 	log      *logFile
 	utf8     bool // the locale's encoding
-	start    time.Time
+	began    time.Time
 
 	printed, logged format // of an item; nil for none
 	explained       bool   // actions say how entries differ
 
-	transfer   *transfer
+	start      event.Start
+	stop       func() // ends what follows the run; nil until that has started
 	totals     totals
 	meter      *event.Meter
 	failedWith int // the exit code that the failures so far call for
@@ -47,7 +50,7 @@ type output struct {
 func newOutput(env Env) *output {
 	locale := cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LC_CTYPE"), os.Getenv("LANG"))
 	return &output{
-		stdout: newStream(env.Stdout), stderr: env.Stderr, start: time.Now(), held: sorter{limit: mostHeld, dir: os.TempDir()},
+		stdout: newStream(env.Stdout), stderr: env.Stderr, began: time.Now(), held: sorter{limit: mostHeld, dir: os.TempDir()},
 		utf8: regexp.MustCompile(`(?i)utf-?8`).MatchString(locale),
 	}
 }
@@ -116,27 +119,52 @@ func (o *output) warning(p *problem.Problem) {
 	case problem.Vanished:
 		o.complain(`file has vanished: "` + o.escape(p.Path) + `"`)
 	case problem.ListedButEmpty, problem.ContentDiffered, problem.SameInode, problem.SubvolumeSkipped:
+	case problem.DirectorySkipped:
+		o.info("skipping directory " + o.escape(p.Path))
+	case problem.SnapshotDiffered, problem.SnapshotUnusable:
+		o.warnOfEarlierCopies(p)
 	default:
 		o.info(wording.Sentence(p))
 	}
 }
 
-func (o *output) sink() event.Sink {
-	sink := event.Sink{Failure: o.failure, Warning: o.warning, Meter: o.meter}
-	if !o.quiet || o.log != nil {
+// warnOfEarlierCopies names the flag that gave them.
+func (o *output) warnOfEarlierCopies(p *problem.Problem) {
+	role, isOther := map[plan.SnapshotUse]problem.Role{plan.ToCopy: problem.CopiedSnapshot, plan.ToCompare: problem.ComparedSnapshot}[o.req.Policy.Snapshots]
+	switch {
+	case !isOther:
+		o.info(wording.Sentence(p))
+	case p.Code == problem.SnapshotUnusable: // the other is about a link that was not made
+		o.info(wording.Sentence(&problem.Problem{Code: problem.Unusable, Role: role, Path: p.Path, Err: p.Err}))
+	}
+}
+
+func (o *output) sink(ctx context.Context) event.Sink {
+	sink := event.Sink{Failure: o.failure, Warning: o.warning, Start: func(start event.Start) { o.begin(ctx, start) }}
+	if o.req.Select.Rsync.ListOnly {
+		sink.Action = o.listed
+		return sink
+	}
+	if !o.quiet && o.level("progress") > 0 {
+		o.meter = &event.Meter{}
+	}
+	if sink.Meter = o.meter; !o.quiet || o.log != nil {
 		sink.Action = o.action
 	}
-	if o.namesUnchanged() || o.level("skip") > 0 || o.dryRun && o.explained { // a dry run shows a repair under each name of a file
+	if o.namesUnchanged() || o.level("skip") > 0 || o.req.Write.DryRun && o.explained { // a dry run shows a repair under each name of a file
 		sink.Left = o.action
-	}
-	if o.level("stats") > 0 || o.log != nil {
-		sink.Found = o.totals.find
 	}
 	return sink
 }
 
 // begin comes before the run, and end after it.
-func (o *output) begin(t *transfer) {
+func (o *output) begin(ctx context.Context, t event.Start) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.stop != nil { // only a peer could start twice
+		return
+	}
+	o.stop = o.follow(ctx)
 	switch {
 	case o.quiet || o.level("flist") == 0:
 	case o.recursive.on && o.listsAsItGoes():
@@ -144,12 +172,12 @@ func (o *output) begin(t *transfer) {
 	case o.dirs.on:
 		o.line("building file list ... done")
 	}
-	switch o.transfer = t; {
-	case o.printed == nil || t.missing == 0:
-	case o.mkpath:
-		o.created = fmt.Sprintf("created %d %s for %s", t.missing, map[bool]string{true: "directory", false: "directories"}[t.missing == 1], o.escape(strings.TrimRight(t.dest, "/")))
-	case t.renamed == "":
-		o.created = "created directory " + o.escape(strings.TrimRight(t.dest, "/"))
+	switch o.start = t; {
+	case o.printed == nil || t.Missing == 0:
+	case o.req.Write.MakeParents:
+		o.created = fmt.Sprintf("created %d %s for %s", t.Missing, map[bool]string{true: "directory", false: "directories"}[t.Missing == 1], o.escape(strings.TrimRight(t.Dest, "/")))
+	case t.Renamed == "":
+		o.created = "created directory " + o.escape(strings.TrimRight(t.Dest, "/"))
 	}
 }
 
@@ -160,17 +188,14 @@ func (o *output) end(summary event.Summary) {
 	if summary.OverMax > 0 {
 		o.complain(fmt.Sprintf("Deletions stopped due to --max-delete limit (%d skipped)", summary.OverMax))
 	}
-	o.sayTotals()
-}
-
-func (o *output) sayTotals() {
+	o.totals.found = summary.Found
 	if o.level("stats") > 1 {
 		o.info(o.statistics())
 	}
 	if o.level("stats") > 0 {
 		o.info(o.closingLines())
 	} else {
-		o.log.add(fmt.Sprintf("sent %s bytes  received 0 bytes  total size %s", o.amount(o.sent()), o.amount(o.totals.size)))
+		o.log.add(fmt.Sprintf("sent %s bytes  received 0 bytes  total size %s", o.amount(o.sent()), o.amount(o.totals.found.Bytes)))
 	}
 }
 

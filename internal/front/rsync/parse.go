@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
 	"ringsync/internal/front/argv"
-	"ringsync/internal/model/plan"
 	"ringsync/internal/model/text"
-	"ringsync/internal/request"
 )
 
 var (
@@ -46,7 +43,7 @@ func (p parser) takesValue(flag string) bool {
 }
 
 func parse(args []string) (*command, error) {
-	c := &command{human: 1, sizes: plan.SizeRange{Max: math.MaxInt64}}
+	c := newCommand()
 	if slices.Equal(args, []string{"-h"}) {
 		c.help = true
 		return c, nil
@@ -63,15 +60,17 @@ func parse(args []string) (*command, error) {
 		return c, nil
 	}
 	c.settleDefaults()
-	for f := range p.given {
-		c.given = append(c.given, f.names[strings.LastIndexByte(f.names, ' ')+1:])
+	if isRemote(c.filesFrom) {
+		return nil, needsRsync("the remote list " + text.Quote(c.filesFrom))
 	}
-	slices.Sort(c.given)
-	var err error
-	if c.far, err = c.readFar(); err != nil {
-		return nil, err
+	if len(c.operands) > 0 {
+		if err := c.readOperands(); err != nil {
+			return nil, err
+		}
 	}
-	return c, cmp.Or(c.check(), c.checkChoosing(), c.checkWriting())
+	err := cmp.Or(c.check(), c.resolveOwners(), c.checkWriting())
+	c.translate()
+	return c, err
 }
 
 func unknown(spelled string) error {
@@ -126,8 +125,8 @@ func (p parser) apply(token argv.Token) error {
 func (c *command) settleDefaults() {
 	listed := c.filesFrom != ""
 	c.recursive.on = c.recursive.or(c.archive && !listed)
-	c.listOnly = c.listOnly || len(c.operands) == 1
-	c.dirs.on = c.recursive.on || c.dirs.or(listed || c.listOnly)
+	c.req.Select.Rsync.ListOnly = c.req.Select.Rsync.ListOnly || len(c.operands) == 1
+	c.dirs.on = c.recursive.on || c.dirs.or(listed || c.req.Select.Rsync.ListOnly)
 	c.relative.on = c.relative.or(listed)
 	c.backup = c.backup || c.backupDir != ""
 	if c.suffix == nil {
@@ -158,8 +157,6 @@ func (c *command) check() error {
 		problem = "--suffix may not hold a slash"
 	case c.backsUpInPlace() && *c.suffix == "":
 		problem = "--suffix may be empty only with --backup-dir"
-	case len(c.linkDests) > request.MaxLinkDests:
-		problem = fmt.Sprintf("--link-dest may be given at most %d times", request.MaxLinkDests)
 	default:
 		return nil
 	}

@@ -5,29 +5,23 @@ import (
 	"fmt"
 	"time"
 
-	"ringsync/internal/core/job"
 	"ringsync/internal/model/event"
-	"ringsync/walk"
 )
 
 const progressInterval = 500 * time.Millisecond
 
 // showProgress draws the whole transfer's line until stop is called. Many files
 // are in flight at once, so --progress has that too, between its finished files.
-func (o *output) showProgress(ctx context.Context, root string, selection walk.Options) (stop func()) {
-	if o.quiet || o.level("progress") == 0 {
+func (o *output) showProgress(ctx context.Context) (stop func()) {
+	if o.meter == nil {
 		return func() {}
 	}
-	o.meter = &event.Meter{}
-	ctx, cancel := context.WithCancel(ctx)
-	go job.CountAhead(ctx, o.meter, root, selection)
 	stopDrawing := every(ctx, progressInterval, func() { o.stdout.write("\r" + o.wholeLine()) })
 	return func() {
-		cancel()
 		if stopDrawing(); o.level("progress") > 1 {
 			r := o.meter.Read()
 			r.Counted, r.TotalFiles = true, r.Files
-			o.stdout.write("\r" + o.progressLine(r, o.totals.transferred.Load(), r.Moved, 100, time.Since(o.start)) + "\n")
+			o.stdout.write("\r" + o.progressLine(r, o.totals.transferred.Load(), r.Moved, 100, time.Since(o.began)) + "\n")
 		}
 		o.stdout.endProgress()
 	}
@@ -46,13 +40,13 @@ func (o *output) wholeLine() string {
 	share := float64(r.Bytes) / float64(max(r.TotalBytes, 1))
 	var left time.Duration
 	if r.Counted && share > 0 {
-		left = time.Duration(min(float64(time.Since(o.start))*(1-share)/share, float64(9999*time.Hour)))
+		left = time.Duration(min(float64(time.Since(o.began))*(1-share)/share, float64(9999*time.Hour)))
 	}
 	return o.progressLine(r, o.totals.transferred.Load(), r.Moved, min(int(100*share), 99), left)
 }
 
 func (o *output) progressLine(r event.Reading, files, bytes int64, percent int, clock time.Duration) string {
-	rate, unit := float64(r.Moved)/1024/time.Since(o.start).Seconds(), 0
+	rate, unit := float64(r.Moved)/1024/time.Since(o.began).Seconds(), 0
 	for ; rate > 1024 && unit < 2; unit++ {
 		rate /= 1024
 	}

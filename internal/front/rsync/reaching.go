@@ -1,8 +1,17 @@
 package rsync
 
 import (
+	"cmp"
 	"errors"
+	"os"
+	"path"
+	"strings"
 	"time"
+
+	"github.com/google/shlex"
+
+	"ringsync/internal/model/text"
+	"ringsync/internal/request"
 )
 
 // reaching is the flags about other machines, and about time limits.
@@ -37,4 +46,59 @@ func (c *command) reachingFlags() []flag {
 			return err
 		}},
 	}
+}
+
+func isRemote(operand string) bool {
+	colon := strings.IndexByte(operand, ':')
+	return colon >= 0 && !strings.Contains(operand[:colon], "/")
+}
+
+func needsRsync(what string) error { return badFlag(what, errUnsupported) }
+
+// ownProgram returns the command that starts ringsync, if that is what --rsync-path names.
+func ownProgram(spelled string) (program string, ok bool) {
+	words := strings.Fields(strings.TrimSuffix(strings.TrimSpace(spelled), " rsync"))
+	if len(words) == 0 {
+		return "", false
+	}
+	last := &words[len(words)-1]
+	*last = strings.TrimSuffix(*last, "-rsync")
+	return strings.Join(words, " "), path.Base(*last) == "ringsync"
+}
+
+// locate refuses an operand that needs a daemon, another program than ringsync, or the far shell.
+func (c *command) locate(spelled string, isSource bool) (request.Location, error) {
+	if !isRemote(spelled) {
+		return request.Local(spelled), nil
+	}
+	place, err := request.Parse(spelled)
+	given := string(place.Path)
+	switch _, isOwn := ownProgram(c.reaching.program); {
+	case !isOwn:
+		return place, refuse(exitUnsupported, text.Quote(spelled)+" is remote: install rsync, pass --rsync-path=ringsync, or for a local name write "+text.Quote("./"+spelled))
+	case err != nil, !place.IsFar(), isSource && strings.ContainsAny(given, "*?["):
+		return place, needsRsync(spelled)
+	case !isSource || !strings.HasPrefix(given, "~"):
+	case c.relative.on && c.filesFrom == "" && !strings.Contains(given, "/./"): // the names of the copies would be the far machine's to choose
+		return place, needsRsync(spelled)
+	case !strings.Contains(given, "/"):
+		place.Path += "/"
+	}
+	place.Path = cmp.Or(place.Path, ".")
+	return place, nil
+}
+
+func (c *command) readLogin() error {
+	r, login := &c.reaching, &c.req.Login
+	shell := cmp.Or(r.shell, os.Getenv("RSYNC_RSH"), "ssh")
+	words, err := shlex.Split(shell)
+	if err != nil || len(words) == 0 {
+		return badFlag("--rsh="+shell, errors.New("expected a command, with each quote closed"))
+	}
+	login.Command, login.NoUpload = words, true
+	login.Program, _ = ownProgram(r.program)
+	if r.timeout > 0 { // the connection keeps to it
+		login.Timeout, login.FirstTimeout, r.timeout = max(r.timeout, request.ShortestTimeout), max(r.timeout, request.ShortestTimeout), 0
+	}
+	return nil
 }

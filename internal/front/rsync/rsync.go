@@ -1,6 +1,5 @@
-// Package rsync runs rsync's command line, for local transfers, as a job. It
-// copies nothing itself: it reads flags (flags.go) and operands (sources.go,
-// dest.go) into a job's description (options.go), and prints its events
+// Package rsync is rsync's command line. It copies nothing itself: it reads flags
+// (flags.go) and operands into a request (request.go), and prints the run's events
 // in rsync's words (items.go, errors.go, stats.go) and order (order.go).
 package rsync
 
@@ -15,8 +14,8 @@ import (
 
 	"ringsync/internal/content/lines"
 	"ringsync/internal/model/event"
+	"ringsync/internal/model/problem"
 	"ringsync/internal/run"
-	"ringsync/internal/tree/filter"
 )
 
 // rsync's exit codes.
@@ -106,9 +105,9 @@ func codeFor(err error) int {
 	var refused refusal
 	var pathErr *fs.PathError
 	switch {
-	case errors.Is(err, filter.ErrUnsupported):
+	case errors.Is(err, problem.RuleUnsupported):
 		return exitUnsupported
-	case errors.Is(err, filter.ErrSyntax):
+	case errors.Is(err, problem.BadRule):
 		return exitUsage
 	case errors.As(err, &refused):
 		return refused.code
@@ -134,51 +133,51 @@ func runCommand(ctx context.Context, args []string, env Env, out *output) (int, 
 		return 0, nil
 	}
 	out.obey(c)
-	if c.far != nil {
-		return c.runFar(ctx, env, out)
-	}
-	rules, err := c.readRules(env.Inputs)
-	if err != nil {
+	if err := c.readLists(env.Inputs); err != nil {
 		return 0, err
 	}
-	if c.listOnly {
-		return list(ctx, c, env.Inputs, rules, out)
-	}
-	t, err := gather(c, env.Inputs, rules, out)
-	if err != nil {
-		return 0, err
-	}
-	jobs, done, err := env.Begin()
-	if err != nil {
-		return 0, refusal{err, exitNoThreads}
-	}
-	defer done()
-	if err := t.resolveDest(ctx, c); err != nil {
-		return 0, err
-	}
-
-	var result run.Result
-	if out.begin(t); !t.empty {
-		req, trees, err := c.describe(t, rules)
+	if !c.req.Select.Rsync.ListOnly {
+		jobs, done, err := env.Begin()
 		if err != nil {
-			return 0, err
+			return 0, refusal{err, exitNoThreads}
 		}
-		stop := out.follow(ctx, trees.Pair.SrcDir, trees.Select)
-		req.Copy.Jobs = jobs
-		result, err = c.reaching.inTime(c.runJob, true)(ctx, req, run.Hooks{Sink: out.sink(), Trees: &trees})
-		if stop(); err != nil {
-			return 0, err
-		}
+		defer done()
+		c.req.Copy.Jobs = jobs
+	}
+	c.req.Login.Release = env.Version
+	result, err := c.reaching.inTime(run.Run)(ctx, c.req, run.Hooks{Sink: out.sink(ctx), Note: out.complain})
+	if out.stopFollowing(); err != nil {
+		return 0, withCode(err, result.Link)
 	}
 	out.end(result.Summary)
 	return outcome(result.Summary, out), nil
+}
+
+// withCode gives a run's refusal the exit code that rsync has for it.
+func withCode(err error, link run.Link) error {
+	if _, hasCode := errors.AsType[refusal](err); hasCode {
+		return err
+	}
+	if link != run.Sound {
+		return refusal{err, map[run.Link]int{run.Lost: exitLostLink, run.NoServer: exitLostLink, run.NoAnswer: exitTimeout, run.NoLogin: exitNoLogin}[link]}
+	}
+	for why, code := range map[problem.Code]int{
+		problem.BadOperand: exitUsage, problem.NoScratch: exitUsage, problem.UnknownOwner: exitUnsupported, problem.SymlinkAsDest: exitUnsupported,
+		problem.ManyIntoFile: exitSelecting, problem.DirectoryIntoFile: exitSelecting, problem.NoParentOfName: exitSelecting,
+		problem.NoParentOfDir: exitFileIO, problem.DanglingDest: exitFileIO,
+	} {
+		if errors.Is(err, why) {
+			return refusal{err, code}
+		}
+	}
+	return err
 }
 
 // codeForEntry is the exit code that one failed entry calls for. Programs such
 // as rsnapshot carry on after 23, and roll back after the others.
 func codeForEntry(err error) int {
 	switch {
-	case errors.Is(err, filter.ErrSyntax), errors.Is(err, filter.ErrUnsupported):
+	case errors.Is(err, problem.BadRule), errors.Is(err, problem.RuleUnsupported):
 		return codeFor(err)
 	case errors.Is(err, unix.ENOSPC), errors.Is(err, unix.EDQUOT), errors.Is(err, unix.EFBIG):
 		return exitFileIO
@@ -192,6 +191,8 @@ func outcome(summary event.Summary, out *output) int {
 		return exitFileIO
 	case out.failedWith != 0:
 		return out.failedWith
+	case summary.Failed > 0:
+		return exitPartial
 	case summary.Vanished > 0:
 		return exitVanished
 	case summary.OverMax > 0:

@@ -2,7 +2,6 @@ package rsync
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -12,9 +11,9 @@ import (
 )
 
 func (c *command) readRules(in *lines.Inputs) (*filter.Rules, error) {
-	rules := &filter.Rules{NUL: c.from0, CVS: filter.CVS{Home: os.Getenv("HOME"), Ignore: os.Getenv("CVSIGNORE")}}
+	rules := &filter.Rules{NUL: c.req.Select.Rsync.NUL, CVS: filter.UsersCVS()}
 	given := c.rules
-	if c.choosing.cvsExclude { // after all others, wherever it was given
+	if c.cvsExclude { // after all others, wherever it was given
 		given = append(slices.Clip(given), ruleFlag{"filter", ":C"}, ruleFlag{"filter", "-C"})
 	}
 	for _, rule := range given {
@@ -30,13 +29,13 @@ func (c *command) readRules(in *lines.Inputs) (*filter.Rules, error) {
 		case "include", "exclude":
 			code, err = exitUsage, add(rule.value)
 		default:
-			err = in.ReadList(rule.value, c.from0, add)
+			err = in.ReadList(rule.value, c.req.Select.Rsync.NUL, add)
 		}
 		if err != nil {
 			return nil, refusal{fmt.Errorf("--%s %s: %w", rule.name, text.Quote(rule.value), err), code}
 		}
 	}
-	if c.backsUpInPlace() && c.deleting && !c.deleteExcluded {
+	if c.backsUpInPlace() && c.deleting && !c.req.Select.DeleteExcluded {
 		literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(*c.suffix)
 		return rules, rules.Add("protect *"+literal, nil)
 	}

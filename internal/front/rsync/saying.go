@@ -45,7 +45,7 @@ func (c *command) sayingFlags() []flag {
 		valued("out-format log-format", "FORMAT", "print each change in this form, such as '%i %n%L'", func(v string) { s.outFormat = v }),
 		valued("log-file", "FILE", "add changes and errors to FILE", func(v string) { s.logFile = v }),
 		valued("log-file-format", "FORMAT", "log each change in this form", func(v string) { s.logFormat = &v }),
-		on("list-only", "list the sources, and copy nothing", &c.listOnly),
+		on("list-only", "list the sources, and copy nothing", &c.req.Select.Rsync.ListOnly),
 		{names: "outbuf", value: "N|L|B", usage: "with N or L, print lines as the run goes, at the cost of their order", set: func(v string) error {
 			switch strings.ToUpper(v + " ")[0] {
 			case 'N', 'U', 'L':

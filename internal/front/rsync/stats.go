@@ -8,47 +8,21 @@ import (
 	"time"
 
 	"ringsync/internal/model/event"
-	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
 
 	"github.com/dustin/go-humanize"
 )
 
-// byKind counts files, directories, symlinks, devices and the rest.
-type byKind [5]int64
-
-func kindOf(fileType meta.Type) int {
-	switch fileType {
-	case meta.File:
-		return 0
-	case meta.Directory:
-		return 1
-	case meta.Symlink:
-		return 2
-	case meta.BlockDevice, meta.CharDevice:
-		return 3
-	}
-	return 4
-}
-
-func (b *byKind) add(fileType meta.Type) { b[kindOf(fileType)]++ }
-
 type totals struct {
-	found, created, deleted byKind
-	size, transferredSize   int64
-	transferred             atomic.Int64 // the progress line reads it too
-}
-
-func (t *totals) find(st *meta.Stat) {
-	t.found.add(st.Type())
-	if st.IsFile() || st.Type() == meta.Symlink {
-		t.size += st.Size
-	}
+	found            event.Census
+	created, deleted event.ByKind
+	transferredSize  int64
+	transferred      atomic.Int64 // the progress line reads it too
 }
 
 func (t *totals) count(a event.Action, transferred bool) {
 	if a.Change.Basis == plan.NoCopy {
-		t.created.add(a.Type)
+		t.created.Add(a.Type)
 	}
 	if transferred {
 		t.transferred.Add(1)
@@ -79,7 +53,7 @@ func amount(n int64, human int) string {
 	return fmt.Sprintf("%.2f%c", scaled, " KMGTP"[power])
 }
 
-func (o *output) itemized(counts byKind) string {
+func (o *output) itemized(counts event.ByKind) string {
 	var parts []string
 	var sum int64
 	for i, label := range [...]string{"reg", "dir", "link", "dev", "special"} {
@@ -95,7 +69,7 @@ func (o *output) itemized(counts byKind) string {
 
 // sent stands for the bytes of rsync's protocol, which has no part here: it is the bytes copied.
 func (o *output) sent() int64 {
-	if o.dryRun {
+	if o.req.Write.DryRun {
 		return 0
 	}
 	return o.totals.transferredSize
@@ -117,18 +91,18 @@ File list generation time: 0.000 seconds
 File list transfer time: 0.000 seconds
 Total bytes sent: %[7]s
 Total bytes received: 0`,
-		o.itemized(t.found), o.itemized(t.created), o.itemized(t.deleted), o.number(t.transferred.Load()),
-		o.amount(t.size), o.amount(t.transferredSize), o.amount(o.sent()))
+		o.itemized(t.found.Entries), o.itemized(t.created), o.itemized(t.deleted), o.number(t.transferred.Load()),
+		o.amount(t.found.Bytes), o.amount(t.transferredSize), o.amount(o.sent()))
 }
 
 func (o *output) closingLines() string {
-	rate := o.amount(int64(float64(o.sent()) / time.Since(o.start).Seconds()))
+	rate := o.amount(int64(float64(o.sent()) / time.Since(o.began).Seconds()))
 	if last := rate[len(rate)-1]; last <= '9' {
 		rate += ".00"
 	}
 	lines := fmt.Sprintf("\nsent %s bytes  received 0 bytes  %s bytes/sec\ntotal size is %s  speedup is %.2f",
-		o.amount(o.sent()), rate, o.amount(o.totals.size), float64(o.totals.size)/float64(max(o.sent(), 1)))
-	if o.dryRun {
+		o.amount(o.sent()), rate, o.amount(o.totals.found.Bytes), float64(o.totals.found.Bytes)/float64(max(o.sent(), 1)))
+	if o.req.Write.DryRun {
 		lines += " (DRY RUN)"
 	}
 	return lines

@@ -12,15 +12,14 @@ import (
 	"ringsync/internal/request"
 	"ringsync/internal/run"
 	"ringsync/internal/sys/fsx"
-	"ringsync/walk"
 )
 
 // runner makes a run, on this machine or over a connection.
 type runner func(context.Context, request.Request, run.Hooks) (run.Result, error)
 
-// inTime stops a run at --stop-at, and with watchIdle, at --timeout.
-func (r *reaching) inTime(do runner, watchIdle bool) runner {
-	watchIdle = watchIdle && r.timeout > 0
+// inTime stops a run at --stop-at, and at --timeout.
+func (r *reaching) inTime(do runner) runner {
+	watchIdle := r.timeout > 0
 	if r.stopAt.IsZero() && !watchIdle {
 		return do
 	}
@@ -76,19 +75,8 @@ func (r *reaching) stopWhenIdle(ctx context.Context, cancel context.CancelCauseF
 // watchActivity returns a function that reports whether the run has done anything since its last call.
 func watchActivity(env *run.Hooks) func() bool {
 	var steps atomic.Int64
-	found, opened := env.Sink.Found, env.Trees.Select.Opened
-	env.Sink.Found = func(st *meta.Stat) {
-		steps.Add(1)
-		if found != nil {
-			found(st)
-		}
-	}
-	env.Trees.Select.Opened = func(dir *walk.Dir) {
-		steps.Add(1)
-		if opened != nil {
-			opened(dir)
-		}
-	}
+	env.Entered = func() { steps.Add(1) }
+	env.AlsoFound(func(*meta.Stat) { steps.Add(1) })
 	if env.Sink.Meter == nil {
 		env.Sink.Meter = &event.Meter{}
 	}

@@ -14,7 +14,7 @@ func TestARunIsStoppedAtItsLimit(t *testing.T) {
 		<-ctx.Done()
 		return run.Result{}, ctx.Err()
 	}
-	_, err := (&reaching{stopAt: time.Now()}).inTime(endless, true)(t.Context(), request.Request{}, run.Hooks{})
+	_, err := (&reaching{stopAt: time.Now()}).inTime(endless)(t.Context(), request.Request{}, run.Hooks{})
 	if err == nil || codeFor(err) != exitTimeout {
 		t.Errorf("got %v", err)
 	}

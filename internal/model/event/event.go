@@ -10,6 +10,8 @@ import (
 
 // Sink receives what happens, one call at a time. Any field may be nil.
 type Sink struct {
+	// Start is for rsync's dialect only.
+	Start  func(Start)
 	Action func(Action)
 	// Left is given each entry that is left as it is, with a verb from Current on.
 	Left    func(Action)
@@ -39,6 +41,22 @@ type Arrival struct {
 func (s *Sink) Warn(p *problem.Problem) {
 	if s.Warning != nil {
 		s.Warning(p)
+	}
+}
+
+// Began passes on a start, if anyone listens.
+func (s *Sink) Began(start Start) {
+	if s.Start != nil {
+		s.Start(start)
+	}
+}
+
+// AlsoFound adds a listener to Found.
+func (s *Sink) AlsoFound(next func(*meta.Stat)) {
+	if first := s.Found; first != nil {
+		s.Found = func(st *meta.Stat) { first(st); next(st) }
+	} else {
+		s.Found = next
 	}
 }
 
@@ -134,6 +152,9 @@ type Summary struct {
 	Vanished  int64
 	Grown     int64 // files that grew while they were copied
 	Failed    int64
+
+	// Found is filled in for rsync's dialect, if the policy asks to Explain.
+	Found Census
 
 	Replacements plan.Replacements
 	Workers      Workers

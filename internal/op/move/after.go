@@ -25,7 +25,8 @@ var (
 
 // RunAndRemove is job.Run for a sync of any policy, which it flushes. It then removes from
 // the sources each entry but a directory whose copy is right. What has to stay is a failure.
-func RunAndRemove(ctx context.Context, req request.Request, env job.Env) (job.Result, error) {
+// If the sources are read through a connection, ask has their Remover do that.
+func RunAndRemove(ctx context.Context, req request.Request, env job.Env, ask func([]Copied) bool) (job.Result, error) {
 	if req.Write.DryRun {
 		return job.Run(ctx, req, env)
 	}
@@ -44,21 +45,19 @@ func RunAndRemove(ctx context.Context, req request.Request, env job.Env) (job.Re
 	switch {
 	case err != nil, result.Summary.Stopped:
 		return result, err
-	case result.Summary.Durable:
-		m.removeFromEachSource(ctx)
-	default:
+	case !result.Summary.Durable:
 		m.fail(errNotDurable)
+	case env.Far == nil:
+		m.removeFromEach(ctx, env.Select.Roots(env.Pair.SrcDir))
+	case !ask(m.describeCopies(ctx)):
+		m.summary.Failed++
 	}
 	result.Summary.Failed += m.summary.Failed
 	return result, ctx.Err()
 }
 
-// removeFromEachSource gives an entry to the first of the merged trees that has its inode.
-func (m *mover) removeFromEachSource(ctx context.Context) {
-	roots := []string{m.pair.SrcDir}
-	for _, other := range m.env.Select.Merge {
-		roots = append(roots, other.Root)
-	}
+// removeFromEach gives an entry to the first of the merged trees that has its inode.
+func (m *mover) removeFromEach(ctx context.Context, roots []string) {
 	byRoot := make([][]arrival, len(roots))
 	for _, a := range m.arrived {
 		i := a.findIn(roots)
@@ -93,9 +92,16 @@ func (a *arrival) findIn(roots []string) (first int) {
 	return first
 }
 
-// compareWithCopy reads both files, unless this run wrote the one from the other: a size and a time prove nothing.
+// mustCompare is true of a file unless this run wrote its copy from it: a size and a time prove nothing.
+func (m *mover) mustCompare(a *arrival) bool {
+	return m.comparesCopies && a.kind == meta.File && (a.wasThere || len(m.req.Write.LinkDests) > 0)
+}
+
 func (r *remover) compareWithCopy(ctx context.Context, a *arrival, at fsx.Ref) error {
-	if !r.comparesCopies || a.kind != meta.File || !a.wasThere && len(r.req.Write.LinkDests) == 0 {
+	if sum, isFar := r.sums[a.path]; isFar {
+		return r.compareWithSum(ctx, at, sum)
+	}
+	if !r.mustCompare(a) {
 		return nil
 	}
 	copies, err := fsx.OpenLong(int(r.dest.Fd()), r.dir, unix.O_PATH, false)

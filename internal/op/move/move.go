@@ -40,7 +40,8 @@ type mover struct {
 	comparesCopies bool
 	afterChange    string // advice for a file that has changed
 	arrived        []arrival
-	lostName       map[meta.ID]bool // in any of the sources
+	sums           map[string]plan.Hash // by path, of copies on another machine
+	lostName       map[meta.ID]bool     // in any of the sources
 	began          bool
 	summary        event.Summary
 }

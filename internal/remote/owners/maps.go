@@ -1,6 +1,7 @@
 package owners
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,13 +13,32 @@ import (
 
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/text"
+	"ringsync/internal/request"
 )
 
 // ErrUnknown marks a name that the files of accounts lack. A directory service may still know it.
 var ErrUnknown = errors.New("unknown name")
 
-// ParseMap reads pairs such as "0-99:nobody,ann:bob,*:7". With nameless, no number has a name to match.
-func ParseMap(list string, isGroup, nameless bool) (parsed plan.IDMap, err error) {
+// ResolveMaps puts the maps of a request into its policy, by this machine's names.
+func ResolveMaps(r *request.Request) error {
+	var userErr, groupErr error
+	resolve := func(given request.IDMap, isGroup bool) (plan.IDMap, error) {
+		if given.Flag == "" {
+			return nil, nil
+		}
+		ids, err := parseMap(given.Pairs, isGroup, r.Write.NumericIDs)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", text.Quote(given.Flag), err)
+		}
+		return ids, nil
+	}
+	r.Policy.Disguise.Owners, userErr = resolve(r.Select.Rsync.Users, false)
+	r.Policy.Disguise.Groups, groupErr = resolve(r.Select.Rsync.Groups, true)
+	return cmp.Or(userErr, groupErr)
+}
+
+// parseMap reads pairs such as "0-99:nobody,ann:bob,*:7". With nameless, no number has a name to match.
+func parseMap(list string, isGroup, nameless bool) (parsed plan.IDMap, err error) {
 	names := map[uint32]string{}
 	for _, account := range slices.Backward(accounts()) { // so that the first name of a number stays
 		if account.IsGroup == isGroup && !nameless {

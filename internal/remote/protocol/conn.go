@@ -52,6 +52,7 @@ const (
 	kindProgress = 53
 	kindResult   = 54
 	kindArrival  = 55
+	kindStart    = 56
 )
 
 func newMessage(kind byte) Message {
@@ -118,6 +119,8 @@ func newMessage(kind byte) Message {
 		return &Result{}
 	case kindArrival:
 		return &Arrival{}
+	case kindStart:
+		return &Start{}
 	}
 	return nil
 }

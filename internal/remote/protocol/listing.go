@@ -1,9 +1,14 @@
 package protocol
 
 import (
+	"cmp"
+	"path"
+	"slices"
+
 	"ringsync/internal/core/source"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
+	"ringsync/internal/op/transfer"
 	"ringsync/internal/remote/wire"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/ignore"
@@ -30,6 +35,17 @@ type Offer struct {
 	// Top is the first selected names in Dir, which saves the guards a query.
 	Top      []string
 	TopIsAll bool
+	// Found is set if the operands are rsync's. Dir is then the first of its trees, whose roots start in WorkDir.
+	Found   *transfer.Found
+	WorkDir string
+}
+
+// Path returns a path of the sender's as it leads from the root of that machine.
+func (m *Offer) Path(spelled string) string {
+	if path.IsAbs(spelled) {
+		return spelled
+	}
+	return fsx.Under(m.WorkDir, spelled)
 }
 
 func (*Offer) kind() byte { return kindOffer }
@@ -50,8 +66,26 @@ func (m *Offer) code(c *wire.Codec) {
 	})
 	codeInode(c, &m.Root, &meta.Stat{})
 	codeNames(c, &m.Top)
-	c.Flags(&m.TopIsAll)
+	hasFound := m.Found != nil
+	if c.Flags(&m.TopIsAll, &hasFound); hasFound {
+		m.Found = cmp.Or(m.Found, &transfer.Found{})
+		codeOperands(c, m.Found)
+		c.String(&m.WorkDir)
+	}
 	c.Require((m.File == "" || IsName(m.File)) && (m.Name == "" || IsName(m.Name)) && len(m.Lineage) > 0 && m.Root.Stat.IsDir(), "the source is described wrongly")
+}
+
+func codeOperands(c *wire.Codec, f *transfer.Found) {
+	wire.List(c, &f.Trees, func(tree *transfer.Tree) {
+		c.String(&tree.Root)
+		wire.Number(c, &tree.Operand)
+	})
+	wire.Number(c, &f.Failed)
+	c.Flags(&f.Unreachable, &f.HasTop, &f.AllAbsolute, &f.Many)
+	c.String(&f.Lone.Name)
+	wire.Number(c, &f.Lone.Type)
+	wire.Number(c, &f.Lone.Tree)
+	c.Require(f.Lone.Name == "" || (f.Lone.Name == "." || IsName(f.Lone.Name)) && f.Lone.Tree < max(len(f.Trees), 1), "the only entry is described wrongly")
 }
 
 func codeID(c *wire.Codec, id *meta.ID) {
@@ -78,10 +112,16 @@ func (m *Owner) code(c *wire.Codec) {
 type Walk struct {
 	// Written is the real paths that a followed symlink must not lead to.
 	Written []string
+	// InLone makes the only entry of the offer, which is a directory, the root from now on.
+	InLone bool
 }
 
-func (*Walk) kind() byte           { return kindWalk }
-func (m *Walk) code(c *wire.Codec) { wire.List(c, &m.Written, c.String) }
+func (*Walk) kind() byte { return kindWalk }
+
+func (m *Walk) code(c *wire.Codec) {
+	wire.List(c, &m.Written, c.String)
+	c.Flags(&m.InLone)
+}
 
 // WalkBegins comes after the last message of the walk before.
 type WalkBegins struct{}
@@ -113,6 +153,8 @@ type Head struct {
 	Inode    plan.Inode
 	Subdirs  int
 	Coverage source.Coverage
+	Tree     int
+	Implied  bool
 	// IsEmpty says that it holds nothing, selected or not.
 	NewDevice, IsEmpty bool
 	// Rules is what its own files add to the selection.
@@ -122,6 +164,7 @@ type Head struct {
 // Entry is anything but a directory.
 type Entry struct {
 	Position int64 // among its directory's names
+	Tree     int
 	Inode    plan.Inode
 }
 
@@ -130,8 +173,9 @@ func (*Listing) kind() byte { return kindListing }
 func (m *Listing) code(c *wire.Codec) {
 	hasHead := m.Head != nil
 	hasRules := hasHead && !m.Head.Rules.IsEmpty()
+	isMerged := slices.ContainsFunc(m.Entries, func(e Entry) bool { return e.Tree > 0 })
 	wire.Number(c, &m.Dir)
-	c.Flags(&hasHead, &m.NamesEnd, &m.Last, &hasRules)
+	c.Flags(&hasHead, &m.NamesEnd, &m.Last, &hasRules, &isMerged)
 	if hasHead {
 		if c.IsReading() {
 			m.Head = &Head{}
@@ -145,6 +189,9 @@ func (m *Listing) code(c *wire.Codec) {
 	before := &Entry{}
 	wire.List(c, &m.Entries, func(e *Entry) {
 		wire.Offset(c, &e.Position, before.Position)
+		if isMerged {
+			wire.Number(c, &e.Tree)
+		}
 		codeInode(c, &e.Inode, &before.Inode.Stat)
 		c.Require(!e.Inode.Stat.IsDir(), "a directory is listed as a file")
 		before = e
@@ -157,7 +204,8 @@ func (h *Head) code(c *wire.Codec) {
 	codeInode(c, &h.Inode, &meta.Stat{})
 	wire.Number(c, &h.Subdirs)
 	codeChoice(c, &h.Coverage, source.Whole, source.Listed, source.OtherMount, source.OtherVolume)
-	c.Flags(&h.NewDevice, &h.IsEmpty)
+	wire.Number(c, &h.Tree)
+	c.Flags(&h.NewDevice, &h.IsEmpty, &h.Implied)
 	c.Require(h.Inode.Stat.IsDir(), "a directory is described wrongly")
 }
 
@@ -170,6 +218,7 @@ func (m *Leave) code(c *wire.Codec) { wire.Number(c, &m.Dir) }
 // WalkFailure is something that could not be read.
 type WalkFailure struct {
 	Op, Path string
+	Tree     int
 	Err      error
 }
 
@@ -178,6 +227,7 @@ func (*WalkFailure) kind() byte { return kindWalkFailure }
 func (m *WalkFailure) code(c *wire.Codec) {
 	c.String(&m.Op)
 	codePath(c, &m.Path)
+	wire.Number(c, &m.Tree)
 	codeError(c, &m.Err)
 	c.Require(m.Err != nil, "a failure has no cause")
 }

@@ -39,6 +39,12 @@ func (m *Action) code(c *wire.Codec) {
 	c.Require(a.Verb >= 0 && a.Verb <= event.SkipSize && meta.TypeOf(uint32(a.Type)) == a.Type && a.Removal.Depth >= 0, "an action is of an unknown kind")
 }
 
+// Start is what rsync's operands mean.
+type Start struct{ Start event.Start }
+
+func (*Start) kind() byte           { return kindStart }
+func (m *Start) code(c *wire.Codec) { codeWhole(c, &m.Start) }
+
 // Arrival is an entry whose copy is right.
 type Arrival struct{ Arrival event.Arrival }
 

@@ -4,6 +4,7 @@ import (
 	"ringsync/internal/content/delta"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
+	"ringsync/internal/op/move"
 	"ringsync/internal/remote/wire"
 )
 
@@ -149,14 +150,16 @@ const (
 	Names                  // the directory's selected names
 	LeftOut                // the directory's other names that differ from one of Like only in case
 	MayDelete              // whether deleting by the last walk is safe; the path is "."
+	Remove                 // whether all of Arrived could be removed; likewise
 )
 
 // Query is a question that is answered outside any walk and any window.
 type Query struct {
-	Number uint64
-	Topic  Topic
-	Path   string
-	Like   []string
+	Number  uint64
+	Topic   Topic
+	Path    string
+	Like    []string
+	Arrived []move.Copied
 }
 
 func (*Query) kind() byte { return kindQuery }
@@ -166,7 +169,12 @@ func (m *Query) code(c *wire.Codec) {
 	wire.Number(c, &m.Topic)
 	codePath(c, &m.Path)
 	codeNames(c, &m.Like)
-	c.Require(m.Topic <= MayDelete, "a query has an unknown topic")
+	wire.List(c, &m.Arrived, func(one *move.Copied) {
+		codePath(c, &one.Path)
+		codeInode(c, &one.Inode, &meta.Stat{})
+		c.Flags(&one.WasThere, &one.InView)
+	})
+	c.Require(m.Topic <= Remove, "a query has an unknown topic")
 }
 
 // Answer has what its query's topic calls for. A long list of names comes in several.

@@ -21,10 +21,16 @@ type trouble struct {
 	op, path string
 	words    string
 	errno    uint32
+	// ofBackup is the errno of a failed backup, which must not pass for the destination's.
+	ofBackup uint32
 	codes    []problem.Code
 }
 
 func troubleOf(err error) (t trouble) {
+	if p, ok := errors.AsType[*problem.Problem](err); ok && p.Code == problem.BackupFailed {
+		errno, _ := errors.AsType[syscall.Errno](p.Err)
+		t.ofBackup = uint32(errno)
+	}
 	err = wording.Error(err)
 	switch outer := err.(type) { //nolint:errorlint // only the outermost has its own form
 	case *fs.PathError:
@@ -46,6 +52,9 @@ func (t *trouble) asError() error {
 	cause := &farError{words: t.words}
 	if t.errno != 0 {
 		cause.causes = append(cause.causes, syscall.Errno(t.errno))
+	}
+	if t.ofBackup != 0 {
+		cause.causes = append(cause.causes, problem.Because(problem.BackupFailed, syscall.Errno(t.ofBackup)))
 	}
 	for _, code := range t.codes {
 		cause.causes = append(cause.causes, code)
@@ -83,6 +92,7 @@ func codeError(c *wire.Codec, err *error) {
 	c.String(&t.path)
 	c.String(&t.words)
 	wire.Number(c, &t.errno)
+	wire.Number(c, &t.ofBackup)
 	wire.List(c, &t.codes, func(code *problem.Code) { wire.Number(c, code) })
 	if c.IsReading() {
 		*err = t.asError()

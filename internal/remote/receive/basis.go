@@ -15,7 +15,7 @@ const (
 )
 
 // describeBasis adds the first sums to a fetch. The basis is closed again, since the wait may be long.
-func (r *reader) describeBasis(one *request) {
+func (r *reader) describeBasis(one *pending) {
 	basis := one.req.Target.OpenBasis()
 	defer basis.Close()
 	if basis.Size() < delta.SmallBlock {
@@ -37,12 +37,12 @@ func (r *reader) room(blockSize int) []byte {
 	return r.buffer[:max(usual, blockSize)]
 }
 
-func (r *reader) sendSums(asked *request, m *protocol.AskSums) {
+func (r *reader) sendSums(asked *pending, m *protocol.AskSums) {
 	sums := asked.file.basis.Sums(r.ctx, m.First*delta.SmallBlock, m.Count, delta.SmallBlock, asked.item.Basis.Seed, r.room(delta.SmallBlock))
 	r.pass.source.conn.Send(&protocol.Sums{Request: m.Request, Sums: sums})
 }
 
-func (r *reader) reuse(asked *request, m *protocol.Reuse) (err error) {
+func (r *reader) reuse(asked *pending, m *protocol.Reuse) (err error) {
 	buf := r.room(0)
 	for done := int64(0); done < m.Length && err == nil; done += int64(len(buf)) {
 		piece := buf[:min(int64(len(buf)), m.Length-done)]

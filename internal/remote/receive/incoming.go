@@ -24,7 +24,7 @@ type incoming struct {
 
 // receive acts on one arrival, and reports whether it ends the request.
 func (r *reader) receive(a arrival) (ended bool) {
-	asked, result := a.request, &a.request.req.Result
+	asked, result := a.pending, &a.pending.req.Result
 	if reply, isReply := a.message.(*protocol.Reply); isReply || a.message == nil {
 		r.finish(asked, reply)
 		return true
@@ -43,7 +43,7 @@ func (r *reader) receive(a arrival) (ended bool) {
 	return false
 }
 
-func (r *reader) apply(asked *request, m protocol.Message) error {
+func (r *reader) apply(asked *pending, m protocol.Message) error {
 	switch m := m.(type) {
 	case *protocol.Begin:
 		return r.begin(asked, m)
@@ -57,7 +57,7 @@ func (r *reader) apply(asked *request, m protocol.Message) error {
 	return nil
 }
 
-func (r *reader) begin(asked *request, m *protocol.Begin) error {
+func (r *reader) begin(asked *pending, m *protocol.Begin) error {
 	target := asked.req.Target
 	if asked.file != nil {
 		asked.file.writer.Restart()
@@ -72,7 +72,7 @@ func (r *reader) begin(asked *request, m *protocol.Begin) error {
 	return source.Reserve(target, m.Size, m.Data)
 }
 
-func (r *reader) create(asked *request) error {
+func (r *reader) create(asked *pending) error {
 	target := asked.req.Target
 	if last := len(r.spare) - 1; last >= 0 {
 		asked.file, r.spare = r.spare[last], r.spare[:last]
@@ -107,7 +107,7 @@ func (r *reader) write(file *incoming, data []byte, offset int64) error {
 }
 
 // finish takes the reply, which is nil if none will come.
-func (r *reader) finish(asked *request, reply *protocol.Reply) {
+func (r *reader) finish(asked *pending, reply *protocol.Reply) {
 	req, result := asked.req, &asked.req.Result
 	defer r.free(asked)
 	switch {
@@ -139,7 +139,7 @@ func (file *incoming) matches(reply *protocol.Reply) bool {
 	return reply.Digest == protocol.Digest(sum[:])
 }
 
-func (r *reader) free(asked *request) {
+func (r *reader) free(asked *pending) {
 	if asked.item.Basis != nil {
 		r.sumsOut -= len(asked.item.Basis.Sums)
 	}

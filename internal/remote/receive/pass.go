@@ -32,7 +32,7 @@ type pass struct {
 func newPass(s *Source) *pass {
 	p := &pass{source: s, steps: queue.New[step](), finished: make(chan struct{})}
 	p.listing.size, p.content.size = protocol.ListingWindow, protocol.ContentWindow
-	p.tree.open, p.requests.open = map[uint64]*node{}, map[uint64]*request{}
+	p.tree.open, p.requests.open = map[uint64]*node{}, map[uint64]*pending{}
 	p.unfinished.Store(1)
 	const mostLingering, descriptorsForEach = 256, 32 // it takes two, and the workers have planned on the rest
 	p.spareDirs.Store(int64(min(mostLingering, fsx.SpareDescriptors()/descriptorsForEach)))
@@ -83,7 +83,7 @@ func (p *pass) abandon() {
 	}
 	p.abandoned = true
 	for _, r := range p.requests.open {
-		r.reader.arrived.Push(arrival{request: r})
+		r.reader.arrived.Push(arrival{pending: r})
 	}
 	if p.tree.ended {
 		return

@@ -26,7 +26,7 @@ type reader struct {
 	visiting  source.Entry
 	listed    *plan.Inode // what the listing said of it
 
-	batch      []*request // not sent yet; all in one directory
+	batch      []*pending // not sent yet; all in one directory
 	batchBytes int64
 	open       int // requests that are not complete
 	arrived    *queue.Queue[arrival]
@@ -34,7 +34,7 @@ type reader struct {
 	buffer     []byte
 
 	// unsummed is fetches whose basis is yet to be read, and sumsOut the bytes of the sums of those that are under way.
-	unsummed []*request
+	unsummed []*pending
 	sumsOut  int
 }
 
@@ -78,17 +78,17 @@ func (r *reader) Fetch(req *source.Request) {
 	r.enqueue(r.newRequest(req, item))
 }
 
-func (r *reader) newRequest(req *source.Request, item protocol.Request) *request {
+func (r *reader) newRequest(req *source.Request, item protocol.Request) *pending {
 	item.Name = req.Entry.Name
 	item.Xattrs, item.LinkTarget, item.Sum = req.Want&plan.Xattrs != 0, req.Want&plan.LinkTarget != 0, req.Want&plan.Sum != 0
 	r.open++
 	if r.lingering != nil {
 		r.lingering.holds++
 	}
-	return &request{reader: r, req: req, item: item, step: r.lingering}
+	return &pending{reader: r, req: req, item: item, step: r.lingering}
 }
 
-func (r *reader) enqueue(one *request) {
+func (r *reader) enqueue(one *pending) {
 	if len(r.batch) > 0 && r.batch[0].req.Entry.Dir != one.req.Entry.Dir {
 		r.sendBatch()
 	}
@@ -159,9 +159,9 @@ func (r *reader) completeOne() bool {
 		r.pass.release(0, a.cost)
 		if ended {
 			r.open--
-			a.request.req.Done()
-			if a.request.step != nil {
-				r.letGo(a.request.step)
+			a.pending.req.Done()
+			if a.pending.step != nil {
+				r.letGo(a.pending.step)
 			}
 			return true
 		}

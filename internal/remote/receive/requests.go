@@ -13,11 +13,11 @@ import (
 // requests is those that have no reply yet. pass.mu guards it.
 type requests struct {
 	last  uint64
-	open  map[uint64]*request
+	open  map[uint64]*pending
 	begun int // how many of them have content on its way
 }
 
-type request struct {
+type pending struct {
 	reader *reader
 	req    *source.Request
 	item   protocol.Request
@@ -34,19 +34,19 @@ type request struct {
 
 // arrival is a message about a request. With none, the request is given up.
 type arrival struct {
-	request *request
+	pending *pending
 	message protocol.Message
 	cost    int
 }
 
 // register numbers a batch, and reports whether it is to be sent.
-func (p *pass) register(batch []*request, m *protocol.Requests) bool {
+func (p *pass) register(batch []*pending, m *protocol.Requests) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	m.First = p.requests.last + 1
 	for _, r := range batch {
 		if p.abandoned {
-			r.reader.arrived.Push(arrival{request: r})
+			r.reader.arrived.Push(arrival{pending: r})
 			continue
 		}
 		p.requests.last++
@@ -57,7 +57,7 @@ func (p *pass) register(batch []*request, m *protocol.Requests) bool {
 }
 
 func (p *pass) takeArrival(m protocol.Message, cost int) error {
-	var r *request
+	var r *pending
 	var fits bool
 	switch all := &p.requests; m := m.(type) {
 	case *protocol.Begin:
@@ -84,7 +84,7 @@ func (p *pass) takeArrival(m protocol.Message, cost int) error {
 	return nil
 }
 
-func (all *requests) begin(r *request, m *protocol.Begin) bool {
+func (all *requests) begin(r *pending, m *protocol.Begin) bool {
 	const mostBegins = 2
 	if r.begins++; r.begins == 1 {
 		all.begun++
@@ -96,16 +96,16 @@ func (all *requests) begin(r *request, m *protocol.Begin) bool {
 	return r.item.Content && r.begins <= mostBegins && all.begun <= protocol.MaxOpen
 }
 
-func (r *request) hasBasis() bool { return r.item.Basis != nil && r.begins == 1 }
+func (r *pending) hasBasis() bool { return r.item.Basis != nil && r.begins == 1 }
 
-func (r *request) extend(offset, length int64) bool {
+func (r *pending) extend(offset, length int64) bool {
 	inOrder := offset >= r.end
 	r.end, r.remaining = offset+length, r.remaining-length
 	r.size = max(r.size, r.end)
 	return r.begins > 0 && inOrder
 }
 
-func (all *requests) end(r *request, m *protocol.Reply) bool {
+func (all *requests) end(r *pending, m *protocol.Reply) bool {
 	lacks := r.item.Facts() &^ m.Inode.Known
 	if r.item.Open && !r.item.Content { // a file that is not read has no hash
 		lacks &^= plan.Sum

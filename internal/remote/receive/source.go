@@ -14,11 +14,15 @@ import (
 	"ringsync/internal/core/source"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
+	"ringsync/internal/op/transfer"
 	"ringsync/internal/remote/owners"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/sys/fsx"
 	"ringsync/walk"
 )
+
+// elsewhere marks a device of another machine. Linux uses the low 44 bits of the number.
+const elsewhere = 1 << 63
 
 // Options say what the sender has been asked for.
 type Options struct {
@@ -29,6 +33,8 @@ type Options struct {
 	// sender that has written the list itself could gain nothing by breaking it.
 	Paths      []string
 	NumericIDs bool
+	// Expected is set if the operands are rsync's, and then stands for Select and Paths.
+	Expected *transfer.Expected
 	// Confined forbids looking at the paths that the sender names.
 	Confined bool
 }
@@ -52,6 +58,7 @@ type Source struct {
 	current *pass
 	unasked *pass // the first walk, until Walk hands it out
 	walked  bool
+	inLone  bool
 	written []string
 }
 
@@ -63,7 +70,9 @@ func New(ctx context.Context, conn protocol.Conn, opts Options) *Source {
 			s.aboveListed[dir[1:]] = true
 		}
 	}
-	if !opts.Select.FollowLinks {
+	if opts.Expected != nil {
+		s.opts.Select, s.aboveListed = opts.Expected.Select, opts.Expected.Implied
+	} else if !opts.Select.FollowLinks {
 		s.unasked = newPass(s)
 		s.coming = append(s.coming, s.unasked)
 	}
@@ -125,7 +134,9 @@ func (s *Source) takeOffer(offer *protocol.Offer) {
 }
 
 // mayBe keeps a sender from making the destination itself a symlink, which the next run would follow.
-func (s *Source) mayBe(entry *plan.Inode) bool { return s.offer.File == "" || entry.Stat.IsFile() }
+func (s *Source) mayBe(entry *plan.Inode) bool {
+	return s.offer.File == "" || entry.Stat.IsFile() || s.opts.Expected != nil && entry.Stat.Type() == s.offer.Found.Lone.Type
+}
 
 // adopt puts an inode, which may be nil, in this machine's terms.
 func (s *Source) adopt(inode *plan.Inode) {
@@ -137,7 +148,6 @@ func (s *Source) adopt(inode *plan.Inode) {
 
 // adoptID keeps another machine's inode from being taken for one of the destination.
 func (s *Source) adoptID(id *meta.ID) {
-	const elsewhere = 1 << 63 // Linux uses the low 44 bits of a device number
 	if !s.offer.SameKernel {
 		id.Dev |= elsewhere
 	}
@@ -162,7 +172,7 @@ func (s *Source) Walk() (source.Walk, error) {
 	written := s.written
 	s.mu.Unlock()
 	if asks {
-		s.conn.Send(&protocol.Walk{Written: written})
+		s.conn.Send(&protocol.Walk{Written: written, InLone: s.inLone})
 	}
 	return p, nil
 }
@@ -174,4 +184,10 @@ func (s *Source) hasWalked() bool {
 }
 
 // Spell returns a path as the user would write it.
-func (s *Source) Spell(_ int, path string) string { return s.opts.Host + fsx.Under(s.offer.Dir, path) }
+func (s *Source) Spell(tree int, path string) string {
+	root := s.offer.Dir
+	if found := s.offer.Found; found != nil && tree < len(found.Trees) {
+		root = found.Trees[tree].Root
+	}
+	return s.opts.Host + fsx.Under(root, path)
+}

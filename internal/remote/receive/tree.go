@@ -1,7 +1,6 @@
 package receive
 
 import (
-	"io/fs"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -71,7 +70,7 @@ type step struct {
 	entries []protocol.Entry
 	// visits says that the step counts in node.visits, last that it is the final one, and leaves that it counts in holds.
 	visits, last, leaves bool
-	failure              *fs.PathError
+	failure              *protocol.WalkFailure
 }
 
 func (p *pass) takeStep(m protocol.Message, cost int) (err error) {
@@ -86,7 +85,7 @@ func (p *pass) takeStep(m protocol.Message, cost int) (err error) {
 		s.node, s.leaves = t.open[m.Dir], true
 		err = t.leave(m.Dir)
 	case *protocol.WalkFailure:
-		s.failure = &fs.PathError{Op: m.Op, Path: m.Path, Err: m.Err}
+		s.failure = m
 	case *protocol.WalkEnds:
 		if len(t.open) > 0 || !t.begun {
 			return wire.Malformed("a walk ended before its directories")
@@ -250,8 +249,8 @@ func (p *pass) describe(n *node) (*source.Listing, error) {
 	}
 	n.taken = make([]bool, len(n.names))
 	return &source.Listing{
-		Rules: rules,
-		Name:  n.name, Inode: head.Inode, Coverage: head.Coverage, NewDevice: head.NewDevice, Files: len(n.names) - head.Subdirs,
+		Rules: rules, Tree: head.Tree, Implied: head.Implied && (p.source.aboveListed == nil || p.source.aboveListed[path]),
+		Name: n.name, Inode: head.Inode, Coverage: head.Coverage, NewDevice: head.NewDevice, Files: len(n.names) - head.Subdirs,
 		Entries: &entries{source: p.source, node: n, names: n.names, index: index, empty: head.IsEmpty && len(n.names) == 0},
 	}, nil
 }

@@ -1,6 +1,8 @@
 package receive
 
 import (
+	"io/fs"
+
 	"ringsync/internal/core/source"
 )
 
@@ -36,8 +38,8 @@ func (r *reader) resume(v source.Visitor) {
 // take waits only for a directory that another reader is entering now: steps are taken in order.
 func (r *reader) take(s step, v source.Visitor) {
 	defer r.pass.release(s.cost, 0)
-	if s.failure != nil && r.ctx.Err() == nil {
-		v.Fail(s.failure, 0)
+	if f := s.failure; f != nil && r.ctx.Err() == nil {
+		v.Fail(&fs.PathError{Op: f.Op, Path: f.Path, Err: f.Err}, f.Tree)
 	}
 	taken := &takenStep{node: s.node, visits: s.visits, last: s.last, leaves: s.leaves, holds: 1}
 	defer r.letGo(taken)
@@ -57,7 +59,7 @@ func (r *reader) take(s step, v source.Visitor) {
 	}
 	for i := 0; i < len(s.entries) && n.dir != nil && !n.ignored && r.ctx.Err() == nil; i++ {
 		e := &s.entries[i]
-		r.visiting, r.listed = source.Entry{Dir: n.dir, Name: s.names[e.Position]}, &e.Inode
+		r.visiting, r.listed = source.Entry{Dir: n.dir, Name: s.names[e.Position], Tree: e.Tree}, &e.Inode
 		v.Visit(r.visiting, &e.Inode.Stat)
 	}
 	r.visiting, r.listed, r.lingering = source.Entry{}, nil, nil

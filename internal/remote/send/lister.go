@@ -56,7 +56,7 @@ func (l *lister) Enter(listing *source.Listing, above source.Dir) source.Dir {
 		return nil
 	}
 	if err := s.ready(&listing.Inode); err != nil {
-		l.Fail(&fs.PathError{Op: "read", Path: listing.Path, Err: err}, 0)
+		l.Fail(&fs.PathError{Op: "read", Path: listing.Path, Err: err}, listing.Tree)
 		return nil
 	}
 	names := slices.Collect(listing.Entries.Selected())
@@ -64,13 +64,13 @@ func (l *lister) Enter(listing *source.Listing, above source.Dir) source.Dir {
 	names = names[:subdirs+len(slices.DeleteFunc(names[subdirs:], isTooLong))]
 	index, distinct := protocol.IndexNames(names)
 	if !distinct { // a directory that changes while it is read can show a name twice
-		l.Fail(&fs.PathError{Op: "list", Path: listing.Path, Err: problem.Changing}, 0)
+		l.Fail(&fs.PathError{Op: "list", Path: listing.Path, Err: problem.Changing}, listing.Tree)
 		return nil
 	}
 	d := &directory{path: listing.Path, names: index}
 	l.pass.noteListed(d.path, index)
 	head := &protocol.Head{
-		Inode: listing.Inode, Subdirs: subdirs, Coverage: listing.Coverage, NewDevice: listing.NewDevice,
+		Inode: listing.Inode, Subdirs: subdirs, Coverage: listing.Coverage, Tree: listing.Tree, Implied: listing.Implied, NewDevice: listing.NewDevice,
 		IsEmpty: listing.Coverage <= source.Listed && listing.Entries.IsEmpty(),
 		Rules:   ignore.FoundIn(listing.Rules, listing.Path),
 	}
@@ -114,17 +114,18 @@ func (l *lister) Visit(entry source.Entry, st *meta.Stat) {
 	}
 	l.reader.Learn(req)
 	if err := s.ready(&req.Inode); err != nil {
-		l.Fail(&fs.PathError{Op: "read", Path: fsx.Join(d.path, entry.Name), Err: err}, 0)
+		l.Fail(&fs.PathError{Op: "read", Path: fsx.Join(d.path, entry.Name), Err: err}, entry.Tree)
 		return
 	}
-	if st.IsFile() { // it would double the size of a listing, and comes with the content anyway
+	if st.IsFile() && !s.opts.Atimes { // it would double the size of a listing, and comes with the content anyway
 		req.Inode.Stat.Atime = st.Mtime
 	}
 	position, _ := d.names.Find(entry.Name)
+	l.pass.noteTree(d.path, entry)
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.part.Entries = append(d.part.Entries, protocol.Entry{Position: int64(position), Inode: req.Inode})
+	d.part.Entries = append(d.part.Entries, protocol.Entry{Position: int64(position), Tree: entry.Tree, Inode: req.Inode})
 	d.xattrs += int64(protocol.XattrBytes(&req.Inode))
 	if hashes {
 		d.hashed += st.Size
@@ -154,12 +155,16 @@ func (l *lister) Leave(dir source.Dir) {
 	_ = l.pass.listing.send(&protocol.Leave{Dir: dir.(*directory).part.Dir})
 }
 
-func (l *lister) Fail(err *fs.PathError, _ int) {
+func (l *lister) Fail(err *fs.PathError, tree int) {
+	op := err.Op
+	if op == "open" && l.pass.sender.opts.Operands != nil { // rsync has other words for a directory, and only this machine can tell one
+		op = "list"
+	}
 	names := strings.Split(err.Path, "/")
 	for i, name := range names {
 		names[i] = name[:min(len(name), protocol.MaxName)]
 	}
-	_ = l.pass.listing.send(&protocol.WalkFailure{Op: err.Op, Path: strings.Join(names, "/"), Err: err.Err})
+	_ = l.pass.listing.send(&protocol.WalkFailure{Op: op, Path: strings.Join(names, "/"), Tree: tree, Err: err.Err})
 }
 
 func (*lister) Idle()              {}

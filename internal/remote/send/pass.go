@@ -27,7 +27,9 @@ type pass struct {
 	seed maphash.Seed
 	mu   sync.Mutex
 	// listed is by the hash of a directory's path. No name is kept, so a file takes 12 bytes.
-	listed        map[uint64]protocol.NameIndex
+	listed map[uint64]protocol.NameIndex
+	// trees has the entries that are not the first tree's. The receiver has no say in that, or it could ask for a hidden namesake.
+	trees         map[uint64]int
 	waiting, held int          // requests, and the bytes of their paths and sums
 	encoding      atomic.Int64 // files that have a basis, and are being sent
 	sending       map[uint64]*stream
@@ -36,16 +38,19 @@ type pass struct {
 func newPass(s *Sender) *pass {
 	p := &pass{
 		sender: s, requests: queue.New[*protocol.Requests](), seed: maphash.MakeSeed(),
-		listed: map[uint64]protocol.NameIndex{}, sending: map[uint64]*stream{},
+		listed: map[uint64]protocol.NameIndex{}, trees: map[uint64]int{}, sending: map[uint64]*stream{},
 	}
 	p.ctx, p.cancel = context.WithCancel(s.ctx)
 	p.listing, p.content = newWindow(p.ctx, s.conn, protocol.ListingWindow), newWindow(p.ctx, s.conn, protocol.ContentWindow)
 	return p
 }
 
-func (p *pass) start() {
-	var err error
-	if p.walk, err = p.sender.local.Walk(); err != nil {
+// start is given the reason why there can be no walk, if there is one.
+func (p *pass) start(err error) {
+	if err == nil {
+		p.walk, err = p.sender.local.Walk()
+	}
+	if err != nil {
 		p.running.Go(func() {
 			(&lister{pass: p}).Fail(&fs.PathError{Op: "open", Path: ".", Err: err}, 0)
 			_ = p.listing.send(&protocol.WalkEnds{})
@@ -92,6 +97,24 @@ func (p *pass) listedIn(dir string) (names protocol.NameIndex, found bool) {
 	defer p.mu.Unlock()
 	names, found = p.listed[maphash.String(p.seed, dir)]
 	return names, found
+}
+
+func (p *pass) noteTree(dir string, entry source.Entry) {
+	if entry.Tree > 0 {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.trees[maphash.String(p.seed, dir+"/"+entry.Name)] = entry.Tree
+	}
+}
+
+func (p *pass) entry(dir, name string) source.Entry {
+	entry := source.Entry{Dir: dirPath(dir), Name: name}
+	if p.sender.opts.Operands != nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		entry.Tree = p.trees[maphash.String(p.seed, dir+"/"+name)]
+	}
+	return entry
 }
 
 func (p *pass) handle(m protocol.Message) error {

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"io/fs"
 	"iter"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
+	"ringsync/internal/op/move"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/operand"
@@ -30,6 +32,8 @@ func (s *Sender) answer(q *protocol.Query) {
 		s.gather(a, s.selectedNames(q.Path))
 	case protocol.LeftOut:
 		s.gather(a, s.leftOut(q.Path, q.Like))
+	case protocol.Remove:
+		a.Yes = s.remover != nil && !slices.ContainsFunc(q.Arrived, s.isUnlisted) && s.remover.Remove(s.ctx, q.Arrived)
 	case protocol.MayDelete:
 		if s.opts.MayDelete != nil {
 			a.Yes = s.opts.MayDelete(s.local)
@@ -39,6 +43,17 @@ func (s *Sender) answer(q *protocol.Query) {
 		}
 	}
 	s.conn.Send(a)
+}
+
+func (s *Sender) isUnlisted(entry move.Copied) bool {
+	p := s.pass.Load()
+	if p == nil || entry.Inode.Stat.IsDir() {
+		return true
+	}
+	dir, name := operand.Split(entry.Path)
+	names, _ := p.listedIn(dir)
+	_, listed := names.Find(name)
+	return !listed
 }
 
 // gather sends all but the last part of a list, which it leaves in the answer.

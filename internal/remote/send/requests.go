@@ -25,7 +25,7 @@ func (p *pass) serveRequests() {
 		p.count(m, -1)
 		for i, item := range m.Items {
 			number := m.First + uint64(i)
-			req := &source.Request{Entry: source.Entry{Dir: dirPath(m.Dir), Name: item.Name}, Done: func() {}}
+			req := &source.Request{Entry: p.entry(m.Dir, item.Name), Done: func() {}}
 			var proof *protocol.Proof
 			if item.Open {
 				proof = p.fetch(reader, req, number, item)

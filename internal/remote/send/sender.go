@@ -14,9 +14,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/content/digest"
+	"ringsync/internal/core/job"
 	"ringsync/internal/core/source"
+	"ringsync/internal/model/event"
+	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
+	"ringsync/internal/op/move"
+	"ringsync/internal/op/transfer"
 	"ringsync/internal/remote/owners"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/wire"
@@ -37,6 +42,13 @@ type Options struct {
 	Sums, FromDevice bool
 	Hash             digest.Algorithm
 
+	// Operands is set if they are rsync's, and then stands for Dir and the selections.
+	Operands *transfer.Sources
+	// Atimes puts the access times of files in the listings.
+	Atimes bool
+	// Failure, if set, lets the receiver have entries removed, and is told why any stays.
+	Failure func(error)
+
 	// Shared, Skip and MayDelete are as in job.Env.
 	Shared    *source.Shared
 	Skip      func(*source.Listing) bool
@@ -52,11 +64,13 @@ type Sender struct {
 	mounts  fsx.Mounts
 	signed  int // that directory, open; -1 if it cannot be read
 	namer   *owners.Namer
+	remover *move.Remover // nil unless the user has asked for that
 	written atomic.Pointer[[]string]
 
 	conn         protocol.Conn
 	ctx          context.Context
 	cancel       context.CancelFunc
+	inLone       bool
 	control      chan protocol.Message // walks and queries, which are dealt with in order
 	controlBytes atomic.Int64
 	pass         atomic.Pointer[pass]
@@ -76,22 +90,50 @@ func Open(opts Options) (s *Sender, err error) {
 	if s.opts.Walked, err = pair.Narrow(opts.Walked); err != nil {
 		return nil, err
 	}
-	reading := source.Options{Root: opts.Dir, Select: s.opts.Walked, Xattrs: true, FromDevice: opts.FromDevice, Hash: opts.Hash, Shared: opts.Shared}
-	if opts.Select.FollowLinks {
-		reading.Written = s.isWritten
-	}
-	if s.local, err = source.Open(reading); err != nil {
+	if err := s.openLocal(); err != nil {
 		return nil, err
+	}
+	if opts.Failure != nil {
+		s.remover = move.NewRemover(s.opts.Select.Roots(s.opts.Dir), opts.Hash, opts.Failure)
 	}
 	if err := s.describe(); err != nil {
 		s.local.Close()
-		return nil, &fs.PathError{Op: "open source", Path: opts.Spelled, Err: err}
+		return nil, &fs.PathError{Op: "open source", Path: s.opts.Spelled, Err: err}
 	}
 	s.sign()
 	if !opts.NumericIDs {
 		s.namer = owners.NewNamer()
 	}
 	return s, nil
+}
+
+func (s *Sender) openLocal() error {
+	opts := &s.opts
+	reading := source.Options{Root: opts.Dir, Select: opts.Walked}
+	if opts.Operands != nil {
+		reading = opts.Operands.Options()
+		opts.Dir, opts.Select = reading.Root, reading.Select
+	}
+	reading.Xattrs, reading.FromDevice, reading.Hash, reading.Shared = true, opts.FromDevice, opts.Hash, opts.Shared
+	if s.followsLinks() {
+		reading.Written = s.isWritten
+	}
+	local, err := source.Open(reading)
+	if err == nil {
+		if s.local != nil {
+			s.local.Close()
+		}
+		s.local = local
+	}
+	return err
+}
+
+// followsLinks is true of rsync's operands too, which are followed as they are spelled.
+func (s *Sender) followsLinks() bool { return s.opts.Select.FollowLinks || s.opts.Operands != nil }
+
+// CountAhead puts the totals in a meter, by a walk of its own. It must be called before Start, and returns at once.
+func (s *Sender) CountAhead(ctx context.Context, meter *event.Meter) {
+	go job.CountAhead(ctx, meter, s.opts.Dir, s.opts.Select)
 }
 
 func (s *Sender) describe() (err error) {
@@ -104,13 +146,14 @@ func (s *Sender) describe() (err error) {
 	if s.real, err = operand.Real(s.opts.Dir); err != nil {
 		return err
 	}
-	if o.Absolute = s.opts.Spelled; !filepath.IsAbs(o.Absolute) {
-		here, _ := unix.Getwd() // the receiver checks where the path leads
-		o.Absolute = fsx.Under(here, o.Absolute)
-	}
+	o.WorkDir, _ = unix.Getwd() // the receiver checks where the path leads
+	o.Absolute = o.Path(o.Dir)
 	_, o.Name = filepath.Split(s.real)
 	o.Lineage = operand.Lineage(s.real)
-	if o.File != "" {
+	if s.opts.Operands != nil {
+		o.Found, o.TopIsAll = &s.opts.Operands.Found, false
+	}
+	if o.File != "" || o.Found != nil {
 		return nil
 	}
 	for name, err := range s.selectedNames(".") {
@@ -149,7 +192,7 @@ func (s *Sender) Start(ctx context.Context, conn protocol.Conn) {
 	s.ctx, s.cancel = context.WithCancel(ctx)
 	s.running.Go(func() {
 		conn.Send(&s.offer)
-		if !s.opts.Select.FollowLinks {
+		if !s.followsLinks() {
 			s.obey(&protocol.Walk{})
 		}
 		for {
@@ -173,9 +216,16 @@ func (s *Sender) obey(m protocol.Message) {
 		s.pass.Load().end()
 		s.written.Store(&m.Written)
 		p := newPass(s)
+		var err error
+		if found := s.offer.Found; m.InLone && !s.inLone && found != nil && found.Lone.Type == meta.Directory && found.Lone.Name != "." {
+			s.inLone = true
+			if err = s.opts.Operands.EnterLone(); err == nil {
+				err = s.openLocal()
+			}
+		}
 		s.pass.Store(p)
 		s.conn.Send(&protocol.WalkBegins{})
-		p.start()
+		p.start(err)
 	}
 }
 

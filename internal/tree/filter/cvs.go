@@ -25,6 +25,9 @@ type CVS struct {
 	Ignore string
 }
 
+// UsersCVS returns that of this process.
+func UsersCVS() CVS { return CVS{Home: os.Getenv("HOME"), Ignore: os.Getenv("CVSIGNORE")} }
+
 // addCVS adds what CVS ignores everywhere. A "!" among those names clears only them.
 func (p *parser) addCVS(m modifiers) error {
 	var inHome []byte

@@ -1,0 +1,83 @@
+package receive
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/core/job"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/problem"
+	"ringsync/internal/op/move"
+	"ringsync/internal/op/transfer"
+	"ringsync/internal/remote/owners"
+	"ringsync/internal/remote/protocol"
+	"ringsync/internal/remote/wire"
+	"ringsync/internal/request"
+	"ringsync/walk"
+)
+
+// Transfer runs a request whose operands are rsync's. env.Far must describe the source.
+// check may refuse the run, once the destination's directory is known.
+func (s *Source) Transfer(ctx context.Context, r request.Request, env job.Env, check func(r *request.Request, dest string) error) (job.Result, error) {
+	found := s.offer.Found
+	if found == nil || s.offer.File != "" || !s.opts.Expected.Allows(found) {
+		return job.Result{}, wire.Malformed("it offered what the operands do not name")
+	}
+	if r.Select.Rsync.ListOnly {
+		return transfer.List(ctx, s, found, env.Sink)
+	}
+	if err := owners.ResolveMaps(&r); errors.Is(err, owners.ErrUnknown) {
+		return job.Result{}, problem.Because(problem.UnknownOwner, err)
+	} else if err != nil {
+		return job.Result{}, err
+	}
+	return transfer.Receive(ctx, r, env, transfer.Side{Found: found, Remove: s.remove, Open: func(r *request.Request, env *job.Env, inLone bool) error {
+		return cmp.Or(check(r, env.Pair.DstDir), s.open(r, env, inLone))
+	}})
+}
+
+// open comes before the first walk, which is when the goroutine that checks messages begins to read what it sets.
+func (s *Source) open(r *request.Request, env *job.Env, inLone bool) (err error) {
+	o, lone := s.offer, s.offer.Found.Lone
+	env.Pair.SrcDir, env.Select = cmp.Or(o.Here, o.Dir), s.opts.Expected.Walk(o.Found, s.reach)
+	switch {
+	case env.Pair.IsFile() && lone.Type == meta.Symlink && r.Source().IsFar():
+		return problem.At(problem.SymlinkAsDest, string(r.Dest().Path))
+	case env.Pair.IsFile():
+		o.File = lone.Name
+	case inLone:
+		s.inLone, env.Select = true, walk.Options{List: &walk.List{}}
+		s.opts.Select = env.Select
+		if lone.Tree == 0 {
+			o.Root.Stat, err = s.Look(lone.Name)
+		}
+	}
+	return err
+}
+
+// reach returns the path by which a tree of the sender's can be read here too, if there is one.
+func (s *Source) reach(root string) string {
+	path := s.offer.Path(root)
+	if s.offer.Here != s.offer.Absolute || unix.Access(path+"/.", unix.F_OK) != nil {
+		return ""
+	}
+	return path
+}
+
+// remove asks the sender to remove its entries. It reports itself why any stays.
+func (s *Source) remove(copied []move.Copied) (all bool) {
+	paths := make([]string, len(copied))
+	for i := range copied {
+		paths[i] = copied[i].Path
+		copied[i].Inode.Stat.ID.Dev &^= elsewhere
+	}
+	all = true
+	for _, some := range protocol.Chunks(paths) {
+		all = s.ask(protocol.Query{Topic: protocol.Remove, Path: ".", Arrived: copied[:len(some)]}).Yes && all
+		copied = copied[len(some):]
+	}
+	return all
+}
