@@ -106,6 +106,7 @@ func TestListOfPathsMayNotClimb(t *testing.T) {
 	s := newSandbox(t, nil)
 	err := runServer(t, Limits{}, func(conn protocol.Conn) {
 		conn.Send(&protocol.Paths{Paths: []string{"../outside/secret"}})
+		conn.Send(&protocol.Task{Listed: true})
 	})
 	s.expectError(err, wire.ErrMalformed, "bad one")
 }
