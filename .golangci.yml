@@ -74,6 +74,14 @@ linters:
           list-mode: lax
           deny:
             - {pkg: ringsync/internal/op/move, desc: only move and --remove-source-files may change a source}
+        # serve is the far end itself, and snapshot_output.go prints the values of op/snapshot.
+        only-through-run:
+          files: ["**/internal/front/cli/*.go", "**/dirsync/*.go", "!**/cli/serve.go", "!**/cli/snapshot_output.go", "!$test"]
+          list-mode: lax
+          deny:
+            - {pkg: ringsync/internal/core, desc: a front end builds a request and calls run}
+            - {pkg: ringsync/internal/op, desc: a front end builds a request and calls run}
+            - {pkg: ringsync/internal/remote, desc: only run knows what is far}
         front-ends:
           files: ["**/internal/front/cli/*.go", "**/internal/front/rsync/*.go", "**/internal/op/watch/*.go", "**/internal/op/snapshot/*.go", "**/internal/op/move/*.go", "**/internal/remote/**/*.go", "**/internal/remote/*.go", "**/dirsync/*.go"]
           list-mode: lax

@@ -5,15 +5,27 @@ import (
 	"ringsync/walk"
 )
 
-// Options are those of package verify, which describes them.
+// Options say what to compare and how.
 type Options struct {
-	Select   walk.Options
-	Strict   bool
-	Direct   bool
-	Jobs     int
+	// Select limits the comparison, as it limits a sync.
+	Select walk.Options
+	// Strict also finds extra entries and differences in metadata.
+	Strict bool
+	// Direct reads from the device instead of the page cache.
+	Direct bool
+	// Jobs is the number of files read at once; 0 picks a default.
+	Jobs int
+	// Progress, if set, is called from any goroutine with more files and bytes
+	// that match. The calls add up to the Summary's Files and Bytes. A large file
+	// is reported while it is read, so if it turns out not to match, one call
+	// takes its bytes back with a negative count.
 	Progress func(files, bytes int64)
-	Warn     func(message string)
-	Hash     string
+	// Warn, if set, is told why a comparison with no findings may prove less than
+	// it seems to: for example, because the source is empty.
+	Warn func(message string)
+	// Hash, if set, is the hash that a manifest must have: xxh128, sha256, sha1, md5
+	// or blake3. Only MD5 lines without a tag need it. Trees ignores it.
+	Hash string
 }
 
 func (o Options) warn(message string) {
