@@ -1,6 +1,7 @@
 package dirsync_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -83,5 +84,37 @@ func TestCancellation(t *testing.T) {
 	summary, err := dirsync.Run(ctx, src, dst, dirsync.Options{OnEvent: func(dirsync.Event) { cancel() }})
 	if !errors.Is(err, context.Canceled) || summary.Files != 0 {
 		t.Errorf("%+v, %v", summary, err)
+	}
+}
+
+// interrupting copies the start of a file, and then ends the run.
+type interrupting struct {
+	loop
+	cancel func()
+}
+
+func (e *interrupting) Copy(ctx context.Context, job engine.Job) {
+	done := job.Done
+	job.Ranges, job.Done = []engine.Range{{Length: 16 << 20}}, func(result engine.Result) {
+		e.cancel()
+		result.Err = context.Canceled
+		done(result)
+	}
+	e.loop.Copy(ctx, job)
+}
+
+func TestAnInterruptedLargeFileIsKeptForTheNextRun(t *testing.T) {
+	src, dst, content := t.TempDir(), t.TempDir(), bytes.Repeat([]byte("12345678"), 8<<20)
+	testenv.Check(t, os.WriteFile(src+"/large", content, 0o644))
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	_, err := dirsync.Run(ctx, src, dst, dirsync.Options{NewEngine: func(engine.Options) (engine.Engine, error) { return &interrupting{cancel: cancel}, nil }})
+	if left, _ := os.ReadDir(dst); !errors.Is(err, context.Canceled) || len(left) != 1 || left[0].Name() == "large" {
+		t.Fatalf("%v left %v", err, left)
+	}
+	_, err = dirsync.Run(t.Context(), src, dst, dirsync.Options{})
+	copied, _ := os.ReadFile(dst + "/large")
+	if left, _ := os.ReadDir(dst); err != nil || len(left) != 1 || !bytes.Equal(copied, content) {
+		t.Errorf("%v left %v", err, left)
 	}
 }

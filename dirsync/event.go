@@ -3,9 +3,9 @@ package dirsync
 import (
 	"cmp"
 
-	"ringsync/internal/front/wording"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/problem"
+	"ringsync/internal/wording"
 )
 
 // Kind is what an event is. Later releases may add kinds.

@@ -15,7 +15,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/core/source"
-	"ringsync/internal/front/wording"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
@@ -24,6 +23,7 @@ import (
 	"ringsync/internal/remote/wire"
 	"ringsync/internal/request"
 	"ringsync/internal/test/testenv"
+	"ringsync/internal/wording"
 	"ringsync/walk"
 )
 

@@ -9,7 +9,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"ringsync/internal/front/wording"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/model/text"
@@ -19,6 +18,7 @@ import (
 	"ringsync/internal/remote/wire"
 	"ringsync/internal/request"
 	"ringsync/internal/test/testenv"
+	"ringsync/internal/wording"
 )
 
 // pushTo pushes to a server that only says the reports. It returns what the user would be shown of them.

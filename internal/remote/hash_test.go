@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"ringsync/internal/front/wording"
 	"ringsync/internal/remote/protocol"
+	"ringsync/internal/wording"
 )
 
 func TestUnknownHashIsRefusedByName(t *testing.T) {

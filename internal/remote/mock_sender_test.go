@@ -8,13 +8,13 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"ringsync/internal/core/job"
-	"ringsync/internal/front/wording"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/op"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/test/testenv"
 	"ringsync/internal/tree/operand"
+	"ringsync/internal/wording"
 )
 
 type messages = []protocol.Message

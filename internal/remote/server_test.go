@@ -9,12 +9,12 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 
-	"ringsync/internal/front/wording"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/wire"
 	"ringsync/internal/request"
 	"ringsync/internal/test/testenv"
+	"ringsync/internal/wording"
 )
 
 // refusal returns the error in the result of a task, which must not have begun. A push has an honest sender.

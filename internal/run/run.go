@@ -12,7 +12,6 @@ import (
 
 	"ringsync/engine"
 	"ringsync/internal/core/job"
-	"ringsync/internal/front/wording"
 	"ringsync/internal/model/diff"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
@@ -26,6 +25,7 @@ import (
 	"ringsync/internal/remote/wire"
 	"ringsync/internal/request"
 	"ringsync/internal/tree/operand"
+	"ringsync/internal/wording"
 	"ringsync/walk"
 )
 

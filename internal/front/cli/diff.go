@@ -7,13 +7,13 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
 
-	"ringsync/internal/front/wording"
 	"ringsync/internal/model/diff"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/model/text"
 	"ringsync/internal/request"
 	"ringsync/internal/run"
+	"ringsync/internal/wording"
 )
 
 func (o *options) diffCommand() *cli.Command {

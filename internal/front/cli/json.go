@@ -7,11 +7,11 @@ import (
 	"io/fs"
 	"unicode/utf8"
 
-	"ringsync/internal/front/wording"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/text"
 	"ringsync/internal/run"
 	"ringsync/internal/sys/fsx"
+	"ringsync/internal/wording"
 )
 
 // docs/json.md describes the fields in this file.

@@ -12,12 +12,12 @@ import (
 	"github.com/google/shlex"
 	"github.com/urfave/cli/v2"
 
-	"ringsync/internal/front/wording"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/model/text"
 	"ringsync/internal/request"
 	"ringsync/internal/run"
+	"ringsync/internal/wording"
 )
 
 // options is a command line that works on trees: the request, and what only this front end acts on.

@@ -10,7 +10,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"ringsync/engine"
-	"ringsync/internal/front/wording"
 	"ringsync/internal/model/diff"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
@@ -19,6 +18,7 @@ import (
 	"ringsync/internal/request"
 	"ringsync/internal/run"
 	"ringsync/internal/teach/iostats"
+	"ringsync/internal/wording"
 )
 
 func (o *options) syncCommand() *cli.Command {

@@ -6,10 +6,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"ringsync/internal/front/wording"
 	"ringsync/internal/model/text"
 	"ringsync/internal/request"
 	"ringsync/internal/run"
+	"ringsync/internal/wording"
 )
 
 func (o *options) verifyCommand() *cli.Command {

@@ -10,10 +10,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/front/wording"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/model/text"
 	"ringsync/internal/tree/operand"
+	"ringsync/internal/wording"
 )
 
 // errorLine puts a failure in rsync's shape. Every line ends in an errno, even a

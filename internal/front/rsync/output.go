@@ -16,10 +16,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/front/wording"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
+	"ringsync/internal/wording"
 )
 
 // output is the two streams and the log. Standard error is only for what makes the exit code other than 0.

@@ -14,7 +14,6 @@ import (
 
 	"ringsync/internal/core/job"
 	"ringsync/internal/core/source"
-	"ringsync/internal/front/wording"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
@@ -22,6 +21,7 @@ import (
 	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/operand"
+	"ringsync/internal/wording"
 )
 
 const (

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 
-	"ringsync/internal/front/wording"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/problem"
@@ -14,6 +13,7 @@ import (
 	"ringsync/internal/op/snapshot"
 	"ringsync/internal/remote/wire"
 	"ringsync/internal/tree/operand"
+	"ringsync/internal/wording"
 )
 
 // These messages tell the client what a run on the server does.

@@ -6,9 +6,9 @@ import (
 	"os"
 	"syscall"
 
-	"ringsync/internal/front/wording"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/remote/wire"
+	"ringsync/internal/wording"
 )
 
 // An error travels in words, so that a release can print one that it does not

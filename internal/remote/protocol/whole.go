@@ -16,8 +16,9 @@ import (
 // Tasks and reports cross whole, as CBOR, so a new field needs no work here.
 // Names are bytes and not always UTF-8, so every string is a byte string.
 
+// encodeWhole sorts the fields, so that reports which are alike compress well.
 func encodeWhole(value any) ([]byte, error) {
-	mode, err := cbor.EncOptions{String: cbor.StringToByteString, Time: cbor.TimeRFC3339}.EncMode()
+	mode, err := cbor.EncOptions{String: cbor.StringToByteString, Time: cbor.TimeRFC3339, Sort: cbor.SortBytewiseLexical}.EncMode()
 	if err != nil {
 		return nil, err
 	}

@@ -7,8 +7,8 @@ import (
 	"syscall"
 	"testing"
 
-	"ringsync/internal/front/wording"
 	"ringsync/internal/model/problem"
+	"ringsync/internal/wording"
 )
 
 func TestEveryCodeHasASentenceThatIsSafeToPrint(t *testing.T) {

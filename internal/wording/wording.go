@@ -1,5 +1,5 @@
-// Package wording turns the problems of a sync into sentences. It belongs to
-// the front ends: nothing below them knows a flag's name.
+// Package wording turns the problems of a sync into sentences. The core has only codes.
+// It lies below the front ends because an error crosses a connection in words.
 package wording
 
 import (
