@@ -70,7 +70,7 @@ linters:
           list-mode: strict
           allow: [maps, path, slices, ringsync/internal/model/event$, ringsync/internal/model/meta$, ringsync/internal/model/plan$]
         move:
-          files: ["$all", "!**/internal/run/*.go"]
+          files: ["$all", "!**/internal/run/*.go", "!**/internal/op/transfer/run.go"]
           list-mode: lax
           deny:
             - {pkg: ringsync/internal/op/move, desc: only move and --remove-source-files may change a source}

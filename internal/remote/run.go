@@ -49,9 +49,7 @@ func gather(ctx context.Context, req *request.Request, opts *send.Options, sink 
 	if opts.Operands, opts.Spelled = sources, sources.Options().Root; len(sources.Trees) > 0 {
 		opts.Spelled = sources.Trees[0].Root
 	}
-	if req.Move.AfterSync {
-		opts.Failure = sink.Failure
-	}
+	opts.Remove = sources.Remover()
 	if err := sources.FindLone(ctx); err != nil {
 		return err
 	}

@@ -119,12 +119,12 @@ func countAhead(ctx context.Context, meter *event.Meter, source request.Path, se
 
 func (r *route) run(ctx context.Context, hooks *Hooks) (result Result, err error) {
 	start := time.Now()
-	switch {
-	case r.req.Op == request.Diff:
+	switch r.req.Op {
+	case request.Diff:
 		result, err = r.diff(ctx)
-	case r.req.Op == request.Watch:
+	case request.Watch:
 		result.Began, err = r.watch(ctx, hooks.Round)
-	case r.req.Op == request.Move:
+	case request.Move:
 		result.Result.Result, err = move.Run(ctx, r.req, r.env.Env, r.farSync())
 	default:
 		result.Result, err = r.do(ctx, r.req, r.env)

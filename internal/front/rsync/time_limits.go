@@ -77,10 +77,10 @@ func watchActivity(env *run.Hooks) func() bool {
 	var steps atomic.Int64
 	env.Entered = func() { steps.Add(1) }
 	env.AlsoFound(func(*meta.Stat) { steps.Add(1) })
-	if env.Sink.Meter == nil {
-		env.Sink.Meter = &event.Meter{}
+	if env.Meter == nil {
+		env.Meter = &event.Meter{}
 	}
-	meter := env.Sink.Meter
+	meter := env.Meter
 	last, read := meter.Read(), fsx.BytesRead()
 	return func() bool {
 		const ownReading = 4 << 10 // of the count itself

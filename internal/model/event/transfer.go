@@ -1,6 +1,9 @@
 package event
 
-import "ringsync/internal/model/meta"
+import (
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
+)
 
 // Start is what rsync's operands have turned out to mean. It is known before the first action.
 type Start struct {
@@ -48,4 +51,11 @@ func (c *Census) Add(st *meta.Stat) {
 	if st.IsFile() || st.Type() == meta.Symlink {
 		c.Bytes += st.Size
 	}
+}
+
+// Copied is a source entry whose copy is on the disk. If the inode has a Sum, that is the copy's.
+type Copied struct {
+	Path             string
+	Inode            plan.Inode
+	WasThere, InView bool
 }

@@ -1,13 +1,10 @@
 package move
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
-	"path"
 
 	"golang.org/x/sys/unix"
 
@@ -26,7 +23,7 @@ var (
 // RunAndRemove is job.Run for a sync of any policy, which it flushes. It then removes from
 // the sources each entry but a directory whose copy is right. What has to stay is a failure.
 // If the sources are read through a connection, ask has their Remover do that.
-func RunAndRemove(ctx context.Context, req request.Request, env job.Env, ask func([]Copied) bool) (job.Result, error) {
+func RunAndRemove(ctx context.Context, req request.Request, env job.Env, ask func([]event.Copied) bool) (job.Result, error) {
 	if req.Write.DryRun {
 		return job.Run(ctx, req, env)
 	}
@@ -97,50 +94,19 @@ func (m *mover) mustCompare(a *arrival) bool {
 	return m.comparesCopies && a.kind == meta.File && (a.wasThere || len(m.req.Write.LinkDests) > 0)
 }
 
-func (r *remover) compareWithCopy(ctx context.Context, a *arrival, at fsx.Ref) error {
-	if sum, isFar := r.sums[a.path]; isFar {
-		return r.compareWithSum(ctx, at, sum)
-	}
-	if !r.mustCompare(a) {
+func (r *remover) compareWithCopy(ctx context.Context, a *arrival, at fsx.Ref) (err error) {
+	want, isKnown := r.sums[a.path]
+	if !isKnown && !r.mustCompare(a) {
 		return nil
 	}
-	copies, err := fsx.OpenLong(int(r.dest.Fd()), r.dir, unix.O_PATH, false)
-	if err != nil {
-		return errNoCopy(err)
-	}
-	defer fsx.Close(copies)
-	copied, _, err := fsx.OpenContent(copies, path.Base(r.pair.Counterpart(a.path)), false)
-	if err != nil {
-		return errNoCopy(err)
-	}
-	defer fsx.Close(copied)
-	original, _, err := fsx.OpenContent(at.FD, at.Name, false)
-	if err != nil {
-		return err
-	}
-	defer fsx.Close(original)
-	return r.compareBytes(ctx, fsx.File(original), fsx.File(copied))
-}
-
-func (r *remover) compareBytes(ctx context.Context, original, copied io.ReaderAt) error {
-	const piece = 256 << 10
-	if r.buffer == nil {
-		r.buffer = make([]byte, 2*piece)
-	}
-	want, got := r.buffer[:piece], r.buffer[piece:]
-	for offset := int64(0); ctx.Err() == nil; offset += piece {
-		wanted, err := original.ReadAt(want, offset)
-		gotten, copyErr := copied.ReadAt(got, offset)
-		switch {
-		case err != nil && err != io.EOF:
-			return err
-		case copyErr != nil && copyErr != io.EOF:
-			return errNoCopy(copyErr)
-		case !bytes.Equal(want[:wanted], got[:gotten]):
-			return errOtherContent
-		case err == io.EOF:
-			return nil
+	if !isKnown {
+		if want, err = hashBelow(ctx, &r.hasher, int(r.dest.Fd()), r.pair.Counterpart(a.path)); err != nil {
+			return errNoCopy(err)
 		}
 	}
-	return ctx.Err()
+	sum, err := hashBelow(ctx, &r.hasher, at.FD, at.Name)
+	if err == nil && sum != want {
+		return errOtherContent
+	}
+	return err
 }

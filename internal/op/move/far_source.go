@@ -17,19 +17,12 @@ import (
 // If RunAndRemove reads its sources through a connection, neither machine can look at
 // both a file and its copy. So the one hashes the copy, and the other the file.
 
-// Copied is a source entry whose copy is on the disk. If the inode has a Sum, that is the copy's.
-type Copied struct {
-	Path             string
-	Inode            plan.Inode
-	WasThere, InView bool
-}
-
 // describeCopies leaves out, as failures, the files whose copies cannot be read.
-func (m *mover) describeCopies(ctx context.Context) (all []Copied) {
+func (m *mover) describeCopies(ctx context.Context) (all []event.Copied) {
 	hasher := &digest.Reader{Hash: m.req.Hash}
 	defer hasher.Close()
 	for _, a := range m.arrived {
-		one := Copied{Path: a.path, WasThere: a.wasThere, InView: a.inView}
+		one := event.Copied{Path: a.path, WasThere: a.wasThere, InView: a.inView}
 		one.Inode.Stat = meta.Stat{ID: a.id, Mode: uint32(a.kind), Size: a.size, Mtime: a.mtime, Ctime: a.ctime}
 		if m.mustCompare(&a) {
 			sum, err := hashBelow(ctx, hasher, int(m.dest.Fd()), m.pair.Counterpart(a.path))
@@ -59,39 +52,21 @@ func hashBelow(ctx context.Context, hasher *digest.Reader, root int, file string
 	return sum, err
 }
 
-// Remover is the part of RunAndRemove that takes place on the sources' machine.
-type Remover struct {
-	mover mover
-	roots []string
-}
-
-// NewRemover is for the merged trees at roots. It reports to failure why an entry stays.
-func NewRemover(roots []string, hash digest.Algorithm, failure func(error)) *Remover {
-	r := &Remover{roots: roots, mover: mover{lostName: map[meta.ID]bool{}}}
-	r.mover.req.Hash, r.mover.env.Sink = hash, event.Sink{Failure: failure}
-	return r
-}
-
-// Remove reports whether all the entries have gone.
-func (r *Remover) Remove(ctx context.Context, copied []Copied) bool {
-	m := &r.mover
-	m.arrived, m.sums, m.summary.Failed = nil, map[string]plan.Hash{}, 0
-	for _, one := range copied {
-		m.arrived = append(m.arrived, newArrival(&event.Arrival{Path: one.Path, Stat: one.Inode.Stat, WasThere: one.WasThere, InView: one.InView}))
-		if one.Inode.Known&plan.Sum != 0 {
-			m.sums[one.Path] = one.Inode.Sum
+// Remover returns the part of RunAndRemove that takes place at the merged trees' roots.
+// That reports whether all the entries have gone, and tells failure why any stays.
+func Remover(roots []string, hash digest.Algorithm, failure func(error)) func(context.Context, []event.Copied) bool {
+	m := &mover{lostName: map[meta.ID]bool{}}
+	m.req.Hash, m.env.Sink = hash, event.Sink{Failure: failure}
+	return func(ctx context.Context, copied []event.Copied) bool {
+		m.arrived, m.sums, m.summary.Failed = nil, map[string]plan.Hash{}, 0
+		for _, one := range copied {
+			m.arrived = append(m.arrived, newArrival(&event.Arrival{Path: one.Path, Stat: one.Inode.Stat, WasThere: one.WasThere, InView: one.InView}))
+			if one.Inode.Known&plan.Sum != 0 {
+				m.sums[one.Path] = one.Inode.Sum
+			}
 		}
+		m.removeFromEach(ctx, roots)
+		return m.summary.Failed == 0 && ctx.Err() == nil
 	}
-	m.removeFromEach(ctx, r.roots)
-	return m.summary.Failed == 0 && ctx.Err() == nil
-}
 
-func (r *remover) compareWithSum(ctx context.Context, at fsx.Ref, want plan.Hash) error {
-	hasher := &digest.Reader{Hash: r.req.Hash}
-	defer hasher.Close()
-	sum, err := hashBelow(ctx, hasher, at.FD, at.Name)
-	if err == nil && sum != want {
-		return errOtherContent
-	}
-	return err
 }

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/content/digest"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/problem"
@@ -52,7 +53,7 @@ type remover struct {
 	dir    string
 	fd     int
 	kind   fsx.Filesystem
-	buffer []byte // for comparing
+	hasher digest.Reader
 }
 
 // removeArrived goes in an order that puts each directory after all that it holds, and files of rules last in theirs.
@@ -65,7 +66,8 @@ func (m *mover) removeArrived(ctx context.Context) {
 		return a.path
 	}
 	slices.SortFunc(m.arrived, func(a, b arrival) int { return strings.Compare(order(&b), order(&a)) })
-	r := &remover{mover: m, fd: -1}
+	r := &remover{mover: m, fd: -1, hasher: digest.Reader{Hash: m.req.Hash}}
+	defer r.hasher.Close()
 	defer r.leaveDir()
 	for i := 0; i < len(m.arrived) && ctx.Err() == nil; i++ {
 		a := &m.arrived[i]

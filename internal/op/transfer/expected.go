@@ -55,8 +55,10 @@ func Expect(r *request.Request, confined bool) (*Expected, error) {
 			e.Implied[dir] = true
 		}
 	}
-	for it := range items(r) {
-		delete(e.Implied, it.path)
+	for it, err := range items(r) {
+		if err == nil {
+			delete(e.Implied, it.path)
+		}
 	}
 	return e, nil
 }

@@ -23,7 +23,7 @@ type Side struct {
 	// With inLone, that is the lone directory. The pair has its other fields already.
 	Open func(r *request.Request, env *job.Env, inLone bool) error
 	// Remove is as in move.RunAndRemove.
-	Remove func([]move.Copied) bool
+	Remove func([]event.Copied) bool
 }
 
 // Run is for sources and a destination that are all on this machine.
@@ -60,6 +60,15 @@ func Run(ctx context.Context, r request.Request, env job.Env) (job.Result, error
 		}
 		return err
 	}})
+}
+
+// Remover returns what removes the sources that another machine has copied, or nil unless the request asks for that.
+func (s *Sources) Remover() func(context.Context, []event.Copied) bool {
+	if !s.r.Move.AfterSync {
+		return nil
+	}
+	opts := s.Options()
+	return move.Remover(opts.Select.Roots(opts.Root), s.r.Hash, s.sink.Failure)
 }
 
 // Receive settles what the destination means, and syncs.

@@ -2,9 +2,9 @@ package protocol
 
 import (
 	"ringsync/internal/content/delta"
+	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
-	"ringsync/internal/op/move"
 	"ringsync/internal/remote/wire"
 )
 
@@ -159,7 +159,7 @@ type Query struct {
 	Topic   Topic
 	Path    string
 	Like    []string
-	Arrived []move.Copied
+	Arrived []event.Copied
 }
 
 func (*Query) kind() byte { return kindQuery }
@@ -169,7 +169,7 @@ func (m *Query) code(c *wire.Codec) {
 	wire.Number(c, &m.Topic)
 	codePath(c, &m.Path)
 	codeNames(c, &m.Like)
-	wire.List(c, &m.Arrived, func(one *move.Copied) {
+	wire.List(c, &m.Arrived, func(one *event.Copied) {
 		codePath(c, &one.Path)
 		codeInode(c, &one.Inode, &meta.Stat{})
 		c.Flags(&one.WasThere, &one.InView)

@@ -8,9 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/core/job"
+	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/problem"
-	"ringsync/internal/op/move"
 	"ringsync/internal/op/transfer"
 	"ringsync/internal/remote/owners"
 	"ringsync/internal/remote/protocol"
@@ -68,7 +68,7 @@ func (s *Source) reach(root string) string {
 }
 
 // remove asks the sender to remove its entries. It reports itself why any stays.
-func (s *Source) remove(copied []move.Copied) (all bool) {
+func (s *Source) remove(copied []event.Copied) (all bool) {
 	paths := make([]string, len(copied))
 	for i := range copied {
 		paths[i] = copied[i].Path

@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
-	"ringsync/internal/op/move"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/operand"
@@ -33,7 +33,7 @@ func (s *Sender) answer(q *protocol.Query) {
 	case protocol.LeftOut:
 		s.gather(a, s.leftOut(q.Path, q.Like))
 	case protocol.Remove:
-		a.Yes = s.remover != nil && !slices.ContainsFunc(q.Arrived, s.isUnlisted) && s.remover.Remove(s.ctx, q.Arrived)
+		a.Yes = s.opts.Remove != nil && !slices.ContainsFunc(q.Arrived, s.isUnlisted) && s.opts.Remove(s.ctx, q.Arrived)
 	case protocol.MayDelete:
 		if s.opts.MayDelete != nil {
 			a.Yes = s.opts.MayDelete(s.local)
@@ -45,7 +45,7 @@ func (s *Sender) answer(q *protocol.Query) {
 	s.conn.Send(a)
 }
 
-func (s *Sender) isUnlisted(entry move.Copied) bool {
+func (s *Sender) isUnlisted(entry event.Copied) bool {
 	p := s.pass.Load()
 	if p == nil || entry.Inode.Stat.IsDir() {
 		return true

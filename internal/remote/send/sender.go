@@ -20,7 +20,6 @@ import (
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
-	"ringsync/internal/op/move"
 	"ringsync/internal/op/transfer"
 	"ringsync/internal/remote/owners"
 	"ringsync/internal/remote/protocol"
@@ -46,8 +45,8 @@ type Options struct {
 	Operands *transfer.Sources
 	// Atimes puts the access times of files in the listings.
 	Atimes bool
-	// Failure, if set, lets the receiver have entries removed, and is told why any stays.
-	Failure func(error)
+	// Remove, if set, lets the receiver have entries removed that it has copied.
+	Remove func(context.Context, []event.Copied) bool
 
 	// Shared, Skip and MayDelete are as in job.Env.
 	Shared    *source.Shared
@@ -64,7 +63,6 @@ type Sender struct {
 	mounts  fsx.Mounts
 	signed  int // that directory, open; -1 if it cannot be read
 	namer   *owners.Namer
-	remover *move.Remover // nil unless the user has asked for that
 	written atomic.Pointer[[]string]
 
 	conn         protocol.Conn
@@ -92,9 +90,6 @@ func Open(opts Options) (s *Sender, err error) {
 	}
 	if err := s.openLocal(); err != nil {
 		return nil, err
-	}
-	if opts.Failure != nil {
-		s.remover = move.NewRemover(s.opts.Select.Roots(s.opts.Dir), opts.Hash, opts.Failure)
 	}
 	if err := s.describe(); err != nil {
 		s.local.Close()
