@@ -23,7 +23,7 @@ func TestScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
-			env.Vars = append(env.Vars, testenv.Home(t, testenv.SharedTempDir(t), os.Geteuid())...)
+			env.Vars = append(env.Vars, testenv.Home(t, testenv.PublicTempDir(t), os.Geteuid())...)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},

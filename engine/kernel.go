@@ -47,11 +47,11 @@ func (e *kernel) route(job *Job) *route {
 	src, dst := filesystemOf(e.known, job.Src, &job.SrcDevice), filesystemOf(e.known, job.Dst, &job.DstDevice)
 	devices := [2]uint64{job.SrcDevice, job.DstDevice}
 	if e.routes[devices] == nil {
-		mayShare := dst != unix.EXT4_SUPER_MAGIC && dst != unix.TMPFS_MAGIC
+		mayReflink := dst != unix.EXT4_SUPER_MAGIC && dst != unix.TMPFS_MAGIC
 		e.routes[devices] = &route{
-			reflink: mayShare && src == dst && !e.opts.NoReflink,
+			reflink: mayReflink && src == dst && !e.opts.NoReflink,
 			// copy_file_range makes a reflink where it can, without being asked.
-			copyRange: src == dst && (!mayShare || !e.opts.NoReflink),
+			copyRange: src == dst && (!mayReflink || !e.opts.NoReflink),
 		}
 	}
 	return e.routes[devices]

@@ -105,13 +105,13 @@ func (s *pathSet) root(ctx context.Context) (listed, error) {
 type listed struct {
 	set     *pathSet
 	records []record
-	shared  int // the length of the name's own key, with which all of theirs start
+	common  int // the length of the name's own key, with which all of theirs start
 }
 
 func (l listed) exists() bool { return len(l.records) > 0 }
 
 // rest is the part of a record's key that lies below the name.
-func (l listed) rest(i int) string { return l.set.key(l.records[i])[l.shared:] }
+func (l listed) rest(i int) string { return l.set.key(l.records[i])[l.common:] }
 
 func (l listed) nextName(i int) string {
 	name, _, _ := strings.Cut(l.rest(i), "\x00")
@@ -148,7 +148,7 @@ func (l listed) childAt(first int, name string) listed {
 	}
 	within = min(within, len(l.records)-first)
 	count := sort.Search(within, func(i int) bool { return l.nextName(first+i) != name })
-	return listed{l.set, l.records[first : first+count], l.shared + len(name) + 1}
+	return listed{l.set, l.records[first : first+count], l.common + len(name) + 1}
 }
 
 // children yields each child with the index of its first record.

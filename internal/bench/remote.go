@@ -48,7 +48,7 @@ func (s *session) wireBytes() int64 {
 // remoteCommand also fills in RSH, SELF, and operands that begin with HOST:.
 func (s *session) remoteCommand(c contender, src, dest string) []string {
 	argv := c.command(src, dest)
-	far := strings.NewReplacer("HOST", s.ssh.Host, "SRC", src, "DST", dest)
+	placeholders := strings.NewReplacer("HOST", s.ssh.Host, "SRC", src, "DST", dest)
 	for i, arg := range c.argv {
 		switch {
 		case arg == "RSH":
@@ -56,7 +56,7 @@ func (s *session) remoteCommand(c contender, src, dest string) []string {
 		case arg == "SELF":
 			argv[i] = sshlab.ShellWord(argv[0]) // the far shell reads it
 		case strings.HasPrefix(arg, "HOST:"):
-			argv[i] = far.Replace(arg)
+			argv[i] = placeholders.Replace(arg)
 		}
 	}
 	return argv

@@ -172,7 +172,7 @@ func (c *Client) fromServer(task *protocol.Task, result *protocol.Result) protoc
 
 // push opens the source before it logs in, so that a mistake there costs no password.
 func (c *Client) push(ctx context.Context, task *protocol.Task, env op.Env) protocol.Result {
-	opts := send.Options{Select: env.Select, Walked: env.Select, Shared: env.Shared, Skip: env.Skip, MayDelete: env.MayDelete}
+	opts := send.Options{Select: env.Select, Walked: env.Select, ReadOnce: env.ReadOnce, Skip: env.Skip, MayDelete: env.MayDelete}
 	if !task.Listed {
 		opts.Select.List = nil // it only narrows one round of a watch
 	}

@@ -94,7 +94,7 @@ func (r *route) plan(hooks *Hooks) (err error) {
 	isFar := req.Source().IsFar() || req.Dest().IsFar()
 	// A watch hears of the rename at once, so it is cheap to follow even between local paths.
 	if !req.Copy.NoRenames && (isFar || req.Op == request.Watch && req.Policy.Delete.When.IsAfter()) {
-		req.Policy.Moves = plan.ConfirmedMoves
+		req.Policy.FindRenames = plan.ConfirmedRenames
 	}
 	switch {
 	case write.Chown == "":

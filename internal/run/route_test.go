@@ -47,14 +47,14 @@ func TestEachDestinationGetsThePathsOfItsOwnMachine(t *testing.T) {
 	for i, want := range []struct {
 		dest         request.Path
 		here, atDest paths
-		moves        plan.Moves
+		moves        plan.RenameSearch
 	}{
-		{"copy", nil, paths{"/card"}, plan.NoMoves},
-		{".", paths{"/card"}, paths{"/disk"}, plan.ConfirmedMoves},
-		{"copy", paths{"/card"}, paths{"/disk2"}, plan.ConfirmedMoves},
+		{"copy", nil, paths{"/card"}, plan.NoRenames},
+		{".", paths{"/card"}, paths{"/disk"}, plan.ConfirmedRenames},
+		{"copy", paths{"/card"}, paths{"/disk2"}, plan.ConfirmedRenames},
 	} {
 		r := routes[i]
-		if r.req.Dest().Path != want.dest || !slices.Equal(r.mounts, want.here) || !slices.Equal(r.req.Mounts, want.atDest) || r.req.Policy.Moves != want.moves || r.req.Write.BackupDir != "12:30" {
+		if r.req.Dest().Path != want.dest || !slices.Equal(r.mounts, want.here) || !slices.Equal(r.req.Mounts, want.atDest) || r.req.Policy.FindRenames != want.moves || r.req.Write.BackupDir != "12:30" {
 			t.Errorf("%s: %q here, and %+v", req.Dests[i], r.mounts, r.req)
 		}
 	}

@@ -138,7 +138,7 @@ func (r *route) run(ctx context.Context, hooks *Hooks) (result Result, err error
 func (r *route) diff(ctx context.Context) (result Result, err error) {
 	req, env, collector := r.req, r.env, diff.NewCollector()
 	req.Op, req.Write.DryRun, req.Write.Guards, req.Write.MakeParents = request.Sync, true, request.NoGuards, true
-	req.Policy.Explain, req.Policy.Moves, req.Policy.Delete = true, plan.NoMoves, plan.Deletion{When: plan.After, Force: true, IfDirectory: true}
+	req.Policy.Explain, req.Policy.FindRenames, req.Policy.Delete = true, plan.NoRenames, plan.Deletion{When: plan.After, Force: true, IfDirectory: true}
 	env.Sink.Action, env.Sink.Warning = collector.Add, func(p *problem.Problem) {
 		if p.Code != problem.MetadataLost { // nothing was tried
 			r.env.Sink.Warn(p)

@@ -75,12 +75,12 @@ func checkApart(req *request.Request) error {
 }
 
 func runSeveral(ctx context.Context, routes []*route, hooks *Hooks) (Result, error) {
-	shared, meters := source.NewShared(len(routes)), &slowest{shown: hooks.Meter}
+	once, meters := source.NewReadOnce(len(routes)), &slowest{shown: hooks.Meter}
 	for i, r := range routes {
 		if hooks.ForDest != nil {
 			r.env.Sink = hooks.ForDest(i)
 		}
-		r.env.Shared, r.env.OtherRuns, r.env.Sink.Meter = shared, len(routes)-1, meters.add()
+		r.env.ReadOnce, r.env.OtherRuns, r.env.Sink.Meter = once, len(routes)-1, meters.add()
 	}
 	defer meters.start()()
 

@@ -94,7 +94,7 @@ func ending(p *problem.Problem) string {
 func flagFor(role problem.Role) string {
 	return [...]string{
 		problem.Backups: "--backup-dir", problem.Manifest: "--manifest", problem.RequiredMount: "--require-mount",
-		problem.Partials: "--partial-dir", problem.Scratch: "--temp-dir", problem.CopiedSnapshot: "--copy-dest", problem.ComparedSnapshot: "--compare-dest",
+		problem.Partials: "--partial-dir", problem.Scratch: "--temp-dir", problem.CopiedReference: "--copy-dest", problem.ComparedReference: "--compare-dest",
 	}[role]
 }
 
@@ -102,6 +102,6 @@ func flagFor(role problem.Role) string {
 func Verb(v event.Verb) string {
 	return [...]string{
 		event.Copy: "copy", event.Mkdir: "mkdir", event.Symlink: "symlink", event.Mknod: "mknod", event.Link: "link", event.Repair: "repair",
-		event.Backup: "backup", event.Delete: "delete", event.Move: "move", event.SkipMount: "skip-mount", event.SkipType: "skip-type", event.NotEmpty: "not-empty",
+		event.Backup: "backup", event.Delete: "delete", event.Rename: "move", event.SkipMount: "skip-mount", event.SkipType: "skip-type", event.NotEmpty: "not-empty",
 	}[v]
 }

@@ -40,13 +40,13 @@ func (s *Sorted) pack() {
 	slices.SortFunc(s.batch, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
 	out, before := s.scratch[:0], ""
 	for _, e := range s.batch {
-		shared := 0
-		for shared < min(len(before), len(e.Path)) && before[shared] == e.Path[shared] {
-			shared++
+		common := 0
+		for common < min(len(before), len(e.Path)) && before[common] == e.Path[common] {
+			common++
 		}
-		out = binary.AppendUvarint(out, uint64(shared))
-		out = binary.AppendUvarint(out, uint64(len(e.Path)-shared))
-		out = append(out, e.Path[shared:]...)
+		out = binary.AppendUvarint(out, uint64(common))
+		out = binary.AppendUvarint(out, uint64(len(e.Path)-common))
+		out = append(out, e.Path[common:]...)
 		out = append(out, byte(e.Hashes))
 		out = append(out, e.digits()...)
 		before = e.Path
@@ -67,9 +67,9 @@ func (c *cursor) advance() (ok bool) {
 	if len(c.rest) == 0 {
 		return false
 	}
-	shared := c.number()
+	common := c.number()
 	own := c.take(c.number())
-	c.path = append(c.path[:shared], own...)
+	c.path = append(c.path[:common], own...)
 	c.hashes = digest.Set(c.take(1)[0])
 	c.sum = c.take(c.hashes.Likeliest().Size())
 	return true

@@ -15,7 +15,7 @@ func (t *Tree) openReferences() {
 	var usable []Spelled
 	for _, reference := range t.places.References {
 		if err := t.checkReference(reference.Place.Base); err != nil {
-			t.log.Warn(&problem.Problem{Code: problem.SnapshotUnusable, Path: reference.Place.Real, Err: err})
+			t.log.Warn(&problem.Problem{Code: problem.ReferenceUnusable, Path: reference.Place.Real, Err: err})
 			continue
 		}
 		usable, t.references = append(usable, reference), append(t.references, &fsx.Subdirs{Root: reference.Place.Base})
@@ -30,10 +30,10 @@ func (t *Tree) checkReference(base int) error {
 	}
 	defer fsx.Close(root)
 	st, err := fsx.FD(root).Stat()
-	if dest, destErr := fsx.FD(t.places.Root.Place.Base).Stat(); err == nil && destErr == nil && st.Dev != dest.Dev && t.policy.Snapshots == plan.ToLink {
+	if dest, destErr := fsx.FD(t.places.Root.Place.Base).Stat(); err == nil && destErr == nil && st.Dev != dest.Dev && t.policy.References == plan.ToLink {
 		return problem.OtherFilesystem
 	}
-	if here, _ := fsx.FD(t.rootFD).Stat(); t.policy.Snapshots == plan.ToCompare && fsx.IDOf(&st) == fsx.IDOf(&here) {
+	if here, _ := fsx.FD(t.rootFD).Stat(); t.policy.References == plan.ToCompare && fsx.IDOf(&st) == fsx.IDOf(&here) {
 		return problem.IsDestination // whose every current file would be removed
 	}
 	// A new name must not reach the disk before the content it stands for.

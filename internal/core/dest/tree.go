@@ -203,7 +203,7 @@ func (t *Tree) checkStillThere() {
 		named, err = fsx.Path(t.places.Root.Place.Real).Describe()
 	}
 	if err == unix.ENOENT || err == nil && heldErr == nil && held.ID != named.ID {
-		t.log.Stop(problem.At(problem.DestMoved, t.places.Root.Path))
+		t.log.Stop(problem.At(problem.DestDisplaced, t.places.Root.Path))
 	}
 }
 

@@ -48,8 +48,8 @@ type Env struct {
 	LinkedInto []source.Link
 	// Far is set if the source is read through a connection.
 	Far *Far
-	// Shared is set if other runs are copying the same source meanwhile. OtherRuns counts them, since they need open files too.
-	Shared    *source.Shared
+	// ReadOnce is set if other runs are copying the same source meanwhile. OtherRuns counts them, since they need open files too.
+	ReadOnce  *source.ReadOnce
 	OtherRuns int
 	Sink      event.Sink
 

@@ -82,18 +82,18 @@ func (j *job) compareTops(path string) *guarded {
 	root := j.site.Places.Root.Place
 	inDest := func(name string) (meta.Stat, error) { return fsx.At(root.Base, fsx.Join(path, name)).Describe() }
 	if root.Exists() {
-		g.top.InDest, g.top.Shared = j.amountInDest(path)
+		g.top.InDest, g.top.InBoth = j.amountInDest(path)
 	}
 	for name, err := range j.source.Names(path) {
 		g.top.InSource = g.top.InSource.With(name)
 		if err != nil { // the walk reports it
-			g.top.Shared = plan.SomeNames
+			g.top.InBoth = plan.SomeNames
 		} else if g.top.InDest > plan.NoNames {
 			if _, err := inDest(name); !errors.Is(err, fs.ErrNotExist) {
-				g.top.Shared = g.top.Shared.With(name)
+				g.top.InBoth = g.top.InBoth.With(name)
 			}
 		}
-		if g.top.InSource == plan.SomeNames && (g.top.InDest == plan.NoNames || g.top.Shared == plan.SomeNames) {
+		if g.top.InSource == plan.SomeNames && (g.top.InDest == plan.NoNames || g.top.InBoth == plan.SomeNames) {
 			break
 		}
 	}
@@ -105,7 +105,7 @@ func (j *job) compareTops(path string) *guarded {
 }
 
 // amountInDest takes a directory that cannot be listed to share names with its source. The walk reports it.
-func (j *job) amountInDest(path string) (amount, shared plan.Amount) {
+func (j *job) amountInDest(path string) (amount, inBoth plan.Amount) {
 	for name, err := range fsx.Names(j.site.Places.Root.Place.Base, path, false) {
 		if err != nil {
 			return plan.SomeNames, plan.SomeNames
@@ -154,7 +154,7 @@ func (j *job) guardDeletion(ctx context.Context, tops []*guarded) error {
 	var doubts []*problem.Problem
 	for _, g := range tops {
 		verdict := plan.Guard(g.top, g.forecast)
-		j.hinted = j.hinted || g.forecast.Moved > 0 // the trees are related after all
+		j.hinted = j.hinted || g.forecast.Renamed > 0 // the trees are related after all
 		if verdict.Refuse {
 			return problem.Because(problem.Overridable, j.describe(g, verdict.Why))
 		}
@@ -199,14 +199,14 @@ func (j *job) warnIfSwapped(s event.Summary) {
 	}
 }
 
-// forecast is a silent dry run that reads content only to confirm moves. It fills in each top's forecast.
+// forecast is a silent dry run that reads content only to confirm renames. It fills in each top's forecast.
 func (j *job) forecast(ctx context.Context, tops []*guarded) (event.Summary, error) {
 	req := j.req
 	req.Policy.Compare = plan.Comparison{}
 	req.Policy.Delete, req.Policy.NeedSums, req.Watch.Postponed = plan.Deletion{When: plan.After, Force: true}, false, nil
 	req.Watch.Since = nil
-	if req.Policy.Moves != plan.NoMoves && len(tops) == 0 && !j.req.Policy.Delete.Limited { // no guard rests on them
-		req.Policy.Moves = plan.LikelyMoves
+	if req.Policy.FindRenames != plan.NoRenames && len(tops) == 0 && !j.req.Policy.Delete.Limited { // no guard rests on them
+		req.Policy.FindRenames = plan.LikelyRenames
 	}
 	log := event.NewLog(ctx, event.Sink{Action: func(action event.Action) {
 		for _, g := range tops {
@@ -223,21 +223,21 @@ func (j *job) forecast(ctx context.Context, tops []*guarded) (event.Summary, err
 
 func (g *guarded) count(action event.Action) {
 	const mostExamples = 5
-	moves := action.Verb == event.Move
-	if moves {
+	renames := action.Verb == event.Rename
+	if renames {
 		action.Path = action.LinkedTo
 	}
 	rest, inside := strings.CutPrefix(action.Path, g.path+"/")
-	if action.Verb != event.Delete && !moves || !inside && g.path != "." {
+	if action.Verb != event.Delete && !renames || !inside && g.path != "." {
 		return
 	}
 	first, _, below := strings.Cut(rest, "/")
 	f := &g.forecast
 	f.Deleted++
-	if moves {
-		f.Moved++
+	if renames {
+		f.Renamed++
 	}
-	f.DeletesData = f.DeletesData || !moves && !plan.IsJunk(first)
+	f.DeletesData = f.DeletesData || !renames && !plan.IsJunk(first)
 	f.DeletesNamesake = f.DeletesNamesake || plan.FoldKey(first) == plan.FoldKey(g.namesake)
 	if !below {
 		if action.Type == meta.Directory {

@@ -89,7 +89,7 @@ func Run(ctx context.Context, req request.Request, env Env) (Result, error) {
 func (j *job) sourceOptions(log *event.Log) source.Options {
 	opts := source.Options{
 		Root: j.env.Pair.SrcDir, Select: j.env.Select, Top: string(j.req.Write.Root.From),
-		Xattrs: j.req.Policy.Keep.NeedsXattrs(), Transfer: j.transfer(log), Hash: j.req.Hash, Shared: j.env.Shared,
+		Xattrs: j.req.Policy.Keep.NeedsXattrs(), Transfer: j.transfer(log), Hash: j.req.Hash, ReadOnce: j.env.ReadOnce,
 	}
 	// Symlinks are followed in the tree if the user says so, and in operands that are spelled through them.
 	if opts.Select.FollowLinks || opts.Select.List != nil && opts.Select.List.Operands {
@@ -176,7 +176,7 @@ func (j *job) destConfig() (dest.Config, error) {
 		Lock: req.Write.Locking == request.Exclusive && !j.env.Pair.Renames, Concurrent: req.Write.Locking == request.NoLock,
 		RootMode: req.Policy.MkdirMode(top.Mode), RootCountsAsOld: req.Write.Root.CountsAsOld, RootIsForeign: req.Write.Root.IsForeign,
 		BackupSuffix: req.Write.BackupSuffix, KeepRecords: req.Policy.KeepsUncovered(), KeepManifest: req.Write.KeepsManifest, Hash: req.Hash,
-		Resume: !req.Copy.NoResume, WholeFiles: req.Copy.WholeFiles, Clone: !req.Copy.NoClone && !req.Copy.Tuning.NoReflink, Lends: j.env.Shared != nil,
+		Resume: !req.Copy.NoResume, WholeFiles: req.Copy.WholeFiles, Clone: !req.Copy.NoClone && !req.Copy.Tuning.NoReflink, Lends: j.env.ReadOnce != nil,
 		BatchFiles: j.budget.batchFiles, Protected: []dest.PathSet{j.site.Sources, j.site.Reserved},
 		Publishing: dest.Publishing{KeepPartial: req.Write.KeepPartial, PartialDir: string(req.Write.PartialSubdir), Delay: req.Write.Delay, Preallocate: req.Write.Preallocate},
 	}
@@ -213,7 +213,7 @@ func (j *job) mirror(tree *dest.Tree, req *request.Request, log *event.Log, mayD
 	}
 	return mirror.Run(parts, mirror.Config{
 		Workers: j.budget.workers, Rename: j.env.Pair.DstName, FollowsLinks: selection.FollowLinks,
-		RootIsForeign: req.Write.Root.IsForeign, Shared: req.Write.Locking == request.NoLock, Since: req.Watch.Since, Postponed: req.Watch.Postponed,
+		RootIsForeign: req.Write.Root.IsForeign, Concurrent: req.Write.Locking == request.NoLock, Since: req.Watch.Since, Postponed: req.Watch.Postponed,
 	})
 }
 

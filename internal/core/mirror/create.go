@@ -24,7 +24,7 @@ func (w *worker) create(t *task) {
 		return
 	}
 	if n.old != nil && n.old.copy.Inode.Stat.IsDir() && r.policy.Delete.When.IsAfter() && !t.inOrder {
-		w.wait(t, n.old.copy.Inode.Stat.ID) // it may hold the only copies of files that have moved
+		w.wait(t, n.old.copy.Inode.Stat.ID) // it may hold the only copies of files that were renamed
 		return
 	}
 	if src.Stat.IsFile() && n.at.dir.copy.IsTornInSource(n.at.name) {
@@ -38,7 +38,7 @@ func (w *worker) create(t *task) {
 	want := r.policy.FactsToCreate(src.Stat.Type())
 	if src.Stat.IsFile() {
 		n.id = src.Stat.ID
-		if !w.holdBack(t) && !w.tryMove(t) {
+		if !w.holdBack(t) && !w.tryRename(t) {
 			w.writer.Prepare(&t.file, w.entry(n, 0), w.wanted(t), src.Stat.Size, w.earlier(t))
 			req := w.ask(t, n.at, want, (*worker).fetched)
 			req.Target, t.extra = &t.file, nil
@@ -57,12 +57,12 @@ func (w *worker) create(t *task) {
 	w.published(t, event.Action{Verb: verb}, w.slot(n).MakeSpecial(src, w.wanted(t)))
 }
 
-// earlier returns the leader's old copy: in the destination, or else in the first snapshot that has one.
+// earlier returns the leader's old copy: in the destination, or else in the first reference that has one.
 func (w *worker) earlier(t *task) dest.Earlier {
 	n, found := &t.names[0], dest.Earlier{Distrusted: t.mismatches > 0}
-	for snapshot := 0; snapshot <= len(n.inSnapshots); snapshot++ {
-		if o := w.offerIn(t, n, snapshot); o != nil && o.copy.Inode.Stat.IsFile() && o.copy.Inode.Stat.ID != t.inode().Stat.ID {
-			found.At, found.Stat, found.Patch = w.entry(n, snapshot), &o.copy.Inode.Stat, w.run.policy.Patches(&o.copy)
+	for reference := 0; reference <= len(n.inReferences); reference++ {
+		if o := w.offerIn(t, n, reference); o != nil && o.copy.Inode.Stat.IsFile() && o.copy.Inode.Stat.ID != t.inode().Stat.ID {
+			found.At, found.Stat, found.Patch = w.entry(n, reference), &o.copy.Inode.Stat, w.run.policy.Patches(&o.copy)
 			break
 		}
 	}
@@ -172,7 +172,7 @@ func (w *worker) publish(t *task) {
 	}
 	t.file.Discard()
 	if t.extra != nil {
-		w.moved(t, err, true)
+		w.renamed(t, err, true)
 		return
 	}
 	if err == nil {
@@ -203,7 +203,7 @@ func (w *worker) published(t *task, action event.Action, err error) {
 // or if the entry has changed and may now be the newer.
 func (w *worker) collided(t *task, err error) bool {
 	const mostCollisions = 8
-	if !errors.Is(err, problem.NameTaken) || !w.run.cfg.Shared && !w.run.policy.Existing.KeepNewer || t.collisions >= mostCollisions {
+	if !errors.Is(err, problem.NameTaken) || !w.run.cfg.Concurrent && !w.run.policy.Existing.KeepNewer || t.collisions >= mostCollisions {
 		return false
 	}
 	t.collisions++

@@ -54,7 +54,7 @@ func (w *worker) Enter(listing *source.Listing, above source.Dir) source.Dir {
 		w.planDirectory(listing, d, old, isForeign)
 	}
 	w.noteCoverage(listing, d, parent == nil)
-	if opened.State() != dest.Existing && r.copiesAllThatIsNew() && !r.moves.collecting {
+	if opened.State() != dest.Existing && r.copiesAllThatIsNew() && !r.renames.collecting {
 		listing.Expect = source.ToFetch
 	}
 
@@ -151,7 +151,7 @@ func (w *worker) openSubdirectory(listing *source.Listing, parent *directory, ol
 	if r.policy.IsOnlyAWay(listing.Implied) {
 		return parent.copy.MakeDir(name, 0o777)
 	}
-	if r.copiesAllThatIsNew() && !r.moves.collecting && r.policy.Keep.Keeps(meta.Mode) && listing.Files >= worthStaging {
+	if r.copiesAllThatIsNew() && !r.renames.collecting && r.policy.Keep.Keeps(meta.Mode) && listing.Files >= worthStaging {
 		return parent.copy.StageDir(name)
 	}
 	return parent.copy.MakeDir(name, r.policy.MkdirMode(src.Mode))
@@ -193,12 +193,12 @@ func (w *worker) planDirectory(listing *source.Listing, d *directory, old *meta.
 	}
 }
 
-// explainNewDirectory compares a directory that the run makes with the snapshots'.
+// explainNewDirectory compares a directory that the run makes with the references'.
 func (w *worker) explainNewDirectory(listing *source.Listing, d *directory, old *meta.Stat) plan.Change {
 	r, closest := w.run, plan.Replacing(old)
-	for snapshot := 1; r.policy.Explain && snapshot <= r.tree.References(); snapshot++ {
-		e := dest.Entry{Dir: d.copy, Name: ".", Reference: snapshot}
-		w.facts = plan.Facts{Source: &listing.Inode, Copy: &plan.Copy{InSnapshot: true}, FS: d.copy.Traits(false)}
+	for reference := 1; r.policy.Explain && reference <= r.tree.References(); reference++ {
+		e := dest.Entry{Dir: d.copy, Name: ".", Reference: reference}
+		w.facts = plan.Facts{Source: &listing.Inode, Copy: &plan.Copy{InReference: true}, FS: d.copy.Traits(false)}
 		if found, _ := w.writer.Look(e, &w.facts.Copy.Inode.Stat); !found {
 			continue
 		}
@@ -235,7 +235,7 @@ func (w *worker) examine(listing *source.Listing, d *directory, findExtras bool)
 	r.pruner.Follow(d.prune, listing.Rules)
 	isWhole, extrasGo := listing.Coverage == source.Whole, findExtras
 	// A rename changes the time of the directory that it is from.
-	findExtras = (extrasGo || r.moves.collecting && !d.copy.HasSourceTime()) && isWhole && r.pruner.WantsExtras(d.prune)
+	findExtras = (extrasGo || r.renames.collecting && !d.copy.HasSourceTime()) && isWhole && r.pruner.WantsExtras(d.prune)
 	contents, err := w.writer.Examine(d.copy, listing.Entries, isWhole, findExtras)
 	if err != nil {
 		d.copy.Fail("list", "", err)

@@ -76,21 +76,21 @@ func (w *worker) explain(t *task) {
 			last = w.run.tree.References()
 		}
 		n.change, n.earlier = plan.Change{}, meta.ID{}
-		for snapshot := 0; snapshot <= last; {
-			o := w.offerIn(t, n, snapshot)
+		for reference := 0; reference <= last; {
+			o := w.offerIn(t, n, reference)
 			change, need := plan.Explain(w.run.policy, w.factsAt(t, n, o))
 			if need.Any() {
-				if !w.learn(t, w.entry(n, snapshot), need, nil, (*worker).explain) {
+				if !w.learn(t, w.entry(n, reference), need, nil, (*worker).explain) {
 					return
 				}
 				continue
 			}
-			if snapshot == 0 || change.IsCloserThan(n.change) {
+			if reference == 0 || change.IsCloserThan(n.change) {
 				if n.change = change; change.Basis != plan.NoCopy {
 					n.earlier = o.copy.Inode.Stat.ID
 				}
 			}
-			snapshot++
+			reference++
 		}
 	}
 	t.cursor = 0
@@ -102,12 +102,12 @@ func (w *worker) reuse(t *task) {
 	r, src := w.run, &t.inode().Stat
 	candidates := r.policy.Candidates(len(t.names))
 	for t.mismatches == 0 {
-		snapshot, ok := r.policy.Origin(src, t.names[0].old != nil, r.tree.References(), t.cursor/candidates)
+		reference, ok := r.policy.Origin(src, t.names[0].old != nil, r.tree.References(), t.cursor/candidates)
 		if !ok {
 			break
 		}
 		n := &t.names[t.cursor%candidates]
-		o := w.offerIn(t, n, snapshot)
+		o := w.offerIn(t, n, reference)
 		if o == nil || o.rejected {
 			t.cursor++
 			continue
@@ -115,7 +115,7 @@ func (w *worker) reuse(t *task) {
 		decision := plan.Reuse(r.policy, w.factsAt(t, n, o))
 		switch {
 		case decision.Need.Any():
-			if !w.learn(t, w.entry(n, snapshot), decision.Need, &decision.Want, (*worker).reuse) {
+			if !w.learn(t, w.entry(n, reference), decision.Need, &decision.Want, (*worker).reuse) {
 				return
 			}
 		case decision.Op == plan.Wait:
@@ -126,11 +126,11 @@ func (w *worker) reuse(t *task) {
 			return
 		case decision.Op == plan.Create:
 			o.rejected, o.differs, o.mustBeMarked = true, decision.LooksCurrent, o.mustBeMarked || decision.LooksCurrent
-			if snapshot > 0 && o.differs && !o.copy.Unreadable {
-				r.log.Warn(problem.At(problem.SnapshotDiffered, r.tree.SpellLinked(w.entry(n, snapshot))))
+			if reference > 0 && o.differs && !o.copy.Unreadable {
+				r.log.Warn(problem.At(problem.ReferenceDiffered, r.tree.SpellLinked(w.entry(n, reference))))
 			}
 		default:
-			if ended := w.useCopy(t, n, o, snapshot, &decision); ended {
+			if ended := w.useCopy(t, n, o, reference, &decision); ended {
 				return
 			}
 			o.rejected = true
@@ -141,9 +141,9 @@ func (w *worker) reuse(t *task) {
 
 // useCopy carries out a decision to reuse a copy, and reports whether that ended the
 // task. Trouble with the copy is a reason to replace it, and not a failure.
-func (w *worker) useCopy(t *task, n *name, o *offer, snapshot int, decision *plan.Decision) bool {
-	r, e, st := w.run, w.entry(n, snapshot), &o.copy.Inode.Stat
-	if r.cfg.Since != nil && snapshot == 0 && st.Links > o.copy.OwnNames && t.inode().Stat.Ctime.Compare(*r.cfg.Since) >= 0 {
+func (w *worker) useCopy(t *task, n *name, o *offer, reference int, decision *plan.Decision) bool {
+	r, e, st := w.run, w.entry(n, reference), &o.copy.Inode.Stat
+	if r.cfg.Since != nil && reference == 0 && st.Links > o.copy.OwnNames && t.inode().Stat.Ctime.Compare(*r.cfg.Since) >= 0 {
 		r.log.Count(func(s *event.Summary) { s.MissedNames = true })
 	}
 	if st.IsFile() && w.writer.FlushKept(e) != nil {
@@ -164,11 +164,11 @@ func (w *worker) useCopy(t *task, n *name, o *offer, snapshot int, decision *pla
 		w.passBy(t, n, event.Action{Verb: event.Current})
 		w.countKept(t, n)
 	case plan.Duplicate:
-		return w.copyFromSnapshot(t, e, st)
+		return w.copyFromReference(t, e, st)
 	case plan.Omit:
 		return w.omit(t, n, st)
 	case plan.Link:
-		if !w.linkFromSnapshot(t, n, e, st, decision.Why) {
+		if !w.linkFromReference(t, n, e, st, decision.Why) {
 			return false
 		}
 	}
@@ -193,7 +193,7 @@ func (w *worker) repair(t *task, n *name, e dest.Entry, decision *plan.Decision)
 	return err
 }
 
-func (w *worker) linkFromSnapshot(t *task, n *name, from dest.Entry, st *meta.Stat, damage problem.Code) bool {
+func (w *worker) linkFromReference(t *task, n *name, from dest.Entry, st *meta.Stat, damage problem.Code) bool {
 	if n.old != nil && n.old.copy.Inode.Stat.ID == st.ID {
 		w.passBy(t, n, event.Action{Verb: event.Current})
 		w.countKept(t, n)

@@ -54,11 +54,11 @@ func (g *linkGroups) takeIncomplete() []place {
 	return g.names[id]
 }
 
-// startGroup makes one task of an inode's names. partial says that it has others that this run cannot see.
-func (w *worker) startGroup(names []place, partial bool) {
+// startGroup makes one task of an inode's names. incomplete says that it has others that this run cannot see.
+func (w *worker) startGroup(names []place, incomplete bool) {
 	sortPlaces(names)
 	t := w.newTask(names...)
-	if t.unordered = true; partial {
+	if t.unordered = true; incomplete {
 		t.start = (*worker).passOver
 	}
 	w.restart(t)
@@ -88,8 +88,8 @@ func (w *worker) chooseLeader(t *task) {
 }
 
 func (w *worker) hasEarlierCopy(t *task, n *name) bool {
-	for snapshot := 0; snapshot <= w.run.tree.References(); snapshot++ {
-		if o := w.offerIn(t, n, snapshot); o != nil && o.copy.Inode.Stat.Type() == t.inode().Stat.Type() {
+	for reference := 0; reference <= w.run.tree.References(); reference++ {
+		if o := w.offerIn(t, n, reference); o != nil && o.copy.Inode.Stat.Type() == t.inode().Stat.Type() {
 			return true
 		}
 	}
@@ -135,7 +135,7 @@ func (w *worker) linkOthers(t *task, leader *name, kept meta.ID, damage error) {
 			elsewhere = append(elsewhere, w.detach(n))
 		case errors.Is(err, dest.ErrNoLinks):
 			w.handOver(t, w.detach(n))
-		case errors.Is(err, problem.NameTaken) && w.run.cfg.Shared && n.old == nil:
+		case errors.Is(err, problem.NameTaken) && w.run.cfg.Concurrent && n.old == nil:
 			w.relink(t, n, from)
 		default:
 			w.failName(t, n, "link", err)
@@ -186,7 +186,7 @@ func (w *worker) link(t *task, n, leader *name, from dest.Entry, right bool) err
 		return err
 	}
 	w.run.log.Count(func(s *event.Summary) { s.Linked++ })
-	w.act(t, n, event.Action{Verb: event.Link, LinkedTo: w.run.tree.SpellLinked(from), FromSnapshot: from.Reference > 0, Leader: w.leaderOf(n, leader)})
+	w.act(t, n, event.Action{Verb: event.Link, LinkedTo: w.run.tree.SpellLinked(from), FromReference: from.Reference > 0, Leader: w.leaderOf(n, leader)})
 	w.noteNew(t, n, right)
 	return nil
 }

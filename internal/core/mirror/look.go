@@ -88,7 +88,7 @@ func (w *worker) look(t *task) {
 	for i := range t.names {
 		n := &t.names[i]
 		wasStale := n.old != nil && n.old.mustBeMarked
-		n.old, n.inSnapshots = nil, nil
+		n.old, n.inReferences = nil, nil
 		if n.at.dir.copy.State() == dest.Created && t.collisions == 0 {
 			continue
 		}
@@ -116,7 +116,7 @@ func (w *worker) offerAt(t *task, e dest.Entry, byInode *offers) (*offer, error)
 	if len(t.names) > 1 || e.Reference > 0 {
 		fresh = &offer{}
 	}
-	*fresh = offer{copy: plan.Copy{InSnapshot: e.Reference > 0, Torn: e.Reference == 0 && e.Dir.IsTorn(e.Name)}}
+	*fresh = offer{copy: plan.Copy{InReference: e.Reference > 0, Torn: e.Reference == 0 && e.Dir.IsTorn(e.Name)}}
 	st := &fresh.copy.Inode.Stat
 	if found, err := w.writer.Look(e, st); !found {
 		return nil, err
@@ -151,24 +151,24 @@ func (t *task) countNames() {
 	}
 }
 
-// offerIn returns what a snapshot, or for 0 the destination, has at a name.
-// Snapshots are looked at only when they are needed.
-func (w *worker) offerIn(t *task, n *name, snapshot int) *offer {
-	if snapshot == 0 {
+// offerIn returns what a reference, or for 0 the destination, has at a name.
+// References are looked at only when they are needed.
+func (w *worker) offerIn(t *task, n *name, reference int) *offer {
+	if reference == 0 {
 		return n.old
 	}
-	for len(n.inSnapshots) < snapshot {
-		w.lookInSnapshot(t, len(n.inSnapshots)+1)
+	for len(n.inReferences) < reference {
+		w.lookInReference(t, len(n.inReferences)+1)
 	}
-	return n.inSnapshots[snapshot-1]
+	return n.inReferences[reference-1]
 }
 
-func (w *worker) lookInSnapshot(t *task, snapshot int) {
+func (w *worker) lookInReference(t *task, reference int) {
 	var byInode offers
 	for i := range t.names {
 		n := &t.names[i]
-		found, _ := w.offerAt(t, w.entry(n, snapshot), &byInode) // what cannot be seen is not offered
-		n.inSnapshots = append(n.inSnapshots, found)
+		found, _ := w.offerAt(t, w.entry(n, reference), &byInode) // what cannot be seen is not offered
+		n.inReferences = append(n.inReferences, found)
 	}
 	for _, found := range byInode {
 		found.copy.Rivals = len(byInode) > 1

@@ -4,7 +4,7 @@
 // Run, below, is the phases. A directory is entered in directory.go. Any other
 // entry becomes a task (task.go) that goes through the steps of judge.go and
 // create.go; hard links wait for each other in links.go, and files that may have
-// been renamed wait for the end of the walk in moves.go.
+// been renamed wait for the end of the walk in renames.go.
 package mirror
 
 import (
@@ -30,8 +30,8 @@ type Config struct {
 	FollowsLinks bool
 	// RootIsForeign says that the root only receives entries.
 	RootIsForeign bool
-	// Shared says that other runs may be bringing the same entries.
-	Shared bool
+	// Concurrent says that other runs may be bringing the same entries.
+	Concurrent bool
 	// Since, if set, says that the walk covers only some directories, and that
 	// the rest have not changed since a complete run that began then.
 	Since *meta.Time
@@ -70,7 +70,7 @@ type run struct {
 	crew    crew
 	groups  linkGroups
 	waiting waitingList
-	moves   moves
+	renames renames
 	delayed delayedList
 }
 
@@ -92,7 +92,7 @@ func Run(parts Parts, cfg Config) error {
 		r.deleteExtras()
 	}
 
-	r.moves.collecting = r.policy.Moves != plan.NoMoves && !r.policy.Delete.When.IsBefore() && !cfg.RootIsForeign && !r.tree.IsEmpty()
+	r.renames.collecting = r.policy.FindRenames != plan.NoRenames && !r.policy.Delete.When.IsBefore() && !cfg.RootIsForeign && !r.tree.IsEmpty()
 	if err := r.pass((*worker).syncTree); err != nil {
 		return err
 	}
@@ -100,7 +100,7 @@ func Run(parts Parts, cfg Config) error {
 		r.pruner.FlushFirst()
 		r.deleteExtras()
 	}
-	r.releaseExtras(false) // those that were noted only for finding moves
+	r.releaseExtras(false) // those that were noted only for finding renames
 
 	writer := r.tree.NewWriter()
 	defer writer.Close()

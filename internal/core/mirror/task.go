@@ -26,13 +26,13 @@ func (p place) entry() source.Entry { return source.Entry{Dir: p.dir, Name: p.na
 
 // name is one of a task's places, and what is there.
 type name struct {
-	at          place
-	id          meta.ID // of the source, at the last look
-	old         *offer  // in the destination; nil for nothing
-	inSnapshots []*offer
-	change      plan.Change // only to be reported
-	earlier     meta.ID     // the copy that change describes
-	ended       bool
+	at           place
+	id           meta.ID // of the source, at the last look
+	old          *offer  // in the destination; nil for nothing
+	inReferences []*offer
+	change       plan.Change // only to be reported
+	earlier      meta.ID     // the copy that change describes
+	ended        bool
 }
 
 // offer is an existing copy. Names that share an inode share one.
@@ -59,14 +59,14 @@ type task struct {
 	next, start, interrupted func(*worker, *task)
 	cursor                   int // how far the step has come
 
-	unordered  bool      // the leader has yet to be chosen
-	inOrder    bool      // it has waited its turn for a shared copy
-	moveTried  bool      // it has been looked for among the extras
-	extra      *extra    // whose content it has been given
-	wants      plan.Fact // to be learned with the next fresh look
-	changes    int       // times the source changed under the copy
-	mismatches int       // times the copy read back wrong
-	collisions int       // times a name was taken meanwhile
+	unordered   bool      // the leader has yet to be chosen
+	inOrder     bool      // it has waited its turn for a shared copy
+	renameTried bool      // it has been looked for among the extras
+	extra       *extra    // whose content it has been given
+	wants       plan.Fact // to be learned with the next fresh look
+	changes     int       // times the source changed under the copy
+	mismatches  int       // times the copy read back wrong
+	collisions  int       // times a name was taken meanwhile
 
 	// Room for the usual case, so that a task from the worker's spares allocates nothing.
 	oneName  [1]name
@@ -138,9 +138,9 @@ func (w *worker) destName(at place) string {
 	return at.name
 }
 
-// entry is the name in the destination, or in a snapshot.
-func (w *worker) entry(n *name, snapshot int) dest.Entry {
-	return dest.Entry{Dir: n.at.dir.copy, Name: w.destName(n.at), Reference: snapshot}
+// entry is the name in the destination, or in a reference.
+func (w *worker) entry(n *name, reference int) dest.Entry {
+	return dest.Entry{Dir: n.at.dir.copy, Name: w.destName(n.at), Reference: reference}
 }
 
 // end finishes the task, with whatever names it still has.

@@ -35,7 +35,7 @@ func (r *run) newWorker(walk source.Walk) *worker {
 		r.crew.done.Add(int64(bytes))
 		if meter := r.log.Meter(); meter != nil {
 			w.metered += int64(bytes)
-			meter.Move(int64(bytes))
+			meter.Copy(int64(bytes))
 		}
 	})
 	return w

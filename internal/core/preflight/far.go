@@ -60,7 +60,9 @@ func (s *Site) checkFarSource(selection walk.Options) error {
 	if err := far.CheckApart(pair, s.Places.Root.Place.Real, selection); err != nil {
 		return err
 	}
-	s.dropSnapshots(func(snapshot string) bool { return reaches(snapshot, true) || !pair.IsFile() && far.liesIn(snapshot) })
+	s.dropReferences(func(reference string) bool {
+		return reaches(reference, true) || !pair.IsFile() && far.liesIn(reference)
+	})
 
 	switch backups := s.Places.Backups.Place; {
 	case backups == nil:

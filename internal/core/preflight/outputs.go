@@ -16,10 +16,10 @@ import (
 	"ringsync/internal/tree/operand"
 )
 
-// locateOutputs resolves the snapshots, the backups and the manifest, and reserves them.
+// locateOutputs resolves the references, the backups and the manifest, and reserves them.
 func (s *Site) locateOutputs() error {
 	for _, name := range s.paths.LinkDests {
-		s.locateSnapshot(string(name))
+		s.locateReference(string(name))
 	}
 	if s.paths.BackupDir != "" {
 		if err := s.locateBackups(s.fromDest(s.paths.BackupDir)); err != nil {
@@ -59,7 +59,7 @@ func (s *Site) noteOutput(realPath string) {
 	}
 }
 
-func (s *Site) locateSnapshot(name string) {
+func (s *Site) locateReference(name string) {
 	s.reserve(s.fromDest(name))
 	switch place, err := operand.Locate(s.fromDest(name)); {
 	case err != nil:
@@ -72,19 +72,19 @@ func (s *Site) locateSnapshot(name string) {
 	}
 }
 
-func (s *Site) passOver(snapshot string, why error) {
-	s.Warnings = append(s.Warnings, &problem.Problem{Code: problem.SnapshotUnusable, Path: snapshot, Err: why})
+func (s *Site) passOver(reference string, why error) {
+	s.Warnings = append(s.Warnings, &problem.Problem{Code: problem.ReferenceUnusable, Path: reference, Err: why})
 }
 
-// dropSnapshots passes over those that overlap a source. A link made from one
+// dropReferences passes over those that overlap a source. A link made from one
 // would change the source's own inode, and be no copy.
-func (s *Site) dropSnapshots(overlaps func(realPath string) bool) {
-	s.Places.References = slices.DeleteFunc(s.Places.References, func(snapshot dest.Spelled) bool {
-		if !overlaps(snapshot.Place.Real) {
+func (s *Site) dropReferences(overlaps func(realPath string) bool) {
+	s.Places.References = slices.DeleteFunc(s.Places.References, func(reference dest.Spelled) bool {
+		if !overlaps(reference.Place.Real) {
 			return false
 		}
-		s.passOver(snapshot.Place.Real, problem.InSource)
-		snapshot.Place.Close()
+		s.passOver(reference.Place.Real, problem.InSource)
+		reference.Place.Close()
 		return true
 	})
 }

@@ -50,9 +50,9 @@ func (s *Site) checkSource(tree int, root string, selection walk.Options) (err e
 	if s.Places.Root.Place.Exists() {
 		s.reserveEach(operand.Symlinks(root))
 	}
-	s.dropSnapshots(func(snapshot string) bool {
-		_, inside := src.pathTo(snapshot, true)
-		return inside || !src.pair.IsFile() && len(operand.Inside(s.Mounts, snapshot, src.real)) > 0
+	s.dropReferences(func(reference string) bool {
+		_, inside := src.pathTo(reference, true)
+		return inside || !src.pair.IsFile() && len(operand.Inside(s.Mounts, reference, src.real)) > 0
 	})
 	return cmp.Or(s.checkScratch(src), s.checkOutputs(src))
 }

@@ -51,7 +51,7 @@ type Paths struct {
 type Site struct {
 	Places dest.Places
 	// Reserved is the paths in the destination of the backups, the manifest and
-	// the snapshots, and Sources those that are part of a source.
+	// the references, and Sources those that are part of a source.
 	Reserved, Sources dest.PathSet
 	Mounts            fsx.Mounts
 	// Warnings are for the caller to pass on, if the run goes ahead.

@@ -40,7 +40,7 @@ func (s *Site) isOutput(realPath string) bool {
 
 // IsWrittenOrLinked reports whether the run may write to a real path, or link from it.
 func (s *Site) IsWrittenOrLinked(realPath string) bool {
-	holdsIt := func(snapshot dest.Spelled) bool { return s.holds(snapshot.Place.Real, realPath) }
+	holdsIt := func(reference dest.Spelled) bool { return s.holds(reference.Place.Real, realPath) }
 	return s.IsWritten(realPath) || s.isManifestDir(realPath) || slices.ContainsFunc(s.Places.References, holdsIt)
 }
 
@@ -67,6 +67,6 @@ func (s *Site) KeepOutOf(link, realPath string) error {
 		return &problem.Problem{Code: problem.LinkToOutput, Role: problem.Backups, Path: link}
 	}
 	s.Sources.Add(s.inDest(realPath)...)
-	s.dropSnapshots(func(snapshot string) bool { return s.holds(snapshot, realPath) })
+	s.dropReferences(func(reference string) bool { return s.holds(reference, realPath) })
 	return nil
 }

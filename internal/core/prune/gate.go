@@ -38,10 +38,10 @@ type Pruner struct {
 	uncopied     uncopied
 	sourceUnread atomic.Bool // some of it could not be read
 
-	mu     sync.Mutex
-	extras []extras
-	moved  moved
-	copies map[meta.ID]int // how many source directories each stands for
+	mu      sync.Mutex
+	extras  []extras
+	renamed renamed
+	copies  map[meta.ID]int // how many source directories each stands for
 }
 
 // New returns a pruner for one run.

@@ -88,8 +88,8 @@ func (p *Pruner) removeEntry(d *Dir, name string, st *meta.Stat, early bool) (go
 	if early {
 		p.tree.RememberLinks(st)
 	}
-	if p.moved.takeName(st.ID) {
-		return p.finishMove(d.Dest, name, func() error { return d.Dest.RemoveRenamed(name, st) })
+	if p.renamed.takeName(st.ID) {
+		return p.finishRename(d.Dest, name, func() error { return d.Dest.RemoveRenamed(name, st) })
 	}
 	return p.delete(d.Dest, name, st, d.removal, func() error { return d.Dest.Remove(name, st) }) && !p.tree.StaysAsBackup(name)
 }
@@ -102,8 +102,8 @@ func (p *Pruner) removeTree(w *dest.Writer, parent *Dir, name string, early bool
 	}
 	defer opened.Release()
 	if p.empty(w, p.enterToRemove(parent, opened, false), early) {
-		if p.moved.isEmptied(opened) {
-			return p.finishMove(opened, "", opened.RemoveDir)
+		if p.renamed.isEmptied(opened) {
+			return p.finishRename(opened, "", opened.RemoveDir)
 		}
 		return p.delete(opened, "", &opened.Found().Stat, parent.removal, opened.RemoveDir)
 	}

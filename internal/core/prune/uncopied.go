@@ -8,7 +8,7 @@ import (
 	"ringsync/internal/model/problem"
 )
 
-// uncopied remembers what failed to arrive. It may only have been moved in the
+// uncopied remembers what failed to arrive. It may only have been renamed in the
 // source, and then what looks extra in the destination is its one good copy.
 type uncopied struct {
 	mu      sync.Mutex

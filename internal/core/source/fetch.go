@@ -15,9 +15,9 @@ import (
 
 // quirks is what earlier tries have shown of a file.
 type quirks struct {
-	unsized  bool // it does not end where stat says
-	buffered bool // O_DIRECT was accepted and then refused
-	unshared bool // another run's copy of it was no good
+	unsized     bool // it does not end where stat says
+	buffered    bool // O_DIRECT was accepted and then refused
+	readsItself bool // another run's copy of it was no good
 }
 
 // fetch is one try at copying a regular file. It owns src, and only borrows dst.
@@ -58,7 +58,7 @@ func (r *reader) newFetch(req *Request) *fetch {
 func (r *reader) Fetch(req *Request) {
 	req.Result = Result{}
 	f := r.newFetch(req)
-	if req.Result.Err = r.openShared(f); req.Result.Err != nil {
+	if req.Result.Err = r.openOnce(f); req.Result.Err != nil {
 		r.complete(f)
 		return
 	}
@@ -137,7 +137,7 @@ func (r *reader) prepare(f *fetch) (job engine.Job, err error) {
 		return job, err
 	}
 	r.awaitWriters(f.src, st, false)
-	if st.Size >= largeFile && r.local.opts.Transfer.Clone && req.Target.MayClone() && !f.canShareBlocks() {
+	if st.Size >= largeFile && r.local.opts.Transfer.Clone && req.Target.MayClone() && !f.canReflink() {
 		req.Target.Clone()
 	}
 	if req.Target.Holds() > 0 {

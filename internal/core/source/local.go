@@ -34,8 +34,8 @@ type Options struct {
 	// FromDevice makes hashes of what is stored, instead of what is cached.
 	FromDevice bool
 
-	// Shared is set if other runs are reading the same source.
-	Shared *Shared
+	// ReadOnce is set if other runs are reading the same source.
+	ReadOnce *ReadOnce
 
 	Transfer Transfer
 }
@@ -155,9 +155,9 @@ type localWalk struct {
 
 func (w *localWalk) Close() { _ = w.walker.Close() }
 
-func (w *localWalk) NewReader(ctx context.Context, onMove func(bytes int)) Reader {
+func (w *localWalk) NewReader(ctx context.Context, onCopy func(bytes int)) Reader {
 	return &reader{
-		ctx: ctx, local: w.local, walker: w.walker, onMove: onMove,
+		ctx: ctx, local: w.local, walker: w.walker, onCopy: onCopy,
 		kinds: fsx.Kinds{}, reopened: openDir{fd: -1}, opened: -1,
 		hasher: digest.Reader{Hash: w.local.opts.Hash},
 	}

@@ -11,8 +11,8 @@ import (
 	"ringsync/internal/sys/fsx"
 )
 
-// canShareBlocks reports whether the empty target could be a reflink of the source, which is better than any patch.
-func (f *fetch) canShareBlocks() bool {
+// canReflink reports whether the empty target could be a reflink of the source, which is better than any patch.
+func (f *fetch) canReflink() bool {
 	const oneBlock = 64 << 10
 	if unix.IoctlFileCloneRange(f.dst, &unix.FileCloneRange{Src_fd: int64(f.src), Src_length: oneBlock}) != nil {
 		return false
@@ -66,8 +66,8 @@ func (r *reader) writePatch(data []byte, offset int64) error {
 	_, err := r.patcher.WriteAt(data, offset)
 	written := int(r.patcher.Written - before)
 	r.pace(written)
-	if r.onMove != nil {
-		r.onMove(max(len(data)-written, 0))
+	if r.onCopy != nil {
+		r.onCopy(max(len(data)-written, 0))
 	}
 	return err
 }

@@ -22,7 +22,7 @@ type reader struct {
 	ctx    context.Context
 	local  *Local
 	walker *walk.Walker[visited]
-	onMove func(bytes int)
+	onCopy func(bytes int)
 
 	visiting   openDir // the walker's own, during Visit
 	reopened   openDir // for requests that come after it
@@ -151,8 +151,8 @@ func (r *reader) pace(bytes int) {
 	if pace := r.local.opts.Transfer.Pace; pace != nil {
 		pace(bytes)
 	}
-	if r.onMove != nil {
-		r.onMove(bytes)
+	if r.onCopy != nil {
+		r.onCopy(bytes)
 	}
 }
 

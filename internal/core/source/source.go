@@ -34,9 +34,9 @@ type Source interface {
 
 // A Walk is one pass, shared by any number of readers.
 type Walk interface {
-	// NewReader returns a reader for one goroutine. onMove, if set, is told of
+	// NewReader returns a reader for one goroutine. onCopy, if set, is told of
 	// each piece of a file as it is copied. Once ctx ends, all work fails quickly.
-	NewReader(ctx context.Context, onMove func(bytes int)) Reader
+	NewReader(ctx context.Context, onCopy func(bytes int)) Reader
 	// Close comes after that of every reader.
 	Close()
 }

@@ -37,7 +37,7 @@ func (t *translator) Enter(dir *walk.Dir, parent visited) (visited, bool) {
 		return visited{}, false
 	}
 	entered := t.visitor.Enter(listing, parent.dir)
-	dir.Lazy = listing.Expect != ToCompare && t.reader.local.opts.Shared == nil // a shared file may need no opening
+	dir.Lazy = listing.Expect != ToCompare && t.reader.local.opts.ReadOnce == nil // a file that another run has read may need no opening
 	return visited{entered, dir.Stat.Dev, listing.Expect}, entered != nil
 }
 

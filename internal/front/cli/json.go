@@ -125,7 +125,7 @@ func (e record) Text() string {
 		path += "/"
 	}
 	line := e.Action + e.Finding + " " + text.Quote(path)
-	if e.Action == wording.Verb(event.Move) {
+	if e.Action == wording.Verb(event.Rename) {
 		line += " <- " + text.Quote(e.Target)
 	} else if e.Target != "" {
 		line += " -> " + text.Quote(e.Target)

@@ -227,7 +227,7 @@ func (o *options) reusing() []*flag {
 		on("no-resume", "keep no partial file when a copy of 64 MiB or more is interrupted", &req.Copy.NoResume).in(syncing|inSnapshot),
 		on("whole-file", "send all of a changed file, and do not start it as a reflink of its old copy", &req.Copy.WholeFiles).in(syncing|inSnapshot),
 		on("inplace", "write changed blocks into the old file; until that ends, the file is neither old nor new", &req.Policy.Existing.InPlace),
-		do("detect-renames", "find renamed files in DST by content (default: over SSH, and in watch --delete)", func() { req.Policy.Moves = plan.ConfirmedMoves }).
+		do("detect-renames", "find renamed files in DST by content (default: over SSH, and in watch --delete)", func() { req.Policy.FindRenames = plan.ConfirmedRenames }).
 			without("no-detect-renames delete-before"),
 		on("no-detect-renames", "copy a renamed file again", &req.Copy.NoRenames),
 	)

@@ -24,12 +24,12 @@ func (o *output) itemize(a event.Action) entry {
 	a.Source.Mode = o.req.Policy.Disguise.Mode(a.Source.Mode) // rsync prints the owner unmapped, though
 	it := entry{Action: a, update: updateLetter(a)}
 	isDir := a.Type == meta.Directory
-	var fromSnapshot bool
+	var fromReference bool
 	switch {
 	case a.Leader.Path != "":
-		fromSnapshot = o.furtherName(&it)
-	case a.FromSnapshot:
-		it.LinkedTo, it.Change, fromSnapshot = "", plan.Change{Basis: plan.InSnapshot}, true
+		fromReference = o.furtherName(&it)
+	case a.FromReference:
+		it.LinkedTo, it.Change, fromReference = "", plan.Change{Basis: plan.InReference}, true
 	case it.update == '.' && !isDir && !o.req.Write.DryRun:
 		o.afterChown(&it)
 	}
@@ -39,9 +39,9 @@ func (o *output) itemize(a event.Action) entry {
 		shown = '<'
 	}
 	it.itemized = string([]byte{shown, "fdLDS"[event.KindOf(a.Type)]}) + attributes
-	it.isChanged = attributes != unchanged || it.LinkedTo != "" && !fromSnapshot
+	it.isChanged = attributes != unchanged || it.LinkedTo != "" && !fromReference
 	it.isNamed = it.isChanged && (isTransfer(it.Change) || it.update == 'c' || it.LinkedTo != "" || isDir)
-	it.isCurrent = !isDir || it.Change.Basis == plan.InSnapshot
+	it.isCurrent = !isDir || it.Change.Basis == plan.InReference
 	return it
 }
 
@@ -49,7 +49,7 @@ func (o *output) itemize(a event.Action) entry {
 // was made anew only to spare its inode's other names had its metadata changed.
 func updateLetter(a event.Action) byte {
 	switch {
-	case a.FromSnapshot, a.Verb == event.Link && a.Leader.Path == "":
+	case a.FromReference, a.Verb == event.Link && a.Leader.Path == "":
 		return 'h'
 	case !isTransfer(a.Change) && a.Change.Basis == plan.InDest:
 		return '.'
@@ -60,16 +60,16 @@ func updateLetter(a event.Action) byte {
 }
 
 // furtherName describes a name that is linked to a leader. rsync judges it after the leader has been put
-// right, which a dry run does not do. It reports a link that a snapshot has too.
-func (o *output) furtherName(it *entry) (fromSnapshot bool) {
+// right, which a dry run does not do. It reports a link that a reference has too.
+func (o *output) furtherName(it *entry) (fromReference bool) {
 	leader := it.Leader
 	it.update, it.LinkedTo = 'h', leader.Path
 	if !o.hardLinks {
 		it.update = '.'
 	}
 	switch {
-	case it.Change.Basis == plan.InSnapshot:
-		if fromSnapshot = leader.WasSame && !isTransfer(leader.Change) && leader.Change.Aspects == 0; !fromSnapshot {
+	case it.Change.Basis == plan.InReference:
+		if fromReference = leader.WasSame && !isTransfer(leader.Change) && leader.Change.Aspects == 0; !fromReference {
 			it.Change = plan.Change{}
 		}
 	case leader.WasSame && o.req.Write.DryRun:
@@ -77,7 +77,7 @@ func (o *output) furtherName(it *entry) (fromSnapshot bool) {
 	case leader.WasSame && !isTransfer(leader.Change), it.Verb == event.Current:
 		it.LinkedTo, it.Change = "", plan.Change{Basis: plan.InDest}
 	}
-	return fromSnapshot
+	return fromReference
 }
 
 // afterChown describes a set-id file whose owner changes. rsync looks at it again

@@ -72,7 +72,7 @@ func (o *output) keyOf(a event.Action) string {
 		return linking + leader + files + own
 	case late:
 		return linking + leader + subdirs + backwards(own)
-	case own < leader && a.Leader.Change.Basis == plan.InSnapshot: // which is itself reported last
+	case own < leader && a.Leader.Change.Basis == plan.InReference: // which is itself reported last
 		return copying + leader + clearing + backwards(own)
 	case own < leader:
 		return copying + leader + subdirs + backwards(own)

@@ -107,7 +107,7 @@ func (o *output) complain(s string) {
 }
 
 func (o *output) failure(err error) {
-	if o.failedWith == 0 || o.failedWith == exitPartial {
+	if o.failedWith == 0 || o.failedWith == exitIncomplete {
 		o.failedWith = codeForEntry(err)
 	}
 	o.complain(o.errorLine(err))
@@ -121,7 +121,7 @@ func (o *output) warning(p *problem.Problem) {
 	case problem.ListedButEmpty, problem.ContentDiffered, problem.SameInode, problem.SubvolumeSkipped:
 	case problem.DirectorySkipped:
 		o.info("skipping directory " + o.escape(p.Path))
-	case problem.SnapshotDiffered, problem.SnapshotUnusable:
+	case problem.ReferenceDiffered, problem.ReferenceUnusable:
 		o.warnOfEarlierCopies(p)
 	default:
 		o.info(wording.Sentence(p))
@@ -130,11 +130,11 @@ func (o *output) warning(p *problem.Problem) {
 
 // warnOfEarlierCopies names the flag that gave them.
 func (o *output) warnOfEarlierCopies(p *problem.Problem) {
-	role, isOther := map[plan.SnapshotUse]problem.Role{plan.ToCopy: problem.CopiedSnapshot, plan.ToCompare: problem.ComparedSnapshot}[o.req.Policy.Snapshots]
+	role, isOther := map[plan.ReferenceUse]problem.Role{plan.ToCopy: problem.CopiedReference, plan.ToCompare: problem.ComparedReference}[o.req.Policy.References]
 	switch {
 	case !isOther:
 		o.info(wording.Sentence(p))
-	case p.Code == problem.SnapshotUnusable: // the other is about a link that was not made
+	case p.Code == problem.ReferenceUnusable: // the other is about a link that was not made
 		o.info(wording.Sentence(&problem.Problem{Code: problem.Unusable, Role: role, Path: p.Path, Err: p.Err}))
 	}
 }

@@ -21,7 +21,7 @@ func (o *output) showProgress(ctx context.Context) (stop func()) {
 		if stopDrawing(); o.level("progress") > 1 {
 			r := o.meter.Read()
 			r.Counted, r.TotalFiles = true, r.Files
-			o.stdout.write("\r" + o.progressLine(r, o.totals.transferred.Load(), r.Moved, 100, time.Since(o.began)) + "\n")
+			o.stdout.write("\r" + o.progressLine(r, o.totals.transferred.Load(), r.Copied, 100, time.Since(o.began)) + "\n")
 		}
 		o.stdout.endProgress()
 	}
@@ -42,11 +42,11 @@ func (o *output) wholeLine() string {
 	if r.Counted && share > 0 {
 		left = time.Duration(min(float64(time.Since(o.began))*(1-share)/share, float64(9999*time.Hour)))
 	}
-	return o.progressLine(r, o.totals.transferred.Load(), r.Moved, min(int(100*share), 99), left)
+	return o.progressLine(r, o.totals.transferred.Load(), r.Copied, min(int(100*share), 99), left)
 }
 
 func (o *output) progressLine(r event.Reading, files, bytes int64, percent int, clock time.Duration) string {
-	rate, unit := float64(r.Moved)/1024/time.Since(o.began).Seconds(), 0
+	rate, unit := float64(r.Copied)/1024/time.Since(o.began).Seconds(), 0
 	for ; rate > 1024 && unit < 2; unit++ {
 		rate /= 1024
 	}

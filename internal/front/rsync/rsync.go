@@ -27,7 +27,7 @@ const (
 	exitLostLink    = 12
 	exitNoThreads   = 14
 	exitSignal      = 20
-	exitPartial     = 23
+	exitIncomplete  = 23
 	exitVanished    = 24
 	exitMaxDelete   = 25
 	exitTimeout     = 30
@@ -38,7 +38,7 @@ func meaning(code int) string {
 	return map[int]string{
 		exitUsage: "syntax or usage error", exitSelecting: "errors selecting input/output files, dirs",
 		exitUnsupported: "requested action not supported", exitFileIO: "error in file IO", exitSignal: "received SIGINT, SIGTERM, or SIGHUP",
-		exitPartial: "some files/attrs were not transferred (see previous errors)", exitVanished: "some files vanished before they could be transferred",
+		exitIncomplete: "some files/attrs were not transferred (see previous errors)", exitVanished: "some files vanished before they could be transferred",
 		exitMaxDelete: "the --max-delete limit stopped deletions", exitNoThreads: "error in IPC code",
 		exitTimeout: "timeout in data send/receive", exitLostLink: "error in rsync protocol data stream", exitNoLogin: "unexplained error",
 	}[code]
@@ -182,7 +182,7 @@ func codeForEntry(err error) int {
 	case errors.Is(err, unix.ENOSPC), errors.Is(err, unix.EDQUOT), errors.Is(err, unix.EFBIG):
 		return exitFileIO
 	}
-	return exitPartial
+	return exitIncomplete
 }
 
 func outcome(summary event.Summary, out *output) int {
@@ -192,7 +192,7 @@ func outcome(summary event.Summary, out *output) int {
 	case out.failedWith != 0:
 		return out.failedWith
 	case summary.Failed > 0:
-		return exitPartial
+		return exitIncomplete
 	case summary.Vanished > 0:
 		return exitVanished
 	case summary.OverMax > 0:

@@ -14,8 +14,8 @@ import (
 // writing is the flags about how files are written.
 type writing struct {
 	inPlace, appending, partial bool
-	partialDir, tempDir         *string            // nil if not given
-	uses                        []plan.SnapshotUse // of each flag that names earlier copies
+	partialDir, tempDir         *string             // nil if not given
+	uses                        []plan.ReferenceUse // of each flag that names earlier copies
 }
 
 func (c *command) writingFlags() []flag {
@@ -37,10 +37,10 @@ func (c *command) writingFlags() []flag {
 	}
 }
 
-func (c *command) earlierCopies(name, usage string, use plan.SnapshotUse) flag {
+func (c *command) earlierCopies(name, usage string, use plan.ReferenceUse) flag {
 	return valued(name, "DIR", usage, func(dir string) {
 		if dir != "" { // as it is in the first run of many a script
-			c.req.Write.LinkDests, c.req.Policy.Snapshots = append(c.req.Write.LinkDests, request.Path(dir)), use
+			c.req.Write.LinkDests, c.req.Policy.References = append(c.req.Write.LinkDests, request.Path(dir)), use
 			c.writing.uses = append(c.writing.uses, use)
 		}
 	})
@@ -91,7 +91,7 @@ func (c *command) checkWriting() error {
 		return refuse(exitUsage, inPlace+" cannot be used with --delay-updates")
 	case len(slices.Compact(w.uses)) > 1:
 		return refuse(exitUsage, "only one of --compare-dest, --copy-dest and --link-dest may be given")
-	case len(c.req.Write.LinkDests) > request.MaxLinkDests && c.req.Policy.Snapshots == plan.ToLink:
+	case len(c.req.Write.LinkDests) > request.MaxLinkDests && c.req.Policy.References == plan.ToLink:
 		return refuse(exitUsage, fmt.Sprintf("--link-dest may be given at most %d times", request.MaxLinkDests))
 	case len(c.req.Write.LinkDests) > request.MaxLinkDests:
 		return refuse(exitUsage, fmt.Sprintf("--compare-dest and --copy-dest may be given at most %d times", request.MaxLinkDests))

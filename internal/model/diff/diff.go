@@ -21,7 +21,7 @@ const (
 	Newer    Kind = "newer" // changed, and the copy has the later time
 	Extra    Kind = "extra"
 	Metadata Kind = "metadata"
-	// Unchanged is for an entry that is as a snapshot has it.
+	// Unchanged is for an entry that is as a reference has it.
 	Unchanged Kind = "unchanged"
 )
 
@@ -41,7 +41,7 @@ func Reason(a *event.Action) (Kind, meta.Aspects) {
 		return Changed, 0
 	case c.Aspects != 0, a.Verb == event.Repair:
 		return Metadata, c.Aspects
-	case c.Basis == plan.InSnapshot:
+	case c.Basis == plan.InReference:
 		return Unchanged, 0
 	case a.Verb == event.Link, a.Verb == event.Copy: // it has the right content in the wrong inode
 		return Metadata, meta.HardLinks

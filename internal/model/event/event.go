@@ -73,7 +73,7 @@ const (
 	Repair
 	Backup
 	Delete
-	Move // a file has the content of an extra, which LinkedTo names
+	Rename // a file has the content of an extra, which LinkedTo names
 	SkipMount
 	SkipType // an entry of a type that is not copied
 	NotEmpty // an extra directory that holds what may not be deleted
@@ -96,8 +96,8 @@ type Action struct {
 	Size int64
 	// LinkTarget is what a symlink points to, and LinkedTo the name that a hard link was made from.
 	LinkTarget, LinkedTo string
-	// FromSnapshot says that the entry was linked to a snapshot's.
-	FromSnapshot bool
+	// FromReference says that the entry was linked to a reference's.
+	FromReference bool
 	// Change is filled in if the policy asks to Explain.
 	Change plan.Change
 
@@ -143,8 +143,8 @@ type Summary struct {
 	Replaced  int64 // entries that took the place of another
 	Deleted   int64
 	OverMax   int64 // entries that were not deleted because of the limit
-	Spared    int64 // files that were not deleted because they may have been moved
-	Moved     int64 // files that were found among the extras
+	Spared    int64 // files that were not deleted because they may have been renamed
+	Moved     int64 // files that were found among the extras, which users see as "moved"
 	Reused    int64 // bytes of those and of Files that the destination had already
 	Renamed   int64 // files that a move did not have to copy
 	Linked    int64 // hard links made

@@ -18,7 +18,7 @@ type Meter struct {
 	files, bytes           atomic.Int64 // dealt with, copied or not
 	totalFiles, totalBytes atomic.Int64
 	counted                atomic.Bool // the totals are final
-	moved, reread          atomic.Int64
+	copied, reread         atomic.Int64
 	active                 [phases]atomic.Int32
 }
 
@@ -30,10 +30,10 @@ func (m *Meter) Add(files, bytes int64) {
 	}
 }
 
-// Move counts bytes that are being copied.
-func (m *Meter) Move(bytes int64) {
+// Copy counts bytes that are being copied.
+func (m *Meter) Copy(bytes int64) {
 	m.bytes.Add(bytes)
-	m.moved.Add(bytes)
+	m.copied.Add(bytes)
 }
 
 // Expect counts a regular file that the run has yet to deal with.
@@ -50,14 +50,14 @@ func (m *Meter) IsIn(phase Phase) bool { return m.active[phase].Load() > 0 }
 
 // Reading is a meter at one moment.
 type Reading struct {
-	Files, TotalFiles, Bytes, TotalBytes, Moved, Reread int64
-	Counted                                             bool // the totals are final
-	In                                                  [phases]bool
+	Files, TotalFiles, Bytes, TotalBytes, Copied, Reread int64
+	Counted                                              bool // the totals are final
+	In                                                   [phases]bool
 }
 
 // Read returns the counts so far.
 func (m *Meter) Read() Reading {
-	r := Reading{Files: m.files.Load(), Bytes: m.bytes.Load(), Moved: m.moved.Load(), Reread: m.reread.Load(), Counted: m.counted.Load()}
+	r := Reading{Files: m.files.Load(), Bytes: m.bytes.Load(), Copied: m.copied.Load(), Reread: m.reread.Load(), Counted: m.counted.Load()}
 	r.TotalFiles, r.TotalBytes = max(m.totalFiles.Load(), r.Files), max(m.totalBytes.Load(), r.Bytes)
 	for phase := range phases {
 		r.In[phase] = m.IsIn(phase)
@@ -88,7 +88,7 @@ func (m *Meter) ShowWork(r Reading) {
 	}
 	m.files.Store(r.Files)
 	m.bytes.Store(r.Bytes)
-	m.moved.Store(r.Moved)
+	m.copied.Store(r.Copied)
 	m.reread.Store(r.Reread)
 	for phase, active := range r.In {
 		m.active[phase].Store(0)

@@ -26,7 +26,7 @@ type Basis int
 const (
 	NoCopy Basis = iota
 	InDest
-	InSnapshot
+	InReference
 )
 
 // Explain describes how the source differs from the copy, for a report.
@@ -48,8 +48,8 @@ func Explain(p *Policy, f *Facts) (Change, Need) {
 	}
 	change.Basis, change.Content = InDest, content != sameContent
 	change.OldIsNewer = change.Content && old.IsFile() && !f.Copy.Torn && p.Compare.IsNewer(old, src)
-	if f.Copy.InSnapshot {
-		change.Basis = InSnapshot
+	if f.Copy.InReference {
+		change.Basis = InReference
 	}
 	if old.Mode&meta.SetID != 0 {
 		change.OldSetID = old.Mode & meta.Permissions
@@ -93,7 +93,7 @@ func Replacing(old *meta.Stat) Change {
 	return Change{OldType: old.Type()}
 }
 
-// IsCloserThan ranks the copies in several snapshots.
+// IsCloserThan ranks the copies in several references.
 func (c Change) IsCloserThan(other Change) bool {
 	rank := func(c Change) int {
 		switch {
@@ -128,7 +128,7 @@ func verdictOf(same bool) contentVerdict {
 func compareContent(p *Policy, f *Facts) (contentVerdict, Need) {
 	src, copied := &f.Source.Stat, &f.Copy.Inode.Stat
 	switch {
-	case !src.IsFile() || !copied.IsFile() || p.Existing.NoClobber && !f.Copy.InSnapshot:
+	case !src.IsFile() || !copied.IsFile() || p.Existing.NoClobber && !f.Copy.InReference:
 		return readContent(f)
 	case p.Compare.Method == Never || src.Size != copied.Size:
 		return otherContent, Need{}
@@ -146,7 +146,7 @@ func compareContent(p *Policy, f *Facts) (contentVerdict, Need) {
 			return otherContent, Need{Source: Sum}
 		}
 		// Size and time cannot tell which of several inodes is the one to keep.
-		rivals := f.Copy.Rivals && (f.Copy.InSnapshot || !p.IsRsync())
+		rivals := f.Copy.Rivals && (f.Copy.InReference || !p.IsRsync())
 		mustRead = p.Compare.ReadBack || rivals || f.Recorded != nil && *f.Recorded != f.Source.Sum
 	}
 	if !mustRead {

@@ -105,7 +105,7 @@ func sourceIsDamaged(f *Facts, content contentVerdict) bool {
 
 // Reuse says whether an existing copy can stand for the source. The answers are
 // Keep, Repair, RepairApart, Wait, Create if it cannot, and for a copy in a
-// snapshot, Link, Duplicate and Omit.
+// reference, Link, Duplicate and Omit.
 func Reuse(p *Policy, f *Facts) Decision {
 	c := f.Copy
 	if c.Inode.Stat.ID == f.Source.Stat.ID { // a link to the source's own inode would be no copy
@@ -119,7 +119,7 @@ func Reuse(p *Policy, f *Facts) Decision {
 	switch {
 	case need.Any():
 		return Decision{Need: need}
-	case c.InSnapshot && sourceIsDamaged(f, content):
+	case c.InReference && sourceIsDamaged(f, content):
 		return Decision{Op: Link, Why: problem.SourceDamaged}
 	case content != sameContent:
 		return Decision{Op: Create, LooksCurrent: content == looksCurrentButDiffers}
@@ -128,8 +128,8 @@ func Reuse(p *Policy, f *Facts) Decision {
 	if need = needSum(p, f); need.Any() || c.Unreadable {
 		return Decision{Need: need, Op: Create}
 	}
-	switch use := p.Snapshots; {
-	case !c.InSnapshot, use == ToLink:
+	switch use := p.References; {
+	case !c.InReference, use == ToLink:
 	case use == ToCompare && shortfall == 0:
 		return Decision{Op: Omit}
 	case use == ToCopy && f.Source.Stat.IsFile():
@@ -138,7 +138,7 @@ func Reuse(p *Policy, f *Facts) Decision {
 		return Decision{Op: Create}
 	}
 	decision := Decision{Op: Keep, Want: want}
-	repairsApart := c.isShared() && !c.InSnapshot && p.IsRsync() && f.Source.Stat.IsFile()
+	repairsApart := c.isShared() && !c.InReference && p.IsRsync() && f.Source.Stat.IsFile()
 	if worthTrial(f, shortfall) || shortfall != 0 && c.isShared() && !repairsApart && f.Source.Stat.IsFile() {
 		if c.Inode.lacks(Trial) != 0 {
 			return Decision{Need: Need{Copy: Trial}, Want: want}
@@ -192,7 +192,7 @@ func afterTrial(f *Facts, want meta.Meta, shortfall meta.Aspects) meta.Aspects {
 func claim(p *Policy, f *Facts) Decision {
 	c, src := f.Copy, &f.Source.Stat
 	reuse := Decision{Op: Keep}
-	if c.InSnapshot {
+	if c.InReference {
 		reuse.Op = Link
 	}
 	if p.IsRsync() {
@@ -218,15 +218,15 @@ func claim(p *Policy, f *Facts) Decision {
 }
 
 // Origin returns the tree in which to look for a copy at the given try, counting
-// from 0: a snapshot's number, or 0 for the destination. occupied says that the
+// from 0: a reference's number, or 0 for the destination. occupied says that the
 // destination has something at the source's first name.
-func (p *Policy) Origin(src *meta.Stat, occupied bool, snapshots, try int) (tree int, ok bool) {
+func (p *Policy) Origin(src *meta.Stat, occupied bool, references, try int) (tree int, ok bool) {
 	switch {
-	case p.Snapshots == ToCopy && occupied:
+	case p.References == ToCopy && occupied:
 	case src.IsFile() && p.IsRsync():
-		return (try + 1) % (snapshots + 1), try <= snapshots
+		return (try + 1) % (references + 1), try <= references
 	case src.IsFile(), p.IsRsync() && !occupied:
-		return try, try <= snapshots
+		return try, try <= references
 	}
 	return 0, try == 0
 }
@@ -236,7 +236,7 @@ func (p *Policy) Origin(src *meta.Stat, occupied bool, snapshots, try int) (tree
 // that has other names is never written to.
 func (p *Policy) Patches(old *Copy) bool {
 	st := &old.Inode.Stat
-	return (p.Existing.InPlace || old.Torn) && st.IsFile() && st.Links == 1 && !old.InSnapshot
+	return (p.Existing.InPlace || old.Torn) && st.IsFile() && st.Links == 1 && !old.InReference
 }
 
 // FactsToCreate returns what must be known of a source to make its copy anew.

@@ -96,7 +96,7 @@ func TestWhenMetadataIsRepaired(t *testing.T) {
 
 func TestCopiesThatHaveOtherNames(t *testing.T) {
 	shared := func(w *world) { w.copy.Stat.Links = 2 }
-	inSnapshot := func(w *world) { w.inSnapshot = true }
+	inReference := func(w *world) { w.inReference = true }
 	taken := func(w *world) { w.taken = true }
 	rivals := func(w *world) { w.rivals = true }
 	parted := func(w *world) { w.source.Stat.Ctime.Sec += 1e6 }
@@ -110,11 +110,11 @@ func TestCopiesThatHaveOtherNames(t *testing.T) {
 		{"and is judged in its turn", with(shared, parted, func(w *world) { w.inOrder = true }), both(keep)},
 		{"the source's names have several inodes", with(rivals, otherBytes), each(outcome{op: plan.Create, looksCurrent: true, readsCopy: true}, keep)},
 
-		{"a snapshot's copy", with(inSnapshot), both(is(plan.Link))},
-		{"a snapshot's copy is never repaired", with(inSnapshot, otherMode), both(create)},
-		{"a snapshot's copy is the source's inode", with(inSnapshot, func(w *world) { w.copy.Stat.ID = w.source.Stat.ID }), both(create)},
-		{"a snapshot has several inodes for the source's names", with(inSnapshot, rivals), both(is(plan.Link).reading())},
-		{"a snapshot's copy is better than its source", with(inSnapshot, otherBytes, recorded("other")),
+		{"a reference's copy", with(inReference), both(is(plan.Link))},
+		{"a reference's copy is never repaired", with(inReference, otherMode), both(create)},
+		{"a reference's copy is the source's inode", with(inReference, func(w *world) { w.copy.Stat.ID = w.source.Stat.ID }), both(create)},
+		{"a reference has several inodes for the source's names", with(inReference, rivals), both(is(plan.Link).reading())},
+		{"a reference's copy is better than its source", with(inReference, otherBytes, recorded("other")),
 			both(outcome{op: plan.Link, why: problem.SourceDamaged, readsCopy: true})},
 	})
 }

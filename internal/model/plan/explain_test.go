@@ -18,7 +18,7 @@ func TestWhatIsReportedOfAChange(t *testing.T) {
 		"the mode":       {with(otherMode), plan.Change{Basis: plan.InDest, Aspects: meta.Mode}},
 		"the time":       {with(olderCopy), plan.Change{Basis: plan.InDest, Content: true, Aspects: meta.Mtime}},
 		"the size":       {with(func(w *world) { w.copy.Stat.Size = 1 }), plan.Change{Basis: plan.InDest, Content: true, Size: true}},
-		"in a snapshot":  {with(otherMode, func(w *world) { w.inSnapshot = true }), plan.Change{Basis: plan.InSnapshot, Aspects: meta.Mode}},
+		"in a reference": {with(otherMode, func(w *world) { w.inReference = true }), plan.Change{Basis: plan.InReference, Aspects: meta.Mode}},
 		"a link's place": {with(bothAre(meta.Symlink), func(w *world) { w.copy.LinkTarget = "x" }), plan.Change{Basis: plan.InDest, Content: true}},
 	} {
 		for _, policy := range policies() {

@@ -39,10 +39,10 @@ func (i *Inode) lacks(facts Fact) Fact { return facts &^ i.Known }
 // Meta returns the metadata, as far as it is known.
 func (i *Inode) Meta() meta.Meta { return i.Stat.Meta(i.Xattrs) }
 
-// Copy is an inode that exists at one of a source's names, in the destination or in a snapshot.
+// Copy is an inode that exists at one of a source's names, in the destination or in a reference.
 type Copy struct {
-	Inode      Inode
-	InSnapshot bool
+	Inode       Inode
+	InReference bool
 	// Unreadable says that a fact could not be learned. Such a copy is never used.
 	Unreadable bool
 	// Torn says that an update in place was interrupted. Its content and its time mean nothing.
@@ -63,8 +63,8 @@ type Copy struct {
 	explained finding
 }
 
-// isShared reports other names, perhaps in a snapshot, that a repair would alter too.
-func (c *Copy) isShared() bool { return c.InSnapshot || c.OwnNames < c.Inode.Stat.Links }
+// isShared reports other names, perhaps in a reference, that a repair would alter too.
+func (c *Copy) isShared() bool { return c.InReference || c.OwnNames < c.Inode.Stat.Links }
 
 // Traits is what a filesystem can hold.
 type Traits struct {
@@ -109,8 +109,8 @@ const (
 	Keep                  // the copy is right as it is
 	Repair                // set the copy's metadata
 	RepairApart           // give the name an inode of its own, with the copy's content
-	Link                  // link the name to the snapshot's copy
-	Duplicate             // make the file anew, with the content of the snapshot's copy
-	Omit                  // the snapshot's copy stands for it, so the name is left empty
+	Link                  // link the name to the reference's copy
+	Duplicate             // make the file anew, with the content of the reference's copy
+	Omit                  // the reference's copy stands for it, so the name is left empty
 	Wait                  // ask again, InOrder, when all else is done
 )

@@ -42,17 +42,17 @@ func (a Amount) With(name string) Amount {
 
 // Top is how the top level of a destination, or of a disk mounted in it, relates to its source.
 type Top struct {
-	InSource, InDest, Shared Amount
+	InSource, InDest, InBoth Amount
 	// HoldsNamesake says that it has a directory named like the source, which the source lacks.
 	HoldsNamesake bool
 }
 
 // IsUnrelated reports a destination that has entries, none of which is the source's.
-func (t Top) IsUnrelated() bool { return t.InDest > NoNames && t.Shared == NoNames }
+func (t Top) IsUnrelated() bool { return t.InDest > NoNames && t.InBoth == NoNames }
 
 // IsSuspicious reports whether deleting there could be a mistake, so that Guard needs a Forecast.
 func (t Top) IsSuspicious() bool {
-	return t.HoldsNamesake || t.InDest > NoNames && t.Shared < SomeNames
+	return t.HoldsNamesake || t.InDest > NoNames && t.InBoth < SomeNames
 }
 
 // MayRefuse reports whether Guard could refuse, and not only ask.
@@ -65,8 +65,8 @@ func (t Top) SuggestsMissingName() bool {
 
 // Forecast is what a run would do below one top.
 type Forecast struct {
-	// Deleted counts the files that would be moved away too, and Moved only those.
-	Deleted, Moved int64
+	// Deleted counts the files that would be renamed away too, and Renamed only those.
+	Deleted, Renamed int64
 	// DeletesData says that not all of those are junk.
 	DeletesData     bool
 	DeletesNamesake bool
@@ -86,10 +86,10 @@ func Guard(top Top, f Forecast) Verdict {
 		return Verdict{problem.WouldEmpty, true}
 	case top.HoldsNamesake && f.DeletesNamesake:
 		return Verdict{problem.WouldOrphan, true}
-	case f.Moved > 0 && !f.DeletesData: // all that goes is the source's own, under other names
+	case f.Renamed > 0 && !f.DeletesData: // all that goes is the source's own, under other names
 	case top.IsUnrelated() && f.Deleted > unrelatedAllowed:
 		return Verdict{problem.Unrelated, true}
-	case top.Shared < SomeNames && f.DeletesData:
+	case top.InBoth < SomeNames && f.DeletesData:
 		return Verdict{problem.Unrelated, false}
 	}
 	return Verdict{}

@@ -50,7 +50,7 @@ func (p *Policy) Candidates(names int) int {
 // are not kept and so each name is judged alone. Such names wait for each other, and are put right as one.
 func WouldSplit(p *Policy, f *Facts, decided Op) bool {
 	src, old := &f.Source.Stat, &f.Copy.Inode.Stat
-	if !p.IsRsync() || p.Keep.Keeps(meta.HardLinks) || f.InOrder || f.Copy.InSnapshot || src.Links < 2 || old.Links < 2 {
+	if !p.IsRsync() || p.Keep.Keeps(meta.HardLinks) || f.InOrder || f.Copy.InReference || src.Links < 2 || old.Links < 2 {
 		return false
 	}
 	if decided == Create && !src.IsFile() { // which is how these get new metadata

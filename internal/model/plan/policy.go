@@ -16,10 +16,10 @@ type Policy struct {
 	Keep     Keeping
 	Override Override
 	Choices
-	// Snapshots is what is done with an entry that a snapshot has already.
-	Snapshots SnapshotUse
-	Delete    Deletion
-	Moves     Moves
+	// References is what is done with an entry that a reference has already.
+	References  ReferenceUse
+	Delete      Deletion
+	FindRenames RenameSearch
 
 	// NeedSums asks for the hash of every source file, for a manifest.
 	NeedSums bool
@@ -41,7 +41,7 @@ const (
 	//     user has no right to set is omitted, and any other refusal fails.
 	//   - Copies may share an inode though their sources do not. One that has other names is
 	//     repaired from its own bytes, since a loose comparison may have passed ones that differ.
-	//   - Entries of every type are linked to a snapshot, and a file even in place of a current copy.
+	//   - Entries of every type are linked to a reference, and a file even in place of a current copy.
 	//   - Of a file's names, the one reported as copied is the first that the destination has, or else the last.
 	//   - A limit on deletions stops them there, instead of refusing the run.
 	//   - A file that is being written is copied at the length first seen.
@@ -109,14 +109,14 @@ type Keeping struct {
 // Keeps reports whether any of the aspects is kept.
 func (k *Keeping) Keeps(aspects meta.Aspects) bool { return k.Omit&aspects != aspects }
 
-// SnapshotUse is what a snapshot's current copy saves.
-type SnapshotUse int
+// ReferenceUse is what a reference's current copy saves.
+type ReferenceUse int
 
 // The uses.
 const (
-	ToLink    SnapshotUse = iota
-	ToCopy                // a file that the destination lacks is filled from there, not from the source
-	ToCompare             // the destination does without the entry, and loses a file that it has
+	ToLink    ReferenceUse = iota
+	ToCopy                 // a file that the destination lacks is filled from there, not from the source
+	ToCompare              // the destination does without the entry, and loses a file that it has
 )
 
 // Deletion says when to delete what the source lacks, and how far.
@@ -138,7 +138,7 @@ type Deletion struct {
 // Moment is when extra entries go.
 type Moment int
 
-// The moments. Deleting after copying never leaves a moved file without a
+// The moments. Deleting after copying never leaves a renamed file without a
 // copy, and deleting before it makes room.
 const (
 	NotAtAll     Moment = iota

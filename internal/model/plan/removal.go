@@ -22,7 +22,7 @@ type Zone int
 const (
 	Ordinary   Zone = iota
 	OtherMount      // on a mount that the run was told to keep out of
-	Reserved        // the backups, the manifest, a snapshot, or a symlink on the way to one
+	Reserved        // the backups, the manifest, a reference, or a symlink on the way to one
 	SourceZone      // part of a source
 )
 
@@ -39,7 +39,7 @@ type Removal struct {
 	// HasEntries says that it is a directory that is not empty.
 	HasEntries bool
 	// LikeUncopied says that it is a file which may be the old copy of a source
-	// that was moved and then failed to arrive.
+	// that was renamed and then failed to arrive.
 	LikeUncopied bool
 }
 

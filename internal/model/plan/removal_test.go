@@ -16,7 +16,7 @@ func TestWhatMayBeRemovedOrReplaced(t *testing.T) {
 	}{
 		"an ordinary entry":       {plan.Removal{}, byPurpose{}, byPurpose{}},
 		"part of a source":        {plan.Removal{Zone: plan.SourceZone}, byPurpose{problem.IsSource, problem.IsSource, problem.IsSource}, byPurpose{problem.IsSource, problem.IsSource, problem.IsSource}},
-		"a backup or snapshot":    {plan.Removal{Zone: plan.Reserved}, byPurpose{problem.Protected, problem.Protected, problem.Protected}, byPurpose{problem.Protected, problem.Protected, problem.Protected}},
+		"a backup or reference":   {plan.Removal{Zone: plan.Reserved}, byPurpose{problem.Protected, problem.Protected, problem.Protected}, byPurpose{problem.Protected, problem.Protected, problem.Protected}},
 		"an excluded entry":       {plan.Removal{Excluded: true}, byPurpose{problem.Excluded, problem.Excluded, goes}, byPurpose{problem.Excluded, goes, goes}},
 		"a mount point":           {plan.Removal{Mounted: true}, byPurpose{problem.Mounted, problem.Mounted, goes}, byPurpose{problem.Mounted, problem.Mounted, goes}},
 		"on a mount, with -x":     {plan.Removal{Zone: plan.OtherMount}, byPurpose{problem.Mounted, problem.Mounted, goes}, byPurpose{problem.Mounted, problem.Mounted, goes}},
@@ -47,7 +47,7 @@ func TestAFullDirectoryInTheWayNeedsDeletion(t *testing.T) {
 
 func TestGuardsAgainstAMistakenDeletion(t *testing.T) {
 	top := func(inSource, inDest, shared plan.Amount) plan.Top {
-		return plan.Top{InSource: inSource, InDest: inDest, Shared: shared}
+		return plan.Top{InSource: inSource, InDest: inDest, InBoth: shared}
 	}
 	data := func(entries int64) plan.Forecast { return plan.Forecast{Deleted: entries, DeletesData: true} }
 	const none, junk, some = plan.NoNames, plan.OnlyJunk, plan.SomeNames
@@ -64,7 +64,7 @@ func TestGuardsAgainstAMistakenDeletion(t *testing.T) {
 		"unrelated, and 20 would go": {top(some, some, none), data(20), plan.Verdict{Why: problem.Unrelated}},
 		"they share only junk":       {top(some, some, junk), data(1000), plan.Verdict{Why: problem.Unrelated}},
 		"only junk would go":         {top(some, junk, none), plan.Forecast{Deleted: 2}, plan.Verdict{}},
-		"DST/basename(SRC) would go": {plan.Top{InSource: some, InDest: some, Shared: some, HoldsNamesake: true},
+		"DST/basename(SRC) would go": {plan.Top{InSource: some, InDest: some, InBoth: some, HoldsNamesake: true},
 			plan.Forecast{Deleted: 1, DeletesNamesake: true}, plan.Verdict{Why: problem.WouldOrphan, Refuse: true}},
 	} {
 		got := plan.Guard(c.top, c.forecast)

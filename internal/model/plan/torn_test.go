@@ -29,27 +29,27 @@ func TestATornCopyIsNeverCurrent(t *testing.T) {
 		{"--size-only", with(func(w *world) { w.policy.Compare.Method = plan.BySize }), both(create)},
 		{"-c does not read it", with(func(w *world) { w.policy.Compare.Method = plan.ByContent }), both(create)},
 		{"only its mode seems to differ", with(otherMode), both(create)},
-		{"it is in a snapshot", with(func(w *world) { w.inSnapshot = true }), both(create)},
+		{"it is in a reference", with(func(w *world) { w.inReference = true }), both(create)},
 	})
 }
 
 func TestWhichCopiesArePatched(t *testing.T) {
 	for name, c := range map[string]struct {
-		kind             meta.Type
-		links            uint32
-		torn, inSnapshot bool
-		plain, inPlace   bool
+		kind              meta.Type
+		links             uint32
+		torn, inReference bool
+		plain, inPlace    bool
 	}{
 		"a file":                      {kind: meta.File, links: 1, inPlace: true},
 		"a torn file":                 {kind: meta.File, links: 1, torn: true, plain: true, inPlace: true},
 		"a file with another name":    {kind: meta.File, links: 2},
 		"a torn one with another":     {kind: meta.File, links: 2, torn: true},
-		"a snapshot's file":           {kind: meta.File, links: 1, inSnapshot: true},
-		"a snapshot's torn file":      {kind: meta.File, links: 1, torn: true, inSnapshot: true},
+		"a reference's file":          {kind: meta.File, links: 1, inReference: true},
+		"a reference's torn file":     {kind: meta.File, links: 1, torn: true, inReference: true},
 		"a symlink":                   {kind: meta.Symlink, links: 1},
 		"a device that has some note": {kind: meta.CharDevice, links: 1, torn: true},
 	} {
-		old := plan.Copy{Inode: plan.Inode{Stat: meta.Stat{Mode: uint32(c.kind), Links: c.links}}, Torn: c.torn, InSnapshot: c.inSnapshot}
+		old := plan.Copy{Inode: plan.Inode{Stat: meta.Stat{Mode: uint32(c.kind), Links: c.links}}, Torn: c.torn, InReference: c.inReference}
 		for inPlace, want := range map[bool]bool{false: c.plain, true: c.inPlace} {
 			if policy := (plan.Policy{Existing: plan.Existing{InPlace: inPlace}}); policy.Patches(&old) != want {
 				t.Errorf("%s, in place %v: want %v", name, inPlace, want)

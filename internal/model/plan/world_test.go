@@ -28,7 +28,7 @@ type world struct {
 	recorded     *plan.Hash
 	ownNames     uint32
 
-	noCopy, inSnapshot, unreadable, rivals, taken, inOrder bool
+	noCopy, inReference, unreadable, rivals, taken, inOrder bool
 }
 
 func hash(content string) (sum plan.Hash) { copy(sum[:], content); return sum }
@@ -50,7 +50,7 @@ func newWorld(policy plan.Policy, edits []edit) *world {
 func (w *world) facts() *plan.Facts {
 	f := &plan.Facts{Source: &plan.Inode{Stat: w.source.Stat}, FS: plan.Traits{Native: w.fs.Native}, Recorded: w.recorded, InOrder: w.inOrder}
 	if !w.noCopy {
-		f.Copy = &plan.Copy{Inode: plan.Inode{Stat: w.copy.Stat}, InSnapshot: w.inSnapshot, OwnNames: w.ownNames, Rivals: w.rivals}
+		f.Copy = &plan.Copy{Inode: plan.Inode{Stat: w.copy.Stat}, InReference: w.inReference, OwnNames: w.ownNames, Rivals: w.rivals}
 	}
 	return f
 }

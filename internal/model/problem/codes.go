@@ -17,7 +17,7 @@ const (
 	Clobber         // the name has other content, which may not be replaced
 	NotEmpty        // a directory is in the way, and nothing may be deleted
 	HoldsProtected  // a directory is in the way, and not all in it may be deleted
-	Protected       // the entry in the way is the backups, the manifest or a snapshot
+	Protected       // the entry in the way is the backups, the manifest or a reference
 	Excluded        // the entry in the way is kept by the rules
 	Mounted         // the entry in the way is, or lies on, another mount
 	NewerInTheWay   // the file in the way is newer, and newer files stay
@@ -44,7 +44,7 @@ const (
 
 	DestFull      // Err
 	DestDown      // Path, Err
-	DestMoved     // Path
+	DestDisplaced // Path
 	FlushFailed   // Err
 	DeletionLimit // Limit
 
@@ -53,7 +53,7 @@ const (
 	Vanished           // Path
 	Grew               // Path
 	ContentDiffered    // Path had its source's size and time, and was replaced
-	SnapshotDiffered   // likewise Path in a snapshot, which was not linked
+	ReferenceDiffered  // likewise Path in a reference, which was not linked
 	Untrusted          // Path looks current, is not, and could not be marked
 	BadCopyRemoved     // Path
 	SameInode          // Path is a hard link to its source
@@ -61,7 +61,7 @@ const (
 	MetadataLost       // Aspects of Path and Count more
 	DirectRefused      // Path
 	EngineUnavailable  // Err; another took over
-	SnapshotUnusable   // Path, Err
+	ReferenceUnusable  // Path, Err
 	OtherFilesystem    // a cause of the above
 	InSource           // likewise
 	LinkRefused        // Path, Err
@@ -143,7 +143,7 @@ const (
 	OtherType          // a cause: an entry of another type has the name
 	NeverStill         // a cause: the file changed each time that it was read
 
-	IsDestination // a cause: a snapshot is the destination itself
+	IsDestination // a cause: a reference is the destination itself
 
 	// Rsync's operands and rules.
 

@@ -37,8 +37,8 @@ const (
 	RequiredMount
 	Partials
 	Scratch
-	CopiedSnapshot
-	ComparedSnapshot
+	CopiedReference
+	ComparedReference
 )
 
 // Error is for debugging.

@@ -135,8 +135,8 @@ type lateWalk struct {
 	late
 }
 
-func (w lateWalk) NewReader(ctx context.Context, onMove func(int)) source.Reader {
-	return &lateReader{Reader: w.Walk.NewReader(ctx, onMove), late: w.late}
+func (w lateWalk) NewReader(ctx context.Context, onCopy func(int)) source.Reader {
+	return &lateReader{Reader: w.Walk.NewReader(ctx, onCopy), late: w.late}
 }
 
 type lateReader struct {

@@ -71,7 +71,7 @@ func (m *mover) open() (err error) {
 		return fmt.Errorf("source %s is a symlink; name the file itself, or use mv for the link", text.Quote(source))
 	}
 	policy.Compare = plan.Comparison{Method: plan.ByContent, ReadBack: true}
-	policy.Existing, policy.Moves = plan.Existing{NoClobber: !m.req.Move.Overwrite, KeepTorn: !m.req.Move.Overwrite, KeepOtherTypes: true}, plan.NoMoves
+	policy.Existing, policy.FindRenames = plan.Existing{NoClobber: !m.req.Move.Overwrite, KeepTorn: !m.req.Move.Overwrite, KeepOtherTypes: true}, plan.NoRenames
 
 	if m.pair.SrcDir, m.pair.SrcName, err = operand.Source(source); err != nil {
 		return err
@@ -89,7 +89,7 @@ func (m *mover) open() (err error) {
 		m.close()
 		return err
 	}
-	m.renames = m.far == nil && sharesMount(m.source.Root, m.pair.DstDir)
+	m.renames = m.far == nil && isOnOneMount(m.source.Root, m.pair.DstDir)
 	return nil
 }
 

@@ -17,7 +17,7 @@ import (
 	"ringsync/walk"
 )
 
-func sharesMount(source int, dest string) bool {
+func isOnOneMount(source int, dest string) bool {
 	place, err := operand.Locate(dest)
 	if err != nil {
 		return false

@@ -145,7 +145,7 @@ func (r *run) copyRequest() request.Request {
 		req.Write.LinkDests = append(req.Write.LinkDests, request.Path("../"+base.Name()))
 	}
 	req.Write.Flush, req.Write.Guards = true, request.NoGuards
-	req.Policy.Delete, req.Policy.Existing, req.Policy.Moves = deleteExtras(), plan.Existing{}, plan.NoMoves
+	req.Policy.Delete, req.Policy.Existing, req.Policy.FindRenames = deleteExtras(), plan.Existing{}, plan.NoRenames
 	if !r.isSound { // a torn file can have the right size and time
 		req.Policy.Compare.Method = plan.ByContent
 	}
@@ -188,12 +188,12 @@ func (r *run) finish(interrupted bool) {
 		r.report.Made = r.tree
 		r.fail(err)
 	} else if made.State == Clean {
-		r.moveLatest()
+		r.pointLatest()
 	}
 }
 
-func (r *run) moveLatest() {
-	if err := r.store.moveLatest(r.catalog, r.report.Made); errors.Is(err, errNoSymlinks) {
+func (r *run) pointLatest() {
+	if err := r.store.pointLatest(r.catalog, r.report.Made); errors.Is(err, errNoSymlinks) {
 		r.warn(text.Error(err))
 	} else if err != nil {
 		r.fail(err)

@@ -149,8 +149,8 @@ func (s *store) rename(from, to Snapshot) error {
 
 var errNoSymlinks = errors.New("the filesystem cannot hold a symlink")
 
-// moveLatest looks at the name again, since the copy may have taken hours.
-func (s *store) moveLatest(c *catalog, to Snapshot) error {
+// pointLatest looks at the name again, since the copy may have taken hours.
+func (s *store) pointLatest(c *catalog, to Snapshot) error {
 	if c.readLatest(s.dir); c.latestIsForeign {
 		return foreignLatest(s.path)
 	}

@@ -32,16 +32,16 @@ type inotify struct {
 	following bool   // a new symlink may be a directory
 	buf       []byte
 
-	mu       sync.Mutex         // for the walk's goroutines
-	paths    map[int32][]string // by watch
-	previous map[int32][]string // during a round, those that it has to find again
-	movedOut map[string]bool    // directories that have left their paths since the last round
-	lacking  error              // why a directory has no watch
-	reported bool
+	mu         sync.Mutex         // for the walk's goroutines
+	paths      map[int32][]string // by watch
+	previous   map[int32][]string // during a round, those that it has to find again
+	renamedOut map[string]bool    // directories that have left their paths since the last round
+	lacking    error              // why a directory has no watch
+	reported   bool
 }
 
 func newInotify(selection walk.Options) *inotify {
-	n := &inotify{filter: selection.Filter, following: selection.FollowLinks, stopped: make(chan struct{}), buf: make([]byte, 64<<10), paths: map[int32][]string{}, movedOut: map[string]bool{}}
+	n := &inotify{filter: selection.Filter, following: selection.FollowLinks, stopped: make(chan struct{}), buf: make([]byte, 64<<10), paths: map[int32][]string{}, renamedOut: map[string]bool{}}
 	if n.fd, n.lacking = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK); n.lacking == nil {
 		n.file = os.NewFile(uintptr(n.fd), "inotify")
 	}
@@ -100,7 +100,7 @@ func (n *inotify) watch(dir *walk.Dir) {
 // beginRound forgets the paths that the round will find again if they are still
 // right: all of them, or those at and below directories that have moved.
 func (n *inotify) beginRound(whole bool) {
-	defer clear(n.movedOut)
+	defer clear(n.renamedOut)
 	if n.previous == nil {
 		n.previous = map[int32][]string{}
 	}
@@ -113,20 +113,20 @@ func (n *inotify) beginRound(whole bool) {
 		}
 		return
 	}
-	if len(n.movedOut) == 0 {
+	if len(n.renamedOut) == 0 {
 		return
 	}
 	for wd, paths := range n.paths {
-		if n.paths[wd] = slices.DeleteFunc(paths, n.hasMoved); len(n.paths[wd]) == 0 {
+		if n.paths[wd] = slices.DeleteFunc(paths, n.isDisplaced); len(n.paths[wd]) == 0 {
 			n.previous[wd] = nil
 			delete(n.paths, wd)
 		}
 	}
 }
 
-func (n *inotify) hasMoved(path string) bool {
+func (n *inotify) isDisplaced(path string) bool {
 	for end := len(path); end > 0; end = strings.LastIndexByte(path[:end], '/') {
-		if n.movedOut[path[:end]] {
+		if n.renamedOut[path[:end]] {
 			return true
 		}
 	}
@@ -197,7 +197,7 @@ func (n *inotify) note(wd int32, mask uint32, name string, dirty *changes) {
 		}
 		dirty.mark(dir, false)
 		if mask&unix.IN_MOVED_FROM != 0 && (isDir || n.following) {
-			n.movedOut[path] = true
+			n.renamedOut[path] = true
 		}
 		// What arrives may be a whole tree, and a new mode may open one up.
 		if name != "" && (mask&(unix.IN_CREATE|unix.IN_MOVED_TO) != 0 && (isDir || n.following) || isDir && mask&unix.IN_ATTRIB != 0) {

@@ -50,7 +50,7 @@ func topicOf(p *problem.Problem) (topic warningTopic, lasting bool) {
 	switch p.Code {
 	case problem.MetadataLost:
 		return warningTopic{p.Code, p.Aspects.String()}, true
-	case problem.SnapshotUnusable, problem.SubvolumeSkipped, problem.MountNotDeleted, problem.Torn:
+	case problem.ReferenceUnusable, problem.SubvolumeSkipped, problem.MountNotDeleted, problem.Torn:
 		return warningTopic{p.Code, p.Path}, true
 	case problem.DirectRefused, problem.LinkRefused, problem.SameInode, problem.Grew, problem.NewerNotVerified:
 		return warningTopic{code: p.Code}, true

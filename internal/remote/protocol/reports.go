@@ -97,7 +97,7 @@ func codeWarning(c *wire.Codec, p *problem.Problem) {
 	}
 	codeWithError(c, p, &p.Err)
 	p.Sentence = printable(c, p.Sentence)
-	c.Require(p.Role >= 0 && p.Role <= problem.ComparedSnapshot, "a warning is of an unknown kind")
+	c.Require(p.Role >= 0 && p.Role <= problem.ComparedReference, "a warning is of an unknown kind")
 	c.Require(p.Sentence != "", "a warning has no words")
 }
 

@@ -99,8 +99,8 @@ func (r *reader) write(file *incoming, data []byte, offset int64) error {
 	} else {
 		_, _ = file.digest.Write(data)
 	}
-	if r.onMove != nil {
-		r.onMove(len(data))
+	if r.onCopy != nil {
+		r.onCopy(len(data))
 	}
 	_, err := file.writer.WriteAt(data, offset)
 	return err

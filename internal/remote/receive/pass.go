@@ -39,8 +39,8 @@ func newPass(s *Source) *pass {
 	return p
 }
 
-func (p *pass) NewReader(ctx context.Context, onMove func(bytes int)) source.Reader {
-	return &reader{ctx: ctx, pass: p, onMove: onMove, arrived: queue.New[arrival]()}
+func (p *pass) NewReader(ctx context.Context, onCopy func(bytes int)) source.Reader {
+	return &reader{ctx: ctx, pass: p, onCopy: onCopy, arrived: queue.New[arrival]()}
 }
 
 func (p *pass) Close() { p.abandon() }

@@ -19,7 +19,7 @@ const (
 type reader struct {
 	ctx    context.Context
 	pass   *pass
-	onMove func(bytes int)
+	onCopy func(bytes int)
 
 	visitor   source.Visitor
 	lingering *takenStep // waits for the requests that are made now

@@ -48,8 +48,8 @@ type Options struct {
 	// Remove, if set, lets the receiver have entries removed that it has copied.
 	Remove func(context.Context, []event.Copied) bool
 
-	// Shared, Skip and MayDelete are as in job.Env.
-	Shared    *source.Shared
+	// ReadOnce, Skip and MayDelete are as in job.Env.
+	ReadOnce  *source.ReadOnce
 	Skip      func(*source.Listing) bool
 	MayDelete func(source.Source) bool
 }
@@ -109,7 +109,7 @@ func (s *Sender) openLocal() error {
 		reading = opts.Operands.Options()
 		opts.Dir, opts.Select = reading.Root, reading.Select
 	}
-	reading.Xattrs, reading.FromDevice, reading.Hash, reading.Shared = true, opts.FromDevice, opts.Hash, opts.Shared
+	reading.Xattrs, reading.FromDevice, reading.Hash, reading.ReadOnce = true, opts.FromDevice, opts.Hash, opts.ReadOnce
 	if s.followsLinks() {
 		reading.Written = s.isWritten
 	}

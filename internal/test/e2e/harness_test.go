@@ -106,7 +106,7 @@ type box struct {
 }
 
 func newBox(t *testing.T) *box {
-	return &box{T: t, dir: testenv.SharedTempDir(t), engine: "auto", user: nobody, homes: testenv.SharedTempDir(t)}
+	return &box{T: t, dir: testenv.PublicTempDir(t), engine: "auto", user: nobody, homes: testenv.PublicTempDir(t)}
 }
 
 // onDisk moves the box out of memory, where O_DIRECT, the page cache and flushes mean nothing.

@@ -1,137 +1,197 @@
 package e2e
 
 import (
-	"crypto/sha256"
-	"fmt"
-	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
+	"regexp"
 	"strings"
 	"syscall"
-
-	"golang.org/x/sys/unix"
+	"testing"
 
 	"ringsync/internal/test/testenv"
 )
 
-// The tests' own view of a tree shares no code with the product.
+const (
+	snapshotName = `\d{4}-\d\d-\d\dT\d{6}Z`
+	snapFar      = `ringsync snapshot -e pipe-rsh --remote-path 'exec ringsync' `
+	smallSource  = "mkdir -p s/ro; echo a > s/a; echo b > s/ro/b; chmod 400 s/ro/b; chmod 500 s/ro; "
+)
 
-type entry struct {
-	content  string // type, and bytes or link target
-	metadata string
-	ctime    syscall.Timespec
-}
-
-type snapshot map[string]entry
-
-type inode struct{ device, number uint64 }
-
-func (b *box) snapshot(name string) snapshot {
+// snapshotsIn returns the paths of the dated names in a directory, from the oldest on.
+func (b *box) snapshotsIn(dir string, want int) []string {
 	b.Helper()
-	root := b.path(name) + "/"
-	entries, firstName := snapshot{}, map[inode]string{}
-	testenv.Check(b, filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		var st syscall.Stat_t
-		if err := syscall.Lstat(path, &st); err != nil {
-			return err
-		}
-		rel := strings.TrimPrefix(path, root)
-		id := inode{st.Dev, st.Ino}
-		if _, seen := firstName[id]; !seen {
-			firstName[id] = rel
-		}
-		e := entry{content: fmt.Sprint(d.Type(), st.Rdev), ctime: st.Ctim}
-		e.metadata = fmt.Sprintf("%o %d:%d %v %q inode of %q", st.Mode, st.Uid, st.Gid, st.Mtim, xattrs(path), firstName[id])
-		var data []byte
-		if d.Type().IsRegular() {
-			data, err = os.ReadFile(path)
-			e.content += fmt.Sprintf(" %d %.8x", len(data), sha256.Sum256(data))
-		} else if target, err := os.Readlink(path); err == nil {
-			e.content += " " + target
-		}
-		entries[rel] = e
-		return err
-	}))
-	return entries
-}
-
-func xattrs(path string) []string {
-	buf := make([]byte, 16<<10)
-	n, _ := unix.Llistxattr(path, buf)
-	attrs := strings.FieldsFunc(string(buf[:max(n, 0)]), func(r rune) bool { return r == 0 })
-	for i, name := range attrs {
-		n, _ := unix.Lgetxattr(path, name, buf)
-		attrs[i] += "=" + string(buf[:max(n, 0)])
+	paths, err := filepath.Glob(b.path(dir) + "/2*")
+	if err != nil || len(paths) != want {
+		b.Fatalf("want %d snapshots, and found %v: %v", want, paths, err)
 	}
-	slices.Sort(attrs)
-	return attrs
+	return paths
 }
 
-func (s snapshot) keeping(keep func(entry) entry) snapshot {
-	kept := snapshot{}
-	for path, e := range s {
-		kept[path] = keep(e)
-	}
-	return kept
-}
+func TestSnapshotCommandLinksAndPrunes(t *testing.T) {
+	for name, command := range map[string]string{"here": "ringsync snapshot s d ", "push": snapFar + "s far:d ", "pull": snapFar + "far:s d "} {
+		t.Run(name, func(t *testing.T) {
+			b := parallelBox(t)
+			b.sh(smallSource + "mkdir outside; echo kept > outside/f; ln -s ../../outside s/out")
+			b.sh(command + "-n; test ! -e d").has("^would make ")
+			b.sh(command).has("^made (far:)?d/"+snapshotName+"$", "^synced 2 files").lacks("warning")
+			b.sh("echo changed > s/a; " + command).has("^synced 1 files.* linked=1")
+			made := b.snapshotsIn("d", 2)
+			b.expectCopy("s", made[1])
+			b.sh("cat "+made[0]+"/a; readlink d/latest").has("^a$", "^"+filepath.Base(made[1])+"$")
 
-func (s snapshot) contents() snapshot {
-	return s.keeping(func(e entry) entry { return entry{content: e.content} })
-}
+			b.sh("mkdir d/2001-01-01T000000Z d/2001-01-02T000000Z.removing")
+			before := b.snapshot("d")
+			b.sh(command+"-n --keep-last 2").has("^would remove "+filepath.Base(made[0])+"$", "^keep "+filepath.Base(made[1])+": last$").lacks("2001|ro/b")
+			b.expectEqual(b.snapshot("d"), before)
 
-func (s snapshot) copyable() snapshot {
-	return s.keeping(func(e entry) entry { return entry{content: e.content, metadata: e.metadata} })
-}
-
-// diff describes the first difference, or nothing.
-func (s snapshot) diff(want snapshot) string {
-	for _, path := range slices.Concat(slices.Sorted(maps.Keys(want)), slices.Sorted(maps.Keys(s))) {
-		if s[path] != want[path] {
-			return fmt.Sprintf("%q:\n got %v\nwant %v", path, s[path], want[path])
-		}
-	}
-	return ""
-}
-
-func (b *box) expectEqual(got, want snapshot) {
-	b.Helper()
-	if diff := got.diff(want); diff != "" {
-		b.Fatal(diff)
+			b.sh(command+"--json --keep-last 1").count(`"action":"remove"`, 2).has(`"reasons":\["latest","last"\]`, `"command":"snapshot"`)
+			b.expectCopy("s", b.snapshotsIn("d", 3)[2])
+			b.sh("cat outside/f; ls d/.ringsync-snapshots").has("^kept$").count(snapshotName, 1)
+			b.sh("ringsync snapshot --list d").count("\n", 1).has("clean, latest$")
+			b.exits(2, command+"--include '*/' --exclude '*'").has("has no files")
+		})
 	}
 }
 
-// expectCopy demands that dst is all that a copy of src can be.
-func (b *box) expectCopy(src, dst string) {
-	b.Helper()
-	b.expectEqual(b.snapshot(dst).copyable(), b.snapshot(src).copyable())
+func TestSnapshotCommandKeepsAFailedOne(t *testing.T) {
+	b := parallelBox(t)
+	b.sh(smallSource + "ringsync snapshot s d; ringsync snapshot s d; echo new > s/new; chmod 0 s/a")
+	clean := b.snapshotsIn("d", 2)[1]
+	b.exits(1, "ringsync snapshot --keep-last 1 s d").has(snapshotName + `\.failed lacks`).lacks("^removed")
+	b.sh("cat d/*.failed/new; readlink d/latest").has("^new$", filepath.Base(clean)+"$")
+	b.sh("chmod 644 s/a; ringsync snapshot --keep-last 2 s d").has("^synced 0 files.* linked=3")
+	if left := b.snapshotsIn("d", 3); left[0] != clean {
+		t.Fatal(left)
+	}
 }
 
-// untouched demands that nothing at all happens to a tree during do.
-func (b *box) untouched(name string, do func()) {
-	b.Helper()
-	before := b.snapshot(name)
-	do()
-	b.expectEqual(b.snapshot(name), before)
+func TestSnapshotCommandRefusals(t *testing.T) {
+	b := parallelBox(t)
+	b.sh(smallSource + "mkdir -p bare/mnt other mine; echo x > other/x; ln -s elsewhere mine/latest; : > none; ringsync snapshot s d")
+	before := b.snapshot(".")
+	for args, message := range map[string]string{
+		"bare d":                "has no files",
+		"--files-from none s n": "has no files",
+		"other d":               "holds snapshots of .*/s, .*--new-source",
+		"s s/n":                 "pass --exclude /n$",
+		"s/a n":                 "needs a directory",
+		"s mine":                "mine/latest was not made by",
+		"s no/n":                "--mkpath",
+		"--keep-last 0 s d":     "every --keep flag is 0",
+		"--keep-daily -1 s d":   "expected a whole number",
+		"--inplace s d":         "unknown flag",
+		"--list other":          "no directory of snapshots",
+	} {
+		b.exits(2, "ringsync snapshot "+args).has(message)
+	}
+	b.exits(2, "flock d ringsync snapshot s d").has("another run")
+	b.expectEqual(b.snapshot("."), before)
+	b.exits(2, "DENY='EPERM linkat' ringsync snapshot s n").has("cannot hold hard links")
+	b.sh("test ! -e n; ringsync snapshot --new-source other d; ringsync snapshot other d")
 }
 
-func isTemporary(path string) bool { return strings.HasPrefix(filepath.Base(path), ".ringsync-") }
+func TestSnapshotCommandIsConfined(t *testing.T) {
+	b := parallelBox(t)
+	b.sh(smallSource + "mkdir jail outside jail/trap; ln -s ../outside jail/out; ln -s ../../outside jail/trap/.ringsync-snapshots")
+	serve := func(flags string) string {
+		return `ringsync snapshot -e pipe-rsh --remote-path 'exec ringsync serve ` + flags + ` #' s far:`
+	}
+	b.exits(2, serve("--root jail")+"../outside").has("leads outside")
+	b.exits(2, serve("--root jail")+"out/d").has("leads outside")
+	b.exits(2, serve("--root jail")+"trap").has("trap/.ringsync-snapshots")
+	b.exits(2, serve("--root jail --read-only")+"d").has("may only read")
+	b.sh("rmdir outside; test ! -e jail/d; " + serve("--root jail") + "d; " + serve("--root jail") + "d --keep-last 1")
+	b.expectCopy("s", b.snapshotsIn("jail/d", 1)[0])
+}
 
-// expectOldOrNew demands that every real name holds one of two whole versions.
-func (b *box) expectOldOrNew(got, old, fresh snapshot) {
-	b.Helper()
-	for path, e := range got {
-		if !isTemporary(path) && e.content != old[path].content && e.content != fresh[path].content {
-			b.Fatalf("%q is neither the old nor the new entry: %v", path, e)
-		}
-	}
-	for path, e := range old {
-		if _, ok := got[path]; !ok && e.content[0] == '-' && strings.HasPrefix(fresh[path].content, "-") {
-			b.Fatalf("%q has lost both its old and its new content", path)
-		}
-	}
+// startSlowSnapshot returns once the run is copying a file that takes it minutes.
+func (b *box) startSlowSnapshot(dir string) *running {
+	b.sh("head -c 3000000 /dev/urandom > s/slow")
+	run := b.start("ringsync snapshot --engine rw --reflink never --bwlimit 10 s " + dir)
+	run.awaitCopying()
+	return run
+}
+
+func TestSnapshotCommandContinuesAfterAKill(t *testing.T) {
+	b := parallelBox(t)
+	b.sh(smallSource + "ringsync snapshot s d")
+	first := b.snapshotsIn("d", 1)[0]
+	before := b.snapshot(first).contents()
+	run := b.startSlowSnapshot("d")
+	run.kill()
+	_ = run.Wait()
+	run.awaitNoProcess()
+	b.sh("ringsync snapshot --list d").has("unfinished$", "clean, latest$")
+
+	// Whatever the run had got to, it now has each kind of leftover.
+	b.sh(`cd d/*.unfinished; ln -f ` + first + `/a a; echo gone | tee deleted excluded ../../s/excluded
+		echo done > ../../s/done; cp -p ../../s/done .; echo good > ../../s/torn; echo torn > torn; touch -r ../../s/torn torn
+		cd ../..; chmod 600 s/a; rm s/slow`)
+	b.sh("ringsync snapshot -v --exclude excluded s d").lacks("^copy done$")
+	second := b.snapshotsIn("d", 2)[1]
+	b.sh("rm s/excluded; touch -r " + second + " s")
+	b.expectCopy("s", second)
+	b.expectEqual(b.snapshot(first).contents(), before)
+	b.sh("stat -c %a " + first + "/a").has("^644$")
+}
+
+func TestSnapshotCommandStartsAfreshWithAList(t *testing.T) {
+	b := parallelBox(t)
+	b.sh(smallSource)
+	run := b.startSlowSnapshot("d")
+	testenv.Check(t, run.Process.Signal(syscall.SIGTERM))
+	run.exits(143).has(`\.unfinished is left for the next run`)
+	b.sh("cat d/.ringsync-snapshots/2*; test ! -L d/latest").has(`"sound":true`)
+	b.sh("cd d/*.unfinished; touch stale; cd ../..; echo a | ringsync snapshot --files-from - s d")
+	b.sh("ls -A " + b.snapshotsIn("d", 1)[0]).has(`\Aa\n\z`)
+}
+
+func TestSnapshotCommandSurvivesPowerCuts(t *testing.T) {
+	b := parallelBox(t)
+	disk := testenv.NewDisk(b, "ext4")
+	b.attach("disk", disk.Dir)
+	b.sh(smallSource + "ringsync snapshot s disk/d")
+	disk.CutPower(false)
+	disk.Remount()
+	b.expectCopy("s", "disk/d/latest/.")
+
+	run := b.startSlowSnapshot("disk/d")
+	disk.CutPower(true)
+	run.kill()
+	_ = run.Wait()
+	run.awaitNoProcess()
+	disk.Remount()
+	b.sh("ringsync snapshot --list disk/d").count("clean", 1).has(`clean, latest\n.* unfinished$`)
+
+	b.sh("ringsync snapshot --keep-last 1 s disk/d")
+	disk.CutPower(false)
+	disk.Remount()
+	b.snapshotsIn("disk/d", 1)
+	b.expectCopy("s", "disk/d/latest/.")
+}
+
+func TestSnapshotCommandMarksWhatItRemoves(t *testing.T) {
+	b := parallelBox(t)
+	root := b.asRoot()
+	b.sh(smallSource + "ringsync snapshot s d")
+	first := b.snapshotsIn("d", 1)[0]
+	root.sh("mkdir " + first + "/roots; touch " + first + "/roots/f")
+	b.exits(1, "ringsync snapshot --keep-last 1 s d").has(`d/` + snapshotName + `\.removing/roots`).lacks("^removed")
+	b.sh("ringsync snapshot --list d").has("removing$", "clean, latest$")
+
+	second := b.snapshotsIn("d", 2)[1]
+	testenv.Mount(t, second+"/ro", "-t", "tmpfs", "tmpfs")
+	root.exits(1, "touch "+second+"/ro/f; ringsync snapshot --keep-last 1 s d").has("something is mounted", `^removed .*\.removing$`)
+	root.sh("ls " + second + "/ro/f " + second + "/a")
+}
+
+func TestSnapshotCommandOfTheServiceRuns(t *testing.T) {
+	unit, err := os.ReadFile("../../../packaging/systemd/ringsync-snapshot@.service")
+	testenv.Check(t, err)
+	command := regexp.MustCompile(`ExecStart=/usr/bin/(.*)`).FindStringSubmatch(string(unit))[1]
+	b := parallelBox(t)
+	b.env = []string{"SRC=s", "DIR=my snapshots", "FLAGS=--keep-daily 7 -q"}
+	// systemd makes one word of a variable in braces.
+	b.sh(smallSource + strings.NewReplacer("${", `"${`, "}", `}"`).Replace(command))
+	b.expectCopy("s", b.snapshotsIn("my snapshots", 1)[0])
 }

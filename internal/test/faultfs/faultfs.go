@@ -45,7 +45,7 @@ type FS struct {
 // so every call reaches the rule.
 func Mount(t testing.TB) *FS {
 	t.Helper()
-	top := testenv.SharedTempDir(t)
+	top := testenv.PublicTempDir(t)
 	f := &FS{Dir: filepath.Join(top, "mount"), Backing: filepath.Join(top, "backing")}
 	testenv.Check(t, os.Mkdir(f.Dir, 0o777))
 	testenv.Check(t, os.Mkdir(f.Backing, 0o777))

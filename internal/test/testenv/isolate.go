@@ -66,7 +66,7 @@ func testFlag(name string) string { return flag.Lookup("test." + name).Value.Str
 
 // runTogether is for a run that measures its own process.
 func runTogether(m *testing.M, _ Place) (int, error) {
-	dir, err := newSharedDir()
+	dir, err := newPublicDir()
 	if err != nil {
 		return 0, err
 	}
@@ -173,7 +173,7 @@ func (s suite) runAll(names []string) (passed bool) {
 var verdict = regexp.MustCompile(`(?m)^\x16?(PASS|FAIL|testing: warning: no tests to run)\n`)
 
 func (s suite) runOne(name string) (printed []byte, err error) {
-	dir, err := newSharedDir()
+	dir, err := newPublicDir()
 	if err != nil {
 		return nil, err
 	}

@@ -11,18 +11,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// SharedTempDir is like t.TempDir, but other users can reach it, and it is
+// PublicTempDir is like t.TempDir, but other users can reach it, and it is
 // removed whatever modes the test leaves in it.
-func SharedTempDir(t testing.TB) string {
+func PublicTempDir(t testing.TB) string {
 	t.Helper()
-	dir, err := newSharedDir()
+	dir, err := newPublicDir()
 	Check(t, err)
 	t.Cleanup(func() { Check(t, removeAll(dir)) })
 	return dir
 }
 
-// newSharedDir has a short name, since the path of a socket below it has little room.
-func newSharedDir() (string, error) {
+// newPublicDir has a short name, since the path of a socket below it has little room.
+func newPublicDir() (string, error) {
 	dir, err := os.MkdirTemp("", "rs")
 	if err != nil {
 		return "", err
@@ -62,7 +62,7 @@ type Disk struct {
 func NewDisk(t testing.TB, kind string) *Disk {
 	t.Helper()
 	NeedRoot(t)
-	top := SharedTempDir(t)
+	top := PublicTempDir(t)
 	d := &Disk{Dir: filepath.Join(top, kind), t: t, kind: kind}
 	if kind == "tmpfs" {
 		Mount(t, d.Dir, "-t", "tmpfs", "-o", "size=300m", "tmpfs")

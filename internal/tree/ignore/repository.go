@@ -49,13 +49,13 @@ func (f *Filter) readRepository(dir int) (found Found, err error) {
 
 // readExclude reads info/exclude, which linked worktrees share with the main one.
 func (f *Filter) readExclude(own int) (_ []File, err error) {
-	shared := ""
+	named := ""
 	if f.followsLinks() {
-		if shared, err = f.readLine(own, "commondir"); err != nil {
+		if named, err = f.readLine(own, "commondir"); err != nil {
 			return nil, err
 		}
 	}
-	common, err := f.openDir(own, cmp.Or(shared, "."))
+	common, err := f.openDir(own, cmp.Or(named, "."))
 	if common < 0 {
 		return nil, err
 	}

@@ -19,10 +19,10 @@ import (
 // mostHeldBack bounds the memory that small files take. More of them are simply copied.
 const mostHeldBack = 200_000
 
-type moves struct {
-	collecting bool // changes only between phases, as do extras and renames
-	renames    bool // extras are to go, so they can be taken
-	extras     map[plan.MoveKey]*lookalikes
+type renames struct {
+	collecting bool // changes only between phases, as do extras and takes
+	takes      bool // extras are to go, so they can be taken
+	extras     map[plan.RenameKey]*lookalikes
 
 	mu       sync.Mutex
 	heldBack []heldBack
@@ -30,7 +30,7 @@ type moves struct {
 
 type heldBack struct {
 	places []place
-	key    plan.MoveKey
+	key    plan.RenameKey
 	stat   *meta.Stat // kept for the first few, which saves them a fresh look
 }
 
@@ -50,11 +50,11 @@ type extra struct {
 
 // holdBack sets the task's names aside, with their holds, and reports whether it did.
 func (w *worker) holdBack(t *task) bool {
-	m, n := &w.run.moves, &t.names[0]
+	m, n := &w.run.renames, &t.names[0]
 	if !m.collecting || n.old != nil && (n.old.mustBeMarked || n.old.copy.Torn) { // which is the same file, and no renamed one
 		return false
 	}
-	held := heldBack{key: w.moveKey(t)}
+	held := heldBack{key: w.renameKey(t)}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if len(m.heldBack) >= mostHeldBack && held.key.Size < dest.LargeFile {
@@ -68,7 +68,7 @@ func (w *worker) holdBack(t *task) bool {
 	return true
 }
 
-func (w *worker) moveKey(t *task) plan.MoveKey {
+func (w *worker) renameKey(t *task) plan.RenameKey {
 	d := t.names[0].at.dir.copy
 	traits := d.Traits(false)
 	if !traits.Native {
@@ -79,7 +79,7 @@ func (w *worker) moveKey(t *task) plan.MoveKey {
 
 // syncHeldBack follows the walk.
 func (r *run) syncHeldBack(walk source.Walk) {
-	m := &r.moves
+	m := &r.renames
 	m.collecting = false
 	if len(m.heldBack) == 0 {
 		return
@@ -87,8 +87,8 @@ func (r *run) syncHeldBack(walk source.Walk) {
 	writer := r.tree.NewWriter()
 	defer writer.Close()
 	found := r.findLookalikes(writer)
-	m.renames = len(found) > 0 && r.policy.Delete.When.IsAfter() && r.mayDelete()
-	if m.renames { // an earlier run may not have flushed them, and they may replace files
+	m.takes = len(found) > 0 && r.policy.Delete.When.IsAfter() && r.mayDelete()
+	if m.takes { // an earlier run may not have flushed them, and they may replace files
 		r.tree.FlushAll()
 	}
 	r.crew.inParallel(func() {
@@ -108,8 +108,8 @@ func (r *run) syncHeldBack(walk source.Walk) {
 }
 
 func (r *run) findLookalikes(writer *dest.Writer) (found []*extra) {
-	m := &r.moves
-	m.extras = map[plan.MoveKey]*lookalikes{}
+	m := &r.renames
+	m.extras = map[plan.RenameKey]*lookalikes{}
 	if !r.pruner.HasExtras() {
 		return nil
 	}
@@ -134,7 +134,7 @@ func (r *run) findLookalikes(writer *dest.Writer) (found []*extra) {
 }
 
 // takeHeldBack returns neighbours together, so that their requests can be batched.
-func (m *moves) takeHeldBack() []heldBack {
+func (m *renames) takeHeldBack() []heldBack {
 	const most = 64
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -149,8 +149,8 @@ func (m *moves) takeHeldBack() []heldBack {
 func (w *worker) resume(held heldBack) {
 	t := w.newTask(held.places...)
 	switch {
-	case w.run.moves.extras[held.key] != nil:
-		t.wants = w.factsToMove()
+	case w.run.renames.extras[held.key] != nil:
+		t.wants = w.factsToRename()
 		w.restart(t)
 	case held.stat == nil:
 		w.restart(t)
@@ -161,40 +161,40 @@ func (w *worker) resume(held heldBack) {
 	w.advance()
 }
 
-func (w *worker) factsToMove() plan.Fact {
+func (w *worker) factsToRename() plan.Fact {
 	facts := w.run.policy.FactsToCreate(meta.File)
-	if w.run.policy.Moves == plan.ConfirmedMoves {
+	if w.run.policy.FindRenames == plan.ConfirmedRenames {
 		facts |= plan.Sum
 	}
 	return facts
 }
 
-// tryMove reports whether the task has been dealt with, or waits for a fact. If not, it is to be fetched.
-func (w *worker) tryMove(t *task) bool {
+// tryRename reports whether the task has been dealt with, or waits for a fact. If not, it is to be fetched.
+func (w *worker) tryRename(t *task) bool {
 	r, n, src := w.run, &t.names[0], t.inode()
-	if len(r.moves.extras) == 0 || t.moveTried {
+	if len(r.renames.extras) == 0 || t.renameTried {
 		return false
 	}
-	group := r.moves.extras[w.moveKey(t)]
+	group := r.renames.extras[w.renameKey(t)]
 	if group == nil {
 		return false
 	}
-	if lacking := w.factsToMove() &^ src.Known; lacking != 0 {
+	if lacking := w.factsToRename() &^ src.Known; lacking != 0 {
 		w.learn(t, dest.Entry{}, plan.Need{Source: lacking}, nil, (*worker).create)
 		return true
 	}
-	t.moveTried = true
+	t.renameTried = true
 	if t.extra = w.takeExtra(group, t); t.extra == nil {
 		return false
 	}
 
 	// The metadata comes first, since the old one may grant more than the new directory should show.
 	e, want := t.extra, w.wanted(t)
-	if r.policy.Renames(&e.Stat, r.moves.renames, e.At.Dir.Traits(false)) && e.At.Dir.IsOnMountOf(n.at.dir.copy) {
+	if r.policy.Renames(&e.Stat, r.renames.takes, e.At.Dir.Traits(false)) && e.At.Dir.IsOnMountOf(n.at.dir.copy) {
 		w.writer.Learn(e.At, &plan.Facts{Copy: &e.copy}, plan.Xattrs, nil)
 		if !e.copy.Unreadable && w.writer.FlushKept(e.At) == nil && w.writer.Repair(e.At, &e.copy, want) == nil {
 			if stays, err := w.writer.Rename(e.At, w.slot(n)); err == nil {
-				w.moved(t, nil, stays)
+				w.renamed(t, nil, stays)
 				return true
 			}
 		}
@@ -213,7 +213,7 @@ func (w *worker) tryMove(t *task) bool {
 func (w *worker) takeExtra(group *lookalikes, t *task) *extra {
 	group.mu.Lock()
 	defer group.mu.Unlock()
-	confirms, sum, name := w.run.policy.Moves == plan.ConfirmedMoves, t.inode().Sum, t.names[0].at.name
+	confirms, sum, name := w.run.policy.FindRenames == plan.ConfirmedRenames, t.inode().Sum, t.names[0].at.name
 	if !confirms {
 		sum = plan.Hash{}
 	}
@@ -245,11 +245,11 @@ func (w *worker) takeExtra(group *lookalikes, t *task) *extra {
 	return nil
 }
 
-// moved takes the outcome of giving the leader an extra's content. stays says that the extra is still there.
-func (w *worker) moved(t *task, err error, stays bool) {
+// renamed takes the outcome of giving the leader an extra's content. stays says that the extra is still there.
+func (w *worker) renamed(t *task, err error, stays bool) {
 	if err == nil {
-		w.run.pruner.NoteMoved(&t.extra.Extra, len(t.names), stays)
+		w.run.pruner.NoteRenamed(&t.extra.Extra, len(t.names), stays)
 		w.run.log.Count(func(s *event.Summary) { s.Moved, s.Reused = s.Moved+1, s.Reused+t.inode().Stat.Size })
 	}
-	w.published(t, event.Action{Verb: event.Move, LinkedTo: t.extra.At.Dir.PathOf(t.extra.At.Name)}, err)
+	w.published(t, event.Action{Verb: event.Rename, LinkedTo: t.extra.At.Dir.PathOf(t.extra.At.Name)}, err)
 }

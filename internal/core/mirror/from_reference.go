@@ -8,10 +8,10 @@ import (
 	"ringsync/internal/model/plan"
 )
 
-// These steps use a snapshot's copy in other ways than by a link. Each reports whether it has taken the task over.
+// These steps use a reference's copy in other ways than by a link. Each reports whether it has taken the task over.
 
-// copyFromSnapshot fills the leader's file from there, and goes on as for one from the source.
-func (w *worker) copyFromSnapshot(t *task, from dest.Entry, st *meta.Stat) bool {
+// copyFromReference fills the leader's file from there, and goes on as for one from the source.
+func (w *worker) copyFromReference(t *task, from dest.Entry, st *meta.Stat) bool {
 	n := &t.names[0]
 	if w.mayReplace(t, n) != nil {
 		return false
@@ -26,7 +26,7 @@ func (w *worker) copyFromSnapshot(t *task, from dest.Entry, st *meta.Stat) bool 
 	return true
 }
 
-// omit leaves the destination without a name that the snapshot has. Other names are judged anew.
+// omit leaves the destination without a name that the reference has. Other names are judged anew.
 func (w *worker) omit(t *task, n *name, st *meta.Stat) bool {
 	if n.old != nil {
 		old, e := &n.old.copy.Inode.Stat, w.entry(n, 0)

@@ -63,17 +63,17 @@ func (p *Pruner) isUnprotected(d *Dir, name string, st *meta.Stat) bool {
 	return !mounted && err == nil && !d.Dest.IsLostAndFound(name)
 }
 
-// moved is what is left of the old places of files that have new ones. Removing it
-// is part of the move, and counts as no deletion.
-type moved struct {
+// renamed is what is left of the old places of files that have new ones. Removing it
+// is part of the rename, and counts as no deletion.
+type renamed struct {
 	mu    sync.Mutex
 	names map[meta.ID]int // how many of an inode's names are accounted for
 	dirs  map[string]bool
 }
 
-// NoteMoved records that an extra's content has new names. stays says that the extra is still there.
-func (p *Pruner) NoteMoved(extra *Extra, names int, stays bool) {
-	m := &p.moved
+// NoteRenamed records that an extra's content has new names. stays says that the extra is still there.
+func (p *Pruner) NoteRenamed(extra *Extra, names int, stays bool) {
+	m := &p.renamed
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.names == nil {
@@ -87,7 +87,7 @@ func (p *Pruner) NoteMoved(extra *Extra, names int, stays bool) {
 	}
 }
 
-func (m *moved) takeName(id meta.ID) bool {
+func (m *renamed) takeName(id meta.ID) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.names[id] == 0 {
@@ -97,13 +97,13 @@ func (m *moved) takeName(id meta.ID) bool {
 	return true
 }
 
-func (m *moved) isEmptied(d *dest.Dir) bool {
+func (m *renamed) isEmptied(d *dest.Dir) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return len(m.dirs) > 0 && m.dirs[d.Path()]
 }
 
-func (p *Pruner) finishMove(d *dest.Dir, name string, remove func() error) (gone bool) {
+func (p *Pruner) finishRename(d *dest.Dir, name string, remove func() error) (gone bool) {
 	err := remove()
 	if err != nil {
 		d.Fail("delete", name, err)

@@ -2,26 +2,26 @@ package plan
 
 import "ringsync/internal/model/meta"
 
-// Moves says whether a file that the destination lacks is looked for among its extras.
-type Moves int
+// RenameSearch says whether a file that the destination lacks is looked for among its extras.
+type RenameSearch int
 
 // The ways.
 const (
-	NoMoves Moves = iota
-	ConfirmedMoves
-	// LikelyMoves goes by size and time alone. It is never for a run that writes, nor for waiving a guard.
-	LikelyMoves
+	NoRenames RenameSearch = iota
+	ConfirmedRenames
+	// LikelyRenames goes by size and time alone. It is never for a run that writes, nor for waiving a guard.
+	LikelyRenames
 )
 
-// MoveKey is what a file keeps when it is renamed.
-type MoveKey struct {
+// RenameKey is what a file keeps when it is renamed.
+type RenameKey struct {
 	Size  int64
 	Mtime meta.Time
 }
 
 // KeyOf returns a file's key, with its time as a filesystem would store it.
-func KeyOf(st *meta.Stat, fs Traits) MoveKey {
-	key := MoveKey{st.Size, st.Mtime}
+func KeyOf(st *meta.Stat, fs Traits) RenameKey {
+	key := RenameKey{st.Size, st.Mtime}
 	if fs.Precision > 1 && !IsExtremeDate(st.Mtime) {
 		rounded := nanoseconds(st.Mtime) / fs.Precision * fs.Precision
 		key.Mtime = meta.Time{Sec: rounded / 1e9, Nsec: rounded % 1e9}

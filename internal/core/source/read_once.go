@@ -8,20 +8,22 @@ import (
 	"ringsync/internal/sys/fsx"
 )
 
-// Shared lets runs that copy one source to several destinations read each file once.
+// ReadOnce lets runs that copy one source to several destinations read each file once.
 //
 // The first run that needs a file claims it, and hashes it as it reads. Another run waits
 // for that, and then reads the first one's copy. It trusts only the hash: if the copy is
 // gone or wrong, it turns to the source. So a destination that fails harms no other.
-type Shared struct {
+type ReadOnce struct {
 	others int // runs, beside the one that has a claim
 
 	mu    sync.Mutex
 	files map[meta.ID]*reading
 }
 
-// NewShared returns what that many runs have in common. They must all use one kind of hash.
-func NewShared(runs int) *Shared { return &Shared{others: runs - 1, files: map[meta.ID]*reading{}} }
+// NewReadOnce returns what that many runs have in common. They must all use one kind of hash.
+func NewReadOnce(runs int) *ReadOnce {
+	return &ReadOnce{others: runs - 1, files: map[meta.ID]*reading{}}
+}
 
 // A Lender is a Target whose content other runs can read.
 type Lender interface {
@@ -33,7 +35,7 @@ type Lender interface {
 type reading struct {
 	id      meta.ID
 	done    chan struct{}
-	fetched int // by other runs; Shared.mu guards it
+	fetched int // by other runs; ReadOnce.mu guards it
 
 	ok    bool
 	inode plan.Inode
@@ -55,7 +57,7 @@ func (e *reading) hasEnded() bool {
 
 // find returns a reading of the file that is under way or will do. Failing that, it
 // returns a claim if the caller can make one, and the caller must end that.
-func (s *Shared) find(st *meta.Stat, needsBytes, mayClaim bool) (found, claim *reading) {
+func (s *ReadOnce) find(st *meta.Stat, needsBytes, mayClaim bool) (found, claim *reading) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch e := s.files[st.ID]; {
@@ -73,7 +75,7 @@ func (s *Shared) find(st *meta.Stat, needsBytes, mayClaim bool) (found, claim *r
 }
 
 // noteFetched forgets a file that every run has had.
-func (s *Shared) noteFetched(e *reading) {
+func (s *ReadOnce) noteFetched(e *reading) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if e.fetched++; e.fetched == s.others && s.files[e.id] == e {
@@ -92,11 +94,11 @@ func (e *reading) end(inode *plan.Inode, target Lender) {
 	close(e.done)
 }
 
-// share is Shared.find, and waits while another run is reading the file.
-func (r *reader) share(st *meta.Stat, needsBytes, mayClaim bool) (found, claim *reading) {
-	shared := r.local.opts.Shared
-	for shared != nil && st.Size > 0 && r.ctx.Err() == nil {
-		if found, claim = shared.find(st, needsBytes, mayClaim); found == nil {
+// awaitOthers is ReadOnce.find, and waits while another run is reading the file.
+func (r *reader) awaitOthers(st *meta.Stat, needsBytes, mayClaim bool) (found, claim *reading) {
+	once := r.local.opts.ReadOnce
+	for once != nil && st.Size > 0 && r.ctx.Err() == nil {
+		if found, claim = once.find(st, needsBytes, mayClaim); found == nil {
 			return nil, claim
 		}
 		if !found.hasEnded() {
@@ -119,10 +121,10 @@ func (r *reader) endClaims() {
 	}
 }
 
-// openShared is openSource, but opens another run's copy if it can, and otherwise claims the file.
-func (r *reader) openShared(f *fetch) error {
+// openOnce is openSource, but opens another run's copy if it can, and otherwise claims the file.
+func (r *reader) openOnce(f *fetch) error {
 	req := f.req
-	if r.local.opts.Shared == nil || req.learned.unshared || req.DistrustHoles || req.Stream == nil && (req.Target == nil || !req.Target.WantsBytes()) {
+	if r.local.opts.ReadOnce == nil || req.learned.readsItself || req.DistrustHoles || req.Stream == nil && (req.Target == nil || !req.Target.WantsBytes()) {
 		return r.openSource(f)
 	}
 	if req.Inode.Stat.Size == 0 { // it may not have been looked at
@@ -131,7 +133,7 @@ func (r *reader) openShared(f *fetch) error {
 		}
 	}
 	_, lends := req.Target.(Lender)
-	found, claim := r.share(&req.Inode.Stat, true, lends)
+	found, claim := r.awaitOthers(&req.Inode.Stat, true, lends)
 	if f.claim = claim; claim != nil {
 		r.claims++
 		req.Want |= plan.Sum
@@ -146,7 +148,7 @@ func (r *reader) openShared(f *fetch) error {
 }
 
 func (r *reader) borrow(f *fetch, found *reading) {
-	r.local.opts.Shared.noteFetched(found)
+	r.local.opts.ReadOnce.noteFetched(found)
 	if f.req.Want&^found.inode.Known != 0 {
 		return
 	}
@@ -169,7 +171,7 @@ func (r *reader) checkBorrowed(f *fetch) (sourceErr, targetErr error) {
 		return nil, err
 	}
 	if err != nil || f.patched+f.result.Bytes < totalLength(f.ranges) || r.takeHash(f) != nil || f.req.Inode.Sum != f.borrowed.inode.Sum {
-		f.req.learned.unshared = true
+		f.req.learned.readsItself = true
 		return ErrAgain, nil
 	}
 	return nil, nil
@@ -187,7 +189,7 @@ func (r *reader) endClaim(f *fetch) {
 
 // hashOnce is hash, unless another run has the answer.
 func (r *reader) hashOnce(inode *plan.Inode, ref fsx.Ref) error {
-	found, claim := r.share(&inode.Stat, false, true)
+	found, claim := r.awaitOthers(&inode.Stat, false, true)
 	if found != nil {
 		inode.Sum = found.inode.Sum
 		return nil

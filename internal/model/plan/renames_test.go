@@ -22,7 +22,7 @@ func TestMoveKeyHasTheTimeAsItIsStored(t *testing.T) {
 		"a far-off date": {2e9, far, far},
 	} {
 		got := plan.KeyOf(&meta.Stat{Size: 9, Mtime: c.mtime}, plan.Traits{Precision: c.precision})
-		if want := (plan.MoveKey{Size: 9, Mtime: c.want}); got != want {
+		if want := (plan.RenameKey{Size: 9, Mtime: c.want}); got != want {
 			t.Errorf("%s: got %v, want %v", name, got, want)
 		}
 	}
@@ -47,11 +47,11 @@ func TestGuardsWhenFilesMove(t *testing.T) {
 		forecast plan.Forecast
 		want     plan.Verdict
 	}{
-		"all was renamed":              {unrelated, plan.Forecast{Deleted: 100, Moved: 100}, plan.Verdict{}},
-		"and some junk would go":       {unrelated, plan.Forecast{Deleted: 130, Moved: 100}, plan.Verdict{}},
-		"one move excuses no deletion": {unrelated, plan.Forecast{Deleted: 100, Moved: 1, DeletesData: true}, plan.Verdict{Why: problem.Unrelated, Refuse: true}},
-		"nor a few":                    {unrelated, plan.Forecast{Deleted: 5, Moved: 1, DeletesData: true}, plan.Verdict{Why: problem.Unrelated}},
-		"DST/basename(SRC) would move": {parent, plan.Forecast{Deleted: 9, Moved: 9, DeletesNamesake: true}, plan.Verdict{Why: problem.WouldOrphan, Refuse: true}},
+		"all was renamed":              {unrelated, plan.Forecast{Deleted: 100, Renamed: 100}, plan.Verdict{}},
+		"and some junk would go":       {unrelated, plan.Forecast{Deleted: 130, Renamed: 100}, plan.Verdict{}},
+		"one move excuses no deletion": {unrelated, plan.Forecast{Deleted: 100, Renamed: 1, DeletesData: true}, plan.Verdict{Why: problem.Unrelated, Refuse: true}},
+		"nor a few":                    {unrelated, plan.Forecast{Deleted: 5, Renamed: 1, DeletesData: true}, plan.Verdict{Why: problem.Unrelated}},
+		"DST/basename(SRC) would move": {parent, plan.Forecast{Deleted: 9, Renamed: 9, DeletesNamesake: true}, plan.Verdict{Why: problem.WouldOrphan, Refuse: true}},
 	} {
 		if got := plan.Guard(c.top, c.forecast); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)

@@ -17,7 +17,7 @@ import (
 	"ringsync/internal/sys/fsx"
 )
 
-// A file that a manifest names and the tree lacks may only have been moved. So it is
+// A file that a manifest names and the tree lacks may only have been renamed. So it is
 // reported last, after a search among the files that the manifest does not name.
 
 type missingFiles struct {
