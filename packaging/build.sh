@@ -6,6 +6,9 @@ umask 022
 cd "$(dirname "$0")/.."
 VERSION=${1:-0.0.0+git$(git log -1 --date=format:%Y%m%d --format=%cd.%h 2>/dev/null || date +%Y%m%d)}
 VERSION=${VERSION#v}
+# Two builds with one version take each other for the same, so the version must show any change that is not committed.
+changes=$(git status --porcelain 2>/dev/null || :)
+VERSION=$VERSION${changes:++dirty}
 export VERSION CGO_ENABLED=0
 
 rm -rf dist
@@ -24,7 +27,7 @@ packaging/examples.sh dist/stage/examples
 
 for arch in amd64 arm64; do
 	name=ringsync_${VERSION}_linux_$arch
-	GOARCH=$arch go build -trimpath -ldflags "-s -w -X ringsync/internal/front/cli.release=$VERSION" -o dist/stage/ . ./cmd/ringsync-bench
+	GOARCH=$arch go build -trimpath -ldflags "-s -w -X ringsync/internal/model/release.packaged=$VERSION" -o dist/stage/ . ./cmd/ringsync-bench
 	tar -C dist --owner=0 --group=0 --transform "s|^stage|$name|S" -czf "dist/$name.tar.gz" stage
 	ARCH=$arch dist/tools/nfpm package --config packaging/nfpm.yaml --packager deb --target dist
 done

@@ -203,8 +203,6 @@ type Login struct {
 	// Program, if set, is the far ringsync, as words for the far shell.
 	Program  string
 	NoUpload bool
-	// Release names this program, for a user who has to install it there.
-	Release string
 	// Timeout is the longest silence, and FirstTimeout the longest wait for the first word; 0 is for ever.
 	Timeout, FirstTimeout time.Duration
 }

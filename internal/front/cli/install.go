@@ -3,23 +3,16 @@ package cli
 import (
 	"fmt"
 	"runtime"
-	"runtime/debug"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"ringsync/internal/model/release"
 	"ringsync/internal/model/text"
 )
 
-// release is set by the linker in packaged builds.
-var release string
-
 func version() string {
-	name := release
-	if info, ok := debug.ReadBuildInfo(); ok && name == "" {
-		name = strings.Trim(info.Main.Version, "()")
-	}
-	return fmt.Sprintf("ringsync %s (%s %s/%s)", name, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return fmt.Sprintf("ringsync %s (%s %s/%s)", release.Name(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }
 
 func completionCommand(term *terminal) *cli.Command {

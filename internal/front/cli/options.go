@@ -104,7 +104,7 @@ func (o *options) readLogin() (err error) {
 	if login.Command, err = shlex.Split(rsh); err != nil || len(login.Command) == 0 {
 		return fmt.Errorf("--rsh %s: expected a command, with each quote closed", text.Quote(rsh))
 	}
-	if login.Release = version(); !mayBePrompted() {
+	if !mayBePrompted() {
 		login.FirstTimeout = login.Timeout
 	}
 	return nil

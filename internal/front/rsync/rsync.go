@@ -144,7 +144,6 @@ func runCommand(ctx context.Context, args []string, env Env, out *output) (int, 
 		defer done()
 		c.req.Copy.Jobs = jobs
 	}
-	c.req.Login.Release = env.Version
 	result, err := c.reaching.inTime(run.Run)(ctx, c.req, run.Hooks{Sink: out.sink(ctx), Note: out.complain})
 	if out.stopFollowing(); err != nil {
 		return 0, withCode(err, result.Link)

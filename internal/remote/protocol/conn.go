@@ -1,7 +1,7 @@
 // Package protocol is the messages that two ringsyncs exchange, and their limits.
 // Reading a message checks all that can be checked without knowing those before it.
 //
-// docs/protocol.md says which changes need a new version.
+// Both ends are the same build, so any of this may change.
 package protocol
 
 import (

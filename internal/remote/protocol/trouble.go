@@ -11,8 +11,8 @@ import (
 	"ringsync/internal/wording"
 )
 
-// An error travels in words, so that a release can print one that it does not
-// know. With the words go its errno and its codes, which the other end acts on.
+// An error travels in words, since it is not plain data.
+// With the words go its errno and its codes, which the other end acts on.
 
 // trouble is an error as it travels.
 type trouble struct {

@@ -70,8 +70,7 @@ func tryWhole[T any](c *wire.Codec, value *T) error {
 	return decodeWhole([]byte(encoded), value)
 }
 
-// withoutZeros turns each struct into a map of the fields that are set. So a peer
-// refuses only the messages that use something which it lacks.
+// withoutZeros turns each struct into a map of the fields that are set. That keeps a message short.
 func withoutZeros(v reflect.Value) any {
 	switch v = reflect.Indirect(v); {
 	case v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Struct:

@@ -14,8 +14,12 @@ import (
 // Accept greets a client on a server's standard streams. If the client only adds a
 // channel to a session of its own, Accept waits for the end of that, and returns no link.
 func Accept(ctx context.Context, in, out *os.File) (*wire.Link, error) {
+	build, err := ownBuild(ctx)
+	if err != nil {
+		return nil, err
+	}
 	// With the number twice, a client of version 1 can read it, and tell its user to upgrade.
-	if _, err := fmt.Fprintf(out, "\n"+mark+"protocol %d %d\n", Version, Version); err != nil {
+	if _, err := fmt.Fprintf(out, "\n"+mark+"protocol %d %d %s\n", Version, Version, build); err != nil {
 		return nil, err
 	}
 	line, err := firstLine(ctx, in)

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"ringsync/internal/model/release"
 	"ringsync/internal/model/text"
 	"ringsync/internal/remote/wire"
 	"ringsync/internal/request"
@@ -36,6 +37,7 @@ var (
 // dialer is a login that is under way.
 type dialer struct {
 	name    string
+	build   string // this end's
 	opts    *Options
 	process *process
 	heard   bool // anything that was meant for us
@@ -47,12 +49,16 @@ func Dial(ctx context.Context, host request.Host, opts Options) (*Connection, er
 	if err != nil {
 		return nil, err
 	}
-	reach, far := findCommands(ctx, opts.Command, host), farCommand(ctx, &opts)
+	build, err := ownBuild(ctx)
+	if err != nil {
+		return nil, err
+	}
+	reach, far := findCommands(ctx, opts.Command, host), farCommand(ctx, &opts, build)
 	c := &Connection{tempDir: reach.tempDir, secret: secret}
 	if reach.join != nil {
 		c.joinCommand = slices.Concat(reach.join, []string{far})
 	}
-	d := &dialer{name: text.Quote(host.Name), opts: &opts}
+	d := &dialer{name: text.Quote(host.Name), build: build, opts: &opts}
 	d.process, err = startProcess(slices.Concat(reach.login, []string{far}), func(line string) {
 		if isRefusedChannel := strings.HasPrefix(line, "channel ") && strings.Contains(line, ": open failed: "); !isRefusedChannel || !c.growing.Load() {
 			opts.Note(text.Error(errors.New(strings.ReplaceAll(line, "\t", " "))))
@@ -113,16 +119,26 @@ func deadline(timeout time.Duration) time.Time {
 	return time.Now().Add(timeout)
 }
 
-// agree refuses a far end that speaks another protocol. It is one that no upload can replace.
-func (d *dialer) agree(spoken string) error {
+// agree refuses a far end of another build. It is one that no upload can replace.
+func (d *dialer) agree(greeting string) error {
 	var version int
-	switch _, err := fmt.Sscan(spoken, &version); {
-	case err != nil:
+	var build string
+	found := "another release"
+	switch words, _ := fmt.Sscan(greeting, &version, new(int), &build); {
+	case words == 0:
 		return d.explain(nil)
-	case version != Version:
-		return fmt.Errorf("the ringsync on %s speaks version %d of the protocol, and this one %d; install %s there, or upgrade the older", d.name, version, Version, d.opts.Release)
+	case version == Version && build == d.build:
+		return nil
+	case version < Version:
+		found = "an earlier release"
+	case build != "":
+		found = text.Quote(build)
 	}
-	return nil
+	mend := "install " + d.build + " there, or upgrade the older"
+	if !release.IsExact(release.Name()) {
+		mend = "copy this binary there, or install one release on both"
+	}
+	return fmt.Errorf("the ringsync on %s is %s, and this one is %s; they must be the same, so %s", d.name, found, d.build, mend)
 }
 
 // explain says why no ringsync answered. ssh has had its own say by then.

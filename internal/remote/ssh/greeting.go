@@ -18,7 +18,7 @@ import (
 
 // Before the frames, each end says one line of text. See docs/protocol.md.
 
-// Version is the one protocol that this release speaks.
+// Version is that of these lines. All that follows them is settled by the build; see build.go.
 const Version = 2
 
 const (

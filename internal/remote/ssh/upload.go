@@ -2,7 +2,6 @@ package ssh
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,13 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"ringsync/internal/content/digest"
+	"ringsync/internal/model/release"
 	"ringsync/internal/model/text"
 	"ringsync/internal/remote/wire"
-	"ringsync/internal/sys/fsx"
 )
-
-const ownBinary = "/proc/self/exe"
 
 // script is the far command, unless the user names one. It runs a ringsync that can
 // serve. If there is none, it says so, and can take one through its standard input.
@@ -27,7 +23,7 @@ const ownBinary = "/proc/self/exe"
 const script = `
 	dir=${XDG_CACHE_HOME:-$HOME/.cache}/ringsync/{hash}; new=$dir/$$.ringsync;
 	for program in "$dir/ringsync" ringsync; do
-		"$program" serve --check {version} </dev/null >/dev/null 2>&1 && exec "$program" serve;
+		"$program" serve --check {build} </dev/null >/dev/null 2>&1 && exec "$program" serve;
 	done;
 	echo; echo ringsync-missing $(uname -sm);
 	read wish && [ "$wish" = upload ] || exit 1;
@@ -36,43 +32,17 @@ const script = `
 	(umask 077; mkdir -p "$dir" && : >"$new") || fail unwritable;
 	echo ringsync-ready "$dir";
 	head -c {size} >"$new" && chmod 700 "$new" || fail unwritable;
-	"$new" serve --check {version}:{hash} </dev/null >&2 || fail unrunnable;
+	"$new" serve --check {build}:{hash} </dev/null >&2 || fail unrunnable;
 	mv -f "$new" "$dir/ringsync" || fail unwritable;
 	exec "$dir/ringsync" serve`
 
-func hashOwnBinary(ctx context.Context) (hash string, size int64, err error) {
-	var reader digest.Reader
-	defer reader.Close()
-	sum, size, err := reader.Named(ctx, fsx.Path(ownBinary), false)
-	return fmt.Sprintf("%x", sum[:reader.Hash.Size()]), size, err
-}
-
-func farCommand(ctx context.Context, opts *Options) string {
+func farCommand(ctx context.Context, opts *Options, build string) string {
 	if opts.Program != "" {
 		return opts.Program + " serve"
 	}
 	hash, size, _ := hashOwnBinary(ctx) // if it cannot be read, an upload says so
-	filled := strings.NewReplacer("{hash}", hash, "{size}", strconv.FormatInt(size, 10), "{version}", checkedVersion()).Replace(script)
+	filled := strings.NewReplacer("{hash}", hash, "{size}", strconv.FormatInt(size, 10), "{build}", checkWord(build)).Replace(script)
 	return "sh -c '" + strings.Join(strings.Fields(filled), " ") + "'"
-}
-
-// checkedVersion is no bare number, since a ringsync of version 1 passes any.
-func checkedVersion() string { return "v" + strconv.Itoa(Version) }
-
-// Check is the far end's test of a ringsync that it has found or been sent. It
-// takes the client's version, and after an upload, a colon and the hash.
-func Check(ctx context.Context, wanted string) error {
-	version, hash, hasHash := strings.Cut(wanted, ":")
-	if version != checkedVersion() {
-		return errors.New("this ringsync does not speak that version of the protocol")
-	}
-	if !hasHash {
-		return nil
-	}
-	if own, _, err := hashOwnBinary(ctx); err != nil || own != hash {
-		return errors.New("this is not the binary that was sent")
-	}
-	return nil
 }
 
 // upload answers a far end that has no ringsync. system is what uname says there.
@@ -139,6 +109,6 @@ func (w patientWriter) Write(data []byte) (int, error) {
 }
 
 func (d *dialer) mustInstall(system, why string) error {
-	return fmt.Errorf("%s has no ringsync that can serve, and %s; install ringsync for %s there, on the PATH of its ssh sessions, or name it with --remote-path",
-		d.name, why, text.Quote(system))
+	return fmt.Errorf("%s has no ringsync that can serve, and %s; install ringsync for %s there, in version %s, on the PATH of its ssh sessions, or name it with --remote-path",
+		d.name, why, text.Quote(system), release.Name())
 }
