@@ -47,10 +47,7 @@ func hash(ctx context.Context, req *request.Request, env *Env) (result Result, e
 	if err := openTree(req, env); err != nil {
 		return result, err
 	}
-	result.Lines, result.Summary, err = inventory.Take(ctx, inventory.Options{
-		Tree: env.Pair, Select: env.Select, Self: env.Self, Sink: env.Sink,
-		Hash: req.Hash, HashIsChosen: req.HashIsChosen, Direct: req.Copy.Direct, Jobs: req.Copy.Jobs, Output: string(req.Write.Manifest),
-	})
+	result.Lines, result.Summary, err = inventory.Take(ctx, req, &env.Env, env.Self)
 	return result, err
 }
 

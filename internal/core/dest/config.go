@@ -2,14 +2,16 @@ package dest
 
 import (
 	"ringsync/internal/content/digest"
+	"ringsync/internal/request"
 	"ringsync/internal/tree/operand"
 )
 
 // Config says how the destination is written.
 type Config struct {
-	DryRun bool
-	// Flush puts each file on the disk before it takes its name, and ReadBack reads it from there.
-	Flush, ReadBack bool
+	// Writing is the request's. Of its paths, only PartialSubdir is used: the others come resolved, as Places.
+	request.Writing
+	// ReadBack reads each file from the disk before it takes its name.
+	ReadBack bool
 	// Lock keeps other runs out. Concurrent says that others may be writing.
 	Lock, Concurrent bool
 
@@ -23,22 +25,8 @@ type Config struct {
 	// Clone lets a file start as a reflink of an earlier copy.
 	Clone bool
 
-	Publishing Publishing
-
 	// RootMode is that of a root which has to be made.
 	RootMode uint32
-	// RootCountsAsOld takes a root that had to be made for one that was there.
-	RootCountsAsOld bool
-	// RootIsForeign says that the root only receives entries, and keeps its own metadata.
-	RootIsForeign bool
-
-	// What is replaced or deleted is kept if there is a place for backups, or
-	// else if BackupSuffix is set. The suffix is added to its name.
-	BackupSuffix string
-	// KeepRecords keeps the manifest's lines for files that this run does not cover.
-	KeepRecords bool
-	// KeepManifest only reads the earlier one. Another run writes the new one.
-	KeepManifest bool
 	// Hash is the algorithm of the source's sums.
 	Hash digest.Algorithm
 
@@ -47,19 +35,6 @@ type Config struct {
 
 	// BatchFiles is the most files that the Writers together hold open for a flush.
 	BatchFiles int
-}
-
-// Publishing is the departures from the usual way in which a file comes to its name.
-type Publishing struct {
-	// KeepPartial keeps what an interrupted run has written of a file. Without a directory
-	// for that, it takes the file's name, in place of the old copy.
-	KeepPartial bool
-	// PartialDir is such a directory: a clean path that leads down from each file's own. Places.Partials is another.
-	PartialDir string
-	// Delay keeps complete files in PartialDir too, and gives them their names at the end of the run.
-	Delay bool
-	// Preallocate gives every file all its room before the first byte.
-	Preallocate bool
 }
 
 // Places is where a run writes and links from. The places stay the caller's to close.

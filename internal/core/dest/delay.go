@@ -8,7 +8,7 @@ import (
 // the run, and reports whether it did. The file then holds no descriptor, and Resume must precede Publish.
 func (f *File) Delay() (delayed bool, err error) {
 	cfg := &f.dir.tree.cfg
-	if !cfg.Publishing.Delay || f.way == inPlace || f.way == atEnd {
+	if !cfg.Delay || f.way == inPlace || f.way == atEnd {
 		return false, nil
 	}
 	if err := f.putInPartialDir(); err != nil {

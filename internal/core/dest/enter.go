@@ -19,7 +19,7 @@ import (
 // OpenRoot starts a pass over the tree.
 func (w *Writer) OpenRoot() (*Dir, error) {
 	t := w.tree
-	t.root = &Dir{tree: t, name: ".", fd: t.rootFD, users: 1, foreign: t.cfg.RootIsForeign}
+	t.root = &Dir{tree: t, name: ".", fd: t.rootFD, users: 1, foreign: t.cfg.Root.IsForeign}
 	if t.rootFD < 0 {
 		t.root.state = WouldCreate
 	} else if t.created {

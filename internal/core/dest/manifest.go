@@ -15,7 +15,7 @@ func (t *Tree) openManifest() (err error) {
 	if dir := t.places.ManifestDir; dir.Place != nil {
 		t.manifest, err = records.Open(records.Config{
 			Dir: dir.Place, DirPath: dir.Path, Name: t.places.ManifestName, Root: t.places.Root.Place.Real,
-			Hash: t.cfg.Hash, KeepsUncovered: t.cfg.KeepRecords, OnlyReads: t.cfg.KeepManifest,
+			Hash: t.cfg.Hash, KeepsUncovered: t.policy.KeepsUncovered(), OnlyReads: t.cfg.KeepsManifest,
 			Sweeps: t.places.AboveOutputs.IsEmpty(), // in the tree, the walk does that
 		}, t.stager, &t.flusher, t.log)
 	}

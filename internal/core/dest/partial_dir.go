@@ -26,19 +26,19 @@ type partialDir struct {
 }
 
 func (t *Tree) hasPartialDirs() bool {
-	return t.cfg.Publishing.PartialDir != "" || t.places.Partials.Place != nil
+	return t.cfg.PartialSubdir != "" || t.places.Partials.Place != nil
 }
 
 // partialDirTop is the entry of each directory that is, or leads to, its partial files.
 func (t *Tree) partialDirTop() string {
-	top, _, _ := strings.Cut(t.cfg.Publishing.PartialDir, "/")
+	top, _, _ := strings.Cut(string(t.cfg.PartialSubdir), "/")
 	return top
 }
 
 // withPartialDir runs use while the open directory's partial files can be reached. It follows no symlink.
 func (d *Dir) withPartialDir(create bool, use func(partials int) error) error {
 	t := d.tree
-	above, below := d.fd, t.cfg.Publishing.PartialDir
+	above, below := d.fd, string(t.cfg.PartialSubdir)
 	if place := t.places.Partials.Place; place != nil {
 		above, below = place.Base, cmp.Or(path.Join(place.Missing...), ".")
 	} else if top := t.partialDirTop(); d.partials.inSource || t.protectsAtOrBelow(d, top) || t.places.FileSources.HasAtOrBelow(d.PathOf(top)) {
@@ -68,7 +68,7 @@ func (t *Tree) makeLast(above int, below string) error {
 
 // removePartialDir removes the open directory's own, if that is empty.
 func (d *Dir) removePartialDir() {
-	if own := d.tree.cfg.Publishing.PartialDir; own != "" {
+	if own := string(d.tree.cfg.PartialSubdir); own != "" {
 		_ = d.change(func() error { return d.tree.disk.Remove(fsx.At(d.fd, own), true) })
 	}
 }

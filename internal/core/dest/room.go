@@ -41,7 +41,7 @@ func (f *File) Reserve(needed, size int64) error {
 
 // preallocate leaves the size alone, which says how much has been written.
 func (f *File) preallocate() error {
-	if !f.dir.tree.cfg.Publishing.Preallocate || f.size == 0 {
+	if !f.dir.tree.cfg.Preallocate || f.size == 0 {
 		return nil
 	}
 	return allocate(f.staged.FD, unix.FALLOC_FL_KEEP_SIZE, f.size)

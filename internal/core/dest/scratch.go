@@ -78,7 +78,7 @@ func (f *File) leaveScratch(ctx context.Context) (err error) {
 // mustOverwrite reports a complete file that has room only in place of its old copy, which is what a scratch directory is for.
 func (f *File) mustOverwrite() bool {
 	old := f.earlier.Stat
-	if !f.sealed || old == nil || f.earlier.At.Reference > 0 || f.dir.tree.cfg.Publishing.Delay {
+	if !f.sealed || old == nil || f.earlier.At.Reference > 0 || f.dir.tree.cfg.Delay {
 		return false
 	}
 	free, _, ok := fsx.Space(f.dirFD)

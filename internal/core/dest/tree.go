@@ -81,7 +81,7 @@ func Open(places Places, cfg Config, policy *plan.Policy, log *event.Log) (*Tree
 	stagesDirs := !cfg.Concurrent && !cfg.Flush && !cfg.Lends
 	if cfg.DryRun { // which has nothing to lock, flush, stage or delay
 		on, stagesDirs, places.Scratch = disk.Dry(), false, Spelled{}
-		cfg.Lock, cfg.Flush, cfg.Publishing.Delay = false, false, false
+		cfg.Lock, cfg.Flush, cfg.Delay = false, false, false
 	}
 	t := &Tree{
 		cfg: cfg, places: places, policy: policy, log: log, rootFD: -1, disk: on, stager: stage.New(on, cfg.Clone), stagesDirs: stagesDirs,
@@ -106,7 +106,7 @@ func Open(places Places, cfg Config, policy *plan.Policy, log *event.Log) (*Tree
 
 func (t *Tree) openRoot(dir int) (err error) {
 	t.rootFD, err = fsx.Open(dir, ".", unix.O_RDONLY, 0, false)
-	if err == unix.EACCES && t.cfg.RootIsForeign { // a drop box, which cannot be listed or locked
+	if err == unix.EACCES && t.cfg.Root.IsForeign { // a drop box, which cannot be listed or locked
 		t.rootFD, err = fsx.Open(dir, ".", unix.O_PATH, 0, false)
 	}
 	if err != nil {
@@ -140,7 +140,7 @@ func (t *Tree) makeRoot() error {
 		return problem.Entry("create", t.places.Root.Path, err)
 	}
 	defer fsx.Close(dir)
-	t.created = made && !t.cfg.RootCountsAsOld
+	t.created = made && !t.cfg.Root.CountsAsOld
 	return t.openRoot(dir)
 }
 

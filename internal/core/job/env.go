@@ -115,14 +115,9 @@ func complete(r *request.Request) {
 
 // Check resolves every path that a run writes to or links from, and refuses one that could harm the source.
 func Check(r *request.Request, env *Env) (*preflight.Site, error) {
-	w := &r.Write
-	paths := preflight.Paths{
-		Pair: env.Pair, Within: env.Within, RequireMounts: r.Mounts, MakeParents: w.MakeParents,
-		BackupDir: string(w.BackupDir), LinkDests: w.LinkDests, Manifest: string(w.Manifest), PartialDir: string(w.PartialDir), ScratchDir: string(w.ScratchDir),
-		KeepOtherFile: r.Policy.Existing.NoClobber, SourceMayBeInDest: r.Policy.IsRsync(),
-	}
+	operands := preflight.Operands{Pair: env.Pair, Within: env.Within}
 	if env.Far != nil {
-		paths.Far, paths.SpellSource = env.Far.Marks, func(tree int) string { return env.Far.Source.Spell(tree, ".") }
+		operands.Far, operands.SpellSource = env.Far.Marks, func(tree int) string { return env.Far.Source.Spell(tree, ".") }
 	}
-	return preflight.Check(paths, env.Select)
+	return preflight.Check(r, operands, env.Select)
 }

@@ -213,7 +213,7 @@ func (j *job) forecast(ctx context.Context, tops []*guarded) (event.Summary, err
 			g.count(action)
 		}
 	}})
-	tree, err := dest.Open(dest.Places{Root: j.site.Places.Root}, dest.Config{DryRun: true}, &req.Policy, log)
+	tree, err := dest.Open(dest.Places{Root: j.site.Places.Root}, dest.Config{Writing: request.Writing{DryRun: true}}, &req.Policy, log)
 	if err == nil {
 		defer tree.Close()
 		err = j.mirror(tree, &req, log, nil)

@@ -172,13 +172,10 @@ func (j *job) destConfig() (dest.Config, error) {
 		return dest.Config{}, problem.Entry("open source", j.source.Spell(0, "."), err)
 	}
 	cfg := dest.Config{
-		DryRun: req.Write.DryRun, Flush: req.Write.Flush, ReadBack: req.Policy.Compare.ReadBack,
+		Writing: req.Write, ReadBack: req.Policy.Compare.ReadBack, Hash: req.Hash, RootMode: req.Policy.MkdirMode(top.Mode),
 		Lock: req.Write.Locking == request.Exclusive && !j.env.Pair.Renames, Concurrent: req.Write.Locking == request.NoLock,
-		RootMode: req.Policy.MkdirMode(top.Mode), RootCountsAsOld: req.Write.Root.CountsAsOld, RootIsForeign: req.Write.Root.IsForeign,
-		BackupSuffix: req.Write.BackupSuffix, KeepRecords: req.Policy.KeepsUncovered(), KeepManifest: req.Write.KeepsManifest, Hash: req.Hash,
 		Resume: !req.Copy.NoResume, WholeFiles: req.Copy.WholeFiles, Clone: !req.Copy.NoClone && !req.Copy.Tuning.NoReflink, Lends: j.env.ReadOnce != nil,
 		BatchFiles: j.budget.batchFiles, Protected: []dest.PathSet{j.site.Sources, j.site.Reserved},
-		Publishing: dest.Publishing{KeepPartial: req.Write.KeepPartial, PartialDir: string(req.Write.PartialSubdir), Delay: req.Write.Delay, Preallocate: req.Write.Preallocate},
 	}
 	if req.Write.Root.IsForeign || req.Write.Root.CountsAsOld { // as by mkdir -p
 		cfg.RootMode = 0o777

@@ -52,7 +52,7 @@ func (f *FarSource) spotOf(place string) fsx.Spot {
 
 // checkFarSource is checkSource, as far as marks can tell.
 func (s *Site) checkFarSource(selection walk.Options) error {
-	far, pair := s.paths.Far, s.paths.Pair
+	far, pair := s.operands.Far, s.operands.Pair
 	reaches := func(place string, isDir bool) bool {
 		path, reached := far.pathTo(place, isDir, selection)
 		return reached && (path != "." || !pair.IsFile())
@@ -72,7 +72,7 @@ func (s *Site) checkFarSource(selection walk.Options) error {
 		return &problem.Problem{Code: problem.OutputInSource, Role: problem.Backups, Path: backups.Real}
 	}
 	if dir := s.Places.ManifestDir.Place; dir != nil && (reaches(dir.Real, true) || reaches(s.manifestPath(), false)) {
-		return &problem.Problem{Code: problem.OutputInSource, Role: problem.Manifest, Path: s.paths.Manifest}
+		return &problem.Problem{Code: problem.OutputInSource, Role: problem.Manifest, Path: string(s.req.Write.Manifest)}
 	}
 	return s.checkNotTaken(func(path string) bool {
 		if pair.IsFile() {

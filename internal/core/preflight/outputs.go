@@ -18,16 +18,16 @@ import (
 
 // locateOutputs resolves the references, the backups and the manifest, and reserves them.
 func (s *Site) locateOutputs() error {
-	for _, name := range s.paths.LinkDests {
+	for _, name := range s.req.Write.LinkDests {
 		s.locateReference(string(name))
 	}
-	if s.paths.BackupDir != "" {
-		if err := s.locateBackups(s.fromDest(s.paths.BackupDir)); err != nil {
+	if s.req.Write.BackupDir != "" {
+		if err := s.locateBackups(s.fromDest(string(s.req.Write.BackupDir))); err != nil {
 			return err
 		}
 	}
-	if s.paths.Manifest != "" {
-		return s.locateManifest(s.paths.Manifest)
+	if s.req.Write.Manifest != "" {
+		return s.locateManifest(string(s.req.Write.Manifest))
 	}
 	return nil
 }
@@ -37,7 +37,7 @@ func (s *Site) fromDest(path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}
-	return s.paths.Pair.DstDir + "/" + path
+	return s.operands.Pair.DstDir + "/" + path
 }
 
 // reserve keeps a path from being changed, with the symlinks that it passes through.
@@ -123,7 +123,7 @@ func (s *Site) locateManifest(path string) error {
 	case !place.Exists() || err != nil:
 	case !fsx.IsRegular(&st):
 		return problem.At(problem.ManifestNotAFile, path)
-	case s.paths.KeepOtherFile && !isManifest(path):
+	case s.req.Policy.Existing.NoClobber && !isManifest(path):
 		return problem.At(problem.ManifestWouldClobber, path)
 	}
 	return nil
@@ -132,7 +132,7 @@ func (s *Site) locateManifest(path string) error {
 // opensUp reports a directory that the run makes writable for as long as it writes there.
 func (s *Site) opensUp(place *operand.Place) bool {
 	st, err := fsx.FD(place.Base).Stat()
-	return err == nil && st.Mode&unix.S_IWUSR == 0 && int(st.Uid) == os.Geteuid() && !s.paths.Pair.IsFile() && len(s.inDest(place.Real)) > 0
+	return err == nil && st.Mode&unix.S_IWUSR == 0 && int(st.Uid) == os.Geteuid() && !s.operands.Pair.IsFile() && len(s.inDest(place.Real)) > 0
 }
 
 // manifestPath is real, or empty if there is no manifest.
@@ -172,7 +172,7 @@ func (s *Site) checkOutputs(src *sourceTree) error {
 	}
 	if dir := s.Places.ManifestDir.Place; dir != nil {
 		if _, inside := src.pathTo(dir.Real, true); inside { // its temporary file would be there too
-			return &problem.Problem{Code: problem.OutputInSource, Role: problem.Manifest, Path: s.paths.Manifest}
+			return &problem.Problem{Code: problem.OutputInSource, Role: problem.Manifest, Path: string(s.req.Write.Manifest)}
 		}
 		if _, inside := src.pathTo(s.manifestPath(), false); inside {
 			return &problem.Problem{Code: problem.OutputInSource, Role: problem.Manifest, Path: s.manifestPath()}

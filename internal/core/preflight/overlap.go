@@ -28,9 +28,9 @@ type sourceTree struct {
 }
 
 func (s *Site) checkSource(tree int, root string, selection walk.Options) (err error) {
-	src := &sourceTree{spelled: root, pair: s.paths.Pair, selection: selection, mounts: s.Mounts}
-	if src.shown = root; s.paths.SpellSource != nil {
-		src.shown = s.paths.SpellSource(tree)
+	src := &sourceTree{spelled: root, pair: s.operands.Pair, selection: selection, mounts: s.Mounts}
+	if src.shown = root; s.operands.SpellSource != nil {
+		src.shown = s.operands.SpellSource(tree)
 	}
 	flags := unix.O_PATH
 	if selection.List == nil { // it will have to be listed
@@ -60,7 +60,7 @@ func (s *Site) checkSource(tree int, root string, selection walk.Options) (err e
 // checkOverlap refuses trees in which writing to one would write to the other.
 // Mounts below either root count, since a bind mount can show one in the other.
 func (s *Site) checkOverlap(src *sourceTree) error {
-	pair, realDest := s.paths.Pair, s.Places.Root.Place.Real
+	pair, realDest := s.operands.Pair, s.Places.Root.Place.Real
 	refuse := func(code problem.Code) *problem.Problem {
 		return &problem.Problem{Code: code, Path: pair.DstDir, Other: src.shown}
 	}
@@ -73,7 +73,7 @@ func (s *Site) checkOverlap(src *sourceTree) error {
 	switch paths := s.inDest(src.real); {
 	case slices.Contains(paths, "."):
 		return refuse(problem.SameDirectory)
-	case len(paths) > 0 && !s.paths.SourceMayBeInDest:
+	case len(paths) > 0 && !s.req.Policy.IsRsync(): // which lets a source lie inside the destination, and keeps out of it
 		return refuse(problem.SourceInDest)
 	case len(paths) > 0:
 		s.Sources.Add(paths...)

@@ -19,26 +19,9 @@ import (
 	"ringsync/walk"
 )
 
-// Paths is all that the user has named.
-type Paths struct {
+// Operands is what a check needs beside the request.
+type Operands struct {
 	Pair operand.Pair
-	// BackupDir and LinkDests, unless they are absolute, are relative to the destination.
-	BackupDir string
-	LinkDests []request.Path
-	Manifest  string
-	// PartialDir is one directory for all the partial files that are kept.
-	PartialDir string
-	// ScratchDir is where files are written until they are complete. It is relative like BackupDir.
-	ScratchDir string
-
-	RequireMounts []request.Path
-	// MakeParents allows the destination and the manifest to lack their parents.
-	MakeParents bool
-	// SourceMayBeInDest lets a source lie inside the destination. The run keeps out of it.
-	SourceMayBeInDest bool
-	// KeepOtherFile refuses to put the manifest in place of a file that is none.
-	KeepOtherFile bool
-
 	// SpellSource is set if the user knows the merged trees by other paths than those that open them here.
 	SpellSource func(tree int) string
 	// Far is set if the source cannot be opened here.
@@ -57,17 +40,18 @@ type Site struct {
 	// Warnings are for the caller to pass on, if the run goes ahead.
 	Warnings []*problem.Problem
 
-	paths       Paths
+	req         *request.Request
+	operands    Operands
 	realSources []string
 	sourceRoots []string // the real paths of sources that lie in the destination
 }
 
 // Check returns the site, which the caller closes.
-func Check(paths Paths, selection walk.Options) (*Site, error) {
-	if err := RequireMounts(paths.RequireMounts); err != nil {
+func Check(req *request.Request, operands Operands, selection walk.Options) (*Site, error) {
+	if err := RequireMounts(req.Mounts); err != nil {
 		return nil, err
 	}
-	s := &Site{paths: paths, Mounts: fsx.ReadMounts()}
+	s := &Site{req: req, operands: operands, Mounts: fsx.ReadMounts()}
 	if err := s.check(selection); err != nil {
 		s.Close()
 		return nil, err
@@ -88,10 +72,10 @@ func (s *Site) check(selection walk.Options) error {
 	if err := s.checkWithin(); err != nil {
 		return err
 	}
-	if s.paths.Far != nil {
+	if s.operands.Far != nil {
 		return cmp.Or(s.checkFarSource(selection), s.checkParents())
 	}
-	first := walk.Source{Root: s.paths.Pair.SrcDir, Filter: selection.Filter, List: selection.List}
+	first := walk.Source{Root: s.operands.Pair.SrcDir, Filter: selection.Filter, List: selection.List}
 	for i, one := range append([]walk.Source{first}, selection.Merge...) {
 		selection.Filter, selection.List = one.Filter, one.List
 		if err := s.checkSource(i, one.Root, selection); err != nil {
@@ -119,11 +103,11 @@ func RequireMounts(paths []request.Path) error {
 // checkWithin judges the places once they are open, so no symlink that changes can get past it.
 func (s *Site) checkWithin() error {
 	for _, held := range s.held() {
-		if held.Place == nil || s.paths.Within == "" {
+		if held.Place == nil || s.operands.Within == "" {
 			continue
 		}
-		if _, inside := fsx.Within(s.paths.Within, held.Place.Real); !inside {
-			return problem.At(problem.OutsideRoot, s.paths.Pair.DstDir)
+		if _, inside := fsx.Within(s.operands.Within, held.Place.Real); !inside {
+			return problem.At(problem.OutsideRoot, s.operands.Pair.DstDir)
 		}
 	}
 	return nil
@@ -135,7 +119,7 @@ func (s *Site) held() []dest.Spelled {
 
 func (s *Site) locateDest() (err error) {
 	root := &s.Places.Root
-	root.Path = s.paths.Pair.DstDir
+	root.Path = s.operands.Pair.DstDir
 	if root.Place, err = operand.Locate(root.Path); err != nil {
 		return &fs.PathError{Op: "open destination", Path: root.Path, Err: errors.Unwrap(err)}
 	}
@@ -144,11 +128,11 @@ func (s *Site) locateDest() (err error) {
 
 // checkParents takes a missing parent for a disk that is not mounted.
 func (s *Site) checkParents() error {
-	if s.paths.MakeParents {
+	if s.req.Write.MakeParents {
 		return nil
 	}
-	parent := s.paths.Pair.DstDir
-	if !s.paths.Pair.Renames && !operand.IsDirectory(parent) {
+	parent := s.operands.Pair.DstDir
+	if !s.operands.Pair.Renames && !operand.IsDirectory(parent) {
 		parent, _ = operand.Split(parent)
 	}
 	if _, err := os.Stat(parent); err != nil {

@@ -15,8 +15,8 @@ import (
 // This file checks the directories that hold files only on their way to the destination.
 
 func (s *Site) locateScratch() (err error) {
-	if s.paths.PartialDir != "" {
-		if s.Places.Partials, err = locateFor(problem.Partials, s.paths.PartialDir); err != nil {
+	if s.req.Write.PartialDir != "" {
+		if s.Places.Partials, err = locateFor(problem.Partials, string(s.req.Write.PartialDir)); err != nil {
 			return err
 		}
 		// A file that is in it loses its name once the file of that name is complete.
@@ -24,11 +24,11 @@ func (s *Site) locateScratch() (err error) {
 			return &problem.Problem{Code: problem.OutputTaken, Role: problem.Partials, Path: place, Other: "."}
 		}
 	}
-	if s.paths.ScratchDir == "" {
+	if s.req.Write.ScratchDir == "" {
 		return nil
 	}
-	if s.Places.Scratch, err = locateFor(problem.Scratch, s.fromDest(s.paths.ScratchDir)); err == nil && !s.Places.Scratch.Place.Exists() {
-		return &problem.Problem{Code: problem.Unusable, Role: problem.Scratch, Path: s.paths.ScratchDir, Err: unix.ENOENT}
+	if s.Places.Scratch, err = locateFor(problem.Scratch, s.fromDest(string(s.req.Write.ScratchDir))); err == nil && !s.Places.Scratch.Place.Exists() {
+		return &problem.Problem{Code: problem.Unusable, Role: problem.Scratch, Path: string(s.req.Write.ScratchDir), Err: unix.ENOENT}
 	}
 	return err
 }

@@ -14,7 +14,7 @@ import (
 // IsWritten reports whether the run may write to a real path.
 func (s *Site) IsWritten(realPath string) bool {
 	root := s.Places.Root.Place.Real
-	if pair := s.paths.Pair; pair.IsFile() {
+	if pair := s.operands.Pair; pair.IsFile() {
 		root = filepath.Join(root, pair.DstName)
 	}
 	holdsIt := func(dir string) bool { return s.holds(dir, realPath) }
@@ -23,7 +23,7 @@ func (s *Site) IsWritten(realPath string) bool {
 
 // Written returns the real paths at and below which the run may write.
 func (s *Site) Written() []string {
-	paths := []string{filepath.Join(s.Places.Root.Place.Real, s.paths.Pair.DstName)}
+	paths := []string{filepath.Join(s.Places.Root.Place.Real, s.operands.Pair.DstName)}
 	if backups := s.Places.Backups.Place; backups != nil {
 		paths = append(paths, backups.Real)
 	}

@@ -5,37 +5,21 @@ import (
 	"context"
 	"sync"
 
-	"ringsync/internal/content/digest"
 	"ringsync/internal/content/manifest"
+	"ringsync/internal/core/job"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/problem"
+	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
-	"ringsync/internal/tree/operand"
 	"ringsync/walk"
 )
 
-// Options describe one run.
-type Options struct {
-	// Tree has only its source set, and Select is narrowed to that.
-	Tree   operand.Pair
-	Select walk.Options
-	Hash   digest.Algorithm
-	// HashIsChosen lets an earlier manifest change its hash.
-	HashIsChosen bool
-	Direct       bool
-	Jobs         int
-
-	// Output, if set, is the file in which the manifest is saved.
-	Output string
-	// Self is the file to which the caller will write the lines, if any. It is not listed.
-	Self fsx.ID
-	// Sink is given warnings, failures and progress.
-	Sink event.Sink
-}
-
 // run is what the workers share.
 type run struct {
-	opts    Options
+	req     *request.Request
+	env     *job.Env // its Pair has only a source, and its Select is narrowed to that
+	output  string   // the file in which the manifest is saved, if any
+	self    fsx.ID   // the file that gets the lines, which is not listed
 	log     *event.Log
 	earlier manifest.Earlier
 	lines   manifest.Sorted
@@ -46,14 +30,15 @@ const descriptorsPerJob = 4
 
 // Take hashes the selected regular files. Those that fail are reported and counted,
 // and then no manifest is saved. The error is the context's, or a refusal.
-func Take(ctx context.Context, opts Options) (*manifest.Sorted, event.Summary, error) {
-	r := &run{opts: opts, log: event.NewLog(ctx, opts.Sink)}
+// self is the file to which the caller will write the lines, if any.
+func Take(ctx context.Context, req *request.Request, env *job.Env, self fsx.ID) (*manifest.Sorted, event.Summary, error) {
+	r := &run{req: req, env: env, output: string(req.Write.Manifest), self: self, log: event.NewLog(ctx, env.Sink)}
 	err := r.take(ctx)
 	return &r.lines, r.log.Close(), err
 }
 
 func (r *run) take(ctx context.Context) error {
-	if r.opts.Output == "" {
+	if r.output == "" {
 		return r.hashAll(ctx)
 	}
 	defer r.earlier.Close()
@@ -70,13 +55,13 @@ func (r *run) take(ctx context.Context) error {
 }
 
 func (r *run) hashAll(ctx context.Context) error {
-	walker, err := walk.New[struct{}](r.opts.Tree.SrcDir, r.opts.Select)
+	walker, err := walk.New[struct{}](r.env.Pair.SrcDir, r.env.Select)
 	if err != nil {
 		return err
 	}
 	defer walker.Close()
 	var workers sync.WaitGroup
-	for range fsx.FitJobs(r.opts.Jobs, descriptorsPerJob) {
+	for range fsx.FitJobs(r.req.Copy.Jobs, descriptorsPerJob) {
 		workers.Go(func() {
 			w := newWorker(ctx, r)
 			defer w.reader.Close()
@@ -85,7 +70,7 @@ func (r *run) hashAll(ctx context.Context) error {
 	}
 	workers.Wait()
 	if s := r.summary(); s.Files+s.Failed == 0 && ctx.Err() == nil {
-		r.log.Warn(problem.At(problem.SourceEmpty, r.opts.Tree.SrcDir))
+		r.log.Warn(problem.At(problem.SourceEmpty, r.env.Pair.SrcDir))
 	}
 	return ctx.Err()
 }
@@ -96,5 +81,5 @@ func (r *run) summary() (now event.Summary) {
 }
 
 func (r *run) fail(op, path string, err error) {
-	r.log.Fail(problem.Entry(op, r.opts.Tree.Src(path), err))
+	r.log.Fail(problem.Entry(op, r.env.Pair.Src(path), err))
 }

@@ -16,7 +16,7 @@ import (
 
 // openOutput makes every check that can spare the user a wasted run. The caller closes the directory.
 func (r *run) openOutput() (fsx.Ref, error) {
-	path := r.opts.Output
+	path := r.output
 	if strings.HasSuffix(path, "/") {
 		return fsx.Ref{}, problem.Entry("write manifest", path, unix.EISDIR)
 	}
@@ -34,15 +34,15 @@ func (r *run) openOutput() (fsx.Ref, error) {
 		fsx.Close(dir)
 		return fsx.Ref{}, err
 	}
-	if manifest.IsMisnamed(path, r.opts.Hash) {
-		r.log.Warn(&problem.Problem{Code: problem.ManifestMisnamed, Path: path, Other: r.opts.Hash.String()})
+	if manifest.IsMisnamed(path, r.req.Hash) {
+		r.log.Warn(&problem.Problem{Code: problem.ManifestMisnamed, Path: path, Other: r.req.Hash.String()})
 	}
 	dest.SweepBeside(at)
 	return at, nil
 }
 
 func (r *run) readEarlier(at fsx.Ref) error {
-	path, tree, earlier := r.opts.Output, r.opts.Tree, &r.earlier
+	path, tree, earlier := r.output, r.env.Pair, &r.earlier
 	st, err := at.Describe()
 	switch {
 	case err == unix.ENOENT:
@@ -68,17 +68,17 @@ func (r *run) readEarlier(at fsx.Ref) error {
 		return problem.Entry("read manifest", path, err)
 	case earlier.HasOtherLines || earlier.Len() == 0 && st.Size > 0:
 		return problem.At(problem.OutputNotAManifest, path)
-	case earlier.Len() > 0 && !earlier.Hashes.Has(r.opts.Hash) && !r.opts.HashIsChosen:
+	case earlier.Len() > 0 && !earlier.Hashes.Has(r.req.Hash) && !r.req.HashIsChosen:
 		return &problem.Problem{Code: problem.HashNotChosen, Path: path, Other: earlier.Hashes.String()}
 	}
-	r.opts.Self = st.ID
+	r.self = st.ID
 	return nil
 }
 
 // save publishes only a complete manifest: one that lacked the failed files would lose their records.
 func (r *run) save(at fsx.Ref) {
 	if r.summary().Failed > 0 {
-		r.log.Warn(problem.At(problem.ManifestNotWritten, r.opts.Output))
+		r.log.Warn(problem.At(problem.ManifestNotWritten, r.output))
 		return
 	}
 	if err := r.settleRecords(); err != nil {
@@ -90,7 +90,7 @@ func (r *run) save(at fsx.Ref) {
 		err = dest.SaveManifest(at, &r.lines, &r.earlier)
 	}
 	if err != nil {
-		r.log.Fail(problem.Entry("write manifest", r.opts.Output, err))
+		r.log.Fail(problem.Entry("write manifest", r.output, err))
 	}
 }
 
@@ -106,13 +106,13 @@ func (r *run) checkUntouched(at fsx.Ref) error {
 // settleRecords deals with the earlier lines whose files this run has not met. A file
 // that is still there keeps its line, or a run over one folder would lose the rest.
 func (r *run) settleRecords() error {
-	root, err := fsx.OpenRoot(r.opts.Tree.SrcDir)
+	root, err := fsx.OpenRoot(r.env.Pair.SrcDir)
 	if err != nil {
-		return problem.Entry("open source", r.opts.Tree.SrcDir, err)
+		return problem.Entry("open source", r.env.Pair.SrcDir, err)
 	}
 	defer fsx.Close(root)
-	kept := problem.Problem{Code: problem.RecordsKept, Path: r.opts.Output}
-	gone := problem.Problem{Code: problem.RecordsGone, Path: r.opts.Output}
+	kept := problem.Problem{Code: problem.RecordsKept, Path: r.output}
+	gone := problem.Problem{Code: problem.RecordsGone, Path: r.output}
 	err = r.earlier.EachLeft(func(path string, record *manifest.Record) {
 		warning := &gone
 		if r.mayStillHave(root, path) {
@@ -125,10 +125,10 @@ func (r *run) settleRecords() error {
 		}
 	})
 	if err != nil {
-		return problem.Entry("read manifest", r.opts.Output, err)
+		return problem.Entry("read manifest", r.output, err)
 	}
 	if gone.Count > 0 && gone.Count == int64(r.earlier.Len()) {
-		return &problem.Problem{Code: problem.ManifestUnrelated, Path: r.opts.Output, Other: r.opts.Tree.SrcDir}
+		return &problem.Problem{Code: problem.ManifestUnrelated, Path: r.output, Other: r.env.Pair.SrcDir}
 	}
 	for _, warning := range []*problem.Problem{&kept, &gone} {
 		if warning.Count > 0 {
@@ -143,7 +143,7 @@ func (r *run) mayStillHave(root int, path string) bool {
 		return false
 	}
 	above, name := operand.Split(path)
-	follow := r.opts.Select.FollowLinks
+	follow := r.env.Select.FollowLinks
 	dir, err := fsx.OpenLong(root, above, unix.O_PATH, follow)
 	if err != nil {
 		return !isGone(err)
@@ -153,7 +153,7 @@ func (r *run) mayStillHave(root int, path string) bool {
 	if err != nil {
 		return !isGone(err)
 	}
-	return st.IsFile() && st.ID != r.opts.Self
+	return st.IsFile() && st.ID != r.self
 }
 
 func isGone(err error) bool { return problem.IsErrno(err, unix.ENOENT, unix.ENOTDIR, unix.ELOOP) }

@@ -25,7 +25,7 @@ type worker struct {
 
 func newWorker(ctx context.Context, r *run) *worker {
 	w := &worker{run: r, ctx: ctx}
-	if meter := r.opts.Sink.Meter; meter != nil {
+	if meter := r.env.Sink.Meter; meter != nil {
 		w.reader.OnRead = func(bytes int) {
 			w.shown += int64(bytes)
 			meter.Add(0, int64(bytes))
@@ -54,7 +54,7 @@ func (w *worker) Visit(entry *walk.Entry, _ struct{}) {
 		return
 	}
 	path := fsx.Join(entry.Dir.Path, entry.Name)
-	file := fsx.Ref{FD: entry.FD, Name: entry.Name, Follow: w.opts.Select.FollowLinks}
+	file := fsx.Ref{FD: entry.FD, Name: entry.Name, Follow: w.env.Select.FollowLinks}
 	const tries = 3
 	err := w.list(file, path)
 	for try := 1; try < tries && errors.Is(err, problem.NeverStill); try++ {
@@ -73,10 +73,10 @@ func (w *worker) list(file fsx.Ref, path string) error {
 	}
 	defer fsx.Close(fd)
 	before := fsx.Portable(&opened)
-	if before.ID == w.opts.Self {
+	if before.ID == w.self {
 		return nil
 	}
-	sum, size, err := w.hash(fd, &before, w.opts.Hash)
+	sum, size, err := w.hash(fd, &before, w.req.Hash)
 	if err != nil {
 		return err
 	}
@@ -92,16 +92,16 @@ func (w *worker) list(file fsx.Ref, path string) error {
 	case rotted:
 		return problem.Rotted
 	}
-	w.lines.Add(manifest.Entry{Path: path, Sum: sum, Hashes: w.opts.Hash.Only()})
+	w.lines.Add(manifest.Entry{Path: path, Sum: sum, Hashes: w.req.Hash.Only()})
 	w.log.Count(func(s *event.Summary) { s.Files, s.Bytes = s.Files+1, s.Bytes+size })
-	w.opts.Sink.Meter.Add(1, size-w.shown)
+	w.env.Sink.Meter.Add(1, size-w.shown)
 	w.shown = 0
 	return nil
 }
 
 func (w *worker) hash(fd int, st *meta.Stat, algorithm digest.Algorithm) (digest.Sum, int64, error) {
 	w.reader.Hash = algorithm
-	return w.reader.Sized(w.ctx, fd, st, w.opts.Direct)
+	return w.reader.Sized(w.ctx, fd, st, w.req.Copy.Direct)
 }
 
 // hasRotted reports a file that differs from its earlier line, though by its time it has not changed since.
@@ -114,7 +114,7 @@ func (w *worker) hasRotted(fd int, st *meta.Stat, path string, sum digest.Sum) (
 	if record.Sum == sum || !w.earlier.IsNewerThan(st) {
 		return false, nil
 	}
-	for other := range (record.Hashes &^ w.opts.Hash.Only()).All {
+	for other := range (record.Hashes &^ w.req.Hash.Only()).All {
 		if sum, _, err := w.hash(fd, st, other); err != nil || sum == record.Sum {
 			return false, err
 		}

@@ -1,7 +1,7 @@
-// Compare syncs the same few files with rw and with uring, and draws both on
+// Timelines syncs the same few files with rw and with uring, and draws both on
 // one time scale. TMPDIR must be on a disk.
 //
-//	go run ./internal/teach/timeline/compare docs/timeline.svg
+//	go run ./internal/bench/timelines docs/timeline.svg
 package main
 
 import (
