@@ -133,7 +133,7 @@ func TestSymlinkFromAnEarlierRunIsNotFollowed(t *testing.T) {
 		testenv.Check(s, receive(mockSender{walk: walk}, task))
 		s.expectFiles(files{"dir/secret": sent, "file": sent})
 	})
-	withEachReceiver(t, "in a snapshot", files{"old/dir": "-> ../../outside", "old/file": "-> ../../outside/secret"}, func(s *sandbox, receive receiveFrom) {
+	withEachReceiver(t, "in a reference", files{"old/dir": "-> ../../outside", "old/file": "-> ../../outside/secret"}, func(s *sandbox, receive receiveFrom) {
 		task := order{Dest: "/new"}
 		task.Write.LinkDests, task.Policy.Compare.Method = []request.Path{"../old"}, plan.ByContent
 		walk := walkOf(listing(1, 0, []string{"dir"}), with(listing(2, 1, nil, "secret"), func(l *protocol.Listing) { l.Entries[0].Inode.Stat.Size = int64(len("secret")) }))

@@ -60,7 +60,7 @@ func TestJailedServerRefusesEachPathThatLeaves(t *testing.T) {
 		"source":         func(t *order, path string) { t.Source, t.Pull = path, true },
 		"source file":    func(t *order, path string) { t.Source, t.Pull = path+"/secret", true },
 		"backups":        func(t *order, path string) { t.Write.BackupDir = request.Path(path) },
-		"snapshot":       func(t *order, path string) { t.Write.LinkDests = []request.Path{request.Path(path)} },
+		"reference":      func(t *order, path string) { t.Write.LinkDests = []request.Path{request.Path(path)} },
 		"manifest":       func(t *order, path string) { t.Write.Manifest = request.Path(path + "/secret") },
 		"mount":          func(t *order, path string) { t.Mounts = []request.Path{request.Path(path)} },
 		"scratch":        func(t *order, path string) { t.Write.ScratchDir = request.Path(path) },

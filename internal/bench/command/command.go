@@ -9,15 +9,13 @@ import (
 	"flag"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
-	"syscall"
-	"time"
 
 	"ringsync/internal/bench"
 	"ringsync/internal/bench/slowmount"
 	"ringsync/internal/bench/workload"
 	"ringsync/internal/model/text"
+	"ringsync/internal/sys/interrupt"
 )
 
 const usage = `ringsync-bench [flags] [DIR]                 is ringsync bench; see 'ringsync bench --help'
@@ -33,16 +31,11 @@ const (
 // errFailures ends a run whose failures have been printed already.
 var errFailures = errors.New("some commands failed")
 
-// interruption is the cause of a context that a signal has ended.
-type interruption struct{ signal syscall.Signal }
-
-func (i interruption) Error() string { return i.signal.String() }
-
 // Main runs one command line, without the program's name, and returns its exit code.
 func Main(args []string) int {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
-	cancelOnSignal(cancel)
+	defer interrupt.CancelOnSignal(cancel)()
 	out := &output{ctx: ctx, abort: cancel}
 
 	if len(args) == 3 && args[0] == slowmount.Flag { // for which a signal is a clean end
@@ -62,25 +55,10 @@ func Main(args []string) int {
 		out.failure(err)
 		code = exitRefused
 	}
-	if stop, ok := errors.AsType[interruption](context.Cause(ctx)); ok {
-		return exitSignalBase + int(stop.signal)
+	if stop, ok := errors.AsType[interrupt.Error](context.Cause(ctx)); ok {
+		return exitSignalBase + int(stop.Signal)
 	}
 	return code
-}
-
-func cancelOnSignal(cancel context.CancelCauseFunc) {
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signal.Notify(signals, syscall.SIGHUP)
-	}
-	signal.Ignore(syscall.SIGPIPE) // so that the scratch directory is still removed
-	go func() {
-		number, _ := (<-signals).(syscall.Signal)
-		cancel(interruption{number})
-		time.Sleep(time.Second) // timeout sends its signal twice
-		signal.Stop(signals)
-	}()
 }
 
 func run(ctx context.Context, args []string, out *output) error {

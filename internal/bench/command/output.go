@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"ringsync/internal/model/text"
+	"ringsync/internal/sys/interrupt"
 )
 
 // signalGrace is how long a line may take to print after a signal.
@@ -29,7 +30,7 @@ func (o *output) write(to *os.File, line string) error {
 	go func() {
 		_, err := to.WriteString(line + "\n")
 		if errors.Is(err, syscall.EPIPE) {
-			o.abort(interruption{syscall.SIGPIPE})
+			o.abort(interrupt.Error{Signal: syscall.SIGPIPE})
 		}
 		written <- err
 	}()

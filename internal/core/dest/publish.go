@@ -7,7 +7,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/core/dest/backup"
-	"ringsync/internal/core/dest/disk"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
@@ -37,7 +36,7 @@ func (w *Writer) Link(from Entry, to Slot) error {
 	case from.Reference > 0:
 	case problem.IsErrno(err, unix.EXDEV, unix.EMLINK):
 		return ErrLinkElsewhere
-	case disk.IsUnsupported(err):
+	case fsx.IsUnsupported(err):
 		return ErrNoLinks
 	}
 	return err

@@ -13,6 +13,7 @@ import (
 
 	"ringsync/engine"
 	"ringsync/internal/model/text"
+	"ringsync/internal/sys/interrupt"
 )
 
 const (
@@ -35,7 +36,7 @@ func Main(argv []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	// will run, and a signal may simply kill those.
 	term.tooFewThreads = startRuntime()
 	if term.tooFewThreads == nil {
-		defer cancelOnSignal(cancel)()
+		defer interrupt.CancelOnSignal(cancel)()
 	}
 	defer term.out.cutOffWhenBlocked(ctx)()
 	defer term.errOut.cutOffWhenBlocked(ctx)()
@@ -71,12 +72,12 @@ func Main(argv []string, stdin io.Reader, stdout, stderr io.Writer) int {
 
 // exitCode also prints why a command ended, if that has not been said yet.
 func (t *terminal) exitCode(ctx context.Context, command string, err error) int {
-	var stop interruption
+	var stop interrupt.Error
 	if errors.As(context.Cause(ctx), &stop) {
-		if stop.signal != syscall.SIGPIPE && command == "sync" { // the others have nothing half done
+		if stop.Signal != syscall.SIGPIPE && command == "sync" { // the others have nothing half done
 			t.failure(stop)
 		}
-		return exitSignalBase + int(stop.signal)
+		return exitSignalBase + int(stop.Signal)
 	}
 	code := exitRefused
 	switch {
@@ -90,8 +91,8 @@ func (t *terminal) exitCode(ctx context.Context, command string, err error) int 
 		code = exitUnavailable
 	}
 	t.failure(err)
-	if errors.As(context.Cause(ctx), &stop) && stop.signal != syscall.SIGPIPE { // it came while the message was blocked
-		return exitSignalBase + int(stop.signal)
+	if errors.As(context.Cause(ctx), &stop) && stop.Signal != syscall.SIGPIPE { // it came while the message was blocked
+		return exitSignalBase + int(stop.Signal)
 	}
 	return code
 }

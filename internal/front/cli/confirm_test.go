@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/sys/interrupt"
 	"ringsync/internal/test/testenv"
 )
 
@@ -22,7 +23,7 @@ func TestMain(m *testing.M) {
 		os.Exit(testenv.Isolate(m, testenv.InMemory))
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())
-	defer cancelOnSignal(cancel)()
+	defer interrupt.CancelOnSignal(cancel)()
 	term := newTerminal(os.Stdin, os.Stdout, os.Stderr, cancel)
 	if os.Getenv("ASK") == "after a list" {
 		_ = term.in.ReadList("-", false, func(string) error { return nil })

@@ -2,10 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
 	"time"
 )
 
@@ -16,37 +12,6 @@ import (
 
 // signalGrace is how long a command has to notice a signal by itself.
 const signalGrace = 200 * time.Millisecond
-
-// interruption is the cause of a context that a signal has ended.
-type interruption struct{ signal syscall.Signal }
-
-func (i interruption) Error() string {
-	return fmt.Sprintf("stopped by a signal (%v); finished files are in place, and running again does the rest", i.signal)
-}
-
-// cancelOnSignal lets the first signal end the work cleanly. One that comes a
-// second later kills; sooner, it may be the same one, since timeout sends two.
-func cancelOnSignal(cancel context.CancelCauseFunc) (stop func()) {
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signal.Notify(signals, syscall.SIGHUP)
-	}
-	// A closed pipe then fails the write instead of killing us mid-copy.
-	signal.Ignore(syscall.SIGPIPE)
-	done := make(chan struct{})
-	go func() {
-		defer signal.Stop(signals)
-		select {
-		case received := <-signals:
-			number, _ := received.(syscall.Signal)
-			cancel(interruption{number})
-			time.Sleep(time.Second)
-		case <-done:
-		}
-	}()
-	return func() { close(done) }
-}
 
 // beginChanges is fitRuntime for a command that writes files or starts
 // processes. Until done is called, a signal waits for the command to clean up.

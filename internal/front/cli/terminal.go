@@ -11,6 +11,7 @@ import (
 
 	"ringsync/internal/content/lines"
 	"ringsync/internal/model/text"
+	"ringsync/internal/sys/interrupt"
 )
 
 // terminal is the standard streams. Results go to out, and all else to errOut.
@@ -64,7 +65,7 @@ func (t *terminal) write(to *stream, data []byte) (int, error) {
 	t.drawStatus("")
 	n, err := to.Write(data)
 	if errors.Is(err, syscall.EPIPE) {
-		t.abort(interruption{syscall.SIGPIPE})
+		t.abort(interrupt.Error{Signal: syscall.SIGPIPE})
 	}
 	return n, err
 }

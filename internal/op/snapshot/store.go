@@ -70,10 +70,6 @@ func flushDir(dir int) error {
 	return nil
 }
 
-func isUnsupported(err error) bool {
-	return problem.IsErrno(err, unix.EPERM, unix.EOPNOTSUPP, unix.ENOSYS)
-}
-
 func (s *store) failure(op, name string, err error) error {
 	if err == nil {
 		return nil
@@ -86,7 +82,7 @@ func (s *store) prepare(source string) (err error) {
 	if s.control, err = makeSubdir(s.dir, controlName, 0o755); err != nil {
 		return s.failure("create", controlName, err)
 	}
-	if err = s.tryHardLink(); isUnsupported(err) {
+	if err = s.tryHardLink(); fsx.IsUnsupported(err) {
 		_ = fsx.At(s.dir, controlName).Unlink(true) // unless it holds something
 		return fmt.Errorf("%s cannot hold hard links, so each snapshot would be a full copy; choose another filesystem, or use sync with --backup-dir", text.Quote(s.path))
 	}
@@ -157,7 +153,7 @@ func (s *store) pointLatest(c *catalog, to Snapshot) error {
 	scratch := fsx.At(s.control, scratchName)
 	_ = scratch.Unlink(false) // if it stays, the next call fails
 	err := fsx.Retry(func() error { return unix.Symlinkat(to.Name(), s.control, scratchName) })
-	if isUnsupported(err) && c.latest == "" {
+	if fsx.IsUnsupported(err) && c.latest == "" {
 		err = errNoSymlinks
 	}
 	if err == nil {

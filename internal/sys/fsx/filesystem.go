@@ -1,6 +1,7 @@
 package fsx
 
 import (
+	"errors"
 	"golang.org/x/sys/unix"
 )
 
@@ -110,4 +111,9 @@ func Syncfs(fd int) error {
 // MayReflink is false for the kinds that are known to have no reflinks.
 func (f Filesystem) MayReflink() bool {
 	return f != unix.EXT4_SUPER_MAGIC && f != unix.F2FS_SUPER_MAGIC && f != unix.MSDOS_SUPER_MAGIC && f != unix.EXFAT_SUPER_MAGIC && !f.IsMemory() && !f.IsFUSE()
+}
+
+// IsUnsupported reports how a filesystem says that it has no hard links, symlinks or devices.
+func IsUnsupported(err error) bool {
+	return errors.Is(err, unix.EPERM) || errors.Is(err, unix.EOPNOTSUPP) || errors.Is(err, unix.ENOSYS)
 }

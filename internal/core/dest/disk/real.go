@@ -53,15 +53,10 @@ func (kernel) MakeSpecial(at fsx.Ref, like *plan.Inode) error {
 	switch {
 	case err == unix.EPERM && kind.IsDevice():
 		return problem.Because(problem.DeviceNeedsRoot, err)
-	case IsUnsupported(err), err == unix.EINVAL, err == unix.EIO:
+	case fsx.IsUnsupported(err), err == unix.EINVAL, err == unix.EIO:
 		return &problem.Problem{Code: problem.TypeUnsupported, Type: kind, Err: err}
 	}
 	return err
-}
-
-// IsUnsupported reports how a filesystem says that it has no hard links, symlinks or devices.
-func IsUnsupported(err error) bool {
-	return problem.IsErrno(err, unix.EPERM, unix.EOPNOTSUPP, unix.ENOSYS)
 }
 
 func (kernel) RemoveTree(ctx context.Context, at fsx.Ref) error {
