@@ -17,9 +17,12 @@ import (
 // If RunAndRemove reads its sources through a connection, neither machine can look at
 // both a file and its copy. So the one hashes the copy, and the other the file.
 
+// proofHash decides whether a source may go. Files can be made to collide in the default hash, and not in this one.
+const proofHash = digest.BLAKE3
+
 // describeCopies leaves out, as failures, the files whose copies cannot be read.
 func (m *mover) describeCopies(ctx context.Context) (all []event.Copied) {
-	hasher := &digest.Reader{Hash: m.req.Hash}
+	hasher := &digest.Reader{Hash: proofHash}
 	defer hasher.Close()
 	for _, a := range m.arrived {
 		one := event.Copied{Path: a.path, WasThere: a.wasThere, InView: a.inView}
@@ -54,9 +57,9 @@ func hashBelow(ctx context.Context, hasher *digest.Reader, root int, file string
 
 // Remover returns the part of RunAndRemove that takes place at the merged trees' roots.
 // That reports whether all the entries have gone, and tells failure why any stays.
-func Remover(roots []string, hash digest.Algorithm, failure func(error)) func(context.Context, []event.Copied) bool {
+func Remover(roots []string, failure func(error)) func(context.Context, []event.Copied) bool {
 	m := &mover{lostName: map[meta.ID]bool{}}
-	m.req.Hash, m.env.Sink = hash, event.Sink{Failure: failure}
+	m.env.Sink = event.Sink{Failure: failure}
 	return func(ctx context.Context, copied []event.Copied) bool {
 		m.arrived, m.sums, m.summary.Failed = nil, map[string]plan.Hash{}, 0
 		for _, one := range copied {
@@ -68,5 +71,4 @@ func Remover(roots []string, hash digest.Algorithm, failure func(error)) func(co
 		m.removeFromEach(ctx, roots)
 		return m.summary.Failed == 0 && ctx.Err() == nil
 	}
-
 }

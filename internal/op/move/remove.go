@@ -66,7 +66,7 @@ func (m *mover) removeArrived(ctx context.Context) {
 		return a.path
 	}
 	slices.SortFunc(m.arrived, func(a, b arrival) int { return strings.Compare(order(&b), order(&a)) })
-	r := &remover{mover: m, fd: -1, hasher: digest.Reader{Hash: m.req.Hash}}
+	r := &remover{mover: m, fd: -1, hasher: digest.Reader{Hash: proofHash}}
 	defer r.hasher.Close()
 	defer r.leaveDir()
 	for i := 0; i < len(m.arrived) && ctx.Err() == nil; i++ {

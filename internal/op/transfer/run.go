@@ -68,7 +68,7 @@ func (s *Sources) Remover() func(context.Context, []event.Copied) bool {
 		return nil
 	}
 	opts := s.Options()
-	return move.Remover(opts.Select.Roots(opts.Root), s.r.Hash, s.sink.Failure)
+	return move.Remover(opts.Select.Roots(opts.Root), s.sink.Failure)
 }
 
 // Receive settles what the destination means, and syncs.
