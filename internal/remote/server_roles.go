@@ -133,21 +133,11 @@ func (s *server) ask(t *serverTask, doubt *problem.Problem) bool {
 
 // reportProgress sends the meter's reading whenever that has changed, until stop returns.
 func (s *server) reportProgress(meter *event.Meter) (stop func()) {
-	const interval = 200 * time.Millisecond
-	stopped := make(chan struct{})
-	var running sync.WaitGroup
-	running.Go(func() {
-		for last := (event.Reading{}); ; {
-			select {
-			case <-stopped:
-				return
-			case <-time.After(interval):
-			}
-			if now := meter.Read(); now != last {
-				s.conn.Send(&protocol.Progress{Reading: now})
-				last = now
-			}
+	var last event.Reading
+	return event.Every(context.Background(), 200*time.Millisecond, func() {
+		if now := meter.Read(); now != last {
+			s.conn.Send(&protocol.Progress{Reading: now})
+			last = now
 		}
 	})
-	return func() { close(stopped); running.Wait() }
 }

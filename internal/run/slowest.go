@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"sync"
 	"time"
@@ -38,18 +39,10 @@ func (s *slowest) remove(ended *event.Meter) {
 
 // start keeps shown current until stop is called.
 func (s *slowest) start() (stop func()) {
-	stopped := make(chan struct{})
-	go func() {
-		for s.shown != nil {
-			select {
-			case <-stopped:
-				return
-			case <-time.After(100 * time.Millisecond):
-				s.update()
-			}
-		}
-	}()
-	return func() { close(stopped) }
+	if s.shown == nil {
+		return func() {}
+	}
+	return event.Every(context.Background(), 100*time.Millisecond, s.update)
 }
 
 func (s *slowest) update() {

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"ringsync/internal/model/event"
 )
 
 // Workers finish in any order, and the walk goes by inode, so the first line may be the last to be
@@ -57,7 +59,7 @@ func (o *output) isWatched() bool {
 func (o *output) follow(ctx context.Context) (stop func()) {
 	stopProgress, stopReleasing := o.showProgress(ctx), func() {}
 	if o.isWatched() && !o.req.Select.Rsync.ListOnly {
-		stopReleasing = every(ctx, releaseInterval, o.release)
+		stopReleasing = event.Every(ctx, releaseInterval, o.release)
 	}
 	return func() {
 		stopReleasing()
@@ -72,26 +74,5 @@ func (o *output) stopFollowing() {
 	o.mu.Unlock()
 	if stop != nil {
 		stop()
-	}
-}
-
-// every repeats do until stop is called, which waits for it.
-func every(ctx context.Context, interval time.Duration, do func()) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(interval):
-				do()
-			}
-		}
-	}()
-	return func() {
-		cancel()
-		<-done
 	}
 }

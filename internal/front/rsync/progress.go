@@ -16,7 +16,7 @@ func (o *output) showProgress(ctx context.Context) (stop func()) {
 	if o.meter == nil {
 		return func() {}
 	}
-	stopDrawing := every(ctx, progressInterval, func() { o.stdout.write("\r" + o.wholeLine()) })
+	stopDrawing := event.Every(ctx, progressInterval, func() { o.stdout.write("\r" + o.wholeLine()) })
 	return func() {
 		if stopDrawing(); o.level("progress") > 1 {
 			r := o.meter.Read()
