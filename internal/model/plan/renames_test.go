@@ -8,7 +8,7 @@ import (
 	"ringsync/internal/model/problem"
 )
 
-func TestMoveKeyHasTheTimeAsItIsStored(t *testing.T) {
+func TestRenameKeyHasTheTimeAsItIsStored(t *testing.T) {
 	written, far := meta.Time{Sec: 1_600_000_001, Nsec: 123_456_789}, meta.Time{Sec: 1 << 40, Nsec: 5}
 	for name, c := range map[string]struct {
 		precision   int64
@@ -39,7 +39,7 @@ func TestWhichExtrasAreRenamed(t *testing.T) {
 	}
 }
 
-func TestGuardsWhenFilesMove(t *testing.T) {
+func TestGuardsWhenFilesAreRenamed(t *testing.T) {
 	unrelated := plan.Top{InSource: plan.SomeNames, InDest: plan.SomeNames}
 	parent := plan.Top{InSource: plan.SomeNames, InDest: plan.SomeNames, HoldsNamesake: true}
 	for name, c := range map[string]struct {

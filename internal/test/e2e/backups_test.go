@@ -16,14 +16,14 @@ func TestBackupDirectory(t *testing.T) {
 				dir = testenv.NewDisk(t, "tmpfs").Dir + "/old"
 			}
 			b.sh("mkdir -p s/gone/empty; cd s; echo 1 > changed; echo 2 > gone/f; echo 3 > todir; ln -s x link; chmod 700 gone; $SYNC . ../d")
-			want := b.snapshot("d").contents()
+			want := b.treeState("d").contents()
 			b.sh("cd s; echo new > changed; rm -r gone link todir; mkdir todir")
 			b.sh("for i in 1 2; do $SYNC --delete --backup-dir " + dir + " s d; done; ringsync verify --strict --exclude /old s d")
 			b.attach("backups", b.path("d/"+dir))
 			if place == "elsewhere" {
 				b.sh("ln -sfn " + dir + " backups")
 			}
-			b.expectEqual(b.snapshot("backups").contents(), want)
+			b.expectEqual(b.treeState("backups").contents(), want)
 			b.sh("stat -c %a backups/gone").has("^700$")
 		})
 	}

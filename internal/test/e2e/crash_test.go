@@ -19,7 +19,7 @@ func TestKillAtRandomMoments(t *testing.T) {
 	inEngines(t, testedEngines(), func(b *box) {
 		b = b.asSelf()
 		b.sh(twoVersions)
-		old, fresh := b.snapshot("old"), b.snapshot("new")
+		old, fresh := b.treeState("old"), b.treeState("new")
 		random := rand.New(rand.NewPCG(3, 4))
 		// Files are unnamed while they are written to the first, and named on the second.
 		for _, dest := range []string{"d", faultfs.Mount(b).Dir + "/d"} {
@@ -31,7 +31,7 @@ func TestKillAtRandomMoments(t *testing.T) {
 				_ = run.Wait()
 				run.awaitNoProcess()
 
-				got := b.snapshot(dest)
+				got := b.treeState(dest)
 				b.expectOldOrNew(got, old, fresh)
 				out := b.sh("$SYNC -v new " + dest)
 				for path, e := range got {
@@ -42,7 +42,7 @@ func TestKillAtRandomMoments(t *testing.T) {
 				b.expectCopy("new", dest)
 			}
 		}
-		b.expectEqual(b.snapshot("new"), fresh)
+		b.expectEqual(b.treeState("new"), fresh)
 	})
 }
 
@@ -53,7 +53,7 @@ func TestPowerCuts(t *testing.T) {
 				disk := testenv.NewDisk(b, kind)
 				b.attach("disk", disk.Dir)
 				b.sh(twoVersions + "; head -c 2000000 /dev/urandom > new/big")
-				old, fresh := b.snapshot("old"), b.snapshot("new")
+				old, fresh := b.treeState("old"), b.treeState("new")
 
 				// Success covers files that an earlier run left unflushed.
 				b.sh("$SYNC --exclude /b new disk/all; $SYNC --fsync new disk/all")
@@ -68,7 +68,7 @@ func TestPowerCuts(t *testing.T) {
 					disk.CutPower(true)
 					_ = run.Wait()
 					disk.Remount()
-					b.expectOldOrNew(b.snapshot("disk/during"), old, fresh)
+					b.expectOldOrNew(b.treeState("disk/during"), old, fresh)
 				}
 
 				b.sh("$SYNC new disk/unflushed")
@@ -84,13 +84,13 @@ func TestSignalsCleanUp(t *testing.T) {
 	t.Parallel()
 	inEveryEngine(t, func(b *box) {
 		b.sh("mkdir s d; head -c 5000000 /dev/urandom > s/f; echo old > d/f; echo extra > d/extra")
-		before := b.snapshot("d").contents()
+		before := b.treeState("d").contents()
 		for signal, code := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 143} {
 			run := b.start("$SYNC --delete --bwlimit 10 --manifest d/m s d")
 			run.awaitCopying()
 			testenv.Check(b, run.Process.Signal(signal))
 			run.exits(code).has("stopped by a signal")
-			b.expectEqual(b.snapshot("d").contents(), before)
+			b.expectEqual(b.treeState("d").contents(), before)
 		}
 	})
 }

@@ -14,7 +14,7 @@ func TestPipeCutAtEveryFrame(t *testing.T) {
 		way, operands, _ := strings.Cut(variant, " ")
 		b.sh(`mkdir -p s/sub s/new old/sub old/gone; for f in a sub/b new/c; do head -c 7000 /dev/urandom > s/$f; done
 			ln s/a s/new/hard; ln -s a s/link; echo same > s/same; cp -p s/same old; echo old | tee old/a old/sub/b old/sub/extra old/gone/f`)
-		old, fresh := b.snapshot("old"), b.snapshot("s")
+		old, fresh := b.treeState("old"), b.treeState("s")
 		sync := "$SYNC --delete --remote-path 'exec ringsync' " + operands
 		for pieces := 0; ; pieces++ {
 			b.sh("rm -rf d cut; cp -a old d")

@@ -75,9 +75,9 @@ func readFrame(from *bufio.Reader) ([]byte, error) {
 }
 
 // expectInterrupted demands whole files, no temporaries, and that nothing was deleted before all was copied.
-func (b *box) expectInterrupted(name string, old, fresh snapshot) {
+func (b *box) expectInterrupted(name string, old, fresh treeState) {
 	b.Helper()
-	got := b.snapshot(name)
+	got := b.treeState(name)
 	b.expectOldOrNew(got, old, fresh)
 	b.expectNoTemporaries(name)
 	for extra := range old {

@@ -62,7 +62,7 @@ func sweep(b *box, inSource bool, fault faultfs.Fault, flags []string) {
 		src, realSrc, dst, realDst = fuse.Dir+"/s", fuse.Backing+"/s", b.path("d"), b.path("d")
 		b.sh("cp -a new " + realSrc)
 	}
-	old, fresh := b.snapshot("old"), b.snapshot(realSrc)
+	old, fresh := b.treeState("old"), b.treeState(realSrc)
 	args := append([]string{"-j1", "--depth=4", "--chunk=4K", src, dst}, flags...)
 	reset := func() {
 		if code, out := b.syncHere("--delete", b.path("old"), dst); code != 0 {
@@ -89,9 +89,9 @@ func sweep(b *box, inSource bool, fault faultfs.Fault, flags []string) {
 		code, out := b.syncHere(args...)
 		fuse.Set(nil)
 		b.checkAftermath(fmt.Sprintf("request %d %s, exit code %d:\n%s", n, struck, code, out), func() {
-			got := b.snapshot(realDst)
+			got := b.treeState(realDst)
 			b.expectOldOrNew(got, old, fresh)
-			b.expectEqual(b.snapshot(realSrc), fresh)
+			b.expectEqual(b.treeState(realSrc), fresh)
 			switch {
 			case code == 0:
 				b.expectEqual(got.withoutTemporaries().copyable(), fresh.copyable())
@@ -114,8 +114,8 @@ func sweep(b *box, inSource bool, fault faultfs.Fault, flags []string) {
 	}
 }
 
-func (s snapshot) withoutTemporaries() snapshot {
-	kept := snapshot{}
+func (s treeState) withoutTemporaries() treeState {
+	kept := treeState{}
 	for path, e := range s {
 		if !isTemporary(path) {
 			kept[path] = e

@@ -81,7 +81,7 @@ func TestChangeOfCaseIsMirroredOntoExFAT(t *testing.T) {
 			b.sh("mkdir -p s/Dir; echo a | tee s/A1.MOV s/Dir/É; $SYNC s d; " + c.change)
 			b.untouched("d", func() { b.sh("$SYNC --delete -n s d").has(c.printed) })
 			b.sh("$SYNC --delete -v s d").has(c.printed).lacks("^delete")
-			b.expectEqual(b.snapshot("d").contents(), b.snapshot("s").contents())
+			b.expectEqual(b.treeState("d").contents(), b.treeState("s").contents())
 			b.sh("$SYNC --delete -v s d").has(idleSummary)
 		})
 	}

@@ -63,10 +63,10 @@ func TestOtherNamesOfAnInodeAreNeverAltered(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	b.sh("mkdir s; for f in content mode time; do echo a > s/$f; done; ln -s a s/link; $SYNC s d; cp -al d snap")
-	before := b.snapshot("snap").copyable()
+	before := b.treeState("snap").copyable()
 	b.sh("$SYNC s d").has("^synced 0 files")
 	b.sh("echo b >> s/content; chmod 600 s/mode; touch -d @1600000000 s/time; touch -h -d @1600000000 s/link; $SYNC -c s d")
-	b.expectEqual(b.snapshot("snap").copyable(), before)
+	b.expectEqual(b.treeState("snap").copyable(), before)
 	b.expectCopy("s", "d")
 }
 

@@ -42,9 +42,9 @@ func TestInPlaceWritesLittle(t *testing.T) {
 func TestInPlaceReplacesAFileWithOtherNames(t *testing.T) {
 	b := parallelBox(t)
 	b.sh(olderCopy + "cp -al d snap; scribble s/f 1")
-	before := b.snapshot("snap").copyable()
+	before := b.treeState("snap").copyable()
 	b.sh("$SYNC --inplace s d")
-	b.expectEqual(b.snapshot("snap").copyable(), before)
+	b.expectEqual(b.treeState("snap").copyable(), before)
 	b.expectFinished("s/f", "d/f")
 }
 

@@ -2,17 +2,17 @@ package e2e
 
 import "testing"
 
-func TestSnapshots(t *testing.T) {
+func TestReferences(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	b.sh("mkdir -p s/sub; for f in same mode content sub/twin; do echo a > s/$f; done; ln s/same s/sub/hard; ln s/sub/twin s/twin")
 	b.sh("$SYNC --link-dest ../none s one").has("warning: --link-dest /.*/none: no such file")
-	before := b.snapshot("one").copyable()
+	before := b.treeState("one").copyable()
 	b.sh("chmod 600 s/mode; echo b >> s/content; rm s/twin; cp -p s/sub/twin s/twin")
 	b.sh("$SYNC --link-dest ../one --verify --manifest m s two").has("^synced 3 files .* linked=3 verified=6$")
 	b.sh("test one/same -ef two/sub/hard; ringsync verify --strict --manifest m two")
 	b.expectCopy("s", "two")
-	b.expectEqual(b.snapshot("one").copyable(), before)
+	b.expectEqual(b.treeState("one").copyable(), before)
 
 	b.sh("echo X > two/same; touch -r s/same two/same; $SYNC -c --link-dest ../two s three")
 	b.expectCopy("s", "three")

@@ -54,5 +54,5 @@ func TestRunsShareADestination(t *testing.T) {
 	for _, run := range runs {
 		run.exits(0)
 	}
-	b.expectEqual(b.snapshot("d").contents(), b.snapshot("new").contents())
+	b.expectEqual(b.treeState("d").contents(), b.treeState("new").contents())
 }

@@ -21,7 +21,7 @@ type mixedRun struct {
 	randomTrees
 	t                *rapid.T
 	selection, flags []string // the second includes the first
-	source, dest     snapshot
+	source, dest     treeState
 	newer            map[string]bool // files that -u must keep
 }
 
@@ -67,12 +67,12 @@ func (r mixedRun) expectNone(promise, problem string) {
 }
 
 func (r mixedRun) check() {
-	r.source, r.dest = r.sourceState(), r.snapshot("one/d")
+	r.source, r.dest = r.sourceState(), r.treeState("one/d")
 	r.newer = r.newerInDestination()
-	whole, ref := r.snapshot("one"), r.snapshot("one/ref").copyable()
+	whole, ref := r.treeState("one"), r.treeState("one/ref").copyable()
 
 	dryCode, foreseen, _ := r.sync("one", "-n")
-	r.expectNone("-n changes nothing", r.snapshot("one").diff(whole))
+	r.expectNone("-n changes nothing", r.treeState("one").diff(whole))
 	code, done, warnings := r.sync("one", "-v")
 	quietCode, _, _ := r.sync("two", "-q")
 
@@ -83,7 +83,7 @@ func (r mixedRun) check() {
 		r.expectNone("-v changes nothing", fmt.Sprintf("exit code %d, against %d", code, quietCode))
 	}
 	r.expectNone("-v changes nothing", r.outcome("one").diff(r.outcome("two")))
-	r.expectNone("the snapshot is unchanged", r.snapshot("one/ref").copyable().diff(ref))
+	r.expectNone("the snapshot is unchanged", r.treeState("one/ref").copyable().diff(ref))
 	r.expectNone("no temporary entry stays", strings.Join(r.temporariesIn("."), " "))
 	r.checkSurvivors()
 	switch code {
@@ -95,7 +95,7 @@ func (r mixedRun) check() {
 			r.expectNone("a failure is explained", "nothing was printed")
 		}
 	default:
-		r.expectNone("a refusal changes nothing", r.snapshot("one").diff(whole))
+		r.expectNone("a refusal changes nothing", r.treeState("one").diff(whole))
 	}
 	r.expectNone("the source is unchanged", r.sourceState().diff(r.source))
 }
@@ -116,7 +116,7 @@ func (r mixedRun) newerInDestination() map[string]bool {
 }
 
 func (r mixedRun) checkSurvivors() {
-	after, backups := r.snapshot("one/d"), r.snapshot("one")
+	after, backups := r.treeState("one/d"), r.treeState("one")
 	for _, name := range slices.Sorted(maps.Keys(r.dest)) {
 		old := r.dest[name]
 		if after[name].content == old.content {
@@ -215,13 +215,13 @@ func (r mixedRun) excuses(finding jsonLine, line, warnings string) bool {
 const standingRemarks = `(?m)^(skip-mount .*|.*warning: .*(is a mount point|--update keeps).*)\n`
 
 func (r mixedRun) checkSecondRun() {
-	before := r.snapshot("one")
+	before := r.treeState("one")
 	code, out, warnings := r.sync("one", "-v")
 	said := regexp.MustCompile(standingRemarks).ReplaceAllString(warnings+out.text, "")
 	if code != 0 || !regexp.MustCompile(idleSummary).MatchString(said) {
 		r.expectNone("a second run says nothing", said)
 	}
-	after := r.snapshot("one")
+	after := r.treeState("one")
 	for _, rewritten := range []string{"", "m"} { // the manifest, and so its directory
 		delete(before, rewritten)
 		delete(after, rewritten)

@@ -40,7 +40,7 @@ func TestMountInTheDestinationIsStillMirrored(t *testing.T) {
 	forVariants(t, []string{"cp d/mnt/disk/1 s/mnt/disk; $SYNC --delete s d", "ringsync rsync -a --delete s/ d"}, func(b *box, script string) {
 		b = b.withDiskInDestination("tmpfs")
 		b.sh(script)
-		b.expectEqual(b.snapshot("d").contents(), b.snapshot("s").contents())
+		b.expectEqual(b.treeState("d").contents(), b.treeState("s").contents())
 	})
 }
 

@@ -18,7 +18,7 @@ import (
 // racedTests are all that run through the protocol under the race detector, which makes each process slow to start.
 // They have the most going on at once.
 const racedTests = `EveryKindOfEntry HardLinksFarApart SignalsCleanUp FullDestination VanishedDestination SourceThatVanishes
-	RandomTreesAndEdits Snapshots JSON WatchKeepsHardLinks GrowingFileIsCopied.* DeletionFollowsPublishing`
+	RandomTreesAndEdits References JSON WatchKeepsHardLinks GrowingFileIsCopied.* DeletionFollowsPublishing`
 
 // shareOf returns the tests for one direction. Both have the same sender and receiver, so
 // each test takes only one: that which it is not left out of, or else by the hash of its name.

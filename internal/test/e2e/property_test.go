@@ -77,15 +77,15 @@ func TestRandomTreesAndEdits(t *testing.T) {
 				}
 				flags := rapid.SampledFrom([]string{"", "-j1", ifLocal("--direct"), "--verify", ifLocal("--chunk 4K --depth 2")}).Draw(t, "flags")
 				b.sh("rm -rf snap; " + rapid.SampledFrom([]string{"mkdir snap", "cp -al d snap"}).Draw(t, "snapshot"))
-				source, dest, snap := b.snapshot("s"), b.snapshot("d"), b.snapshot("snap").copyable()
+				source, dest, snap := b.treeState("s"), b.treeState("d"), b.treeState("snap").copyable()
 
 				foreseen := sortedActions(b.sh("$SYNC -c --delete --force-delete -n s d"))
-				problems := b.snapshot("d").diff(dest)
+				problems := b.treeState("d").diff(dest)
 				done := sortedActions(b.sh("$SYNC -c --delete --force-delete -v s d " + flags + " | sed 's/ verified=[0-9]*//'"))
 				if !slices.Equal(foreseen, done) {
 					problems += fmt.Sprintf("the dry run said %q, and the run did %q", foreseen, done)
 				}
-				problems += b.snapshot("s").diff(source) + b.snapshot("d").copyable().diff(source.copyable()) + b.snapshot("snap").copyable().diff(snap)
+				problems += b.treeState("s").diff(source) + b.treeState("d").copyable().diff(source.copyable()) + b.treeState("snap").copyable().diff(snap)
 				problems += b.sh("rsync -naHAXci --delete s/ d/; $SYNC -v --delete s d | grep -v '^synced 0 files' || true").text
 				if problems != "" {
 					t.Fatal(problems)

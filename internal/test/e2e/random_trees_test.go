@@ -71,9 +71,9 @@ func (trees randomTrees) mountAt(tree, kind string) {
 }
 
 // sourceState is all that can be seen of the source, link counts included.
-func (trees randomTrees) sourceState() snapshot {
-	state := trees.snapshot("s")
-	for path, e := range trees.snapshot("outside") {
+func (trees randomTrees) sourceState() treeState {
+	state := trees.treeState("s")
+	for path, e := range trees.treeState("outside") {
 		state["../outside/"+path] = e
 	}
 	state["link counts"] = entry{content: trees.sh("find s outside -printf '%p %n, '").text}
@@ -82,8 +82,8 @@ func (trees randomTrees) sourceState() snapshot {
 
 // outcome is what runs on the two twins must have in common. It leaves out
 // the times of directories, since some are those of the run itself.
-func (trees randomTrees) outcome(twin string) snapshot {
-	all := trees.snapshot(twin).copyable()
+func (trees randomTrees) outcome(twin string) treeState {
+	all := trees.treeState(twin).copyable()
 	for path, e := range all {
 		if e.isDirectory() {
 			all[path] = entry{content: e.content}

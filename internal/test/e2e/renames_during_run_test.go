@@ -8,7 +8,7 @@ import (
 	"ringsync/internal/test/faultfs"
 )
 
-func TestEntryMovedAgainDuringTheRunKeepsItsOldCopy(t *testing.T) {
+func TestEntryRenamedAgainDuringTheRunKeepsItsOldCopy(t *testing.T) {
 	for name, c := range map[string]struct{ before, trigger, from string }{
 		"a directory, before it is entered": {"mv s/old s/known/moved", "moved", "known/moved"},
 		"a directory, while it is read":     {"mv s/old s/moved", "precious", "moved"},

@@ -73,9 +73,9 @@ func TestRenameWithoutDeleteLeavesTheOldName(t *testing.T) {
 func TestRenameLeavesOtherNamesOfAnExtraAlone(t *testing.T) {
 	b := parallelBox(t)
 	b.sh(syncedAlbum + "cp -al d snap; mv s/album s/new; chmod 600 s/new/a")
-	before := b.snapshot("snap").copyable()
+	before := b.treeState("snap").copyable()
 	b.sh(syncMoves + "--delete --max-delete 0 s d; test ! d/new/b -ef snap/album/b").has(" moved=3 ")
-	b.expectEqual(b.snapshot("snap").copyable(), before)
+	b.expectEqual(b.treeState("snap").copyable(), before)
 	b.expectCopy("s", "d")
 }
 

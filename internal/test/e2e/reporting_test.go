@@ -39,11 +39,11 @@ func TestPrintingDoesNotChangeWhatIsDone(t *testing.T) {
 			"ringsync rsync -aH --link-dest=../ref s/ d ": {"-v", "-i", "--stats", "--progress"},
 			"$SYNC -j1 --link-dest ../ref s d ":           {"-v", "--json"},
 		} {
-			outcome := func(flag string) snapshot {
+			outcome := func(flag string) treeState {
 				b.makeDatedTrees(trees)
 				b.sh(command + flag + "; mkdir all; mv d ref all")
 				defer b.sh("rm -r all")
-				both := b.snapshot("all").copyable()
+				both := b.treeState("all").copyable()
 				delete(both, "")
 				return both
 			}
@@ -76,7 +76,7 @@ func TestUnlockedRunsIntoANewDestinationAllSucceed(t *testing.T) {
 	for round := range 10 {
 		dest := fmt.Sprint("d", round)
 		b.sh(`for run in 1 2 3; do { $SYNC -q --no-lock s ` + dest + ` || echo "exit code $?"; } & done; wait`).lacks(".")
-		b.expectEqual(b.snapshot(dest).contents(), b.snapshot("s").contents())
+		b.expectEqual(b.treeState(dest).contents(), b.treeState("s").contents())
 		// Runs that race may leave the names of one file apart, and the next run joins them.
 		b.sh("$SYNC s " + dest)
 		b.expectCopy("s", dest)

@@ -76,9 +76,9 @@ func TestPlantedPartialFileIsNotWrittenTo(t *testing.T) {
 		"mkfifo $P",
 	), func(b *box, plant string) {
 		b.sh(largeFile + "mkdir other; head -c 1M s/f > other/f; P=" + partialOf("d/f") + "; " + plant)
-		before := b.snapshot("other").copyable()
+		before := b.treeState("other").copyable()
 		b.sh("$SYNC s d; $SYNC --delete s d")
-		b.expectEqual(b.snapshot("other").copyable(), before)
+		b.expectEqual(b.treeState("other").copyable(), before)
 		b.expectFinished("s/f", "d/f")
 	})
 }

@@ -14,7 +14,7 @@ import (
 // avoidAccidents takes out of the world what would leave nothing to compare.
 func (c trial) avoidAccidents() {
 	w, inPlace, hidesXattr := c.world, c.given(`--inplace|--append`), c.given(`X.*'-x `)
-	hasSnapshots, follows, ignores := c.given(`-dest=`), c.given(` -[Lk] |--copy-unsafe`), c.given(`--ignore-existing`)
+	hasReferences, follows, ignores := c.given(`-dest=`), c.given(` -[Lk] |--copy-unsafe`), c.given(`--ignore-existing`)
 	for _, p := range w.paths("") {
 		n := w[p]
 		root, name, _ := strings.Cut(p, "/")
@@ -30,7 +30,7 @@ func (c trial) avoidAccidents() {
 		if hidesXattr { // after such a rule, rsync takes an ACL for an attribute, and may store it as user.rsync.system.*
 			n.Attrs &^= 2
 		}
-		if hasSnapshots && strings.HasPrefix(root, "ref") && n.Kind == "symlink" && w[path.Join(path.Dir(p), n.Data)].Kind == "dir" &&
+		if hasReferences && strings.HasPrefix(root, "ref") && n.Kind == "symlink" && w[path.Join(path.Dir(p), n.Data)].Kind == "dir" &&
 			(follows || w["s/"+name].Kind == "dir" || w["s2/"+name].Kind == "dir") { // rsync looks for copies behind it
 			n.Data = "nowhere"
 		}
@@ -55,7 +55,7 @@ func (e entry) but(pattern *regexp.Regexp) entry {
 func (e entry) is(kind byte) bool { return e.content != "" && e.content[0] == kind }
 
 // otherNames returns the paths that share an inode with this one.
-func (s snapshot) otherNames(name string) (others []string) {
+func (s treeState) otherNames(name string) (others []string) {
 	inode := s[name].part(inodePart)
 	for other, e := range s {
 		if other != name && inode != "" && strings.HasSuffix(e.metadata, inode) {
@@ -66,7 +66,7 @@ func (s snapshot) otherNames(name string) (others []string) {
 }
 
 // forget removes a name, after which the first of the inode's others stands for it.
-func (s snapshot) forget(name string) {
+func (s treeState) forget(name string) {
 	others := s.otherNames(name)
 	delete(s, name)
 	for _, other := range others {
@@ -136,7 +136,7 @@ func (c trial) allowOtherTrees(got, want *result) {
 }
 
 // isPartedIn reports a name in the directory that rsync has left linked to more of its old names than we have.
-func (c trial) isPartedIn(dir string, got, want snapshot) bool {
+func (c trial) isPartedIn(dir string, got, want treeState) bool {
 	for p := range c.before {
 		if path.Dir(p) == dir && len(c.before.otherNames(p)) > 0 && len(got.otherNames(p)) < len(want.otherNames(p)) {
 			return true
@@ -274,7 +274,7 @@ func (c trial) allowOtherLines(got, want *result) {
 	}
 }
 
-func (trial) inNew(tree snapshot) []string {
+func (trial) inNew(tree treeState) []string {
 	return slices.DeleteFunc(slices.Collect(maps.Keys(tree)), func(p string) bool { return !strings.HasPrefix(p, "new/") })
 }
 

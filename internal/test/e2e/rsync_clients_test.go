@@ -28,13 +28,13 @@ func TestRsnapshotRotates(t *testing.T) {
 					retain 'hourly	4' link_dest %d one_fs 1 exclude '*.tmp' verbose 2 backup "$PWD/through/	here/" > conf`, linkDest))
 			snap := func(age int) string { return fmt.Sprintf("snaps/hourly.%d/here%s/through", age, b.dir) }
 
-			var history []snapshot
+			var history []treeState
 			for _, edit := range []string{"true", "echo longer than before > s/f1; rm -r s/b; echo new > s/a/new", "chmod 640 s/a/f3; rm s/link; mkdir s/link", "true"} {
 				b.sh(edit + "; rm s/a/x.tmp; touch -d @1000000000 s s/a")
-				history = append(history, b.snapshot("s").copyable())
+				history = append(history, b.treeState("s").copyable())
 				b.sh("echo junk > s/a/x.tmp; touch -d @1000000000 s/a; rsnapshot -c conf hourly").lacks(`.`)
 				for i, want := range history { // no later run alters an earlier snapshot
-					b.expectEqual(b.snapshot(snap(len(history)-1-i)).copyable(), want)
+					b.expectEqual(b.treeState(snap(len(history)-1-i)).copyable(), want)
 				}
 			}
 			b.sh("stat -c '%h %n' "+snap(0)+"/a/f1 "+snap(0)+"/f1 "+snap(0)+"/a/f3").has(`^4 .*/a/f1$`, `^3 .*through/f1$`, `^2 .*/f3$`)

@@ -83,7 +83,7 @@ func drawCommand(t *rapid.T, w world) string {
 type result struct {
 	code  int
 	lines []string
-	tree  snapshot
+	tree  treeState
 	said  string // on both streams, and not compared
 }
 
@@ -104,9 +104,9 @@ func (b *box) runIn(dir, command string) (r result, printed string) {
 }
 
 // comparedTree keeps only the times that were given: the others are the time of the run.
-func (b *box) comparedTree(dir string) snapshot {
+func (b *box) comparedTree(dir string) treeState {
 	stamp := regexp.MustCompile(`\{(\d+) \d+\}`)
-	tree := b.snapshot(dir).keeping(func(e entry) entry {
+	tree := b.treeState(dir).keeping(func(e entry) entry {
 		e.metadata = stamp.ReplaceAllStringFunc(e.metadata, func(s string) string {
 			if !strings.HasPrefix(s, "{10000000") {
 				return "now"
@@ -156,7 +156,7 @@ type trial struct {
 	world world
 	args  string
 	// before is the world as it was built.
-	before snapshot
+	before treeState
 }
 
 func drawTrial(t *rapid.T) trial {
@@ -287,7 +287,7 @@ func allowKnownDifferences(c trial, got, want result) (result, result) {
 	if want.code == 23 { // rsync announces and counts an item before it tries, and we after
 		drop(`^[A-Z][a-z ]+: `)
 		want.lines = without(want.lines, without(want.lines, got.lines))
-		for _, tree := range []snapshot{got.tree, want.tree} {
+		for _, tree := range []treeState{got.tree, want.tree} {
 			for path, e := range tree {
 				if e.content[0] == 'd' { // whose time depends on how far the failed entry got
 					tree[path] = entry{content: e.content}

@@ -105,10 +105,10 @@ func TestRsyncModeNeverWritesToASourceOrASharedInode(t *testing.T) {
 	b.untouched("e/link", func() { b.exits(23, "ringsync rsync -aR --delete link/ e").has(`leads into the destination`) })
 
 	b.sh("mkdir s; echo 1 > s/f; cp -a s copy; cp -al copy snap; chmod 600 s/f")
-	before := b.snapshot("snap").copyable()
+	before := b.treeState("snap").copyable()
 	b.sh("ringsync rsync -ai s/ copy").has(`^\.f\.\.\.p\.\.\.\.\. f$`)
 	b.expectCopy("s", "copy")
-	b.expectEqual(b.snapshot("snap").copyable(), before)
+	b.expectEqual(b.treeState("snap").copyable(), before)
 	b.sh("echo X > copy/f; touch -d @5 copy/f; ln copy/f other; ringsync rsync -ab --size-only s/ copy; cat copy/*; stat -c %h other").has(`\AX\n1\n\z`)
 }
 

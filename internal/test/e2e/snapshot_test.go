@@ -40,9 +40,9 @@ func TestSnapshotCommandLinksAndPrunes(t *testing.T) {
 			b.sh("cat "+made[0]+"/a; readlink d/latest").has("^a$", "^"+filepath.Base(made[1])+"$")
 
 			b.sh("mkdir d/2001-01-01T000000Z d/2001-01-02T000000Z.removing")
-			before := b.snapshot("d")
+			before := b.treeState("d")
 			b.sh(command+"-n --keep-last 2").has("^would remove "+filepath.Base(made[0])+"$", "^keep "+filepath.Base(made[1])+": last$").lacks("2001|ro/b")
-			b.expectEqual(b.snapshot("d"), before)
+			b.expectEqual(b.treeState("d"), before)
 
 			b.sh(command+"--json --keep-last 1").count(`"action":"remove"`, 2).has(`"reasons":\["latest","last"\]`, `"command":"snapshot"`)
 			b.expectCopy("s", b.snapshotsIn("d", 3)[2])
@@ -68,7 +68,7 @@ func TestSnapshotCommandKeepsAFailedOne(t *testing.T) {
 func TestSnapshotCommandRefusals(t *testing.T) {
 	b := parallelBox(t)
 	b.sh(smallSource + "mkdir -p bare/mnt other mine; echo x > other/x; ln -s elsewhere mine/latest; : > none; ringsync snapshot s d")
-	before := b.snapshot(".")
+	before := b.treeState(".")
 	for args, message := range map[string]string{
 		"bare d":                "has no files",
 		"--files-from none s n": "has no files",
@@ -85,7 +85,7 @@ func TestSnapshotCommandRefusals(t *testing.T) {
 		b.exits(2, "ringsync snapshot "+args).has(message)
 	}
 	b.exits(2, "flock d ringsync snapshot s d").has("another run")
-	b.expectEqual(b.snapshot("."), before)
+	b.expectEqual(b.treeState("."), before)
 	b.exits(2, "DENY='EPERM linkat' ringsync snapshot s n").has("cannot hold hard links")
 	b.sh("test ! -e n; ringsync snapshot --new-source other d; ringsync snapshot other d")
 }
@@ -116,7 +116,7 @@ func TestSnapshotCommandContinuesAfterAKill(t *testing.T) {
 	b := parallelBox(t)
 	b.sh(smallSource + "ringsync snapshot s d")
 	first := b.snapshotsIn("d", 1)[0]
-	before := b.snapshot(first).contents()
+	before := b.treeState(first).contents()
 	run := b.startSlowSnapshot("d")
 	run.kill()
 	_ = run.Wait()
@@ -131,7 +131,7 @@ func TestSnapshotCommandContinuesAfterAKill(t *testing.T) {
 	second := b.snapshotsIn("d", 2)[1]
 	b.sh("rm s/excluded; touch -r " + second + " s")
 	b.expectCopy("s", second)
-	b.expectEqual(b.snapshot(first).contents(), before)
+	b.expectEqual(b.treeState(first).contents(), before)
 	b.sh("stat -c %a " + first + "/a").has("^644$")
 }
 

@@ -121,9 +121,9 @@ func TestBackupDoesNotReplaceTheTargetOfAFollowedLink(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	b.sh("mkdir s d; echo newer > s/a; echo old > d/a; touch -d @1600000000 d/a; echo precious > d/a~; ln -s ../d/a~ s/l")
-	before := b.snapshot("d")["a~"]
+	before := b.treeState("d")["a~"]
 	_, out := b.attempt("ringsync rsync -abL s/ d/")
-	if after := b.snapshot("d")["a~"]; after != before {
+	if after := b.treeState("d")["a~"]; after != before {
 		t.Fatalf("d/a~ was %v, and is %v:\n%s", before, after, out.text)
 	}
 	b.sh("grep -r old d")

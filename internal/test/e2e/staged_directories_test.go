@@ -17,8 +17,8 @@ import (
 const newDirectories = `for d in s/a s/a/in s/b; do mkdir -p $d; for i in 1 2 3 4 5; do head -c 40000 /dev/urandom > $d/$i; done; done; chmod 555 s/a/in`
 
 // outsideStaging drops all that lies below a temporary name.
-func (s snapshot) outsideStaging() snapshot {
-	kept := snapshot{}
+func (s treeState) outsideStaging() treeState {
+	kept := treeState{}
 	for path, e := range s {
 		if !strings.Contains(path, ".ringsync-") {
 			kept[path] = e
@@ -50,7 +50,7 @@ func TestStagedDirectoryIsClosedAndGoesAfterAKill(t *testing.T) {
 	if info.Mode().Perm() != 0o700 {
 		b.Errorf("the staged directory has mode %v", info.Mode())
 	}
-	b.expectOldOrNew(b.snapshot("d").outsideStaging(), nil, b.snapshot("s"))
+	b.expectOldOrNew(b.treeState("d").outsideStaging(), nil, b.treeState("s"))
 	b.untouched("d", func() { b.sh("$SYNC -n s d") })
 	b.sh("$SYNC s d").lacks("warning")
 	b.expectCopy("s", "d")
@@ -65,7 +65,7 @@ func TestSignalPublishesTheFinishedFilesOfAStagedDirectory(t *testing.T) {
 	testenv.Check(t, run.Process.Signal(syscall.SIGTERM))
 	run.exits(143)
 	b.sh("find d").lacks("ringsync").has(`^d/[ab]/\d$`)
-	b.expectOldOrNew(b.snapshot("d"), nil, b.snapshot("s"))
+	b.expectOldOrNew(b.treeState("d"), nil, b.treeState("s"))
 }
 
 func TestStagedDirectoryOfALiveRunIsLeftAlone(t *testing.T) {
@@ -107,11 +107,11 @@ func TestStagedDirectoriesOnAFullDisk(t *testing.T) {
 	b := newBox(t).asSelf()
 	b.sh(newDirectories + "; mkdir disk")
 	testenv.Mount(t, b.path("disk"), "-t", "tmpfs", "-o", "nr_inodes=100", "tmpfs")
-	source := b.snapshot("s")
+	source := b.treeState("s")
 	for inodes := 3; inodes < 20; inodes += 2 {
 		b.sh(fmt.Sprintf("rm -rf disk/d; mount -o remount,nr_inodes=%d disk", inodes))
 		b.exits(1, "$SYNC s disk/d").has("no space")
-		b.expectOldOrNew(b.snapshot("disk/d"), nil, source)
+		b.expectOldOrNew(b.treeState("disk/d"), nil, source)
 		b.sh("mount -o remount,nr_inodes=100 disk; $SYNC s disk/d")
 		b.expectCopy("s", "disk/d")
 	}

@@ -2,7 +2,7 @@ package e2e
 
 import "testing"
 
-func TestChmodAndChownLastAndSpareSnapshots(t *testing.T) {
+func TestChmodAndChownLastAndSpareReferences(t *testing.T) {
 	t.Parallel()
 	b := newBox(t).asRoot()
 	b.sh("mkdir -p s/sub; echo 1 | tee s/acl s/sub/run; chmod 4755 s/sub/run; ln -s acl s/link; setfacl -m u:5:rw s/acl; $SYNC s old")

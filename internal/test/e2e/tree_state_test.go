@@ -24,14 +24,14 @@ type entry struct {
 	ctime    syscall.Timespec
 }
 
-type snapshot map[string]entry
+type treeState map[string]entry
 
 type inode struct{ device, number uint64 }
 
-func (b *box) snapshot(name string) snapshot {
+func (b *box) treeState(name string) treeState {
 	b.Helper()
 	root := b.path(name) + "/"
-	entries, firstName := snapshot{}, map[inode]string{}
+	entries, firstName := treeState{}, map[inode]string{}
 	testenv.Check(b, filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
 		if err != nil {
 			return err
@@ -72,24 +72,24 @@ func xattrs(path string) []string {
 	return attrs
 }
 
-func (s snapshot) keeping(keep func(entry) entry) snapshot {
-	kept := snapshot{}
+func (s treeState) keeping(keep func(entry) entry) treeState {
+	kept := treeState{}
 	for path, e := range s {
 		kept[path] = keep(e)
 	}
 	return kept
 }
 
-func (s snapshot) contents() snapshot {
+func (s treeState) contents() treeState {
 	return s.keeping(func(e entry) entry { return entry{content: e.content} })
 }
 
-func (s snapshot) copyable() snapshot {
+func (s treeState) copyable() treeState {
 	return s.keeping(func(e entry) entry { return entry{content: e.content, metadata: e.metadata} })
 }
 
 // diff describes the first difference, or nothing.
-func (s snapshot) diff(want snapshot) string {
+func (s treeState) diff(want treeState) string {
 	for _, path := range slices.Concat(slices.Sorted(maps.Keys(want)), slices.Sorted(maps.Keys(s))) {
 		if s[path] != want[path] {
 			return fmt.Sprintf("%q:\n got %v\nwant %v", path, s[path], want[path])
@@ -98,7 +98,7 @@ func (s snapshot) diff(want snapshot) string {
 	return ""
 }
 
-func (b *box) expectEqual(got, want snapshot) {
+func (b *box) expectEqual(got, want treeState) {
 	b.Helper()
 	if diff := got.diff(want); diff != "" {
 		b.Fatal(diff)
@@ -108,21 +108,21 @@ func (b *box) expectEqual(got, want snapshot) {
 // expectCopy demands that dst is all that a copy of src can be.
 func (b *box) expectCopy(src, dst string) {
 	b.Helper()
-	b.expectEqual(b.snapshot(dst).copyable(), b.snapshot(src).copyable())
+	b.expectEqual(b.treeState(dst).copyable(), b.treeState(src).copyable())
 }
 
 // untouched demands that nothing at all happens to a tree during do.
 func (b *box) untouched(name string, do func()) {
 	b.Helper()
-	before := b.snapshot(name)
+	before := b.treeState(name)
 	do()
-	b.expectEqual(b.snapshot(name), before)
+	b.expectEqual(b.treeState(name), before)
 }
 
 func isTemporary(path string) bool { return strings.HasPrefix(filepath.Base(path), ".ringsync-") }
 
 // expectOldOrNew demands that every real name holds one of two whole versions.
-func (b *box) expectOldOrNew(got, old, fresh snapshot) {
+func (b *box) expectOldOrNew(got, old, fresh treeState) {
 	b.Helper()
 	for path, e := range got {
 		if !isTemporary(path) && e.content != old[path].content && e.content != fresh[path].content {
