@@ -72,12 +72,12 @@ func TestSnapshotsShareUnchangedBlocks(t *testing.T) {
 	forVariants(t, costlyCases("xfs", "btrfs"), func(b *box, kind string) {
 		b.attach("d", testenv.NewDisk(b, kind).Dir)
 		b.sh("mkdir s; head -c 8M /dev/urandom > s/f; $SYNC s d/first")
-		for treeState, flags := range map[string]string{"shared": "", "whole": "--whole-file"} {
+		for name, flags := range map[string]string{"shared": "", "whole": "--whole-file"} {
 			before := b.usedBytes("d/")
 			b.untouched("d/first", func() {
-				b.sh(scribble + "scribble s/f 3 900; $SYNC --link-dest ../first s d/" + treeState + " " + flags)
+				b.sh(scribble + "scribble s/f 3 900; $SYNC --link-dest ../first s d/" + name + " " + flags)
 			})
-			b.expectFinished("s/f", "d/"+treeState+"/f")
+			b.expectFinished("s/f", "d/"+name+"/f")
 			if grown := b.usedBytes("d/") - before; (grown < 4*mib) != (flags == "") {
 				b.Fatalf("with the flags %q, the snapshot takes %d bytes", flags, grown)
 			}
