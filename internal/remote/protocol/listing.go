@@ -38,6 +38,15 @@ type Offer struct {
 	// Found is set if the operands are rsync's. Dir is then the first of its trees, whose roots start in WorkDir.
 	Found   *transfer.Found
 	WorkDir string
+	// Later has one item for each of those trees but the first.
+	Later []Whereabouts
+}
+
+// Whereabouts lets a receiver recognise a directory that it has under another path.
+// Its Lineage ends below the first directory that an earlier one has.
+type Whereabouts struct {
+	Spot    fsx.Spot
+	Lineage []operand.Mark
 }
 
 // Path returns a path of the sender's as it leads from the root of that machine.
@@ -59,11 +68,7 @@ func (m *Offer) code(c *wire.Codec) {
 	c.String(&m.Spot.Device)
 	c.String(&m.Spot.Path)
 	wire.Number(c, &m.Sign)
-	wire.List(c, &m.Lineage, func(mark *operand.Mark) {
-		codeID(c, &mark.ID)
-		codeTime(c, &mark.Ctime, meta.Time{})
-		c.Flags(&mark.Served)
-	})
+	codeLineage(c, &m.Lineage)
 	codeInode(c, &m.Root, &meta.Stat{})
 	codeNames(c, &m.Top)
 	hasFound := m.Found != nil
@@ -71,8 +76,23 @@ func (m *Offer) code(c *wire.Codec) {
 		m.Found = cmp.Or(m.Found, &transfer.Found{})
 		codeOperands(c, m.Found)
 		c.String(&m.WorkDir)
+		wire.List(c, &m.Later, func(tree *Whereabouts) {
+			c.String(&tree.Spot.Device)
+			c.String(&tree.Spot.Path)
+			codeLineage(c, &tree.Lineage)
+		})
+		c.Require(len(m.Later) == max(len(m.Found.Trees)-1, 0), "the sources are described wrongly")
 	}
-	c.Require((m.File == "" || IsName(m.File)) && (m.Name == "" || IsName(m.Name)) && len(m.Lineage) > 0 && m.Root.Stat.IsDir(), "the source is described wrongly")
+	c.Require((m.File == "" || IsName(m.File)) && (m.Name == "" || IsName(m.Name)) && m.Root.Stat.IsDir(), "the source is described wrongly")
+}
+
+func codeLineage(c *wire.Codec, marks *[]operand.Mark) {
+	wire.List(c, marks, func(mark *operand.Mark) {
+		codeID(c, &mark.ID)
+		codeTime(c, &mark.Ctime, meta.Time{})
+		c.Flags(&mark.Served)
+	})
+	c.Require(len(*marks) > 0, "the source is described wrongly")
 }
 
 func codeOperands(c *wire.Codec, f *transfer.Found) {

@@ -130,6 +130,11 @@ func (s *Source) takeOffer(offer *protocol.Offer) {
 	for i := range offer.Lineage {
 		s.adoptID(&offer.Lineage[i].ID)
 	}
+	for _, tree := range offer.Later {
+		for i := range tree.Lineage {
+			s.adoptID(&tree.Lineage[i].ID)
+		}
+	}
 	close(s.offered)
 }
 

@@ -5,9 +5,8 @@ import (
 	"context"
 	"errors"
 
-	"golang.org/x/sys/unix"
-
 	"ringsync/internal/core/job"
+	"ringsync/internal/core/preflight"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/problem"
@@ -16,6 +15,7 @@ import (
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/wire"
 	"ringsync/internal/request"
+	"ringsync/internal/tree/operand"
 	"ringsync/walk"
 )
 
@@ -42,7 +42,11 @@ func (s *Source) Transfer(ctx context.Context, r request.Request, env job.Env, c
 // open comes before the first walk, which is when the goroutine that checks messages begins to read what it sets.
 func (s *Source) open(r *request.Request, env *job.Env, inLone bool) (err error) {
 	o, lone := s.offer, s.offer.Found.Lone
-	env.Pair.SrcDir, env.Select = cmp.Or(o.Here, o.Dir), s.opts.Expected.Walk(o.Found, s.reach)
+	reached, err := s.findLaterTrees(env.Pair)
+	if err != nil {
+		return err
+	}
+	env.Pair.SrcDir, env.Select = cmp.Or(o.Here, o.Dir), s.opts.Expected.Walk(o.Found, func(root string) string { return reached[root] })
 	switch {
 	case env.Pair.IsFile() && lone.Type == meta.Symlink && r.Source().IsFar():
 		return problem.At(problem.SymlinkAsDest, string(r.Dest().Path))
@@ -58,13 +62,34 @@ func (s *Source) open(r *request.Request, env *job.Env, inLone bool) (err error)
 	return err
 }
 
-// reach returns the path by which a tree of the sender's can be read here too, if there is one.
-func (s *Source) reach(root string) string {
-	path := s.offer.Path(root)
-	if s.offer.Here != s.offer.Absolute || unix.Access(path+"/.", unix.F_OK) != nil {
-		return ""
+// findLaterTrees returns, by their roots, the paths of those that can be read here too, and so get the
+// checks of a local source. It refuses any other that its marks show to overlap the destination.
+func (s *Source) findLaterTrees(pair operand.Pair) (reached map[string]string, err error) {
+	o := s.offer
+	if len(o.Later) == 0 {
+		return nil, nil
 	}
-	return path
+	dest, err := operand.Locate(pair.DstDir)
+	if err != nil {
+		return nil, problem.Entry("open destination", pair.DstDir, errors.Unwrap(err))
+	}
+	defer dest.Close()
+	reached = map[string]string{}
+	for i, where := range o.Later {
+		tree := o.Found.Trees[i+1]
+		if path := o.Path(tree.Root); o.Here == o.Absolute && operand.MarkOf(path+"/.").ID == where.Lineage[0].ID {
+			reached[tree.Root] = path
+			continue
+		}
+		far := preflight.FarSource{Spelled: s.Spell(i+1, "."), Lineage: where.Lineage}
+		if o.SameKernel {
+			far.Spot = where.Spot
+		}
+		if err := far.CheckApart(pair, dest.Real, s.opts.Expected.Walk(&transfer.Found{Trees: []transfer.Tree{tree}}, nil)); err != nil {
+			return nil, err
+		}
+	}
+	return reached, nil
 }
 
 // remove asks the sender to remove its entries. It reports itself why any stays.

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -59,7 +60,8 @@ type Sender struct {
 	opts    Options
 	local   *source.Local
 	offer   protocol.Offer
-	real    string // the path of the source's directory
+	real    string   // the path of the source's directory
+	roots   []string // those of rsync's trees
 	mounts  fsx.Mounts
 	signed  int // that directory, open; -1 if it cannot be read
 	namer   *owners.Namer
@@ -147,8 +149,9 @@ func (s *Sender) describe() (err error) {
 	o.Lineage = operand.Lineage(s.real)
 	if s.opts.Operands != nil {
 		o.Found, o.TopIsAll = &s.opts.Operands.Found, false
+		return s.describeTrees()
 	}
-	if o.File != "" || o.Found != nil {
+	if o.File != "" {
 		return nil
 	}
 	for name, err := range s.selectedNames(".") {
@@ -163,21 +166,48 @@ func (s *Sender) describe() (err error) {
 	return nil
 }
 
+// describeTrees tells where the trees after the first lie, since any of them could be in the destination.
+func (s *Sender) describeTrees() error {
+	told := map[meta.ID]bool{}
+	s.roots = []string{s.real}
+	for _, tree := range s.opts.Select.Merge {
+		root, err := operand.Real(tree.Root)
+		if err != nil {
+			return err
+		}
+		marks := operand.Lineage(root)
+		if known := slices.IndexFunc(marks, func(mark operand.Mark) bool { return told[mark.ID] }); known >= 0 {
+			marks = marks[:max(known, 1)]
+		}
+		for _, mark := range marks {
+			told[mark.ID] = mark.ID != meta.ID{}
+		}
+		s.roots = append(s.roots, root)
+		s.offer.Later = append(s.offer.Later, protocol.Whereabouts{Spot: s.mounts.SpotOf(root), Lineage: marks})
+	}
+	return nil
+}
+
 func (s *Sender) sign() {
 	s.offer.Spot, s.offer.Sign = s.mounts.SpotOf(s.real), rand.Int64N(1<<62)
 	s.signed, _ = fsx.Open(unix.AT_FDCWD, s.opts.Dir, unix.O_RDONLY|unix.O_DIRECTORY, 0, true)
 	fsx.MarkByte(s.signed, s.offer.Sign)
 }
 
+// isWritten is false of a source that lies in the destination, since the receiver keeps out of that.
 func (s *Sender) isWritten(realPath string) bool {
-	for _, dir := range *s.written.Load() {
-		for _, alias := range s.mounts.Aliases(realPath) {
-			if _, inside := fsx.Within(dir, alias); inside {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(*s.written.Load(), func(dir string) bool {
+		return s.holds(dir, realPath) && !slices.ContainsFunc(s.roots, func(root string) bool {
+			return s.holds(root, realPath) && !s.holds(root, dir) && s.holds(dir, root)
+		})
+	})
+}
+
+func (s *Sender) holds(dir, realPath string) bool {
+	return slices.ContainsFunc(s.mounts.Aliases(realPath), func(alias string) bool {
+		_, inside := fsx.Within(dir, alias)
+		return inside
+	})
 }
 
 // Start sends the offer. The first walk follows unasked, which saves a round

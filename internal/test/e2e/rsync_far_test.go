@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"ringsync/internal/test/testenv"
 )
 
 const farTrees = `mkdir -p s/sub/deep s/empty t/sub d/sub ref tmp
@@ -85,6 +87,7 @@ func TestRsyncModeIsTheSameHereAndFar(t *testing.T) {
 		"-a s/ dangling":                                     11,
 		"-a -T nowhere s/ d":                                 1,
 		"-a --chown=no-such-user s/ d":                       4,
+		"-ai s/ t/ .":                                        0,
 		"-a s/ . new":                                        3,
 		"-aR s/../t d":                                       1,
 	} {
@@ -132,4 +135,22 @@ func TestRsyncModeKeepsToAConfinedKey(t *testing.T) {
 	})
 	b.exits(3, "LIMIT=--read-only "+rsync+"--remove-source-files far:a/ got").has("may only read")
 	b.sh("test ! -e got; " + rsync + "--remove-source-files far:a/ got; test -f got/g -a ! -e root/a/g")
+}
+
+func TestRsyncModeChecksEachSourceAgainstADestinationWithAnotherName(t *testing.T) {
+	testenv.NeedTools(t, "unshare")
+	b := newBox(t).asRoot()
+	b.sh(`mkdir -p data/photos volume first second contained; echo precious > data/photos/photos; touch first/a second/b
+		echo 'mount --bind data volume; mount -t tmpfs none data; exec ringsync "$@"' > contained/ringsync`)
+	const rsync = "ringsync rsync -a --delete -e pipe-rsh --rsync-path='unshare -m sh contained/ringsync' "
+	for operands, refusal := range map[string]string{
+		"first/ data/photos/ far:volume":         "is inside destination",
+		"first/ second/ data/photos/ far:volume": "is inside destination",
+		"far:first/ far:volume/photos/ data":     "is inside destination",
+		"first/ data/ far:volume":                "are the same directory",
+		"first/ data/ far:volume/photos":         "is inside source",
+	} {
+		b.untouched("data", func() { b.exits(3, rsync+operands).has(refusal) })
+	}
+	b.sh(rsync + "first/ data/photos/ far:volume/copy; cmp data/photos/photos data/copy/photos")
 }
