@@ -20,14 +20,29 @@ import (
 // patience turns a wait that would never end into a failure.
 const patience = 30 * time.Second
 
-// newConns returns the two ends of a link.
-func newConns(t testing.TB) (near, far protocol.Conn) {
+// end is one side of a link.
+type end struct {
+	protocol.Conn
+	reader io.Closer
+}
+
+// exit does what the end of a process does. A closed link reads no more, so the
+// other side's last write would wait for ever if the pipe stayed open.
+func (e end) exit() { e.Link.Close(); _ = e.reader.Close() }
+
+func newEnds(t testing.TB) (near, far end) {
 	nearReader, farWriter := io.Pipe()
 	farReader, nearWriter := io.Pipe()
-	near.Link = wire.New(nearReader, nearWriter, wire.Options{Timeout: patience})
-	far.Link = wire.New(farReader, farWriter, wire.Options{Timeout: patience})
-	t.Cleanup(func() { near.Link.Close(); far.Link.Close() })
+	near.Link, near.reader = wire.New(nearReader, nearWriter, wire.Options{Timeout: patience}), nearReader
+	far.Link, far.reader = wire.New(farReader, farWriter, wire.Options{Timeout: patience}), farReader
+	t.Cleanup(func() { near.exit(); far.exit() })
 	return near, far
+}
+
+// newConns returns the two ends of a link.
+func newConns(t testing.TB) (near, far protocol.Conn) {
+	nearEnd, farEnd := newEnds(t)
+	return nearEnd.Conn, farEnd.Conn
 }
 
 // deafConn drops what is sent.
@@ -39,21 +54,21 @@ func deafConn(t testing.TB) protocol.Conn {
 
 // pipeConnection is a Connection whose far end is a goroutine.
 type pipeConnection struct {
-	link    *wire.Link
+	near    end
 	running sync.WaitGroup
 }
 
-func (c *pipeConnection) Link() *wire.Link { return c.link }
-func (c *pipeConnection) Close()           { c.link.Close(); c.running.Wait() }
+func (c *pipeConnection) Link() *wire.Link { return c.near.Link }
+func (c *pipeConnection) Close()           { c.near.exit(); c.running.Wait() }
 
 // runClient runs one task against a server, whose link closes when it returns.
 func runClient(t testing.TB, task order, env op.Env, server func(protocol.Conn)) protocol.Result {
 	client := &Client{Name: "far", Dial: func(context.Context) (Connection, error) {
-		near, far := newConns(t)
-		c := &pipeConnection{link: near.Link}
+		near, far := newEnds(t)
+		c := &pipeConnection{near: near}
 		c.running.Go(func() {
-			defer far.Link.Close()
-			server(far)
+			defer far.exit()
+			server(far.Conn)
 			far.Link.Finish()
 		})
 		return c, nil
@@ -64,13 +79,13 @@ func runClient(t testing.TB, task order, env op.Env, server func(protocol.Conn))
 
 // runServer serves a client, whose link closes when it returns.
 func runServer(t testing.TB, limits Limits, client func(protocol.Conn)) error {
-	near, far := newConns(t)
+	near, far := newEnds(t)
 	served := make(chan error, 1)
 	go func() {
-		defer far.Link.Close()
+		defer far.exit()
 		served <- Serve(t.Context(), far.Link, limits)
 	}()
-	client(near)
+	client(near.Conn)
 	near.Link.Finish()
 	return <-served
 }
