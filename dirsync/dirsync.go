@@ -38,9 +38,11 @@ type Options struct {
 
 	// DryRun reports what would be done, and changes nothing.
 	DryRun bool
-	// Fsync succeeds only once everything would survive a power cut. Verify
-	// does too, and reads every file back from the device.
+	// A sync succeeds only once its changes would survive a power cut. Fsync also flushes the
+	// files that were there already. Verify does too, and reads every file back from the device.
 	Fsync, Verify bool
+	// NoFsync does not wait for the disk, unless Fsync or Verify is set. It is for scratch copies.
+	NoFsync bool
 
 	// Jobs is the number of workers, up to 256; 0 picks a default.
 	Jobs int
@@ -95,7 +97,7 @@ func (o *Options) request(src, dst string) request.Request {
 		Sources: []request.Location{request.Local(src)}, Dests: []request.Location{request.Local(dst)},
 		Select: request.Selection{OneFileSystem: o.OneFileSystem},
 		Policy: plan.Policy{Compare: plan.Comparison{ReadBack: o.Verify}},
-		Write:  request.Writing{BackupDir: request.Path(o.BackupDir), DryRun: o.DryRun, Flush: o.Fsync},
+		Write:  request.Writing{BackupDir: request.Path(o.BackupDir), DryRun: o.DryRun, FlushKept: o.Fsync, NoFlush: o.NoFsync},
 		Copy:   request.Copying{Jobs: o.Jobs},
 	}
 	if o.LinkDest != "" {

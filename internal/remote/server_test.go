@@ -35,7 +35,7 @@ func TestUnknownFieldIsRefusedByName(t *testing.T) {
 	s := newSandbox(t, nil)
 	const kindTask = 2
 	type fields = map[string]any
-	task, err := cbor.Marshal(fields{"Dests": []fields{{"Path": s.tree + "/copy"}}, "Write": fields{"Flush": true, "FromTheFuture": 1}})
+	task, err := cbor.Marshal(fields{"Dests": []fields{{"Path": s.tree + "/copy"}}, "Write": fields{"NoFlush": true, "FromTheFuture": 1}})
 	testenv.Check(t, err)
 	body := wire.Writer(nil)
 	body.String(new(string(task)))

@@ -75,8 +75,9 @@ func first(operands []Location) Location {
 // Writing says what a run does at its destination, beyond what the policy decides for each entry.
 type Writing struct {
 	DryRun bool
-	// Flush succeeds only once everything would survive a power cut. Reading back implies it.
-	Flush bool
+	// A run succeeds only once its changes would survive a power cut. FlushKept adds all that was there
+	// already, and reading back implies it. Without that, NoFlush gives the promise up.
+	FlushKept, NoFlush bool
 	// MakeParents allows the destination and the manifest to lack their parents.
 	MakeParents bool
 	Locking     Locking

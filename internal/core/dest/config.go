@@ -2,6 +2,7 @@ package dest
 
 import (
 	"ringsync/internal/content/digest"
+	"ringsync/internal/model/meta"
 	"ringsync/internal/request"
 	"ringsync/internal/tree/operand"
 )
@@ -33,8 +34,12 @@ type Config struct {
 	// Protected is paths that are no leftovers, whatever their names.
 	Protected []PathSet
 
-	// BatchFiles is the most files that the Writers together hold open for a flush.
-	BatchFiles int
+	// MostWaiting is the most files and directories that are held open for a flush.
+	MostWaiting int
+	// Helpers returns how many goroutines may flush at once.
+	Helpers func() int
+	// OnDisk, if set, reports that an entry with this ctime has not changed since an earlier run flushed it.
+	OnDisk func(ctime meta.Time) bool
 }
 
 // Places is where a run writes and links from. The places stay the caller's to close.

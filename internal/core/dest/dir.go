@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/core/dest/flush"
 	"ringsync/internal/core/dest/unfinished"
 	"ringsync/internal/core/dest/volume"
 	"ringsync/internal/model/meta"
@@ -49,7 +48,6 @@ type Dir struct {
 	foreign  bool // its metadata is not ours to set
 	inherits bool // it has a default ACL, which new entries pick up
 	mayFold  bool // two names may mean one entry
-	flushed  bool // ahead of deletion
 
 	linkedTo string // the real path, if its name is a symlink
 
@@ -182,6 +180,7 @@ func (d *Dir) touch() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.touched = true
+	d.noteUnflushed("")
 	if d.mode&0o700 != 0o700 && !d.foreign {
 		d.mode |= 0o700
 		_ = d.tree.disk.SetMode(fsx.FD(d.fd), d.mode) // if it was needed, the change itself fails
@@ -221,23 +220,14 @@ func (d *Dir) Release() {
 }
 
 func (d *Dir) complete() error {
-	t := d.tree
 	d.noteUnfinished()
-	mustFlush := t.flusher.NeedsEach(d.fs)
-	if d.state == WouldCreate || !d.touched && !mustFlush {
-		return nil
+	if d.state != WouldCreate && d.touched && !d.foreign {
+		d.noteUnflushed("")
+		if err := d.With(d.applyOwn); err != nil {
+			return err
+		}
 	}
-	return d.With(func(fd int) error {
-		if d.touched && !d.foreign {
-			if err := d.applyOwn(fd); err != nil {
-				return err
-			}
-		}
-		if mustFlush {
-			return flush.Directory(fd)
-		}
-		return nil
-	})
+	return d.flushIfNoted()
 }
 
 func (d *Dir) applyOwn(fd int) error {

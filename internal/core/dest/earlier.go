@@ -104,6 +104,7 @@ func (f *File) FillFrom(other Entry, judged *meta.Stat) error {
 
 // Rename gives a file of the destination another name in place of its own. stays says that the old name is still there, as in a dry run.
 func (w *Writer) Rename(from Entry, to Slot) (stays bool, err error) {
+	to.Dir.flushWhole()
 	err = w.with(from, func(old fsx.Ref) error {
 		return to.Dir.With(func(dir int) error {
 			from.Dir.touch()

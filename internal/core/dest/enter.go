@@ -102,6 +102,9 @@ func (d *Dir) examine() error {
 		d.EndUse()
 		return err
 	}
+	if d.state == Existing {
+		d.noteFound()
+	}
 	d.mode, d.inherits, d.mayFold = d.found.Stat.Mode, meta.FindXattr(d.found.Xattrs, meta.DefaultACL) >= 0, d.fs.MayFoldIn(fd)
 	if sealedMode != 0 {
 		d.found.Stat.Mode = sealedMode
@@ -168,7 +171,10 @@ func (d *Dir) Unsettable() (fixed meta.Aspects) {
 func (d *Dir) Follow(p *plan.DirectoryPlan) {
 	t := d.tree
 	d.want, d.repair, d.hasPlan = p.Want, p.Shortfall != 0, true
-	d.touched = d.touched || d.repair || d.state != Existing
+	if d.repair || d.state != Existing {
+		d.touched = true
+		d.noteUnflushed("")
+	}
 	if allowed := d.mode & p.AllowedMeanwhile; allowed != d.mode && t.disk.SetMode(fsx.FD(d.fd), allowed) == nil {
 		d.mode = allowed
 	}

@@ -6,7 +6,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/core/dest/flush"
 	"ringsync/internal/core/dest/stage"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/problem"
@@ -14,7 +13,7 @@ import (
 )
 
 // File is a regular file on its way to its name: Create, the bytes, Seal,
-// perhaps a flush, and Publish. Discard must come last in any case.
+// perhaps Commit, and Publish. Discard must come last in any case.
 type File struct {
 	writer *Writer
 	dir    *Dir
@@ -29,7 +28,6 @@ type File struct {
 	inUse        bool // it keeps its directory open
 	way          way
 	staged       stage.File
-	ticket       flush.Ticket
 	loan         *loan      // nil unless another run may read it
 	holds        int64      // bytes, when it was made
 	untouched    *meta.Stat // in place: how it was, unless it was torn already
@@ -38,6 +36,9 @@ type File struct {
 	noRoom       error      // what ENOSPC will mean, if it comes
 	lacksRoom    bool       // and it has come
 	sealed       bool       // so it has all its bytes
+	counted      bool       // in its writer's inStagedDirs
+	rides        bool       // it is flushed with its staged directory
+	spoiled      bool       // its flush has failed
 }
 
 // way is where a file is until it is complete.
@@ -81,7 +82,6 @@ func (f *File) Create() (fd int, device uint64, err error) {
 	if !f.WantsBytes() {
 		return -1, 0, nil
 	}
-	f.writer.batch.Opened(&f.ticket)
 	device = f.dir.fs.Device
 	var patches bool
 	if f.earlier.Patch {
@@ -90,7 +90,7 @@ func (f *File) Create() (fd int, device uint64, err error) {
 	switch {
 	case patches:
 	case f.writer.admit(f.dir, f.size):
-		f.way, err = inStagedDir, f.createInStagedDir()
+		f.way, f.counted, err = inStagedDir, true, f.createInStagedDir()
 	case (f.takeFromPartialDir() || f.isResumable()) && f.openPartial():
 	case f.dir.tree.scratch != nil:
 		device, err = f.createInScratch()
@@ -222,10 +222,10 @@ func (f *File) Discard() {
 	case inPlace:
 		f.discardInPlace()
 	}
+	stays := f.staged.Temp.Name == ""
 	gone := f.dir.tree.stager.Discard(&f.staged)
-	f.dir.tree.flusher.Release(&f.ticket)
 	if f.way == inStagedDir {
-		f.writer.fileEnded(f.dir, !gone)
+		f.endInStagedDir(stays, gone)
 	}
 	f.dir.EndUse()
 	f.inUse = false

@@ -65,9 +65,9 @@ func (f *File) openForWriting(at fsx.Ref) (fd int, st meta.Stat) {
 }
 
 // flushesInPlace says that the order of the note and the writes must survive a power cut.
-// Two flushes would dwarf the update of a small file, for which a plain run promises nothing.
+// Two flushes would dwarf the update of a small file, whose note goes only after the committer's flush.
 func (f *File) flushesInPlace() bool {
-	return f.dir.tree.flusher.On || max(f.size, f.holds) >= LargeFile
+	return f.dir.tree.flusher.Everything || max(f.size, f.holds) >= LargeFile
 }
 
 func (f *File) noteTorn() error {

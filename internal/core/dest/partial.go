@@ -71,14 +71,14 @@ func (f *File) closeToOthers() {
 	}
 }
 
-// discardPartial keeps the file for the next run, unless it is empty or takes room that is lacking.
+// discardPartial keeps the file for the next run, unless it is empty or spoiled, or takes room that is lacking.
 func (f *File) discardPartial() {
 	own := fsx.PartialName(f.name)
 	if f.staged.Temp.Name == "" {
 		f.dir.unfinished.Forget(own)
 		return
 	}
-	if st, err := fsx.FD(f.staged.FD).Stat(); err == nil && st.Size > 0 && !f.lacksRoom && !f.dir.tree.isFull.Load() {
+	if st, err := fsx.FD(f.staged.FD).Stat(); err == nil && st.Size > 0 && !f.spoiled && !f.lacksRoom && !f.dir.tree.isFull.Load() {
 		f.closeToOthers()
 		f.staged.Temp = fsx.Ref{}
 	} else if f.dir.tree.disk.Remove(f.staged.Temp, false) == nil { // while it is still locked

@@ -23,8 +23,11 @@ var (
 )
 
 // Link gives the inode at from another name.
-func (w *Writer) Link(from Entry, to Slot) error {
+func (w *Writer) Link(from Entry, to Slot, isFile bool) error {
 	err := w.foreseeLink(from, to.Dir)
+	if err == nil && from.Reference > 0 && w.tree.flusher.Covers(to.Dir.fs) {
+		err = w.tree.referencesFlushed()
+	}
 	if err == nil {
 		err = w.with(from, func(existing fsx.Ref) error {
 			return to.Dir.With(func(fd int) error {
@@ -33,6 +36,8 @@ func (w *Writer) Link(from Entry, to Slot) error {
 		})
 	}
 	switch {
+	case err == nil:
+		to.Dir.noteInode(to.Name, isFile) // it has one more link
 	case from.Reference > 0:
 	case problem.IsErrno(err, unix.EXDEV, unix.EMLINK):
 		return ErrLinkElsewhere
@@ -77,6 +82,7 @@ func (d *Dir) mount() (place fsx.Place) {
 
 // MakeSpecial makes a symlink, FIFO, socket or device.
 func (slot Slot) MakeSpecial(like *plan.Inode, want meta.Meta) error {
+	slot.Dir.noteInode(slot.Name, false)
 	return slot.Dir.With(func(fd int) error {
 		return slot.buildAside(fsx.At(fd, slot.Name), func(temp fsx.Ref) error {
 			if err := slot.Dir.tree.disk.MakeSpecial(temp, like); err != nil {

@@ -1,6 +1,8 @@
 package dest
 
 import (
+	"sync"
+
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/model/plan"
@@ -20,7 +22,7 @@ func (t *Tree) openReferences() {
 		}
 		usable, t.references = append(usable, reference), append(t.references, &fsx.Subdirs{Root: reference.Place.Base})
 	}
-	t.places.References = usable
+	t.places.References, t.referencesFlushed = usable, sync.OnceValue(t.flushReferences)
 }
 
 func (t *Tree) checkReference(base int) error {
@@ -36,11 +38,22 @@ func (t *Tree) checkReference(base int) error {
 	if here, _ := fsx.FD(t.rootFD).Stat(); t.policy.References == plan.ToCompare && fsx.IDOf(&st) == fsx.IDOf(&here) {
 		return problem.IsDestination // whose every current file would be removed
 	}
-	// A new name must not reach the disk before the content it stands for.
-	if err == nil && t.flusher.On {
-		return fsx.Syncfs(root)
-	}
 	return err
+}
+
+// flushReferences comes before the first link to any: a new name must not reach the disk before the content it stands for.
+func (t *Tree) flushReferences() error {
+	for _, reference := range t.references {
+		root, err := fsx.Open(reference.Root, ".", unix.O_RDONLY, 0, false)
+		if err != nil {
+			return err
+		}
+		err = fsx.Syncfs(root)
+		if fsx.Close(root); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // References returns how many there are.

@@ -2,6 +2,7 @@ package dest
 
 import (
 	"ringsync/internal/core/dest/disk"
+	"ringsync/internal/core/dest/flush"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
@@ -10,7 +11,14 @@ import (
 
 // Repair sets the metadata of the copy at e.
 func (w *Writer) Repair(e Entry, c *plan.Copy, want meta.Meta) error {
-	return w.with(e, func(ref fsx.Ref) error { return e.Dir.apply(ref, e.Name, want, c.Inode.Meta()) })
+	e.Dir.noteInode(e.Name, c.Inode.Stat.IsFile())
+	if err := w.with(e, func(ref fsx.Ref) error { return e.Dir.apply(ref, e.Name, want, c.Inode.Meta()) }); err != nil {
+		return err
+	}
+	if err := w.flushUnlessWhole(e, &c.Inode.Stat); !flush.CouldNotOpen(err) { // the new mode may forbid it
+		return err
+	}
+	return nil
 }
 
 // RepairApart gives a name an inode of its own, with the old content and the wanted metadata.
@@ -19,7 +27,9 @@ func (w *Writer) RepairApart(e Entry, c *plan.Copy, want meta.Meta) error {
 	t.inodes.rememberLinks(&c.Inode.Stat)
 	adjust := func(file fsx.Ref) error { return d.reapply(file, e.Name, want) }
 	return disk.UnlessDry(w.with(e, func(ref fsx.Ref) error {
-		return d.change(func() error { return t.stager.DuplicateFile(t.log.Context(), ref, ref, d.fs, t.flusher.On, adjust) })
+		return d.change(func() error {
+			return t.stager.DuplicateFile(t.log.Context(), ref, ref, d.fs, t.flusher.Covers(d.fs), adjust)
+		})
 	}))
 }
 
@@ -35,6 +45,7 @@ func (w *Writer) MarkStale(e Entry, judged *meta.Stat) {
 			return nil // it has gone, or been replaced
 		case st.Links == 1:
 			const day = 24 * 60 * 60
+			e.Dir.noteInode(e.Name, st.IsFile())
 			return t.disk.Redate(ref, st.Atime, meta.Time{Sec: st.Mtime.Sec - day})
 		case !t.cfg.ReadBack || t.log.Stopped() || t.disk.Pretends():
 			t.log.Warn(problem.At(problem.Untrusted, e.Dir.Spell(e.Name)))

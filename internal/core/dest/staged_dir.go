@@ -10,7 +10,7 @@ import (
 
 // A new directory can be staged as a whole. It is made under a temporary name,
 // closed to others. Its small files are written straight into it under their own
-// names, and it takes its real name when they are complete. A real path still
+// names, and it takes its real name when they are complete and flushed. A real path
 // never shows an incomplete file, and each file saves a link or a rename.
 
 // These bound the work that a kill can waste. Past either, the directory takes
@@ -29,12 +29,13 @@ const (
 // It keeps the directory open, so that nothing is looked up by the temporary
 // name, and its parent too, which holds the lock that says that the run is alive.
 type stagedDir struct {
-	temp     fsx.Ref
-	writing  int // files that are not complete
-	files    int
-	bytes    int64
-	full     bool // it takes no more files
-	leftover bool // an incomplete file could not be removed from it
+	temp    fsx.Ref
+	writing int // files that are not complete
+	files   int
+	bytes   int64
+	full    bool     // it takes no more files
+	spoiled bool     // it holds a file that is incomplete, or may not be on the disk
+	riders  []string // files that are complete and closed, and have yet to be flushed
 }
 
 // StageDir is MakeDir for a directory whose files are about to be copied. EndVisit must follow.
@@ -43,6 +44,7 @@ func (d *Dir) StageDir(name string) (*Dir, error) {
 	if !t.mayStageIn(d) || t.places.AboveOutputs.Has(d, name) {
 		return d.MakeDir(name, 0o700)
 	}
+	t.committer.MakeRoom()
 	if !d.fs.Kind.IsNative() {
 		d.Traits(true) // which can save each file two trips to a server
 	}
@@ -87,7 +89,7 @@ func (t *Tree) mayStageIn(parent *Dir) bool {
 	return kind.IsNative() || kind.IsNFS() || kind == unix.OVERLAYFS_SUPER_MAGIC
 }
 
-// admit reports whether a file is to be written straight into the directory. If so, fileEnded must follow.
+// admit reports whether a file is to be written straight into the directory. If so, endInStagedDir must follow.
 func (w *Writer) admit(d *Dir, size int64) bool {
 	if !d.wasStaged {
 		return false
@@ -106,9 +108,23 @@ func (w *Writer) admit(d *Dir, size int64) bool {
 	return fits
 }
 
-func (w *Writer) fileEnded(d *Dir, leftover bool) {
-	w.inStagedDirs--
-	d.updateStaged(func(s *stagedDir) { s.writing, s.leftover = s.writing-1, s.leftover || leftover })
+// uncount comes when the file has no more need of its writer's engine.
+func (f *File) uncount() {
+	if f.counted {
+		f.counted = false
+		f.writer.inStagedDirs--
+	}
+}
+
+// endInStagedDir takes whether the file has been published, and if not, removed.
+func (f *File) endInStagedDir(published, gone bool) {
+	f.uncount()
+	f.dir.updateStaged(func(s *stagedDir) {
+		s.writing, s.spoiled = s.writing-1, s.spoiled || !gone
+		if published && f.rides {
+			s.riders = append(s.riders, f.name)
+		}
+	})
 }
 
 // KeepsDirsWaiting reports whether a directory's name waits for one of this writer's files.
@@ -134,14 +150,16 @@ func (d *Dir) updateStaged(change func(*stagedDir)) {
 		d.staged = nil
 	}
 	d.mu.Unlock()
-	if ready {
+	if ready && len(s.riders) > 0 {
+		d.commit(s)
+	} else if ready {
 		d.publish(s)
 	}
 }
 
 func (d *Dir) publish(s *stagedDir) {
 	err := error(unix.EIO)
-	if !s.leftover {
+	if !s.spoiled {
 		err = nameTaken(d.parent.change(func() error { return d.tree.disk.Rename(s.temp, fsx.At(s.temp.FD, d.name), false) }))
 	}
 	if err == nil {

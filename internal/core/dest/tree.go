@@ -7,7 +7,7 @@
 //	metadata    sets owners, modes, attributes and times
 //	disk        the operations that change anything: real, or a dry run
 //	volume      what each filesystem can do
-//	flush       puts what is written on the device
+//	flush       puts what is written on the device, before it gets its name
 //	stage       temporary names, and files that have no name yet
 //	unfinished  partial files, and the notes of torn ones
 //	backup      keeps what is replaced or deleted
@@ -21,6 +21,7 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -51,15 +52,20 @@ type Tree struct {
 	created bool
 	root    *Dir // of the pass under way
 
-	disk       disk.Disk
-	stager     *stage.Stager
-	flusher    flush.Flusher
-	volumes    volume.Set
-	backups    *backup.Store     // nil if none are made
-	manifest   *records.Manifest // nil if none is written
-	scratch    *scratchDir       // nil if files are written beside their names
-	references []*fsx.Subdirs
-	stagesDirs bool
+	disk              disk.Disk
+	stager            *stage.Stager
+	flusher           flush.Flusher
+	committer         *flush.Committer
+	idle              idleWriters
+	unflushed         unflushed
+	lastChange        time.Time
+	referencesFlushed func() error
+	volumes           volume.Set
+	backups           *backup.Store     // nil if none are made
+	manifest          *records.Manifest // nil if none is written
+	scratch           *scratchDir       // nil if files are written beside their names
+	references        []*fsx.Subdirs
+	stagesDirs        bool
 
 	inodes      inodeNotes
 	arrivals    arrivals
@@ -77,17 +83,17 @@ type Tree struct {
 // Open opens and locks the destination if it exists. It changes nothing.
 func Open(places Places, cfg Config, policy *plan.Policy, log *event.Log) (*Tree, error) {
 	on := disk.Real(policy)
-	// Files that wait for a flush would keep a staged directory, and all that is done below it, without a name.
-	stagesDirs := !cfg.Concurrent && !cfg.Flush && !cfg.Lends
+	stagesDirs := !cfg.Concurrent && !cfg.Lends
 	if cfg.DryRun { // which has nothing to lock, flush, stage or delay
 		on, stagesDirs, places.Scratch = disk.Dry(), false, Spelled{}
-		cfg.Lock, cfg.Flush, cfg.Delay = false, false, false
+		cfg.Lock, cfg.NoFlush, cfg.FlushKept, cfg.Delay = false, true, false, false
 	}
 	t := &Tree{
 		cfg: cfg, places: places, policy: policy, log: log, rootFD: -1, disk: on, stager: stage.New(on, cfg.Clone), stagesDirs: stagesDirs,
 		inodes:  inodeNotes{claimed: map[meta.ID]uint64{}, links: map[meta.ID]uint32{}},
-		flusher: flush.Flusher{On: cfg.Flush, MaxWaiting: int64(cfg.BatchFiles), Log: log},
+		flusher: flush.Flusher{On: !cfg.NoFlush, Everything: cfg.FlushKept, Log: log, Root: places.Root.Path, Helpers: cfg.Helpers},
 	}
+	t.committer, t.unflushed.entries = flush.NewCommitter(&t.flusher, cfg.MostWaiting), map[Entry]bool{}
 	if !policy.Keep.Keeps(meta.Mode) {
 		t.umask = fsx.Umask()
 	}
@@ -177,6 +183,9 @@ func (t *Tree) With(path string, use func(fsx.Ref) error) error {
 func (w *Writer) Finish() {
 	t := w.tree
 	t.checkStillThere()
+	if t.manifest != nil { // which must not vouch for what could still be lost
+		t.FlushAll()
+	}
 	t.manifest.Commit(&w.hasher, t)
 	for _, d := range t.outputs {
 		d.Release()
@@ -209,6 +218,9 @@ func (t *Tree) checkStillThere() {
 
 // Close frees the tree and its lock.
 func (t *Tree) Close() {
+	for _, w := range t.idle.list {
+		w.Close()
+	}
 	t.manifest.Close()
 	t.backups.Close()
 	t.scratch.close()

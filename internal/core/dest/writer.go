@@ -2,7 +2,6 @@ package dest
 
 import (
 	"ringsync/internal/content/digest"
-	"ringsync/internal/core/dest/flush"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/sys/fsx"
 )
@@ -14,14 +13,13 @@ type Writer struct {
 	dirBuffer []byte
 	reference referenceDir
 	defaults  stagedDefaults
-	batch     flush.Batch
 	// inStagedDirs counts its files that are being written straight into staged directories.
 	inStagedDirs int
 }
 
 // NewWriter returns a writer, which the caller closes.
 func (t *Tree) NewWriter() *Writer {
-	w := &Writer{tree: t, batch: t.flusher.NewBatch(), reference: referenceDir{fd: -1}, hasher: digest.Reader{Hash: t.cfg.Hash}}
+	w := &Writer{tree: t, reference: referenceDir{fd: -1}, hasher: digest.Reader{Hash: t.cfg.Hash}}
 	if meter := t.log.Meter(); meter != nil {
 		w.hasher.OnRead = meter.Reread
 	}
@@ -30,7 +28,6 @@ func (t *Tree) NewWriter() *Writer {
 
 // Close frees the writer's buffers.
 func (w *Writer) Close() {
-	w.batch.Close()
 	w.hasher.Close()
 	w.reference.close()
 }

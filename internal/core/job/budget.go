@@ -22,13 +22,15 @@ import (
 const (
 	perWorker        = 12 // its ring, the directories it is in, and passing needs
 	perCopy          = 4  // source, destination, its directory, and that one's parent if it is staged
-	perStagedFile    = 3  // waiting for a flush
+	perWaiting       = 3  // a file or directory that waits for a flush
+	perHelper        = 4  // a goroutine of the committer, for a backup or a link
 	leastDescriptors = 8  // for one worker that needs none of its reserves
-	leastPerWorker   = perWorker + 2*perCopy + perStagedFile
+	leastPerWorker   = perWorker + 2*perCopy + perWaiting
 )
 
 const (
 	defaultDepth = 64
+	mostWaiting  = 2048    // in the committer's two batches
 	directChunk  = 2 << 20 // each one is a trip to the device, with no cache to merge them
 
 	// When the number of workers is tuned, it stays within these.
@@ -41,7 +43,8 @@ const (
 type budget struct {
 	workers     int // at first
 	mostWorkers int
-	batchFiles  int // for all workers together
+	mostWaiting int // for a flush
+	mostHelpers int // of the committer
 	tuning      engine.Options
 }
 
@@ -68,17 +71,25 @@ func divide(c *request.Copying, flushes bool, runs int) budget {
 	}
 
 	spare := fsx.SpareDescriptors() / runs
+	if flushes {
+		forCommitter := max(0, min(spare/3, spare-b.workers*leastPerWorker, mostWaiting*perWaiting+mostWorkers*perHelper))
+		b.mostHelpers = min(cmp.Or(c.Jobs, mostWorkers), forCommitter/4/perHelper)
+		b.mostWaiting = (forCommitter - b.mostHelpers*perHelper) / perWaiting
+		spare -= forCommitter
+	}
 	if b.mostWorkers = b.workers; c.Jobs == 0 && c.BytesPerSecond == 0 {
 		b.mostWorkers = max(b.workers, min(mostWorkers, spare/descriptorsPerAdded))
 	}
 	share := spare/b.mostWorkers - perWorker - perCopy // one more copy is always being opened
-	forCopies := share
-	if flushes {
-		forCopies /= 2
-	}
-	b.tuning.Depth = max(1, min(cmp.Or(b.tuning.Depth, defaultDepth), forCopies/perCopy))
-	b.batchFiles = b.mostWorkers * ((share-b.tuning.Depth*perCopy)/perStagedFile - 1) // each worker may go one over
+	b.tuning.Depth = max(1, min(cmp.Or(b.tuning.Depth, defaultDepth), share/perCopy))
 	return b
+}
+
+// helpers returns how many goroutines the committer may use. Each takes a thread, and most of a limit is for others.
+func (j *job) helpers() int {
+	const share = 16
+	each := share * (1 + j.env.OtherRuns)
+	return max(1, fsx.ThreadLimit(j.budget.mostHelpers*each)/each)
 }
 
 // tuningOfWorkers is nil if their number is fixed: by the user, or because the rate

@@ -107,7 +107,8 @@ func SetPair(req *request.Request, env *Env, pair operand.Pair) (err error) {
 
 // complete fills in what follows from the rest.
 func complete(r *request.Request) {
-	r.Write.Flush = r.Write.Flush || r.Policy.Compare.ReadBack
+	r.Write.FlushKept = r.Write.FlushKept || r.Policy.Compare.ReadBack
+	r.Write.NoFlush = r.Write.NoFlush && !r.Write.FlushKept
 	r.Copy.Engine = cmp.Or(r.Copy.Engine, defaultEngine)
 	r.Policy.NeedSums = r.Write.Manifest != "" && !r.Write.DryRun
 	r.Policy.User = r.Policy.Privilege.Of(fsx.CurrentUser())

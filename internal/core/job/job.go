@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"ringsync/engine"
 	"ringsync/internal/core/dest"
@@ -53,7 +54,7 @@ func Run(ctx context.Context, req request.Request, env Env) (Result, error) {
 		return Result{}, err
 	}
 	req.Copy.Tuning.Trace = env.Trace
-	j := &job{req: req, env: env, budget: divide(&req.Copy, req.Write.Flush, 1+env.OtherRuns)}
+	j := &job{req: req, env: env, budget: divide(&req.Copy, !req.Write.NoFlush, 1+env.OtherRuns)}
 	if err := j.checkEngine(); err != nil {
 		return Result{}, err
 	}
@@ -175,7 +176,7 @@ func (j *job) destConfig() (dest.Config, error) {
 		Writing: req.Write, ReadBack: req.Policy.Compare.ReadBack, Hash: req.Hash, RootMode: req.Policy.MkdirMode(top.Mode),
 		Lock: req.Write.Locking == request.Exclusive && !j.env.Pair.Renames, Concurrent: req.Write.Locking == request.NoLock,
 		Resume: !req.Copy.NoResume, WholeFiles: req.Copy.WholeFiles, Clone: !req.Copy.NoClone && !req.Copy.Tuning.NoReflink, Lends: j.env.ReadOnce != nil,
-		BatchFiles: j.budget.batchFiles, Protected: []dest.PathSet{j.site.Sources, j.site.Reserved},
+		MostWaiting: j.budget.mostWaiting, Helpers: sync.OnceValue(j.helpers), Protected: []dest.PathSet{j.site.Sources, j.site.Reserved},
 	}
 	if req.Write.Root.IsForeign || req.Write.Root.CountsAsOld { // as by mkdir -p
 		cfg.RootMode = 0o777

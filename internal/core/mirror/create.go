@@ -24,6 +24,7 @@ func (w *worker) create(t *task) {
 		return
 	}
 	if n.old != nil && n.old.copy.Inode.Stat.IsDir() && r.policy.Delete.When.IsAfter() && !t.inOrder {
+		r.waiting.replacesDirs.Store(true)
 		w.wait(t, n.old.copy.Inode.Stat.ID) // it may hold the only copies of files that were renamed
 		return
 	}
@@ -124,39 +125,13 @@ func (w *worker) fetched(t *task) {
 		err = t.file.Seal(w.wanted(t))
 	}
 	if err != nil {
-		w.failLeader(t, "write", t.file.Explain(err))
+		w.failWrite(t, t.file.Explain(err))
 		return
 	}
-	deferred, full := w.writer.Defer(&t.file, result.Size)
-	if !deferred {
+	if t.file.MustWait(len(t.names) > 1) {
+		w.commit(t)
+	} else {
 		w.publish(t)
-		return
-	}
-	if w.batch = append(w.batch, t); full {
-		w.flushBatch()
-	}
-}
-
-func (w *worker) flushBatch() {
-	batch := w.batch
-	w.batch = nil
-	w.writer.Flush()
-	for _, t := range batch {
-		err := w.run.log.Context().Err()
-		if err == nil {
-			err = t.file.Confirm(t.inode().Sum)
-		}
-		switch {
-		case w.run.log.Stopped():
-			w.end(t)
-		case err == nil:
-			w.publish(t)
-		case errors.Is(err, problem.ReadBackWrong) && t.mismatches == 0:
-			t.mismatches, t.request.DistrustHoles = 1, true // a false hole would look the same
-			w.restart(t)
-		default:
-			w.failLeader(t, "verify", err)
-		}
 	}
 }
 
@@ -230,6 +205,12 @@ func (w *worker) noteNew(t *task, n *name, right bool) {
 		r.log.Warn(problem.At(problem.ContentDiffered, e.Dir.Spell(e.Name)))
 	}
 	r.log.Count(func(s *event.Summary) { s.Replacements.Add(&r.policy.Compare, &src.Stat, &old.copy.Inode.Stat) })
+}
+
+// failWrite holds back even rsync's deletions, since an extra may be the only copy of the file.
+func (w *worker) failWrite(t *task, err error) {
+	w.run.pruner.NoteUnread()
+	w.failLeader(t, "write", err)
 }
 
 func (w *worker) failLeader(t *task, op string, err error) {

@@ -146,7 +146,7 @@ func (w *worker) useCopy(t *task, n *name, o *offer, reference int, decision *pl
 	if r.cfg.Since != nil && reference == 0 && st.Links > o.copy.OwnNames && t.inode().Stat.Ctime.Compare(*r.cfg.Since) >= 0 {
 		r.log.Count(func(s *event.Summary) { s.MissedNames = true })
 	}
-	if st.IsFile() && w.writer.FlushKept(e) != nil {
+	if w.writer.FlushKept(e, st) != nil {
 		o.mustBeMarked = true
 		return false
 	}

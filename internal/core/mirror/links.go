@@ -182,7 +182,7 @@ func (w *worker) link(t *task, n, leader *name, from dest.Entry, right bool) err
 	if err := w.mayReplace(t, n); err != nil {
 		return err
 	}
-	if err := w.writer.Link(from, w.slot(n)); err != nil {
+	if err := w.writer.Link(from, w.slot(n), t.inode().Stat.IsFile()); err != nil {
 		return err
 	}
 	w.run.log.Count(func(s *event.Summary) { s.Linked++ })

@@ -71,7 +71,8 @@ type run struct {
 	groups  linkGroups
 	waiting waitingList
 	renames renames
-	delayed delayedList
+	// delayed is the tasks whose files take their names only at the end, and unfinished those that the committer could not end.
+	delayed, unfinished taskList
 }
 
 // Run syncs once. Entries that fail go to the log, and the rest go on. The error
@@ -97,7 +98,7 @@ func Run(parts Parts, cfg Config) error {
 		return err
 	}
 	if r.pruner.HasExtras() && r.policy.Delete.When.IsAfter() {
-		r.pruner.FlushFirst()
+		r.tree.FlushAll() // what replaces a file is safe before the file goes
 		r.deleteExtras()
 	}
 	r.releaseExtras(false) // those that were noted only for finding renames
@@ -120,13 +121,18 @@ func (r *run) pass(walk func(*worker) bool) error {
 		defer w.close()
 		return walk(w)
 	})
+	r.awaitCommits(entries)
 	r.syncHeldBack(entries)
 	if !r.waiting.isEmpty() {
+		if r.waiting.replacesDirs.Load() {
+			r.tree.FlushAll()
+		}
 		r.crew.inParallel(func() {
 			w := r.newWorker(entries)
 			defer w.close()
 			w.syncWaiting()
 		})
+		r.awaitCommits(entries)
 	}
 	r.publishDelayed(entries)
 	return nil
@@ -136,12 +142,13 @@ func (r *run) deleteExtras() {
 	if !r.pruner.HasExtras() {
 		return
 	}
+	if path, found := r.tree.Unpublished(); found {
+		r.pruner.NoteUnknown(r.source.Spell(0, path))
+		r.pruner.NoteUnread()
+	}
 	really := r.mayDelete()
 	if r.cfg.Since != nil { // an extra may be the only copy of a hard link that was passed over
 		r.log.Count(func(s *event.Summary) { really = really && !s.MissedNames })
-	}
-	if path, found := r.tree.Unpublished(); found {
-		r.pruner.NoteUnknown(r.source.Spell(0, path))
 	}
 	r.releaseExtras(really)
 }
@@ -176,6 +183,5 @@ func (r *run) sourceFailed(op string, tree int, path string, err error) {
 		r.log.Warn(problem.At(problem.Vanished, spelled))
 		return
 	}
-	r.pruner.NoteUnread()
 	r.log.Fail(problem.Entry(op, spelled, err))
 }

@@ -89,6 +89,9 @@ func (r *run) syncHeldBack(walk source.Walk) {
 	found := r.findLookalikes(writer)
 	m.takes = len(found) > 0 && r.policy.Delete.When.IsAfter() && r.mayDelete()
 	if m.takes { // an earlier run may not have flushed them, and they may replace files
+		for _, e := range found {
+			e.At.PrepareToRename()
+		}
 		r.tree.FlushAll()
 	}
 	r.crew.inParallel(func() {
@@ -99,8 +102,9 @@ func (r *run) syncHeldBack(walk source.Walk) {
 				w.resume(held)
 			}
 		}
-		w.finishAll()
+		w.Idle()
 	})
+	r.awaitCommits(walk)
 	m.extras = nil
 	for _, e := range found {
 		e.At.Dir.Release()
@@ -192,7 +196,7 @@ func (w *worker) tryRename(t *task) bool {
 	e, want := t.extra, w.wanted(t)
 	if r.policy.Renames(&e.Stat, r.renames.takes, e.At.Dir.Traits(false)) && e.At.Dir.IsOnMountOf(n.at.dir.copy) {
 		w.writer.Learn(e.At, &plan.Facts{Copy: &e.copy}, plan.Xattrs, nil)
-		if !e.copy.Unreadable && w.writer.FlushKept(e.At) == nil && w.writer.Repair(e.At, &e.copy, want) == nil {
+		if !e.copy.Unreadable && w.writer.Repair(e.At, &e.copy, want) == nil {
 			if stays, err := w.writer.Rename(e.At, w.slot(n)); err == nil {
 				w.renamed(t, nil, stays)
 				return true

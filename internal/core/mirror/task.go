@@ -206,6 +206,9 @@ func (w *worker) failSource(t *task, n *name, err error) {
 		w.run.log.Fail(problem.Entry("finish", e.Dir.Spell(e.Name), problem.At(problem.Vanished, w.run.source.Spell(n.at.tree, n.at.path()))))
 	}
 	w.run.pruner.NoteUncopied(&t.inode().Stat)
+	if !errors.Is(err, fs.ErrNotExist) && w.run.policy.Delete.When != plan.After { // then rsync has chosen the extras before it opens a file
+		w.run.pruner.NoteUnread()
+	}
 	w.run.sourceFailed("read", n.at.tree, n.at.path(), err)
 	w.endName(t, n)
 }

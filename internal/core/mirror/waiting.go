@@ -3,6 +3,7 @@ package mirror
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
@@ -13,6 +14,9 @@ import (
 // every run and every dry run gives the copy to the same one. A source that needs
 // a directory deleted waits here too.
 type waitingList struct {
+	// replacesDirs says that some need a directory deleted, which may hold the old copies of renamed files.
+	replacesDirs atomic.Bool
+
 	mu     sync.Mutex
 	byCopy map[meta.ID][][]place
 	joined map[[2]meta.ID]int // by source and copy, where in byCopy the names of that source are
@@ -94,5 +98,5 @@ func (w *worker) syncWaiting() {
 			w.advance()
 		}
 	}
-	w.finishAll()
+	w.Idle()
 }

@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"errors"
 	"io/fs"
 
 	"ringsync/internal/core/dest"
@@ -21,7 +22,6 @@ type worker struct {
 	ready    []*task // have the answer to their request
 	later    []*task // will start something new
 	requests int     // that the reader has not completed
-	batch    []*task // complete, and waiting for a flush
 	spare    []*task
 	facts    plan.Facts // for the question at hand
 	visits   int
@@ -56,7 +56,7 @@ func (w *worker) WantsToLeave() bool {
 
 // syncTree is a worker's part in the walk, and in the hard links that have names outside it.
 func (w *worker) syncTree() (stayed bool) {
-	defer w.finishAll()
+	defer w.Idle()
 	if w.reader.Visit(w); w.left {
 		return false
 	}
@@ -115,6 +115,9 @@ func (w *worker) joinGroup(at place, st *meta.Stat) {
 // Fail takes the walk's errors.
 func (w *worker) Fail(err *fs.PathError, tree int) {
 	w.run.noteUnexamined(tree, err.Path)
+	if !errors.Is(err, fs.ErrNotExist) || err.Path == "." {
+		w.run.pruner.NoteUnread()
+	}
 	w.run.sourceFailed(err.Op, tree, err.Path, err.Err)
 }
 
@@ -154,11 +157,5 @@ func (w *worker) runReady() {
 func (w *worker) Idle() {
 	for w.runReady(); w.requests > 0; w.runReady() {
 		w.reader.Drain()
-	}
-}
-
-func (w *worker) finishAll() {
-	for w.Idle(); len(w.batch) > 0; w.Idle() {
-		w.flushBatch()
 	}
 }

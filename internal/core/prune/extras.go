@@ -45,14 +45,6 @@ func (p *Pruner) NoteExtras(d *Dir, names []string) {
 // HasExtras is asked once the source has been listed.
 func (p *Pruner) HasExtras() bool { return len(p.extras) > 0 }
 
-// FlushFirst makes what replaces a deleted file safe before the file goes.
-func (p *Pruner) FlushFirst() {
-	p.tree.FlushAll()
-	for _, noted := range p.extras {
-		p.tree.FlushAbove(noted.dir.Dest)
-	}
-}
-
 // MayDelete reports whether the source was read well enough to delete by it.
 func (p *Pruner) MayDelete() bool {
 	if d := &p.policy.Delete; d.NotAfterErrors && (d.AfterError || p.sourceUnread.Load()) {

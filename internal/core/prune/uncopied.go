@@ -34,7 +34,7 @@ func (p *Pruner) NoteUnknown(spelled string) {
 	p.uncopied.unknown = spelled
 }
 
-// NoteUnread records that some of the source could not be read.
+// NoteUnread records that some of the source could not be read, or its copy not written.
 func (p *Pruner) NoteUnread() { p.sourceUnread.Store(true) }
 
 func (u *uncopied) mayBeCopyOf(st *meta.Stat) bool {

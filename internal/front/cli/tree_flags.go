@@ -166,7 +166,8 @@ func (o *options) proving() []*flag {
 		return parsed("hash", usage, func(name string) (err error) { req.Hash, err = digest.Parse(name); return err }).noting(&req.HashIsChosen)
 	}
 	return under("Proof:", syncing,
-		on("fsync", "succeed only once everything would survive a power cut", &req.Write.Flush),
+		on("no-fsync", "do not wait for the disk, for a scratch copy", &req.Write.NoFlush).without("fsync verify"),
+		on("fsync", "also flush the files that were there already", &req.Write.FlushKept),
 		on("verify", "like --fsync, and read every file back from the device", &req.Policy.Compare.ReadBack),
 		on("verify", "read every file back from the device", &req.Policy.Compare.ReadBack).in(inSnapshot),
 		word("manifest", "save the hash of every file in `FILE`", &req.Write.Manifest),

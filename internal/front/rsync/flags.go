@@ -144,9 +144,9 @@ func (c *command) flags() []flag {
 		sizeFlag("max-size", "skip larger files", 1, &c.sizes.Max),
 		c.earlierCopies("link-dest", "hard-link what is unchanged in DIR", plan.ToLink),
 
-		under("Deleting and keeping:", on("delete", "delete what the sources lack, before copying", &c.deleting)),
-		deleteAt("delete-before", "like --delete", plan.Before),
-		deleteAt("delete-during del", "like --delete", plan.BeforeKeepingTimes),
+		under("Deleting and keeping:", on("delete", "delete what the sources lack, once the rest is on the disk", &c.deleting)),
+		deleteAt("delete-before", "delete first, to make room", plan.Before),
+		deleteAt("delete-during del", "like --delete", during),
 		deleteAt("delete-delay", "delete after copying", plan.After),
 		deleteAt("delete-after", "delete after copying, by the rules that DEST has by then", plan.AfterByNewRules),
 		plain("delete-excluded", "delete excluded entries too", func() { c.deleting, c.req.Select.DeleteExcluded = true, true }),
@@ -163,7 +163,11 @@ func (c *command) flags() []flag {
 
 		under("Running:", on("n dry-run", "change nothing", &c.req.Write.DryRun)),
 		toggle("mkpath", "create the missing parents of DEST", &c.req.Write.MakeParents),
-		on("fsync", "succeed only once everything is on the disk", &c.req.Write.Flush),
+		{
+			names: "fsync", usage: "also flush what was there already; --no-fsync flushes nothing",
+			set:     func(string) error { c.req.Write.FlushKept, c.req.Write.NoFlush = true, false; return nil },
+			turnOff: func() { c.req.Write.FlushKept, c.req.Write.NoFlush = false, true },
+		},
 		c.bwlimitFlag(),
 		toggle("progress", "print each file as it is finished", &c.progress),
 	}, c.choosingFlags(), c.writingFlags(), c.reachingFlags(), c.sayingFlags(), []flag{

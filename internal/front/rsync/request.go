@@ -55,12 +55,15 @@ func (c *command) method() plan.Method {
 	return plan.BySizeAndTime
 }
 
+// during is rsync's usual moment, and only orders the lines. Deleting then could leave a renamed file without a copy.
+const during = plan.BeforeKeepingTimes
+
 func (c *command) deleteMoment() plan.Moment {
 	switch {
-	case len(c.deleteWhen) > 0:
+	case len(c.deleteWhen) > 0 && c.deleteWhen[0] != during:
 		return c.deleteWhen[0]
 	case c.deleting:
-		return plan.BeforeKeepingTimes
+		return plan.After
 	case c.force:
 		return plan.WhenInTheWay
 	}

@@ -28,7 +28,7 @@ func RunAndRemove(ctx context.Context, req request.Request, env job.Env, ask fun
 		return job.Run(ctx, req, env)
 	}
 	m := &mover{req: req, env: env, pair: env.Pair, comparesCopies: true, lostName: map[meta.ID]bool{}}
-	req.Write.Flush = true
+	req.Write.FlushKept = true
 	env.KeepRoot = func(root *os.File) { m.dest = root }
 	env.Sink.Arrived = func(a event.Arrival) {
 		if !a.Stat.IsDir() {

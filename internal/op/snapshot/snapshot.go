@@ -144,7 +144,7 @@ func (r *run) copyRequest() request.Request {
 	for _, base := range r.catalog.bases() {
 		req.Write.LinkDests = append(req.Write.LinkDests, request.Path("../"+base.Name()))
 	}
-	req.Write.Flush, req.Write.Guards = true, request.NoGuards
+	req.Write.FlushKept, req.Write.Guards = true, request.NoGuards
 	req.Policy.Delete, req.Policy.Existing, req.Policy.FindRenames = deleteExtras(), plan.Existing{}, plan.NoRenames
 	if !r.isSound { // a torn file can have the right size and time
 		req.Policy.Compare.Method = plan.ByContent

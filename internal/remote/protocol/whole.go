@@ -106,7 +106,7 @@ func crosses(field reflect.StructField) bool {
 	return field.IsExported() && field.Tag.Get("cbor") != "-" && field.Type.Kind() != reflect.Func
 }
 
-// findUnknown returns the name of a field that data has and the type lacks, such as "Write.Flush".
+// findUnknown returns the name of a field that data has and the type lacks, such as "Write.NoFlush".
 func findUnknown(mode cbor.DecMode, data []byte, t reflect.Type) string {
 	var items []cbor.RawMessage
 	var fields map[string]cbor.RawMessage

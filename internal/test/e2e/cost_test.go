@@ -65,7 +65,7 @@ func expectCostAtMost(t *testing.T, what string, got, ceiling cost) {
 	}
 }
 
-// The ceilings are what the first release needed.
+// The ceilings are what the first release needed, which did not flush.
 
 func TestSystemCallsForOneFile(t *testing.T) {
 	testenv.NeedTools(t, "strace")
@@ -74,7 +74,7 @@ func TestSystemCallsForOneFile(t *testing.T) {
 	trees := costTrees(t)
 	time.Sleep(5 * time.Second) // a file that is younger costs one more call, to wait for its writer
 	for engine, ceiling := range map[string]cost{"auto": {fresh: 11, unchanged: 4}, "uring": {fresh: 9, unchanged: 4}} {
-		got := costOfOneFile(t, trees, engine, func(b *box) int { return b.fileCalls("sync -j1 --engine " + b.engine + " s d") })
+		got := costOfOneFile(t, trees, engine, func(b *box) int { return b.fileCalls("sync --no-fsync -j1 --engine " + b.engine + " s d") })
 		expectCostAtMost(t, engine+": system calls", got, ceiling)
 	}
 }
@@ -92,7 +92,7 @@ func TestAllocationsForOneFile(t *testing.T) {
 		got := costOfOneFile(t, trees, engine, func(b *box) int {
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
-			code, out := b.syncHere("-j1", b.path("s"), b.path("d"))
+			code, out := b.syncHere("--no-fsync", "-j1", b.path("s"), b.path("d"))
 			runtime.ReadMemStats(&after)
 			if code != 0 {
 				b.Fatal(out)

@@ -112,12 +112,13 @@ func TestRsyncModeNeverWritesToASourceOrASharedInode(t *testing.T) {
 	b.sh("echo X > copy/f; touch -d @5 copy/f; ln copy/f other; ringsync rsync -ab --size-only s/ copy; cat copy/*; stat -c %h other").has(`\AX\n1\n\z`)
 }
 
-func TestRsyncModeDeletesFirstToMakeRoom(t *testing.T) {
+func TestRsyncModeDeletesFirstOnlyIfTold(t *testing.T) {
 	b := newBox(t).asRoot()
 	testenv.Mount(t, b.path("d"), "-t", "tmpfs", "-o", "size=6m", "none")
 	b.sh("mkdir -p s/a d/z; head -c 4M /dev/urandom | tee s/a/new > d/z/old")
 	b.exits(11, "ringsync rsync -a --delete-after --max-delete=0 s/ d").has(`^rsync: .*: No space left on device \(28\)$`)
-	b.sh("ringsync rsync -a --delete s/ d")
+	b.untouched("d/z", func() { b.exits(11, "ringsync rsync -a --delete s/ d") })
+	b.sh("ringsync rsync -a --delete-before s/ d")
 	b.expectCopy("s", "d")
 }
 

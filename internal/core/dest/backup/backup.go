@@ -135,16 +135,20 @@ func (s *Store) claim(path string) error {
 }
 
 func (s *Store) put(ctx context.Context, o Original, fate Fate, to fsx.Ref, v *volume.Volume) (err error) {
+	flushes := s.Flusher.Covers(v)
+	if flushes && fate != Overwritten { // which keeps a backup and the loss of its original in order
+		v.GoWhole()
+	}
 	switch {
 	case fate == Removed && s.Stager.Disk.Rename(o.At, to, true) == nil,
 		fate != Overwritten && s.Stager.LinkOver(o.At, to) == nil:
-		return nil
+		flushes = flushes && !v.CanGoWhole()
 	case o.Stat.IsFile(): // flushed, since the only other copy is about to go
 		err = s.Stager.DuplicateFile(ctx, o.At, to, v, true, nil)
 	default:
 		err = s.Stager.DuplicateSpecial(o.At, &o.Stat, to)
 	}
-	if err != nil || !s.Flusher.On && fate != Overwritten {
+	if err != nil || !flushes && fate != Overwritten {
 		return err
 	}
 	return flush.Directory(to.FD)
@@ -182,7 +186,7 @@ func (s *Store) openDirectory(d Dir, path string, levels int) (int, error) {
 		want.Mode |= 0o700
 		err = s.Stager.CopyMetadata(fsx.At(parent, name), want)
 	}
-	if err == nil && s.Flusher.On {
+	if err == nil && s.Flusher.Covers(s.volume) {
 		err = flush.Directory(parent)
 	}
 	if err != nil && err != unix.EEXIST {

@@ -21,7 +21,7 @@ import (
 // constants. Those that write need a descriptor from OpenToWrite. Add nothing that changes a file by itself.
 var mayUse = map[string]string{
 	"unix": "Close Fallocate FcntlFlock FcntlInt Flock Flock_t IoctlGetUint32 Stat_t",
-	"os":   "File NewFile NewSyscallError",
+	"os":   "File NewFile NewSyscallError SyscallError",
 	// The others are named so that any use of them is caught.
 	"syscall": "", "exec": "", "ioutil": "", "metadata": "",
 }

@@ -147,7 +147,7 @@ func publish(stager *stage.Stager, staged *stage.File, at fsx.Ref, lines *manife
 	}
 	for _, step := range []func() error{
 		func() error { return lines.Save(io.NewOffsetWriter(fsx.File(staged.FD), 0)) },
-		func() error { return fsx.Fsync(staged.FD) },
+		func() error { return stager.Flush(staged, at.FD) },
 		func() error { return stager.PutInPlace(staged, at) },
 		func() error { return flush.Directory(at.FD) },
 	} {

@@ -33,16 +33,15 @@ func (s *Stager) DuplicateFile(ctx context.Context, old, to fsx.Ref, v *volume.V
 	if err := s.CopyContent(ctx, fsx.File(src), fsx.File(out.FD), st.Size); err != nil {
 		return err
 	}
-	if flushes {
-		err = fsx.Fsync(out.FD)
-	} else {
-		err = out.PushOut()
-	}
+	err = out.PushOut()
 	if err == nil {
 		err = s.CopyMetadata(fsx.FD(out.FD), want)
 	}
 	if err == nil && adjust != nil {
 		err = adjust(fsx.FD(out.FD))
+	}
+	if err == nil && flushes {
+		err = s.Flush(&out, to.FD)
 	}
 	if err != nil {
 		return err

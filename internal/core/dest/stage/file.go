@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/core/dest/flush"
 	"ringsync/internal/core/dest/volume"
 	"ringsync/internal/sys/fsx"
 )
@@ -47,6 +48,28 @@ func (s *Stager) LinkOpenFile(fd int, to fsx.Ref) error {
 	return err
 }
 
+// GiveName gives the file a temporary name in dir, if it has none. That must come
+// before an fsync: btrfs logs nothing of a file without a name.
+func (s *Stager) GiveName(f *File, dir int) error {
+	if f.Temp.Name != "" {
+		return nil
+	}
+	temp := s.Name(dir)
+	err := s.LinkOpenFile(f.FD, temp)
+	if err == nil {
+		f.Temp = temp
+	}
+	return err
+}
+
+// Flush puts a file that is to be named in dir on the disk.
+func (s *Stager) Flush(f *File, dir int) error {
+	if err := s.GiveName(f, dir); err != nil {
+		return err
+	}
+	return flush.Content(f.FD)
+}
+
 // PushOut closes a duplicate, which makes NFS and FUSE send what they have
 // held back and report what went wrong, while the file stays open.
 func (f *File) PushOut() error {
@@ -80,7 +103,11 @@ func (s *Stager) PutInPlace(f *File, at fsx.Ref) error {
 	if err := f.Close(); err != nil {
 		return err
 	}
-	return s.Disk.Rename(f.Temp, at, true)
+	err := s.Disk.Rename(f.Temp, at, true)
+	if err == nil {
+		f.Temp = fsx.Ref{}
+	}
+	return err
 }
 
 // LinkOver gives an inode another name, in place of any other entry.

@@ -1,4 +1,4 @@
-// Package volume knows what each filesystem of a destination can do. It only reads.
+// Package volume knows what each filesystem of a destination can do. It changes no file.
 package volume
 
 import (
@@ -24,6 +24,8 @@ type Volume struct {
 	FatLike   bool
 	NeedsName atomic.Bool // it cannot make a file without a name
 	FlushFD   int         // opened before any write, so that syncfs sees all errors; -1 if not needed
+
+	whole, failed atomic.Bool // see flushing.go
 
 	learn    sync.Once
 	learned  atomic.Bool
@@ -63,11 +65,6 @@ func MayFold(dir int) bool {
 	return New(fd).MayFoldIn(fd)
 }
 
-// FlushesAsWhole reports that syncfs is enough. It need not reach a FUSE or network server's disk.
-func (v *Volume) FlushesAsWhole() bool {
-	return v.Kind.IsNative() || v.FatLike && !v.Kind.IsFUSE() || v.Kind == unix.OVERLAYFS_SUPER_MAGIC
-}
-
 // KeepsStat reports that a change of owner, mode or time that succeeds has taken effect.
 func (v *Volume) KeepsStat() bool {
 	return v.Kind.IsNative() || v.learned.Load() && !v.traits.Guessed && v.traits.Unkept == 0 && v.traits.Precision == 1
@@ -89,8 +86,7 @@ func (s *Set) Of(dir int, device uint64, willFlush bool) (*Volume, error) {
 	v := New(dir)
 	v.Device = device
 	if willFlush {
-		var err error
-		if v.FlushFD, err = fsx.Open(dir, ".", unix.O_RDONLY, 0, false); err != nil {
+		if err := v.prepareToFlush(dir); err != nil {
 			return nil, err
 		}
 	}

@@ -29,8 +29,8 @@ func TestWhatTheKindTells(t *testing.T) {
 	} {
 		v := c.volume
 		v.Learn(func(*plan.Traits) uint32 { return 0 })
-		if got := v.Traits(); got.Unkept != c.unkept || got.Precision != c.precision || v.FlushesAsWhole() != c.flushesAsWhole {
-			t.Errorf("%s: %+v, flushes as a whole: %v", name, got, v.FlushesAsWhole())
+		if got := v.Traits(); got.Unkept != c.unkept || got.Precision != c.precision || v.CanGoWhole() != c.flushesAsWhole {
+			t.Errorf("%s: %+v, flushes as a whole: %v", name, got, v.CanGoWhole())
 		}
 		if v.KeepsStat() != v.Kind.IsNative() {
 			t.Errorf("%s: a guess is trusted", name)
