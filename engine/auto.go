@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"ringsync/internal/sys/fsx"
 )
@@ -17,16 +18,22 @@ const streamSize = 1 << 20
 // than it saves over a read and a write.
 const spliceSize = 32 << 10
 
+// directSize is the size from which a file that must come from one disk and reach another is faster
+// without the cache between them. Each directChunk is then a trip to the device.
+const directSize, directChunk = 8 << 20, 1 << 20
+
 // auto gives each job to the engine that is fastest for it.
 // docs/performance.md has the measurements behind each choice.
 type auto struct {
 	opts     Options
 	blocking *rw
 	kernel   *kernel
-	cached   bool   // what the last look found
-	device   uint64 // where it looked
-	trust    int    // for how many more jobs
-	queueing Engine // opened for the first job that would wait for the disk
+	cached   bool                   // what the last look found
+	device   uint64                 // where it looked
+	trust    int                    // for how many more jobs
+	queueing Engine                 // opened for the first job that would wait for the disk
+	direct   func() (Engine, error) // a ring with larger chunks, opened for the first job that suits it
+	opened   []Engine               // the rings
 }
 
 func checkAuto(opts Options) (string, error) {
@@ -41,7 +48,10 @@ func openAuto(opts Options) (Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &auto{opts: opts, blocking: blocking, kernel: newKernel(opts, blocking)}, nil
+	e := &auto{opts: opts, blocking: blocking, kernel: newKernel(opts, blocking)}
+	opts.Chunk, opts.Depth = directChunk, min(opts.Depth, 8)
+	e.direct = sync.OnceValues(func() (Engine, error) { return e.openRing(opts) })
+	return e, nil
 }
 
 func (e *auto) Copy(ctx context.Context, job Job) {
@@ -52,6 +62,8 @@ func (e *auto) Copy(ctx context.Context, job Job) {
 	switch {
 	case src.IsFUSE() || dst.IsFUSE():
 		e.blocking.Copy(ctx, job)
+	case e.suitsDirect(&job, src):
+		e.copyDirect(ctx, job)
 	case e.opts.Depth > 1 && (job.Align != 0 || job.size() < streamSize && !e.isCached(&job, src)):
 		e.queue().Copy(ctx, job)
 	case job.Sink != nil || job.size() < spliceSize:
@@ -59,6 +71,32 @@ func (e *auto) Copy(ctx context.Context, job Job) {
 	default:
 		e.kernel.copyBytes(ctx, job)
 	}
+}
+
+// suitsDirect looks at the middle of a file, since many programs read only its beginning.
+func (e *auto) suitsDirect(job *Job, source fsx.Filesystem) bool {
+	isTuned := e.opts.Depth == 1 || e.opts.Chunk != defaultChunk
+	if job.BypassCache == nil || job.size() < directSize || isTuned || !source.IsNative() || source.IsMemory() || fsx.IsCached(job.Src, job.size()/2) {
+		return false
+	}
+	_, err := e.direct()
+	return err == nil
+}
+
+// copyDirect finishes the job, which would otherwise stand still while another engine is at work.
+func (e *auto) copyDirect(ctx context.Context, job Job) {
+	ring, _ := e.direct()
+	job.Align = job.BypassCache()
+	ring.Copy(ctx, job)
+	ring.Drain()
+}
+
+func (e *auto) openRing(opts Options) (Engine, error) {
+	ring, err := openUring(opts)
+	if err == nil {
+		e.opened = append(e.opened, ring)
+	}
+	return ring, err
 }
 
 // Files are cached, or not, by the directory, so one look serves for several.
@@ -86,7 +124,7 @@ func (e *auto) queue() Engine {
 	if e.queueing != nil {
 		return e.queueing
 	}
-	queueing, err := openUring(e.opts)
+	queueing, err := e.openRing(e.opts)
 	if err != nil {
 		queueing = &readahead{Engine: newKernel(e.opts, e.blocking), depth: e.opts.Depth}
 	}
@@ -102,8 +140,8 @@ func (e *auto) Drain() {
 
 func (e *auto) Close() (err error) {
 	e.Drain()
-	if ring, ok := e.queueing.(*uring); ok {
-		err = ring.Close()
+	for _, ring := range e.opened {
+		err = errors.Join(err, ring.Close())
 	}
 	return errors.Join(err, e.blocking.Close())
 }

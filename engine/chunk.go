@@ -75,6 +75,13 @@ func (j *Job) observe(data []byte) error {
 	return err
 }
 
+func (j *Job) wrote(offset int64, length int) error {
+	if j.Written == nil {
+		return nil
+	}
+	return j.Written(Range{offset, int64(length)})
+}
+
 // filesystemOf also fills in device, if the job's author did not know it.
 func filesystemOf(known fsx.Kinds, fd int, device *uint64) fsx.Filesystem {
 	if *device == 0 {

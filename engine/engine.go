@@ -47,6 +47,12 @@ type Job struct {
 	// Reserve, if set, is called once before any data is written, unless a
 	// reflink makes room needless. Its error becomes the job's.
 	Reserve func() error
+	// Written, if set, is told of each chunk once it is in Dst, by ascending offset, though
+	// an engine may start over. It may wait, and its error becomes the job's. A reflink writes nothing.
+	Written func(Range) error
+	// BypassCache, if set, offers O_DIRECT for a job of one range from offset 0. An engine that
+	// takes the offer calls it before Reserve. It turns the flag on, and returns the new Align.
+	BypassCache func() (align int)
 	// Done is called exactly once, after the kernel has finished with both
 	// descriptors. It must not block or call the engine.
 	Done func(Result)

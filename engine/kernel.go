@@ -101,6 +101,7 @@ func (e *kernel) copyBytes(ctx context.Context, job Job) {
 			return
 		}
 		result.Bytes += int64(length)
+		result.Err = job.wrote(offset, length)
 	}
 	e.finish(ctx, &job, result)
 }

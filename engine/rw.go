@@ -51,6 +51,7 @@ func (e *rw) Copy(ctx context.Context, job Job) {
 		e.pace(length)
 		if result.Err = e.copyChunk(&job, offset, length); result.Err == nil {
 			result.Bytes += int64(length)
+			result.Err = job.wrote(offset, length)
 		}
 	}
 	if result.Err == nil {

@@ -187,6 +187,7 @@ func (e *uring) retire(t *transfer) {
 		if t.result.Err == nil {
 			t.result.Bytes += int64(p.length)
 			t.fail(t.observe(p.buf.bytes[:p.length]))
+			t.fail(t.wrote(p.offset, p.length))
 		}
 		e.buffers.give(p.buf)
 		p.transfer = nil

@@ -23,6 +23,7 @@ type Writer struct {
 	end     int64 // of what has been given
 	length  int64 // of the file
 	scratch []byte
+	behind  *fsx.WriteBehind // nil unless the file will be flushed
 	// Written and Kept count the bytes that have been given.
 	Written, Kept int64
 }
@@ -32,8 +33,13 @@ func (w *Writer) Start(fd int, length int64) {
 	*w = Writer{file: fsx.File(fd), holds: length, length: length, scratch: w.scratch}
 }
 
+// WriteBehind, after Start, sends the bytes on to the disk as they come.
+func (w *Writer) WriteBehind() { w.behind = &fsx.WriteBehind{FD: int(w.file)} }
+
 // Restart is Start for the same file, as it is now.
-func (w *Writer) Restart() { w.Start(int(w.file), w.length) }
+func (w *Writer) Restart() {
+	*w = Writer{file: w.file, holds: w.length, length: w.length, scratch: w.scratch, behind: w.behind}
+}
 
 // WriteAt takes bytes at or after the end of the last. Any gap is a hole.
 func (w *Writer) WriteAt(data []byte, offset int64) (int, error) {
@@ -72,6 +78,9 @@ func (w *Writer) writeDiffering(data []byte, offset int64) error {
 func (w *Writer) write(data []byte, offset int64) error {
 	n, err := w.file.WriteAt(data, offset)
 	w.Written += int64(n)
+	if err == nil && w.behind != nil {
+		err = w.behind.Wrote(offset, int64(n))
+	}
 	return err
 }
 

@@ -8,7 +8,7 @@ import (
 
 // IsInTrees reports a real path that lies in a source, selected or not, or where the run may write.
 func (s *Site) IsInTrees(realPath string) bool {
-	if far := s.paths.Far; far != nil {
+	if far := s.operands.Far; far != nil {
 		if _, inside := far.pathTo(realPath, true, walk.Options{}); inside {
 			return true
 		}

@@ -140,6 +140,9 @@ func (r *reader) prepare(f *fetch) (job engine.Job, err error) {
 	if st.Size >= largeFile && r.local.opts.Transfer.Clone && req.Target.MayClone() && !f.canReflink() {
 		req.Target.Clone()
 	}
+	if st.Size >= fsx.WriteBehindStep && req.Target.WillBeFlushed() {
+		job.Written = f.writeBehind()
+	}
 	if req.Target.Holds() > 0 {
 		return job, r.patchStart(f, &job)
 	}
@@ -157,10 +160,31 @@ func (r *reader) prepare(f *fetch) (job engine.Job, err error) {
 	if needed >= largeFile {
 		job.Reserve = func() error { return req.Target.Reserve(needed, st.Size) }
 	}
+	if needed >= largeFile && needed == st.Size && r.mayOfferDirect(f) {
+		job.BypassCache = f.bypassCacheQuietly
+	}
 	if needed < st.Size { // a hole at the end has no write to make it
 		err = req.Target.SetSize(st.Size)
 	}
 	return job, err
+}
+
+func (f *fetch) writeBehind() func(engine.Range) error {
+	behind := fsx.WriteBehind{FD: f.dst}
+	return func(chunk engine.Range) error { return behind.Wrote(chunk.Offset, chunk.Length) }
+}
+
+// mayOfferDirect is false if other runs hope to find the bytes in the cache.
+func (r *reader) mayOfferDirect(f *fetch) bool {
+	opts := &r.local.opts
+	return !opts.Transfer.Direct && opts.ReadOnce == nil && !f.req.learned.buffered && f.req.Target.SuitsDirect()
+}
+
+// bypassCacheQuietly is for a user who has not asked for it, and so need not hear that it was refused.
+func (f *fetch) bypassCacheQuietly() int {
+	align := f.bypassCache()
+	f.req.Result.DirectFails = false
+	return align
 }
 
 // bypassCache turns O_DIRECT on for each end that allows it, and returns the alignment.

@@ -39,7 +39,9 @@ func (r *reader) patchStart(f *fetch, job *engine.Job) error {
 
 	var start []engine.Range
 	start, job.Ranges = splitRanges(f.ranges, upTo)
-	r.patcher.Start(f.dst, holds)
+	if r.patcher.Start(f.dst, holds); req.Target.WillBeFlushed() {
+		r.patcher.WriteBehind()
+	}
 	f.patching, f.patched, f.result.Engine = true, totalLength(start), "rw"
 	for i := 0; i < len(start) && f.result.Err == nil; i++ {
 		_, f.result.Err = r.copyRange(f, start[i].Offset, start[i].Offset+start[i].Length)

@@ -214,6 +214,10 @@ type Target interface {
 	HasBasis() bool
 	// OpenBasis opens earlier content that the file can be built from. The caller closes it.
 	OpenBasis() patch.Basis
+	// WillBeFlushed says that its bytes may as well go to the disk at once, and SuitsDirect that
+	// they may go past the cache, though nobody has asked for that.
+	WillBeFlushed() bool
+	SuitsDirect() bool
 	// BypassCache turns O_DIRECT on, and returns the alignment, or 0 if that is refused.
 	BypassCache() int
 	// Reserve makes room for needed bytes in a file of the given size.

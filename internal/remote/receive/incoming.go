@@ -89,7 +89,9 @@ func (r *reader) create(asked *pending) error {
 	if target.MayClone() {
 		target.Clone()
 	}
-	asked.file.writer.Start(fd, target.Holds())
+	if asked.file.writer.Start(fd, target.Holds()); target.WillBeFlushed() {
+		asked.file.writer.WriteBehind()
+	}
 	return nil
 }
 

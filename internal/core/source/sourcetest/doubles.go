@@ -116,6 +116,8 @@ func (*target) MayClone() bool             { return false }
 func (*target) HasBasis() bool             { return false }
 func (*target) Clone()                     {}
 func (*target) OpenBasis() patch.Basis     { return patch.Basis{} }
+func (*target) WillBeFlushed() bool        { return true }
+func (*target) SuitsDirect() bool          { return false }
 func (*target) BypassCache() int           { return 0 }
 func (t *target) Reserve(_, _ int64) error { t.reserved = true; return t.reserveErr }
 func (t *target) SetSize(size int64) error { return t.file.Truncate(size) }
