@@ -12,7 +12,7 @@ step() { printf '\n== %s\n' "$1"; }
 show() { echo "\$ ringsync $*" && "$ringsync" "$@"; }
 
 step "Building ringsync and a tree of 403 files"
-CGO_ENABLED=0 go build -o "$ringsync" .
+CGO_ENABLED=0 go build -tags urfave_cli_no_docs -o "$ringsync" .
 CGO_ENABLED=0 go build -o "$bench" ./cmd/ringsync-bench
 "$bench" --generate chapter "$scratch/tree"
 cd "$scratch"

@@ -25,9 +25,10 @@ ln -s ringsync dist/stage/ringsync-rsync
 cp -R README.md CHANGELOG.md docs packaging/systemd dist/stage
 packaging/examples.sh dist/stage/examples
 
+# The tag leaves out a Markdown parser that is never called, and that would slow every start.
 for arch in amd64 arm64; do
 	name=ringsync_${VERSION}_linux_$arch
-	GOARCH=$arch go build -trimpath -ldflags "-s -w -X ringsync/internal/model/release.packaged=$VERSION" -o dist/stage/ . ./cmd/ringsync-bench
+	GOARCH=$arch go build -tags urfave_cli_no_docs -trimpath -ldflags "-s -w -X ringsync/internal/model/release.packaged=$VERSION" -o dist/stage/ . ./cmd/ringsync-bench
 	tar -C dist --owner=0 --group=0 --transform "s|^stage|$name|S" -czf "dist/$name.tar.gz" stage
 	ARCH=$arch dist/tools/nfpm package --config packaging/nfpm.yaml --packager deb --target dist
 done

@@ -34,7 +34,7 @@ func Main(argv []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	term := newTerminal(stdin, stdout, stderr, cancel)
 	// Catching signals takes threads too. Without them only help and the like
 	// will run, and a signal may simply kill those.
-	term.tooFewThreads = startRuntime()
+	term.startRuntime()
 	if term.tooFewThreads == nil {
 		defer interrupt.CancelOnSignal(cancel)()
 	}

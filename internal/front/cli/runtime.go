@@ -63,20 +63,23 @@ func checkThreadsForChildren() error {
 
 // startRuntime comes first in the process. Under a tight limit it leaves Go one
 // processor, since the collector starts a thread for each while lists are read.
-func startRuntime() (tooFewThreads error) {
-	plenty := plentyOfThreads(1, runtime.GOMAXPROCS(0))
-	limit := fsx.ThreadLimit(plenty)
-	if limit < plenty {
+func (t *terminal) startRuntime() {
+	processors := runtime.GOMAXPROCS(0)
+	t.threadsAtStart = fsx.ThreadLimit(plentyOfThreads(fsx.DefaultJobs(), processors))
+	if t.threadsAtStart < plentyOfThreads(1, processors) {
 		runtime.GOMAXPROCS(1)
 	}
-	return checkThreadLimit(limit, leastThreads)
+	t.tooFewThreads = checkThreadLimit(t.threadsAtStart, leastThreads)
 }
 
 // fitRuntime sets Go up for walking a tree, until done is called. It returns
 // the jobs that were asked for, where 0 is the default, or fewer if no more fit.
 func (t *terminal) fitRuntime(asked int) (jobs int, done func(), err error) {
 	wanted, processors := cmp.Or(asked, fsx.DefaultJobs()), runtime.GOMAXPROCS(0)
-	limit := fsx.ThreadLimit(plentyOfThreads(wanted, processors))
+	limit := t.threadsAtStart
+	if plenty := plentyOfThreads(wanted, processors); limit < plenty {
+		limit = fsx.ThreadLimit(plenty)
+	}
 	if err := cmp.Or(t.tooFewThreads, checkThreadLimit(limit, leastThreads)); err != nil {
 		return 0, nil, err
 	}

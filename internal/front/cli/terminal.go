@@ -22,9 +22,10 @@ type terminal struct {
 	abort       context.CancelCauseFunc
 	log         *logFile // set before any work starts; nil without --log-file
 
-	tooFewThreads error      // set at the start, if no work can be done
-	login         sync.Mutex // so that one ssh at a time may ask for a password
-	changing      sync.Mutex // held while there is something that a signal must clean up
+	threadsAtStart int        // how many were allowed, as far as a usual run needs to know
+	tooFewThreads  error      // set at the start, if no work can be done
+	login          sync.Mutex // so that one ssh at a time may ask for a password
+	changing       sync.Mutex // held while there is something that a signal must clean up
 
 	mu          sync.Mutex // keeps lines whole
 	json        bool

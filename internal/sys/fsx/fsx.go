@@ -30,6 +30,7 @@ func Open(dir int, name string, flags int, mode uint32, follow bool) (fd int, er
 		fd, err = unix.Openat(dir, name, flags, mode)
 		return err
 	})
+	growTableAhead(fd)
 	return fd, err
 }
 

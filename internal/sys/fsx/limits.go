@@ -30,8 +30,17 @@ func SpareDescriptors() int {
 	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) != nil {
 		limit.Cur = 1024
 	}
-	open, _ := os.ReadDir("/proc/self/fd")
-	return int(min(limit.Cur, plenty)) - max(len(open), 3) - keptBack
+	return int(min(limit.Cur, plenty)) - max(openDescriptors(), 3) - keptBack
+}
+
+// openDescriptors counts the one that a listing of them would take.
+func openDescriptors() int {
+	const dir = "/proc/self/fd"
+	if st, err := Path(dir).Stat(); err == nil && st.Size > 0 { // since Linux 6.2
+		return int(st.Size) + 1
+	}
+	open, _ := os.ReadDir(dir)
+	return len(open)
 }
 
 // Umask returns the process's mask. It can be read only by setting it, so no

@@ -22,10 +22,10 @@ type Mounts []Mount
 
 // ReadMounts returns the table, which is empty without /proc.
 func ReadMounts() Mounts {
-	data, _ := os.ReadFile("/proc/self/mountinfo")
+	table := readText("/proc/self/mountinfo")
 	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace
 	var mounts Mounts
-	for line := range strings.Lines(string(data)) {
+	for line := range strings.Lines(table) {
 		fields := strings.Split(line, " ")
 		if dash := slices.Index(fields, "-"); dash >= 6 && dash+3 < len(fields) {
 			mounts = append(mounts, Mount{fields[2], unescape(fields[3]), unescape(fields[4]), fields[dash+1], strings.TrimSpace(fields[dash+3])})

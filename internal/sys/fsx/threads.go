@@ -1,6 +1,8 @@
 package fsx
 
 import (
+	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -99,7 +101,14 @@ func pidsCgroups(membership string) (dirs []string) {
 }
 
 // readText returns a small file of the kernel's, or nothing if it cannot be read.
+// os.ReadFile would spend seven more calls on offering it to Go's poller.
 func readText(path string) string {
-	data, _ := os.ReadFile(path)
-	return strings.TrimSpace(string(data))
+	fd, err := Open(unix.AT_FDCWD, path, unix.O_RDONLY, 0, true)
+	if err != nil {
+		return ""
+	}
+	defer Close(fd)
+	var text strings.Builder
+	_, _ = io.CopyBuffer(&text, io.NewSectionReader(File(fd), 0, math.MaxInt64), make([]byte, 4<<10))
+	return strings.TrimSpace(text.String())
 }
