@@ -111,10 +111,6 @@ func TestAWriteRightAfterTheRunIsNotTrusted(t *testing.T) {
 			t.Fatal("it passed for flushed")
 		}
 	}
-	run := Run{flushedUpTo: meta.Time{Sec: 100, Nsec: 5}}
-	if run.OnDisk(meta.Time{Sec: 100}) || !run.OnDisk(meta.Time{Sec: 99}) || !run.OnDisk(run.flushedUpTo) {
-		t.Error("a ctime in whole seconds must lie before the second of the flush")
-	}
 }
 
 func TestRecordsArePrivateAndBounded(t *testing.T) {

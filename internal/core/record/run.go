@@ -55,9 +55,6 @@ func (r *Record) flushedUpToFor(next *Record) meta.Time {
 
 // OnDisk reports whether an entry that the run has found with this ctime is known to be on the disk. Any goroutine may ask.
 func (r *Run) OnDisk(ctime meta.Time) bool {
-	if ctime.Nsec == 0 { // its filesystem may keep whole seconds only
-		ctime.Nsec = int64(time.Second) - 1
-	}
 	return r.flushedUpTo != meta.Time{} && ctime.Compare(r.flushedUpTo) <= 0
 }
 
