@@ -3,7 +3,7 @@ package dest
 import "golang.org/x/sys/unix"
 
 // WillBeFlushed reports whether the run is going to wait for the file to reach a device.
-func (f *File) WillBeFlushed() bool { return f.dir.tree.cfg.Flush && !f.dir.fs.Kind.IsMemory() }
+func (f *File) WillBeFlushed() bool { return f.dir.tree.flusher.On && !f.dir.fs.Kind.IsMemory() }
 
 // SuitsDirect reports whether writing past the cache is as good as a flush later. Elsewhere it turns
 // compression off or waits for a server. It also sets the size ahead of the data, which nobody may see.

@@ -9,14 +9,17 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"ringsync/engine"
 	"ringsync/internal/core/dest"
 	"ringsync/internal/core/mirror"
 	"ringsync/internal/core/preflight"
 	"ringsync/internal/core/prune"
+	"ringsync/internal/core/record"
 	"ringsync/internal/core/source"
 	"ringsync/internal/model/event"
+	"ringsync/internal/model/meta"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/request"
 )
@@ -40,6 +43,9 @@ type job struct {
 	source source.Source
 	local  *source.Local // the same tree; nil if this machine cannot open it
 	budget budget
+
+	record     *record.Run // set once the destination is locked
+	lastChange time.Time
 
 	// What the guards have said already.
 	hinted, confirmed bool
@@ -83,6 +89,7 @@ func Run(ctx context.Context, req request.Request, env Env) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	j.record.End(record.Outcome{Clean: summary.Failed == 0 && ctx.Err() == nil, Flushed: summary.Durable, LastChange: j.lastChange})
 	j.warnIfSwapped(summary)
 	return Result{Began: true, Summary: summary, Engine: j.engineName(summary.Engines), LinkedInto: linked}, ctx.Err()
 }
@@ -156,6 +163,8 @@ func (j *job) sync(ctx context.Context, log *event.Log) error {
 	if err := tree.Begin(); err != nil {
 		return err
 	}
+	j.record = j.beginRecord()
+	defer func() { j.lastChange = tree.LastChange() }()
 	if j.env.KeepRoot != nil && !j.req.Write.DryRun {
 		var root *os.File
 		if root, err = tree.DuplicateRoot(); err != nil {
@@ -177,6 +186,7 @@ func (j *job) destConfig() (dest.Config, error) {
 		Lock: req.Write.Locking == request.Exclusive && !j.env.Pair.Renames, Concurrent: req.Write.Locking == request.NoLock,
 		Resume: !req.Copy.NoResume, WholeFiles: req.Copy.WholeFiles, Clone: !req.Copy.NoClone && !req.Copy.Tuning.NoReflink, Lends: j.env.ReadOnce != nil,
 		MostWaiting: j.budget.mostWaiting, Helpers: sync.OnceValue(j.helpers), Protected: []dest.PathSet{j.site.Sources, j.site.Reserved},
+		OnDisk: func(ctime meta.Time) bool { return j.record.OnDisk(ctime) },
 	}
 	if req.Write.Root.IsForeign || req.Write.Root.CountsAsOld { // as by mkdir -p
 		cfg.RootMode = 0o777

@@ -9,7 +9,7 @@ import (
 	"ringsync/internal/request"
 )
 
-// beginRecord comes before the first change to the destination.
+// beginRecord comes before the first change to an entry of the destination.
 func (j *job) beginRecord() *record.Run {
 	switch req := &j.req; {
 	case req.Watch.Since != nil: // the earlier rounds have flushed their own changes
