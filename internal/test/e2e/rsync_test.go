@@ -115,9 +115,10 @@ func TestRsyncModeNeverWritesToASourceOrASharedInode(t *testing.T) {
 func TestRsyncModeDeletesFirstOnlyIfTold(t *testing.T) {
 	b := newBox(t).asRoot()
 	testenv.Mount(t, b.path("d"), "-t", "tmpfs", "-o", "size=6m", "none")
-	b.sh("mkdir -p s/a d/z; head -c 4M /dev/urandom | tee s/a/new > d/z/old")
+	b.sh("mkdir -p s/a d/z; head -c 4M /dev/urandom | tee s/a/new > d/z/old; touch -d @5 s s/a")
 	b.exits(11, "ringsync rsync -a --delete-after --max-delete=0 s/ d").has(`^rsync: .*: No space left on device \(28\)$`)
-	b.untouched("d/z", func() { b.exits(11, "ringsync rsync -a --delete s/ d") })
+	b.exits(11, "ringsync rsync -a --delete s/ d")
+	b.sh("cmp s/a/new d/z/old")
 	b.sh("ringsync rsync -a --delete-before s/ d")
 	b.expectCopy("s", "d")
 }
