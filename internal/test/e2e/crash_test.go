@@ -46,40 +46,6 @@ func TestKillAtRandomMoments(t *testing.T) {
 	})
 }
 
-func TestPowerCuts(t *testing.T) {
-	for _, kind := range []string{"ext4", "xfs"} {
-		t.Run(kind, func(t *testing.T) {
-			inEveryEngine(t, func(b *box) {
-				disk := testenv.NewDisk(b, kind)
-				b.attach("disk", disk.Dir)
-				b.sh(twoVersions + "; head -c 2000000 /dev/urandom > new/big")
-				old, fresh := b.treeState("old"), b.treeState("new")
-
-				// Success covers files that an earlier run left unflushed.
-				b.sh("$SYNC --exclude /b new disk/all; $SYNC --fsync new disk/all")
-				disk.Crash(false)
-				b.expectCopy("new", "disk/all")
-
-				// Few descriptors make for many small batches.
-				for _, delay := range []time.Duration{30, 150} {
-					b.sh("$SYNC --fsync --delete old disk/during")
-					run := b.start("sh -c 'ulimit -n 48; exec $SYNC --fsync --bwlimit 10M new disk/during'")
-					time.Sleep(delay * time.Millisecond)
-					disk.CutPower(true)
-					_ = run.Wait()
-					disk.Remount()
-					b.expectOldOrNew(b.treeState("disk/during"), old, fresh)
-				}
-
-				b.sh("$SYNC new disk/unflushed")
-				disk.Crash(true)
-				b.sh("$SYNC -c new disk/unflushed")
-				b.expectCopy("new", "disk/unflushed")
-			})
-		})
-	}
-}
-
 func TestSignalsCleanUp(t *testing.T) {
 	t.Parallel()
 	inEveryEngine(t, func(b *box) {

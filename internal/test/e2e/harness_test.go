@@ -23,6 +23,7 @@ import (
 	"ringsync/engine"
 	"ringsync/internal/bench/command"
 	"ringsync/internal/front/cli"
+	"ringsync/internal/test/drive"
 	"ringsync/internal/test/testenv"
 )
 
@@ -40,6 +41,10 @@ func TestMain(m *testing.M) {
 	}
 	if filepath.Base(os.Args[0]) == "cut-rsh" {
 		relayUntilCut(os.Args[1:])
+		os.Exit(0)
+	}
+	if filepath.Base(os.Args[0]) == drive.ServerName {
+		must(drive.Serve(os.Args[1:]))
 		os.Exit(0)
 	}
 	if direction() != "" {
@@ -64,6 +69,7 @@ func prepareCommands(bin string) {
 	must(os.Symlink("ringsync", filepath.Join(bin, "ringsync-rsync")))
 	must(os.Symlink("ringsync", filepath.Join(bin, "ringsync-bench")))
 	must(os.Symlink("ringsync", filepath.Join(bin, "cut-rsh")))
+	must(os.Symlink("ringsync", filepath.Join(bin, drive.ServerName)))
 	must(os.WriteFile(filepath.Join(bin, "pipe-rsh"), []byte(pipeScript), 0o755))
 	must(os.Chmod(bin, 0o755))
 	must(os.Setenv("PATH", bin+":"+os.Getenv("PATH")+":/usr/sbin:/sbin"))

@@ -68,16 +68,11 @@ func NewDisk(t testing.TB, kind string) *Disk {
 		Mount(t, d.Dir, "-t", "tmpfs", "-o", "size=300m", "tmpfs")
 		return d
 	}
-	NeedTools(t, "losetup", "mkfs."+kind)
+	NeedTools(t, "mkfs."+kind)
 	image := filepath.Join(top, "image")
 	Check(t, os.WriteFile(image, nil, 0o600))
 	Check(t, os.Truncate(image, 320<<20)) // the least that mkfs.xfs accepts
-	device, err := exec.Command("losetup", "--find", "--show", image).Output()
-	if err != nil {
-		Skip(t, "needs a loop device: "+err.Error())
-	}
-	d.Device = strings.TrimSpace(string(device))
-	t.Cleanup(func() { Run(t, "losetup", "--detach", d.Device) })
+	d.Device = LoopDevice(t, image)
 	if kind == "ext4" { // or it goes on initialising itself in the background
 		Run(t, "mkfs.ext4", "-b", "4096", "-I", "256", "-E", "lazy_itable_init=0,lazy_journal_init=0", d.Device)
 	} else {
@@ -87,6 +82,18 @@ func NewDisk(t testing.TB, kind string) *Disk {
 	Check(t, os.Chmod(d.Dir, 0o777))
 	Run(t, "sync", "-f", d.Dir)
 	return d
+}
+
+// LoopDevice shows a file as a block device until the test ends.
+func LoopDevice(t testing.TB, file string) string {
+	t.Helper()
+	out, err := exec.Command("losetup", "--find", "--show", file).Output()
+	if err != nil {
+		Skip(t, "needs a loop device: "+err.Error())
+	}
+	device := strings.TrimSpace(string(out))
+	t.Cleanup(func() { Run(t, "losetup", "--detach", device) })
+	return device
 }
 
 func (d *Disk) mount() {
@@ -101,22 +108,28 @@ func (d *Disk) mount() {
 // Remount drops all that the kernel and the driver remember.
 func (d *Disk) Remount() {
 	d.t.Helper()
-	// A child that a subtest is starting may hold a descriptor for a moment.
-	Await(d.t, d.Dir+" to be unmounted", func() bool { return unix.Unmount(d.Dir, 0) == nil })
-	Await(d.t, d.Device+" to be let go", d.isUnused)
+	Unmount(d.t, d.Dir, d.Device)
 	d.mount()
 }
 
+// Unmount returns once the filesystem has let go of its device.
+func Unmount(t testing.TB, dir, device string) {
+	t.Helper()
+	// A child that a subtest is starting may hold a descriptor for a moment.
+	Await(t, dir+" to be unmounted", func() bool { return unix.Unmount(dir, 0) == nil })
+	Await(t, device+" to be let go", func() bool { return isUnused(dir, device) })
+}
+
 // isUnused is false while another namespace has the filesystem, or the daemon of exFAT still writes it out.
-func (d *Disk) isUnused() bool {
-	if d.kind == "exfat" {
+func isUnused(dir, path string) bool {
+	if filepath.Base(dir) == "exfat" {
 		commands, _ := filepath.Glob("/proc/[0-9]*/cmdline")
 		return !slices.ContainsFunc(commands, func(path string) bool {
 			command, _ := os.ReadFile(path)
-			return strings.Contains(string(command), d.Dir)
+			return strings.Contains(string(command), dir)
 		})
 	}
-	device, err := os.OpenFile(d.Device, os.O_RDONLY|unix.O_EXCL, 0)
+	device, err := os.OpenFile(path, os.O_RDONLY|unix.O_EXCL, 0)
 	return err == nil && device.Close() == nil
 }
 

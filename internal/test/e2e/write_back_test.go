@@ -1,0 +1,182 @@
+package e2e
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"ringsync/internal/test/drive"
+	"ringsync/internal/test/testenv"
+)
+
+// killAtCall reports whether the command got as far as its nth flush or change of a name.
+func (b *box) killAtCall(n int, command string) (killed bool) {
+	run, stop := b.startIntercepted(command, slices.Concat(testenv.NameCalls, testenv.FlushCalls), func(run *running) {
+		if n--; n == 0 {
+			killed = syscall.Kill(-run.Process.Pid, syscall.SIGKILL) == nil
+		}
+	})
+	_ = run.Wait()
+	run.awaitNoProcess()
+	stop()
+	return killed
+}
+
+// expectRerunsToFlush kills an update at each call in turn, and runs it again. Even if that run finds nothing to change,
+// its success must cover what the killed one did. So must it cover a run that did not flush.
+func (b *box) expectRerunsToFlush(filesystem, command string) {
+	disk := b.withDrive(filesystem)
+	b.sh("mkdir -p s/a; echo old > s/a/f; " + command)
+	copies := map[drive.Moment]snapshot{}
+	rerun := func() {
+		b.sh(command)
+		copies[disk.Now()] = b.snapshot("s").copyable()
+	}
+	const edit = "head -c 5000 /dev/urandom > s/a/f; touch -d @$((1600000000 + %[1]d)) s/a/f; rm -rf s/dir; mkdir s/dir; echo %[1]d > s/dir/g; "
+	for n, killed := 1, true; killed; n++ {
+		b.sh(fmt.Sprintf(edit, n) + "rm -rf disk/d/dir")
+		disk.Settle()
+		killed = b.killAtCall(n, command)
+		rerun()
+	}
+	b.sh(fmt.Sprintf(edit, 1000) + bySync + " --no-fsync")
+	rerun()
+	if len(copies) < 4 {
+		b.Fatalf("only %d runs were tried", len(copies))
+	}
+	for moment, want := range copies {
+		disk.CutAt(moment)
+		b.expectEqual(b.snapshot("disk/d").copyable(), want)
+	}
+}
+
+func TestDriveCutAfterAKilledRunAndItsRerun(t *testing.T) {
+	newBox(t).expectRerunsToFlush("ext4", bySync)
+}
+
+// overlayOn mounts, at "top", an overlay whose upper directory is on the disk.
+func (b *box) overlayOn(disk *drive.Drive) {
+	b.sh("mkdir lower disk/upper disk/work")
+	testenv.Mount(b, b.path("top"), "-t", "overlay", "-o", fmt.Sprintf("lowerdir=%s,upperdir=%[2]s/upper,workdir=%[2]s/work", b.path("lower"), disk.Dir), "overlay")
+}
+
+// expectWriteBackErrorToFail updates a copy with so many files, of which the drive refuses one.
+func (b *box) expectWriteBackErrorToFail(filesystem, command string, files int, overlay bool) {
+	b = b.asRoot()
+	disk := b.withDrive(filesystem)
+	copied := "disk/d"
+	if overlay {
+		b.overlayOn(disk)
+		command, copied = strings.Replace(command, "disk/d", "top/d", 1), "disk/upper/d"
+	}
+	b.sh("mkdir s; echo old > s/bad; echo old > s/extra; " + command)
+	old := b.snapshot("s")
+	b.sh(fmt.Sprintf("rm s/extra; head -c %dK /dev/urandom | split -b 8K - s/f; yes '%s' | head -c 20000 > s/bad", 8*files, drive.Unwritable))
+
+	for range 2 { // the kernel reports an error once, and then shows the lost data from its cache
+		code, out := b.attempt(command + " --delete")
+		if code == 0 {
+			b.Fatalf("exit code 0, though the drive refused a file:\n%s", out.text)
+		}
+		out.has("d/bad.*(input/output error|Input/output error)")
+	}
+	if overlay {
+		testenv.Check(b, syscall.Unmount(b.path("top"), 0))
+	}
+	testenv.Check(b, disk.CommitJournal())
+	disk.CutAt(disk.Now())
+	b.expectOldOrNew(b.snapshot(copied), old, b.snapshot("s"))
+	b.sh("grep -x old " + copied + "/bad; grep -x old " + copied + "/extra")
+}
+
+func TestDriveThatRefusesAWrite(t *testing.T) {
+	const few, many = 3, 600 // which are flushed one by one, and together
+	for _, c := range []struct {
+		name, filesystem, command string
+		files                     int
+		overlay                   bool
+	}{
+		{"few", "ext4", bySync, few, false},
+		{"many", "ext4", bySync, many, false},
+		{"overlay few", "ext4", bySync, few, true},
+		{"overlay many", "ext4", bySync, many, true},
+		{"push", "xfs", byPush, many, false},
+		{"rsync", "btrfs", byRsyncMode, few, false},
+	} {
+		t.Run(c.name, func(t *testing.T) { newBox(t).expectWriteBackErrorToFail(c.filesystem, c.command, c.files, c.overlay) })
+	}
+}
+
+func TestDriveThatRefusesTheManifest(t *testing.T) {
+	b := newBox(t)
+	b.withDrive("ext4")
+	b.sh(fmt.Sprintf("mkdir s; echo a > 's/%s'; echo old > disk/sums; sync disk/sums", drive.Unwritable))
+	b.exits(1, "$SYNC s d --manifest disk/sums").has("sums.*input/output error")
+	b.sh("grep -x old disk/sums")
+}
+
+// A file that is complete when the run stops gets its name, and is on the disk.
+func TestDriveKeepsCompleteFilesAfterAStop(t *testing.T) {
+	const files = "mkdir -p s/dir; head -c 3000K /dev/urandom | split -b 100K - s/dir/f; "
+	t.Run("lost link", func(t *testing.T) {
+		b := newBox(t)
+		disk := b.withDrive("ext4")
+		b.sh(files + `printf '#!/bin/sh\nshift\ndd bs=64K iflag=count_bytes count=1200K status=none | sh -c "$*"\n' > short-rsh; chmod +x short-rsh`)
+		for runs := 1; ; runs++ {
+			code, out := b.attempt("ringsync sync --rsh=./short-rsh --remote-path='exec ringsync' s far:disk/d")
+			if code == 0 && runs > 1 {
+				break
+			}
+			if code == 0 || runs == 30 { // each brings at least one file
+				t.Fatalf("run %d, exit code %d:\n%s", runs, code, out.text)
+			}
+		}
+		disk.CutAt(disk.Now())
+		b.expectCopy("s", "disk/d")
+	})
+	t.Run("signal", func(t *testing.T) {
+		b := newBox(t)
+		disk := b.withDrive("ext4")
+		// One worker takes the files in order, and the limit keeps the last one from ending.
+		b.sh(files + "head -c 60M /dev/zero > s/dir/last")
+		awaitLast := b.whenOpened("s/dir/last")
+		run := b.start("ringsync sync --engine=rw -j1 --bwlimit 20M s disk/d")
+		awaitLast()
+		testenv.Check(t, run.Process.Signal(syscall.SIGTERM))
+		_ = run.Wait()
+		disk.CutAt(disk.Now())
+		b.sh("diff -r -x last s disk/d")
+	})
+}
+
+// dirtied counts the bytes that the processes have given the kernel to write.
+func dirtied(pids []int) (total int64) {
+	for _, pid := range pids {
+		counts, _ := os.ReadFile(fmt.Sprintf("/proc/%d/io", pid)) // it may have ended
+		_, rest, _ := strings.Cut(string(counts), "\nwrite_bytes: ")
+		var bytes int64
+		_, _ = fmt.Sscan(rest, &bytes)
+		total += bytes
+	}
+	return total
+}
+
+// mostUnwritten returns how far a run ever got ahead of a slow drive.
+func (b *box) mostUnwritten(command string) (most int64) {
+	disk := drive.NewSlow(b, "ext4", 200*mib)
+	b.attach("disk", disk.Dir)
+	before, run := disk.Written(), b.start(command)
+	most = math.MinInt64
+	await(b.T, "the run to end", func() bool {
+		pids := run.processes()
+		given := dirtied(pids) // first, so that a pause here can only make the lead smaller
+		most = max(most, given-(disk.Written()-before))
+		return len(pids) == 0
+	})
+	run.exits(0)
+	return most
+}
