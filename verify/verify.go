@@ -1,6 +1,6 @@
 // Package verify checks a copy against its source, or against a manifest, by
 // the hash of every file. It shares no copying code with sync, and
-// reads each file to its real end, holes included.
+// reads each file from its device, to its real end, holes included.
 package verify
 
 import (
@@ -12,7 +12,7 @@ import (
 
 // These are described by "go doc -all ringsync/internal/op/compare".
 type (
-	// Options say what to compare and how: Select, Strict, Direct, Jobs, Progress, Warn and Hash.
+	// Options say what to compare and how: Select, Strict, Cached, Jobs, Progress, Warn and Hash.
 	Options = compare.Options
 	// A Finding is one entry that is not as it should be. It has a Kind, and a Path and Detail, or for Failed an Err.
 	Finding = compare.Finding

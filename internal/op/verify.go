@@ -18,7 +18,7 @@ func verify(ctx context.Context, req *request.Request, env *Env) (compare.Summar
 	if env.Far == nil {
 		warnOfSubvolumes(env, source)
 	}
-	opts := compare.Options{Select: env.Select, Strict: req.Verify.Strict, Direct: req.Copy.Direct, Jobs: req.Copy.Jobs, Warn: env.warn}
+	opts := compare.Options{Select: env.Select, Strict: req.Verify.Strict, Jobs: req.Copy.Jobs, Warn: env.warn}
 	if req.HashIsChosen {
 		opts.Hash = req.Hash.String()
 	}

@@ -25,7 +25,7 @@ import (
 // prepareSender is the sender's part in a task, at whichever end that is. Its caller has filled in what differs between those.
 func prepareSender(ctx context.Context, task *protocol.Task, opts send.Options, sink event.Sink, jail *pinned) (_ *send.Sender, err error) {
 	opts.Jobs, opts.NumericIDs, opts.Hash = task.Copy.Jobs, task.Write.NumericIDs, task.Hash
-	opts.Sums, opts.FromDevice, opts.Atimes = task.Op == request.Verify, task.Copy.Direct, task.Policy.Atimes
+	opts.Sums, opts.FromDevice, opts.Atimes = task.Op == request.Verify, task.Op == request.Verify, task.Policy.Atimes
 	if task.Policy.IsRsync() {
 		err = gather(ctx, &task.Request, &opts, sink, jail)
 	} else if opts.Spelled, opts.File, err = operand.Source(string(task.Source().Path)); err == nil {

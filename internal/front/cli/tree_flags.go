@@ -177,7 +177,8 @@ func (o *options) proving() []*flag {
 		hash("require the manifest's hash to be `NAME`; only md5sum's plain lines need this").with("manifest").in(inVerify),
 		word("output o", "save the manifest in `FILE` (default: standard output)", &req.Write.Manifest).in(inHash),
 		hash(hashes).in(inHash),
-		on("direct", "read from the device, past the page cache", &req.Copy.Direct).in(inVerify|inHash),
+		on("direct", "read from the device, past the page cache", &req.Copy.Direct).in(inHash),
+		on("direct", "read from the device, past the page cache, as verify always does", &req.Copy.Direct).in(inVerify),
 	)
 }
 

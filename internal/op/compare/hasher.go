@@ -14,7 +14,7 @@ const reportEvery = 4 << 20
 // hasher hashes one goroutine's files, and tells Options.Progress how far it is.
 type hasher struct {
 	reader    digest.Reader
-	direct    bool
+	cached    bool
 	lastMatch digest.Algorithm
 	progress  func(files, bytes int64)
 
@@ -24,7 +24,7 @@ type hasher struct {
 }
 
 func newHasher(opts Options, sides int64) *hasher {
-	h := &hasher{direct: opts.Direct, progress: opts.Progress, sides: sides}
+	h := &hasher{cached: opts.Cached, progress: opts.Progress, sides: sides}
 	if h.progress != nil {
 		h.reader.OnRead = h.onRead
 	}
@@ -34,7 +34,7 @@ func newHasher(opts Options, sides int64) *hasher {
 func (h *hasher) Close() { h.reader.Close() }
 
 func (h *hasher) sum(ctx context.Context, file fsx.Ref) (digest.Sum, int64, error) {
-	return h.reader.Named(ctx, file, h.direct)
+	return h.reader.Named(ctx, file, !h.cached)
 }
 
 // match returns the algorithm by which a file has the entry's sum. It starts with

@@ -11,8 +11,9 @@ type Options struct {
 	Select walk.Options
 	// Strict also finds extra entries and differences in metadata.
 	Strict bool
-	// Direct reads from the device instead of the page cache.
-	Direct bool
+	// Cached accepts what the page cache remembers of a file, which is faster and
+	// proves less. Otherwise each file is read from its device.
+	Cached bool
 	// Jobs is the number of files read at once; 0 picks a default.
 	Jobs int
 	// Progress, if set, is called from any goroutine with more files and bytes

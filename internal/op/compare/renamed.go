@@ -112,6 +112,6 @@ func (c *manifestCheck) hashAt(ctx context.Context, reader *digest.Reader, path 
 		return digest.Sum{}, err
 	}
 	defer fsx.Close(dir)
-	sum, _, err := reader.Named(ctx, fsx.Ref{FD: dir, Name: filepath.Base(path), Follow: c.opts.Select.FollowLinks}, c.opts.Direct)
+	sum, _, err := reader.Named(ctx, fsx.Ref{FD: dir, Name: filepath.Base(path), Follow: c.opts.Select.FollowLinks}, !c.opts.Cached)
 	return sum, err
 }

@@ -22,7 +22,7 @@ import (
 // O_PATH is enough. pair.SrcDir is never opened.
 //
 // For a single file, src and opts.Select must be narrowed to it already. For
-// Strict, the listings must carry their xattrs. Direct applies only to the copy.
+// Strict, the listings must carry their xattrs. Cached applies only to the copy.
 // A finding's Err may hold a problem.Code of the source, for the caller to word.
 //
 // If the source is visible on this machine, call CheckApart first. The source

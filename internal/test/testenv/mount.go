@@ -53,6 +53,7 @@ func Mount(t testing.TB, dir string, args ...string) {
 type Disk struct {
 	Dir    string
 	Device string // empty for tmpfs
+	Image  string // the file that holds the device
 	t      testing.TB
 	kind   string
 }
@@ -72,7 +73,7 @@ func NewDisk(t testing.TB, kind string) *Disk {
 	image := filepath.Join(top, "image")
 	Check(t, os.WriteFile(image, nil, 0o600))
 	Check(t, os.Truncate(image, 320<<20)) // the least that mkfs.xfs accepts
-	d.Device = LoopDevice(t, image)
+	d.Image, d.Device = image, LoopDevice(t, image)
 	if kind == "ext4" { // or it goes on initialising itself in the background
 		Run(t, "mkfs.ext4", "-b", "4096", "-I", "256", "-E", "lazy_itable_init=0,lazy_journal_init=0", d.Device)
 	} else {
