@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -108,9 +109,9 @@ func (s *session) checkModes() error {
 	}
 	inMemory := fsx.FilesystemOf(s.scratch.fd).IsMemory()
 	switch {
-	case inMemory && (s.measures(Flush) || s.measures(Fsync)):
+	case inMemory && s.measures(Busy):
 		return fmt.Errorf("%s is in memory (tmpfs), so there is nothing to flush; name a disk with --scratch", text.Quote(s.ScratchIn))
-	case inMemory && s.measures(UnchangedCold):
+	case inMemory && (s.measures(UnchangedCold) || s.measures(Verify)):
 		return fmt.Errorf("%s is in memory (tmpfs), so a copy there cannot be cold; name a disk with --scratch", text.Quote(s.ScratchIn))
 	}
 	return nil
@@ -184,7 +185,7 @@ func (s *session) measure(t tree, mode Mode) (Table, error) {
 	if mode.needsCopy() && len(chosen) > 0 {
 		existing = s.scratch.fresh()
 		defer s.scratch.freeCopy(s.ctx, existing)
-		if _, err := timeCommand(s.ctx, []string{s.Program, "sync", t.path, existing}, nil); err != nil {
+		if _, err := s.timeCommand([]string{s.Program, "sync", t.path, existing}, false); err != nil {
 			return table, err
 		}
 	}
@@ -224,13 +225,17 @@ func (s *session) sample(t tree, mode Mode, c contender, existing string) (sampl
 			return sample{}, fmt.Errorf("making the older copy: %w", err)
 		}
 	}
-	if err := s.prepare(t, mode); err != nil {
+	if err := s.prepare(t, mode, existing); err != nil {
 		return sample{}, err
 	}
-	var flush func() error
-	if mode == Flush {
-		flush = s.scratch.flush
+	if mode == Busy {
+		other := s.scratch.fresh()
+		defer os.Remove(other) //nolint:errcheck // it goes with the scratch directory
+		if err := s.leaveUnwritten(other); err != nil {
+			return sample{}, err
+		}
 	}
+	thenFlush := mode.writes() && !c.flushes()
 	source, target := t.path, dest
 	if mode == SlowSource {
 		source = filepath.Join(s.slow.Dir, filepath.Base(source))
@@ -241,9 +246,9 @@ func (s *session) sample(t tree, mode Mode, c contender, existing string) (sampl
 	var got sample
 	var err error
 	if mode.isRemote() {
-		got, err = s.timeRemote(c, t.path, target)
+		got, err = s.timeRemote(c, t.path, target, thenFlush)
 	} else {
-		got, err = timeCommand(s.ctx, c.command(source, target), flush)
+		got, err = s.timeCommand(c.command(source, target), thenFlush)
 	}
 	if c.name == twoCopies {
 		defer s.scratch.freeCopy(s.ctx, dest+secondCopy)
@@ -257,7 +262,7 @@ func (s *session) sample(t tree, mode Mode, c contender, existing string) (sampl
 
 func check(ctx context.Context, src, dest string) error {
 	var first error
-	_, err := verify.Trees(ctx, src, dest, verify.Options{}, func(f verify.Finding) {
+	_, err := verify.Trees(ctx, src, dest, verify.Options{Cached: true}, func(f verify.Finding) {
 		if first == nil && f.Err != nil {
 			first = f.Err
 		} else if first == nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -43,7 +44,7 @@ func (s *session) coldMethod() string {
 }
 
 // prepare puts the caches in the same state before every run.
-func (s *session) prepare(t tree, mode Mode) error {
+func (s *session) prepare(t tree, mode Mode, existing string) error {
 	if err := s.scratch.flush(); err != nil { // or one contender would pay for another's writes
 		return err
 	}
@@ -54,12 +55,35 @@ func (s *session) prepare(t tree, mode Mode) error {
 		unix.Sync()
 		err = os.WriteFile(dropCachesFile, []byte("3"), 0)
 	default:
-		err = s.evict(t.path)
+		if err = s.evict(t.path); existing != "" {
+			err = cmp.Or(err, s.evict(existing))
+		}
 	}
 	if !mode.needsCopy() {
 		touchMemory(s.ctx, t.needs()+2*t.bytes)
 	}
 	return err
+}
+
+// unwrittenBytes is how much the other program has written in the mode Busy.
+const unwrittenBytes = 1 << 30
+
+// leaveUnwritten plays that program.
+func (s *session) leaveUnwritten(path string) error {
+	if err := s.scratch.checkRoom(unwrittenBytes); err != nil {
+		return err
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	piece := make([]byte, 1<<20)
+	_, _ = rand.NewChaCha8([32]byte{2}).Read(piece)
+	for written := 0; written < unwrittenBytes && err == nil; written += len(piece) {
+		_, err = file.Write(piece)
+		err = cmp.Or(err, s.ctx.Err())
+	}
+	return cmp.Or(err, file.Close())
 }
 
 func (s *session) evict(root string) error {

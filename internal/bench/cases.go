@@ -12,12 +12,12 @@ type Mode string
 const (
 	Warm          Mode = "warm"           // the source is cached
 	Cold          Mode = "cold"           // it is not
-	Flush         Mode = "flush"          // cold, and the time includes flushing the copy
-	Fsync         Mode = "fsync"          // warm, with each tool's own --fsync
+	Update        Mode = "update"         // warm, onto a copy in which one file in ten differs
+	Busy          Mode = "busy"           // warm, while another program has much that is unwritten
 	Slow          Mode = "slow"           // warm, onto a filesystem that is slow to answer
 	Unchanged     Mode = "unchanged"      // the copy is already right
 	UnchangedCold Mode = "unchanged-cold" // the same, and neither tree is cached
-	Verify        Mode = "verify"         // compare with a copy, warm
+	Verify        Mode = "verify"         // compare with a copy, cold
 	Hash          Mode = "hash"           // make a manifest by SHA-256, warm
 	SlowSource    Mode = "slow-source"    // from the slow filesystem
 	InPlace       Mode = "inplace"        // a few blocks of the copy differ, and are put right in place
@@ -36,15 +36,18 @@ const (
 // Modes lists them all.
 func Modes() []Mode {
 	return []Mode{
-		Warm, Cold, Flush, Fsync, Slow, SlowSource, Unchanged, UnchangedCold, Verify, Hash, InPlace,
+		Warm, Cold, Update, Busy, Slow, SlowSource, Unchanged, UnchangedCold, Verify, Hash, InPlace,
 		Remote, RemoteUnchanged, RemotePull, RemoteBlocks, RemoteInsert, RemoteReplaced, RemoteRenamed,
 	}
 }
 
-func (m Mode) isCold() bool { return m == Cold || m == Flush || m == UnchangedCold }
+func (m Mode) isCold() bool { return m == Cold || m == UnchangedCold || m == Verify }
 func (m Mode) needsCopy() bool {
 	return m == Unchanged || m == UnchangedCold || m == Verify || m == RemoteUnchanged
 }
+
+// writes reports whether there is anything to flush after a command.
+func (m Mode) writes() bool   { return !m.needsCopy() && m != Hash }
 func (m Mode) isRemote() bool { return strings.HasPrefix(string(m), string(Remote)) }
 
 // Case is one tree under one mode.

@@ -21,6 +21,9 @@ const (
 // reference is the contender that ratios are taken against: ringsync with no flags.
 const reference = "ringsync"
 
+// unflushed is the contender that leaves its copy in memory, as most peers do.
+const unflushed = "no-fsync"
+
 // twoCopies is the contender that makes a second copy, whose path ends in secondCopy.
 const twoCopies, secondCopy = "two-copies", "-second"
 
@@ -43,6 +46,11 @@ func (c contender) command(src, dest string) []string {
 	return argv
 }
 
+// flushes reports whether the command's copy is on the disk when it ends.
+func (c contender) flushes() bool {
+	return slices.Contains(c.argv, "--fsync") || c.group != peers && c.name != unflushed
+}
+
 func newContender(name, group, command string) contender {
 	c := contender{name: name, group: group, argv: strings.Fields(command)}
 	if strings.Contains(command, "uring") {
@@ -58,8 +66,11 @@ func newContender(name, group, command string) contender {
 // each adds one feature to the one before.
 func allContenders(mode Mode) []contender {
 	switch mode {
-	case Fsync:
-		return []contender{newContender(reference, engines, "ringsync sync --fsync SRC DST"), newContender("rsync", peers, "rsync -a --fsync SRC/ DST/")}
+	case Update, Busy:
+		return []contender{
+			newContender(reference, engines, "ringsync sync SRC DST"), newContender(unflushed, engines, "ringsync sync SRC DST --no-fsync"),
+			newContender("rsync", peers, "rsync -a SRC/ DST/"), newContender("rsync-fsync", peers, "rsync -a --fsync SRC/ DST/"),
+		}
 	case Unchanged, UnchangedCold:
 		return append([]contender{
 			newContender(reference, engines, "ringsync sync SRC DST"), newContender("rsync", peers, "rsync -a SRC/ DST/"),
@@ -97,6 +108,7 @@ func allContenders(mode Mode) []contender {
 	const ring = "ringsync sync SRC DST --engine uring"
 	return append([]contender{
 		newContender(reference, engines, "ringsync sync SRC DST"),
+		newContender(unflushed, engines, "ringsync sync SRC DST --no-fsync"),
 		newContender("rw", engines, "ringsync sync SRC DST --engine rw"),
 		newContender("uring", engines, ring),
 		newContender("kernel", engines, "ringsync sync SRC DST --engine kernel"),
@@ -120,6 +132,7 @@ func allContenders(mode Mode) []contender {
 func remoteContenders(operands, rsyncOperands string) []contender {
 	return []contender{
 		newContender(reference, engines, "ringsync sync -e RSH --remote-path SELF "+operands),
+		newContender(unflushed, engines, "ringsync sync --no-fsync -e RSH --remote-path SELF "+operands),
 		newContender("rsync", peers, "rsync -a -e RSH "+rsyncOperands),
 		newContender("rsync-noinc", peers, "rsync -a --no-inc-recursive -e RSH "+rsyncOperands),
 		newContender("rsync-z-noinc", peers, "rsync -az --no-inc-recursive -e RSH "+rsyncOperands),

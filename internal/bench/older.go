@@ -24,20 +24,24 @@ const editedBlock = 4 << 10
 type fileEdit func(file *os.File, size int64, noise *rand.ChaCha8) (changed bool, err error)
 
 func (m Mode) fileEdit() fileEdit {
-	return map[Mode]fileEdit{InPlace: rewriteThreeBlocks, RemoteBlocks: rewriteOneInHundred, RemoteInsert: cutNearStart, RemoteReplaced: rewriteAll}[m]
+	return map[Mode]fileEdit{
+		Update: oneFileIn(10, rewriteAll), InPlace: rewriteThreeBlocks,
+		RemoteBlocks: rewriteOneInHundred, RemoteInsert: cutNearStart, RemoteReplaced: rewriteAll,
+	}[m]
 }
 
 func (m Mode) startsOlder() bool { return m == RemoteRenamed || m.fileEdit() != nil }
 
 // makeOlder makes the older copy at a new path in the scratch directory.
 func (s *session) makeOlder(t tree, mode Mode, dest string) error {
-	if _, err := timeCommand(s.ctx, []string{s.Program, "sync", "--reflink=never", t.path, dest}, nil); err != nil {
+	if _, err := s.timeCommand([]string{s.Program, "sync", "--reflink=never", t.path, dest}, false); err != nil {
 		return err
 	}
 	if mode == RemoteRenamed {
 		return renameFirstDirectory(dest)
 	}
 	noise, edited := rand.NewChaCha8([32]byte{1}), map[uint64]bool{} // not the workloads' seed
+	edit := mode.fileEdit()
 	return filepath.WalkDir(dest, func(path string, entry fs.DirEntry, err error) error {
 		if err := cmp.Or(err, s.ctx.Err()); err != nil || !entry.Type().IsRegular() {
 			return err
@@ -49,7 +53,7 @@ func (s *session) makeOlder(t tree, mode Mode, dest string) error {
 		if st.Nlink > 1 {
 			edited[st.Ino] = true
 		}
-		return whileWritable(path, func() error { return editFile(path, &st, mode.fileEdit(), noise) })
+		return whileWritable(path, func() error { return editFile(path, &st, edit, noise) })
 	})
 }
 
@@ -79,6 +83,17 @@ func whileWritable(path string, do func() error) error {
 func rewrite(file *os.File, offset, length int64, noise io.Reader) error {
 	_, err := io.CopyN(io.NewOffsetWriter(file, offset), noise, length)
 	return err
+}
+
+// oneFileIn edits the first file, and every nth after it.
+func oneFileIn(n int, edit fileEdit) fileEdit {
+	seen := -1
+	return func(file *os.File, size int64, noise *rand.ChaCha8) (bool, error) {
+		if seen++; seen%n != 0 {
+			return false, nil
+		}
+		return edit(file, size, noise)
+	}
 }
 
 func rewriteAll(file *os.File, size int64, noise *rand.ChaCha8) (bool, error) {

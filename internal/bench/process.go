@@ -19,6 +19,7 @@ import (
 // sample is one timed run.
 type sample struct {
 	wall, cpu time.Duration
+	unflushed time.Duration // the part of wall before the flush that followed the command, if one did
 	peakKiB   int64
 	written   int64 // bytes that it gave the kernel to put on a disk
 	wireBytes int64 // both ways; only in the remote modes
@@ -29,8 +30,8 @@ type sample struct {
 // parent has to be a small shell, and not this program.
 const launcher = `(read -r go <&3; exec "$@" 3<&- >&2) & echo $!`
 
-// timeCommand runs argv. If there is an after, its time counts as well.
-func timeCommand(ctx context.Context, argv []string, after func() error) (sample, error) {
+// timeCommand runs argv. With thenFlush, it also does what sync -f does, and that time counts as well.
+func (s *session) timeCommand(argv []string, thenFlush bool) (sample, error) {
 	// When the shell exits, its child becomes ours to wait for.
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return sample{}, os.NewSyscallError("prctl", err)
@@ -40,29 +41,34 @@ func timeCommand(ctx context.Context, argv []string, after func() error) (sample
 		return sample{}, err
 	}
 	defer messages.Close()
-	pid, gate, err := launch(argv, messages)
+	pid, gate, err := launch(argv, s.stateSetting(), messages)
 	if err != nil {
 		return sample{}, err
 	}
 	process, _ := os.FindProcess(pid) // never fails on Linux
-	defer context.AfterFunc(ctx, func() { _ = process.Signal(unix.SIGTERM) })()
+	defer context.AfterFunc(s.ctx, func() { _ = process.Signal(unix.SIGTERM) })()
 
 	start := time.Now()
 	_ = gate.Close()
 	var status unix.WaitStatus
 	var usage unix.Rusage
 	err = os.NewSyscallError("wait4", fsx.Retry(func() error { _, err := unix.Wait4(pid, &status, 0, &usage); return err }))
-	if err == nil && after != nil && ctx.Err() == nil {
-		err = after()
+	var beforeFlush time.Duration
+	if err == nil && thenFlush && s.ctx.Err() == nil {
+		beforeFlush = time.Since(start)
+		err = s.scratch.flush()
 	}
 	got := sample{wall: time.Since(start), cpu: time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), peakKiB: usage.Maxrss}
-	got.written = usage.Oublock * 512
+	got.unflushed, got.written = beforeFlush, usage.Oublock*512
 	if err == nil && status.ExitStatus() != 0 {
 		first, _ := bufio.NewReader(io.NewSectionReader(messages, 0, 300)).ReadString('\n')
 		err = fmt.Errorf("exit code %d: %s", status.ExitStatus(), strings.TrimSpace(first))
 	}
 	return got, err
 }
+
+// stateSetting keeps ringsync's records of the copies out of the user's home.
+func (s *session) stateSetting() string { return "XDG_STATE_HOME=" + s.scratch.dir + "/state" }
 
 func memoryFile() (*os.File, error) {
 	fd, err := unix.MemfdCreate("messages", unix.MFD_CLOEXEC)
@@ -72,7 +78,7 @@ func memoryFile() (*os.File, error) {
 	return os.NewFile(uintptr(fd), "messages"), nil
 }
 
-func launch(argv []string, messages *os.File) (pid int, gate *os.File, err error) {
+func launch(argv []string, setting string, messages *os.File) (pid int, gate *os.File, err error) {
 	held, gate, err := os.Pipe()
 	if err != nil {
 		return 0, nil, err
@@ -83,6 +89,7 @@ func launch(argv []string, messages *os.File) (pid int, gate *os.File, err error
 		defer answer.Close()
 		shell := exec.Command("sh", append([]string{"-c", launcher, "sh"}, argv...)...)
 		shell.Stdout, shell.Stderr, shell.ExtraFiles = answer, messages, []*os.File{held}
+		shell.Env = append(os.Environ(), setting)
 		err = shell.Run()
 	}
 	if err == nil {

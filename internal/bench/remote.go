@@ -16,7 +16,7 @@ const hangUpTime = 10 * time.Second
 
 func (s *session) startSSH() (err error) {
 	// With our PATH, both ends run the same rsync.
-	s.ssh, err = sshlab.Start(s.ctx, s.scratch.fresh(), sshlab.Options{Delay: s.Delay, Env: []string{"PATH=" + os.Getenv("PATH")}})
+	s.ssh, err = sshlab.Start(s.ctx, s.scratch.fresh(), sshlab.Options{Delay: s.Delay, Env: []string{"PATH=" + os.Getenv("PATH"), s.stateSetting()}})
 	return err
 }
 
@@ -27,9 +27,9 @@ func (s *session) stopSSH() {
 }
 
 // timeRemote times a command, and counts what it sends and receives.
-func (s *session) timeRemote(c contender, src, dest string) (sample, error) {
+func (s *session) timeRemote(c contender, src, dest string, thenFlush bool) (sample, error) {
 	before := s.wireBytes()
-	got, err := timeCommand(s.ctx, s.remoteCommand(c, src, dest), nil)
+	got, err := s.timeCommand(s.remoteCommand(c, src, dest), thenFlush)
 	ctx, cancel := context.WithTimeout(s.ctx, hangUpTime)
 	defer cancel()
 	idleErr := s.ssh.AwaitIdle(ctx) // or its last bytes would count for the next command

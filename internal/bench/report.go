@@ -51,6 +51,10 @@ type Row struct {
 	PeakKiB int64   `json:"peak_kib,omitempty"`    // of its largest process
 	Ratio   float64 `json:"ratio,omitempty"`       // its median over plain ringsync's
 
+	// Only for a command that does not flush. The figures above then include a flush after it.
+	Unflushed      float64 `json:"unflushed_seconds,omitempty"` // median time without that flush
+	UnflushedRatio float64 `json:"unflushed_ratio,omitempty"`   // that over the same for ringsync --no-fsync, if it ran
+
 	WrittenBytes int64 `json:"written_bytes,omitempty"` // median; only in the mode InPlace, and not on tmpfs
 
 	// Only in the remote modes.
@@ -76,14 +80,15 @@ func (t *Table) add(c contender, samples []sample, failure error) {
 	if failure != nil {
 		row.Error = text.Error(failure)
 	} else {
-		var walls, cpus, wires, written []float64
+		var walls, cpus, wires, written, early []float64
 		for _, s := range samples {
 			walls, cpus = append(walls, s.wall.Seconds()), append(cpus, s.cpu.Seconds())
 			wires, written = append(wires, float64(s.wireBytes)), append(written, float64(s.written))
+			early = append(early, s.unflushed.Seconds())
 			row.PeakKiB = max(row.PeakKiB, s.peakKiB)
 		}
 		row.Median, row.Min, row.Max, row.CPU = median(walls), slices.Min(walls), slices.Max(walls), median(cpus)
-		row.WireBytes = int64(median(wires))
+		row.Unflushed, row.WireBytes = median(early), int64(median(wires))
 		if t.Mode == InPlace {
 			row.WrittenBytes = int64(median(written))
 		}
@@ -97,7 +102,11 @@ func median(values []float64) float64 {
 }
 
 func (t *Table) computeRatios() {
+	base := slices.IndexFunc(t.Rows, func(row Row) bool { return row.Name == unflushed && row.Unflushed > 0 })
 	for i := range t.Rows {
+		if base >= 0 {
+			t.Rows[i].UnflushedRatio = t.Rows[i].Unflushed / t.Rows[base].Unflushed
+		}
 		if ours := t.Rows[0].Median; ours > 0 { // the reference comes first
 			t.Rows[i].Ratio = t.Rows[i].Median / ours
 		}
@@ -128,6 +137,9 @@ func (t Table) title() string {
 
 func (row Row) cells(mode Mode) string {
 	cells := fmt.Sprintf("\t%s\t%.3f\t%.3f-%.3f\t%.3f\t%.1f\t%.2f", row.Name, row.Median, row.Min, row.Max, row.CPU, float64(row.PeakKiB)/1024, row.Ratio)
+	if mode.writes() {
+		cells += "\t" + figureOrDash("%.3f", row.Unflushed) + "\t" + figureOrDash("%.2f", row.UnflushedRatio)
+	}
 	if mode.isRemote() {
 		cells += fmt.Sprintf("\t%s\t%.3f", humanize.Comma(row.WireBytes), row.WireRatio)
 	}
@@ -137,10 +149,20 @@ func (row Row) cells(mode Mode) string {
 	return cells
 }
 
+func figureOrDash(format string, figure float64) string {
+	if figure == 0 {
+		return "-"
+	}
+	return fmt.Sprintf(format, figure)
+}
+
 // Text returns the report as tables.
 func (r Report) Text() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "%s. Ratio is a command's time divided by plain ringsync's.\n", r.conditions())
+	if slices.ContainsFunc(r.Tables, func(t Table) bool { return t.Mode.writes() }) {
+		fmt.Fprintf(&out, "A copy is timed until it is on the disk. Unflushed is the time until the command ended, and its ratio is to %s.\n", unflushed)
+	}
 	if r.Cold != "" {
 		fmt.Fprintf(&out, "Cold: %s.\n", r.Cold)
 	}
@@ -148,6 +170,9 @@ func (r Report) Text() string {
 		fmt.Fprintf(&out, "\n%s\n", t.title())
 		columns := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 		heads := "\t\tseconds\tmin-max\tCPU s\tpeak MiB\tratio"
+		if t.Mode.writes() {
+			heads += "\tunflushed s\tits ratio"
+		}
 		if t.Mode.isRemote() {
 			heads += "\twire bytes\twire ratio"
 		}

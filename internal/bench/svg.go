@@ -54,6 +54,7 @@ func (r Report) SVG() string {
 	}
 	c.y += margin
 	c.note("Shorter is better. A bar is the median time. Its line spans the fastest to the slowest run. Each group has its own scale.")
+	c.note("A copy is timed until it is on the disk, so a command that does not flush is followed by sync -f.")
 	c.note(r.conditions() + ".")
 	if r.Cold != "" {
 		c.note("Not cached: " + r.Cold + ".")
@@ -121,8 +122,8 @@ func (t Table) heading() string {
 	return cmp.Or(t.described, humanize.Comma(t.Files)+" files") + ", " + map[Mode]string{
 		Warm:            "cached",
 		Cold:            "not cached",
-		Flush:           "not cached, until safely on disk",
-		Fsync:           "cached, with --fsync",
+		Update:          "one in ten replaced",
+		Busy:            "beside 1 GiB that another program has not flushed",
 		Slow:            fmt.Sprintf("to a simulated file server (%d ms)", slowmount.Delay.Milliseconds()),
 		Unchanged:       "nothing changed",
 		UnchangedCold:   "nothing changed, not cached",
@@ -147,6 +148,10 @@ func (row Row) label() string {
 		return "ringsync -j " + strings.TrimPrefix(row.Name, "j")
 	case row.Name == "as-rsync":
 		return "ringsync rsync"
+	case row.Name == unflushed:
+		return "ringsync --no-fsync"
+	case row.Name == "rsync-fsync":
+		return "rsync --fsync"
 	case row.Name == "rsync-HAX":
 		return "rsync -aHAX"
 	case row.Name == "rsync-noinc":

@@ -53,7 +53,7 @@ func (s *session) trace(t tree, c contender) (map[string]int64, error) {
 	dest, log := s.scratch.fresh(), s.scratch.fresh()
 	defer s.scratch.freeCopy(s.ctx, dest)
 	// Without -I2, strace with -o ignores the signal that ends a benchmark.
-	if _, err := timeCommand(s.ctx, append([]string{"strace", "-I2", "-f", "-c", "-o", log}, c.command(t.path, dest)...), nil); err != nil {
+	if _, err := s.timeCommand(append([]string{"strace", "-I2", "-f", "-c", "-o", log}, c.command(t.path, dest)...), false); err != nil {
 		return nil, err
 	}
 	summary, err := os.ReadFile(log)

@@ -125,7 +125,7 @@ func (g given) cases(ownTree bool) ([]bench.Case, error) {
 		return parseCases(g["cases"])
 	}
 	workloads, workloadErr := choices("workload", cmp.Or(g["workload"], "chapter"), workload.Names())
-	modes, modeErr := choices("mode", cmp.Or(g["mode"], "warm,cold,flush"), bench.Modes())
+	modes, modeErr := choices("mode", cmp.Or(g["mode"], "warm,cold"), bench.Modes())
 	if ownTree {
 		workloads = []string{""}
 	}

@@ -9,11 +9,11 @@ import (
 
 func TestFlagsChooseTheCases(t *testing.T) {
 	for line, want := range map[string]string{
-		"":                                      "[{chapter warm} {chapter cold} {chapter flush}]",
+		"":                                      "[{chapter warm} {chapter cold}]",
 		"--workload=small,large --mode=warm":    "[{small warm} {large warm}]",
 		"--mode=verify,hash -- -tree":           "[{ verify} { hash}]",
 		"--cases=text:remote,small:unchanged":   "[{text remote} {small unchanged}]",
-		"--syscalls=true --workload=small-2k":   "[{small-2k warm} {small-2k cold} {small-2k flush}]",
+		"--syscalls=true --workload=small-2k":   "[{small-2k warm} {small-2k cold}]",
 		"--json --runs 1 --mode remote ./photo": "[{ remote}]",
 	} {
 		if r, err := parse(strings.Fields(line)); err != nil || fmt.Sprint(r.Cases) != want {

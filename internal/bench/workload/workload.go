@@ -21,13 +21,14 @@ type File struct {
 
 // Names lists the workloads.
 func Names() []string {
-	return []string{"chapter", "small", "small-2k", "large", "million", "flat", "text", "random", "folder", "image"}
+	return []string{"chapter", "three", "small", "small-2k", "large", "million", "flat", "text", "random", "folder", "image"}
 }
 
 // Describe says what the named workload is, in a few words.
 func Describe(name string) string {
 	return map[string]string{
 		"chapter":  "403 files of mixed sizes",
+		"three":    "3 small files",
 		"small":    "40,000 small files",
 		"small-2k": "2,000 small files",
 		"large":    "4 large files",
@@ -47,6 +48,8 @@ func Plan(name string) ([]File, error) {
 	case "chapter":
 		return append(spread(8, 50, 4*kib, 64*kib),
 			File{Path: "odd.bin", Size: mib + 5}, File{Path: "even.bin", Size: 3 * mib}, File{Path: "tail.bin", Size: 1_153_433}), nil
+	case "three":
+		return spread(1, 3, 4*kib, 64*kib), nil
 	case "small":
 		return spread(400, 100, kib/2, 16*kib), nil
 	case "small-2k":

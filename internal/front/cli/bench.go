@@ -20,8 +20,8 @@ import (
 const benchProgram = "ringsync-bench"
 
 const (
-	benchWorkloads = "chapter small small-2k large million flat text random folder image"
-	benchModes     = "warm cold flush fsync slow slow-source unchanged unchanged-cold verify hash inplace " +
+	benchWorkloads = "chapter three small small-2k large million flat text random folder image"
+	benchModes     = "warm cold update busy slow slow-source unchanged unchanged-cold verify hash inplace " +
 		"remote remote-unchanged remote-pull remote-blocks remote-insert remote-replaced remote-renamed"
 )
 
@@ -46,6 +46,7 @@ func benchCommand(term *terminal) *cli.Command {
 		UsageText: "ringsync bench [flags] [DIR]",
 		Description: strings.Join([]string{
 			"Copies a tree several times with each engine, and with cp, rsync, xcp and rclone if installed.",
+			"A copy is timed until it is on the disk. For a tool that does not flush, the time without that is shown too.",
 			"The tree is DIR, which is only read. Without DIR, it is a generated workload.",
 			"The copies go into a scratch directory, which is removed afterwards.",
 			"A second program, ringsync-bench, does the work. It must be beside ringsync or in PATH.",
@@ -58,6 +59,7 @@ func benchCommand(term *terminal) *cli.Command {
 			"",
 			"Workloads, for --workload:",
 			"  chapter    403 files of mixed sizes, about 19 MiB",
+			"  three      3 files of up to 64 KiB",
 			"  small      40,000 files of up to 16 KiB",
 			"  small-2k   2,000 such files, few enough for the mode slow",
 			"  large      four files of 256 MiB",
@@ -71,13 +73,13 @@ func benchCommand(term *terminal) *cli.Command {
 			"Modes, for --mode:",
 			"  warm            copy a source that is in the page cache",
 			"  cold            copy a source that has to be read from the disk",
-			"  flush           like cold, and count the time until the copy is on the disk",
-			"  fsync           like warm, with each tool's own --fsync",
+			"  update          sync onto a copy in which one file in ten differs",
+			"  busy            like warm, while another program has 1 GiB that is not flushed",
 			"  slow            like warm, onto a mount with a 2 ms delay; needs FUSE",
 			"  slow-source     copy from that mount",
 			"  unchanged       sync onto a copy that is already up to date",
 			"  unchanged-cold  the same, with neither tree in the cache; needs --drop-caches",
-			"  verify          compare the source with a copy",
+			"  verify          compare the source with a copy, both read from the disk",
 			"  hash            make a manifest of the source by SHA-256",
 			"  inplace         update a copy in place, in which three blocks of each file differ",
 			"",
@@ -91,14 +93,14 @@ func benchCommand(term *terminal) *cli.Command {
 			"  remote-renamed    push with --delete onto a copy in which a directory has another name",
 			"",
 			"Groups of commands, for --only:",
-			"  engines    ringsync with each of its engines",
+			"  engines    ringsync with each of its engines, and with --no-fsync",
 			"  ladder     ringsync with io_uring's features turned on one at a time",
 			"  jobs       ringsync with -j 1, 4, 16 and 64",
 			"  peers      the other tools",
 		}, "\n"),
 		Flags: table(
 			pass("workload", "generate and copy the workloads in `LIST`, separated by commas (default: chapter)"),
-			pass("mode", "measure the modes in `LIST`, separated by commas (default: warm,cold,flush)"),
+			pass("mode", "measure the modes in `LIST`, separated by commas (default: warm,cold)"),
 			pass("cases", "measure only the WORKLOAD:MODE pairs in `LIST`, such as small:cold,large:warm"),
 			pass("also", "also time the builds of ringsync whose paths are in `LIST`, separated by commas"),
 			pass("only", "run only the groups or commands in `LIST`, such as peers or rw,cp; plain ringsync always runs"),

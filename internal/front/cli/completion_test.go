@@ -36,7 +36,7 @@ func TestCompletion(t *testing.T) {
 		"wat": "watch", "lab mod": "models", "completion ": "bash fish zsh", "lab serve --zero": "--zero-copy", "sync a --link-": "--link-dest",
 		"sync --engine uri": "uring", "sync --engine=uri": "--engine=uring", "sync --hash ": "blake3 md5 sha1 sha256 xxh128",
 		"sync --ring-features ": "buffers files none taskrun workers", "sync --ring-features=files,ta": "--ring-features=files,taskrun",
-		"bench --mode warm,fl": "warm,flush", "bench --cases text:wa": "text:warm",
+		"bench --mode warm,bu": "warm,busy", "bench --cases text:wa": "text:warm",
 		"sync ": "photo", "sync -n ph": "photo", "sync --manifest ": "photo", "sync --manifest=ph": "--manifest=photo",
 		"sync --jobs ": "", "sync -j ": "", "sync --exclude ph": "", "sync --bwlimit=": "",
 		"rsync --delete-d": "--delete-delay --delete-during", "rsync --no-per": "--no-perms", "rsync --info ": "progress2",

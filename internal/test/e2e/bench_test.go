@@ -21,7 +21,7 @@ func TestBenchOnAUsersTree(t *testing.T) {
 	const tree = `<b>&'tree`
 	b.sh(everything + `; rm fifo; cd ..; mv s "` + tree + `"; mkdir scratch`)
 	b.untouched(tree, func() {
-		b.sh(`ringsync bench "` + tree + `" --scratch scratch --runs 2 --mode warm,fsync,unchanged,verify --only engines,cp,rsync --json --svg chart > report; rmdir scratch`)
+		b.sh(`ringsync bench "` + tree + `" --scratch scratch --runs 2 --mode warm,update,unchanged,verify --only engines,cp,rsync --json --svg chart > report; rmdir scratch`)
 	})
 
 	var report bench.Report
@@ -35,6 +35,10 @@ func TestBenchOnAUsersTree(t *testing.T) {
 		for _, row := range table.Rows {
 			if row.Error != "" || row.Min <= 0 || row.Median < row.Min || row.Max < row.Median || row.PeakKiB == 0 || row.Ratio != row.Median/table.Rows[0].Median {
 				t.Errorf("%s: %+v", table.Mode, row)
+			}
+			followedByFlush := (table.Mode == bench.Warm || table.Mode == bench.Update) && (row.Group == "peers" && row.Name != "rsync-fsync" || row.Name == "no-fsync")
+			if followedByFlush != (row.Unflushed > 0) || followedByFlush != (row.UnflushedRatio > 0) || row.Unflushed > row.Median {
+				t.Errorf("%s: wrong unflushed figures in %+v", table.Mode, row)
 			}
 		}
 	}
@@ -69,7 +73,8 @@ func TestBenchSaysWhatColdMeans(t *testing.T) {
 	b := newBox(t)
 	b.attach("disk", testenv.NewDisk(t, "ext4").Dir)
 	b.attach("memory", testenv.NewDisk(t, "tmpfs").Dir)
-	b.sh("ringsync bench --scratch disk --runs 1 --mode cold,flush --only rw").has("^Cold: file content evicted", "^chapter, flush: 403 files")
+	b.sh("ringsync bench --scratch disk --runs 1 --mode cold --only rw").has("^Cold: file content evicted", "^chapter, cold: 403 files")
+	b.exits(2, "ringsync bench --scratch memory --mode busy").has("nothing to flush")
 	b.exits(2, "ringsync bench --scratch memory").has("cannot be cold")
 	b.exits(2, "ringsync bench --scratch disk --drop-caches").has("needs root")
 	b.exits(2, "ringsync bench --scratch disk --workload large").has("MiB free and the benchmark needs")
@@ -87,7 +92,7 @@ func TestBenchCountsSyscalls(t *testing.T) {
 }
 
 func TestBenchCases(t *testing.T) {
-	b := newBox(t)
+	b := newBox(t).onDisk()
 	b.sh(`ln -s "$(command -v ringsync)" oldsync
 		ringsync bench --scratch . --runs 1 --cases chapter:warm,small-2k:verify,chapter:unchanged --only jobs --also oldsync --svg chart`).
 		has(`(?s)^chapter, warm: 403 files.*^small-2k, verify: 2000 files.*^chapter, unchanged: `).count(`MiB\n +seconds`, 3).
