@@ -40,10 +40,13 @@ type Moment int64
 type Drive struct {
 	Dir string
 
-	t          testing.TB
-	kind, top  string
-	device     string // the loop device that is mounted
+	t         testing.TB
+	kind, top string
+	device    string // the loop device that is mounted
+
+	// These are set at the first cut.
 	replayLoop string
+	wholeLog   []request
 }
 
 // New makes an ext4, xfs or btrfs filesystem on a new drive.
@@ -115,10 +118,13 @@ func (d *Drive) CommitJournal() error {
 	return cmp.Or(root.Chmod(0o777), root.Sync())
 }
 
-// Now returns the present end of the log.
+// Now returns the present end of the log. Any goroutine may call it.
 func (d *Drive) Now() Moment {
 	info, err := os.Stat(d.top + logName)
-	testenv.Check(d.t, err)
+	if err != nil {
+		d.t.Error(err)
+		return 0
+	}
 	return Moment(info.Size())
 }
 
@@ -154,10 +160,10 @@ func (d *Drive) CutAt(moment Moment) {
 	d.t.Helper()
 	testenv.Unmount(d.t, d.Dir, d.device)
 	testenv.Run(d.t, "cp", d.top+blankName, d.top+replayName)
-	testenv.Check(d.t, replay(d.requests(), moment, d.top+replayName))
 	if d.replayLoop == "" {
-		d.replayLoop = testenv.LoopDevice(d.t, d.top+replayName)
+		d.replayLoop, d.wholeLog = testenv.LoopDevice(d.t, d.top+replayName), d.requests()
 	}
+	testenv.Check(d.t, replay(d.wholeLog, moment, d.top+replayName))
 	testenv.Check(d.t, forgetBlocks(d.replayLoop))
 	d.mount(d.replayLoop)
 }

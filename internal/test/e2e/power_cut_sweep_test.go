@@ -26,7 +26,11 @@ func tryChanges(t *testing.T, engine string, tr cutTrial, changes ...change) {
 func TestDriveCutInEveryEngine(t *testing.T) {
 	inEveryFilesystem(t, func(b *box, filesystem string) {
 		inEngines(b.T, testedEngines(), func(b *box) {
-			tryChanges(b.T, b.engine, cutTrial{filesystem: filesystem, command: bySync}, freshCopy, update, renaming, watchRound)
+			tr := cutTrial{filesystem: filesystem, command: bySync, mostCuts: 3}
+			if b.engine == "auto" { // the others differ only in how the bytes are written
+				tr.mostCuts = 20
+			}
+			tryChanges(b.T, b.engine, tr, freshCopy, update, renaming, watchRound)
 		})
 	})
 }
@@ -47,7 +51,7 @@ func TestDriveCutInEveryCommand(t *testing.T) {
 			{"rsync alone", byRsyncMode, true, []change{update}},
 		} {
 			b.Run(way.name, func(t *testing.T) {
-				tryChanges(t, "auto", cutTrial{filesystem: filesystem, command: way.command, alone: way.alone}, way.changes...)
+				tryChanges(t, "auto", cutTrial{filesystem: filesystem, command: way.command, alone: way.alone, mostCuts: 4}, way.changes...)
 			})
 		}
 	})

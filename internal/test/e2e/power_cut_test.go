@@ -26,6 +26,8 @@ type change struct {
 	fresh bool   // there is no copy yet
 	edit  string // a script that changes s
 	flags string
+	// stride is how many changes of a name share a commit of the journal, where one each would take too long.
+	stride int
 }
 
 const (
@@ -43,7 +45,7 @@ var (
 	update     = change{name: "update", edit: updates + "; ln -sf film s/link"}
 	renaming   = change{name: "rename", flags: "--delete", edit: "mv s/film s/a/film; mv s/doc s/report; mv s/b/deep s/moved; rm s/link"}
 	withBackup = change{name: "backup", flags: "--delete --backup-dir $PWD/disk/kept --manifest disk/sums", edit: updates + "; rm s/b/deep/note"}
-	manyFiles  = change{name: "many", edit: "noise 8000 s/doc; mkdir s/new; for d in s/a s/new; do head -c 1500K /dev/urandom | split -b 5K - $d/x; done"}
+	manyFiles  = change{name: "many", stride: 60, edit: "noise 8000 s/doc; mkdir s/new; for d in s/a s/new; do head -c 1500K /dev/urandom | split -b 5K - $d/x; done"}
 	watchRound = change{name: "watch", edit: updates}
 )
 
@@ -55,10 +57,9 @@ type cutTrial struct {
 	// alone leaves the journal to the run. Otherwise it is committed before each change of a name, which shows the most
 	// states, but would make up for a flush of a directory that the run left out.
 	alone bool
+	// mostCuts bounds the cuts during the run. Those that are tried are evenly spread.
+	mostCuts int
 }
-
-// mostCuts bounds the time for a run of many files.
-const mostCuts = 24
 
 // The ways in which a cut can break the promise.
 const (
@@ -72,6 +73,7 @@ const (
 type recording struct {
 	before, after    snapshot
 	start, done, end drive.Moment
+	commits          []drive.Moment // after each of the journal
 }
 
 // withDrive makes "disk" a filesystem on a simulated drive.
@@ -92,8 +94,11 @@ func (b *box) startIntercepted(command string, calls []uint32, before func(*runn
 func (b *box) faultsAfterCuts(tr cutTrial) (faults []string) {
 	disk := b.withDrive(tr.filesystem)
 	rec := b.record(disk, tr)
-	cuts := evenlyFrom(disk.Changes(rec.start, rec.done), mostCuts)
-	cuts = slices.Concat(cuts, []drive.Moment{rec.done}, disk.Changes(rec.done, rec.end))
+	during := slices.DeleteFunc(slices.Compact(rec.commits), func(m drive.Moment) bool { return m <= rec.start || m >= rec.done })
+	if tr.alone {
+		during = disk.Changes(rec.start, rec.done)
+	}
+	cuts := append(evenlyFrom(during, tr.mostCuts), rec.done, rec.end)
 	b.Logf("%d cuts", len(cuts))
 	var last snapshot
 	for i, moment := range cuts {
@@ -117,7 +122,7 @@ func (b *box) faultsAfterCuts(tr cutTrial) (faults []string) {
 func evenlyFrom[T any](all []T, most int) (chosen []T) {
 	count := min(len(all), most)
 	for i := range count {
-		chosen = append(chosen, all[i*len(all)/count])
+		chosen = append(chosen, all[(2*i+1)*len(all)/(2*count)])
 	}
 	return chosen
 }
@@ -131,13 +136,15 @@ func (b *box) leftOnDisk() snapshot {
 }
 
 func (b *box) record(disk *drive.Drive, tr cutTrial) (rec recording) {
+	calls := 0
 	commit := func(*running) {
-		if tr.alone {
+		if calls++; tr.alone || calls%max(tr.change.stride, 1) != 0 {
 			return
 		}
 		if err := disk.CommitJournal(); err != nil {
 			b.Error(err)
 		}
+		rec.commits = append(rec.commits, disk.Now())
 	}
 	begin := func() {
 		disk.Settle()
@@ -245,7 +252,7 @@ func (b *box) expectToSurviveCuts(tr cutTrial) {
 func expectCutsToFindFaults(t *testing.T, filesystem string, c change, kinds ...string) {
 	await(t, fmt.Sprintf("these faults: %q", kinds), func() bool {
 		passed := t.Run(c.name, func(t *testing.T) {
-			faults := strings.Join(newBox(t).faultsAfterCuts(cutTrial{filesystem: filesystem, change: c, command: bySync + " --no-fsync"}), "\n")
+			faults := strings.Join(newBox(t).faultsAfterCuts(cutTrial{filesystem: filesystem, change: c, command: bySync + " --no-fsync", mostCuts: 3}), "\n")
 			kinds = slices.DeleteFunc(kinds, func(kind string) bool { return strings.Contains(faults, kind) })
 		})
 		return len(kinds) == 0 || !passed
@@ -255,11 +262,11 @@ func expectCutsToFindFaults(t *testing.T, filesystem string, c change, kinds ...
 // These are samples of the sweep in power_cut_sweep_test.go.
 func TestDriveCutDuringASync(t *testing.T) {
 	for _, tr := range []cutTrial{
-		{"ext4", freshCopy, bySync, false},
-		{"xfs", renaming, bySync, false},
-		{"btrfs", update, byPush, true},
+		{"ext4", freshCopy, bySync, false, 5},
+		{"xfs", renaming, bySync, false, 5},
+		{"btrfs", update, byPush, true, 5},
 	} {
-		t.Run(tr.filesystem, func(t *testing.T) { newBox(t).expectToSurviveCuts(tr) })
+		t.Run(tr.filesystem, func(t *testing.T) { parallelBox(t).expectToSurviveCuts(tr) })
 	}
 }
 

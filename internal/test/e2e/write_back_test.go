@@ -73,7 +73,7 @@ func (b *box) expectWriteBackErrorToFail(filesystem, command string, files int, 
 		b.overlayOn(disk)
 		command, copied = strings.Replace(command, "disk/d", "top/d", 1), "disk/upper/d"
 	}
-	b.sh("mkdir s; echo old > s/bad; echo old > s/extra; " + command)
+	b.sh("mkdir s; echo old > s/bad; yes old | head -c 20000 > s/extra; " + command)
 	old := b.snapshot("s")
 	b.sh(fmt.Sprintf("rm s/extra; head -c %dK /dev/urandom | split -b 8K - s/f; yes '%s' | head -c 20000 > s/bad", 8*files, drive.Unwritable))
 
@@ -90,7 +90,7 @@ func (b *box) expectWriteBackErrorToFail(filesystem, command string, files int, 
 	testenv.Check(b, disk.CommitJournal())
 	disk.CutAt(disk.Now())
 	b.expectOldOrNew(b.snapshot(copied), old, b.snapshot("s"))
-	b.sh("grep -x old " + copied + "/bad; grep -x old " + copied + "/extra")
+	b.sh("grep -x old " + copied + "/bad; test -s " + copied + "/extra") // by its size, the extra could be the only copy of the file that failed
 }
 
 func TestDriveThatRefusesAWrite(t *testing.T) {
@@ -107,7 +107,9 @@ func TestDriveThatRefusesAWrite(t *testing.T) {
 		{"push", "xfs", byPush, many, false},
 		{"rsync", "btrfs", byRsyncMode, few, false},
 	} {
-		t.Run(c.name, func(t *testing.T) { newBox(t).expectWriteBackErrorToFail(c.filesystem, c.command, c.files, c.overlay) })
+		t.Run(c.name, func(t *testing.T) {
+			parallelBox(t).expectWriteBackErrorToFail(c.filesystem, c.command, c.files, c.overlay)
+		})
 	}
 }
 
@@ -119,7 +121,7 @@ func TestDriveThatRefusesTheManifest(t *testing.T) {
 	b.sh("grep -x old disk/sums")
 }
 
-// A file that is complete when the run stops gets its name, and is on the disk.
+// A file that is complete when the run stops is put on the disk, and gets its name.
 func TestDriveKeepsCompleteFilesAfterAStop(t *testing.T) {
 	const files = "mkdir -p s/dir; head -c 3000K /dev/urandom | split -b 100K - s/dir/f; "
 	t.Run("lost link", func(t *testing.T) {
@@ -148,6 +150,7 @@ func TestDriveKeepsCompleteFilesAfterAStop(t *testing.T) {
 		awaitLast()
 		testenv.Check(t, run.Process.Signal(syscall.SIGTERM))
 		_ = run.Wait()
+		testenv.Check(t, disk.CommitJournal())
 		disk.CutAt(disk.Now())
 		b.sh("diff -r -x last s disk/d")
 	})
