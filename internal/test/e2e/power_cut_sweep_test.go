@@ -45,6 +45,7 @@ func TestDriveCutInEveryCommand(t *testing.T) {
 		}{
 			{"sync", bySync, false, []change{withBackup, manyFiles}},
 			{"sync alone", bySync, true, slices.Concat(usual, []change{withBackup, manyFiles, watchRound})},
+			{"few descriptors", "prlimit --nofile=48 " + bySync, false, []change{update}},
 			{"push", byPush, false, usual},
 			{"pull alone", byPull, true, []change{update}},
 			{"rsync", byRsyncMode, false, usual},

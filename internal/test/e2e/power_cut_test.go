@@ -71,7 +71,7 @@ const (
 
 // recording is what a trial's run did to the drive.
 type recording struct {
-	before, after    snapshot
+	before, after    treeState
 	start, done, end drive.Moment
 	commits          []drive.Moment // after each of the journal
 }
@@ -100,7 +100,7 @@ func (b *box) faultsAfterCuts(tr cutTrial) (faults []string) {
 	}
 	cuts := append(evenlyFrom(during, tr.mostCuts), rec.done, rec.end)
 	b.Logf("%d cuts", len(cuts))
-	var last snapshot
+	var last treeState
 	for i, moment := range cuts {
 		disk.CutAt(moment)
 		left := b.leftOnDisk()
@@ -128,8 +128,8 @@ func evenlyFrom[T any](all []T, most int) (chosen []T) {
 }
 
 // leftOnDisk leaves out the filesystem's own entries.
-func (b *box) leftOnDisk() snapshot {
-	all := b.asRoot().snapshot("disk").copyable()
+func (b *box) leftOnDisk() treeState {
+	all := b.asRoot().treeState("disk").copyable()
 	delete(all, "")
 	delete(all, "lost+found")
 	return all
@@ -175,7 +175,7 @@ func (b *box) record(disk *drive.Drive, tr cutTrial) (rec recording) {
 	}
 	testenv.Check(b, disk.CommitJournal())
 	rec.after, rec.end = b.leftOnDisk(), disk.Now()
-	b.expectEqual(b.snapshot("disk/d").contents(), b.snapshot("s").contents())
+	b.expectEqual(b.treeState("disk/d").contents(), b.treeState("s").contents())
 	return rec
 }
 
@@ -192,7 +192,7 @@ func isUnderTemporary(path string) bool {
 }
 
 // faultsIn judges what a cut at any moment has left.
-func (rec recording) faultsIn(left snapshot) (faults []string) {
+func (rec recording) faultsIn(left treeState) (faults []string) {
 	held, wanted := map[string]bool{}, map[string]bool{}
 	for path, e := range left {
 		if isUnderTemporary(path) {
@@ -218,7 +218,7 @@ func (rec recording) faultsIn(left snapshot) (faults []string) {
 }
 
 // missingFrom judges what a cut after the run's success has left.
-func (rec recording) missingFrom(left snapshot, tr cutTrial) []string {
+func (rec recording) missingFrom(left treeState, tr cutTrial) []string {
 	want := rec.after
 	if tr.change == watchRound { // a later round may yet set the time of a directory
 		left, want = left.contents(), want.contents()
@@ -234,7 +234,7 @@ func (b *box) faultsOfNextSync(cut int) []string {
 	if code, out := b.attempt(fmt.Sprintf("XDG_STATE_HOME=$PWD/state%d %s --delete", cut, bySync)); code != 0 {
 		return []string{fmt.Sprintf("%s, with exit code %d: %s", notMended, code, out.text)}
 	}
-	if diff := b.snapshot("disk/d").copyable().diff(b.snapshot("s").copyable()); diff != "" {
+	if diff := b.treeState("disk/d").copyable().diff(b.treeState("s").copyable()); diff != "" {
 		return []string{notMended + ": " + diff}
 	}
 	return nil

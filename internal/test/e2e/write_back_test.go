@@ -27,14 +27,14 @@ func (b *box) killAtCall(n int, command string) (killed bool) {
 }
 
 // expectRerunsToFlush kills an update at each call in turn, and runs it again. Even if that run finds nothing to change,
-// its success must cover what the killed one did. So must it cover a run that did not flush.
+// its success must cover what the killed one did. So must it cover a run that did not flush, and with --fsync what cp wrote.
 func (b *box) expectRerunsToFlush(filesystem, command string) {
 	disk := b.withDrive(filesystem)
 	b.sh("mkdir -p s/a; echo old > s/a/f; " + command)
-	copies := map[drive.Moment]snapshot{}
+	copies := map[drive.Moment]treeState{}
 	rerun := func() {
 		b.sh(command)
-		copies[disk.Now()] = b.snapshot("s").copyable()
+		copies[disk.Now()] = b.treeState("s").copyable()
 	}
 	const edit = "head -c 5000 /dev/urandom > s/a/f; touch -d @$((1600000000 + %[1]d)) s/a/f; rm -rf s/dir; mkdir s/dir; echo %[1]d > s/dir/g; "
 	for n, killed := 1, true; killed; n++ {
@@ -45,12 +45,15 @@ func (b *box) expectRerunsToFlush(filesystem, command string) {
 	}
 	b.sh(fmt.Sprintf(edit, 1000) + bySync + " --no-fsync")
 	rerun()
-	if len(copies) < 4 {
+	b.sh(fmt.Sprintf(edit, 1001) + "rm -r disk/d/*; cp -a s/. disk/d")
+	command += " --fsync"
+	rerun()
+	if len(copies) < 5 {
 		b.Fatalf("only %d runs were tried", len(copies))
 	}
 	for moment, want := range copies {
 		disk.CutAt(moment)
-		b.expectEqual(b.snapshot("disk/d").copyable(), want)
+		b.expectEqual(b.treeState("disk/d").copyable(), want)
 	}
 }
 
@@ -74,7 +77,7 @@ func (b *box) expectWriteBackErrorToFail(filesystem, command string, files int, 
 		command, copied = strings.Replace(command, "disk/d", "top/d", 1), "disk/upper/d"
 	}
 	b.sh("mkdir s; echo old > s/bad; yes old | head -c 20000 > s/extra; " + command)
-	old := b.snapshot("s")
+	old := b.treeState("s")
 	b.sh(fmt.Sprintf("rm s/extra; head -c %dK /dev/urandom | split -b 8K - s/f; yes '%s' | head -c 20000 > s/bad", 8*files, drive.Unwritable))
 
 	for range 2 { // the kernel reports an error once, and then shows the lost data from its cache
@@ -89,7 +92,7 @@ func (b *box) expectWriteBackErrorToFail(filesystem, command string, files int, 
 	}
 	testenv.Check(b, disk.CommitJournal())
 	disk.CutAt(disk.Now())
-	b.expectOldOrNew(b.snapshot(copied), old, b.snapshot("s"))
+	b.expectOldOrNew(b.treeState(copied), old, b.treeState("s"))
 	b.sh("grep -x old " + copied + "/bad; test -s " + copied + "/extra") // by its size, the extra could be the only copy of the file that failed
 }
 
