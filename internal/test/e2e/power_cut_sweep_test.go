@@ -4,8 +4,13 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"slices"
+	"strings"
 	"testing"
+
+	"ringsync/internal/test/drive"
+	"ringsync/internal/test/testenv"
 )
 
 // inEveryFilesystem tries only one under the race detector, which makes each process slow to start.
@@ -74,18 +79,53 @@ func TestDriveCutAfterAKillAtEveryCall(t *testing.T) {
 	})
 }
 
+// dirtied counts the bytes that the processes have given the kernel to write.
+func dirtied(pids []int) (total int64) {
+	for _, pid := range pids {
+		counts, _ := os.ReadFile(fmt.Sprintf("/proc/%d/io", pid)) // it may have ended
+		_, rest, _ := strings.Cut(string(counts), "\nwrite_bytes: ")
+		var bytes int64
+		_, _ = fmt.Sscan(rest, &bytes)
+		total += bytes
+	}
+	return total
+}
+
+// mostUnwritten returns how far a run ever got ahead of a slow drive.
+func (b *box) mostUnwritten(command string) (most int64) {
+	if _, err := os.Stat("/proc/self/io"); err != nil {
+		testenv.Skip(b, "needs a kernel that counts each process's writes")
+	}
+	disk := drive.NewSlow(b, "ext4", 200*mib)
+	b.attach("disk", disk.Dir)
+	before, run := disk.Written(), b.start(command)
+	await(b.T, "the run to end", func() bool {
+		pids := run.processes()
+		given := dirtied(pids) // first, so that a pause here can only make the lead smaller
+		most = max(most, given-(disk.Written()-before))
+		return len(pids) == 0
+	})
+	run.exits(0)
+	return most
+}
+
 func TestDriveThatIsSlowHoldsTheRunBack(t *testing.T) {
-	const total, bound = 768 * mib, 400 * mib
-	for _, c := range []struct{ name, piece, command string }{
-		{"one file", "768M", bySync},
-		{"many files", "512K", bySync},
-		{"push", "768M", byPush},
+	for _, c := range []struct {
+		name, command       string
+		total, piece, bound int64
+	}{
+		{"one file", bySync, 128 * mib, 128 * mib, 64 * mib},
+		{"push", byPush, 128 * mib, 128 * mib, 64 * mib},
+		{"many files", bySync, 768 * mib, 900 * kib, 600 * mib}, // two of the largest batches, and what the workers hold
 	} {
+		if detectsRaces() && c.piece < c.total {
+			continue
+		}
 		t.Run(c.name, func(t *testing.T) {
 			b := newBox(t)
-			b.sh(fmt.Sprintf("mkdir s; head -c %d /dev/zero | split -a3 -b %s - s/", total, c.piece))
+			b.sh(fmt.Sprintf("mkdir s; head -c %d /dev/zero | split -a3 -b %d - s/", c.total, c.piece))
 			most := b.mostUnwritten(c.command)
-			if t.Logf("at most %d MiB were unwritten", most/mib); most > bound {
+			if t.Logf("at most %d MiB were unwritten", most/mib); most > c.bound {
 				t.Fail()
 			}
 		})

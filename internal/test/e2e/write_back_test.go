@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"math"
-	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -67,18 +65,25 @@ func (b *box) overlayOn(disk *drive.Drive) {
 	testenv.Mount(b, b.path("top"), "-t", "overlay", "-o", fmt.Sprintf("lowerdir=%s,upperdir=%[2]s/upper,workdir=%[2]s/work", b.path("lower"), disk.Dir), "overlay")
 }
 
-// expectWriteBackErrorToFail updates a copy with so many files, of which the drive refuses one.
-func (b *box) expectWriteBackErrorToFail(filesystem, command string, files int, overlay bool) {
+// refusal is an update in which the drive refuses the first block of one file.
+type refusal struct {
+	name, filesystem, command string
+	otherFiles, size          int
+	overlay                   bool
+}
+
+func (b *box) expectToFailSafely(r refusal) {
 	b = b.asRoot()
-	disk := b.withDrive(filesystem)
-	copied := "disk/d"
-	if overlay {
+	disk := b.withDrive(r.filesystem)
+	command, copied := r.command, "disk/d"
+	if r.overlay {
 		b.overlayOn(disk)
 		command, copied = strings.Replace(command, "disk/d", "top/d", 1), "disk/upper/d"
 	}
-	b.sh("mkdir s; echo old > s/bad; yes old | head -c 20000 > s/extra; " + command)
+	b.sh(fmt.Sprintf("mkdir s; echo old > s/bad; truncate -s %d s/extra; %s", r.size, command))
 	old := b.treeState("s")
-	b.sh(fmt.Sprintf("rm s/extra; head -c %dK /dev/urandom | split -b 8K - s/f; yes '%s' | head -c 20000 > s/bad", 8*files, drive.Unwritable))
+	b.sh(fmt.Sprintf("rm s/extra; head -c %dK /dev/urandom | split -b 8K - s/f; echo '%s' | cat - /dev/zero | head -c %d > s/bad",
+		8*r.otherFiles, drive.Unwritable, r.size))
 
 	for range 2 { // the kernel reports an error once, and then shows the lost data from its cache
 		code, out := b.attempt(command + " --delete")
@@ -87,7 +92,7 @@ func (b *box) expectWriteBackErrorToFail(filesystem, command string, files int, 
 		}
 		out.has("d/bad.*(input/output error|Input/output error)")
 	}
-	if overlay {
+	if r.overlay {
 		testenv.Check(b, syscall.Unmount(b.path("top"), 0))
 	}
 	testenv.Check(b, disk.CommitJournal())
@@ -97,22 +102,17 @@ func (b *box) expectWriteBackErrorToFail(filesystem, command string, files int, 
 }
 
 func TestDriveThatRefusesAWrite(t *testing.T) {
-	const few, many = 3, 600 // which are flushed one by one, and together
-	for _, c := range []struct {
-		name, filesystem, command string
-		files                     int
-		overlay                   bool
-	}{
-		{"few", "ext4", bySync, few, false},
-		{"many", "ext4", bySync, many, false},
-		{"overlay few", "ext4", bySync, few, true},
-		{"overlay many", "ext4", bySync, many, true},
-		{"push", "xfs", byPush, many, false},
-		{"rsync", "btrfs", byRsyncMode, few, false},
+	const few, many = 3, 600                // which are flushed one by one, and together
+	const small, large = 20 * kib, 40 * mib // the second is written out during its copy
+	for _, r := range []refusal{
+		{"few", "ext4", bySync, few, small, false},
+		{"many", "ext4", bySync, many, small, false},
+		{"large", "ext4", bySync, few, large, false},
+		{"overlay", "ext4", bySync, many, small, true},
+		{"push", "xfs", byPush, few, large, false},
+		{"rsync", "btrfs", byRsyncMode, few, small, false},
 	} {
-		t.Run(c.name, func(t *testing.T) {
-			parallelBox(t).expectWriteBackErrorToFail(c.filesystem, c.command, c.files, c.overlay)
-		})
+		t.Run(r.name, func(t *testing.T) { parallelBox(t).expectToFailSafely(r) })
 	}
 }
 
@@ -157,32 +157,4 @@ func TestDriveKeepsCompleteFilesAfterAStop(t *testing.T) {
 		disk.CutAt(disk.Now())
 		b.sh("diff -r -x last s disk/d")
 	})
-}
-
-// dirtied counts the bytes that the processes have given the kernel to write.
-func dirtied(pids []int) (total int64) {
-	for _, pid := range pids {
-		counts, _ := os.ReadFile(fmt.Sprintf("/proc/%d/io", pid)) // it may have ended
-		_, rest, _ := strings.Cut(string(counts), "\nwrite_bytes: ")
-		var bytes int64
-		_, _ = fmt.Sscan(rest, &bytes)
-		total += bytes
-	}
-	return total
-}
-
-// mostUnwritten returns how far a run ever got ahead of a slow drive.
-func (b *box) mostUnwritten(command string) (most int64) {
-	disk := drive.NewSlow(b, "ext4", 200*mib)
-	b.attach("disk", disk.Dir)
-	before, run := disk.Written(), b.start(command)
-	most = math.MinInt64
-	await(b.T, "the run to end", func() bool {
-		pids := run.processes()
-		given := dirtied(pids) // first, so that a pause here can only make the lead smaller
-		most = max(most, given-(disk.Written()-before))
-		return len(pids) == 0
-	})
-	run.exits(0)
-	return most
 }
