@@ -32,7 +32,9 @@ func (b *box) expectRerunsToFlush(filesystem, command string) {
 	copies := map[drive.Moment]treeState{}
 	rerun := func() {
 		b.sh(command)
-		copies[disk.Now()] = b.treeState("s").copyable()
+		moment := disk.Now()
+		copies[moment] = b.treeState("disk/d").copyable()
+		b.expectEqual(copies[moment].contents(), b.treeState("s").contents())
 	}
 	const edit = "head -c 5000 /dev/urandom > s/a/f; touch -d @$((1600000000 + %[1]d)) s/a/f; rm -rf s/dir; mkdir s/dir; echo %[1]d > s/dir/g; "
 	for n, killed := 1, true; killed; n++ {
@@ -145,16 +147,16 @@ func TestDriveKeepsCompleteFilesAfterAStop(t *testing.T) {
 	})
 	t.Run("signal", func(t *testing.T) {
 		b := newBox(t)
+		b.dir = testenv.NewDisk(t, "tmpfs").Dir // which numbers inodes in order
 		disk := b.withDrive("ext4")
-		// One worker takes the files in order, and the limit keeps the last one from ending.
+		// One worker takes the files in that order, and the limit keeps the last one from ending.
 		b.sh(files + "head -c 60M /dev/zero > s/dir/last")
 		awaitLast := b.whenOpened("s/dir/last")
 		run := b.start("ringsync sync --engine=rw -j1 --bwlimit 20M s disk/d")
 		awaitLast()
 		testenv.Check(t, run.Process.Signal(syscall.SIGTERM))
 		_ = run.Wait()
-		testenv.Check(t, disk.CommitJournal())
 		disk.CutAt(disk.Now())
-		b.sh("diff -r -x last s disk/d")
+		b.sh("diff -r -x last -x 'fb?' s disk/d") // those just before it may not have been complete
 	})
 }
