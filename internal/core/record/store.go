@@ -2,6 +2,7 @@ package record
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -78,18 +79,21 @@ func (f file) update(change func(stored *Record) *Record) {
 	if f == "" {
 		return
 	}
-	fd, err := fsx.Open(unix.AT_FDCWD, string(f), unix.O_RDWR|unix.O_CREAT|unix.O_NONBLOCK, 0o600, false)
+	fd, err := fsx.Open(unix.AT_FDCWD, string(f), unix.O_RDWR|unix.O_CREAT, 0o600, false)
 	if err != nil { // one that cannot be marked as under way cannot be trusted either
 		return
 	}
-	defer fsx.Close(fd)
-	data := make([]byte, largestFile)
-	n, _ := fsx.File(fd).ReadAt(data, 0)
-	stored := decode(data[:n])
-	if _, err := fsx.File(fd).WriteAt(change(&stored).encode(), 0); err != nil {
+	open := os.NewFile(uintptr(fd), string(f))
+	defer open.Close()
+	data, _ := io.ReadAll(io.LimitReader(open, largestFile))
+	stored := decode(data)
+	if _, err = open.Seek(0, io.SeekStart); err == nil {
+		_, err = open.Write(change(&stored).encode())
+	}
+	if err != nil {
 		_ = os.Remove(string(f))
 	}
-	if n == 0 {
+	if len(data) == 0 {
 		dropOldest(filepath.Dir(string(f)))
 	}
 }

@@ -2,7 +2,6 @@ package fsx
 
 import (
 	"io"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -101,14 +100,14 @@ func pidsCgroups(membership string) (dirs []string) {
 }
 
 // readText returns a small file of the kernel's, or nothing if it cannot be read.
-// os.ReadFile would spend seven more calls on offering it to Go's poller.
+// os.ReadFile would spend six more calls on offering it to Go's poller.
 func readText(path string) string {
 	fd, err := Open(unix.AT_FDCWD, path, unix.O_RDONLY, 0, true)
 	if err != nil {
 		return ""
 	}
-	defer Close(fd)
-	var text strings.Builder
-	_, _ = io.CopyBuffer(&text, io.NewSectionReader(File(fd), 0, math.MaxInt64), make([]byte, 4<<10))
-	return strings.TrimSpace(text.String())
+	file := os.NewFile(uintptr(fd), path)
+	defer file.Close()
+	data, _ := io.ReadAll(file)
+	return strings.TrimSpace(string(data))
 }
