@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/model/meta"
 	"ringsync/internal/sys/fsx"
 )
 
@@ -29,21 +30,26 @@ const (
 // It keeps the directory open, so that nothing is looked up by the temporary
 // name, and its parent too, which holds the lock that says that the run is alive.
 type stagedDir struct {
-	temp    fsx.Ref
-	writing int // files that are not complete
-	files   int
-	bytes   int64
-	full    bool     // it takes no more files
-	spoiled bool     // it holds a file that is incomplete, or may not be on the disk
-	riders  []string // files that are complete and closed, and have yet to be flushed
+	temp     fsx.Ref
+	replaces *meta.Stat // what has its name meanwhile, if anything
+	writing  int        // files that are not complete
+	files    int
+	bytes    int64
+	full     bool     // it takes no more files
+	spoiled  bool     // it holds a file that is incomplete, or may not be on the disk
+	riders   []string // files that are complete and closed, and have yet to be flushed
 }
 
 // StageDir is MakeDir for a directory whose files are about to be copied. EndVisit must follow.
 func (d *Dir) StageDir(name string) (*Dir, error) {
-	t := d.tree
-	if !t.mayStageIn(d) || t.places.AboveOutputs.Has(d, name) {
+	if t := d.tree; !t.mayStageIn(d) || t.places.AboveOutputs.Has(d, name) {
 		return d.MakeDir(name, 0o700)
 	}
+	return d.stageDir(name, nil)
+}
+
+func (d *Dir) stageDir(name string, replaces *meta.Stat) (*Dir, error) {
+	t := d.tree
 	t.committer.MakeRoom()
 	if !d.fs.Kind.IsNative() {
 		d.Traits(true) // which can save each file two trips to a server
@@ -53,7 +59,7 @@ func (d *Dir) StageDir(name string) (*Dir, error) {
 		return nil, err
 	}
 	child := d.child(name, Created)
-	child.staged = &stagedDir{temp: t.stager.DirectoryName(parentFD)}
+	child.staged = &stagedDir{temp: t.stager.DirectoryName(parentFD), replaces: replaces}
 	if err = child.makeStaged(); err != nil {
 		d.EndUse()
 		return nil, os.NewSyscallError("mkdir", err)
@@ -96,7 +102,7 @@ func (w *Writer) admit(d *Dir, size int64) bool {
 	}
 	d.mu.Lock()
 	s := d.staged
-	fits := s != nil && !s.full && size < LargeFile && s.files < maxStagedFiles && s.bytes < maxStagedBytes
+	fits := s != nil && !s.full && s.files < maxStagedFiles && (size < LargeFile && s.bytes < maxStagedBytes || s.replaces != nil && s.bytes < resumeFrom)
 	if fits {
 		s.writing, s.files, s.bytes = s.writing+1, s.files+1, s.bytes+size
 		w.inStagedDirs++
@@ -160,7 +166,7 @@ func (d *Dir) updateStaged(change func(*stagedDir)) {
 func (d *Dir) publish(s *stagedDir) {
 	err := error(unix.EIO)
 	if !s.spoiled {
-		err = nameTaken(d.parent.change(func() error { return d.tree.disk.Rename(s.temp, fsx.At(s.temp.FD, d.name), false) }))
+		err = d.parent.swapInDir(s.temp, d.name, s.replaces)
 	}
 	if err == nil {
 		d.EndUse()

@@ -137,24 +137,22 @@ func (w *worker) openSubdirectory(listing *source.Listing, parent *directory, ol
 	if err := r.pruner.MayChange(parent.prune); err != nil {
 		return nil, err
 	}
+	mode, stages := r.policy.MkdirMode(src.Mode), r.copiesAllThatIsNew() && !r.renames.collecting && r.policy.Keep.Keeps(meta.Mode)
+	if r.policy.IsOnlyAWay(listing.Implied) {
+		mode, stages = 0o777, false
+	}
 	if old != nil {
 		if err := r.pruner.Check(parent.prune, name, old, plan.InTheWay); err != nil {
 			return nil, err
 		}
 		r.tree.RememberLinks(old)
-		if err := parent.copy.Remove(name, old); err != nil {
-			return nil, err
-		}
-		r.log.Count(func(s *event.Summary) { s.Replaced++ })
+		return parent.copy.ReplaceByDir(name, old, mode, stages && listing.Files > 0)
 	}
 	parent.copy.Settle(name)
-	if r.policy.IsOnlyAWay(listing.Implied) {
-		return parent.copy.MakeDir(name, 0o777)
-	}
-	if r.copiesAllThatIsNew() && !r.renames.collecting && r.policy.Keep.Keeps(meta.Mode) && listing.Files >= worthStaging {
+	if stages && listing.Files >= worthStaging {
 		return parent.copy.StageDir(name)
 	}
-	return parent.copy.MakeDir(name, r.policy.MkdirMode(src.Mode))
+	return parent.copy.MakeDir(name, mode)
 }
 
 // worthStaging is the number of files from which staging their directory saves more calls than it costs.

@@ -22,6 +22,8 @@ type Disk interface {
 
 	Link(from, to fsx.Ref) error
 	Rename(from, to fsx.Ref, replace bool) error
+	// Exchange swaps two entries in one step.
+	Exchange(a, b fsx.Ref) error
 	Remove(at fsx.Ref, isDir bool) error
 	// RemoveTree removes a directory with all that it holds. It enters no mount.
 	RemoveTree(ctx context.Context, at fsx.Ref) error
@@ -58,6 +60,7 @@ func (dry) MakeDir(fsx.Ref, uint32) error                 { return ErrDry }
 func (dry) MakeSpecial(fsx.Ref, *plan.Inode) error        { return ErrDry }
 func (dry) Link(_, _ fsx.Ref) error                       { return nil }
 func (dry) Rename(_, _ fsx.Ref, _ bool) error             { return nil }
+func (dry) Exchange(_, _ fsx.Ref) error                   { return nil }
 func (dry) Remove(fsx.Ref, bool) error                    { return nil }
 func (dry) RemoveTree(context.Context, fsx.Ref) error     { return nil }
 func (dry) SetMode(fsx.Ref, uint32) error                 { return nil }

@@ -29,6 +29,7 @@ func TestDryChangesNothingThatRealDoes(t *testing.T) {
 		},
 		"Link":       func(on disk.Disk, at dir) error { return on.Link(at("file"), at("new")) },
 		"Rename":     func(on disk.Disk, at dir) error { return on.Rename(at("file"), at("new"), false) },
+		"Exchange":   func(on disk.Disk, at dir) error { return on.Exchange(at("file"), at("tree")) },
 		"Remove":     func(on disk.Disk, at dir) error { return on.Remove(at("file"), false) },
 		"RemoveTree": func(on disk.Disk, at dir) error { return on.RemoveTree(t.Context(), at("tree")) },
 		"SetMode":    func(on disk.Disk, at dir) error { return on.SetMode(at("file"), 0o400) },

@@ -30,6 +30,10 @@ func (kernel) OpenToWrite(at fsx.Ref, flags int, mode uint32) (int, error) {
 	return fsx.Open(at.FD, at.Name, flags, mode, at.Follow)
 }
 
+func (kernel) Exchange(a, b fsx.Ref) error {
+	return fsx.Retry(func() error { return unix.Renameat2(a.FD, a.Name, b.FD, b.Name, unix.RENAME_EXCHANGE) })
+}
+
 func (kernel) Redate(at fsx.Ref, atime, mtime meta.Time) error {
 	return at.SetTimes(fsx.Timespec(atime), fsx.Timespec(mtime))
 }
