@@ -81,7 +81,7 @@ func TestFpsyncSpreadsOverSSHWorkers(t *testing.T) {
 	// Each worker has a key of its own, by which the server's log tells them apart.
 	b.sh(clientTree + `; mkdir d bin; for key in host one two; do ssh-keygen -q -t ed25519 -N '' -f $key; done; cat one.pub two.pub > authorized
 		printf '%s\n' "ListenAddress ` + address + `" "HostKey $PWD/host" "AuthorizedKeysFile $PWD/authorized" 'StrictModes no' \
-			'PasswordAuthentication no' 'PermitUserRC no' 'PidFile none' 'SetEnv GORACE=atexit_sleep_ms=0' > sshd_config
+			'PasswordAuthentication no' 'PermitUserRC no' 'PidFile none' "SetEnv GORACE=atexit_sleep_ms=0 XDG_STATE_HOME=$XDG_STATE_HOME" > sshd_config
 		echo "worker $(cat host.pub)" > known_hosts
 		printf '%s\n' 'HostName 127.0.0.1' 'Port ` + port + `' 'HostKeyAlias worker' "UserKnownHostsFile $PWD/known_hosts" 'BatchMode yes' 'KexAlgorithms curve25519-sha256' 'IdentitiesOnly yes' \
 			'Host one' "IdentityFile $PWD/one" 'Host two' "IdentityFile $PWD/two" > ssh_config
