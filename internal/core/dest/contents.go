@@ -56,6 +56,7 @@ func (w *Writer) Examine(d *Dir, src SourceNames, isWhole, findExtras bool) (con
 		})
 	}
 	if err != nil && (!d.foreign || err != unix.EACCES) {
+		d.hasLeftover.Store(true) // for all that is known
 		return Contents{}, err
 	}
 	for _, name := range temps {
