@@ -42,13 +42,14 @@ func TestDriveCutInEveryEngine(t *testing.T) {
 
 func TestDriveCutInEveryCommand(t *testing.T) {
 	inEveryFilesystem(t, func(b *box, filesystem string) {
+		intoDirectory := change{name: "into a directory", flags: "--delete", edit: "mv s/doc was; mkdir s/doc; mv was s/doc/f; noise 100 s/doc/g; noise 100 s/doc/h"}
 		usual := []change{freshCopy, update, renaming}
 		for _, way := range []struct {
 			name, command string
 			alone         bool
 			changes       []change
 		}{
-			{"sync", bySync, false, []change{withBackup, manyFiles}},
+			{"sync", bySync, false, []change{withBackup, manyFiles, intoDirectory}},
 			{"sync alone", bySync, true, slices.Concat(usual, []change{withBackup, manyFiles, watchRound})},
 			{"few descriptors", "prlimit --nofile=48 " + bySync, false, []change{update}},
 			{"push", byPush, false, usual},
