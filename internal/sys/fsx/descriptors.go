@@ -13,7 +13,7 @@ func growTableAhead(fd int) {
 		return
 	}
 	for _, size := range [...]int{4096, 1024} { // the limit on open files may rule out the first
-		if far, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, size-1); err == nil {
+		if far, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, size/2); err == nil { // any from there on needs that size
 			Close(far)
 			return
 		}
