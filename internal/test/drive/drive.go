@@ -60,7 +60,7 @@ func NewSlow(t testing.TB, kind string, rate int64) *Drive {
 	d.Dir = d.top + "/" + kind
 	testenv.Check(t, cmp.Or(os.Mkdir(d.Dir, 0o777), os.WriteFile(d.top+blankName, nil, 0o600), os.Truncate(d.top+blankName, size)))
 	flags := map[string]string{"ext4": "-b 4096 -I 256 -N 8192 -J size=16 -E lazy_itable_init=0,lazy_journal_init=0"}[kind]
-	testenv.Run(t, "mkfs."+kind, append(strings.Fields(flags), d.top+blankName)...)
+	testenv.MakeFilesystem(t, kind, append(strings.Fields(flags), d.top+blankName)...)
 	testenv.Run(t, "fallocate", "--dig-holes", d.top+blankName)
 	testenv.Run(t, "cp", d.top+blankName, d.top+imageName)
 	d.startServer(rate)

@@ -75,14 +75,30 @@ func NewDisk(t testing.TB, kind string) *Disk {
 	Check(t, os.Truncate(image, 320<<20)) // the least that mkfs.xfs accepts
 	d.Image, d.Device = image, LoopDevice(t, image)
 	if kind == "ext4" { // or it goes on initialising itself in the background
-		Run(t, "mkfs.ext4", "-b", "4096", "-I", "256", "-E", "lazy_itable_init=0,lazy_journal_init=0", d.Device)
+		MakeFilesystem(t, kind, "-b", "4096", "-I", "256", "-E", "lazy_itable_init=0,lazy_journal_init=0", d.Device)
 	} else {
-		Run(t, "mkfs."+kind, d.Device)
+		MakeFilesystem(t, kind, d.Device)
 	}
 	d.mount()
 	Check(t, os.Chmod(d.Dir, 0o777))
 	Run(t, "sync", "-f", d.Dir)
 	return d
+}
+
+// MakeFilesystem runs mkfs. That of btrfs looks at every mounted loop device, and gives up if another test frees one just then.
+func MakeFilesystem(t testing.TB, kind string, args ...string) {
+	t.Helper()
+	NeedTools(t, "mkfs."+kind)
+	const mostTries = 50
+	for tries := 1; ; tries++ {
+		out, err := exec.Command("mkfs."+kind, args...).CombinedOutput()
+		if err == nil {
+			return
+		}
+		if tries == mostTries || !strings.Contains(string(out), "cannot check mount status") {
+			t.Fatalf("mkfs.%s %q: %v\n%s", kind, args, err, out)
+		}
+	}
 }
 
 // LoopDevice shows a file as a block device until the test ends.
