@@ -94,6 +94,9 @@ func Open(places Places, cfg Config, policy *plan.Policy, log *event.Log) (*Tree
 		flusher: flush.Flusher{On: !cfg.NoFlush, Everything: cfg.FlushKept, Log: log, Root: places.Root.Path, Helpers: cfg.Helpers},
 	}
 	t.committer, t.unflushed.entries = flush.NewCommitter(&t.flusher, cfg.MostWaiting), map[Entry]bool{}
+	t.volumes.OpenUnnamed = func(dir int) (int, error) {
+		return on.OpenToWrite(fsx.At(dir, "."), unix.O_TMPFILE|unix.O_WRONLY, 0o600)
+	}
 	if !policy.Keep.Keeps(meta.Mode) {
 		t.umask = fsx.Umask()
 	}

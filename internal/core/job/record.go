@@ -23,8 +23,12 @@ func (j *job) beginRecord() *record.Run {
 // scopeOf is equal for two requests that look at the same entries of a destination.
 func scopeOf(req *request.Request) uint64 {
 	hash, chosen := xxh3.New(), req.Select
-	chosen.List = nil
-	_, _ = fmt.Fprintln(hash, req.Sources, chosen)
+	skipped := req.Policy.Skip // an entry that is passed over is not flushed
+	if skipped.Sizes != nil {
+		_, _ = fmt.Fprintln(hash, *skipped.Sizes)
+	}
+	chosen.List, skipped.Sizes = nil, nil
+	_, _ = fmt.Fprintln(hash, req.Sources, chosen, skipped, req.Policy.Existing)
 	for path := range req.Select.List.Paths() {
 		_, _ = hash.WriteString(path + "\x00")
 	}

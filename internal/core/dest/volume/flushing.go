@@ -36,10 +36,15 @@ func (v *Volume) SyncVouches() bool {
 	return v.CanGoWhole() && v.Kind != unix.OVERLAYFS_SUPER_MAGIC && !v.HasFailed()
 }
 
-// prepareToFlush leaves FlushFD at -1 for a drop box, which cannot be read.
-func (v *Volume) prepareToFlush(dir int) error {
+// prepareToFlush opens FlushFD. A drop box cannot be opened, so only a syncfs can flush its names, through a file
+// in it that has none. Where there are no such files, as on a file server, FlushFD stays at -1.
+func (v *Volume) prepareToFlush(dir int, openUnnamed func(dir int) (int, error)) error {
 	fd, err := fsx.Open(dir, ".", unix.O_RDONLY, 0, false)
 	if err == unix.EACCES {
+		if fd, err = openUnnamed(dir); err == nil {
+			v.FlushFD = fd
+			v.GoWhole()
+		}
 		return nil
 	}
 	if err != nil {

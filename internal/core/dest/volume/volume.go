@@ -72,6 +72,9 @@ func (v *Volume) KeepsStat() bool {
 
 // Set finds them by device.
 type Set struct {
+	// OpenUnnamed makes a file without a name in a directory. Only a run that flushes needs it.
+	OpenUnnamed func(dir int) (int, error)
+
 	mu       sync.Mutex
 	byDevice map[uint64]*Volume
 }
@@ -86,7 +89,7 @@ func (s *Set) Of(dir int, device uint64, willFlush bool) (*Volume, error) {
 	v := New(dir)
 	v.Device = device
 	if willFlush {
-		if err := v.prepareToFlush(dir); err != nil {
+		if err := v.prepareToFlush(dir, s.OpenUnnamed); err != nil {
 			return nil, err
 		}
 	}

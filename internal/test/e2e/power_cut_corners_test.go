@@ -1,0 +1,24 @@
+package e2e
+
+import "testing"
+
+// Each script's last run must leave all of the disk as a cut would find it.
+func TestDriveCutAfterAnUnusualRun(t *testing.T) {
+	const dropBox = "mkdir -m 333 disk/box; "
+	const unflushedCopy = "rm s/link; ringsync sync --no-fsync s disk/d; " // a symlink would bring on a syncfs
+	for name, script := range map[string]string{
+		"into a drop box":         dropBox + "ringsync sync s/doc disk/box/doc",
+		"moved into a drop box":   dropBox + "ringsync move s/doc disk/box/doc",
+		"after --ignore-existing": unflushedCopy + byRsyncMode + " --ignore-existing; " + byRsyncMode,
+		"after --max-size":        unflushedCopy + byRsyncMode + " --max-size=100; " + byRsyncMode,
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := parallelBox(t)
+			disk := b.withDrive("ext4")
+			b.sh(cutTree + "\n" + script)
+			done, want := disk.Now(), b.leftOnDisk()
+			disk.CutAt(done)
+			b.expectEqual(b.leftOnDisk(), want)
+		})
+	}
+}
