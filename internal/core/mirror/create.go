@@ -23,8 +23,8 @@ func (w *worker) create(t *task) {
 		w.failLeader(t, "replace", err)
 		return
 	}
-	if n.old != nil && n.old.copy.Inode.Stat.IsDir() && r.policy.Delete.When.IsAfter() && !t.inOrder {
-		r.waiting.replacesDirs.Store(true)
+	if n.old != nil && !t.inOrder && r.replacesLast(&n.old.copy.Inode.Stat, &src.Stat) {
+		r.waiting.replacesCopies.Store(true)
 		w.wait(t, n.old.copy.Inode.Stat.ID) // it may hold the only copies of files that were renamed
 		return
 	}
@@ -56,6 +56,14 @@ func (w *worker) create(t *task) {
 		verb = event.Symlink
 	}
 	w.published(t, event.Action{Verb: verb}, w.slot(n).MakeSpecial(src, w.wanted(t)))
+}
+
+// replacesLast reports an old entry whose content may have moved in the source, and has to be on the disk at its new place first.
+func (r *run) replacesLast(old, src *meta.Stat) bool {
+	if old.IsDir() {
+		return r.policy.Delete.When.IsAfter()
+	}
+	return old.IsFile() && src.Type() == meta.Symlink
 }
 
 // earlier returns the leader's old copy: in the destination, or else in the first reference that has one.

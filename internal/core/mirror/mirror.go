@@ -124,7 +124,7 @@ func (r *run) pass(walk func(*worker) bool) error {
 	r.awaitCommits(entries)
 	r.syncHeldBack(entries)
 	if !r.waiting.isEmpty() {
-		if r.waiting.replacesDirs.Load() {
+		if r.waiting.replacesCopies.Load() {
 			r.tree.FlushAll()
 		}
 		r.crew.inParallel(func() {

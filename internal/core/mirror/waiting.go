@@ -12,10 +12,10 @@ import (
 // waitingList holds the sources that want a copy which another source may want
 // too. They are judged after the walk, in the order of their paths, so that
 // every run and every dry run gives the copy to the same one. A source that needs
-// a directory deleted waits here too.
+// a directory deleted, or puts a symlink in place of a file, waits here too.
 type waitingList struct {
-	// replacesDirs says that some need a directory deleted, which may hold the old copies of renamed files.
-	replacesDirs atomic.Bool
+	// replacesCopies says that some replace what may hold the old copies of renamed files.
+	replacesCopies atomic.Bool
 
 	mu     sync.Mutex
 	byCopy map[meta.ID][][]place

@@ -22,3 +22,8 @@ func TestDriveCutAfterAnUnusualRun(t *testing.T) {
 		})
 	}
 }
+
+func TestDriveCutWhileAMovedFileBecomesASymlink(t *testing.T) {
+	leavingALink := change{name: "link", edit: "mv s/doc s/a/doc; ln -s a/doc s/doc"}
+	newBox(t).expectToSurviveCuts(cutTrial{filesystem: "ext4", change: leavingALink, command: bySync, mostCuts: 8})
+}
