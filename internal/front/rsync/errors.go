@@ -24,6 +24,9 @@ func (o *output) errorLine(err error) string {
 	if errors.Is(err, problem.NotEmpty) {
 		message += ", and --force removes it alone"
 	}
+	if o.command != nil && o.req.Policy.Delete.When.IsAfter() && (errors.Is(err, problem.DestFull) || errors.Is(err, problem.NoRoom)) {
+		message += "; --delete-before makes room first"
+	}
 	if entry, ok := errors.AsType[*fs.PathError](worded); ok {
 		if why, found := strings.CutPrefix(message, entry.Op+" "+text.Quote(entry.Path)+": "); found {
 			message = o.attempt(entry)

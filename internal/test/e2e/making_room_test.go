@@ -11,6 +11,16 @@ func (b *box) withSmallDisk(name string) *box {
 	return b.asRoot()
 }
 
+func TestRsyncNamesTheFlagThatMakesRoom(t *testing.T) {
+	forVariants(t, []string{"4M", "100K"}, func(b *box, size string) {
+		b = b.withSmallDisk("d")
+		b.sh("mkdir s; head -c 4M /dev/urandom > d/old; head -c 4M /dev/urandom | split -b " + size + " - s/")
+		b.exits(11, "ringsync rsync -a s/ d").lacks("--delete-before")
+		b.exits(11, "ringsync rsync -a --delete s/ d").has(`; --delete-before makes room first: No space left on device \(28\)`)
+		b.sh("test -s d/old; ringsync rsync -a --delete-before s/ d; diff -r s d")
+	})
+}
+
 func TestDeleteBeforeMakesRoom(t *testing.T) {
 	forVariants(t, []string{
 		"head -c 4M /dev/urandom > s/a/new",
