@@ -39,6 +39,9 @@ func (f *File) Commit(sum plan.Hash, then func(*Writer, error)) {
 // AwaitCommits returns once all that has been handed over has its name, or has failed.
 func (t *Tree) AwaitCommits() { t.committer.Drain() }
 
+// HoldsBack reports that a worker is waiting for the destination's device.
+func (t *Tree) HoldsBack() bool { return t.committer.HoldsBack() }
+
 type waitingFile struct {
 	file *File
 	sum  plan.Hash

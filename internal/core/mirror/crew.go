@@ -38,7 +38,7 @@ func (c *crew) inParallel(work func()) {
 
 // tuned is inParallel for a walk. work returns false if it left because of
 // isSurplus, and true once the walk has ended.
-func (c *crew) tuned(tuning *Tuning, log *event.Log, work func() bool) {
+func (c *crew) tuned(tuning *Tuning, log *event.Log, isHeldBack, work func() bool) {
 	var group sync.WaitGroup
 	ended := make(chan struct{})
 	end := sync.OnceFunc(func() { close(ended) })
@@ -59,15 +59,16 @@ func (c *crew) tuned(tuning *Tuning, log *event.Log, work func() bool) {
 	c.running.Store(0)
 	setWorkers(int(c.wanted.Load()))
 	if tuning != nil {
-		c.control(tuning, ended, setWorkers)
+		c.control(tuning, ended, isHeldBack, setWorkers)
 	}
 	group.Wait()
 }
 
-func (c *crew) control(tuning *Tuning, ended <-chan struct{}, setWorkers func(int)) {
+func (c *crew) control(tuning *Tuning, ended <-chan struct{}, isHeldBack func() bool, setWorkers func(int)) {
 	const shortestWait, longestWait = 5 * time.Millisecond, 200 * time.Millisecond
 	state := tune.Start(int(c.wanted.Load()), int(c.wanted.Load()))
 	since, doneBefore, busyBefore := time.Now(), c.done.Load(), tuning.Busy()
+	wasHeldBack := false
 	for {
 		select {
 		case <-ended:
@@ -76,6 +77,10 @@ func (c *crew) control(tuning *Tuning, ended <-chan struct{}, setWorkers func(in
 		}
 		done, busy, elapsed := c.done.Load(), tuning.Busy(), time.Since(since)
 		sample := tune.Sample{Elapsed: elapsed, Work: float64(done-doneBefore) / bytesPerFile, Busy: float64(busy-busyBefore) / float64(elapsed)}
+		// A device that holds them back is a limit like the processors: more workers would only get further ahead of it.
+		if wasHeldBack = wasHeldBack || isHeldBack(); wasHeldBack {
+			sample.Busy = 1
+		}
 		// Until the surplus workers have gone, they count in the speed, and hold descriptors.
 		if c.alive.Load() > c.wanted.Load() || !state.Accepts(sample) {
 			continue
@@ -83,7 +88,7 @@ func (c *crew) control(tuning *Tuning, ended <-chan struct{}, setWorkers func(in
 		if sample.Busy < tune.BusyEnough {
 			state.Most = tuning.Most()
 		}
-		state, since, doneBefore, busyBefore = state.Next(sample), time.Now(), done, busy
+		state, since, doneBefore, busyBefore, wasHeldBack = state.Next(sample), time.Now(), done, busy, false
 		setWorkers(state.Workers)
 	}
 }

@@ -116,7 +116,7 @@ func (r *run) pass(walk func(*worker) bool) error {
 		return err
 	}
 	defer entries.Close()
-	r.crew.tuned(r.tuning, r.log, func() bool {
+	r.crew.tuned(r.tuning, r.log, r.tree.HoldsBack, func() bool {
 		w := r.newWorker(entries)
 		defer w.close()
 		return walk(w)

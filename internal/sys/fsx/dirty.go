@@ -1,18 +1,22 @@
 package fsx
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
 )
 
-// DirtyBytes returns how much this machine has yet to write to all its devices, or 0 without /proc.
-func DirtyBytes() int64 {
-	_, rest, _ := strings.Cut(readText("/proc/meminfo"), "\nDirty:")
-	count, _, _ := strings.Cut(rest, "kB")
-	kib, _ := strconv.ParseInt(strings.TrimSpace(count), 10, 64)
-	return kib << 10
+// WrittenTo returns how many bytes a block device has written so far. It is 0 without /sys, and for a filesystem that names no such device.
+func WrittenTo(device uint64) int64 {
+	const sectorsWritten, sector = 6, 512
+	counts := strings.Fields(readText(fmt.Sprintf("/sys/dev/block/%d:%d/stat", unix.Major(device), unix.Minor(device))))
+	if len(counts) <= sectorsWritten {
+		return 0
+	}
+	sectors, _ := strconv.ParseInt(counts[sectorsWritten], 10, 64)
+	return sectors * sector
 }
 
 // StartWriting sends a file's dirty pages on their way. The fsync that follows reports any error.

@@ -13,10 +13,10 @@ const (
 	FarWidth   = 64
 )
 
-// cost is that of a batch's flush. dirty is all that a syncfs may have had to write.
+// cost is that of a batch's flush. written is all that the devices took during a syncfs, other programs' data included.
 type cost struct {
-	time  time.Duration
-	dirty int64
+	time    time.Duration
+	written int64
 }
 
 // commit flushes a batch, and then gives it its names. crowded says that a limit on descriptors has kept it small.
@@ -36,10 +36,11 @@ func (f *Flusher) commit(items []Item, crowded bool) (took cost) {
 			v.GoWhole()
 		}
 		if synced[v] = v.IsWhole(); synced[v] {
-			took.dirty = fsx.DirtyBytes()
+			before := fsx.WrittenTo(v.Device)
 			if err := v.Sync(); err != nil {
 				failure = err
 			}
+			took.written += fsx.WrittenTo(v.Device) - before
 		}
 	}
 

@@ -87,6 +87,13 @@ func (c *Committer) MakeRoom() {
 	c.await(func() bool { return c.items == 0 || c.items < c.mostItems && c.bytes < 2*c.pace.limit() })
 }
 
+// HoldsBack reports that a worker is waiting for the device.
+func (c *Committer) HoldsBack() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.waiting > 0
+}
+
 // Drain returns once every item has had its turn, even in a run that has stopped.
 func (c *Committer) Drain() { c.await(func() bool { return c.items == 0 }) }
 
@@ -144,7 +151,7 @@ func (c *Committer) commitNext() {
 	c.mu.Unlock()
 	took := c.flusher.commit(items, crowded)
 	c.mu.Lock()
-	c.pace.learn(max(bytes, took.dirty), took.time)
+	c.pace.learn(max(bytes, took.written), took.time)
 	c.items, c.bytes, c.waiting = c.items-len(items), c.bytes-bytes, 0
 	c.progress.Broadcast()
 }

@@ -87,7 +87,12 @@ func TestWorkersStayCloseToASlowDevice(t *testing.T) {
 			p.onFlush, probes = func() { <-release }, append(probes, p)
 			committer.Add(Item{Waiter: p, Volume: v, Files: 1, Bytes: c.bytes})
 		}
-		time.AfterFunc(20*time.Millisecond, func() { close(release) })
+		go func() {
+			for !committer.HoldsBack() && t.Context().Err() == nil {
+				time.Sleep(time.Millisecond)
+			}
+			close(release)
+		}()
 		if committer.MakeRoom(); probes[0].flushes.Load() == 0 {
 			t.Errorf("%s: there was room before anything had been flushed", name)
 		}
@@ -112,5 +117,16 @@ func TestBatchesFitTheDevice(t *testing.T) {
 		if p.learn(c.bytes, c.took); p.bytes != c.want {
 			t.Errorf("%s: %d MiB, want %d", name, p.bytes/mib, c.want/mib)
 		}
+	}
+}
+
+func TestAFlushThatFindsItsWorkDoneProvesNoSpeed(t *testing.T) {
+	p := pace{bytes: leastBatchBytes}
+	p.learn(leastBatchBytes, 2*time.Second)
+	if p.learn(leastBatchBytes, time.Millisecond); p.bytes != leastBatchBytes {
+		t.Errorf("a batch grew to %d bytes after one quick flush", p.bytes)
+	}
+	if p.learn(leastBatchBytes, time.Millisecond); p.bytes == leastBatchBytes {
+		t.Error("a batch did not grow after two")
 	}
 }

@@ -12,8 +12,9 @@ const (
 
 // pace fits the size of a batch to the device.
 type pace struct {
-	bytes int64
-	room  int64 // that the free space allows
+	bytes   int64
+	room    int64 // that the free space allows
+	wasSlow bool  // the last flush
 }
 
 func (p *pace) limit() int64 { return min(p.bytes, p.room) }
@@ -21,11 +22,13 @@ func (p *pace) limit() int64 { return min(p.bytes, p.room) }
 // learn takes the time of a flush. A quick one proves speed, but a small one that was slow may only show latency.
 func (p *pace) learn(bytes int64, took time.Duration) {
 	fitting := int64(min(float64(bytes)*float64(aim)/float64(max(took, 1)), mostBatchBytes))
-	if took < aim {
+	if took < aim && p.wasSlow { // that flush may have written this batch too
+		fitting = p.bytes
+	} else if took < aim {
 		const mostGrowth = 4 // a device's own cache makes it look fast at first
 		fitting = min(max(fitting, p.bytes), mostGrowth*p.bytes)
 	}
-	p.bytes = max(fitting, leastBatchBytes)
+	p.bytes, p.wasSlow = max(fitting, leastBatchBytes), took >= aim
 }
 
 // weigh returns what files add to a batch. Most of a large one has been written behind the copy.
