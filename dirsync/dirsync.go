@@ -32,6 +32,9 @@ type Options struct {
 	// Delete removes what the source lacks. A run that looks like a mistake,
 	// such as one from an empty source, is refused unless ForceDelete is set too.
 	Delete, ForceDelete bool
+	// ForgetDisks is the mount points whose disks are gone for good. Any other disk
+	// that belongs at, above or inside a tree, and is not mounted, fails the run.
+	ForgetDisks []string
 	// BackupDir keeps what is overwritten or deleted, and LinkDest offers unchanged
 	// files to link to. Unless they are absolute, both are relative to the destination.
 	BackupDir, LinkDest string
@@ -95,10 +98,11 @@ func Run(ctx context.Context, src, dst string, opts Options) (Summary, error) {
 func (o *Options) request(src, dst string) request.Request {
 	req := request.Request{
 		Sources: []request.Location{request.Local(src)}, Dests: []request.Location{request.Local(dst)},
-		Select: request.Selection{OneFileSystem: o.OneFileSystem},
-		Policy: plan.Policy{Compare: plan.Comparison{ReadBack: o.Verify}},
-		Write:  request.Writing{BackupDir: request.Path(o.BackupDir), DryRun: o.DryRun, FlushKept: o.Fsync, NoFlush: o.NoFsync},
-		Copy:   request.Copying{Jobs: o.Jobs},
+		GoneDisks: o.ForgetDisks,
+		Select:    request.Selection{OneFileSystem: o.OneFileSystem},
+		Policy:    plan.Policy{Compare: plan.Comparison{ReadBack: o.Verify}},
+		Write:     request.Writing{BackupDir: request.Path(o.BackupDir), DryRun: o.DryRun, FlushKept: o.Fsync, NoFlush: o.NoFsync},
+		Copy:      request.Copying{Jobs: o.Jobs},
 	}
 	if o.LinkDest != "" {
 		req.Write.LinkDests = []request.Path{request.Path(o.LinkDest)}

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"ringsync/internal/model/event"
-	"ringsync/internal/model/problem"
 	"ringsync/internal/op/compare"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/wire"
@@ -179,7 +178,7 @@ func TestQueriesRevealOnlyWhatIsSelected(t *testing.T) {
 }
 
 func TestReceiverCannotTurnOnAFeature(t *testing.T) {
-	for _, m := range (messages{order{Pull: true, Source: "../outside"}.task(), &protocol.Question{Doubt: problem.Problem{Sentence: "Go on?"}}, new(mockSender).offer()}) {
+	for _, m := range (messages{order{Pull: true, Source: "../outside"}.task(), new(mockSender).offer()}) {
 		withEachSender(t, fmt.Sprintf("%T", m), withoutKeys, "out of turn", func(_ *sandbox, r mockReceiver) { r.conn.Send(m) })
 	}
 }

@@ -64,7 +64,7 @@ func (c *Client) Run(ctx context.Context, req request.Request, env op.Env) proto
 	sink, list := &env.Sink, req.Select.List
 	task := protocol.Task{
 		Request: req, Stay: c.Stay, SameDest: c.dest, Listed: list != nil, Recursive: list != nil && list.Recursive,
-		Progress: sink.Meter != nil, Actions: sink.Action != nil, Arrivals: sink.Arrived != nil, Left: sink.Left != nil, Questions: env.Confirm != nil,
+		Progress: sink.Meter != nil, Actions: sink.Action != nil, Arrivals: sink.Arrived != nil, Left: sink.Left != nil,
 	}
 	if err := cmp.Or(job.CheckDescriptors(), checkLength(listOf(&task))); err != nil {
 		return protocol.Result{Err: err}
@@ -185,7 +185,7 @@ func (c *Client) push(ctx context.Context, task *protocol.Task, env op.Env) prot
 	if task.Policy.IsRsync() && task.Progress { // only the sender knows what the operands select
 		sender.CountAhead(counting, env.Sink.Meter)
 	}
-	reports := &reports{env: env, sender: sender, questions: make(chan *protocol.Question, 1), result: make(chan *protocol.Result, 1)}
+	reports := &reports{env: env, sender: sender, result: make(chan *protocol.Result, 1)}
 	if err := c.connect(ctx, reports.take); err != nil {
 		sender.Close()
 		return protocol.Result{Err: err}
@@ -200,8 +200,6 @@ func (c *Client) push(ctx context.Context, task *protocol.Task, env op.Env) prot
 		select {
 		case result := <-reports.result:
 			return c.fromServer(task, result)
-		case question := <-reports.questions:
-			s.conn.Send(&protocol.Decision{GoOn: env.Confirm(&question.Doubt)})
 		case <-stopped:
 			s.conn.Send(&protocol.Stop{})
 			stopped = nil
@@ -255,6 +253,7 @@ func (c *Client) pull(ctx context.Context, task *protocol.Task, env op.Env) prot
 	})
 	const descriptorsPerJob = 32 // the sender has one file on its way for each job, and one directory open
 	told := request.Request{Op: task.Op, Sources: task.Sources, Mounts: task.Mounts, Select: task.Select, Copy: task.Copy, Hash: task.Hash}
+	told.GoneDisks, told.Write.DryRun, told.Policy.Delete.When = task.GoneDisks, task.Write.DryRun, task.Policy.Delete.When
 	told.Move.AfterSync = task.Move.AfterSync && !task.Write.DryRun
 	told.Policy.Dialect, told.Policy.Atimes, told.Policy.OmitImpliedDirs = task.Policy.Dialect, task.Policy.Atimes, task.Policy.OmitImpliedDirs
 	told.Write.NumericIDs, told.Copy.Jobs = task.Write.NumericIDs, fsx.FitJobs(task.Copy.Jobs, descriptorsPerJob)

@@ -10,10 +10,9 @@ import (
 
 // reports passes on to the user what a server says of the run that it makes.
 type reports struct {
-	env       op.Env
-	sender    *send.Sender
-	questions chan *protocol.Question
-	result    chan *protocol.Result
+	env    op.Env
+	sender *send.Sender
+	result chan *protocol.Result
 
 	ended bool
 	// These hold the result to what has been reported.
@@ -54,11 +53,6 @@ func (r *reports) take(m protocol.Message, _ int) error {
 			return protocol.Unexpected(m)
 		}
 		r.env.Finding(m.Finding)
-	case *protocol.Question:
-		if r.env.Confirm == nil || len(r.questions) > 0 {
-			return protocol.Unexpected(m)
-		}
-		r.questions <- m
 	case *protocol.Result:
 		if r.failures > 0 && m.Summary.Failed == 0 && m.Err == nil || r.findings > 0 && m.Checked.OK() && m.Err == nil {
 			return wire.Malformed("its result hides what it reported")

@@ -31,6 +31,12 @@ func prepareSender(ctx context.Context, task *protocol.Task, opts send.Options, 
 	} else if opts.Spelled, opts.File, err = operand.Source(string(task.Source().Path)); err == nil {
 		opts.Dir, err = jail.Pin(opts.Spelled)
 	}
+	if err == nil && !task.Policy.IsRsync() && task.Op != request.Verify {
+		var selection walk.Options
+		if selection, err = (operand.Pair{SrcName: opts.File}).Narrow(opts.Select); err == nil {
+			opts.Standing, err = job.StandingOf(opts.Dir, &task.Request, selection, nil)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +88,7 @@ func (r *receiving) run(ctx context.Context) (result protocol.Result) {
 	}
 	req, env := r.task.Request, r.env
 	req.Copy.Engine, req.Copy.Tuning = "", engine.Options{NoReflink: req.Copy.Tuning.NoReflink} // no engine moves these bytes
-	env.Far = &job.Far{Source: r.source, Name: offer.Name, DestHost: req.Dest().Host.Spelled, KeepOut: r.source.KeepOut, MayDelete: r.source.MayDelete}
+	env.Far = &job.Far{Source: r.source, Standing: offer.Standing, Name: offer.Name, DestHost: req.Dest().Host.Spelled, KeepOut: r.source.KeepOut, MayDelete: r.source.MayDelete}
 	if offer.Here == "" {
 		env.Far.Marks = &preflight.FarSource{Spelled: r.source.Spell(0, "."), Lineage: offer.Lineage, Has: func(path string) bool {
 			_, err := r.source.Look(path)

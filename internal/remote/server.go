@@ -44,13 +44,12 @@ type server struct {
 
 // serverTask is a task, from its arrival to its result.
 type serverTask struct {
-	task      *protocol.Task
-	trees     job.Trees
-	refusal   error
-	ctx       context.Context
-	cancel    context.CancelFunc
-	source    *receive.Source // nil if the server sends
-	decisions chan bool
+	task    *protocol.Task
+	trees   job.Trees
+	refusal error
+	ctx     context.Context
+	cancel  context.CancelFunc
+	source  *receive.Source // nil if the server sends
 }
 
 // Serve does what the client asks, until that is done or the link ends. It returns
@@ -127,7 +126,7 @@ func takeList(task *protocol.Task, paths []string) error {
 }
 
 func (s *server) prepare(task *protocol.Task) *serverTask {
-	t := &serverTask{task: task, decisions: make(chan bool, 1)}
+	t := &serverTask{task: task}
 	t.ctx, t.cancel = context.WithCancel(s.ctx)
 	if t.refusal = s.limits.refusal(task); t.refusal == nil {
 		t.trees, t.refusal = job.Select(&task.Select, s.limits.Jail.within())
@@ -142,18 +141,10 @@ func (s *server) prepare(task *protocol.Task) *serverTask {
 	}
 	t.source = receive.New(t.ctx, s.conn, opts)
 	s.session.setHandler(func(m protocol.Message, cost int) error {
-		switch m := m.(type) {
-		case *protocol.Stop:
-			t.cancel()
-		case *protocol.Decision:
-			select {
-			case t.decisions <- m.GoOn:
-			default:
-				return protocol.Unexpected(m)
-			}
-		default:
+		if _, stops := m.(*protocol.Stop); !stops {
 			return t.source.Handle(m, cost)
 		}
+		t.cancel()
 		return nil
 	})
 	return t

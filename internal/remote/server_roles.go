@@ -71,9 +71,6 @@ func (s *server) receive(t *serverTask) *protocol.Result {
 		env.Sink.Meter = &event.Meter{}
 		defer s.reportProgress(env.Sink.Meter)()
 	}
-	if task.Questions {
-		env.Confirm = func(doubt *problem.Problem) bool { return s.ask(t, doubt) }
-	}
 	if s.dest != nil && task.Write.Locking == request.Exclusive {
 		task.Write.Locking = request.AlreadyHeld
 	} else if s.dest == nil {
@@ -118,16 +115,6 @@ func (s *server) keepDest(root *os.File) {
 		watching.Wait()
 		_ = root.Close()
 		s.dest, s.releaseDest = nil, func() {}
-	}
-}
-
-func (s *server) ask(t *serverTask, doubt *problem.Problem) bool {
-	s.conn.Send(&protocol.Question{Doubt: *doubt})
-	select {
-	case goOn := <-t.decisions:
-		return goOn
-	case <-t.ctx.Done():
-		return false
 	}
 }
 

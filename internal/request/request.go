@@ -22,6 +22,8 @@ type Request struct {
 	Dests   []Location
 	// Mounts must be mount points. One that is spelled with a far operand's host is on that machine.
 	Mounts []Path `path:"mount"`
+	// GoneDisks is the mount points, on either machine, whose disks are gone for good.
+	GoneDisks []string `path:"no"` // they are only compared with those that are absent
 
 	Select Selection
 	Policy plan.Policy
@@ -78,6 +80,8 @@ type Writing struct {
 	// A run succeeds only once its changes would survive a power cut. FlushKept adds all that was there
 	// already, and reading back implies it. Without that, NoFlush gives the promise up.
 	FlushKept, NoFlush bool
+	// MustProve fails a run whose reading back would prove nothing: the source is empty, or is its own copy.
+	MustProve bool
 	// MakeParents allows the destination and the manifest to lack their parents.
 	MakeParents bool
 	Locking     Locking
@@ -138,8 +142,9 @@ type Guards int
 
 // The degrees.
 const (
-	AllGuards    Guards = iota // it refuses, asks and gives hints
-	OnlyRefusals               // it refuses what is very likely one
+	AllGuards    Guards = iota // it refuses, and gives hints
+	OnlyRefusals               // it refuses, and knows the two trees to belong together
+	OnlyWarnings               // it tells what a sync would refuse
 	NoGuards
 )
 
@@ -193,6 +198,10 @@ type Watching struct {
 	Rescan time.Duration
 	// Since is set for a round that covers only some directories. It is when the last complete one began.
 	Since *meta.Time
+	// Withheld says that the last round was kept from deleting most of the destination.
+	Withheld bool
+	// AddedAhead is that of the last round's summary.
+	AddedAhead int64
 	// Postponed is the files that a round does not copy.
 	Postponed map[string]bool `path:"no"` // they are only compared with the paths that the walk finds
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -48,6 +49,12 @@ func (r *route) planFar(hooks *Hooks) error {
 		} else {
 			r.mounts = append(r.mounts, path)
 		}
+	}
+
+	req.GoneDisks = slices.Clone(req.GoneDisks)
+	for i, given := range req.GoneDisks {
+		path, _ := onHost(host, request.Path(given))
+		req.GoneDisks[i] = string(path)
 	}
 
 	opts := ssh.Options{Login: req.Login, BytesPerSecond: req.Copy.BytesPerSecond, Note: hooks.Note}

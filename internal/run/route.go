@@ -38,7 +38,7 @@ func planRoutes(req request.Request, hooks *Hooks) (routes []*route, err error) 
 		return nil, err
 	}
 	env := op.Env{Finding: hooks.Finding, Manifest: hooks.Manifest, Self: hooks.Self}
-	env.Sink, env.Confirm, env.OpenEngine, env.Trace = hooks.Sink, hooks.Confirm, hooks.OpenEngine, hooks.Trace
+	env.Sink, env.OpenEngine, env.Trace = hooks.Sink, hooks.OpenEngine, hooks.Trace
 	if env.Trees, err = job.Select(&req.Select, ""); err != nil {
 		return nil, err
 	}
@@ -91,6 +91,7 @@ func (r *route) plan(hooks *Hooks) (err error) {
 		}
 		write.Keep = slices.Concat(write.Keep, kept)
 	}
+	write.MustProve = req.Op == request.Sync && req.Policy.Compare.ReadBack && !req.Policy.IsRsync()
 	isFar := req.Source().IsFar() || req.Dest().IsFar()
 	// A watch hears of the rename at once, so it is cheap to follow even between local paths.
 	if !req.Copy.NoRenames && (isFar || req.Op == request.Watch && req.Policy.Delete.When.IsAfter()) {

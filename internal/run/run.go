@@ -34,9 +34,7 @@ type Hooks struct {
 	event.Sink
 	// CountAhead has the totals of a local source put in the Sink's Meter, by a walk of its own.
 	CountAhead bool
-	// Confirm is asked whether to go on with what looks like a mistake.
-	Confirm func(*problem.Problem) bool
-	Finding func(Finding)
+	Finding    func(Finding)
 	// Round is told of the first round of a watch, and of each later one that changed or newly failed something.
 	Round func(Result)
 	// ForDest replaces the Sink for each of several destinations. Ended is told at once when one of them has ended.
@@ -137,7 +135,7 @@ func (r *route) run(ctx context.Context, hooks *Hooks) (result Result, err error
 // diff is a dry run that would delete, with its actions sorted into differences.
 func (r *route) diff(ctx context.Context) (result Result, err error) {
 	req, env, collector := r.req, r.env, diff.NewCollector()
-	req.Op, req.Write.DryRun, req.Write.Guards, req.Write.MakeParents = request.Sync, true, request.NoGuards, true
+	req.Op, req.Write.DryRun, req.Write.Guards, req.Write.MakeParents = request.Sync, true, request.OnlyWarnings, true
 	req.Policy.Explain, req.Policy.FindRenames, req.Policy.Delete = true, plan.NoRenames, plan.Deletion{When: plan.After, Force: true, IfDirectory: true}
 	env.Sink.Action, env.Sink.Warning = collector.Add, func(p *problem.Problem) {
 		if p.Code != problem.MetadataLost { // nothing was tried

@@ -68,7 +68,7 @@ func describe(p *problem.Problem) error {
 		"{count}", strconv.FormatInt(p.Count, 10), "{limit}", strconv.FormatInt(p.Limit, 10),
 		"{flag}", flagFor(p.Role), "{aspects}", p.Aspects.String(), "{type}", p.Type.String(), "{cause}", cause,
 		"{count entries}", english.Plural(int(p.Count), "entry", ""), "{count lines}", english.Plural(int(p.Count), "line", ""),
-		"{examples}", strings.Join(examples, ", "),
+		"{count files}", english.Plural(int(p.Count), "file", ""), "{examples}", strings.Join(examples, ", "),
 	).Replace(template(p.Code) + ending(p))
 	if p.Code == problem.CannotPoll {
 		w.causes = append(w.causes, engine.ErrUnavailable)
@@ -85,8 +85,6 @@ func ending(p *problem.Problem) string {
 		return "; an earlier backup of another type is in the way, so move it or name a new --backup-dir"
 	case p.Code == problem.LinkRefused && problem.IsErrno(p.Err, unix.EPERM):
 		return " (is it immutable or append-only, as lsattr shows, or another user's?)"
-	case p.Code == problem.LooksSwapped && p.Count > 0:
-		return " It also deletes {count entries}."
 	}
 	return ""
 }

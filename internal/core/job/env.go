@@ -53,8 +53,6 @@ type Env struct {
 	OtherRuns int
 	Sink      event.Sink
 
-	// Confirm, if set, is asked whether to go on with what looks like a mistake.
-	Confirm func(*problem.Problem) bool
 	// OpenEngine replaces the named engine. Each worker calls it.
 	OpenEngine func(engine.Options) (engine.Engine, error)
 	Trace      func(engine.Event)
@@ -71,7 +69,8 @@ type Env struct {
 type Far struct {
 	Source source.Source
 	// Marks is set unless this machine can open it by the pair's SrcDir as well.
-	Marks *preflight.FarSource
+	Marks    *preflight.FarSource
+	Standing Standing
 	// Name is the last name in the real path of its directory.
 	Name string
 	// DestHost comes before the destination's paths in advice, if the user is at the source's end.

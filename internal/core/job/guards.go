@@ -1,15 +1,14 @@
 package job
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"path/filepath"
 	"slices"
-	"strings"
 
-	"ringsync/internal/core/dest"
+	"ringsync/internal/core/prune"
+	"ringsync/internal/core/record"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
@@ -30,25 +29,51 @@ type guarded struct {
 	examples []string // of the names that would go
 }
 
-// guard refuses a run that looks like a mistake, and asks or warns about a doubtful one.
-func (j *job) guard(ctx context.Context) error {
-	if j.req.Write.Guards == request.NoGuards || j.env.Pair.IsFile() {
-		return nil
+// guard refuses a run that looks like a mistake. It returns the judge of the deletions that it has not foreseen.
+func (j *job) guard(ctx context.Context) (judge prune.Judge, err error) {
+	write, deletion := &j.req.Write, &j.req.Policy.Delete
+	if write.Guards == request.NoGuards || j.env.Pair.IsFile() {
+		return judge, nil
 	}
 	root := j.compareTops(".")
-	if deletion := &j.req.Policy.Delete; deletion.When != plan.NotAtAll && j.site.Places.Root.Place.Exists() {
-		if err := j.guardDeletion(ctx, append([]*guarded{root}, j.mountedDisks()...)); err != nil {
-			return err
+	deletes := deletion.When != plan.NotAtAll && j.site.Places.Root.Place.Exists()
+	if deletes || root.top.InSource == plan.NoNames || root.top.SuggestsMissingName() {
+		j.recall()
+	}
+	if deletes {
+		if judge, err = j.guardDeletion(ctx, root); err != nil {
+			return judge, err
 		}
 	}
-	switch {
-	case j.req.Write.Guards != request.AllGuards || j.env.Select.List != nil:
-	case root.top.InSource == plan.NoNames && !j.req.Policy.Delete.Force:
+	switch isEmpty := root.top.InSource == plan.NoNames && !deletion.Force; {
+	case write.Guards != request.AllGuards:
+	case isEmpty && write.MustProve:
+		return judge, problem.At(problem.NothingToVerify, j.source.Spell(0, "."))
+	case !j.past.IsStranger || j.env.Select.List != nil:
+	case isEmpty:
 		j.env.Sink.Warn(problem.At(problem.SourceEmpty, j.source.Spell(0, ".")))
-	case root.top.SuggestsMissingName() && root.namesake != "" && !j.hinted:
+	case root.top.SuggestsMissingName() && root.namesake != "" && root.forecast.Renamed == 0:
 		j.env.Sink.Warn(j.hint(root))
 	}
-	return nil
+	return judge, nil
+}
+
+// recall reads what the records of both machines say of the two trees.
+func (j *job) recall() {
+	realDest, source := j.site.Places.Root.Place.Real, &j.standing
+	last := record.Last(realDest, j.site.IsInTrees)
+	isKnown := last.HasFilled(source.Origin.Tree)
+	if last.Refusal.Source == source.Origin.Tree {
+		j.past.Refused = last.Refusal.Files
+	}
+	if j.req.Watch.Withheld { // there may be no record
+		j.past.Refused = max(j.past.Refused, 1)
+	}
+	if j.req.Write.Guards != request.OnlyRefusals {
+		wentThisWaySince := isKnown && last.Start.Compare(source.FilledFrom.Start) > 0 // both by this machine's clock
+		j.past.IsStranger = !isKnown
+		j.past.IsReversed = source.FilledFrom.Tree == record.NameTree(realDest) && !wentThisWaySince
+	}
 }
 
 func (j *job) hint(g *guarded) *problem.Problem {
@@ -134,117 +159,118 @@ func (j *job) sourceName(path string) string {
 	return name
 }
 
-func (j *job) guardDeletion(ctx context.Context, tops []*guarded) error {
-	limits := &j.req.Policy.Delete
-	canAsk := j.env.Confirm != nil && j.req.Write.Guards == request.AllGuards && !j.req.Write.DryRun && !limits.Force && tops[0].top.InDest > plan.NoNames
-	tops = slices.DeleteFunc(tops, func(g *guarded) bool { return limits.Force || !g.top.IsSuspicious() })
-	if len(tops) == 0 && !limits.Limited && !canAsk {
-		return nil
+// guardDeletion looks ahead if there is any cause to, so that a refusal changes nothing. An ordinary run is spared that walk.
+func (j *job) guardDeletion(ctx context.Context, root *guarded) (prune.Judge, error) {
+	limits, onlyWarns := &j.req.Policy.Delete, j.req.Write.Guards == request.OnlyWarnings
+	if limits.Force && !onlyWarns {
+		if limits.Limited {
+			return prune.Judge{}, j.count(ctx, []*guarded{root}, j.req.Policy.FindRenames, false)
+		}
+		return prune.Judge{}, nil
 	}
-	summary, err := j.forecast(ctx, tops)
+	tops := append([]*guarded{root}, slices.DeleteFunc(j.mountedDisks(), func(g *guarded) bool { return !g.top.IsSuspicious() })...)
+	isSuspicious := root.top.IsSuspicious() || len(tops) > 1
+	past := j.past
+	past.IsStranger = past.IsStranger && !onlyWarns // a diff loses nothing by telling late
 	switch {
+	case root.top.InDest == plan.NoNames && !limits.Limited:
+		return prune.Judge{}, nil
+	case !isSuspicious && !limits.Limited && !limits.When.IsBefore() && !past.NeedsForecast() && !j.mayLoseMost():
+		return prune.Judge{Allows: j.allowsExtras, TrustsLookalikes: true}, nil
+	}
+
+	renames := plan.NoRenames
+	if limits.Limited {
+		renames = j.req.Policy.FindRenames
+	}
+	if err := j.count(ctx, tops, renames, isSuspicious && !onlyWarns); err != nil {
+		return prune.Judge{}, err
+	}
+	why := j.verdict(tops)
+	if why != nil && renames == plan.NoRenames && (why.Code == problem.Unrelated || why.Code == problem.WouldTakeMost) {
+		if _, err := j.forecast(ctx, tops, plan.ConfirmedRenames); err != nil { // only now is it worth reading content
+			return prune.Judge{}, err
+		}
+		why = j.verdict(tops)
+	}
+	switch {
+	case why == nil && j.req.Watch.Since != nil:
+		return prune.Judge{Allows: j.allowsExtras, TrustsLookalikes: true}, nil
+	case why == nil:
+	case onlyWarns:
+		j.env.Sink.Warn(problem.Because(problem.Foretold, why))
+	default:
+		if root.forecast.Toll.IsMost(j.past) {
+			j.storeRefusal(root.forecast.Toll.Lost)
+		}
+		return prune.Judge{}, problem.Because(problem.Overridable, why)
+	}
+	return prune.Judge{}, nil
+}
+
+// count makes a forecast, and holds it to the user's limit.
+func (j *job) count(ctx context.Context, tops []*guarded, renames plan.RenameSearch, mustSeeAll bool) error {
+	limits := &j.req.Policy.Delete
+	switch summary, err := j.forecast(ctx, tops, renames); {
 	case err != nil:
 		return err
-	case summary.Unseen != "" && (limits.Limited || slices.ContainsFunc(tops, func(g *guarded) bool { return g.top.MayRefuse() })):
+	case summary.Unseen != "" && (limits.Limited || mustSeeAll):
 		return problem.At(problem.CannotCount, summary.Unseen)
 	case limits.Limited && summary.Deleted > limits.Max:
 		return &problem.Problem{Code: problem.TooMany, Count: summary.Deleted, Limit: limits.Max}
 	}
-
-	var doubts []*problem.Problem
-	for _, g := range tops {
-		verdict := plan.Guard(g.top, g.forecast)
-		j.hinted = j.hinted || g.forecast.Renamed > 0 // the trees are related after all
-		if verdict.Refuse {
-			return problem.Because(problem.Overridable, j.describe(g, verdict.Why))
-		}
-		if verdict.Why != problem.None && j.req.Write.Guards == request.AllGuards {
-			doubts, j.hinted = append(doubts, j.describe(g, verdict.Why)), true
-		}
-	}
-	if canAsk && len(doubts) == 0 && summary.Replacements.LooksSwapped() {
-		doubts = append(doubts, j.swapped(summary))
-	}
-	return j.raise(ctx, doubts, canAsk)
+	return nil
 }
 
-// raise asks about each doubt, or if there is nobody to ask, warns of it.
-func (j *job) raise(ctx context.Context, doubts []*problem.Problem, canAsk bool) error {
-	for _, doubt := range doubts {
-		if !canAsk {
-			j.env.Sink.Warn(doubt)
-		} else if j.confirmed = j.env.Confirm(doubt); !j.confirmed {
-			return cmp.Or[error](ctx.Err(), problem.Declined)
+// verdict returns nil if nothing is amiss.
+func (j *job) verdict(tops []*guarded) *problem.Problem {
+	for i, g := range slices.Backward(tops) { // a disk's reason is the more telling
+		past := j.past
+		if i > 0 { // the record cannot tell which disk is mounted there
+			past = plan.Past{IsStranger: true}
+		}
+		switch why := plan.Guard(g.top, g.forecast, past); why {
+		case problem.None:
+		case problem.Reversed, problem.WouldTakeMost:
+			return j.describeToll(why, g.forecast.Toll)
+		default:
+			p := &problem.Problem{Code: why, Path: j.spellDest(g.path), Other: j.source.Spell(0, g.path), Count: g.forecast.Deleted, Examples: g.examples, Err: j.hint(g)}
+			if why == problem.WouldOrphan {
+				p.Path = fsx.Under(p.Path, g.namesake)
+			}
+			return p
 		}
 	}
 	return nil
 }
 
-func (j *job) describe(g *guarded, why problem.Code) *problem.Problem {
-	p := &problem.Problem{Code: why, Path: j.spellDest(g.path), Other: j.source.Spell(0, g.path), Count: g.forecast.Deleted, Examples: g.examples, Err: j.hint(g)}
-	if why == problem.WouldOrphan {
-		p.Path = fsx.Under(p.Path, g.namesake)
-	}
-	return p
+func (j *job) describeToll(why problem.Code, toll plan.Toll) *problem.Problem {
+	return &problem.Problem{Code: why, Path: j.spellDest("."), Other: j.source.Spell(0, "."), Count: toll.Lost, Limit: toll.Lost + toll.Kept}
 }
 
-func (j *job) swapped(s event.Summary) *problem.Problem {
-	return &problem.Problem{Code: problem.LooksSwapped, Path: j.spellDest("."), Other: j.source.Spell(0, "."), Count: s.Deleted, Limit: s.Replacements.NewerInDest}
+// allowsExtras is the last guard, for a loss that nothing foretold. It comes after the copying.
+func (j *job) allowsExtras(extras prune.Census) bool {
+	toll := j.tollOf(&j.found, extras)
+	why := j.describeToll(problem.WouldTakeMost, toll)
+	switch {
+	case !toll.IsMost(j.past):
+		return true
+	case j.req.Write.Guards == request.OnlyWarnings:
+		j.log.Warn(problem.Because(problem.Foretold, why))
+		return true
+	case j.req.Watch.Since != nil: // only a round over the whole tree can tell
+		j.log.Count(func(s *event.Summary) { s.MissedNames, s.AddedAhead = true, extras.Added-extras.Renamed })
+	default:
+		j.storeRefusal(toll.Lost)
+		j.log.Count(func(s *event.Summary) { s.Withheld = true })
+		j.log.Fail(problem.Because(problem.Withheld, why))
+	}
+	return false
 }
 
-// warnIfSwapped comes after a run in which nobody was asked. Looking ahead would cost every run a second walk.
-func (j *job) warnIfSwapped(s event.Summary) {
-	if j.req.Write.Guards == request.AllGuards && !j.req.Policy.Delete.Force && !j.confirmed && s.Replacements.LooksSwapped() {
-		j.env.Sink.Warn(j.swapped(s))
-	}
-}
-
-// forecast is a silent dry run that reads content only to confirm renames. It fills in each top's forecast.
-func (j *job) forecast(ctx context.Context, tops []*guarded) (event.Summary, error) {
-	req := j.req
-	req.Policy.Compare = plan.Comparison{}
-	req.Policy.Delete, req.Policy.NeedSums, req.Watch.Postponed = plan.Deletion{When: plan.After, Force: true}, false, nil
-	req.Watch.Since = nil
-	if req.Policy.FindRenames != plan.NoRenames && len(tops) == 0 && !j.req.Policy.Delete.Limited { // no guard rests on them
-		req.Policy.FindRenames = plan.LikelyRenames
-	}
-	log := event.NewLog(ctx, event.Sink{Action: func(action event.Action) {
-		for _, g := range tops {
-			g.count(action)
-		}
-	}})
-	tree, err := dest.Open(dest.Places{Root: j.site.Places.Root}, dest.Config{Writing: request.Writing{DryRun: true}}, &req.Policy, log)
-	if err == nil {
-		defer tree.Close()
-		err = j.mirror(tree, &req, log, nil)
-	}
-	return log.Close(), cmp.Or(err, ctx.Err())
-}
-
-func (g *guarded) count(action event.Action) {
-	const mostExamples = 5
-	renames := action.Verb == event.Rename
-	if renames {
-		action.Path = action.LinkedTo
-	}
-	rest, inside := strings.CutPrefix(action.Path, g.path+"/")
-	if action.Verb != event.Delete && !renames || !inside && g.path != "." {
-		return
-	}
-	first, _, below := strings.Cut(rest, "/")
-	f := &g.forecast
-	f.Deleted++
-	if renames {
-		f.Renamed++
-	}
-	f.DeletesData = f.DeletesData || !renames && !plan.IsJunk(first)
-	f.DeletesNamesake = f.DeletesNamesake || plan.FoldKey(first) == plan.FoldKey(g.namesake)
-	if !below {
-		if action.Type == meta.Directory {
-			first += "/"
-		}
-		g.examples = append(g.examples, first)
-		slices.Sort(g.examples)
-		g.examples = g.examples[:min(len(g.examples), mostExamples)]
+// storeRefusal takes 0 once the deletions have been let through.
+func (j *job) storeRefusal(files int64) {
+	if !j.req.Write.DryRun && files != j.past.Refused {
+		record.SetRefusal(j.site.Places.Root.Place.Real, j.site.IsInTrees, record.Refusal{Source: j.standing.Origin.Tree, Files: files})
 	}
 }

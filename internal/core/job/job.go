@@ -20,6 +20,7 @@ import (
 	"ringsync/internal/core/source"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/request"
 )
@@ -43,12 +44,18 @@ type job struct {
 	source source.Source
 	local  *source.Local // the same tree; nil if this machine cannot open it
 	budget budget
+	log    *event.Log
 
 	record     *record.Run // set once the destination is locked
 	lastChange time.Time
 
-	// What the guards have said already.
-	hinted, confirmed bool
+	// What the guards go by.
+	standing Standing
+	past     plan.Past
+	found    tally
+	absent   map[string]bool // the paths of the mount points that are left alone
+	// ownCopy is a file that is a hard link to its source.
+	ownCopy string
 }
 
 // Run syncs once. Entries that fail are reported and counted, and the rest go
@@ -70,7 +77,8 @@ func Run(ctx context.Context, req request.Request, env Env) (Result, error) {
 	}
 	defer j.site.Close()
 
-	log := event.NewLog(ctx, env.Sink)
+	log := event.NewLog(ctx, j.listen(env.Sink))
+	j.log = log
 	if env.Far == nil || env.Far.Marks == nil {
 		if j.local, err = source.Open(j.sourceOptions(log)); err != nil {
 			return Result{}, err
@@ -89,9 +97,28 @@ func Run(ctx context.Context, req request.Request, env Env) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	j.record.End(record.Outcome{Clean: summary.Failed == 0 && ctx.Err() == nil, Flushed: summary.Durable, LastChange: j.lastChange})
-	j.warnIfSwapped(summary)
+	j.record.End(record.Outcome{Origin: j.standing.Origin, Clean: summary.Failed == 0 && ctx.Err() == nil, Flushed: summary.Durable, LastChange: j.lastChange})
+	if req.Policy.Delete.When != plan.NotAtAll && !summary.Withheld && !summary.Stopped && ctx.Err() == nil {
+		j.storeRefusal(0)
+	}
 	return Result{Began: true, Summary: summary, Engine: j.engineName(summary.Engines), LinkedInto: linked}, ctx.Err()
+}
+
+// listen adds to the user's sink what the guards need.
+func (j *job) listen(sink event.Sink) event.Sink {
+	if deletion := &j.req.Policy.Delete; deletion.When != plan.NotAtAll && j.req.Write.Guards != request.NoGuards {
+		sink.AlsoFound(j.found.add)
+	}
+	if j.req.Write.MustProve {
+		sink.Warning = func(p *problem.Problem) {
+			if p.Code == problem.SameInode {
+				j.ownCopy = p.Path
+			} else {
+				j.env.Sink.Warn(p)
+			}
+		}
+	}
+	return sink
 }
 
 func (j *job) sourceOptions(log *event.Log) source.Options {
@@ -138,6 +165,10 @@ func (j *job) sync(ctx context.Context, log *event.Log) error {
 	for _, path := range j.req.Write.Keep {
 		j.site.Reserved.Add(string(path))
 	}
+	leftOut, err := j.keepOffAbsentDisks()
+	if err != nil {
+		return err
+	}
 	cfg, err := j.destConfig()
 	if err != nil {
 		return err
@@ -147,7 +178,8 @@ func (j *job) sync(ctx context.Context, log *event.Log) error {
 		return err
 	}
 	defer tree.Close()
-	if err := j.guard(ctx); err != nil {
+	judge, err := j.guard(ctx)
+	if err != nil {
 		return err
 	}
 	if err := j.checkPolling(ctx, tree); err != nil {
@@ -172,7 +204,14 @@ func (j *job) sync(ctx context.Context, log *event.Log) error {
 		}
 		j.env.KeepRoot(root)
 	}
-	return j.mirror(tree, &j.req, log, j.env.MayDelete)
+	for _, failure := range leftOut {
+		log.Fail(failure)
+	}
+	err = j.mirror(tree, &j.req, log, j.env.MayDelete, judge)
+	if j.ownCopy != "" {
+		log.Fail(problem.At(problem.NotACopy, j.ownCopy))
+	}
+	return err
 }
 
 func (j *job) destConfig() (dest.Config, error) {
@@ -194,13 +233,16 @@ func (j *job) destConfig() (dest.Config, error) {
 	return cfg, nil
 }
 
-func (j *job) mirror(tree *dest.Tree, req *request.Request, log *event.Log, mayDelete func(source.Source) bool) error {
+func (j *job) mirror(tree *dest.Tree, req *request.Request, log *event.Log, mayDelete func(source.Source) bool, judge prune.Judge) error {
 	selection := &j.env.Select
 	protection := prune.Protection{
 		Rules: j.env.Spare, Reserved: j.site.Reserved, Sources: j.site.Sources, AboveOutputs: j.site.Places.AboveOutputs,
-		OtherDevices: selection.OneFileSystem, OtherMounts: selection.OneFileSystem && !selection.ByDevice,
+		OtherDevices: selection.OneFileSystem, OtherMounts: selection.OneFileSystem && !selection.ByDevice, Judge: judge,
 	}
 	parts := mirror.Parts{Source: j.source, Tree: tree, Policy: &req.Policy, Log: log, Skip: j.env.Skip}
+	if len(j.absent) > 0 {
+		parts.Skip = func(dir *source.Listing) bool { return j.env.Skip != nil && j.env.Skip(dir) || j.absent[dir.Path] }
+	}
 	parts.Tuning = j.tuningOfWorkers()
 	if req.Write.BackupSuffix != "" && req.Write.BackupDir == "" {
 		protection.BackupSuffix = req.Write.BackupSuffix

@@ -206,13 +206,15 @@ func (w *worker) noteNew(t *task, n *name, right bool) {
 		return
 	}
 	w.writer.Record(e.Dir, e.Name, src)
+	if old == nil && r.pruner.IsCounting() {
+		r.pruner.NoteAdded(w.renameKey(t))
+	}
 	if old == nil || !old.copy.Inode.Stat.IsFile() || old.copy.Torn {
 		return
 	}
 	if old.differs {
 		r.log.Warn(problem.At(problem.ContentDiffered, e.Dir.Spell(e.Name)))
 	}
-	r.log.Count(func(s *event.Summary) { s.Replacements.Add(&r.policy.Compare, &src.Stat, &old.copy.Inode.Stat) })
 }
 
 // failWrite holds back even rsync's deletions, since an extra may be the only copy of the file.

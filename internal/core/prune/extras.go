@@ -58,6 +58,7 @@ func (p *Pruner) MayDelete() bool {
 // really, it only releases the directories.
 func (p *Pruner) DeleteExtras(w *dest.Writer, really bool) {
 	defer p.log.Meter().Enter(event.Deleting)()
+	really = really && p.isAllowed(w)
 	for noted, ok := p.takeExtras(); ok; noted, ok = p.takeExtras() {
 		if really && !p.isAliased(noted.dir) {
 			p.removeAll(w, noted.dir, strings.Split(noted.names, "/"), !p.policy.Delete.When.IsAfter())

@@ -26,6 +26,7 @@ type Protection struct {
 	BackupSuffix string
 	// OtherDevices and OtherMounts keep deletion out of those.
 	OtherDevices, OtherMounts bool
+	Judge                     Judge
 }
 
 // Pruner is shared by the workers of a run.
@@ -36,6 +37,7 @@ type Pruner struct {
 	log        *event.Log
 
 	uncopied     uncopied
+	census       census
 	sourceUnread atomic.Bool // some of it could not be read
 
 	mu      sync.Mutex

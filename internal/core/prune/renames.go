@@ -21,11 +21,11 @@ type Extra struct {
 // protected is passed over, and so is what cannot be read: deleting reports that.
 func (p *Pruner) FindExtraFiles(w *dest.Writer, keep func(Extra) bool) {
 	for _, noted := range p.extras {
-		p.findFiles(w, noted.dir, strings.Split(noted.names, "/"), keep)
+		p.findFiles(w, noted.dir, strings.Split(noted.names, "/"), func(string) bool { return false }, keep)
 	}
 }
 
-func (p *Pruner) findFiles(w *dest.Writer, d *Dir, names []string, keep func(Extra) bool) {
+func (p *Pruner) findFiles(w *dest.Writer, d *Dir, names []string, passOver func(name string) bool, keep func(Extra) bool) {
 	var subdirs []string
 	_ = d.Dest.With(func(int) error {
 		for _, name := range names {
@@ -34,7 +34,7 @@ func (p *Pruner) findFiles(w *dest.Writer, d *Dir, names []string, keep func(Ext
 			switch {
 			case p.log.Stopped():
 				return nil
-			case !found || !extra.Stat.IsDir() && !extra.Stat.IsFile() || !p.isUnprotected(d, name, &extra.Stat):
+			case !found || passOver(name) || !extra.Stat.IsDir() && !extra.Stat.IsFile() || !p.isUnprotected(d, name, &extra.Stat):
 			case extra.Stat.IsDir():
 				subdirs = append(subdirs, name)
 			case !d.Dest.IsTorn(name) && keep(extra):
@@ -50,7 +50,7 @@ func (p *Pruner) findFiles(w *dest.Writer, d *Dir, names []string, keep func(Ext
 		}
 		below, names := p.Enter(d, opened), w.ListNames(opened)
 		opened.EndUse()
-		p.findFiles(w, below, names, keep)
+		p.findFiles(w, below, names, passOver, keep)
 		opened.Release()
 	}
 }

@@ -22,6 +22,9 @@ type Record struct {
 	RootBorn meta.Time `cbor:"born"`
 	// Scope is a hash of the source and the selection, which decide what the run looked at.
 	Scope uint64 `cbor:"scope"`
+	// Origin is known once the run has ended.
+	Origin  Origin  `cbor:"origin"`
+	Refusal Refusal `cbor:"refusal"`
 
 	Start meta.Time `cbor:"start"`
 	// End is zero while the run goes on, and after it was killed.
@@ -39,21 +42,25 @@ const (
 	largestFile = 16 << 10
 )
 
-func (r *Record) encode() []byte {
-	body, _ := cbor.Marshal(r) // every field has an encoding
+func (r *Record) encode() []byte { return frame(heading, r) }
+func decode(data []byte) Record  { return unframe[Record](heading, data) }
+
+func frame[T any](heading string, value *T) []byte {
+	body, _ := cbor.Marshal(value) // every field has an encoding
 	data := binary.BigEndian.AppendUint32([]byte(heading), uint32(len(body)))
 	return append(binary.BigEndian.AppendUint64(data, xxh3.Hash(body)), body...)
 }
 
-// decode returns the zero Record for anything but a whole one of this version.
-func decode(data []byte) (r Record) {
+// unframe returns the zero value for anything but a whole one of this version.
+func unframe[T any](heading string, data []byte) (none T) {
 	data, isOurs := bytes.CutPrefix(data, []byte(heading))
 	if !isOurs || len(data) < 12 {
-		return Record{}
+		return none
 	}
+	var value T
 	length, sum, body := binary.BigEndian.Uint32(data), binary.BigEndian.Uint64(data[4:]), data[12:]
-	if uint64(length) > uint64(len(body)) || xxh3.Hash(body[:length]) != sum || cbor.Unmarshal(body[:length], &r) != nil {
-		return Record{}
+	if uint64(length) > uint64(len(body)) || xxh3.Hash(body[:length]) != sum || cbor.Unmarshal(body[:length], &value) != nil {
+		return none
 	}
-	return r
+	return value
 }

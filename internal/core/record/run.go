@@ -20,6 +20,7 @@ type Run struct {
 
 // Outcome is how a run ended.
 type Outcome struct {
+	Origin Origin
 	// Clean says that nothing failed, and that the run was not stopped.
 	Clean bool
 	// Flushed says that all that it wrote, and all for which OnDisk was false, is on the disk now.
@@ -34,7 +35,7 @@ func Begin(dest string, scope uint64, isInTrees func(realPath string) bool) *Run
 	r := &Run{file: fileFor(dest, isInTrees), own: Record{Dest: []byte(dest), Scope: scope, Start: timeOf(time.Now())}}
 	r.identifyRoot()
 	r.file.update(func(last *Record) *Record {
-		r.flushedUpTo = last.flushedUpToFor(&r.own)
+		r.flushedUpTo, r.own.Refusal = last.flushedUpToFor(&r.own), last.Refusal
 		return &r.own
 	})
 	return r
@@ -63,7 +64,7 @@ func (r *Run) End(outcome Outcome) {
 	if r.file == "" {
 		return
 	}
-	r.own.End, r.own.Clean = timeOf(time.Now()), outcome.Clean
+	r.own.End, r.own.Clean, r.own.Origin = timeOf(time.Now()), outcome.Clean, outcome.Origin
 	if outcome.Flushed {
 		r.own.FlushedUpTo = r.flushedUpTo
 		if !outcome.LastChange.IsZero() {
@@ -73,6 +74,7 @@ func (r *Run) End(outcome Outcome) {
 	}
 	r.identifyRoot() // the run may have made it
 	r.file.update(func(stored *Record) *Record {
+		r.own.Refusal = stored.Refusal
 		if stored.Start != r.own.Start { // another run has been writing there meanwhile
 			r.own.FlushedUpTo = meta.Time{}
 		}

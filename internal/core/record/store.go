@@ -28,9 +28,29 @@ const (
 // file is the path of a record, in a directory that is the user's alone.
 type file string
 
-// fileFor returns "" if there is no place for one. A run never keeps its record in its own trees, where
-// it would change the source, be copied or deleted, and wake a watch. A copy of the home has it elsewhere.
+// fileFor returns "" if there is no place for one.
 func fileFor(dest string, isInTrees func(realPath string) bool) file {
+	return file(nameIn(madeDir(isInTrees), dest, suffix))
+}
+
+// existingFileFor is fileFor that makes no directory.
+func existingFileFor(dest string, isInTrees func(realPath string) bool) file {
+	return file(nameIn(existingDir(isInTrees), dest, suffix))
+}
+
+func nameIn(dir, subject, suffix string) string {
+	if dir == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s/%016x%s", dir, xxh3.HashString(subject), suffix)
+}
+
+func madeDir(isInTrees func(realPath string) bool) string     { return findDir(isInTrees, true) }
+func existingDir(isInTrees func(realPath string) bool) string { return findDir(isInTrees, false) }
+
+// findDir returns "" if there is no place for records. A run never keeps them in its own trees, where
+// they would change the source, be copied or deleted, and wake a watch. A copy of the home has them elsewhere.
+func findDir(isInTrees func(realPath string) bool, mayMake bool) string {
 	state := os.Getenv("XDG_STATE_HOME")
 	if !filepath.IsAbs(state) {
 		state = filepath.Join(os.Getenv("HOME"), ".local/state")
@@ -48,19 +68,19 @@ func fileFor(dest string, isInTrees func(realPath string) bool) file {
 		if isInTrees(dir) {
 			continue
 		}
-		if !makePrivate(dir, parent) {
+		if !isPrivate(dir, parent, mayMake) {
 			return ""
 		}
-		return file(fmt.Sprintf("%s/%016x%s", dir, xxh3.HashString(dest), suffix))
+		return dir
 	}
 	return ""
 }
 
-// makePrivate reports whether dir is now a directory that nobody else can use.
-func makePrivate(dir string, parent *operand.Place) bool {
+// isPrivate reports whether dir is now a directory that nobody else can use.
+func isPrivate(dir string, parent *operand.Place, mayMake bool) bool {
 	isOwn := func(st *unix.Stat_t) bool { return int(st.Uid) == os.Geteuid() }
 	st, err := fsx.At(unix.AT_FDCWD, dir).Stat()
-	if err == unix.ENOENT {
+	if err == unix.ENOENT && mayMake {
 		// Nothing is made in another user's home, as under sudo, nor is a home that is missing.
 		const belowHome = 2
 		above, aboveErr := fsx.FD(parent.Base).Stat()

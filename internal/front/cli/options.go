@@ -159,12 +159,6 @@ func (o *options) run(ctx context.Context, verb string, hooks run.Hooks, report 
 	if o.logFile != "" {
 		hooks.Outputs = append(hooks.Outputs, o.logFile)
 	}
-	if term.canAsk() {
-		hooks.Confirm = func(doubt *problem.Problem) bool {
-			yes, _ := term.confirm(ctx, "ringsync: "+wording.Sentence(doubt)+"\nGo on?")
-			return yes
-		}
-	}
 	result, err := run.Run(ctx, o.req, hooks)
 	stopProgress()
 	if err = report(result, err); err == nil && (result.Summary.Failed > 0 || !result.Checked.OK() || len(result.Differences) > 0) {

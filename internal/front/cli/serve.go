@@ -51,7 +51,7 @@ func (s *serving) run(c *cli.Context, term *terminal) (err error) {
 			return err
 		}
 	}
-	in, _ := term.stdin.from.(*os.File)
+	in, _ := term.stdin.(*os.File)
 	if _, err := unix.IoctlGetTermios(int(in.Fd()), unix.TCGETS); err == nil || in == nil || term.out.file == nil {
 		return usageError(c.Command, errors.New("serve talks to another ringsync, and not to a terminal"))
 	}

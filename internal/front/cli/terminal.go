@@ -16,7 +16,7 @@ import (
 
 // terminal is the standard streams. Results go to out, and all else to errOut.
 type terminal struct {
-	stdin       *input
+	stdin       io.Reader
 	in          lines.Inputs
 	out, errOut *stream
 	abort       context.CancelCauseFunc
@@ -35,8 +35,7 @@ type terminal struct {
 }
 
 func newTerminal(stdin io.Reader, stdout, stderr io.Writer, abort context.CancelCauseFunc) *terminal {
-	in := &input{from: stdin}
-	return &terminal{stdin: in, in: lines.Inputs{Stdin: in}, out: newStream(stdout), errOut: newStream(stderr), abort: abort}
+	return &terminal{stdin: stdin, in: lines.Inputs{Stdin: stdin}, out: newStream(stdout), errOut: newStream(stderr), abort: abort}
 }
 
 func (t *terminal) print(line string) { _, _ = t.Write(asLine(line)) }

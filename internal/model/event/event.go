@@ -156,8 +156,7 @@ type Summary struct {
 	// Found is filled in for rsync's dialect, if the policy asks to Explain.
 	Found Census
 
-	Replacements plan.Replacements
-	Workers      Workers
+	Workers Workers
 
 	// Free is the room in the destination, if the policy asks to Explain and the filesystem says.
 	Free      int64
@@ -166,6 +165,10 @@ type Summary struct {
 	Changed bool // anything at all
 	Durable bool // all that has arrived would survive a power cut
 	Stopped bool // by a failure that all the other entries would share
+	// Withheld says that the extras stay, because they are most of the destination.
+	Withheld bool
+	// AddedAhead is the new files of a run over part of a tree, if that has left its extras for a complete run to judge.
+	AddedAhead int64
 	// MayPass says that the destination was full, out of order or in use, so a later run may do better.
 	MayPass bool
 	// Busy is the paths of the files that would not hold still.

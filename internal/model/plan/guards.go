@@ -4,13 +4,17 @@ import (
 	"slices"
 	"strings"
 
-	"ringsync/internal/model/meta"
 	"ringsync/internal/model/problem"
 )
 
-// unrelatedAllowed is how many entries may go, without a refusal, from a
-// directory that has no name in common with its source.
-const unrelatedAllowed = 20
+const (
+	// unrelatedAllowed is how many files a known source may replace by others, keeping no name, as dated dumps do.
+	unrelatedAllowed = 20
+	// sizeable is the fewest files whose loss can be "most" of a destination.
+	sizeable = 50
+	// A stranger is stopped from strangerLost files on, if they are strangerRatio times those that stay.
+	strangerLost, strangerRatio = 10, 5
+)
 
 // IsJunk reports a name that desktops and other systems leave on every disk.
 // Two trees that share one are not related by it.
@@ -55,57 +59,58 @@ func (t Top) IsSuspicious() bool {
 	return t.HoldsNamesake || t.InDest > NoNames && t.InBoth < SomeNames
 }
 
-// MayRefuse reports whether Guard could refuse, and not only ask.
-func (t Top) MayRefuse() bool { return t.InSource == NoNames || t.HoldsNamesake || t.IsUnrelated() }
-
 // SuggestsMissingName reports the habit of cp: naming the parent of the intended destination.
 func (t Top) SuggestsMissingName() bool {
 	return t.InSource > NoNames && (t.HoldsNamesake || t.IsUnrelated() && t.InDest == SomeNames)
 }
 
+// Past is what the record says of a source and its destination.
+type Past struct {
+	// IsStranger says that the last run into the destination is not known to have come from this source.
+	IsStranger bool
+	// IsReversed says that the last run between the two went the other way.
+	IsReversed bool
+	// Refused is how many files a guard has last kept this source from deleting.
+	Refused int64
+}
+
+// NeedsForecast reports a run that must be judged before it changes anything.
+func (p Past) NeedsForecast() bool { return p.IsStranger || p.IsReversed || p.Refused > 0 }
+
+// Toll divides the regular files that a destination had. Those that are renamed are kept, and junk is not lost.
+type Toll struct{ Lost, Kept int64 }
+
+// IsMost reports a deletion that is too large to be likely. What has been copied since a refusal does not lift that.
+func (t Toll) IsMost(past Past) bool {
+	isAgain := past.Refused > 0 && 2*t.Lost > past.Refused
+	return t.Lost >= sizeable && (t.Lost > t.Kept || isAgain) || past.IsStranger && t.Lost >= strangerLost && t.Lost >= strangerRatio*t.Kept
+}
+
 // Forecast is what a run would do below one top.
 type Forecast struct {
-	// Deleted counts the files that would be renamed away too, and Renamed only those.
-	Deleted, Renamed int64
-	// DeletesData says that not all of those are junk.
-	DeletesData     bool
-	DeletesNamesake bool
+	// Deleted counts the entries that would go. Renamed is those that get another name, and Data the others but for directories and junk.
+	Deleted, Renamed, Data int64
+	DeletesNamesake        bool
+
+	// The rest is only for the root. OnlyDestChanged counts from the last run into the source.
+	Toll            Toll
+	OnlyDestChanged bool
 }
 
-// Verdict is a guard's answer. Why is problem.None if nothing is amiss.
-type Verdict struct {
-	Why problem.Code
-	// Refuse stops the run. Otherwise the user is asked, or if there is none, warned.
-	Refuse bool
-}
-
-// Guard judges the deletions below one top.
-func Guard(top Top, f Forecast) Verdict {
+// Guard returns why the deletions below one top are refused, or problem.None.
+func Guard(top Top, f Forecast, past Past) problem.Code {
+	isMostlyRenamed := f.Renamed >= f.Data
 	switch {
-	case top.InSource == NoNames && f.Deleted > 0:
-		return Verdict{problem.WouldEmpty, true}
+	case top.InSource == NoNames && f.Deleted > 0, top.InSource == OnlyJunk && f.Data > 0:
+		return problem.WouldEmpty
 	case top.HoldsNamesake && f.DeletesNamesake:
-		return Verdict{problem.WouldOrphan, true}
-	case f.Renamed > 0 && !f.DeletesData: // all that goes is the source's own, under other names
-	case top.IsUnrelated() && f.Deleted > unrelatedAllowed:
-		return Verdict{problem.Unrelated, true}
-	case top.InBoth < SomeNames && f.DeletesData:
-		return Verdict{problem.Unrelated, false}
+		return problem.WouldOrphan
+	case past.IsReversed && f.OnlyDestChanged && f.Toll.Lost > 0:
+		return problem.Reversed
+	case top.InBoth < SomeNames && !isMostlyRenamed && (past.IsStranger || f.Data > unrelatedAllowed):
+		return problem.Unrelated
+	case f.Toll.IsMost(past):
+		return problem.WouldTakeMost
 	}
-	return Verdict{}
+	return problem.None
 }
-
-// Replacements counts the files that are replaced, by which side changed last.
-type Replacements struct{ NewerInDest, NewerInSource int64 }
-
-// Add counts one file that has taken the place of old.
-func (r *Replacements) Add(c *Comparison, src, old *meta.Stat) {
-	if c.IsNewer(old, src) {
-		r.NewerInDest++
-	} else if c.IsNewer(src, old) {
-		r.NewerInSource++
-	}
-}
-
-// LooksSwapped reports a run that only goes back in time.
-func (r Replacements) LooksSwapped() bool { return r.NewerInDest > 0 && r.NewerInSource == 0 }

@@ -49,27 +49,44 @@ func TestGuardsAgainstAMistakenDeletion(t *testing.T) {
 	top := func(inSource, inDest, shared plan.Amount) plan.Top {
 		return plan.Top{InSource: inSource, InDest: inDest, InBoth: shared}
 	}
-	data := func(entries int64) plan.Forecast { return plan.Forecast{Deleted: entries, DeletesData: true} }
+	loses := func(lost, kept int64) plan.Forecast {
+		return plan.Forecast{Deleted: lost, Data: lost, Toll: plan.Toll{Lost: lost, Kept: kept}}
+	}
 	const none, junk, some = plan.NoNames, plan.OnlyJunk, plan.SomeNames
+	related, unrelated, parent := top(some, some, some), top(some, some, none), top(some, some, some)
+	known, stranger, reversed := plan.Past{}, plan.Past{IsStranger: true}, plan.Past{IsReversed: true}
+	newWork := loses(1, 1000)
+	parent.HoldsNamesake, newWork.OnlyDestChanged = true, true
 	for name, c := range map[string]struct {
 		top      plan.Top
 		forecast plan.Forecast
-		want     plan.Verdict
+		past     plan.Past
+		want     problem.Code
 	}{
-		"the two share a name":       {top(some, some, some), data(1000), plan.Verdict{}},
-		"the source is empty":        {top(none, some, none), data(1), plan.Verdict{Why: problem.WouldEmpty, Refuse: true}},
-		"but nothing would go":       {top(none, some, none), plan.Forecast{}, plan.Verdict{}},
-		"the source has only junk":   {top(junk, some, junk), data(1), plan.Verdict{Why: problem.Unrelated}},
-		"unrelated, and 21 would go": {top(some, some, none), data(21), plan.Verdict{Why: problem.Unrelated, Refuse: true}},
-		"unrelated, and 20 would go": {top(some, some, none), data(20), plan.Verdict{Why: problem.Unrelated}},
-		"they share only junk":       {top(some, some, junk), data(1000), plan.Verdict{Why: problem.Unrelated}},
-		"only junk would go":         {top(some, junk, none), plan.Forecast{Deleted: 2}, plan.Verdict{}},
-		"DST/basename(SRC) would go": {plan.Top{InSource: some, InDest: some, InBoth: some, HoldsNamesake: true},
-			plan.Forecast{Deleted: 1, DeletesNamesake: true}, plan.Verdict{Why: problem.WouldOrphan, Refuse: true}},
+		"the source is empty":            {top(none, some, none), loses(1, 0), known, problem.WouldEmpty},
+		"but nothing would go":           {top(none, some, none), loses(0, 0), known, problem.None},
+		"the source has only junk":       {top(junk, some, junk), loses(1, 0), known, problem.WouldEmpty},
+		"no name is shared":              {unrelated, loses(1, 0), stranger, problem.Unrelated},
+		"only junk is shared":            {top(some, some, junk), loses(1, 1), stranger, problem.Unrelated},
+		"only junk would go":             {top(some, junk, none), plan.Forecast{Deleted: 2}, stranger, problem.None},
+		"dated dumps replace each other": {unrelated, loses(20, 0), known, problem.None},
+		"but not so many":                {unrelated, loses(21, 0), known, problem.Unrelated},
+		"nearly all was renamed":         {unrelated, plan.Forecast{Deleted: 100, Renamed: 98, Data: 2}, stranger, problem.None},
+		"one rename excuses nothing":     {unrelated, plan.Forecast{Deleted: 5, Renamed: 1, Data: 4}, stranger, problem.Unrelated},
+		"DST/basename(SRC) would move":   {parent, plan.Forecast{Deleted: 9, Renamed: 9, DeletesNamesake: true}, known, problem.WouldOrphan},
+		"half would go":                  {related, loses(500, 500), stranger, problem.None},
+		"most would go":                  {related, loses(50, 49), known, problem.WouldTakeMost},
+		"most of a small tree":           {related, loses(49, 1), known, problem.None},
+		"a stranger shares two names":    {related, loses(10, 2), stranger, problem.WouldTakeMost},
+		"or finds a little litter":       {related, loses(9, 1), stranger, problem.None},
+		"copies dilute no refusal":       {related, loses(100, 5000), plan.Past{Refused: 100}, problem.WouldTakeMost},
+		"the source is whole again":      {related, loses(60, 5000), plan.Past{Refused: 4000}, problem.None},
+		"the operands are swapped":       {related, newWork, reversed, problem.Reversed},
+		"work is carried back":           {related, loses(1, 1000), reversed, problem.None},
+		"litter is new":                  {related, newWork, known, problem.None},
 	} {
-		got := plan.Guard(c.top, c.forecast)
-		if got != c.want || got.Why != problem.None && !c.top.IsSuspicious() || got.Refuse && !c.top.MayRefuse() {
-			t.Errorf("%s: got %+v, want %+v, and a top that foretells it", name, got, c.want)
+		if got := plan.Guard(c.top, c.forecast, c.past); got != c.want {
+			t.Errorf("%s: got %d, want %d", name, got, c.want)
 		}
 	}
 }

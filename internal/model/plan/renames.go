@@ -9,8 +9,6 @@ type RenameSearch int
 const (
 	NoRenames RenameSearch = iota
 	ConfirmedRenames
-	// LikelyRenames goes by size and time alone. It is never for a run that writes, nor for waiving a guard.
-	LikelyRenames
 )
 
 // RenameKey is what a file keeps when it is renamed.

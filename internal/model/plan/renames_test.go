@@ -5,7 +5,6 @@ import (
 
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
-	"ringsync/internal/model/problem"
 )
 
 func TestRenameKeyHasTheTimeAsItIsStored(t *testing.T) {
@@ -35,26 +34,6 @@ func TestWhichExtrasAreRenamed(t *testing.T) {
 	}{{1, true, true}, {1, false, false}, {2, true, false}, {2, false, false}} {
 		if (&plan.Policy{}).Renames(&meta.Stat{Links: c.links}, c.isToGo, plan.Traits{}) != c.want {
 			t.Errorf("%+v", c)
-		}
-	}
-}
-
-func TestGuardsWhenFilesAreRenamed(t *testing.T) {
-	unrelated := plan.Top{InSource: plan.SomeNames, InDest: plan.SomeNames}
-	parent := plan.Top{InSource: plan.SomeNames, InDest: plan.SomeNames, HoldsNamesake: true}
-	for name, c := range map[string]struct {
-		top      plan.Top
-		forecast plan.Forecast
-		want     plan.Verdict
-	}{
-		"all was renamed":              {unrelated, plan.Forecast{Deleted: 100, Renamed: 100}, plan.Verdict{}},
-		"and some junk would go":       {unrelated, plan.Forecast{Deleted: 130, Renamed: 100}, plan.Verdict{}},
-		"one move excuses no deletion": {unrelated, plan.Forecast{Deleted: 100, Renamed: 1, DeletesData: true}, plan.Verdict{Why: problem.Unrelated, Refuse: true}},
-		"nor a few":                    {unrelated, plan.Forecast{Deleted: 5, Renamed: 1, DeletesData: true}, plan.Verdict{Why: problem.Unrelated}},
-		"DST/basename(SRC) would move": {parent, plan.Forecast{Deleted: 9, Renamed: 9, DeletesNamesake: true}, plan.Verdict{Why: problem.WouldOrphan, Refuse: true}},
-	} {
-		if got := plan.Guard(c.top, c.forecast); got != c.want {
-			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}
 	}
 }

@@ -85,14 +85,23 @@ const (
 	// Signs that a command is a mistake. Path is the directory in the
 	// destination, Other the one in the source, and Count the entries that would go.
 
-	CannotCount  // Path cannot be read
-	TooMany      // more than Limit
-	WouldEmpty   // the source has nothing
-	WouldOrphan  // a directory named like the source would go; Err is FillsDest
-	Unrelated    // the two have no name in common, and Examples would go; Err is FillsDest
-	LooksSwapped // all Limit files that are replaced are newer in the destination
-	Overridable  // Err is one of the above, and refuses the run
-	Declined     // the user was asked, and said no
+	CannotCount   // Path cannot be read
+	TooMany       // more than Limit
+	WouldEmpty    // the source has nothing
+	WouldOrphan   // a directory named like the source would go; Err is FillsDest
+	Unrelated     // the two have no name in common, and Examples would go; Err is FillsDest
+	WouldTakeMost // Count is files, of Limit
+	Reversed      // the last run went the other way; Count is files
+	Overridable   // Err is one of the above, and refuses the run
+	Withheld      // likewise, and stops only the deletions
+	Foretold      // likewise, and would refuse a sync
+
+	// Disks that are not mounted, and copies that prove nothing.
+
+	DiskAbsent      // Path is its mount point, at or above a tree
+	DiskLeftOut     // Path is inside a tree, and Other the same from the machine's root
+	NothingToVerify // Path is an empty source
+	NotACopy        // Path is a hard link to its source
 
 	// Refusals before any change.
 

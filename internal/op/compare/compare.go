@@ -56,22 +56,25 @@ func (c *comparison) run(ctx context.Context, sides int64, work func(*comparer) 
 	group.Wait()
 	err := cmp.Or(ctx.Err(), cmp.Or(errs...))
 	if err == nil && c.summary.OK() {
-		c.warnOfWeakProof()
+		c.failIfNothingIsProved()
 	}
 	return c.summary, err
 }
 
-func (c *comparison) warnOfWeakProof() {
+func (c *comparison) failIfNothingIsProved() {
 	source := text.Quote(c.spellSource(cmp.Or(c.pair.SrcName, ".")))
+	var err error
 	switch shared := c.sharedInodes.Load(); {
 	case shared > 0:
-		c.opts.warn(fmt.Sprintf("%d of the files in %s are hard links to the source, not separate copies", shared, text.Quote(c.pair.DstDir)))
+		err = fmt.Errorf("%d of the files in %s are hard links to the source, not separate copies", shared, text.Quote(c.pair.DstDir))
 	case c.visited.Load():
+		return
 	case c.opts.Select.Filter != nil || c.opts.Select.List != nil:
-		c.opts.warn("no file in source " + source + " is selected, so none was checked")
+		err = fmt.Errorf("no file in source %s is selected, so none was checked", source)
 	default:
-		c.opts.warn("source " + source + " is empty of files, so none was checked; is a disk not mounted?")
+		err = fmt.Errorf("source %s is empty of files, so none was checked; is a disk not mounted?", source)
 	}
+	c.add(Finding{Kind: Failed, Err: err})
 }
 
 // warnInTurn is for warnings during the walk, so that the caller needs no lock.

@@ -54,7 +54,7 @@ func Manifest(ctx context.Context, list io.Reader, dir string, opts Options, rep
 	c.reportMissing(ctx, list)
 	switch {
 	case err != nil:
-	case opts.Strict || !c.started: // an empty manifest vouches only for an empty tree
+	case opts.Strict || !c.started: // which names what an empty manifest lacks
 		err = c.findUnlisted(ctx, list, func(path string, _ int64) { c.add(Finding{Kind: Extra, Path: path}) }, c.fail)
 	case opts.Select.List != nil && opts.Warn != nil:
 		err = c.warnOfUnlisted(ctx, list)
@@ -66,9 +66,9 @@ func Manifest(ctx context.Context, list io.Reader, dir string, opts Options, rep
 		c.hashes.warn(list, opts)
 	}
 	if err == nil && !c.started {
-		opts.warn("the manifest names no file to check")
+		c.add(Finding{Kind: Failed, Err: errors.New("the manifest names no file to check")})
 	} else if err == nil && c.summary == (Summary{}) {
-		opts.warn("no file in the manifest is selected, so none was checked")
+		c.add(Finding{Kind: Failed, Err: errors.New("no file in the manifest is selected, so none was checked")})
 	}
 	return c.summary, err
 }

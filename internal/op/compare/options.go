@@ -22,7 +22,7 @@ type Options struct {
 	// takes its bytes back with a negative count.
 	Progress func(files, bytes int64)
 	// Warn, if set, is told why a comparison with no findings may prove less than
-	// it seems to: for example, because the source is empty.
+	// it seems to: for example, because it keeps out of a subvolume.
 	Warn func(message string)
 	// Hash, if set, is the hash that a manifest must have: xxh128, sha256, sha1, md5
 	// or blake3. Only MD5 lines without a tag need it. Trees ignores it.

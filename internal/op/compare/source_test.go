@@ -210,9 +210,9 @@ func TestSingleFile(t *testing.T) {
 
 func TestWeakProofs(t *testing.T) {
 	src, dst := makeTrees(t, "")
-	expectOfAll(t, src, dst, compare.Options{}, "warning source ")
+	expectOfAll(t, src, dst, compare.Options{}, "failed source ")
 	src, dst = makeTrees(t, "echo one >src/a; ln src/a dst/a")
-	expectOfAll(t, src, dst, compare.Options{}, "warning 1 of the files")
+	expectOfAll(t, src, dst, compare.Options{}, "failed 1 of the files")
 }
 
 func TestSourceIsNoCopyOfItself(t *testing.T) {

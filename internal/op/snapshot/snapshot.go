@@ -58,6 +58,9 @@ func Run(ctx context.Context, req request.Request, env job.Env) (job.Result, Rep
 		return job.Result{}, Report{}, err
 	}
 	defer site.Close()
+	if err := job.CheckDisks(&req, &env, site); err != nil {
+		return job.Result{}, Report{}, err
+	}
 	if err := refuseEmpty(ctx, &req, &env); err != nil {
 		return job.Result{}, Report{}, err
 	}

@@ -59,6 +59,8 @@ type watcher struct {
 	wholeSince meta.Time // when the last complete run began
 	wantsWhole bool      // the last run could not see all that it needed
 	hasSpared  bool      // the last run kept an extra, for a reason that only a complete run sees
+	withheld   bool      // it was kept from deleting most of the destination
+	addedAhead int64
 	linkedInto []source.Link
 	nextAll    time.Time // zero for never
 }
@@ -101,6 +103,7 @@ func (w *watcher) round(ctx context.Context, dirty changes) error {
 
 	start := time.Now()
 	result, err := w.sync(ctx, req, env)
+	withheld := result.Summary.Withheld || errors.Is(err, problem.WouldTakeMost)
 	if w.rounds > 0 && refusesDeletion(err) {
 		env.Sink.Failure(fmt.Errorf("%w; watching goes on, without those deletions", wording.Error(err)))
 		req.Policy.Delete = plan.Deletion{}
@@ -116,7 +119,7 @@ func (w *watcher) round(ctx context.Context, dirty changes) error {
 	}
 	w.events.endRound(summary.Failed == 0)
 	w.linkedInto, w.wantsWhole = result.LinkedInto, w.wantsWhole || !whole && summary.MissedNames
-	w.hasSpared = summary.Spared > 0
+	w.hasSpared, w.withheld, w.addedAhead = summary.Spared > 0 || withheld, withheld, summary.AddedAhead
 	w.busy.postpone(summary.Busy, start)
 	w.retry.after(summary, dirty, took)
 	w.scheduleRescan(whole, took)
@@ -170,6 +173,7 @@ func (w *watcher) prepare(dirty changes) (request.Request, job.Env, error) {
 	}
 
 	env.Sink.Meter, env.MayDelete, req.Write.Guards = nil, w.mayDelete, request.OnlyRefusals
+	req.Watch.Withheld, req.Watch.AddedAhead = w.withheld, w.addedAhead
 	if req.Write.Locking == request.Exclusive && w.opts.Far == nil {
 		req.Write.Locking = request.AlreadyHeld
 	}

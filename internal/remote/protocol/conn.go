@@ -18,10 +18,9 @@ type Message interface {
 
 // The kinds of message, grouped by who sends them.
 const (
-	kindPaths    = 1 // the client
-	kindTask     = 2
-	kindDecision = 3
-	kindStop     = 4
+	kindPaths = 1 // the client
+	kindTask  = 2
+	kindStop  = 4
 
 	kindOffer       = 16 // the sender
 	kindOwner       = 17
@@ -48,7 +47,6 @@ const (
 	kindFinding  = 49
 	kindWarning  = 50
 	kindFailure  = 51
-	kindQuestion = 52
 	kindProgress = 53
 	kindResult   = 54
 	kindArrival  = 55
@@ -61,8 +59,6 @@ func newMessage(kind byte) Message {
 		return &Paths{}
 	case kindTask:
 		return &Task{}
-	case kindDecision:
-		return &Decision{}
 	case kindStop:
 		return &Stop{}
 	case kindOffer:
@@ -111,8 +107,6 @@ func newMessage(kind byte) Message {
 		return &Warning{}
 	case kindFailure:
 		return &Failure{}
-	case kindQuestion:
-		return &Question{}
 	case kindProgress:
 		return &Progress{}
 	case kindResult:

@@ -87,13 +87,13 @@ func samples() (all []Encoded) {
 	file, dir := plan.Inode{Stat: meta.Stat{Mode: uint32(meta.File)}}, plan.Inode{Stat: meta.Stat{Mode: uint32(meta.Directory)}}
 	failure, warning := &fs.PathError{Op: "read", Path: "a", Err: problem.Changing}, problem.At(problem.Grew, "a")
 	for _, m := range []Message{
-		&Paths{Paths: []string{"a"}}, filled[Task](), &Decision{}, &Stop{},
+		&Paths{Paths: []string{"a"}}, filled[Task](), &Stop{},
 		&Offer{Lineage: []operand.Mark{{}}, Root: dir}, &Owner{Name: "ann"}, &WalkBegins{}, &Leave{}, &WalkEnds{},
 		&Listing{Head: &Head{Inode: dir}, Names: []string{"a"}, Entries: []Entry{{Inode: file}}}, &WalkFailure{Path: "a", Err: failure},
 		&Begin{}, &Content{Data: []byte("a")}, &Reply{Inode: file, Proof: &Proof{}}, &Answer{Inode: &file}, &Reuse{Length: 1}, &AskSums{Count: 1},
 		&Walk{}, &Requests{Dir: ".", Items: []Request{{Name: "a"}}}, &Abort{}, &Credit{}, &Query{Path: "."}, &Sums{},
 		&Action{Action: event.Action{Path: "a", Source: file.Stat}}, &Arrival{Arrival: event.Arrival{Path: "a"}}, &Finding{Finding: compare.Finding{Kind: compare.Extra}},
-		&Warning{Problem: *warning}, &Failure{Err: failure}, &Question{Doubt: *warning}, &Progress{}, &Result{Err: failure},
+		&Warning{Problem: *warning}, &Failure{Err: failure}, &Progress{}, &Result{Err: failure},
 	} {
 		all = append(all, Encode(m))
 	}

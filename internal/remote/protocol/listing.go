@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 
+	"ringsync/internal/core/disks"
+	"ringsync/internal/core/job"
 	"ringsync/internal/core/source"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
@@ -40,6 +42,8 @@ type Offer struct {
 	WorkDir string
 	// Later has one item for each of those trees but the first.
 	Later []Whereabouts
+	// Standing is zero for rsync's operands.
+	Standing job.Standing
 }
 
 // Whereabouts lets a receiver recognise a directory that it has under another path.
@@ -83,6 +87,8 @@ func (m *Offer) code(c *wire.Codec) {
 		})
 		c.Require(len(m.Later) == max(len(m.Found.Trees)-1, 0), "the sources are described wrongly")
 	}
+	codeWhole(c, &m.Standing)
+	c.Require(!slices.ContainsFunc(m.Standing.Absent, func(disk disks.Absent) bool { return !IsPath(disk.Path) }), "the source is described wrongly")
 	c.Require((m.File == "" || IsName(m.File)) && (m.Name == "" || IsName(m.Name)) && m.Root.Stat.IsDir(), "the source is described wrongly")
 }
 

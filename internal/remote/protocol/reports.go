@@ -111,18 +111,6 @@ func (m *Failure) code(c *wire.Codec) {
 	c.Require(m.Err != nil, "a failure has no cause")
 }
 
-// Question asks the user whether to go on.
-type Question struct{ Doubt problem.Problem }
-
-func (*Question) kind() byte           { return kindQuestion }
-func (m *Question) code(c *wire.Codec) { codeWarning(c, &m.Doubt) }
-
-// Decision answers a Question.
-type Decision struct{ GoOn bool }
-
-func (*Decision) kind() byte           { return kindDecision }
-func (m *Decision) code(c *wire.Codec) { c.Flags(&m.GoOn) }
-
 // Stop asks the server to end its run cleanly, and send the Result.
 type Stop struct{}
 

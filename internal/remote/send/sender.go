@@ -49,6 +49,8 @@ type Options struct {
 	// Remove, if set, lets the receiver have entries removed that it has copied.
 	Remove func(context.Context, []event.Copied) bool
 
+	Standing job.Standing
+
 	// ReadOnce, Skip and MayDelete are as in job.Env.
 	ReadOnce  *source.ReadOnce
 	Skip      func(*source.Listing) bool
@@ -137,6 +139,7 @@ func (s *Sender) describe() (err error) {
 	const namesInOffer = 32
 	o := &s.offer
 	o.Dir, o.File, o.Kernel, o.TopIsAll = s.opts.Spelled, s.opts.File, fsx.KernelID(), true
+	o.Standing = s.opts.Standing
 	if o.Root.Stat, err = s.local.Look("."); err != nil {
 		return err
 	}

@@ -23,15 +23,22 @@ type Mounts []Mount
 // ReadMounts returns the table, which is empty without /proc.
 func ReadMounts() Mounts {
 	table := readText("/proc/self/mountinfo")
-	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace
 	var mounts Mounts
 	for line := range strings.Lines(table) {
 		fields := strings.Split(line, " ")
 		if dash := slices.Index(fields, "-"); dash >= 6 && dash+3 < len(fields) {
-			mounts = append(mounts, Mount{fields[2], unescape(fields[3]), unescape(fields[4]), fields[dash+1], strings.TrimSpace(fields[dash+3])})
+			mounts = append(mounts, Mount{fields[2], UnescapeMountField(fields[3]), UnescapeMountField(fields[4]), fields[dash+1], strings.TrimSpace(fields[dash+3])})
 		}
 	}
 	return mounts
+}
+
+// UnescapeMountField reads a path as the mount table and /etc/fstab write it.
+func UnescapeMountField(field string) string {
+	if !strings.Contains(field, `\`) {
+		return field
+	}
+	return strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace(field)
 }
 
 // Holding returns the mount on which a clean, absolute path lies.

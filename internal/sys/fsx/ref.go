@@ -175,6 +175,9 @@ func (r Ref) statx(mask int) (stx unix.Statx_t, err error) {
 // IsMountPoint reports whether something is mounted here, bind mounts included.
 func (r Ref) IsMountPoint() (bool, error) {
 	stx, err := r.statx(0)
+	if err == nil && stx.Attributes_mask&unix.STATX_ATTR_MOUNT_ROOT == 0 {
+		return false, errMountsUnknown
+	}
 	return stx.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0, err
 }
 

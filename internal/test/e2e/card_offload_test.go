@@ -28,9 +28,8 @@ func TestUnmountedCardLeavesTheManifest(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	b.sh(twoCards + offload + "m one d")
-	out := b.sh(offload + "m empty d")
+	b.refuses(offload + "m empty d").has("is empty")
 	b.sh("ringsync verify --strict --manifest m d").has("^verified 2 files")
-	out.has("warning.*empty")
 }
 
 func TestEmptySourceDrawsAWarning(t *testing.T) {

@@ -20,7 +20,7 @@ func TestDeletionGuards(t *testing.T) {
 	b.refuses("$SYNC --delete photos strange").has("21 entries.*shares no name")
 	b.refuses("$SYNC --delete --force-delete --max-delete 20 photos strange").has("21 entries.*--max-delete 20")
 	b.refuses("$SYNC --delete --force-delete --max-delete 0 photos backup")
-	b.sh("rm strange/sub/1; $SYNC --delete --max-delete 20 photos strange").has(" deleted=20$")
+	b.sh("rm strange/sub/1; $SYNC --delete --force-delete --max-delete 20 photos strange").has(" deleted=20$")
 	b.sh("$SYNC --delete --force-delete empty backup")
 	b.expectCopy("empty", "backup")
 }

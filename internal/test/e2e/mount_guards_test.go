@@ -37,7 +37,7 @@ func TestMountInTheDestinationHasTheGuardsOfItsRoot(t *testing.T) {
 }
 
 func TestMountInTheDestinationIsStillMirrored(t *testing.T) {
-	forVariants(t, []string{"cp d/mnt/disk/1 s/mnt/disk; $SYNC --delete s d", "ringsync rsync -a --delete s/ d"}, func(b *box, script string) {
+	forVariants(t, []string{"cp -p d/mnt/disk/1* s/mnt/disk; $SYNC --delete s d", "ringsync rsync -a --delete s/ d"}, func(b *box, script string) {
 		b = b.withDiskInDestination("tmpfs")
 		b.sh(script)
 		b.expectEqual(b.treeState("d").contents(), b.treeState("s").contents())

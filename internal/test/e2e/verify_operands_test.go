@@ -21,7 +21,7 @@ func TestVerifyRefusesToCompareATreeWithItself(t *testing.T) {
 	b.sh("$SYNC s d; rm -r s/f s/sub; ln -s ../d/f s/f; ln -s ../d/sub s/sub")
 	b.exits(1, "ringsync verify -L s d").count("leads into the destination", 2).has("^verified 0 files")
 
-	b.sh("cp -al d linked; ringsync verify d linked").has("warning: 2 of the files in linked are hard links")
+	b.exits(1, "cp -al d linked; ringsync verify d linked").has("2 of the files in linked are hard links")
 }
 
 func TestVerifySeesTheSourceThroughBindMounts(t *testing.T) {
@@ -34,16 +34,16 @@ func TestVerifySeesTheSourceThroughBindMounts(t *testing.T) {
 	b.exits(1, "mount --bind s/f d/f; trap 'umount d/f' EXIT; ringsync verify s d").count("the source itself", 2).has("^verified 1 files")
 }
 
-func TestVerifyWarnsWhenItChecksNothing(t *testing.T) {
+func TestVerifySaysWhatItHasNotChecked(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	b.sh("mkdir s empty; echo a > s/f; $SYNC --manifest m s d")
-	b.sh("ringsync verify empty d").has("warning: source empty is empty")
-	b.sh("ringsync verify --exclude f s d; ringsync verify --exclude f --manifest m d").count("warning: no file in .* is selected", 2)
+	b.exits(1, "ringsync verify -q empty d").has("source empty is empty")
+	b.exits(1, "ringsync verify --exclude f --manifest m d").has("no file in .* is selected")
 	b.sh(`touch d/new; printf 'f\nnew\n' | ringsync verify --files-from - --manifest m d`).has("warning: the manifest lacks 1 of the files")
-	b.exits(1, "ringsync verify --manifest /dev/null d").has("warning: the manifest names no file")
+	b.exits(1, "ringsync verify --manifest /dev/null empty").has("the manifest names no file")
 	b.exits(1, "sed 's/$/ /' m | ringsync verify --manifest - d").has("^missing f .*the space at the end")
-	b.sh("ringsync verify -q empty d; ringsync verify -q --manifest /dev/null empty; ringsync verify s d").lacks("warning")
+	b.sh("ringsync verify s d").lacks("warning")
 }
 
 func TestStrictVerifyAcceptsWhatDeletionLeaves(t *testing.T) {

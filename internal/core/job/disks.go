@@ -1,0 +1,148 @@
+package job
+
+import (
+	"errors"
+	"io/fs"
+	"iter"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/core/dest"
+	"ringsync/internal/core/disks"
+	"ringsync/internal/core/preflight"
+	"ringsync/internal/core/record"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/model/problem"
+	"ringsync/internal/request"
+	"ringsync/internal/sys/fsx"
+	"ringsync/internal/tree/operand"
+	"ringsync/walk"
+)
+
+// Standing is what only the source's own machine knows of it.
+type Standing struct {
+	Origin record.Origin
+	// Absent is the selected disks that belong inside it.
+	Absent []disks.Absent
+	// FilledFrom is the source of the last run into it, if there was one, and FilledAt that run's end by this machine's clock.
+	FilledFrom record.Origin
+	FilledAt   meta.Time
+}
+
+// StandingOf refuses a source directory on this machine whose disk is absent. isInTrees is nil if the run writes elsewhere.
+func StandingOf(dir string, req *request.Request, selection walk.Options, isInTrees func(realPath string) bool) (s Standing, err error) {
+	root, err := operand.Real(dir)
+	if err != nil {
+		return s, err
+	}
+	if isInTrees == nil {
+		isInTrees = func(realPath string) bool { return len(operand.Inside(fsx.ReadMounts(), root, realPath)) > 0 }
+	}
+	s.Origin = record.Origin{Tree: record.NameTree(root), Start: fsx.Now()}
+	if req.Policy.Delete.When != plan.NotAtAll {
+		last := record.Last(root, isInTrees)
+		s.FilledFrom, s.FilledAt = last.Origin, last.End
+	}
+	if s.Absent, err = surveyFor(req, isInTrees).Check(root); len(s.Absent) == 0 {
+		return s, err
+	}
+	if req.Watch.Since != nil { // the list only narrows a round, and an absent mount point is an extra of its parent
+		selection.List = nil
+	}
+	fd, _ := fsx.OpenRoot(dir) // without it, the rules in its own files are missed
+	defer fsx.Close(fd)
+	selects := selection.Selector(fd)
+	s.Absent = slices.DeleteFunc(s.Absent, func(disk disks.Absent) bool {
+		selected, err := selects(disk.Path, true)
+		return err == nil && !selected
+	})
+	return s, err
+}
+
+func surveyFor(req *request.Request, isInTrees func(realPath string) bool) disks.Survey {
+	return disks.Survey{Gone: req.GoneDisks, IsInTrees: isInTrees, DryRun: req.Write.DryRun}
+}
+
+// CheckDisks refuses a run whose source, destination or backups lie on an absent disk.
+func CheckDisks(req *request.Request, env *Env, site *preflight.Site) error {
+	j := job{req: *req, env: *env, site: site}
+	if err := j.surveySource(); err != nil {
+		return err
+	}
+	_, err := j.surveyDest()
+	return err
+}
+
+func (j *job) surveySource() (err error) {
+	if j.env.Far != nil {
+		j.standing = j.env.Far.Standing
+		return nil
+	}
+	j.standing, err = StandingOf(j.env.Pair.SrcDir, &j.req, j.env.Select, j.site.IsInTrees)
+	return err
+}
+
+func (j *job) surveyDest() ([]disks.Absent, error) {
+	survey, places := surveyFor(&j.req, j.site.IsInTrees), &j.site.Places
+	if backups := places.Backups.Place; backups != nil {
+		if _, err := survey.Check(backups.Real); err != nil {
+			return nil, err
+		}
+	}
+	return survey.Check(places.Root.Place.Real)
+}
+
+// keepOffAbsentDisks refuses the run, or has it leave the mount points inside the trees alone. It returns the failures which that amounts to.
+func (j *job) keepOffAbsentDisks() (failures []error, err error) {
+	if j.req.Policy.IsRsync() || len(j.req.Sources) == 0 {
+		return nil, nil
+	}
+	if err := j.surveySource(); err != nil {
+		return nil, err
+	}
+	var inDest []disks.Absent
+	if j.req.Op != request.Snapshot { // which has checked the directory that holds them all
+		if inDest, err = j.surveyDest(); err != nil {
+			return nil, err
+		}
+	}
+	j.absent = map[string]bool{}
+	leave := func(disk disks.Absent, spelled string, fails bool) {
+		j.absent[disk.Path] = true
+		j.site.Reserved.Add(disk.Path)
+		if fails && !slices.Contains(j.req.Write.Keep, request.Path(disk.Path)) { // of which a watch has told
+			failures = append(failures, &problem.Problem{Code: problem.DiskLeftOut, Path: spelled, Other: disk.Point})
+		}
+	}
+	crosses := !j.env.Select.OneFileSystem // otherwise the run would not have copied the disk anyway
+	for _, disk := range j.standing.Absent {
+		if hasCopy := j.hasCopyOf(disk.Path); crosses && (hasCopy || disk.IsPromised) || hasCopy && disk.IsBare {
+			leave(disk, j.source.Spell(0, disk.Path), crosses)
+		}
+	}
+	for _, disk := range inDest {
+		if _, err := j.source.Look(disk.Path); errors.Is(err, fs.ErrNotExist) {
+			leave(disk, "", false)
+		} else if j.env.Select.Selects(disk.Path, true) && hasNames(j.source.Names(disk.Path)) {
+			leave(disk, j.spellDest(disk.Path), true)
+		}
+	}
+	return failures, nil
+}
+
+// hasCopyOf reports a directory with entries at a path of the destination, or of a reference.
+func (j *job) hasCopyOf(path string) bool {
+	return slices.ContainsFunc(append([]dest.Spelled{j.site.Places.Root}, j.site.Places.References...), func(tree dest.Spelled) bool {
+		return tree.Place != nil && tree.Place.Exists() && hasNames(fsx.Names(tree.Place.Base, path, false))
+	})
+}
+
+// hasNames is true of a directory that cannot be read, too.
+func hasNames(names iter.Seq2[string, error]) bool {
+	for _, err := range names {
+		return !errors.Is(err, fs.ErrNotExist) && !problem.IsErrno(err, unix.ENOTDIR, unix.ELOOP)
+	}
+	return false
+}
