@@ -39,7 +39,7 @@ if show verify tree copy-rw; then
 fi
 
 step "Mending it"
-show sync --checksum -v tree copy-rw
+show sync --checksum --overwrite -v tree copy-rw
 show verify tree copy-rw
 
 step "System calls of each engine"

@@ -29,6 +29,9 @@ type Options struct {
 
 	// Checksum compares content instead of times.
 	Checksum bool
+	// Overwrite goes on at a conflict, such as a file that someone saved in the destination. Without
+	// it or a BackupDir, both sides stay, and the entry fails.
+	Overwrite bool
 	// Delete removes what the source lacks. A run that looks like a mistake,
 	// such as one from an empty source, is refused unless ForceDelete is set too.
 	Delete, ForceDelete bool
@@ -100,7 +103,7 @@ func (o *Options) request(src, dst string) request.Request {
 		Sources: []request.Location{request.Local(src)}, Dests: []request.Location{request.Local(dst)},
 		GoneDisks: o.ForgetDisks,
 		Select:    request.Selection{OneFileSystem: o.OneFileSystem},
-		Policy:    plan.Policy{Compare: plan.Comparison{ReadBack: o.Verify}},
+		Policy:    plan.Policy{Compare: plan.Comparison{ReadBack: o.Verify}, Existing: plan.Existing{Overwrite: o.Overwrite}},
 		Write:     request.Writing{BackupDir: request.Path(o.BackupDir), DryRun: o.DryRun, FlushKept: o.Fsync, NoFlush: o.NoFsync},
 		Copy:      request.Copying{Jobs: o.Jobs},
 	}

@@ -264,7 +264,9 @@ func TestWrongDigestPublishesNothing(t *testing.T) {
 	withEachReceiver(t, "new and replaced", before, func(s *sandbox, receive receiveFrom) {
 		m := mockSender{walk: walkOf(listing(1, 0, []string{"dir"}, "a", "b"), listing(2, 1, nil, "c"))}
 		m.deliver = func(d delivery) messages { d.content.Data[0]++; return d.all() }
-		s.expectError(receive(m, order{}), nil, wording.Error(problem.Garbled).Error())
+		replacing := order{}
+		replacing.Policy.Existing.Overwrite = true
+		s.expectError(receive(m, replacing), nil, wording.Error(problem.Garbled).Error())
 		s.expectFiles(before)
 	})
 }

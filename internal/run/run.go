@@ -136,6 +136,7 @@ func (r *route) run(ctx context.Context, hooks *Hooks) (result Result, err error
 func (r *route) diff(ctx context.Context) (result Result, err error) {
 	req, env, collector := r.req, r.env, diff.NewCollector()
 	req.Op, req.Write.DryRun, req.Write.Guards, req.Write.MakeParents = request.Sync, true, request.OnlyWarnings, true
+	req.Policy.Existing.OnlyShowConflicts = true
 	req.Policy.Explain, req.Policy.FindRenames, req.Policy.Delete = true, plan.NoRenames, plan.Deletion{When: plan.After, Force: true, IfDirectory: true}
 	env.Sink.Action, env.Sink.Warning = collector.Add, func(p *problem.Problem) {
 		if p.Code != problem.MetadataLost { // nothing was tried

@@ -42,8 +42,16 @@ func template(code problem.Code) string {
 		problem.FlushFailed:   "{cause}; the copy may not have reached the disk",
 		problem.DeletionLimit: "stopped at --max-delete {limit}: the trees changed after the deletions were counted",
 
-		problem.Vanished:            "{path} vanished before it could be copied",
-		problem.Grew:                "{path} grew while it was read; the copy is the file as it was at one moment",
+		problem.Vanished: "{path} vanished before it could be copied",
+		problem.Grew:     "{path} grew while it was read; the copy is the file as it was at one moment",
+		problem.Conflicts: "{conflicts}. A sync leaves both sides as they are. Copy what you want to keep into the source, " +
+			"or pass --backup-dir DIR to set the destination's versions aside, or --overwrite to lose them",
+		problem.SavedInDest:         "saved in the destination since it was synced",
+		problem.NewerInDest:         "newer in the destination; are the two swapped?",
+		problem.EitherDamaged:       "other content under the same size and time, so one of the two may be damaged",
+		problem.AnotherPhoto:        "another picture under the same name; give each card a directory of its own",
+		problem.LinkToItself:        "the source is a symlink to this very data",
+		problem.Unsettled:           "in conflict since an earlier run",
 		problem.ContentDiffered:     "{path} is replaced: it has the size and time of its source, but other content, so one of the two may be damaged",
 		problem.Untrusted:           "{path} looks current but cannot be trusted; run again with -c",
 		problem.BadCopyRemoved:      "{path} is a bad copy, so this one of its names was removed",

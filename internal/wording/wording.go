@@ -68,7 +68,7 @@ func describe(p *problem.Problem) error {
 		"{count}", strconv.FormatInt(p.Count, 10), "{limit}", strconv.FormatInt(p.Limit, 10),
 		"{flag}", flagFor(p.Role), "{aspects}", p.Aspects.String(), "{type}", p.Type.String(), "{cause}", cause,
 		"{count entries}", english.Plural(int(p.Count), "entry", ""), "{count lines}", english.Plural(int(p.Count), "line", ""),
-		"{count files}", english.Plural(int(p.Count), "file", ""), "{examples}", strings.Join(examples, ", "),
+		"{count files}", english.Plural(int(p.Count), "file", ""), "{conflicts}", conflicts(p), "{examples}", strings.Join(examples, ", "),
 	).Replace(template(p.Code) + ending(p))
 	if p.Code == problem.CannotPoll {
 		w.causes = append(w.causes, engine.ErrUnavailable)
@@ -101,5 +101,6 @@ func Verb(v event.Verb) string {
 	return [...]string{
 		event.Copy: "copy", event.Mkdir: "mkdir", event.Symlink: "symlink", event.Mknod: "mknod", event.Link: "link", event.Repair: "repair",
 		event.Backup: "backup", event.Delete: "delete", event.Rename: "move", event.SkipMount: "skip-mount", event.SkipType: "skip-type", event.NotEmpty: "not-empty",
+		event.Conflict: "conflict",
 	}[v]
 }

@@ -50,6 +50,12 @@ func (w *Writer) Recorded(d *Dir, name string) *plan.Hash {
 	return (*plan.Hash)(&record.Sum)
 }
 
+// FitsNoCopy follows Recorded, and reports a line of another algorithm that it could not convert.
+func (w *Writer) FitsNoCopy(d *Dir, name string) bool {
+	record := w.tree.manifest.Find(d, name)
+	return record != nil && !w.tree.manifest.IsOurs(record)
+}
+
 // contradicts reports a source that differs from its line, though by its time it has not changed since.
 func (w *Writer) contradicts(d *Dir, name string, src *plan.Inode) bool {
 	m := w.tree.manifest

@@ -110,11 +110,11 @@ func (slot Slot) buildAside(at fsx.Ref, create func(temp fsx.Ref) error) error {
 }
 
 // swapIn renames temp over what the name held when it was judged. A name that
-// was free then is not replaced, nor a file that has changed, if newer files stay.
+// was free then is not replaced, nor a file that has changed, unless any may be overwritten.
 func (slot Slot) swapIn(at, temp fsx.Ref) (err error) {
 	t := slot.Dir.tree
 	replaces := slot.Old != nil && !slot.Old.IsDir()
-	if replaces && t.policy.Existing.KeepNewer {
+	if existing := &t.policy.Existing; replaces && (existing.KeepNewer || !existing.Overwrite && slot.Old.IsFile()) {
 		if now, err := at.Describe(); err == nil && now.Mtime != slot.Old.Mtime {
 			return problem.NameTaken
 		}

@@ -7,6 +7,7 @@ import (
 
 	"ringsync/engine"
 	"ringsync/internal/core/preflight"
+	"ringsync/internal/core/record"
 	"ringsync/internal/core/source"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/plan"
@@ -73,6 +74,9 @@ type Far struct {
 	Standing Standing
 	// Name is the last name in the real path of its directory.
 	Name string
+	// Provenance is for the record, and Ahead is by how much the source's clock is.
+	Provenance record.Provenance
+	Ahead      plan.Instant
 	// DestHost comes before the destination's paths in advice, if the user is at the source's end.
 	DestHost string
 	// KeepOut takes the real paths that followed symlinks must not lead to, before the first walk.
@@ -109,6 +113,8 @@ func complete(r *request.Request) {
 	r.Write.FlushKept = r.Write.FlushKept || r.Policy.Compare.ReadBack
 	r.Write.NoFlush = r.Write.NoFlush && !r.Write.FlushKept
 	r.Copy.Engine = cmp.Or(r.Copy.Engine, defaultEngine)
+	losesNothing := r.Write.BackupDir != "" || r.Op == request.Snapshot
+	r.Policy.Existing.Overwrite = r.Policy.Existing.Overwrite || r.Move.Overwrite || losesNothing || r.Policy.IsRsync()
 	r.Policy.NeedSums = r.Write.Manifest != "" && !r.Write.DryRun
 	r.Policy.User = r.Policy.Privilege.Of(fsx.CurrentUser())
 }

@@ -46,7 +46,8 @@ type job struct {
 	budget budget
 	log    *event.Log
 
-	record     *record.Run // set once the destination is locked
+	record     *record.Run    // set once the destination is locked
+	memory     *record.Memory // likewise
 	lastChange time.Time
 
 	// What the guards go by.
@@ -97,6 +98,7 @@ func Run(ctx context.Context, req request.Request, env Env) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	j.remember(ctx, &summary)
 	j.record.End(record.Outcome{Origin: j.standing.Origin, Clean: summary.Failed == 0 && ctx.Err() == nil, Flushed: summary.Durable, LastChange: j.lastChange})
 	if req.Policy.Delete.When != plan.NotAtAll && !summary.Withheld && !summary.Stopped && ctx.Err() == nil {
 		j.storeRefusal(0)
@@ -196,6 +198,7 @@ func (j *job) sync(ctx context.Context, log *event.Log) error {
 		return err
 	}
 	j.record = j.beginRecord()
+	j.memory = j.openMemory()
 	defer func() { j.lastChange = tree.LastChange() }()
 	if j.env.KeepRoot != nil && !j.req.Write.DryRun {
 		var root *os.File
@@ -243,6 +246,10 @@ func (j *job) mirror(tree *dest.Tree, req *request.Request, log *event.Log, mayD
 	if len(j.absent) > 0 {
 		parts.Skip = func(dir *source.Listing) bool { return j.env.Skip != nil && j.env.Skip(dir) || j.absent[dir.Path] }
 	}
+	parts.Memory, parts.LeadsInto = j.memory, j.leadsInto
+	if j.memory != nil && !req.Policy.Existing.Overwrite && !req.Policy.Delete.Force && !req.Policy.Existing.OnlyShowConflicts {
+		protection.History = &j.memory.History
+	}
 	parts.Tuning = j.tuningOfWorkers()
 	if req.Write.BackupSuffix != "" && req.Write.BackupDir == "" {
 		protection.BackupSuffix = req.Write.BackupSuffix
@@ -263,6 +270,7 @@ func (j *job) mirror(tree *dest.Tree, req *request.Request, log *event.Log, mayD
 	}
 	return mirror.Run(parts, mirror.Config{
 		Workers: j.budget.workers, Rename: j.env.Pair.DstName, FollowsLinks: selection.FollowLinks,
+		InCamera:      j.isInCamera(),
 		RootIsForeign: req.Write.Root.IsForeign, Concurrent: req.Write.Locking == request.NoLock, Since: req.Watch.Since, Postponed: req.Watch.Postponed,
 	})
 }

@@ -183,10 +183,12 @@ func (w *worker) published(t *task, action event.Action, err error) {
 }
 
 // collided starts the task again if another run has brought the same entry meanwhile,
-// or if the entry has changed and may now be the newer.
+// or if the entry has changed and may now have to stay.
 func (w *worker) collided(t *task, err error) bool {
 	const mostCollisions = 8
-	if !errors.Is(err, problem.NameTaken) || !w.run.cfg.Concurrent && !w.run.policy.Existing.KeepNewer || t.collisions >= mostCollisions {
+	existing := &w.run.policy.Existing
+	mayStay := existing.KeepNewer || !existing.Overwrite && t.names[0].old != nil
+	if !errors.Is(err, problem.NameTaken) || !w.run.cfg.Concurrent && !mayStay || t.collisions >= mostCollisions {
 		return false
 	}
 	t.collisions++
@@ -200,6 +202,7 @@ func (w *worker) noteNew(t *task, n *name, right bool) {
 	n.old = nil
 	e.Dir.Settle(e.Name)
 	if right {
+		w.noteTrue(t, n, old, true)
 		w.writer.Arrive(e, n.at.name, &src.Stat, false)
 	}
 	if !src.Stat.IsFile() || !right {

@@ -6,6 +6,7 @@ import (
 
 	"ringsync/internal/core/dest"
 	"ringsync/internal/core/prune"
+	"ringsync/internal/core/record"
 	"ringsync/internal/core/source"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
@@ -17,6 +18,7 @@ import (
 type directory struct {
 	copy    *dest.Dir
 	prune   *prune.Dir
+	past    *record.Dir     // nil in a run without memory
 	clashes map[string]bool // source names that would land on another's entry
 }
 
@@ -45,11 +47,15 @@ func (w *worker) Enter(listing *source.Listing, above source.Dir) source.Dir {
 	}
 	opened, old := w.openCopy(listing, parent)
 	if opened == nil {
+		if parent != nil {
+			parent.past.Unsettle()
+		}
 		r.noteUnexamined(listing.Tree, listing.Path)
 		return nil
 	}
 	r.crew.done.Add(bytesPerFile)
 	d := r.newDirectory(parent, opened)
+	d.past = r.enterPast(listing, parent)
 	if !isWay && (opened.State() != dest.Existing || r.pruner.MayChange(d.prune) == nil) {
 		w.planDirectory(listing, d, old, isForeign)
 	}
@@ -60,6 +66,7 @@ func (w *worker) Enter(listing *source.Listing, above source.Dir) source.Dir {
 
 	if err := w.examine(listing, d, r.policy.Delete.When.IsAfter()); err != nil {
 		r.noteUnexamined(listing.Tree, listing.Path)
+		d.past.Unsettle()
 		w.Visited(d)
 		w.Leave(d)
 		return nil
@@ -144,6 +151,9 @@ func (w *worker) openSubdirectory(listing *source.Listing, parent *directory, ol
 	if old != nil {
 		if err := r.pruner.Check(parent.prune, name, old, plan.InTheWay); err != nil {
 			return nil, err
+		}
+		if w.staysForConflict(listing, parent, old) {
+			return nil, nil
 		}
 		r.tree.RememberLinks(old)
 		return parent.copy.ReplaceByDir(name, old, mode, stages && listing.Files > 0)
@@ -275,6 +285,7 @@ func (w *worker) respell(d *directory, from, to string, extrasGo bool) {
 // clashes fails a source name that would land on another's entry.
 func (w *worker) clashes(d *directory, name string) bool {
 	if d.clashes[name] {
+		d.past.Unsettle()
 		w.run.log.Fail(&fs.PathError{Op: "create", Path: d.copy.Spell(name), Err: problem.NameClash})
 	}
 	return d.clashes[name]

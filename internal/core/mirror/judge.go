@@ -36,6 +36,12 @@ func (w *worker) admit(t *task) {
 		case decision.Why == problem.SourceDamaged:
 			w.failAll(t, decision.Why)
 			return
+		case decision.Op == plan.Conflict:
+			if r.conflict(decision.Why, n.at.dir, w.destName(n.at), &n.old.copy.Inode.Stat) {
+				r.pruner.NoteUncopied(&t.inode().Stat)
+				n.old.mustBeMarked = false
+				w.endName(t, n)
+			}
 		case decision.Op == plan.Refuse:
 			w.failName(t, n, "replace", decision.Why)
 		default:
@@ -125,7 +131,7 @@ func (w *worker) reuse(t *task) {
 			w.waitForOtherNames(t, o.copy.Inode.Stat.ID)
 			return
 		case decision.Op == plan.Create:
-			o.rejected, o.differs, o.mustBeMarked = true, decision.LooksCurrent, o.mustBeMarked || decision.LooksCurrent
+			o.rejected, o.differs, o.mustBeMarked = true, decision.LooksCurrent && !decision.Edited, o.mustBeMarked || decision.LooksCurrent
 			if reference > 0 && o.differs && !o.copy.Unreadable {
 				r.log.Warn(problem.At(problem.ReferenceDiffered, r.tree.SpellLinked(w.entry(n, reference))))
 			}
@@ -211,6 +217,7 @@ func (w *worker) countKept(t *task, n *name) {
 		n.old.mustBeMarked = false
 	}
 	n.at.dir.copy.Settle(w.destName(n.at))
+	w.noteTrue(t, n, n.old, false)
 	w.writer.Arrive(w.entry(n, 0), n.at.name, &t.inode().Stat, true)
 	if t.inode().Stat.IsFile() {
 		w.run.log.Count(func(s *event.Summary) { s.Unchanged++ })

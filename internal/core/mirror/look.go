@@ -180,8 +180,10 @@ func (w *worker) factsAt(t *task, n *name, o *offer) *plan.Facts {
 	d := n.at.dir.copy
 	w.facts = plan.Facts{
 		Source: t.inode(), FS: d.Traits(false), NewMode: d.NewMode(), InOrder: t.inOrder,
+		Name: w.destName(n.at), Past: w.run.pastOf(n.at.dir),
 		Recorded: w.writer.Recorded(d, w.destName(n.at)),
 	}
+	w.facts.RecordFitsNoCopy = w.facts.Recorded != nil && w.writer.FitsNoCopy(d, w.facts.Name)
 	if o != nil {
 		w.facts.Copy = &o.copy
 	}
@@ -191,7 +193,10 @@ func (w *worker) factsAt(t *task, n *name, o *offer) *plan.Facts {
 // learn meets a need, and reports whether the question can be asked again at
 // once. If not, the task waits for the source, and then repeats the step.
 func (w *worker) learn(t *task, e dest.Entry, need plan.Need, want *meta.Meta, step func(*worker, *task)) bool {
-	if need.Copy != 0 && (need.Source == 0 || need.Copy == plan.Xattrs) { // anything dearer waits until the source has been read
+	if need == (plan.Need{Copy: plan.PointedAt}) {
+		c := w.facts.Copy
+		c.PointedAt, c.Inode.Known = w.run.leadsInto(t.names[t.cursor].at.path(), e.Dir.PathOf(e.Name), t.inode().LinkTarget), c.Inode.Known|plan.PointedAt
+	} else if need.Copy != 0 && (need.Source == 0 || need.Copy == plan.Xattrs) { // anything dearer waits until the source has been read
 		w.writer.Learn(e, &w.facts, need.Copy, want)
 	}
 	switch {

@@ -13,6 +13,7 @@ import (
 
 	"ringsync/internal/core/dest"
 	"ringsync/internal/core/prune"
+	"ringsync/internal/core/record"
 	"ringsync/internal/core/source"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
@@ -35,6 +36,8 @@ type Config struct {
 	// Since, if set, says that the walk covers only some directories, and that
 	// the rest have not changed since a complete run that began then.
 	Since *meta.Time
+	// InCamera says that the source lies in a camera's folder.
+	InCamera bool
 	// Postponed is the paths of files that this run does not copy.
 	Postponed map[string]bool
 }
@@ -50,19 +53,25 @@ type Parts struct {
 	Tuning *Tuning
 	// Skip, if set, picks source directories whose copies are left alone. Any worker calls it.
 	Skip func(*source.Listing) bool
+	// Memory is nil if size and mtime alone decide.
+	Memory *record.Memory
+	// LeadsInto reports a symlink of the source that leads to, or into, what the destination has at destPath.
+	LeadsInto func(path, destPath, target string) bool
 	// MayDelete, if set, is asked once the source has been listed.
 	MayDelete func() bool
 }
 
 // run is what the workers share.
 type run struct {
-	cfg    Config
-	source source.Source
-	tree   *dest.Tree
-	pruner *prune.Pruner
-	policy *plan.Policy
-	log    *event.Log
-	skip   func(*source.Listing) bool
+	cfg       Config
+	source    source.Source
+	tree      *dest.Tree
+	pruner    *prune.Pruner
+	policy    *plan.Policy
+	log       *event.Log
+	skip      func(*source.Listing) bool
+	memory    *record.Memory
+	leadsInto func(path, destPath, target string) bool
 	// mayDelete is asked between phases, once the source has been listed. A no is final.
 	mayDelete func() bool
 
@@ -79,6 +88,7 @@ type run struct {
 // is for a walk that could not start.
 func Run(parts Parts, cfg Config) error {
 	r := &run{cfg: cfg, source: parts.Source, tree: parts.Tree, pruner: parts.Pruner, policy: parts.Policy, log: parts.Log, skip: parts.Skip, tuning: parts.Tuning}
+	r.memory, r.leadsInto = parts.Memory, parts.LeadsInto
 	r.crew.wanted.Store(int64(cfg.Workers))
 	allowed := true
 	r.mayDelete = func() bool {

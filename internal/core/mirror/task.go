@@ -33,6 +33,7 @@ type name struct {
 	change       plan.Change // only to be reported
 	earlier      meta.ID     // the copy that change describes
 	ended        bool
+	isTrue       bool // its copy is
 }
 
 // offer is an existing copy. Names that share an inode share one.
@@ -41,7 +42,7 @@ type offer struct {
 	rejected bool
 	// mustBeMarked says that it has the source's size and time, but cannot be trusted.
 	mustBeMarked bool
-	differs      bool // and that is because its content does
+	differs      bool // and that is because its content does, for no known reason
 }
 
 // task is one source inode that is not a directory, with all its names. The
@@ -158,6 +159,9 @@ func (w *worker) endName(t *task, n *name) {
 	}
 	if n.old != nil && n.old.mustBeMarked {
 		w.writer.MarkStale(w.entry(n, 0), &n.old.copy.Inode.Stat)
+	}
+	if !n.isTrue {
+		n.at.dir.past.Unsettle()
 	}
 	n.ended = true
 	w.leave(n.at, &t.inode().Stat)

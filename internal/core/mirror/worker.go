@@ -80,6 +80,7 @@ func (w *worker) Visit(entry source.Entry, st *meta.Stat) {
 	d.copy.Hold()
 	switch {
 	case !r.policy.Skip.Selects(st):
+		d.past.Unsettle()
 		if !st.IsFile() {
 			r.log.Act(event.Action{Verb: event.SkipType, Type: st.Type()}, d.copy, w.destName(at))
 		} else {
@@ -117,6 +118,9 @@ func (w *worker) Fail(err *fs.PathError, tree int) {
 	w.run.noteUnexamined(tree, err.Path)
 	if !errors.Is(err, fs.ErrNotExist) || err.Path == "." {
 		w.run.pruner.NoteUnread()
+	}
+	if err.Op == "stat" && !errors.Is(err, fs.ErrNotExist) && w.run.memory != nil { // a directory that is not entered is not vouched for anyway
+		w.run.memory.NoteGap()
 	}
 	w.run.sourceFailed(err.Op, tree, err.Path, err.Err)
 }

@@ -27,6 +27,8 @@ type Protection struct {
 	// OtherDevices and OtherMounts keep deletion out of those.
 	OtherDevices, OtherMounts bool
 	Judge                     Judge
+	// History, if set, keeps the copies that someone has edited.
+	History *plan.History
 }
 
 // Pruner is shared by the workers of a run.

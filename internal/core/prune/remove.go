@@ -58,7 +58,7 @@ func (p *Pruner) removeAll(w *dest.Writer, d *Dir, names []string, early bool) b
 				gone++
 			case st.IsDir():
 				subdirs = append(subdirs, name)
-			case p.removeEntry(d, name, &st, early):
+			case p.removeEntry(w, d, name, &st, early):
 				gone++
 			}
 		}
@@ -75,6 +75,23 @@ func (p *Pruner) removeAll(w *dest.Writer, d *Dir, names []string, early bool) b
 	return gone == len(names)
 }
 
+func (p *Pruner) staysForConflict(w *dest.Writer, d *Dir, name string, st *meta.Stat) bool {
+	history, found := p.protection.History, plan.Copy{Inode: plan.Inode{Stat: *st}}
+	if history == nil {
+		return false
+	}
+	why, need := history.ConflictInDeleting(name, &found)
+	if need.Any() {
+		w.Learn(dest.Entry{Dir: d.Dest, Name: name}, &plan.Facts{Copy: &found}, need.Copy, nil)
+		why, _ = history.ConflictInDeleting(name, &found)
+	}
+	if why == problem.None || d.Dest.IsTorn(name) {
+		return false
+	}
+	p.log.Conflict(why, d.Dest, name, true)
+	return true
+}
+
 func (p *Pruner) reportKept(d *Dir, name string, err error) {
 	switch why, isRule := errors.AsType[problem.Code](err); {
 	case !isRule:
@@ -84,12 +101,15 @@ func (p *Pruner) reportKept(d *Dir, name string, err error) {
 	}
 }
 
-func (p *Pruner) removeEntry(d *Dir, name string, st *meta.Stat, early bool) (gone bool) {
+func (p *Pruner) removeEntry(w *dest.Writer, d *Dir, name string, st *meta.Stat, early bool) (gone bool) {
 	if early {
 		p.tree.RememberLinks(st)
 	}
 	if p.renamed.takeName(st.ID) {
 		return p.finishRename(d.Dest, name, func() error { return d.Dest.RemoveRenamed(name, st) })
+	}
+	if p.staysForConflict(w, d, name, st) {
+		return false
 	}
 	return p.delete(d.Dest, name, st, d.removal, func() error { return d.Dest.Remove(name, st) }) && !p.tree.StaysAsBackup(name)
 }

@@ -124,8 +124,8 @@ func dropOldest(dir string) {
 		return
 	}
 	defer listing.Close()
-	names, _ := listing.Readdirnames(0)
-	names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasSuffix(name, suffix) })
+	all, _ := listing.Readdirnames(0)
+	names := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !strings.HasSuffix(name, suffix) })
 	if len(names) <= mostRecords {
 		return
 	}
@@ -135,7 +135,13 @@ func dropOldest(dir string) {
 		used[name] = st.Mtime
 	}
 	slices.SortFunc(names, func(a, b string) int { return used[b].Compare(used[a]) })
+	dropped := map[string]bool{}
 	for _, name := range names[keptRecords:] {
-		_ = os.Remove(filepath.Join(dir, name))
+		dropped[strings.TrimSuffix(name, suffix)] = true
+	}
+	for _, name := range all { // a destination's other files go with its record
+		if dest, _, _ := strings.Cut(name, "."); dropped[dest] {
+			_ = os.Remove(filepath.Join(dir, name))
+		}
 	}
 }

@@ -124,6 +124,9 @@ func (r *reader) prepare(f *fetch) (job engine.Job, err error) {
 	if f.borrowed != nil {
 		job.SrcDevice = 0
 	}
+	if req.Target.WantsBytes() && !req.learned.unsized { // first, so that the copy is born after the source's last change
+		r.awaitWriters(f.src, st, false)
+	}
 	if job.Dst, job.DstDevice, err = req.Target.Create(); err != nil {
 		return job, err
 	}
@@ -136,7 +139,6 @@ func (r *reader) prepare(f *fetch) (job engine.Job, err error) {
 	if err := r.openEngine(); err != nil {
 		return job, err
 	}
-	r.awaitWriters(f.src, st, false)
 	if st.Size >= largeFile && r.local.opts.Transfer.Clone && req.Target.MayClone() && !f.canReflink() {
 		req.Target.Clone()
 	}

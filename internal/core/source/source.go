@@ -108,6 +108,8 @@ type Listing struct {
 	Implied bool
 	// NewDevice says that it lies on another device than its parent.
 	NewDevice bool
+	// HasCtime says that its filesystem has true ctimes, and IsLocal that they are by its machine's clock.
+	HasCtime, IsLocal bool
 	// Files is how many of its selected entries are not directories.
 	Files   int
 	Entries Entries

@@ -30,6 +30,8 @@ const (
 	clockTick = 10 * time.Millisecond
 	// longestWrite is how long one write to a small file is assumed to last at most.
 	longestWrite = 5 * time.Second
+	// longestDirty is how long a written page is assumed to wait for the disk at most. The kernel's default is 35 seconds.
+	longestDirty = 2 * time.Minute
 	// coarsestTimes covers FAT's two seconds.
 	coarsestTimes = 3 * time.Second
 )
@@ -41,6 +43,9 @@ func age(st *meta.Stat) time.Duration { return time.Since(time.Unix(st.Ctime.Sec
 // write has either ended or will change the file's times.
 func (r *reader) awaitWriters(fd int, st *meta.Stat, always bool) {
 	since := age(st)
+	if st.Size > 0 && since < longestDirty && !r.local.opts.Transfer.AcceptChanges {
+		r.exposeMappedWrites(fd, st)
+	}
 	if st.Size == 0 || since > longestWrite && !always {
 		return
 	}
@@ -49,6 +54,17 @@ func (r *reader) awaitWriters(fd int, st *meta.Stat, always bool) {
 	}
 	// Looking for data takes the lock that a write holds. XFS takes it for each read.
 	_, _ = unix.Seek(fd, 0, unix.SEEK_DATA)
+}
+
+// exposeMappedWrites has a program that writes through mmap date the file again. The kernel does that only when a clean page gets dirty.
+func (r *reader) exposeMappedWrites(fd int, st *meta.Stat) {
+	kind := r.kinds.Of(fd, st.ID.Dev)
+	if kind.IsMemory() || !kind.IsNative() && kind != unix.OVERLAYFS_SUPER_MAGIC {
+		return
+	}
+	if isOpen, known := fsx.IsOpenForWriting(fd); isOpen || !known && st.Size >= int64(os.Getpagesize()) {
+		fsx.WriteBack(fd, kind)
+	}
 }
 
 // lookAgain returns the file's stat now, as its server has it if it has one.

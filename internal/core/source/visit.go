@@ -32,6 +32,8 @@ func (r *reader) Visit(v Visitor) { r.walker.Run(r.ctx, &translator{reader: r, v
 func (t *translator) Enter(dir *walk.Dir, parent visited) (visited, bool) {
 	listing := &Listing{Path: dir.Path, Name: dir.Name, Tree: dir.Source, Coverage: coverageOf(dir), Entries: entries{dir}, Rules: dir.Filter, Implied: dir.Implied}
 	listing.Files, listing.NewDevice = dir.Files(), parent.dir != nil && parent.device != dir.Stat.Dev
+	kind := t.reader.kinds.Of(dir.FD, dir.Stat.Dev)
+	listing.HasCtime, listing.IsLocal = kind.HasCtime(), kind.IsNative() || kind == unix.OVERLAYFS_SUPER_MAGIC
 	if err := t.reader.local.describe(dir, listing); err != nil {
 		t.visitor.Fail(&fs.PathError{Op: "read", Path: dir.Path, Err: err}, dir.Source)
 		return visited{}, false

@@ -38,9 +38,7 @@ func (o *options) diff(c *cli.Context) error {
 	}
 	hooks := run.Hooks{Sink: o.problems()}
 	hooks.Warning = func(p *problem.Problem) {
-		if p.Code == problem.ContentDiffered {
-			o.warn(text.Quote(p.Path) + " has the size and time of its counterpart in A, but has other content or cannot be read; one of the two may be damaged")
-		} else {
+		if p.Code != problem.ContentDiffered { // it speaks of replacing, and the file has a line of its own
 			o.warn(wording.Sentence(p))
 		}
 	}
@@ -76,6 +74,7 @@ type differenceRecord struct {
 	Path       string   `json:"path"`
 	PathBase64 []byte   `json:"path_base64,omitempty"`
 	Directory  bool     `json:"directory,omitempty"`
+	Conflict   bool     `json:"conflict,omitempty"`
 	Fields     []string `json:"fields,omitempty"`
 	Files      int64    `json:"files"`
 	Bytes      int64    `json:"bytes"`
@@ -89,7 +88,7 @@ func newDifferenceRecord(d *diff.Difference) differenceRecord {
 	r := differenceRecord{
 		Type: "difference", Difference: string(d.Kind), Path: d.Path, PathBase64: record{Path: d.Path}.exact().PathBase64,
 		Directory: d.A.Type == meta.Directory || d.Kind == diff.Extra && d.B.Type == meta.Directory, Fields: fieldNames(d.Aspects),
-		Files: d.A.Files, Bytes: d.A.Bytes, FilesInB: d.B.Files, BytesInB: d.B.Bytes, found: d,
+		Files: d.A.Files, Bytes: d.A.Bytes, FilesInB: d.B.Files, BytesInB: d.B.Bytes, Conflict: d.Conflict, found: d,
 	}
 	if d.A.Type != d.B.Type && d.Kind == diff.Changed {
 		r.Fields = []string{"type"}
@@ -121,6 +120,9 @@ func (r differenceRecord) Text() string {
 	}
 	if d.Kind == diff.Changed || d.Kind == diff.Newer {
 		detail += "; in B, " + describeOther(d)
+	}
+	if d.Conflict {
+		detail += "; a conflict"
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%-10s %s: %s", label, text.Quote(path), detail), ": ")
 }

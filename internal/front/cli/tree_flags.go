@@ -88,6 +88,7 @@ func (o *options) deciding() []*flag {
 		size("max-size", "pass over files that are larger than `SIZE`", &sizes.Max, 1).then(limit(&most)).in(copying|inDiff),
 		do("checksum c", "compare content instead of times", func() { policy.Compare.Method = plan.ByContent }).in(syncing|inSnapshot|inDiff),
 		on("update u", "keep files that are newer in DST", &policy.Existing.KeepNewer),
+		on("overwrite", "go on at a conflict, and lose what DST has there", &policy.Existing.Overwrite).without("no-clobber"),
 		on("no-clobber", "fail where DST has other content under the same name", &policy.Existing.NoClobber).
 			without("update delete delete-before delete-excluded backup-dir inplace"),
 		words("link-dest", "hard-link files that are unchanged in `DIR` (relative to DST)", &write.LinkDests).then(func(string) error {

@@ -72,15 +72,18 @@ type Difference struct {
 	Aspects meta.Aspects
 	// OtherTime says that the mtimes differ.
 	OtherTime bool
+	// Conflict says that a sync would leave it.
+	Conflict bool
 }
 
 // Collector gathers actions, in the order in which a run reports them. Its
 // memory grows with the differences, and not with what lies below one.
 type Collector struct {
-	found   []*Difference
-	newDirs map[string]*Difference   // by the path of each new directory, the topmost that holds it
-	extras  map[string][]*Difference // by their directory, which may turn out to be an extra too
-	totals  Totals
+	found     []*Difference
+	newDirs   map[string]*Difference   // by the path of each new directory, the topmost that holds it
+	extras    map[string][]*Difference // by their directory, which may turn out to be an extra too
+	totals    Totals
+	conflicts map[string]bool
 	// largestOld is the most room that a replaced file and its replacement both take.
 	largestOld int64
 }
@@ -95,17 +98,23 @@ type Totals struct {
 
 // NewCollector returns an empty one.
 func NewCollector() *Collector {
-	return &Collector{newDirs: map[string]*Difference{}, extras: map[string][]*Difference{}}
+	return &Collector{newDirs: map[string]*Difference{}, extras: map[string][]*Difference{}, conflicts: map[string]bool{}}
 }
 
 // Add takes one action. A new directory comes before its entries, and an extra one after them.
 func (c *Collector) Add(a event.Action) {
+	if a.Verb == event.Conflict { // the change that it would stop follows
+		c.conflicts[a.Path] = true
+	}
 	kind, aspects := Reason(&a)
 	if kind == "" {
 		return
 	}
-	c.countWrite(&a)
+	if !c.conflicts[a.Path] {
+		c.countWrite(&a)
+	}
 	d := &Difference{Kind: kind, Path: a.Path, B: sideOf(a.Change.OldType, a.Change.OldSize), Aspects: aspects, OtherTime: a.Change.Aspects&meta.Mtime != 0}
+	d.Conflict = c.conflicts[a.Path]
 	if d.B.Type == meta.Directory && kind != Metadata {
 		for _, below := range c.extras[a.Path] {
 			d.B.add(below.B)

@@ -77,6 +77,7 @@ const (
 	SkipMount
 	SkipType // an entry of a type that is not copied
 	NotEmpty // an extra directory that holds what may not be deleted
+	Conflict // a name at which both sides stay
 
 	Current // the copy is right already
 	SkipNewer

@@ -22,6 +22,8 @@ type Log struct {
 	warned  map[problem.Code]bool
 	lost    losses
 	oldLoss losses
+
+	conflicts conflicts
 }
 
 // losses is metadata that could not be kept.
@@ -179,6 +181,7 @@ func (l *Log) note(into *losses, aspects meta.Aspects, dir Place, name string) {
 // Close is called once the workers have ended.
 func (l *Log) Close() Summary {
 	l.cancel()
+	l.reportConflicts()
 	l.summary.Changed = l.changed.Load()
 	lost := l.lost
 	if l.summary.Changed {

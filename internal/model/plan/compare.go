@@ -141,6 +141,15 @@ func compareContent(p *Policy, f *Facts) (contentVerdict, Need) {
 		return otherContent, Need{Copy: FSTraits}
 	}
 	mustRead := p.Compare.Method == ByContent || times == timesUnsure
+	if times == timesMatch {
+		inDoubt, need := isInDoubt(f)
+		if need.Any() {
+			return otherContent, need
+		}
+		mustRead = mustRead || inDoubt
+	} else if f.Past != nil && f.Source.lacks(Sum)|f.Copy.Inode.lacks(Sum) == 0 { // the search for a conflict has read both
+		mustRead = true
+	}
 	if times == timesMatch && !mustRead {
 		if f.Recorded != nil && f.Source.lacks(Sum) != 0 {
 			return otherContent, Need{Source: Sum}
@@ -187,6 +196,12 @@ func readContent(f *Facts) (contentVerdict, Need) {
 func compareMetadata(p *Policy, f *Facts) (want meta.Meta, shortfall meta.Aspects, need Need) {
 	copied := &f.Copy.Inode
 	if p.Keep.NeedsXattrs() {
+		if f.Source.lacks(Xattrs)|copied.lacks(Xattrs) != 0 && xattrsAreKnownAlike(f) {
+			want = Wanted(p, f)
+			if want.Xattrs = nil; p.User.Shortfall(want, copied.Stat.Meta(nil)) == 0 {
+				return want, 0, Need{}
+			}
+		}
 		if need := (Need{Source: f.Source.lacks(Xattrs), Copy: copied.lacks(Xattrs)}); need.Any() {
 			return want, 0, need
 		}

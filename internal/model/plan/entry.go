@@ -9,13 +9,14 @@ import (
 type Decision struct {
 	Need Need
 	Op   Op
-	// Why is the reason for Refuse. With Link, the entry fails after it is linked.
+	// Why is the reason for Refuse and Conflict. With Link, the entry fails after it is linked.
 	Why problem.Code
 	// Want is the metadata for a repair or a trial.
 	Want meta.Meta
 	// LooksCurrent says of a copy that cannot be used that it has the source's
 	// size and time. If it stays, a later run must not take it for current.
-	LooksCurrent bool
+	// Edited says that the source's ctime explains that.
+	LooksCurrent, Edited bool
 }
 
 // Selects reports whether a source entry is synced at all, for its type and size.
@@ -33,7 +34,7 @@ func (s *Skipping) Selects(src *meta.Stat) bool {
 
 // Admit says whether the run may touch a name of anything but a directory.
 // f.Copy is what the destination has there. Create means that it may; the other
-// answers are Skip, KeepNewer, KeepSource and Refuse.
+// answers are Skip, KeepNewer, KeepSource, Refuse and Conflict.
 func Admit(p *Policy, f *Facts) Decision {
 	if f.Copy == nil {
 		if p.Skip.New {
@@ -60,7 +61,7 @@ func Admit(p *Policy, f *Facts) Decision {
 			return Decision{Op: Skip, Need: need}
 		}
 	case !p.Existing.NoClobber && f.Recorded == nil:
-		return Decision{Op: Create}
+		return unlessConflict(p, f)
 	}
 
 	content, need := compareWithRecord(p, f)
@@ -73,7 +74,15 @@ func Admit(p *Policy, f *Facts) Decision {
 	case p.Existing.NoClobber:
 		return Decision{Op: Refuse, Why: problem.Clobber}
 	}
-	return Decision{Op: Create}
+	return unlessConflict(p, f)
+}
+
+func unlessConflict(p *Policy, f *Facts) Decision {
+	why, need := FindConflict(p, f)
+	if why != problem.None {
+		return Decision{Op: Conflict, Why: why}
+	}
+	return Decision{Op: Create, Need: need}
 }
 
 func needSum(p *Policy, f *Facts) Need {
@@ -122,7 +131,8 @@ func Reuse(p *Policy, f *Facts) Decision {
 	case c.InReference && sourceIsDamaged(f, content):
 		return Decision{Op: Link, Why: problem.SourceDamaged}
 	case content != sameContent:
-		return Decision{Op: Create, LooksCurrent: content == looksCurrentButDiffers}
+		looksCurrent := content == looksCurrentButDiffers
+		return Decision{Op: Create, LooksCurrent: looksCurrent, Edited: looksCurrent && sourceMayHaveChanged(f)}
 	}
 
 	if need = needSum(p, f); need.Any() || c.Unreadable {
@@ -269,6 +279,7 @@ func LooksUntouched(p *Policy, f *Facts, since meta.Time) (bool, Need) {
 	if f.Copy == nil || f.Source.Stat.Ctime.Compare(since) >= 0 {
 		return false, Need{}
 	}
+	f.Past = nil
 	quick := Policy{Compare: Comparison{WholeSeconds: p.Compare.WholeSeconds, Window: p.Compare.Window}}
 	content, need := compareContent(&quick, f)
 	return content == sameContent, need

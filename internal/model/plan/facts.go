@@ -10,10 +10,11 @@ const (
 	Xattrs Fact = 1 << iota
 	LinkTarget
 	Sum
-	Birth    // Copy.Born
-	Trial    // Copy.Best
-	Claim    // Copy.Claimed
-	FSTraits // Facts.FS
+	Birth     // Copy.Born
+	Trial     // Copy.Best
+	Claim     // Copy.Claimed
+	PointedAt // Copy.PointedAt
+	FSTraits  // Facts.FS
 )
 
 // Need is what must be learned before a decision can be made.
@@ -58,6 +59,8 @@ type Copy struct {
 	Best *meta.Meta
 	// Claimed says that no other source has taken it for its copy.
 	Claimed bool
+	// PointedAt says that the source is a symlink which leads to it, or into it.
+	PointedAt bool
 
 	// explained is what Explain found, which Reuse takes in place of comparing again.
 	explained finding
@@ -92,8 +95,13 @@ type Facts struct {
 	NewMode uint32
 	// Recorded is the name's hash in an earlier manifest, if that has one.
 	Recorded *Hash
+	// RecordFitsNoCopy says that it is of another algorithm, by which the copy does not match it.
+	RecordFitsNoCopy bool
 	// InOrder says that the sources which want this copy are being judged in a fixed order.
 	InOrder bool
+	// Name is the copy's. Past is nil where size and mtime alone decide, and nothing is a conflict.
+	Name string
+	Past *DirHistory
 }
 
 // Op is what to do.
@@ -106,6 +114,7 @@ const (
 	KeepNewer             // likewise, for a newer file
 	KeepSource            // likewise, for a name of the source's own inode
 	Refuse                // leave the name alone, and fail
+	Conflict              // likewise, since the copy may hold the only good bytes
 	Keep                  // the copy is right as it is
 	Repair                // set the copy's metadata
 	RepairApart           // give the name an inode of its own, with the copy's content

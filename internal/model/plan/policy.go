@@ -76,6 +76,9 @@ type Comparison struct {
 
 // Existing says which entries of the destination may not be replaced.
 type Existing struct {
+	// Overwrite spares none for a conflict. OnlyShowConflicts has a dry run report each, and then what would happen without it.
+	Overwrite, OnlyShowConflicts bool
+
 	KeepNewer      bool // files that are newer than their source
 	NoClobber      bool // any; one with other content is a failure
 	KeepOtherTypes bool // any whose source has another type; that is a failure

@@ -22,7 +22,8 @@ type Problem struct {
 	Aspects      meta.Aspects
 	Type         meta.Type
 	Examples     []string
-	Err          error // the cause
+	Causes       []Code // one for each example
+	Err          error  // the cause
 	// Sentence is set if the far end of a connection has put it in words already.
 	Sentence string
 }

@@ -7,6 +7,7 @@ import (
 
 	"ringsync/internal/core/disks"
 	"ringsync/internal/core/job"
+	"ringsync/internal/core/record"
 	"ringsync/internal/core/source"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
@@ -44,6 +45,8 @@ type Offer struct {
 	Later []Whereabouts
 	// Standing is zero for rsync's operands.
 	Standing job.Standing
+	// Provenance is for the destination's record.
+	Provenance record.Provenance
 }
 
 // Whereabouts lets a receiver recognise a directory that it has under another path.
@@ -75,6 +78,7 @@ func (m *Offer) code(c *wire.Codec) {
 	codeLineage(c, &m.Lineage)
 	codeInode(c, &m.Root, &meta.Stat{})
 	codeNames(c, &m.Top)
+	codeProvenance(c, &m.Provenance)
 	hasFound := m.Found != nil
 	if c.Flags(&m.TopIsAll, &hasFound); hasFound {
 		m.Found = cmp.Or(m.Found, &transfer.Found{})
@@ -90,6 +94,15 @@ func (m *Offer) code(c *wire.Codec) {
 	codeWhole(c, &m.Standing)
 	c.Require(!slices.ContainsFunc(m.Standing.Absent, func(disk disks.Absent) bool { return !IsPath(disk.Path) }), "the source is described wrongly")
 	c.Require((m.File == "" || IsName(m.File)) && (m.Name == "" || IsName(m.Name)) && m.Root.Stat.IsDir(), "the source is described wrongly")
+}
+
+func codeProvenance(c *wire.Codec, o *record.Provenance) {
+	for _, hash := range []*uint64{&o.Tree.Machine, &o.Tree.Path, &o.Tree.Inode, &o.Carried.From.Machine, &o.Carried.From.Path, &o.Carried.From.Inode, &o.Carried.Rules} {
+		wire.Number(c, hash)
+	}
+	for _, instant := range []*plan.Instant{&o.Now, &o.Clock, &o.Carried.Start} {
+		wire.Offset(c, (*int64)(instant), 0)
+	}
 }
 
 func codeLineage(c *wire.Codec, marks *[]operand.Mark) {
@@ -183,6 +196,7 @@ type Head struct {
 	Implied  bool
 	// IsEmpty says that it holds nothing, selected or not.
 	NewDevice, IsEmpty bool
+	HasCtime, IsLocal  bool
 	// Rules is what its own files add to the selection.
 	Rules ignore.Found
 }
@@ -231,7 +245,7 @@ func (h *Head) code(c *wire.Codec) {
 	wire.Number(c, &h.Subdirs)
 	codeChoice(c, &h.Coverage, source.Whole, source.Listed, source.OtherMount, source.OtherVolume)
 	wire.Number(c, &h.Tree)
-	c.Flags(&h.NewDevice, &h.IsEmpty, &h.Implied)
+	c.Flags(&h.NewDevice, &h.IsEmpty, &h.Implied, &h.HasCtime, &h.IsLocal)
 	c.Require(h.Inode.Stat.IsDir(), "a directory is described wrongly")
 }
 

@@ -3,6 +3,8 @@ package receive
 import (
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/core/record"
+	"ringsync/internal/model/plan"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/sys/fsx"
 )
@@ -14,11 +16,16 @@ type Offer struct {
 	SameKernel bool
 	// Here is a path by which the source's directory can be read here too, if there is one.
 	Here string
+	// Ahead is by how much the sender's clock is, or a little less.
+	Ahead plan.Instant
 }
 
 // locate tries the sender's own path, and then each at which a mount shows the same spot: one end may be in a container.
 func locate(offer *protocol.Offer, confined bool) *Offer {
 	o := &Offer{Offer: offer, SameKernel: offer.Kernel != 0 && offer.Kernel == fsx.KernelID()}
+	if !o.SameKernel {
+		o.Ahead = offer.Provenance.Clock - record.Clock()
+	}
 	if confined {
 		return o
 	}

@@ -16,6 +16,7 @@ import (
 
 	"ringsync/internal/content/digest"
 	"ringsync/internal/core/job"
+	"ringsync/internal/core/record"
 	"ringsync/internal/core/source"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
@@ -219,6 +220,7 @@ func (s *Sender) Start(ctx context.Context, conn protocol.Conn) {
 	s.conn = conn
 	s.ctx, s.cancel = context.WithCancel(ctx)
 	s.running.Go(func() {
+		s.offer.Provenance = record.ProvenanceOf(s.real, s.opts.File) // only now, since a login may have taken a while
 		conn.Send(&s.offer)
 		if !s.followsLinks() {
 			s.obey(&protocol.Walk{})

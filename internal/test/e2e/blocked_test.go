@@ -79,7 +79,7 @@ func writesToOutput() []string {
 
 func readsInput() string { return fmt.Sprint(unix.SYS_READ, " 0x0") }
 
-const filesToReplace = "mkdir s d scratch; for f in a b c d e; do head -c 1M /dev/urandom > s/$f; echo old > d/$f; done"
+const filesToReplace = "mkdir s d scratch; for f in a b c d e; do echo old > d/$f; head -c 1M /dev/urandom > s/$f; done"
 
 func TestSignalEndsBlockedOutput(t *testing.T) {
 	t.Parallel()

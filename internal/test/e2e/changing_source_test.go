@@ -25,9 +25,9 @@ func TestSourceThatChangesDuringItsCopy(t *testing.T) {
 					return faultfs.Fault{}
 				})
 				if changes == 1 {
-					b.sh("$SYNC s d; cmp s/f d/f")
+					b.sh("$SYNC --overwrite s d; cmp s/f d/f")
 				} else {
-					b.exits(1, "$SYNC s d").has("s/f: it kept changing")
+					b.exits(1, "$SYNC --overwrite s d").has("s/f: it kept changing")
 					b.sh("cat d/f; ls -A d").has(`\Aold\nf\n\z`)
 				}
 				fuse.Set(nil)

@@ -73,7 +73,8 @@ func TestSystemCallsForOneFile(t *testing.T) {
 	t.Parallel()
 	trees := costTrees(t)
 	time.Sleep(5 * time.Second) // a file that is younger costs one more call, to wait for its writer
-	for engine, ceiling := range map[string]cost{"auto": {fresh: 11, unchanged: 4}, "uring": {fresh: 9, unchanged: 4}} {
+	// Two of the calls for a new file ask whether it is mapped. A file that is minutes old does without them.
+	for engine, ceiling := range map[string]cost{"auto": {fresh: 13, unchanged: 4}, "uring": {fresh: 11, unchanged: 4}} {
 		got := costOfOneFile(t, trees, engine, func(b *box) int { return b.fileCalls("sync --no-fsync -j1 --engine " + b.engine + " s d") })
 		expectCostAtMost(t, engine+": system calls", got, ceiling)
 	}

@@ -49,7 +49,7 @@ func TestKillAtRandomMoments(t *testing.T) {
 func TestSignalsCleanUp(t *testing.T) {
 	t.Parallel()
 	inEveryEngine(t, func(b *box) {
-		b.sh("mkdir s d; head -c 5000000 /dev/urandom > s/f; echo old > d/f; echo extra > d/extra")
+		b.sh("mkdir s d; head -c 5000000 /dev/urandom > s/f; echo old > d/f; touch -d @1 d/f; echo extra > d/extra")
 		before := b.treeState("d").contents()
 		for signal, code := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 143} {
 			run := b.start("$SYNC --delete --bwlimit 10 --manifest d/m s d")

@@ -13,7 +13,7 @@ func TestPipeCutAtEveryFrame(t *testing.T) {
 	forVariants(t, []string{"up s far:d", "down s far:d", "up far:s d", "down far:s d"}, func(b *box, variant string) {
 		way, operands, _ := strings.Cut(variant, " ")
 		b.sh(`mkdir -p s/sub s/new old/sub old/gone; for f in a sub/b new/c; do head -c 7000 /dev/urandom > s/$f; done
-			ln s/a s/new/hard; ln -s a s/link; echo same > s/same; cp -p s/same old; echo old | tee old/a old/sub/b old/sub/extra old/gone/f`)
+			ln s/a s/new/hard; ln -s a s/link; echo same > s/same; cp -p s/same old; echo old | tee old/a old/sub/b old/sub/extra old/gone/f; touch -d @1 old/a old/sub/b`)
 		old, fresh := b.treeState("old"), b.treeState("s")
 		sync := "$SYNC --delete --remote-path 'exec ringsync' " + operands
 		for pieces := 0; ; pieces++ {

@@ -79,8 +79,9 @@ func TestManifestDoesNotBlockEditsOrRepairs(t *testing.T) {
 
 func TestWithoutAManifestEachSuspectFileIsNamed(t *testing.T) {
 	forVariants(t, []string{"--verify", "-c"}, func(b *box, flag string) {
-		b.sh(rot + "mkdir s; echo good | tee s/first s/second s/edited; $SYNC s d; rot s/first; rot s/second; echo longer > s/edited")
-		b.sh("$SYNC s d "+flag+" 2>&1 >/dev/null").has("first", "second").lacks("edited")
+		b.sh(rot + "mkdir s; echo good | tee s/first s/second s/edited; $SYNC s d; rot d/first; rot d/second; echo longer > s/edited")
+		b.exits(1, "$SYNC s d "+flag).has("2 conflicts: d/first, d/second").lacks("edited")
+		b.sh("$SYNC --overwrite s d "+flag).has("warning.*first", "warning.*second")
 		b.expectCopy("s", "d")
 	})
 }
@@ -105,14 +106,15 @@ func TestOneRecordedNameShowsDamageToAllHardLinks(t *testing.T) {
 func TestDamagedSourceWithATouchedCopyDrawsAWarning(t *testing.T) {
 	forVariants(t, []string{"", "--verify"}, func(b *box, flag string) {
 		b.sh(rot + "mkdir s; echo good | tee s/f s/g; touch -d @1600000000 s/f; $SYNC --manifest m s d; rot s/f; touch d/f")
-		b.sh("$SYNC --manifest m s d " + flag).has(`warning.*\b[sd]/f\b.*manifest`).lacks(`\b[sd]/g\b`)
+		b.exits(1, "$SYNC --manifest m s d "+flag).has("1 conflict: d/f")
+		b.sh("$SYNC --overwrite --manifest m s d " + flag).has(`warning.*\b[sd]/f\b.*manifest`).lacks(`\b[sd]/g\b`)
 	})
 }
 
 func TestSourceThatDiffersFromItsSnapshotIsNamed(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
-	b.sh(rot + "mkdir s; echo good | tee s/rotten s/sound; $SYNC s d1; rot s/rotten")
+	b.sh(rot + "mkdir s; echo good | tee s/rotten s/sound; $SYNC s d1; rot d1/rotten")
 	b.sh("$SYNC --verify --link-dest ../d1 s d2").has("warning.*rotten").lacks("sound")
-	b.sh("cmp s/sound d1/rotten; cmp s/rotten d2/rotten")
+	b.sh("grep X d1/rotten; cmp s/rotten d2/rotten")
 }

@@ -56,7 +56,7 @@ func movesBytes(op faultfs.Op) bool {
 func sweep(b *box, inSource bool, fault faultfs.Fault, flags []string) {
 	fuse := faultfs.Mount(b)
 	b.sh(`mkdir -p new/sub old; cd new; head -c 10000 /dev/urandom > changed; echo a > sub/fresh; ln sub/fresh hard; ln -s x link
-		echo same > same; cp -p same ../old; echo old > ../old/changed; echo x > ../old/extra`)
+		echo same > same; cp -p same ../old; echo old > ../old/changed; touch -d @1 ../old/changed; echo x > ../old/extra`)
 	src, realSrc, dst, realDst := b.path("new"), b.path("new"), fuse.Dir+"/d", fuse.Backing+"/d"
 	if inSource {
 		src, realSrc, dst, realDst = fuse.Dir+"/s", fuse.Backing+"/s", b.path("d"), b.path("d")

@@ -26,7 +26,7 @@ func withFUSE(t *testing.T, name string, test func(b *box, fuse *faultfs.FS)) {
 
 func TestCloseOrFsyncFails(t *testing.T) {
 	withFUSE(t, "d", func(b *box, fuse *faultfs.FS) {
-		b.sh("mkdir s; echo new content > s/f; echo old > d/f")
+		b.sh("mkdir s; echo old > d/f; touch -d @1600000000 d/f; echo new content > s/f")
 		for request, flag := range map[string]string{"flush": "", "fsync": "--fsync"} {
 			fuse.Set(faultfs.Always(request, faultfs.Fault{Errno: syscall.EIO}))
 			b.exits(1, "$SYNC s d "+flag).has("d/f: input/output error", " failed=1$")

@@ -79,9 +79,9 @@ func TestRandomTreesAndEdits(t *testing.T) {
 				b.sh("rm -rf snap; " + rapid.SampledFrom([]string{"mkdir snap", "cp -al d snap"}).Draw(t, "snapshot"))
 				source, dest, snap := b.treeState("s"), b.treeState("d"), b.treeState("snap").copyable()
 
-				foreseen := sortedActions(b.sh("$SYNC -c --delete --force-delete -n s d"))
+				foreseen := sortedActions(b.sh("$SYNC -c --overwrite --delete --force-delete -n s d"))
 				problems := b.treeState("d").diff(dest)
-				done := sortedActions(b.sh("$SYNC -c --delete --force-delete -v s d " + flags + " | sed 's/ verified=[0-9]*//'"))
+				done := sortedActions(b.sh("$SYNC -c --overwrite --delete --force-delete -v s d " + flags + " | sed 's/ verified=[0-9]*//'"))
 				if !slices.Equal(foreseen, done) {
 					problems += fmt.Sprintf("the dry run said %q, and the run did %q", foreseen, done)
 				}

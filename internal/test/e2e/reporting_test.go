@@ -36,8 +36,8 @@ func (b *box) makeDatedTrees(script string) {
 func TestPrintingDoesNotChangeWhatIsDone(t *testing.T) {
 	forVariants(t, ambiguousLinks(), func(b *box, trees string) {
 		for command, printing := range map[string][]string{
-			"ringsync rsync -aH --link-dest=../ref s/ d ": {"-v", "-i", "--stats", "--progress"},
-			"$SYNC -j1 --link-dest ../ref s d ":           {"-v", "--json"},
+			"ringsync rsync -aH --link-dest=../ref s/ d ":   {"-v", "-i", "--stats", "--progress"},
+			"$SYNC --overwrite -j1 --link-dest ../ref s d ": {"-v", "--json"},
 		} {
 			outcome := func(flag string) treeState {
 				b.makeDatedTrees(trees)
@@ -61,8 +61,8 @@ func TestDryRunForeseesWhatBecomesOfHardLinks(t *testing.T) {
 	forVariants(t, ambiguousLinks(), func(b *box, trees string) {
 		for _, flags := range []string{"", "-j1", "-c --delete", "--link-dest ../ref", "--backup-dir ../old"} {
 			b.makeDatedTrees(trees)
-			foreseen := sortedActions(b.sh("rm -rf old; $SYNC -n s d 2>/dev/null " + flags))
-			if done := sortedActions(b.sh("$SYNC -v s d 2>/dev/null " + flags)); !slices.Equal(foreseen, done) {
+			foreseen := sortedActions(b.sh("rm -rf old; $SYNC --overwrite -n s d 2>/dev/null " + flags))
+			if done := sortedActions(b.sh("$SYNC --overwrite -v s d 2>/dev/null " + flags)); !slices.Equal(foreseen, done) {
 				b.Errorf("with %q, the dry run said %q, and the run did %q", flags, foreseen, done)
 			}
 		}

@@ -22,7 +22,7 @@ func (b *box) withPartial() (partial string) {
 func TestResumeAfterTwoInterruptions(t *testing.T) {
 	signals := map[string]syscall.Signal{"KILL": syscall.SIGKILL, "INT": syscall.SIGINT}
 	forVariants(t, []string{"INT", "KILL"}, func(b *box, signal string) {
-		b.sh(largeFile + "echo old > d/f")
+		b.sh(largeFile + "echo old > d/f; touch -d @1 d/f")
 		const step = 64 * kib
 		copied := step
 		for range 2 {

@@ -24,7 +24,7 @@ func TestPowerCutsDuringReuse(t *testing.T) {
 			disk.Remount()
 		}
 
-		b.sh(anew + largeFile + "echo old > d/f; sync -f d/f")
+		b.sh(anew + largeFile + "echo old > d/f; touch -d @1 d/f; sync -f d/f")
 		cutDuring("", partialOf("d/f"))
 		b.sh("grep -x old d/f; $SYNC s d").between("reused", 128*kib, 8*mib)
 		b.expectFinished("s/f", "d/f")

@@ -13,7 +13,7 @@ import (
 func interruptSync(t *testing.T, flags string, disturb func(b sshBox, run *running)) {
 	forVariants(t, bothWays(), func(local *box, operands string) {
 		b := local.withSSH(sshlab.Options{})
-		b.sh("mkdir s d tmp; echo new > s/small; head -c 3M /dev/urandom > s/large; echo old | tee d/large d/extra")
+		b.sh("mkdir s d tmp; echo new > s/small; head -c 3M /dev/urandom > s/large; echo old | tee d/large d/extra; touch -d @1 d/large")
 		old, fresh := b.treeState("d"), b.treeState("s")
 		run := b.start("env XDG_RUNTIME_DIR=$PWD/tmp $SYNC --delete --bwlimit 20K " + flags + " " + operands)
 		await(b.T, "content to cross", func() bool {

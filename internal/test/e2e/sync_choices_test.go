@@ -38,7 +38,7 @@ func TestChoicesAreRefusedBeforeAnyChange(t *testing.T) {
 func TestSkippedFilesKeepTheirCopies(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
-	b.sh("mkdir s d; for n in 1 2 3 4; do head -c $n /dev/zero > s/$n; done; echo old | tee d/1 d/3 d/extra")
+	b.sh("mkdir s d; for n in 1 2 3 4; do head -c $n /dev/zero > s/$n; done; echo old | tee d/1 d/3 d/extra; touch -d @1 d/*")
 	b.sh("$SYNC --delete --min-size 2 --max-size 3 --ignore-existing s d; cat d/1 d/3").count("^old$", 2)
 	b.destHolds("1 2 3")
 }

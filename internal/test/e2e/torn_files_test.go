@@ -144,7 +144,7 @@ func TestGrowingFileIsCopiedAtALengthItHad(t *testing.T) {
 
 func TestGrowingFileWithOtherFlags(t *testing.T) {
 	forVariants(t, []string{"--verify", "--fsync", ifLocal("--direct"), "-c", "--delete"}, func(b *box, flag string) {
-		b.onDisk().sh(slowLog + "; ln s/log s/hard; mkdir d; echo old > d/log")
+		b.onDisk().sh(slowLog + "; ln s/log s/hard; mkdir d; echo old > d/log; touch -d @1 d/log")
 		stop := b.keepAppending("s/log")
 		b.sh("$SYNC --json --manifest m s d"+slowly+flag).has(`"grown":1\b`, `"failed":0\b`)
 		b.sh(isLogPrefix + "; test d/log -ef d/hard; ringsync verify --strict --manifest m d")

@@ -19,7 +19,7 @@ func TestVerifyFindsOneFlippedBit(t *testing.T) {
 	b.exits(1, "ringsync verify s d").has("^differs f: content$")
 	b.exits(1, "ringsync verify --direct s d").has("^differs f: content$")
 	b.sh("$SYNC s d").has("^synced 0 files")
-	b.sh("$SYNC -c s d").has("^synced 1 files")
+	b.sh("$SYNC -c --overwrite s d").has("^synced 1 files")
 	b.sh("ringsync verify s d")
 }
 
@@ -73,7 +73,7 @@ func TestCorruptCopyIsNeverLeftLookingCurrent(t *testing.T) {
 				}
 				return faultfs.Fault{Corrupt: op.Name == "write"}
 			})
-			b.exits(1, "$SYNC --verify s d").has("d/f: the copy read back wrong")
+			b.exits(1, "$SYNC --verify --overwrite s d").has("d/f: the copy read back wrong")
 			if fuse.Set(nil); writes != 2 {
 				b.Errorf("%d writes, want a copy and one more", writes)
 			}

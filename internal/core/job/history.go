@@ -1,0 +1,85 @@
+package job
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fxamacker/cbor/v2"
+	"github.com/zeebo/xxh3"
+
+	"ringsync/internal/core/record"
+	"ringsync/internal/model/event"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/request"
+	"ringsync/internal/sys/fsx"
+	"ringsync/internal/tree/operand"
+)
+
+// openMemory comes after the guards, once the destination's root is there.
+func (j *job) openMemory() *record.Memory {
+	req := &j.req
+	s := record.Subject{
+		Dest: j.site.Places.Root.Place.Real, ReadOnly: req.Write.DryRun, IsInTrees: j.site.IsInTrees,
+		Rules: hashOfRules(&req.Select), Keeping: hashOf(req.Policy.Keep, req.Policy.Override, req.Write.Chown, req.Write.NumericIDs, j.env.Pair.DstName),
+	}
+	if req.Op == request.Snapshot || len(req.Sources) == 0 { // no later run has the same destination
+		s.Dest = ""
+	}
+	if far := j.env.Far; far != nil {
+		s.Source, s.SourceAhead = far.Provenance, far.Ahead
+	} else if s.Dest != "" {
+		dir, _ := operand.Real(j.env.Pair.SrcDir)
+		s.Source = record.ProvenanceOf(dir, j.env.Pair.SrcName)
+	}
+	return record.Recall(s)
+}
+
+func (j *job) remember(ctx context.Context, s *event.Summary) {
+	sawAll := ctx.Err() == nil && !s.Stopped && j.req.Watch.Since == nil && !j.req.Policy.IsRsync()
+	j.memory.End(record.Ending{Changed: s.Changed || s.Failed > 0 || !sawAll, LastChange: j.lastChange, Whole: sawAll && (s.Durable || !s.Changed || j.req.Write.NoFlush)})
+}
+
+// hashOfRules is 0 for a selection of everything.
+func hashOfRules(s *request.Selection) uint64 {
+	if len(s.Rules) == 0 && s.List == nil && !s.Git && !s.Caches && !s.OneFileSystem && !s.FollowLinks {
+		return 0
+	}
+	return hashOf(s, s.List != nil && s.List.Recursive, slices.Sorted(s.List.Paths()))
+}
+
+func hashOf(parts ...any) uint64 {
+	data, _ := cbor.Marshal(parts) // they are parts of a request, which is plain data
+	return xxh3.Hash(data)
+}
+
+// isInCamera goes by the source as the user has spelled it.
+func (j *job) isInCamera() bool {
+	return slices.ContainsFunc(strings.Split(j.source.Spell(0, "."), "/"), plan.IsCameraFolder) || plan.IsCameraFolder(j.sourceName("."))
+}
+
+// leadsInto reports whether the source's symlink at path leads to, or into, what the destination has at destPath.
+func (j *job) leadsInto(path, destPath, target string) bool {
+	occupant := fsx.Under(j.site.Places.Root.Place.Real, destPath)
+	held, err := fsx.Path(occupant).Describe()
+	reaches := func(link string) bool {
+		at, err := filepath.EvalSymlinks(link)
+		for ; err == nil && at != filepath.Dir(at); at = filepath.Dir(at) {
+			// Another name of a file keeps its content. The inode tells a bind mount.
+			if st, err := fsx.Path(at).Describe(); at == occupant || err == nil && st.ID == held.ID && (st.IsDir() || st.Links == 1) {
+				return true
+			}
+		}
+		return false
+	}
+	switch {
+	case err != nil:
+		return false
+	case j.local != nil && reaches(j.env.Pair.Src(path)):
+		return true
+	case filepath.IsAbs(target):
+		return reaches(target)
+	}
+	return plan.IsUnsafeLink(destPath, target) && reaches(filepath.Dir(occupant)+"/"+target)
+}

@@ -1,0 +1,134 @@
+package plan
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/problem"
+)
+
+// FindConflict returns why replacing f.Copy could destroy the only good bytes, or problem.None.
+// Equal content is never a conflict, but it is read only if there would be one otherwise.
+func FindConflict(p *Policy, f *Facts) (problem.Code, Need) {
+	if f.Past == nil || f.Copy == nil || p.Existing.Overwrite {
+		return problem.None, Need{}
+	}
+	src, c := &f.Source.Stat, f.Copy
+	old := &c.Inode.Stat
+	if src.Type() == meta.Symlink && (old.IsFile() || old.IsDir()) {
+		if need := (Need{Source: f.Source.lacks(LinkTarget), Copy: c.Inode.lacks(PointedAt)}); need.Any() {
+			return problem.None, need
+		}
+		if c.PointedAt {
+			return problem.LinkToItself, Need{}
+		}
+	}
+	if !old.IsFile() || old.Size == 0 {
+		return problem.None, Need{}
+	}
+	content, need := compareContent(p, f)
+	if content == sameContent || need.Any() {
+		return problem.None, need
+	}
+	if c.Inode.lacks(Birth) != 0 {
+		return problem.None, Need{Copy: Birth}
+	}
+	if content == looksCurrentButDiffers {
+		return whoseChange(f), Need{}
+	}
+	if !f.FS.Native && !f.FS.Learned {
+		return problem.None, Need{Copy: FSTraits}
+	}
+	why := whyPrecious(p, f)
+	if why == problem.None {
+		return why, Need{}
+	}
+	if content, need = readContent(f); content == sameContent || need.Any() {
+		return problem.None, need
+	}
+	return why, Need{}
+}
+
+// whoseChange judges other content under the same size and mtime. A manifest that speaks for the copy has been heard before.
+func whoseChange(f *Facts) problem.Code {
+	past, c := f.Past, f.Copy
+	src, old := &f.Source.Stat, &c.Inode.Stat
+	switch {
+	case c.Unreadable, f.RecordFitsNoCopy, f.Recorded != nil && *f.Recorded == f.Source.Sum: // the copy is the damaged one
+		return problem.None
+	case isAnotherPhoto(f):
+		return problem.AnotherPhoto
+	case past.Stands(f.Name, old), !sourceMayHaveChanged(f):
+		return problem.EitherDamaged
+	}
+	touched := InstantOf(old.Ctime)
+	hasOtherReason := old.Links > 1 || old.Mode != src.Mode || old.UID != src.UID || old.GID != src.GID
+	isAsLeft := past.Runs.Has(touched) || touched <= past.Since || c.Born == meta.Time{} || hasOtherReason
+	if past.isOwnCopy(c) && isAsLeft || !past.Checked && hiddenChange(f) > touched { // of strangers, the later change counts
+		return problem.None
+	}
+	return problem.EitherDamaged
+}
+
+// whyPrecious judges a file that differs from its source in type, size or mtime.
+func whyPrecious(p *Policy, f *Facts) problem.Code {
+	past, c := f.Past, f.Copy
+	src, old := &f.Source.Stat, &c.Inode.Stat
+	if isAnotherPhoto(f) {
+		return problem.AnotherPhoto
+	}
+	if keepsNoTimes := !f.FS.Native && f.FS.Precision == 0; keepsNoTimes {
+		return problem.None
+	}
+	isOwn, dated := past.isOwnCopy(c), *old
+	if isDatedAhead(c) {
+		dated.Mtime = old.Ctime
+	}
+	// Such as one that was moved in, or copied with its time.
+	wasPutThere := past.vouchesFor(src) && InstantOf(c.Born) > past.Last.End && !isOwn
+	switch {
+	case past.wasSaved(c):
+		return problem.SavedInDest
+	case !isOwn && p.Compare.IsNewer(&dated, src) && (f.FS.Native || !IsExtremeDate(src.Mtime)):
+		return problem.NewerInDest
+	case wasPutThere:
+		return problem.SavedInDest
+	case past.Stands(f.Name, old) && !past.wasCarried(c):
+		return problem.Unsettled
+	}
+	return problem.None
+}
+
+// isAnotherPhoto reports a name that cameras give out again on each card. A card has no ctimes; a library
+// that has them, and whose own copy this is, has only had a picture edited.
+func isAnotherPhoto(f *Facts) bool {
+	past := f.Past
+	if !past.InCamera || past.HasCtime && !past.Displaced && past.isOwnCopy(f.Copy) {
+		return false
+	}
+	const kinds = "jpg jpeg jpe heic heif hif avif jxl png tif tiff mpo dng raw cr2 cr3 crw crm nef nrw nev arw sr2 srf raf orf ori rw2 rwl pef srw x3f 3fr iiq gpr " +
+		"mov mp4 m4v avi mts m2ts mxf 3gp braw r3d lrv lrf thm insv insp 360 wav"
+	kind := strings.ToLower(strings.TrimPrefix(path.Ext(f.Name), "."))
+	return !strings.HasPrefix(f.Name, ".") && slices.Contains(strings.Fields(kinds), kind)
+}
+
+// IsCameraFolder reports the name under which cameras keep their files.
+func IsCameraFolder(name string) bool { return strings.EqualFold(name, "DCIM") }
+
+// ConflictInDeleting returns why a file that the source lacks stays, or problem.None. What never was a copy is litter, and goes.
+func (h *History) ConflictInDeleting(name string, c *Copy) (problem.Code, Need) {
+	st := &c.Inode.Stat
+	stands := h.Stands(name, st)
+	switch {
+	case !st.IsFile() || st.Size == 0 || !stands && (h.Since == 0 || InstantOf(st.Mtime) < h.Since):
+	case c.Inode.lacks(Birth) != 0:
+		return problem.None, Need{Copy: Birth}
+	case stands && !h.wasCarried(c):
+		return problem.Unsettled, Need{}
+	case h.wasSaved(c) && h.Runs.Has(InstantOf(c.Born)) && !h.Runs.Has(InstantOf(st.Mtime)):
+		return problem.SavedInDest, Need{}
+	}
+	return problem.None, Need{}
+}
