@@ -15,6 +15,7 @@ import (
 	"ringsync/internal/request"
 	"ringsync/internal/run"
 	"ringsync/internal/tree/filter"
+	"ringsync/internal/tree/mistakes"
 )
 
 // Options are the common flags of "ringsync sync". The zero value keeps all
@@ -22,7 +23,7 @@ import (
 type Options struct {
 	// Rules choose entries. Each is a pattern after "+ " to include or "- " to
 	// exclude; one with neither excludes. The first that matches decides, and
-	// what is excluded is not deleted either.
+	// what is excluded is not deleted either. An exclude that is plainly misspelt is refused.
 	Rules []string
 	// OneFileSystem does not enter other mounts.
 	OneFileSystem bool
@@ -41,6 +42,8 @@ type Options struct {
 	// BackupDir keeps what is overwritten or deleted, and LinkDest offers unchanged
 	// files to link to. Unless they are absolute, both are relative to the destination.
 	BackupDir, LinkDest string
+	// AdoptDst gives a destination that was there before the source's owner and mode.
+	AdoptDst bool
 
 	// DryRun reports what would be done, and changes nothing.
 	DryRun bool
@@ -85,8 +88,13 @@ func Run(ctx context.Context, src, dst string, opts Options) (Summary, error) {
 	if opts.ForceDelete && !opts.Delete {
 		return Summary{}, errors.New("the option ForceDelete needs Delete")
 	}
+	req := opts.request(src, dst)
+	trees := mistakes.FindTrees(mistakes.Operand{Path: src}, mistakes.Operand{Path: dst})
+	if _, err := req.Select.TakeRules(ctx, opts.rules(), trees); err != nil {
+		return Summary{}, err
+	}
 	var firstFailure error
-	result, err := run.Run(ctx, opts.request(src, dst), run.Hooks{Sink: newSink(opts.OnEvent, &firstFailure), OpenEngine: opts.NewEngine})
+	result, err := run.Run(ctx, req, run.Hooks{Sink: newSink(opts.OnEvent, &firstFailure), OpenEngine: opts.NewEngine})
 	s := &result.Summary
 	summary := Summary{Files: s.Files, Bytes: s.Bytes, Unchanged: s.Unchanged, Deleted: s.Deleted, Linked: s.Linked, Failed: s.Failed}
 	if len(s.Engines) > 0 {
@@ -98,6 +106,15 @@ func Run(ctx context.Context, src, dst string, opts Options) (Summary, error) {
 	return summary, err
 }
 
+func (o *Options) rules() []mistakes.Rule {
+	rules := make([]mistakes.Rule, len(o.Rules))
+	for i, line := range o.Rules {
+		rules[i].Origin = "Rules"
+		rules[i].Pattern, rules[i].Include = filter.ReadTyped(line, false)
+	}
+	return rules
+}
+
 func (o *Options) request(src, dst string) request.Request {
 	req := request.Request{
 		Sources: []request.Location{request.Local(src)}, Dests: []request.Location{request.Local(dst)},
@@ -107,6 +124,7 @@ func (o *Options) request(src, dst string) request.Request {
 		Write:     request.Writing{BackupDir: request.Path(o.BackupDir), DryRun: o.DryRun, FlushKept: o.Fsync, NoFlush: o.NoFsync},
 		Copy:      request.Copying{Jobs: o.Jobs},
 	}
+	req.Write.Root.Adopt = o.AdoptDst
 	if o.LinkDest != "" {
 		req.Write.LinkDests = []request.Path{request.Path(o.LinkDest)}
 	}
@@ -115,10 +133,6 @@ func (o *Options) request(src, dst string) request.Request {
 	}
 	if o.Delete {
 		req.Policy.Delete = plan.Deletion{When: plan.After, Force: o.ForceDelete}
-	}
-	for _, rule := range o.Rules {
-		pattern, include := filter.ReadTyped(rule, false)
-		req.Select.Rules = append(req.Select.Rules, request.Rule{Pattern: pattern, Include: include})
 	}
 	return req
 }

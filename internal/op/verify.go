@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 
+	"ringsync/internal/core/job"
 	"ringsync/internal/core/preflight"
 	"ringsync/internal/op/compare"
 	"ringsync/internal/request"
@@ -38,6 +39,9 @@ func verify(ctx context.Context, req *request.Request, env *Env) (compare.Summar
 	defer fsx.Close(root)
 	if err := cmp.Or(preflight.CheckOpen(env.Within, root, env.Pair.DstDir), checkApart(env)); err != nil {
 		return compare.Summary{}, err
+	}
+	if dest, _ := operand.Real(env.Pair.DstDir); job.MustDisarm(req, env.Within, dest, func() bool { return true }) {
+		opts = compare.Disarmed(opts)
 	}
 	return compare.WithSource(ctx, env.Far.Source, env.Pair, root, opts, env.Finding)
 }

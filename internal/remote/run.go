@@ -3,6 +3,7 @@ package remote
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 	"slices"
 
 	"ringsync/engine"
@@ -125,8 +126,21 @@ func (r *receiving) locate(req *request.Request, env *job.Env, offer *receive.Of
 			return problem.At(problem.DestReplaced, pair.DstDir)
 		}
 	}
+	if offer.SameKernel {
+		keepOutputs(&req.Write, pair.DstDir)
+	}
 	if err := job.SetPair(req, env, pair); err != nil {
 		return err
 	}
 	return r.jail.checkFromDest(req, pair.DstDir)
+}
+
+// keepOutputs spares the files that the client is writing, where they lie in the destination.
+func keepOutputs(write *request.Writing, dest string) {
+	realDest, err := operand.Real(dest)
+	for _, output := range write.Outputs {
+		if path, inside := fsx.Within(realDest, string(output)); err == nil && inside && path != "." && filepath.IsLocal(path) {
+			write.Keep = append(write.Keep, request.Path(path))
+		}
+	}
 }

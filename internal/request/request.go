@@ -92,6 +92,10 @@ type Writing struct {
 	Chown string `path:"no"`
 	// NumericIDs matches the users and groups of two machines by number.
 	NumericIDs bool
+	// TrustSource lets a pull by root keep set-user-ID programs and devices where other users can reach them.
+	TrustSource bool
+	// Outputs is the real paths of files, such as a log, that the user's own process writes during the run.
+	Outputs []Path `path:"source"`
 
 	BackupDir Path `path:"from-dest"`
 	// BackupSuffix is added to the name of each backup. Without a BackupDir, they stay beside their originals.
@@ -125,6 +129,8 @@ type Root struct {
 	IsForeign bool
 	// CountsAsOld takes a root that had to be made for one that was there.
 	CountsAsOld bool
+	// Adopt takes a root that was there for one that the run has made.
+	Adopt bool
 }
 
 // Locking says how a run gets on with others.
@@ -173,6 +179,8 @@ type Verifying struct {
 type Moving struct {
 	// Overwrite lets Move replace an entry that differs.
 	Overwrite bool
+	// DropXattrs lets Move remove a source whose extended attributes or ACLs its copy lacks.
+	DropXattrs bool
 	// AfterSync has Sync remove each source entry but a directory, once its copy is on the disk.
 	AfterSync bool
 }

@@ -1,11 +1,13 @@
 package request
 
 import (
+	"context"
 	"fmt"
 
 	"ringsync/internal/model/text"
 	"ringsync/internal/tree/filter"
 	"ringsync/internal/tree/ignore"
+	"ringsync/internal/tree/mistakes"
 	"ringsync/walk"
 )
 
@@ -30,10 +32,28 @@ type Rule struct {
 	Include bool
 }
 
+// TakeRules sets the rules as a user has given them, unless one is known to be misspelt.
+func (s *Selection) TakeRules(ctx context.Context, given []mistakes.Rule, trees mistakes.Trees) (warnings []string, err error) {
+	set := func(rules []mistakes.Rule) {
+		s.Rules = nil
+		for _, r := range rules {
+			s.Rules = append(s.Rules, Rule{Pattern: r.Pattern, Include: r.Include})
+		}
+	}
+	set(given)
+	opts, err := s.Compile("")
+	if err != nil {
+		return nil, err
+	}
+	verdict, err := trees.Check(ctx, given, opts, s.Git || s.Caches)
+	set(verdict.Rules)
+	return verdict.Warnings, err
+}
+
 // Compile returns the options of a walk. within, if set, is a real path outside which no file of rules is read.
 func (s *Selection) Compile(within string) (walk.Options, error) {
 	opts := walk.Options{List: s.List, OneFileSystem: s.OneFileSystem, FollowLinks: s.FollowLinks}
-	compiled := &filter.Rules{}
+	compiled := &filter.Rules{EitherForm: true}
 	for _, rule := range s.Rules {
 		if err := compiled.AddPattern(rule.Pattern, rule.Include); err != nil {
 			return opts, fmt.Errorf("rule %s: %w", text.Quote(rule.Pattern), err)

@@ -90,6 +90,11 @@ func (r *route) plan(hooks *Hooks) (err error) {
 			return fmt.Errorf("%s: %w", text.Quote(output), err)
 		}
 		write.Keep = slices.Concat(write.Keep, kept)
+		if req.Dest().IsFar() { // which may turn out to be this machine
+			for _, step := range operand.Steps(output) {
+				write.Outputs = append(write.Outputs, request.Path(step))
+			}
+		}
 	}
 	write.MustProve = req.Op == request.Sync && req.Policy.Compare.ReadBack && !req.Policy.IsRsync()
 	isFar := req.Source().IsFar() || req.Dest().IsFar()

@@ -106,3 +106,6 @@ func (s Set) String() string {
 	}
 	return strings.Join(names, " or ")
 }
+
+// Proof decides whether a source may be removed. Files can be made to collide in the default hash, and not in this one.
+const Proof = BLAKE3

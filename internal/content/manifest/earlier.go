@@ -11,19 +11,17 @@ import (
 	"ringsync/internal/content/digest"
 	"ringsync/internal/content/lines"
 	"ringsync/internal/model/meta"
+	"ringsync/internal/model/problem"
 	"ringsync/internal/sys/fsx"
 )
 
 // Earlier is the manifest that a new one is about to replace. The zero value stands for none.
 type Earlier struct {
 	Stat meta.Stat
-	// Hashes is all that its lines may have been made with.
-	Hashes digest.Set
-	// HasOtherLines says that some lines are not a manifest's.
-	HasOtherLines bool
 
-	file *os.File
-	root string
+	hasOtherLines bool // which are not a manifest's
+	file          *os.File
+	root          string
 	// byPath is keyed by a hash of the path, which keeps it small. It does not change once it is read.
 	byPath map[xxh3.Uint128]*Record
 }
@@ -36,11 +34,31 @@ type Record struct {
 	Outdated atomic.Bool
 }
 
+// CheckReplaceable refuses to replace the file at a path unless nothing is lost by that: it must
+// be empty, or be a whole manifest. Its kind of hash changes only if the user has chosen one.
+func CheckReplaceable(at fsx.Ref, path string, hash digest.Algorithm, isChosen bool) error {
+	fd, st, err := fsx.OpenContent(at.FD, at.Name, false)
+	if err != nil {
+		return problem.Entry("read manifest", path, err)
+	}
+	e := Earlier{file: os.NewFile(uintptr(fd), path)}
+	defer e.Close()
+	var hashes digest.Set
+	switch err := e.each(func(entry Entry) { hashes |= entry.Hashes }); {
+	case err != nil:
+		return problem.Entry("read manifest", path, err)
+	case e.hasOtherLines || hashes == 0 && st.Size > 0:
+		return problem.At(problem.OutputNotAManifest, path)
+	case hashes != 0 && !hashes.Has(hash) && !isChosen:
+		return &problem.Problem{Code: problem.HashNotChosen, Path: path, Other: hashes.String()}
+	}
+	return nil
+}
+
 // Read takes over an open manifest. root is the real path of the tree that it describes.
 func (e *Earlier) Read(file *os.File, st meta.Stat, root string) error {
 	*e = Earlier{Stat: st, file: file, root: root, byPath: map[xxh3.Uint128]*Record{}}
 	return e.each(func(entry Entry) {
-		e.Hashes |= entry.Hashes
 		e.byPath[xxh3.HashString128(entry.Path)] = &Record{Sum: entry.Sum, Hashes: entry.Hashes}
 	})
 }
@@ -52,7 +70,7 @@ func (e *Earlier) each(use func(Entry)) error {
 		}
 		entry, err := Parse(line)
 		if damage != nil || err != nil {
-			e.HasOtherLines = true
+			e.hasOtherLines = true
 			return nil
 		}
 		entry.Path = filepath.Clean(entry.Path)

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"ringsync/internal/content/digest"
+	"ringsync/internal/model/meta"
 )
 
 // batchSize is how many entries are held at full size.
@@ -24,7 +25,18 @@ type Sorted struct {
 	batch   []Entry
 	packed  [][]byte
 	scratch []byte
+	readers meta.Audience
 }
+
+// ShowOnlyTo says who may know the name and the content of an entry.
+func (s *Sorted) ShowOnlyTo(who meta.Audience) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.readers = s.readers.And(who)
+}
+
+// Readers returns who may read all the lines. It comes after the last Add.
+func (s *Sorted) Readers() meta.Audience { return s.readers }
 
 // Add takes an entry.
 func (s *Sorted) Add(e Entry) {

@@ -1,10 +1,15 @@
 package dest
 
 import (
+	"cmp"
 	"sync"
 
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/content/digest"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/sys/fsx"
 )
@@ -37,6 +42,7 @@ func (w *Writer) Arrive(e Entry, sourceName string, src *meta.Stat, wasThere boo
 	a := arrival{path: e.Dir.PathOf(e.Name), id: copied.ID, isNative: e.Dir.fs.Kind.IsNative(), event: event.Arrival{
 		Path: e.Dir.PathOf(sourceName), Stat: *src, CopyMtime: copied.Mtime, WasThere: wasThere, InView: e.Dir.fs.Kind.MayShowOthers(),
 	}}
+	a.event.KnowsXattrs = !t.disk.Pretends() || e.Dir.fs.FatLike
 	t.arrivals.mu.Lock()
 	defer t.arrivals.mu.Unlock()
 	t.arrivals.list = append(t.arrivals.list, a)
@@ -49,13 +55,41 @@ func (a *arrival) isStill(now *meta.Stat) bool {
 }
 
 func (t *Tree) reportArrivals() {
+	hasher := &digest.Reader{Hash: digest.Proof}
+	defer hasher.Close()
 	for i := 0; i < len(t.arrivals.list) && !t.log.Stopped(); i++ {
 		a := &t.arrivals.list[i]
-		if now, found := t.Find(a.path); t.disk.Pretends() || found && a.isStill(&now) {
+		var err error
+		if !t.disk.Pretends() {
+			err = t.With(a.path, func(copied fsx.Ref) error { return t.describe(a, copied, hasher) })
+		}
+		if problem.IsErrno(err, unix.ENOENT, unix.ENOTDIR, unix.ELOOP) {
+			err = problem.CopyDisturbed
+		}
+		if err == nil {
 			t.log.Arrive(a.event)
 		} else {
-			t.log.Fail(problem.Entry("check", fsx.Under(t.places.Root.Path, a.path), problem.CopyDisturbed))
+			t.log.Fail(problem.Entry("check", fsx.Under(t.places.Root.Path, a.path), err))
 		}
 	}
 	t.arrivals.list = nil
+}
+
+// describe adds to an arrival what the source is to be held against.
+func (t *Tree) describe(a *arrival, copied fsx.Ref, hasher *digest.Reader) error {
+	now, err := copied.Describe()
+	if err != nil || !a.isStill(&now) {
+		return cmp.Or[error](err, problem.CopyDisturbed)
+	}
+	xattrs, err := visibleXattrs(copied)
+	for _, attr := range xattrs {
+		a.event.Xattrs = append(a.event.Xattrs, attr.Name)
+	}
+	mayBeOld := a.event.WasThere || now.Links > 1 || len(t.references) > 0 // a new name may be a link to an old copy
+	if err != nil || !now.IsFile() || !mayBeOld {
+		return err
+	}
+	sum, _, err := hasher.Named(t.log.Context(), copied, false)
+	a.event.Proof = (*plan.Hash)(&sum)
+	return err
 }

@@ -18,7 +18,7 @@ func (t *Tree) openBackups() {
 		return
 	}
 	t.backups = &backup.Store{
-		Place: place, Path: cmp.Or(t.places.Backups.Path, t.places.Root.Path), Suffix: t.cfg.BackupSuffix,
+		Place: place, Path: cmp.Or(t.places.Backups.Path, t.places.Root.Path), Suffix: t.cfg.BackupSuffix, KeepsEarlier: !t.policy.IsRsync(),
 		Stager: t.stager, Flusher: &t.flusher, Volumes: &t.volumes,
 	}
 	if place != nil && place.Exists() {
@@ -34,7 +34,7 @@ func (t *Tree) StaysAsBackup(name string) bool {
 // backUp saves an entry of the open directory, if backups are made.
 func (d *Dir) backUp(at fsx.Ref, st *meta.Stat, fate backup.Fate) error {
 	t := d.tree
-	// A torn file is of no use, and its backup would replace that of the whole one.
+	// A torn file is of no use, and the whole one has had its backup.
 	if !t.backups.Wants(at.Name, fate) || d.IsTorn(at.Name) {
 		return nil
 	}

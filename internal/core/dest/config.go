@@ -30,6 +30,8 @@ type Config struct {
 	RootMode uint32
 	// Hash is the algorithm of the source's sums.
 	Hash digest.Algorithm
+	// HashIsChosen lets an earlier manifest change to it.
+	HashIsChosen bool
 
 	// Protected is paths that are no leftovers, whatever their names.
 	Protected []PathSet

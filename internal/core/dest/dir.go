@@ -49,6 +49,9 @@ type Dir struct {
 	inherits bool // it has a default ACL, which new entries pick up
 	mayFold  bool // two names may mean one entry
 
+	ofModeless bool        // its source's filesystem stores no modes
+	isCovered  atomic.Bool // the manifest's mode takes account of it
+
 	linkedTo string // the real path, if its name is a symlink
 
 	wasStaged   bool

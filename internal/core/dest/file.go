@@ -31,6 +31,7 @@ type File struct {
 	loan         *loan      // nil unless another run may read it
 	holds        int64      // bytes, when it was made
 	untouched    *meta.Stat // in place: how it was, unless it was torn already
+	leaveNote    func()     // in place: ends the dating of its note
 	mayHaveBytes bool       // it has been handed to whoever fills it
 	reserved     bool       // Reserve has been called, as it is before the first byte
 	noRoom       error      // what ENOSPC will mean, if it comes

@@ -50,6 +50,17 @@ func (d *Dir) reaches(name string) bool {
 	return err == nil
 }
 
+// wouldEatMoved reports a name that a move would overwrite though it reaches it only under another
+// spelling. That may be the source's other file, which an earlier move has brought.
+func (d *Dir) wouldEatMoved(name string) bool {
+	existing := &d.tree.policy.Existing
+	if !existing.KeepOtherTypes || existing.NoClobber {
+		return false
+	}
+	st, err := fsx.At(d.fd, name).Describe()
+	return err == nil && !st.IsDir()
+}
+
 // resolveAliases pairs each aliased source name with an entry that no source
 // name spells exactly, and returns their keys. One that finds none has reached
 // another name's entry.
@@ -73,7 +84,7 @@ func (w *Writer) resolveAliases(d *Dir, src SourceNames, present, aliased map[st
 		}
 		key := plan.FoldKey(name)
 		entries := unclaimed[key]
-		c.Clashes[name], reached[key] = len(entries) == 0, true
+		c.Clashes[name], reached[key] = len(entries) == 0 || d.wouldEatMoved(name), true
 		// Where only trailing dots differ, the filesystem would drop them again.
 		if len(entries) == 1 && strings.TrimRight(name, ". ") == name && !src.IsLeftOut(entries[0]) {
 			c.Respelled[name] = entries[0]

@@ -1,6 +1,8 @@
 package dest
 
 import (
+	"context"
+
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/core/dest/backup"
@@ -39,6 +41,9 @@ func (f *File) openInPlace() (opened bool, err error) {
 			err = f.noteTorn()
 		}
 	}
+	if err == nil {
+		f.keepNoteCurrent()
+	}
 	if err == nil && isTooOpen {
 		_ = d.tree.disk.SetMode(fsx.FD(fd), narrow) // failing that, Seal reports the mode as lost
 	}
@@ -71,11 +76,22 @@ func (f *File) flushesInPlace() bool {
 }
 
 func (f *File) noteTorn() error {
-	err := f.writeNote()
-	if err == nil {
-		f.dir.unfinished.Add(fsx.TornName(f.name), f.name)
+	if !f.dir.unfinished.HasNote(f.name) {
+		if err := f.writeNote(); err != nil {
+			return err
+		}
 	}
-	return err
+	f.dir.unfinished.Add(fsx.TornName(f.name), f.name)
+	return nil
+}
+
+// keepNoteCurrent dates the note until Discard, so that the next run can tell this one's writes from later ones.
+func (f *File) keepNoteCurrent() {
+	on, dir, name := f.dir.tree.disk, f.dirFD, f.name
+	redate := func() { unfinished.Redate(on, dir, name) }
+	redate()
+	stop := event.Every(context.Background(), unfinished.RedateEvery, redate)
+	f.leaveNote = func() { stop(); redate() }
 }
 
 func (f *File) writeNote() error {
@@ -104,6 +120,10 @@ func (f *File) publishInPlace() error {
 
 // discardInPlace takes the note back if nothing can have been written.
 func (f *File) discardInPlace() {
+	if f.leaveNote != nil {
+		f.leaveNote()
+		f.leaveNote = nil
+	}
 	if f.untouched == nil || f.mayHaveBytes {
 		return
 	}

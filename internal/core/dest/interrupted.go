@@ -54,7 +54,7 @@ func (f *File) keepAsTorn() {
 		return
 	}
 	// Until the rename, the note stays unknown to the run, since a torn file would get no backup.
-	wasTorn := d.IsTorn(f.name)
+	wasTorn := d.unfinished.HasNote(f.name)
 	if wasTorn && unfinished.WidenNote(d.tree.disk, f.dirFD, f.name) != nil || !wasTorn && f.writeNote() != nil {
 		return
 	}

@@ -6,6 +6,7 @@ import (
 	"ringsync/internal/core/dest/records"
 	"ringsync/internal/core/dest/stage"
 	"ringsync/internal/model/event"
+	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/sys/fsx"
@@ -15,7 +16,7 @@ func (t *Tree) openManifest() (err error) {
 	if dir := t.places.ManifestDir; dir.Place != nil {
 		t.manifest, err = records.Open(records.Config{
 			Dir: dir.Place, DirPath: dir.Path, Name: t.places.ManifestName, Root: t.places.Root.Place.Real,
-			Hash: t.cfg.Hash, KeepsUncovered: t.policy.KeepsUncovered(), OnlyReads: t.cfg.KeepsManifest,
+			Hash: t.cfg.Hash, HashIsChosen: t.cfg.HashIsChosen, OnlyReads: t.cfg.KeepsManifest,
 			Sweeps: t.places.AboveOutputs.IsEmpty(), // in the tree, the walk does that
 		}, t.stager, &t.flusher, t.log)
 	}
@@ -35,7 +36,11 @@ func (w *Writer) Record(d *Dir, name string, src *plan.Inode) {
 }
 
 // List puts the source's hash in the manifest, if there is one.
-func (d *Dir) List(name string, src *plan.Inode) { d.tree.manifest.List(d, name, src.Sum) }
+func (d *Dir) List(name string, src *plan.Inode) {
+	if m := d.tree.manifest; m != nil {
+		m.List(d, name, src.Sum, d.whoReads(src))
+	}
+}
 
 // Recorded returns the hash that the earlier manifest has for a name, or nil. If that
 // was made with another algorithm and fits no copy, it equals no sum of this run.
@@ -78,7 +83,9 @@ func (w *Writer) convertAt(e Entry, record *manifest.Record) {
 func SweepBeside(at fsx.Ref) { loneStager().Sweep(at.FD) }
 
 // SaveManifest publishes such a manifest in one step, in place of the earlier one if there is one.
-func SaveManifest(at fsx.Ref, lines *manifest.Sorted, earlier *manifest.Earlier) error {
+// reach is who may enter the tree.
+func SaveManifest(at fsx.Ref, lines *manifest.Sorted, earlier *manifest.Earlier, reach meta.Audience) error {
+	lines.ShowOnlyTo(reach)
 	return records.Save(loneStager(), at, lines, earlier)
 }
 

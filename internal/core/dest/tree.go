@@ -46,6 +46,8 @@ type Tree struct {
 	policy *plan.Policy
 	log    *event.Log
 	umask  uint32 // read only where modes are not kept
+	// peekUmask is for the runs that find out later that they need it.
+	peekUmask func() uint32
 
 	rootFD  int // -1 while the root does not exist
 	subdirs fsx.Subdirs
@@ -97,7 +99,7 @@ func Open(places Places, cfg Config, policy *plan.Policy, log *event.Log) (*Tree
 	t.volumes.OpenUnnamed = func(dir int) (int, error) {
 		return on.OpenToWrite(fsx.At(dir, "."), unix.O_TMPFILE|unix.O_WRONLY, 0o600)
 	}
-	if !policy.Keep.Keeps(meta.Mode) {
+	if t.peekUmask = sync.OnceValue(fsx.PeekUmask); !policy.Keep.Keeps(meta.Mode) {
 		t.umask = fsx.Umask()
 	}
 	if root := places.Root.Place; root.Exists() {

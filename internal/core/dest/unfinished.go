@@ -35,9 +35,12 @@ func (d *Dir) findUnfinished(src SourceNames, found []string, isWhole, findExtra
 				c.Extras = append(c.Extras, own)
 			}
 		case fsx.IsTornName(own):
-			of, isGone := unfinished.ReadNote(d.fd, own)
-			if d.unfinished.Add(own, of); isGone {
+			of, verdict := unfinished.ReadNote(d.fd, own, d.fs.Kind)
+			switch d.unfinished.Add(own, of); verdict {
+			case unfinished.Gone:
 				d.removeUnfinished(own)
+			case unfinished.Rewritten:
+				d.unfinished.NoteRewritten(own)
 			}
 		default:
 			d.unfinished.Add(own, "")
@@ -76,7 +79,7 @@ func (d *Dir) DropPartial(name string) {
 func (d *Dir) Settle(name string) {
 	d.DropPartial(name)
 	d.dropFromPartialDir(name)
-	if d.IsTorn(name) {
+	if d.unfinished.HasNote(name) {
 		d.removeUnfinished(fsx.TornName(name))
 	}
 }
@@ -95,7 +98,11 @@ func (d *Dir) noteUnfinished() {
 	}
 	if d.hasPlan && !d.tree.disk.Pretends() {
 		for _, name := range torn {
-			d.tree.log.Warn(problem.At(problem.Torn, d.Spell(name)))
+			warning := problem.At(problem.Torn, d.Spell(name))
+			if d.unfinished.IsRewritten(name) {
+				warning.Code, warning.Other = problem.MaybeTorn, d.Spell(fsx.TornName(name))
+			}
+			d.tree.log.Warn(warning)
 		}
 	}
 }

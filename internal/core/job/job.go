@@ -45,6 +45,7 @@ type job struct {
 	local  *source.Local // the same tree; nil if this machine cannot open it
 	budget budget
 	log    *event.Log
+	root   rootClaim
 
 	record     *record.Run    // set once the destination is locked
 	memory     *record.Memory // likewise
@@ -171,6 +172,7 @@ func (j *job) sync(ctx context.Context, log *event.Log) error {
 	if err != nil {
 		return err
 	}
+	j.settleAccess()
 	cfg, err := j.destConfig()
 	if err != nil {
 		return err
@@ -199,6 +201,7 @@ func (j *job) sync(ctx context.Context, log *event.Log) error {
 	}
 	j.record = j.beginRecord()
 	j.memory = j.openMemory()
+	j.noteRoot()
 	defer func() { j.lastChange = tree.LastChange() }()
 	if j.env.KeepRoot != nil && !j.req.Write.DryRun {
 		var root *os.File
@@ -224,7 +227,7 @@ func (j *job) destConfig() (dest.Config, error) {
 		return dest.Config{}, problem.Entry("open source", j.source.Spell(0, "."), err)
 	}
 	cfg := dest.Config{
-		Writing: req.Write, ReadBack: req.Policy.Compare.ReadBack, Hash: req.Hash, RootMode: req.Policy.MkdirMode(top.Mode),
+		Writing: req.Write, ReadBack: req.Policy.Compare.ReadBack, Hash: req.Hash, HashIsChosen: req.HashIsChosen, RootMode: req.Policy.MkdirMode(top.Mode),
 		Lock: req.Write.Locking == request.Exclusive && !j.env.Pair.Renames, Concurrent: req.Write.Locking == request.NoLock,
 		Resume: !req.Copy.NoResume, WholeFiles: req.Copy.WholeFiles, Clone: !req.Copy.NoClone && !req.Copy.Tuning.NoReflink, Lends: j.env.ReadOnce != nil,
 		MostWaiting: j.budget.mostWaiting, Helpers: sync.OnceValue(j.helpers), Protected: []dest.PathSet{j.site.Sources, j.site.Reserved},
@@ -232,6 +235,8 @@ func (j *job) destConfig() (dest.Config, error) {
 	}
 	if req.Write.Root.IsForeign || req.Write.Root.CountsAsOld { // as by mkdir -p
 		cfg.RootMode = 0o777
+	} else if !req.Policy.IsRsync() {
+		cfg.RootMode = meta.UnfinishedRoot
 	}
 	return cfg, nil
 }
@@ -269,7 +274,7 @@ func (j *job) mirror(tree *dest.Tree, req *request.Request, log *event.Log, mayD
 		return yes && point == ""
 	}
 	return mirror.Run(parts, mirror.Config{
-		Workers: j.budget.workers, Rename: j.env.Pair.DstName, FollowsLinks: selection.FollowLinks,
+		Workers: j.budget.workers, Rename: j.env.Pair.DstName, FollowsLinks: selection.FollowLinks, OwnsRoot: j.root.isOwn,
 		InCamera:      j.isInCamera(),
 		RootIsForeign: req.Write.Root.IsForeign, Concurrent: req.Write.Locking == request.NoLock, Since: req.Watch.Since, Postponed: req.Watch.Postponed,
 	})

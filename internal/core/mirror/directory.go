@@ -54,6 +54,9 @@ func (w *worker) Enter(listing *source.Listing, above source.Dir) source.Dir {
 		return nil
 	}
 	r.crew.done.Add(bytesPerFile)
+	if listing.Modeless {
+		opened.NoteModeless()
+	}
 	d := r.newDirectory(parent, opened)
 	d.past = r.enterPast(listing, parent)
 	if !isWay && (opened.State() != dest.Existing || r.pruner.MayChange(d.prune) == nil) {
@@ -178,7 +181,7 @@ func (w *worker) planDirectory(listing *source.Listing, d *directory, old *meta.
 		return
 	}
 	facts := plan.DirectoryFacts{New: d.copy.State() != dest.Existing, Unsettable: d.copy.Unsettable()}
-	w.facts = plan.Facts{Source: &listing.Inode, Copy: &plan.Copy{Inode: *d.copy.Found()}, FS: d.copy.Traits(false)}
+	w.facts = plan.Facts{Source: w.modelFor(listing, d.copy), Copy: &plan.Copy{Inode: *d.copy.Found()}, FS: d.copy.Traits(false)}
 	decided := plan.Directory(r.policy, &w.facts, facts)
 	for ; decided.Need.Any(); decided = plan.Directory(r.policy, &w.facts, facts) {
 		w.writer.Learn(dest.Entry{Dir: d.copy, Name: "."}, &w.facts, decided.Need.Copy, &decided.Want)

@@ -179,7 +179,7 @@ func (w *worker) lookInReference(t *task, reference int) {
 func (w *worker) factsAt(t *task, n *name, o *offer) *plan.Facts {
 	d := n.at.dir.copy
 	w.facts = plan.Facts{
-		Source: t.inode(), FS: d.Traits(false), NewMode: d.NewMode(), InOrder: t.inOrder,
+		Source: t.inode(), FS: d.Traits(false), NewMode: d.NewMode(), Modeless: d.IsOfModeless(), InOrder: t.inOrder,
 		Name: w.destName(n.at), Past: w.run.pastOf(n.at.dir),
 		Recorded: w.writer.Recorded(d, w.destName(n.at)),
 	}

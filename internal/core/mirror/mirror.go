@@ -31,6 +31,8 @@ type Config struct {
 	FollowsLinks bool
 	// RootIsForeign says that the root only receives entries.
 	RootIsForeign bool
+	// OwnsRoot reports that a root which exists takes all of its source's metadata.
+	OwnsRoot func() bool
 	// Concurrent says that other runs may be bringing the same entries.
 	Concurrent bool
 	// Since, if set, says that the walk covers only some directories, and that

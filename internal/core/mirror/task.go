@@ -249,6 +249,7 @@ func (w *worker) noteBusy(at place) {
 
 // act reports a change to one of the task's names.
 func (w *worker) act(t *task, n *name, action event.Action) {
+	w.tellIfDisarmed(t, n, action.Verb)
 	w.run.log.Act(w.described(t, n, action), n.at.dir.copy, w.destName(n.at))
 }
 

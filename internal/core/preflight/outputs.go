@@ -8,7 +8,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/content/lines"
 	"ringsync/internal/content/manifest"
 	"ringsync/internal/core/dest"
 	"ringsync/internal/model/problem"
@@ -123,8 +122,8 @@ func (s *Site) locateManifest(path string) error {
 	case !place.Exists() || err != nil:
 	case !fsx.IsRegular(&st):
 		return problem.At(problem.ManifestNotAFile, path)
-	case s.req.Policy.Existing.NoClobber && !isManifest(path):
-		return problem.At(problem.ManifestWouldClobber, path)
+	default:
+		return manifest.CheckReplaceable(fsx.At(place.Base, name), path, s.req.Hash, s.req.HashIsChosen)
 	}
 	return nil
 }
@@ -141,20 +140,6 @@ func (s *Site) manifestPath() string {
 		return filepath.Join(dir.Real, s.Places.ManifestName)
 	}
 	return ""
-}
-
-func isManifest(path string) bool {
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	return lines.Read(file, false, func(line string, _ int) (err error) {
-		if !manifest.IsComment(line) {
-			_, err = manifest.Parse(line)
-		}
-		return err
-	}) == nil
 }
 
 // checkOutputs refuses backups or a manifest that the run would both write to and sync.

@@ -20,6 +20,8 @@ type Record struct {
 	// Root and RootBorn identify the directory that was there.
 	Root     meta.ID   `cbor:"root"`
 	RootBorn meta.Time `cbor:"born"`
+	// MadeFor is the inode number of the source directory as whose copy a run has made that one, or 0.
+	MadeFor uint64 `cbor:"made,omitempty"`
 	// Scope is a hash of the source and the selection, which decide what the run looked at.
 	Scope uint64 `cbor:"scope"`
 	// Origin is known once the run has ended.

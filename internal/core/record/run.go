@@ -36,6 +36,7 @@ func Begin(dest string, scope uint64, isInTrees func(realPath string) bool) *Run
 	r.identifyRoot()
 	r.file.update(func(last *Record) *Record {
 		r.flushedUpTo, r.own.Refusal = last.flushedUpToFor(&r.own), last.Refusal
+		r.own.MadeFor = last.madeFor(&r.own)
 		return &r.own
 	})
 	return r

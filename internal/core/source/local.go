@@ -59,6 +59,8 @@ type Local struct {
 	opts Options
 	root int
 	top  *plan.Inode
+
+	modeless fsx.Modeless
 }
 
 // Open opens the source. It reads Top now, since making the destination may change that.

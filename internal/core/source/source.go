@@ -110,6 +110,8 @@ type Listing struct {
 	NewDevice bool
 	// HasCtime says that its filesystem has true ctimes, and IsLocal that they are by its machine's clock.
 	HasCtime, IsLocal bool
+	// Modeless says that its filesystem stores no modes, so that those in the stats are invented.
+	Modeless bool
 	// Files is how many of its selected entries are not directories.
 	Files   int
 	Entries Entries

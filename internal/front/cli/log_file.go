@@ -56,7 +56,7 @@ func (l *logFile) open() (err error) {
 	const flags = os.O_WRONLY | os.O_APPEND | unix.O_NOCTTY | unix.O_NONBLOCK // a FIFO may have no reader
 	l.file, err = os.OpenFile(l.path, flags, 0)
 	if errors.Is(err, fs.ErrNotExist) {
-		l.file, err = os.OpenFile(l.path, flags|os.O_CREATE|unix.O_NOFOLLOW, 0o666)
+		l.file, err = os.OpenFile(l.path, flags|os.O_CREATE|unix.O_NOFOLLOW, 0o600) // it will name what private directories hold
 	}
 	return err
 }

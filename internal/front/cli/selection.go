@@ -11,8 +11,8 @@ import (
 
 	"ringsync/internal/content/lines"
 	"ringsync/internal/model/text"
-	"ringsync/internal/request"
 	"ringsync/internal/tree/filter"
+	"ringsync/internal/tree/mistakes"
 	"ringsync/walk"
 )
 
@@ -20,37 +20,35 @@ type ruleFlag struct{ name, value string }
 
 func (f ruleFlag) isFile() bool { return strings.HasSuffix(f.name, "-from") }
 
-// readSelection reads the rules and the lists into the request, and warns of what looks like a mistake.
+// readSelection reads the rules and the lists into the request, and refuses or warns of what looks like a mistake.
 func (o *options) readSelection(ctx context.Context) error {
 	if o.from0 && o.filesFrom == "" && !slices.ContainsFunc(o.rules, ruleFlag.isFile) {
 		return errors.New("-0 applies to lists, and none is given")
 	}
-	chosen, operands := &o.req.Select, findTrees(&o.req)
+	chosen, source, dest := &o.req.Select, o.req.Source(), o.req.Dest()
+	operands := mistakes.FindTrees(mistakes.Operand{Path: string(source.Path), IsFar: source.IsFar()}, mistakes.Operand{Path: string(dest.Path), IsFar: dest.IsFar()})
 	rules, err := o.readRules(ctx)
 	if err != nil {
 		return err
-	}
-	for _, r := range rules {
-		chosen.Rules = append(chosen.Rules, request.Rule{Pattern: r.pattern, Include: r.include})
 	}
 	if o.filesFrom != "" {
 		chosen.List, err = o.readPaths(ctx, operands)
 	} else if o.recursive {
 		o.warn("-r does nothing without --files-from: directories are always taken with all that they hold")
 	}
-	if err != nil || len(rules) == 0 || o.quiet && o.term.log == nil {
+	if err != nil {
 		return err
 	}
-	opts, _ := chosen.Compile("") // each rule has been checked
-	for _, warning := range operands.ruleWarnings(ctx, rules, opts) {
+	warnings, err := chosen.TakeRules(ctx, rules, operands)
+	for _, warning := range warnings {
 		o.warn(warning)
 	}
-	return nil
+	return err
 }
 
 // readRules returns those that are in force.
-func (o *options) readRules(ctx context.Context) ([]rule, error) {
-	var rules []rule
+func (o *options) readRules(ctx context.Context) ([]mistakes.Rule, error) {
+	var rules []mistakes.Rule
 	for _, flag := range o.rules {
 		origin := "--" + flag.name
 		if flag.isFile() {
@@ -64,9 +62,10 @@ func (o *options) readRules(ctx context.Context) ([]rule, error) {
 				rules = nil
 				return nil
 			}
-			r := parseRule(line, origin, strings.HasPrefix(flag.name, "include"))
+			r := mistakes.Rule{Origin: origin, IsFromFile: flag.isFile()}
+			r.Pattern, r.Include = filter.ReadTyped(line, strings.HasPrefix(flag.name, "include"))
 			rules = append(rules, r)
-			return new(filter.Rules).AddPattern(r.pattern, r.include)
+			return new(filter.Rules).AddPattern(r.Pattern, r.Include)
 		}
 		var err error
 		if flag.isFile() {
@@ -81,7 +80,7 @@ func (o *options) readRules(ctx context.Context) ([]rule, error) {
 	return rules, nil
 }
 
-func (o *options) readPaths(ctx context.Context, operands trees) (*walk.List, error) {
+func (o *options) readPaths(ctx context.Context, operands mistakes.Trees) (*walk.List, error) {
 	const pathsChecked, longList = 100, 100_000
 	name := o.filesFrom
 	origin := "--files-from " + text.Quote(name)
@@ -90,7 +89,7 @@ func (o *options) readPaths(ctx context.Context, operands trees) (*walk.List, er
 	err := o.readList(ctx, origin, name, func(path string) error {
 		count++
 		if warning == "" && (count <= pathsChecked || strings.HasSuffix(path, " ")) {
-			warning = operands.pathWarning(path)
+			warning = operands.PathWarning(path)
 		}
 		if count == longList {
 			// The list is now most of the heap, and Go would let as much garbage

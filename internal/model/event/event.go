@@ -35,6 +35,11 @@ type Arrival struct {
 	CopyMtime meta.Time
 	// WasThere says that the copy is not this run's. InView says that it lies on a filesystem which may show another's files.
 	WasThere, InView bool
+	// Proof is the copy's hash by digest.Proof, unless this run has written it from this source.
+	Proof *plan.Hash
+	// Xattrs is the names of the copy's extended attributes. A dry run may not know them.
+	Xattrs      []string
+	KnowsXattrs bool
 }
 
 // Warn passes on a warning, if anyone listens.

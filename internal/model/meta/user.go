@@ -13,6 +13,14 @@ type User struct {
 // MayUseGroup reports whether the user may give a file to the group.
 func (u User) MayUseGroup(gid uint32) bool { return u.MayChown || slices.Contains(u.Groups, gid) }
 
+// OwnerOfCopy returns who owns the user's copy of a file with this owner.
+func (u User) OwnerOfCopy(owner uint32) uint32 {
+	if u.MayChown {
+		return owner
+	}
+	return u.UID
+}
+
 // MayRead reports whether the permission bits let the user read a file.
 func (u User) MayRead(st *Stat) bool {
 	switch {

@@ -12,6 +12,9 @@ const (
 	NFS4ACL    = "system.nfs4_acl"
 )
 
+// Capabilities is the attribute that gives a program some of root's rights.
+const Capabilities = "security.capability"
+
 // Xattr is one extended attribute.
 type Xattr struct{ Name, Value string }
 

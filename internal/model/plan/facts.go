@@ -93,6 +93,8 @@ type Facts struct {
 	FS   Traits
 	// NewMode is the permission bits that a new entry gets by default there.
 	NewMode uint32
+	// Modeless says that the source's mode is invented by its filesystem.
+	Modeless bool
 	// Recorded is the name's hash in an earlier manifest, if that has one.
 	Recorded *Hash
 	// RecordFitsNoCopy says that it is of another algorithm, by which the copy does not match it.

@@ -8,6 +8,8 @@ type Override struct {
 	Owner, Group *uint32
 	// Modes apply in order.
 	Modes []ModeChange
+	// Disarm takes from programs and devices the rights that they would give. The destination's machine decides it.
+	Disarm bool `cbor:"-"`
 }
 
 // ModeChange clears some bits of a mode, and then sets some.

@@ -157,8 +157,3 @@ func (m Moment) IsBefore() bool { return m == Before || m == BeforeKeepingTimes 
 
 // IsAfter reports deletion once everything is copied.
 func (m Moment) IsAfter() bool { return m == After || m == AfterByNewRules }
-
-// KeepsUncovered reports whether the user means files to stay that the run passes over, and with them their hashes.
-func (p *Policy) KeepsUncovered() bool {
-	return p.Existing.NoClobber || p.Skip.Existing || p.Skip.Sizes != nil
-}

@@ -15,7 +15,16 @@ func Wanted(p *Policy, f *Facts) meta.Meta {
 	if !k.Keeps(meta.Mode) {
 		want.Mode = uint32(src.Type()) | k.omittedMode(f, want.Mode)
 	}
-	want = p.Override.apply(want)
+	if f.Modeless {
+		var old *meta.Stat
+		if f.Copy != nil {
+			old = &f.Copy.Inode.Stat
+		}
+		want.Mode = meta.ForInventedMode(want.Mode, old, f.NewMode)
+	}
+	if want = p.Override.apply(want); p.Override.Disarm {
+		want = want.Disarmed()
+	}
 	if p.IsRsync() {
 		want = p.User.WithinRights(want)
 		want.Ignored |= meta.Atime.If(!p.keepsAtime(src.Type()))

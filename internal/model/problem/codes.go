@@ -76,12 +76,12 @@ const (
 	InSource           // likewise
 	LinkRefused        // Path, Err
 	ManifestNotWritten // Path
-	NotAManifest       // Path is about to be replaced
-	ManifestUnreadable // Path, Err; likewise
 	RecordDiffers      // Path differs from its line in the manifest, though it is older
-	RecordsDropped     // Count lines of the manifest at Path, the first for Other, are of files that are still there
-	RecordsWithoutFile // likewise, of files that are gone
+	RecordsWithoutFile // Count lines of the manifest at Path, the first for Other, are of files that are gone
 	Torn               // Path
+	MaybeTorn          // Path was written after an update of it was interrupted, whose note is Other
+	RootKept           // Path keeps its own Aspects
+	Disarmed           // Path is another machine's program or device
 	LeftoverStays      // Path, Err
 	MountNotDeleted    // Path
 	DeletionSkipped    // because some of the source could not be read
@@ -116,28 +116,27 @@ const (
 	// Refusals before any change.
 
 	FewDescriptors
-	NotMounted           // Path
-	DeleteNeedsDir       // the source is one file
-	SameFile             // Path, Other
-	SameDirectory        // Path, Other
-	SourceInDest         // Path, Other
-	DestInSource         // Path, Other; Err is an ExcludeIt
-	ExcludeIt            // Path
-	MountShowsSource     // Path
-	MountShowsDest       // Path
-	NoParent             // Path
-	Locked               // Path
-	Unusable             // Role, Path, Err
-	BackupsHoldTree      // Path, Other
-	BackupsNeedReflinks  // Path
-	ManifestNotAFile     // Path
-	ManifestWouldClobber // Path
-	OutputInSource       // Role, Path
-	LinkToOutput         // Role; Path is a symlink of the source that leads there
-	OutputTaken          // Role, Path; the source's Other goes there
-	CannotPoll           // Err
-	OutsideRoot          // Path, or a path that goes with it
-	TooOld               // the server lacks the setting Path
+	NotMounted          // Path
+	DeleteNeedsDir      // the source is one file
+	SameFile            // Path, Other
+	SameDirectory       // Path, Other
+	SourceInDest        // Path, Other
+	DestInSource        // Path, Other; Err is an ExcludeIt
+	ExcludeIt           // Path
+	MountShowsSource    // Path
+	MountShowsDest      // Path
+	NoParent            // Path
+	Locked              // Path
+	Unusable            // Role, Path, Err
+	BackupsHoldTree     // Path, Other
+	BackupsNeedReflinks // Path
+	ManifestNotAFile    // Path
+	OutputInSource      // Role, Path
+	LinkToOutput        // Role; Path is a symlink of the source that leads there
+	OutputTaken         // Role, Path; the source's Other goes there
+	CannotPoll          // Err
+	OutsideRoot         // Path, or a path that goes with it
+	TooOld              // the server lacks the setting Path
 	ReadOnly
 	LinksNotFollowed
 	DestReplaced // Path is not the directory that an earlier run wrote to
@@ -146,7 +145,6 @@ const (
 
 	UnknownHash      // Path is its name
 	ManifestMisnamed // Path gets the hash Other, and is named for another
-	HashChanges      // Path gets the hash Other, and had another
 
 	// A manifest that is made without a sync. Path is the manifest.
 

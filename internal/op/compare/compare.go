@@ -30,6 +30,7 @@ type comparison struct {
 	spellSource func(path string) string
 	copies      fsx.Subdirs // the directories of the copy
 	links       linkTable
+	modeless    fsx.Modeless
 
 	visited      atomic.Bool  // something other than a directory was selected
 	sharedInodes atomic.Int64 // files whose copy is a hard link to them

@@ -99,7 +99,7 @@ func (c *comparer) compareMetadata(src sourceInode, dst *copyEntry) string {
 		return ""
 	}
 	st := src.stat()
-	return (st.Meta(want).Diff(dst.stat.Meta(got)) | meta.HardLinks.If(!c.links.agree(st, &dst.stat))).String()
+	return (c.metadataDiff(src, dst.ref, st.Meta(want), dst.stat.Meta(got)) | meta.HardLinks.If(!c.links.agree(st, &dst.stat))).String()
 }
 
 func (c *comparer) bothRead(src sourceInode, srcErr, dstErr error) bool {

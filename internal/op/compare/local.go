@@ -59,12 +59,12 @@ func (v *localVisitor) Enter(dir *walk.Dir, parent copyDir) (copyDir, bool) {
 		v.fail("check", v.spellSource(dir.Path), errLeadsToCopy)
 		return copyDir{}, false
 	}
-	return v.enter(&localDir{localInode{fsx.At(dir.FD, "."), fsx.Portable(&dir.Stat)}, dir}, parent)
+	return v.enter(&localDir{localInode{fsx.At(dir.FD, "."), fsx.Portable(&dir.Stat), &v.modeless}, dir}, parent)
 }
 
 func (v *localVisitor) Visit(entry *walk.Entry, dir copyDir) {
 	ref := fsx.Ref{FD: entry.Dir.FD, Name: entry.Name, Follow: v.opts.Select.FollowLinks}
-	v.entry = localEntry{localInode{ref, fsx.Portable(&entry.Stat)}, entry.Dir.Path, v}
+	v.entry = localEntry{localInode{ref, fsx.Portable(&entry.Stat), &v.modeless}, entry.Dir.Path, v}
 	v.visit(&v.entry, dir)
 }
 
@@ -74,8 +74,15 @@ func (*localVisitor) Leave(copyDir)                   {}
 func (*localVisitor) Idle()                           {}
 
 type localInode struct {
-	ref fsx.Ref
-	st  meta.Stat
+	ref      fsx.Ref
+	st       meta.Stat
+	modeless *fsx.Modeless
+}
+
+// isModeless goes by the directory, as a sync does.
+func (i *localInode) isModeless() bool {
+	dir, err := fsx.FD(i.ref.FD).Stat()
+	return err == nil && i.modeless.Is(i.ref.FD, dir.Dev)
 }
 
 func (i *localInode) stat() *meta.Stat { return &i.st }

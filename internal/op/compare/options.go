@@ -27,6 +27,8 @@ type Options struct {
 	// Hash, if set, is the hash that a manifest must have: xxh128, sha256, sha1, md5
 	// or blake3. Only MD5 lines without a tag need it. Trees ignores it.
 	Hash string
+
+	disarmed bool
 }
 
 func (o Options) warn(message string) {

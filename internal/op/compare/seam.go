@@ -13,6 +13,8 @@ type sourceInode interface {
 	path() string
 	stat() *meta.Stat
 	xattrs() ([]meta.Xattr, error)
+	// isModeless reports that its filesystem has invented its mode.
+	isModeless() bool
 }
 
 // sourceDir is a directory in the source.

@@ -54,7 +54,7 @@ func (v *sourceVisitor) Enter(listing *source.Listing, parent source.Dir) source
 	if listing.Coverage == source.OtherVolume && v.opts.Select.OneFileSystem {
 		v.warnInTurn(text.Quote(v.spellSource(listing.Path)) + " is a subvolume or lies on another filesystem, so -x leaves out what it holds")
 	}
-	dir := &enteredDir{name: listing.Name}
+	dir := &enteredDir{name: listing.Name, modeless: listing.Modeless}
 	var outer copyDir
 	if parent != nil {
 		dir.parent = parent.(*enteredDir)
@@ -81,9 +81,10 @@ func (*sourceVisitor) WantsToLeave() bool              { return false }
 
 // enteredDir is a source.Dir. If each kept its whole path, a deep tree would need quadratic memory.
 type enteredDir struct {
-	parent *enteredDir
-	name   string
-	copied copyDir
+	parent   *enteredDir
+	name     string
+	copied   copyDir
+	modeless bool
 }
 
 func (d *enteredDir) Path() string {
@@ -104,6 +105,7 @@ type listedDir struct{ listing *source.Listing }
 func (d listedDir) path() string                  { return d.listing.Path }
 func (d listedDir) stat() *meta.Stat              { return &d.listing.Inode.Stat }
 func (d listedDir) xattrs() ([]meta.Xattr, error) { return d.listing.Inode.Xattrs, nil }
+func (d listedDir) isModeless() bool              { return d.listing.Modeless }
 func (d listedDir) isSelected(name string) bool   { return d.listing.Entries.IsSelected(name) }
 func (d listedDir) isLeftOut(name string) bool    { return d.listing.Entries.IsLeftOut(name) }
 
@@ -152,6 +154,7 @@ func (e *listedEntry) learn(fact plan.Fact) error { return e.ask(fact)() }
 func (e *listedEntry) name() string     { return e.request.Entry.Name }
 func (e *listedEntry) path() string     { return fsx.Join(e.request.Entry.Dir.Path(), e.name()) }
 func (e *listedEntry) stat() *meta.Stat { return &e.request.Inode.Stat }
+func (e *listedEntry) isModeless() bool { return e.request.Entry.Dir.(*enteredDir).modeless }
 func (*listedEntry) isMountPoint() bool { return false }
 func (*listedEntry) leadsToCopy() bool  { return false }
 

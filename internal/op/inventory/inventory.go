@@ -4,10 +4,13 @@ package inventory
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
+	"ringsync/internal/content/digest"
 	"ringsync/internal/content/manifest"
 	"ringsync/internal/core/job"
 	"ringsync/internal/model/event"
+	"ringsync/internal/model/meta"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
@@ -23,6 +26,9 @@ type run struct {
 	log     *event.Log
 	earlier manifest.Earlier
 	lines   manifest.Sorted
+	// Lines without a tag may have been made with either of two hashes. These are what the files have shown.
+	hasOwnHash atomic.Bool
+	otherHash  atomic.Pointer[digest.Algorithm]
 }
 
 // descriptorsPerJob is a directory, a file, and two to open those with.
@@ -55,7 +61,7 @@ func (r *run) take(ctx context.Context) error {
 }
 
 func (r *run) hashAll(ctx context.Context) error {
-	walker, err := walk.New[struct{}](r.env.Pair.SrcDir, r.env.Select)
+	walker, err := walk.New[meta.Audience](r.env.Pair.SrcDir, r.env.Select)
 	if err != nil {
 		return err
 	}

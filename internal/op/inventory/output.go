@@ -9,6 +9,7 @@ import (
 
 	"ringsync/internal/content/manifest"
 	"ringsync/internal/core/dest"
+	"ringsync/internal/model/meta"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/operand"
@@ -59,17 +60,15 @@ func (r *run) readEarlier(at fsx.Ref) error {
 	if err != nil {
 		return err
 	}
+	if err := manifest.CheckReplaceable(at, path, r.req.Hash, r.req.HashIsChosen); err != nil {
+		return err
+	}
 	fd, _, err := fsx.OpenContent(at.FD, at.Name, false)
 	if err == nil {
 		err = earlier.Read(os.NewFile(uintptr(fd), path), st, root)
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return problem.Entry("read manifest", path, err)
-	case earlier.HasOtherLines || earlier.Len() == 0 && st.Size > 0:
-		return problem.At(problem.OutputNotAManifest, path)
-	case earlier.Len() > 0 && !earlier.Hashes.Has(r.req.Hash) && !r.req.HashIsChosen:
-		return &problem.Problem{Code: problem.HashNotChosen, Path: path, Other: earlier.Hashes.String()}
 	}
 	r.self = st.ID
 	return nil
@@ -81,17 +80,28 @@ func (r *run) save(at fsx.Ref) {
 		r.log.Warn(problem.At(problem.ManifestNotWritten, r.output))
 		return
 	}
+	if other := r.otherHash.Load(); other != nil && !r.req.HashIsChosen {
+		r.log.Fail(&problem.Problem{Code: problem.HashNotChosen, Path: r.output, Other: other.String()})
+		return
+	}
 	if err := r.settleRecords(); err != nil {
 		r.log.Fail(err)
 		return
 	}
 	err := r.checkUntouched(at)
 	if err == nil {
-		err = dest.SaveManifest(at, &r.lines, &r.earlier)
+		err = dest.SaveManifest(at, &r.lines, &r.earlier, r.whoReaches())
 	}
 	if err != nil {
 		r.log.Fail(problem.Entry("write manifest", r.output, err))
 	}
+}
+
+// whoReaches returns who may enter the tree, of those who can reach the manifest.
+func (r *run) whoReaches() meta.Audience {
+	tree, _ := operand.Real(r.env.Pair.SrcDir) // both have been opened
+	output, _ := operand.Real(r.output)
+	return operand.WhoReaches(tree, output)
 }
 
 // checkUntouched keeps a file that has taken the manifest's name during a long run.

@@ -34,14 +34,16 @@ func newWorker(ctx context.Context, r *run) *worker {
 	return w
 }
 
-func (*worker) Enter(dir *walk.Dir, _ struct{}) (struct{}, bool) {
+// Enter returns who may list the directory.
+func (*worker) Enter(dir *walk.Dir, above meta.Audience) (meta.Audience, bool) {
 	dir.Lazy = true
-	return struct{}{}, true
+	found, _ := fsx.At(dir.FD, ".").Meta() // what cannot be looked at counts as private
+	return above.Reading(found), true
 }
 
-func (*worker) Visited(struct{}) {}
-func (*worker) Leave(struct{})   {}
-func (*worker) Idle()            {}
+func (*worker) Visited(meta.Audience) {}
+func (*worker) Leave(meta.Audience)   {}
+func (*worker) Idle()                 {}
 
 func (w *worker) Fail(err *fs.PathError, _ int) {
 	if !errors.Is(err, fs.ErrNotExist) {
@@ -49,16 +51,16 @@ func (w *worker) Fail(err *fs.PathError, _ int) {
 	}
 }
 
-func (w *worker) Visit(entry *walk.Entry, _ struct{}) {
+func (w *worker) Visit(entry *walk.Entry, who meta.Audience) {
 	if !fsx.IsRegular(&entry.Stat) || fsx.IsUnfinishedName(entry.Name) {
 		return
 	}
 	path := fsx.Join(entry.Dir.Path, entry.Name)
 	file := fsx.Ref{FD: entry.FD, Name: entry.Name, Follow: w.env.Select.FollowLinks}
 	const tries = 3
-	err := w.list(file, path)
+	err := w.list(file, path, who)
 	for try := 1; try < tries && errors.Is(err, problem.NeverStill); try++ {
-		err = w.list(file, path)
+		err = w.list(file, path, who)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && w.ctx.Err() == nil {
 		w.fail("hash", path, err)
@@ -66,7 +68,7 @@ func (w *worker) Visit(entry *walk.Entry, _ struct{}) {
 }
 
 // list gives the file its line, if the hash is that of its content at one moment.
-func (w *worker) list(file fsx.Ref, path string) error {
+func (w *worker) list(file fsx.Ref, path string, who meta.Audience) error {
 	fd, opened, err := fsx.OpenContent(file.FD, file.Name, file.Follow)
 	if err != nil {
 		return os.NewSyscallError("open", err)
@@ -92,6 +94,7 @@ func (w *worker) list(file fsx.Ref, path string) error {
 	case rotted:
 		return problem.Rotted
 	}
+	w.lines.ShowOnlyTo(who.Reading(before.Meta(nil)))
 	w.lines.Add(manifest.Entry{Path: path, Sum: sum, Hashes: w.req.Hash.Only()})
 	w.log.Count(func(s *event.Summary) { s.Files, s.Bytes = s.Files+1, s.Bytes+size })
 	w.env.Sink.Meter.Add(1, size-w.shown)
@@ -111,13 +114,21 @@ func (w *worker) hasRotted(fd int, st *meta.Stat, path string, sum digest.Sum) (
 		return false, nil
 	}
 	record.Outdated.Store(true)
-	if record.Sum == sum || !w.earlier.IsNewerThan(st) {
+	if record.Sum == sum {
+		w.hasOwnHash.Store(true)
+		return false, nil
+	}
+	isOlder := w.earlier.IsNewerThan(st)
+	if !isOlder && (w.hasOwnHash.Load() || w.req.HashIsChosen) {
 		return false, nil
 	}
 	for other := range (record.Hashes &^ w.req.Hash.Only()).All {
-		if sum, _, err := w.hash(fd, st, other); err != nil || sum == record.Sum {
+		if sum, _, err := w.hash(fd, st, other); err != nil {
 			return false, err
+		} else if sum == record.Sum {
+			w.otherHash.Store(&other)
+			return false, nil
 		}
 	}
-	return true, nil
+	return isOlder, nil
 }

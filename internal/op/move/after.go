@@ -27,7 +27,7 @@ func RunAndRemove(ctx context.Context, req request.Request, env job.Env, ask fun
 	if req.Write.DryRun {
 		return job.Run(ctx, req, env)
 	}
-	m := &mover{req: req, env: env, pair: env.Pair, comparesCopies: true, lostName: map[meta.ID]bool{}}
+	m := &mover{req: req, env: env, pair: env.Pair, lostName: map[meta.ID]bool{}}
 	req.Write.FlushKept = true
 	env.KeepRoot = func(root *os.File) { m.dest = root }
 	env.Sink.Arrived = func(a event.Arrival) {
@@ -46,7 +46,7 @@ func RunAndRemove(ctx context.Context, req request.Request, env job.Env, ask fun
 		m.fail(errNotDurable)
 	case env.Far == nil:
 		m.removeFromEach(ctx, env.Select.Roots(env.Pair.SrcDir))
-	case !ask(m.describeCopies(ctx)):
+	case !ask(m.describeCopies()):
 		m.summary.Failed++
 	}
 	result.Summary.Failed += m.summary.Failed
@@ -87,26 +87,4 @@ func (a *arrival) findIn(roots []string) (first int) {
 		}
 	}
 	return first
-}
-
-// mustCompare is true of a file unless this run wrote its copy from it: a size and a time prove nothing.
-func (m *mover) mustCompare(a *arrival) bool {
-	return m.comparesCopies && a.kind == meta.File && (a.wasThere || len(m.req.Write.LinkDests) > 0)
-}
-
-func (r *remover) compareWithCopy(ctx context.Context, a *arrival, at fsx.Ref) (err error) {
-	want, isKnown := r.sums[a.path]
-	if !isKnown && !r.mustCompare(a) {
-		return nil
-	}
-	if !isKnown {
-		if want, err = hashBelow(ctx, &r.hasher, int(r.dest.Fd()), r.pair.Counterpart(a.path)); err != nil {
-			return errNoCopy(err)
-		}
-	}
-	sum, err := hashBelow(ctx, &r.hasher, at.FD, at.Name)
-	if err == nil && sum != want {
-		return errOtherContent
-	}
-	return err
 }

@@ -36,20 +36,19 @@ type mover struct {
 	lock    *os.File // on the source
 	dest    *os.File // holds the lock; nil if it is far, or in a dry run
 	renames bool     // both lie in one mount
-	// comparesCopies says that the sync may have passed files without reading them.
-	comparesCopies bool
-	afterChange    string // advice for a file that has changed
-	arrived        []arrival
-	sums           map[string]plan.Hash // by path, of copies on another machine
-	lostName       map[meta.ID]bool     // in any of the sources
-	began          bool
-	summary        event.Summary
+	// guardsXattrs keeps a source whose copy lacks some.
+	guardsXattrs bool
+	afterChange  string // advice for a file that has changed
+	arrived      []arrival
+	lostName     map[meta.ID]bool // in any of the sources
+	began        bool
+	summary      event.Summary
 }
 
 // Run moves what is selected from a source on this machine. far, if set, makes the run for a destination on another.
 // Entries that fail are reported and counted, and stay in the source. Files and Bytes count those that have left it.
 func Run(ctx context.Context, req request.Request, env job.Env, far job.Runner) (job.Result, error) {
-	m := &mover{req: req, env: env, far: far, lostName: map[meta.ID]bool{}, afterChange: "; --overwrite moves it again"}
+	m := &mover{req: req, env: env, far: far, guardsXattrs: !req.Move.DropXattrs, lostName: map[meta.ID]bool{}, afterChange: "; --overwrite moves it again"}
 	if err := m.open(); err != nil {
 		return job.Result{}, err
 	}

@@ -1,6 +1,7 @@
 package move
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +14,9 @@ import (
 	"ringsync/internal/content/digest"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
+	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
+	"ringsync/internal/model/text"
 	"ringsync/internal/sys/fsx"
 )
 
@@ -22,8 +25,6 @@ var (
 	errWritten    = errors.New("a program has it open for writing, so it stays")
 	errStillRules = errors.New("it selects what is left")
 )
-
-func errNoCopy(why error) error { return fmt.Errorf("its copy cannot be found: %w", why) }
 
 // arrival is as much of an event.Arrival as removing needs, since one is kept for every entry.
 type arrival struct {
@@ -34,11 +35,14 @@ type arrival struct {
 	copyMtime        meta.Time
 	kind             meta.Type
 	wasThere, inView bool
+	knowsXattrs      bool
+	xattrs           []string   // the names that the copy has
+	proof            *plan.Hash // of the copy; nil if this run wrote it
 }
 
 func newArrival(a *event.Arrival) arrival {
 	st := &a.Stat
-	return arrival{a.Path, st.ID, st.Size, st.Mtime, st.Ctime, a.CopyMtime, st.Type(), a.WasThere, a.InView}
+	return arrival{a.Path, st.ID, st.Size, st.Mtime, st.Ctime, a.CopyMtime, st.Type(), a.WasThere, a.InView, a.KnowsXattrs, a.Xattrs, a.Proof}
 }
 
 // isStill reports whether an entry is what was copied. Removing one of an inode's names
@@ -66,7 +70,7 @@ func (m *mover) removeArrived(ctx context.Context) {
 		return a.path
 	}
 	slices.SortFunc(m.arrived, func(a, b arrival) int { return strings.Compare(order(&b), order(&a)) })
-	r := &remover{mover: m, fd: -1, hasher: digest.Reader{Hash: proofHash}}
+	r := &remover{mover: m, fd: -1, hasher: digest.Reader{Hash: digest.Proof}}
 	defer r.hasher.Close()
 	defer r.leaveDir()
 	for i := 0; i < len(m.arrived) && ctx.Err() == nil; i++ {
@@ -74,7 +78,7 @@ func (m *mover) removeArrived(ctx context.Context) {
 		switch {
 		case a.path == ".", m.req.Write.DryRun && a.kind == meta.Directory: // which may hold more than was selected
 		case m.req.Write.DryRun:
-			m.noteGone(a.path, a.kind, a.size, m.renames && !a.wasThere)
+			r.foresee(a)
 		default:
 			switch err := r.remove(ctx, a); {
 			case err == nil:
@@ -85,6 +89,45 @@ func (m *mover) removeArrived(ctx context.Context) {
 			}
 		}
 	}
+}
+
+// foresee stands for remove in a dry run.
+func (r *remover) foresee(a *arrival) {
+	isRenamed := r.renames && !a.wasThere
+	if !isRenamed && a.knowsXattrs && r.enterDir(path.Dir(a.path)) == nil {
+		if err := r.checkXattrs(a, fsx.At(r.fd, path.Base(a.path))); err != nil {
+			r.fail(problem.Entry("remove", r.pair.Src(a.path), err))
+			return
+		}
+	}
+	r.noteGone(a.path, a.kind, a.size, isRenamed)
+}
+
+// checkXattrs refuses to remove the only entry that has an attribute or an ACL.
+func (r *remover) checkXattrs(a *arrival, at fsx.Ref) error {
+	if !r.guardsXattrs {
+		return nil
+	}
+	xattrs, err := at.Xattrs()
+	for _, attr := range xattrs {
+		isSystems := attr.IsOptional() || attr.IsGivenBySystem() && attr.Aspect() != meta.ACL
+		if !isSystems && !slices.Contains(a.xattrs, attr.Name) {
+			return fmt.Errorf("its copy cannot have the attribute %s, so it stays; --drop-xattrs moves it without", text.Quote(attr.Name))
+		}
+	}
+	return err
+}
+
+// compareWithCopy does not rest on the sync's own comparison, by time or by a hash that can be made to collide.
+func (r *remover) compareWithCopy(ctx context.Context, a *arrival, at fsx.Ref) error {
+	if a.proof == nil {
+		return nil
+	}
+	sum, _, err := r.hasher.Named(ctx, at, false)
+	if err == nil && sum != *a.proof {
+		return errOtherContent
+	}
+	return err
 }
 
 func (r *remover) enterDir(dir string) (err error) {
@@ -123,15 +166,15 @@ func (r *remover) remove(ctx context.Context, a *arrival) error {
 		isWritten, release = watchForWriters(at)
 		defer release()
 	}
-	if err := r.compareWithCopy(ctx, a, at); err != nil {
-		return err
-	}
+	differs := cmp.Or(r.checkXattrs(a, at), r.compareWithCopy(ctx, a, at))
 	now, err := at.DescribeAfresh()
 	switch {
 	case err != nil:
 		return err
 	case !a.isStill(&now, r.lostName[a.id], r.kind.IsNative()):
 		return fmt.Errorf("%w%s", errChanged, r.afterChange)
+	case differs != nil:
+		return differs
 	case isWritten():
 		return errWritten
 	}
@@ -162,6 +205,9 @@ func (r *remover) removeDirectory(a *arrival, at fsx.Ref) error {
 	}
 	if !fsx.IsEmpty(at.FD, at.Name) { // which rmdir would not say if it lacked the right
 		return unix.ENOTEMPTY
+	}
+	if err := r.checkXattrs(a, at); err != nil {
+		return err
 	}
 	err := r.unlink(a, at)
 	if errors.Is(err, errUnproven) || errors.Is(err, errSameFile) { // it holds nothing, so it may stay in silence

@@ -66,7 +66,8 @@ type renamer struct {
 
 	dir      string
 	from, to int
-	found    meta.Stat // the destination's directory, before anything entered it
+	names    map[string]bool // in the destination's directory; nil until they are needed
+	found    meta.Stat       // the destination's directory, before anything entered it
 }
 
 func (r *renamer) renameAll(ctx context.Context) error {
@@ -115,7 +116,7 @@ func (r *renamer) rename(entry string, st *meta.Stat) error {
 	err := from.RenameTo(to, false)
 	if err == unix.EEXIST && r.req.Move.Overwrite {
 		// A rename between two names of one inode does nothing.
-		if old, lookErr := to.Describe(); lookErr == nil && old.Type() == st.Type() && old.ID != st.ID && !r.taken[old.ID] {
+		if old, lookErr := to.Describe(); lookErr == nil && old.Type() == st.Type() && old.ID != st.ID && !r.taken[old.ID] && r.isSpelled(to.Name) {
 			if err = flush(from, st); err == nil {
 				err = from.RenameTo(to, true)
 			}
@@ -128,6 +129,17 @@ func (r *renamer) rename(entry string, st *meta.Stat) error {
 		r.taken[st.ID] = true
 	}
 	return err
+}
+
+// isSpelled reports that the destination has this very name, and not only one that it takes for the same.
+func (r *renamer) isSpelled(name string) bool {
+	if r.names == nil {
+		r.names = map[string]bool{}
+		for found, err := range fsx.Names(r.to, ".", false) {
+			r.names[found] = err == nil
+		}
+	}
+	return r.names[name]
 }
 
 // flush keeps a power cut from leaving an empty file in place of a whole one.
@@ -175,5 +187,5 @@ func (r *renamer) leaveDir() {
 			fsx.Close(fd)
 		}
 	}
-	r.from, r.to = -1, -1
+	r.from, r.to, r.names = -1, -1, nil
 }

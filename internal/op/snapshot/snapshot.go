@@ -76,6 +76,9 @@ func (r *run) takeIn(ctx context.Context, place *operand.Place) (err error) {
 			return err
 		}
 		defer r.store.close()
+		if !place.Exists() && job.DistrustsSource(&r.req, r.env.Within) {
+			_ = fsx.FD(r.store.dir).Chmod(0o700) // so that programs and devices can be kept whole; failing that, they are not
+		}
 		r.catalog, err = readCatalog(r.store.dir, r.path)
 	case place.Exists():
 		r.catalog, err = readCatalog(place.Base, r.path)

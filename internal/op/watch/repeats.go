@@ -50,9 +50,9 @@ func topicOf(p *problem.Problem) (topic warningTopic, lasting bool) {
 	switch p.Code {
 	case problem.MetadataLost:
 		return warningTopic{p.Code, p.Aspects.String()}, true
-	case problem.ReferenceUnusable, problem.SubvolumeSkipped, problem.MountNotDeleted, problem.Torn:
+	case problem.ReferenceUnusable, problem.SubvolumeSkipped, problem.MountNotDeleted, problem.Torn, problem.MaybeTorn:
 		return warningTopic{p.Code, p.Path}, true
-	case problem.DirectRefused, problem.LinkRefused, problem.SameInode, problem.Grew, problem.NewerNotVerified:
+	case problem.DirectRefused, problem.LinkRefused, problem.SameInode, problem.Grew, problem.NewerNotVerified, problem.RootKept:
 		return warningTopic{code: p.Code}, true
 	}
 	return warningTopic{}, false

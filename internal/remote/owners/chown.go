@@ -58,9 +58,14 @@ func lookUp(name string, isGroup bool) (*uint32, error) {
 	if id, err := strconv.ParseUint(name, 10, 32); err == nil && protocol.IsID(uint32(id)) {
 		return new(uint32(id)), nil
 	}
-	kind, file := "user", "/etc/passwd"
-	if isGroup {
-		kind, file = "group", "/etc/group"
+	if account, err := askByName(isGroup, name); err != nil {
+		return nil, err
+	} else if account.Name != "" {
+		return &account.ID, nil
 	}
-	return nil, fmt.Errorf("%s has no %s %s; a number works too", file, kind, text.Quote(name))
+	kind := "user"
+	if isGroup {
+		kind = "group"
+	}
+	return nil, fmt.Errorf("the destination's machine has no %s %s; a number works too", kind, text.Quote(name))
 }

@@ -16,7 +16,7 @@ import (
 	"ringsync/internal/request"
 )
 
-// ErrUnknown marks a name that the files of accounts lack. A directory service may still know it.
+// ErrUnknown marks a name that was not found. Without getent, a directory service may still know it.
 var ErrUnknown = errors.New("unknown name")
 
 // ResolveMaps puts the maps of a request into its policy, by this machine's names.

@@ -1,11 +1,12 @@
 // Package owners carries users and groups from one machine to another by name.
 //
-// Names come from /etc/passwd and /etc/group. Asking the C library would need a
-// binary that is not static, and so could not be uploaded.
+// Names come from /etc/passwd and /etc/group, and any others from getent. Asking the C library
+// itself would need a binary that is not static, and so could not be uploaded.
 package owners
 
 import (
 	"cmp"
+	"strconv"
 	"sync"
 
 	"github.com/moby/sys/user"
@@ -45,17 +46,17 @@ func passThrough(inode *plan.Inode, change func(key) uint32) {
 
 // Namer is the sender's half. Any goroutine may use it.
 type Namer struct {
-	mu     sync.Mutex
-	unsaid map[key]string
-	said   int
+	mu      sync.Mutex
+	inFiles map[key]string
+	seen    map[key]bool
 }
 
 // NewNamer reads this machine's names.
 func NewNamer() *Namer {
-	n := &Namer{unsaid: map[key]string{}}
+	n := &Namer{inFiles: map[key]string{}, seen: map[key]bool{}}
 	for _, account := range accounts() {
-		if k := (key{account.IsGroup, account.ID}); n.unsaid[k] == "" {
-			n.unsaid[k] = account.Name
+		if k := (key{account.IsGroup, account.ID}); n.inFiles[k] == "" {
+			n.inFiles[k] = account.Name
 		}
 	}
 	return n
@@ -69,9 +70,16 @@ func (n *Namer) Name(conn protocol.Conn, inode *plan.Inode) {
 	n.mu.Lock() // while sending too, or another goroutine's inode could overtake the name
 	defer n.mu.Unlock()
 	passThrough(inode, func(k key) uint32 {
-		if name := n.unsaid[k]; name != "" && n.said < protocol.MaxOwners {
-			delete(n.unsaid, k)
-			n.said++
+		if n.seen[k] || len(n.seen) == protocol.MaxOwners {
+			return k.id
+		}
+		n.seen[k] = true
+		name := n.inFiles[k]
+		if name == "" {
+			account, _ := askSystem(k.isGroup, strconv.FormatUint(uint64(k.id), 10)) // one with no name goes by number
+			name = account.Name
+		}
+		if name != "" {
 			conn.Send(&protocol.Owner{IsGroup: k.isGroup, ID: k.id, Name: name})
 		}
 		return k.id
@@ -80,8 +88,9 @@ func (n *Namer) Name(conn protocol.Conn, inode *plan.Inode) {
 
 // Translator is the receiver's half. It belongs to one goroutine, and its zero value is ready.
 type Translator struct {
-	local map[protocol.Owner]uint32 // by an Owner without its ID
-	ids   map[key]uint32
+	local   map[protocol.Owner]uint32 // by an Owner without its ID
+	ids     map[key]uint32
+	learned int
 }
 
 // Learn takes a name of the sender's. Root stays root, and nobody else becomes root.
@@ -95,11 +104,20 @@ func (t *Translator) Learn(owner *protocol.Owner) error {
 			}
 		}
 	}
-	if id := t.local[protocol.Owner{IsGroup: owner.IsGroup, Name: owner.Name}]; id != 0 && owner.ID != 0 && id != owner.ID && protocol.IsID(id) {
-		t.ids[key{owner.IsGroup, owner.ID}] = id
-	}
-	if len(t.ids) > protocol.MaxOwners {
+	if t.learned++; t.learned > protocol.MaxOwners {
 		return wire.Malformed("too many owners")
+	}
+	named := protocol.Owner{IsGroup: owner.IsGroup, Name: owner.Name}
+	id, known := t.local[named]
+	if !known && owner.ID != 0 {
+		account, err := askByName(owner.IsGroup, owner.Name)
+		if err != nil {
+			return err
+		}
+		id, t.local[named] = account.ID, account.ID
+	}
+	if id != 0 && owner.ID != 0 && id != owner.ID && protocol.IsID(id) {
+		t.ids[key{owner.IsGroup, owner.ID}] = id
 	}
 	return nil
 }

@@ -6,7 +6,8 @@ import (
 )
 
 func codeFound(c *wire.Codec, found *ignore.Found) {
-	c.Flags(&found.Repository, &found.Cache)
+	c.Flags(&found.Repository, &found.Cache, &found.Ignored)
+	c.String(&found.Tracked)
 	wire.List(c, &found.Files, func(file *ignore.File) {
 		c.String(&file.Above)
 		c.String(&file.Content)
@@ -19,5 +20,5 @@ func HeldForRules(found ignore.Found) (bytes int) {
 	for _, file := range found.Files {
 		bytes += HeldFor(file.Above) + growth*len(file.Content)
 	}
-	return bytes
+	return bytes + growth*len(found.Tracked)
 }

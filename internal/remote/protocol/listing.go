@@ -195,8 +195,8 @@ type Head struct {
 	Tree     int
 	Implied  bool
 	// IsEmpty says that it holds nothing, selected or not.
-	NewDevice, IsEmpty bool
-	HasCtime, IsLocal  bool
+	NewDevice, IsEmpty          bool
+	HasCtime, IsLocal, Modeless bool
 	// Rules is what its own files add to the selection.
 	Rules ignore.Found
 }
@@ -245,7 +245,7 @@ func (h *Head) code(c *wire.Codec) {
 	wire.Number(c, &h.Subdirs)
 	codeChoice(c, &h.Coverage, source.Whole, source.Listed, source.OtherMount, source.OtherVolume)
 	wire.Number(c, &h.Tree)
-	c.Flags(&h.NewDevice, &h.IsEmpty, &h.Implied, &h.HasCtime, &h.IsLocal)
+	c.Flags(&h.NewDevice, &h.IsEmpty, &h.Implied, &h.HasCtime, &h.IsLocal, &h.Modeless)
 	c.Require(h.Inode.Stat.IsDir(), "a directory is described wrongly")
 }
 

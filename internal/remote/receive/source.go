@@ -92,7 +92,7 @@ func (s *Source) AwaitOffer() (*Offer, error) {
 // IsOffered belongs to the goroutine that calls Handle.
 func (s *Source) IsOffered() bool { return s.offer != nil }
 
-// Handle takes a message from the sender. It never waits.
+// Handle takes a message from the sender. It waits for nothing but the lookup of an owner.
 func (s *Source) Handle(m protocol.Message, cost int) error {
 	if offer, isOffer := m.(*protocol.Offer); isOffer != (s.offer == nil) {
 		return protocol.Unexpected(m)

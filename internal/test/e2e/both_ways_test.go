@@ -12,7 +12,6 @@ var leftOut = []struct{ onlyIn, why, tests string }{
 	{"", "they look inside one process", `EveryOperationFailsInTurn .*ForOneFile .*ThreadLimit CallsGrowWithDepth.* SignalEndsBlocked(Out|In)put
 		WatchForgetsTheOldNames.*`},
 	{"", "the walk does not wait for a copy, so it ends before the mount goes", `MountThatGoesAwayDuringTheRun.*`},
-	{"push", "the hint needs the destination's absolute path", `UselessSelectionsDrawAWarning`},
 	{"", "they are about another command", `ManyNamesOfOneFile$/(rsync|existing)`},
 	{"", "a run that looks for renames stages no directory", `StagedDirectoryWhoseNameIsTakenMeanwhile`},
 	{"pull", "a far source cannot be watched or moved", `Watch.* MoveCommand.*`},

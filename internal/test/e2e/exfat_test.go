@@ -52,7 +52,7 @@ func TestExFATCannotHoldEverything(t *testing.T) {
 func TestExFATGuardsIgnoreCase(t *testing.T) {
 	t.Parallel()
 	b, _ := newBox(t).withExFAT()
-	b.sh("mkdir -p photos/cache d/Photos d/Prev d/Cache; echo a | tee photos/SUMS d/SUMS d/Photos/f d/Prev/f d/Cache/f")
+	b.sh("mkdir -p photos/cache d/Photos d/Prev d/Cache; touch photos/SUMS d/SUMS; echo a | tee d/Photos/f d/Prev/f d/Cache/f")
 	b.exits(2, "$SYNC --delete photos d").has("would remove")
 	b.exits(2, "$SYNC --manifest d/sums photos d").has("source's own")
 	b.sh("rm -r d/Photos; $SYNC --delete --link-dest prev --exclude /cache photos d; test -f d/Prev/f; test -f d/Cache/f")

@@ -3,6 +3,8 @@ package e2e
 import (
 	"strings"
 	"testing"
+
+	"ringsync/internal/test/testenv"
 )
 
 // withFiles defines "files PATH...", which makes empty ones, and "repo DIR".
@@ -79,4 +81,26 @@ func TestWatchFollowsGitignore(t *testing.T) {
 	w.sh("test ! -e d/deep/c; : > .git/info/exclude")
 	w.until("test -e d/deep/c")
 	w.stop()
+}
+
+func TestGitignoreKeepsWhatGitTracks(t *testing.T) {
+	testenv.NeedTools(t, "git")
+	for name, c := range map[string][2]string{
+		"plain": {"", "true"}, "sha256": {"--object-format=sha256", "true"}, "split": {"", "git update-index --split-index"},
+		"version3": {"", "touch later.conf; git add -fN later.conf"}, "version4": {"", "git update-index --index-version 4"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b := newBox(t)
+			b.sh(`git init -q ` + c[0] + ` s; cd s; mkdir -p sub/build/deep sub/build/other build.d; printf '*.conf\nbuild/\n' > .gitignore
+				touch a.conf b.conf plain sub/a.conf sub/c.conf sub/build/junk sub/build/deep/kept sub/build/deep/junk sub/build/other/junk build.d/x
+				git add -f a.conf sub/c.conf sub/build/deep/kept; ` + c[1])
+			const same = `; (cd $1; git ls-files -co --exclude-standard | sort) > want; (cd d; find . -name .git -prune -o -type f -printf '%P\n' | sort) | diff want -; rm -rf d`
+			b.sh("set s; $SYNC --gitignore s d" + same)
+			b.sh("set s/sub; $SYNC --gitignore s/sub d" + same)
+			b.sh(throughAPipe + "set s; ringsync sync --gitignore s here:$PWD/d" + same)
+			b.sh("$SYNC --gitignore s d; touch d/sub/build/own; rm s/a.conf; $SYNC --gitignore --delete s d; test -e d/sub/build/own -a ! -e d/a.conf")
+			b.exits(1, "head -c 100 s/.git/index > cut; mv cut s/.git/index; $SYNC --gitignore s d").has("index.*damaged")
+		})
+	}
 }

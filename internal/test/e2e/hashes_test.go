@@ -48,8 +48,8 @@ func TestDamagedCopyIsNotBlamedOnTheSourceWhenTheHashChanges(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	b.sh(rot + library + "$SYNC --manifest m s d; rot d/f")
-	b.sh("$SYNC --hash sha1 --manifest m s d; cmp good d/f").has("another kind of hash").lacks("source (may be|looks) damaged")
-	b.sh("(cd s; md5sum f sub/g) > m; $SYNC --manifest m s d").lacks("damaged")
+	b.sh("$SYNC --hash sha1 --manifest m s d; cmp good d/f").lacks("source (may be|looks) damaged")
+	b.sh("(cd s; md5sum f sub/g) > m; $SYNC --hash xxh128 --manifest m s d").lacks("damaged")
 }
 
 func TestSecondCardWithAnotherHashKeepsTheFirstCardsLines(t *testing.T) {

@@ -160,3 +160,14 @@ func TestNoteIsNotHeldAgainstALaterFile(t *testing.T) {
 	b.expectNoTemporaries("d")
 	b.expectFinished("s/f", "copied/f")
 }
+
+func TestFileWrittenAfterATearIsNotTorn(t *testing.T) {
+	b := parallelBox(t)
+	b.sh(unrelatedCopy)
+	b.tear(syscall.SIGKILL, "")
+	b.sh("touch -d '1 minute ago' " + noteOf("d/f") + "; echo mine > d/f")
+	b.sh("$SYNC -u s d; cat d/f").has("d/f is kept: an update of it was interrupted", "^mine$")
+	b.exits(1, "$SYNC --no-clobber s d")
+	b.sh("$SYNC --backup-dir ../attic s d; cat attic/f").has("^mine$").lacks("warning")
+	b.expectFinished("s/f", "d/f")
+}

@@ -7,7 +7,7 @@ import (
 )
 
 func (b *box) withSmallDisk(name string) *box {
-	testenv.Mount(b, b.path(name), "-t", "tmpfs", "-o", "size=6m", "tmpfs")
+	testenv.Mount(b, b.path(name), "-t", "tmpfs", "-o", "size=6m,mode=755", "tmpfs")
 	return b.asRoot()
 }
 

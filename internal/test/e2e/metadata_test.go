@@ -27,7 +27,7 @@ func TestAttributesAndACLs(t *testing.T) {
 	b.sh("mkdir -p s/sub d; echo a > s/f; echo b > s/sub/plain; mkfifo s/p; setfacl -d -m u:7:rwx d")
 	b.setXattr("s/f", "user.note", "\x00\xff")
 	b.setXattr("s/sub", "user.empty", "")
-	b.sh("setfacl -m u:5:r s/f s/p; setfacl -d -m g:6:rx s/sub; chmod u-w s/f; $SYNC s d")
+	b.sh("setfacl -m u:5:r s/f s/p; setfacl -d -m g:6:rx s/sub; chmod u-w s/f; $SYNC --adopt-dst s d")
 	b.expectCopy("s", "d") // and nothing was inherited from d
 
 	b.sh("setfacl -b s/f s/p s/sub; chmod u+w s/f")

@@ -17,25 +17,55 @@ func TestDotSlashAnchorsARule(t *testing.T) {
 	b.sh("ringsync rsync -a --delete --exclude ./keep s/ d; test ! -e d/keep")
 }
 
+func TestMisspeltExcludesAreRefused(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.sh(selectionTree + `printf '*.log\n!keep.log\n' > negated; echo 'build ' > spaced`)
+	for flags, advice := range map[string]string{
+		`--exclude "$PWD/s/build/"`:  "write '/build/'",
+		`--exclude "$PWD/s/absent"`:  "write '/absent'",
+		`--exclude '~/s/build'`:      "write '/build'",
+		`--exclude s/build`:          "write '/build'",
+		`--exclude /s/build`:         "write '/build'",
+		`--exclude ../build`:         "'..' is never",
+		`--exclude lib//a.c`:         "write 'lib/a.c'",
+		`--exclude ./`:               "write '/*'",
+		`--exclude '*.o '`:           "write '*.o'",
+		`--exclude '*.o  # objects'`: "write '*.o'",
+		`--exclude '"*.o" '`:         "write '*.o'",
+		`--exclude '*.{o,c}'`:        "write '*.o' and '*.c'",
+		`--exclude '*.o,*.c'`:        "write '*.o' and '*.c'",
+		`--exclude 'lib\a.c'`:        "write 'lib/a.c'",
+		`--exclude-from negated`:     "write '+ keep.log', before",
+		`--exclude-from spaced`:      "write 'build'",
+	} {
+		b.exits(2, "HOME=$PWD $SYNC -q s d "+flags).has(regexp.QuoteMeta(advice))
+	}
+	b.sh("test ! -e d")
+}
+
+func TestPipeRuleInAFileMeansWhatWasMeant(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.sh(throughAPipe + `mkdir -p s d/uploads; touch s/f d/f d/uploads/only; echo 'uploads ' > rules
+		ringsync sync --delete --exclude-from rules s here:$PWD/d; test -e d/uploads/only`).lacks("warning")
+}
+
+func TestRulesMatchEitherUnicodeForm(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	const one, two = "\u00e4", "a\u0308"
+	b.sh("mkdir -p s/" + one + "/" + two + " s/" + two + "/" + one + " d/only" + two)
+	b.sh("$SYNC --delete --force-delete --exclude /"+one+"/"+one+" --exclude 'on*"+one+"' s d; find d -type d").count("^d/", 3).has("only")
+	b.sh("$SYNC --exclude " + two + " s e; rmdir e")
+}
+
 func TestUselessSelectionsDrawAWarning(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
-	b.sh(selectionTree + `printf '*.log\n!keep.log\n' > negated; printf '*.o\n*.c\n' > text`)
+	b.sh(selectionTree + `printf '*.o\n*.c\n' > text`)
 	for flags, advice := range map[string]string{
-		`--exclude "$PWD/s/build/"`:               "write '/build/'",
-		`--exclude '~/s/build'`:                   "write '/build'",
-		`--exclude s/build`:                       "write '/build'",
-		`--exclude /s/build`:                      "write '/build'",
-		`--exclude ../build`:                      "'..' is never",
-		`--exclude lib//a.c`:                      "write 'lib/a.c'",
-		`--exclude ./`:                            "write '/*'",
-		`--exclude '*.o '`:                        "write '*.o'",
-		`--exclude '*.o  # objects'`:              "write '*.o'",
-		`--exclude '"*.o"'`:                       "write '*.o'",
-		`--exclude '*.{o,c}'`:                     "write '*.o'",
-		`--exclude '*.o,*.c'`:                     "write '*.o'",
-		`--exclude 'lib\a.c'`:                     "write 'lib/a.c'",
-		`--exclude-from negated`:                  "write '+ keep.log', before",
+		`--include '*.c ' --exclude '*.o'`:        "write '*.c'",
 		`-0 --exclude-from text`:                  "leave out -0",
 		`--include '*.c'`:                         "--exclude '*'",
 		`--exclude '*.log' --include keep.log`:    "put it before the excludes",
@@ -44,8 +74,7 @@ func TestUselessSelectionsDrawAWarning(t *testing.T) {
 	} {
 		b.sh("HOME=$PWD ringsync scan s "+flags).count("warning: ", 1).has(regexp.QuoteMeta(advice))
 	}
-	b.sh(`$SYNC --exclude "$PWD/d/build" s d; ringsync verify --exclude "$PWD/d/build" s d`).count("write '/build'", 2)
-	b.sh(`$SYNC -q -r --exclude s/build s d; ringsync verify -q -0 --exclude-from text s d`).lacks(".")
+	b.sh(`$SYNC -q -r s d; ringsync verify -q -0 --exclude-from text s d`).lacks(".")
 	b.exits(1, `find "$PWD/s/lib" | ringsync scan --files-from - s`).count("warning: .*write 'lib'", 1)
 	b.exits(1, `echo 'lib ' | ringsync scan --files-from - s`).count("warning: .*write 'lib'", 1)
 	b.exits(1, `find s/lib | ringsync scan --files-from - s`).count("warning: .*write 'lib'", 1)
@@ -63,6 +92,8 @@ func TestWorkingSelectionsDrawNoWarning(t *testing.T) {
 		ringsync scan s --exclude '*.o' --include '*'
 		ringsync scan s --include a --exclude '!' --exclude b
 		ringsync scan s/lib --exclude /s/gen
+		ringsync scan s --exclude "$PWD/s/*" --exclude s/absent --exclude 'absent[ ]' --exclude '[{]a,b}'
+		printf '%s\n' '~/.cache' '*.swp  # vim' '.Trash ' '*.{tmp,bak}' '!.gitkeep' '/home/*/.gvfs' | ringsync scan s --exclude-from -
 		printf 'a\nb\0' | ringsync scan s -0 --exclude-from -
 		printf '/lib\n' | ringsync scan s -r --files-from -`).lacks("warning")
 }

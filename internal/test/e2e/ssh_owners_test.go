@@ -38,3 +38,16 @@ func TestSSHOwnersGoByName(t *testing.T) {
 	b.expectCopy("s", "d")
 	b.expectCopy("s", "back")
 }
+
+func TestPipeOwnersThatOnlyGetentKnowsGoByName(t *testing.T) {
+	t.Parallel()
+	b := newBox(t).asRoot()
+	b.sh(`mkdir s near far; touch s/f; chown 61500:61500 s/f
+		for side in near:61500 far:62500; do
+			printf '#!/bin/sh\ncase $2 in ldap-ann|%s) echo ldap-ann:x:%s:;; *) exit 2;; esac\n' ${side#*:} ${side#*:} > ${side%:*}/getent
+		done; chmod +x */getent`)
+	const sync = throughAPipe + `PATH=$PWD/near:$PATH ringsync sync --remote-path "env PATH=$PWD/far $(command -v ringsync)" `
+	b.sh(sync + "s here:$PWD/d; stat -c %u:%g d/f").has("^62500:62500$")
+	b.sh(sync + "here:$PWD/d back; stat -c %u:%g back/f").has("^61500:61500$")
+	b.sh(sync + "--chown ldap-ann s here:$PWD/e; stat -c %u e").has("^62500$")
+}

@@ -18,7 +18,7 @@ func TestSSHSyncAndVerify(t *testing.T) {
 		b := local.withSSH(sshlab.Options{})
 		b.sh(everything)
 		b.setXattr("s/file", "user.note", "1")
-		out := b.sh("$SYNC --verify " + operands).has(`\Asynced 5 files .* engine=ssh .* sent=\d+ received=\d+\n\z`)
+		out := b.sh("$SYNC --verify --trust-source " + operands).has(`\Asynced 5 files .* engine=ssh .* sent=\d+ received=\d+\n\z`)
 		b.expectCopy("s", "d")
 		b.expectLogins(1)
 		up, down := b.traffic()

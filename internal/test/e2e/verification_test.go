@@ -93,12 +93,12 @@ func TestManifestsWorkWithXxh128sum(t *testing.T) {
 		find . -type f -exec xxh128sum -q $style {} + | ringsync verify --strict --manifest - ../d; done`).count("^verified 7 files", 3)
 }
 
-func TestUnreadableManifestIsReplaced(t *testing.T) {
+func TestUnreadableManifestIsKept(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	b.sh("mkdir s; echo a > s/f; $SYNC --manifest sums s d; chmod 0 sums; echo b > s/g")
-	b.sh("$SYNC --manifest sums s d").has("warning.*sums")
-	b.sh("chmod u+r sums; ringsync verify --strict --manifest sums d").has("^verified 2 files")
+	b.exits(2, "$SYNC --manifest sums s d").has("sums: permission denied")
+	b.sh("chmod u+r sums; ringsync verify --strict --manifest sums d").has("^verified 1 files")
 }
 
 func TestPrivateManifestStaysPrivate(t *testing.T) {

@@ -121,9 +121,9 @@ func TestDriveThatRefusesAWrite(t *testing.T) {
 func TestDriveThatRefusesTheManifest(t *testing.T) {
 	b := newBox(t)
 	b.withDrive("ext4")
-	b.sh(fmt.Sprintf("mkdir s; echo a > 's/%s'; echo old > disk/sums; sync disk/sums", drive.Unwritable))
-	b.exits(1, "$SYNC s d --manifest disk/sums").has("sums.*input/output error")
-	b.sh("grep -x old disk/sums")
+	b.sh(fmt.Sprintf("mkdir s; echo a > 's/%s'; touch old; md5sum --tag old > disk/sums; sync disk/sums", drive.Unwritable))
+	b.exits(1, "$SYNC s d --hash xxh128 --manifest disk/sums").has("sums.*input/output error")
+	b.sh("md5sum -c disk/sums")
 }
 
 // A file that is complete when the run stops is put on the disk, and gets its name.

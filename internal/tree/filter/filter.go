@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 const maxPatternLength = 4096
@@ -15,6 +18,8 @@ type Rules struct {
 	// NUL says that the lines of merged files end in a NUL byte.
 	NUL bool
 	CVS CVS
+	// EitherForm lets a pattern of AddPattern match an accent whether that is a character of its own or not.
+	EitherForm bool
 
 	list        []rule
 	hasDirMerge bool // saves a search of the list in every directory
@@ -33,8 +38,9 @@ const (
 type rule struct {
 	pattern
 	modifiers
-	kind  kinds
-	given string // the pattern, as it was written
+	kind     kinds
+	composed bool   // it is in Unicode's form C, and is matched against a path in that form
+	given    string // the pattern, as it was written
 	// An anchored pattern from a directory's own file starts at that directory.
 	// below is its path relative to the root, or above is the root's relative to it.
 	below, above string
@@ -89,11 +95,19 @@ func (r *Rules) AddPattern(text string, includes bool) error {
 	if includes {
 		kind = include
 	}
+	composed := r.EitherForm && !isASCII(text)
+	if composed {
+		text = norm.NFC.String(text)
+	}
 	added, err := newRule(text, kind)
-	if err == nil {
+	if added.composed = composed; err == nil {
 		r.list = append(r.list, added)
 	}
 	return err
+}
+
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
 }
 
 func newRule(text string, kind kinds) (rule, error) {
@@ -124,15 +138,23 @@ func (r *Rules) Judge(path string, isDir bool) (excluded, matched bool) {
 	return kind == exclude, kind != 0
 }
 
-func (r *Rules) firstMatch(list []rule, entry *subject) kinds {
+func (r *Rules) firstMatch(list []rule, asNamed *subject) kinds {
+	var composed subject
 	for i := range list {
+		entry := asNamed
+		if list[i].composed {
+			if composed.path == "" {
+				composed = newSubject(norm.NFC.String(entry.path), entry.isDir)
+			}
+			entry = &composed
+		}
 		switch one := &list[i]; {
 		case !one.mayMatch(entry):
 			if one.negated && r.view.counts(one.modifiers) {
 				return one.kind
 			}
 		case one.perDir != nil:
-			if kind := r.firstMatch(one.found, entry); kind != 0 {
+			if kind := r.firstMatch(one.found, asNamed); kind != 0 {
 				return kind
 			}
 		case r.view.counts(one.modifiers):

@@ -32,6 +32,13 @@ type Found struct {
 	Repository bool
 	Cache      bool
 	Files      []File // the weakest first
+	// Tracked is the entries that git tracks though they would be ignored, and the directories
+	// that hold such entries. A slash follows each name.
+	Tracked string
+	// Ignored says that the directory is one of those, so that all else in it is ignored.
+	Ignored bool
+
+	index tracked // of its repository, if that is first met here; it stays on this machine
 }
 
 // File is a file of git's patterns.
@@ -42,7 +49,10 @@ type File struct {
 }
 
 // IsEmpty reports a directory that adds nothing.
-func (f *Found) IsEmpty() bool { return !f.Repository && !f.Cache && len(f.Files) == 0 }
+func (f *Found) IsEmpty() bool { return !f.Repository && len(f.Files) == 0 && !f.namesEntries() }
+
+// namesEntries reports rules that hold for this directory alone.
+func (f *Found) namesEntries() bool { return f.Cache || f.Ignored || f.Tracked != "" }
 
 // Filter is a walk.Filter. It never changes, so goroutines may share it.
 type Filter struct {
@@ -51,10 +61,12 @@ type Filter struct {
 	observer Observer // may be nil
 	inCopy   bool
 
-	inGitDir bool
-	patterns *layer
-	found    Found
-	foundIn  string
+	inGitDir  bool
+	patterns  *layer
+	found     Found
+	foundIn   string
+	index     tracked
+	isTracked map[string]bool // found.Tracked
 }
 
 // layer is one file's patterns, over those that it overrides.
@@ -83,7 +95,11 @@ func (f *Filter) Excludes(entry string, isDir bool) bool {
 	if f.found.Cache && name != cacheTag {
 		return true
 	}
-	return name != gitDir && f.patterns.ignores(entry, isDir)
+	return name != gitDir && !f.isTracked[name] && f.wouldIgnore(entry, isDir)
+}
+
+func (f *Filter) wouldIgnore(entry string, isDir bool) bool {
+	return f.found.Ignored || f.patterns.ignores(entry, isDir)
 }
 
 func (l *layer) ignores(entry string, isDir bool) bool {
@@ -101,21 +117,57 @@ func (f *Filter) In(dir int, dirPath string) (walk.Filter, error) {
 	if err != nil {
 		return nil, err
 	}
-	inner := f.With(dirPath, found)
+	_, isChosen := f.explicit.Judge(dirPath, true)
+	found.Ignored = !found.Repository && !isChosen && f.isTracked[path.Base(dirPath)]
+	inner := f.With(dirPath, found).withTracked(dirPath, found)
 	if f.observer != nil {
 		f.observer.Entered(dirPath, inner)
 	}
 	return inner, nil
 }
 
-// With is In for a directory that has been read already, as on another machine.
-func (f *Filter) With(dirPath string, found Found) *Filter {
-	entersGitDir := path.Base(dirPath) == gitDir
-	if found.IsEmpty() && !f.found.Cache && !entersGitDir {
+// withTracked adds what the index says of the directory whose rules these are. found is what it has added so far.
+func (f *Filter) withTracked(dirPath string, found Found) *Filter {
+	if f.inCopy || f.inGitDir || f.patterns == nil && !found.Ignored {
+		return f
+	}
+	var names strings.Builder
+	f.index.in(dirPath, func(name string, isDir bool) {
+		if f.wouldIgnore(path.Join(dirPath, name), isDir) {
+			names.WriteString(name + "/")
+		}
+	})
+	if found.Tracked = names.String(); found.Tracked == "" {
 		return f
 	}
 	inner := *f
-	inner.found, inner.foundIn, inner.inGitDir = found, dirPath, f.inGitDir || entersGitDir
+	inner.take(dirPath, found)
+	return &inner
+}
+
+func (f *Filter) take(dirPath string, found Found) {
+	f.found, f.foundIn, f.isTracked = found, dirPath, nil
+	if found.Tracked != "" {
+		f.isTracked = map[string]bool{}
+		for name := range strings.SplitSeq(found.Tracked, "/") {
+			f.isTracked[name] = true
+		}
+	}
+}
+
+// With is In for a directory that has been read already, as on another machine.
+func (f *Filter) With(dirPath string, found Found) *Filter {
+	entersGitDir := path.Base(dirPath) == gitDir
+	if found.IsEmpty() && found.index.paths == nil && !f.found.namesEntries() && !entersGitDir {
+		return f
+	}
+	inner := *f
+	inner.take(dirPath, found)
+	inner.inGitDir = f.inGitDir || entersGitDir
+	if found.Repository || found.index.paths != nil {
+		inner.index = found.index
+		inner.index.below = strings.TrimPrefix(dirPath+"/", "./")
+	}
 	if found.Repository || entersGitDir {
 		inner.patterns = nil
 	}

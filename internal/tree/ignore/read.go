@@ -43,7 +43,7 @@ func (f *Filter) readGit(dir int, dirPath string) (found Found, err error) {
 		found, err = f.readRepository(dir)
 	}
 	if err == nil && dirPath == "." && !found.Repository {
-		found.Files, err = f.readAbove(dir)
+		found, err = f.readAbove(dir)
 	}
 	if err != nil {
 		return found, err

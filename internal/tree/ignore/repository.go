@@ -13,7 +13,7 @@ import (
 	"ringsync/internal/sys/fsx"
 )
 
-// readRepository finds out whether dir is the top of a repository, and if so reads its info/exclude.
+// readRepository finds out whether dir is the top of a repository, and if so reads its info/exclude and its index.
 func (f *Filter) readRepository(dir int) (found Found, err error) {
 	st, err := fsx.Ref{FD: dir, Name: gitDir, Follow: f.followsLinks()}.Stat()
 	if isMissing(err) {
@@ -41,7 +41,10 @@ func (f *Filter) readRepository(dir int) (found Found, err error) {
 		return found, unreadable(place, err)
 	}
 	found.Repository = true
-	if found.Files, err = f.readExclude(own); err != nil {
+	if found.Files, err = f.readExclude(own); err == nil {
+		found.index.paths, err = f.readIndex(own)
+	}
+	if err != nil {
 		return found, fmt.Errorf("in %s: %w", gitDir, err)
 	}
 	return found, nil
@@ -93,8 +96,8 @@ func (f *Filter) openDir(dir int, name string) (int, error) {
 	return fd, nil
 }
 
-// readAbove returns the files that count in root, from the top of its repository down to its parent.
-func (f *Filter) readAbove(root int) ([]File, error) {
+// readAbove returns the index and the files that count in root, from the top of its repository down to its parent.
+func (f *Filter) readAbove(root int) (Found, error) {
 	parents, top, err := f.findTop(root)
 	defer func() {
 		for _, fd := range parents {
@@ -102,11 +105,11 @@ func (f *Filter) readAbove(root int) ([]File, error) {
 		}
 	}()
 	if err != nil || !top.Repository {
-		return nil, err
+		return Found{}, err
 	}
 	names, err := lastNames(root, len(parents))
 	if err != nil || slices.Contains(names, gitDir) {
-		return nil, err
+		return Found{}, err
 	}
 
 	var files []File
@@ -116,20 +119,20 @@ func (f *Filter) readAbove(root int) ([]File, error) {
 		f.consult(dir, ignoreFile)
 		own, err := readPatterns(dir, ignoreFile, false)
 		if err != nil {
-			return nil, aboveError(len(parents)-i, err)
+			return Found{}, aboveError(len(parents)-i, err)
 		}
 		if i == 0 {
 			own = append(top.Files, own...)
 		}
 		rules, here = rules.With(here, Found{Files: own}), path.Join(here, name)
 		if rules.patterns.ignores(here, true) { // the user has named it all the same, and it is no part of that repository
-			return nil, nil
+			return Found{}, nil
 		}
 		for _, file := range own {
 			files = append(files, File{Above: path.Join(names[i:]...) + "/", Content: file.Content})
 		}
 	}
-	return files, nil
+	return Found{Files: files, index: tracked{paths: top.index.paths, above: path.Join(names...) + "/"}}, nil
 }
 
 // findTop opens root's parents, the nearest first, until one is the top of a repository.

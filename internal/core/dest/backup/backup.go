@@ -29,6 +29,8 @@ type Store struct {
 	Place *operand.Place
 	// Path is for messages.
 	Path, Suffix string
+	// KeepsEarlier gives an earlier backup another name, instead of replacing it.
+	KeepsEarlier bool
 
 	Stager  *stage.Stager
 	Flusher *flush.Flusher
@@ -40,8 +42,9 @@ type Store struct {
 	mayFold bool
 	swept   map[string]bool // the paths of directories
 
-	saving sync.Mutex          // held where names may fold
-	saved  map[string][]string // the real paths of this run's backups there, by plan.FoldKey
+	renaming sync.Mutex          // held while an earlier backup is set aside
+	saving   sync.Mutex          // held where names may fold
+	saved    map[string][]string // the real paths of this run's backups there, by plan.FoldKey
 }
 
 // Dir is a directory of the destination.
@@ -100,6 +103,9 @@ func (s *Store) Save(ctx context.Context, o Original, fate Fate) (err error) {
 			defer s.saving.Unlock()
 			err = s.claim(filepath.Join(s.Place.Real, path, to.Name))
 		}
+	}
+	if err == nil {
+		err = s.setAside(to, func(earlier *meta.Stat) bool { return earlier.ID == o.Stat.ID && fate != Overwritten })
 	}
 	if err == nil {
 		err = s.put(ctx, o, fate, to, v)
@@ -172,7 +178,9 @@ func (s *Store) openDirectory(d Dir, path string, levels int) (int, error) {
 	if err := s.openRoot(d); err != nil {
 		return -1, err
 	}
-	if fd, err := s.subdirs.Open(path, unix.O_RDONLY); err != unix.ENOENT || path == "." {
+	fd, err := s.subdirs.Open(path, unix.O_RDONLY)
+	isTaken := s.KeepsEarlier && (err == unix.ENOTDIR || err == unix.ELOOP)
+	if err != unix.ENOENT && !isTaken || path == "." {
 		return fd, err
 	}
 	above, name := operand.Split(path)
@@ -181,6 +189,9 @@ func (s *Store) openDirectory(d Dir, path string, levels int) (int, error) {
 		return -1, err
 	}
 	defer fsx.Close(parent)
+	if err := s.setAside(fsx.At(parent, name), (*meta.Stat).IsDir); err != nil {
+		return -1, err
+	}
 	if err = s.Stager.Disk.MakeDir(fsx.At(parent, name), 0o700); err == nil {
 		want := d.Ancestor(levels)
 		want.Mode |= 0o700

@@ -111,7 +111,7 @@ func (a *applier) setOwner(user meta.User, want meta.Meta) {
 		return
 	}
 	a.staleMode = a.have.Mode&meta.SetID != 0
-	if i := meta.FindXattr(a.have.Xattrs, "security.capability"); i >= 0 {
+	if i := meta.FindXattr(a.have.Xattrs, meta.Capabilities); i >= 0 {
 		a.have.Xattrs = slices.Delete(slices.Clone(a.have.Xattrs), i, i+1)
 	}
 }

@@ -29,21 +29,11 @@ func (m *Manifest) readEarlier() error {
 	if err == unix.ENOENT {
 		return nil
 	}
-	if err != nil && m.cfg.KeepsUncovered {
-		return problem.Entry("read manifest", m.path, err)
-	}
 	if err != nil {
-		m.log.Warn(&problem.Problem{Code: problem.ManifestUnreadable, Path: m.path, Err: err})
-		return nil
+		return problem.Entry("read manifest", m.path, err)
 	}
 	if err := m.earlier.Read(os.NewFile(uintptr(fd), m.path), fsx.Portable(&st), m.cfg.Root); err != nil {
 		return err
-	}
-	if m.earlier.HasOtherLines {
-		m.log.Warn(problem.At(problem.NotAManifest, m.path))
-	}
-	if m.earlier.Len() > 0 && !m.earlier.Hashes.Has(m.cfg.Hash) {
-		m.log.Warn(&problem.Problem{Code: problem.HashChanges, Path: m.path, Other: m.cfg.Hash.String()})
 	}
 	m.untaggedAreOurs.Store(m.cfg.Hash == digest.XXH128 && !manifest.IsMisnamed(m.path, digest.XXH128))
 	return nil
@@ -84,6 +74,7 @@ func (m *Manifest) Convert(hasher *digest.Reader, copied fsx.Ref, record *manife
 		if algorithm == m.cfg.Hash {
 			m.untaggedAreOurs.Store(true)
 		} else {
+			m.otherHash.Store(&algorithm)
 			sum, err = m.hashWith(hasher, m.cfg.Hash, copied)
 		}
 		if after, statErr := copied.Describe(); err == nil && statErr == nil && before.Steady(&after) {
@@ -100,27 +91,18 @@ func (m *Manifest) hashWith(hasher *digest.Reader, algorithm digest.Algorithm, f
 	return sum, err
 }
 
-// settleEarlier deals with the earlier lines that this run knows nothing of.
-// Each is carried over, or else counted in a warning.
+// settleEarlier deals with the earlier lines that this run knows nothing of. Each stays for as long as its file does.
 func (m *Manifest) settleEarlier(hasher *digest.Reader, copies Copies) error {
-	dropped := problem.Problem{Code: problem.RecordsDropped, Path: m.path}
 	orphaned := problem.Problem{Code: problem.RecordsWithoutFile, Path: m.path}
 	err := m.earlier.EachLeft(func(path string, record *manifest.Record) {
-		warning := &orphaned
-		if _, found := copies.Find(path); found && filepath.IsLocal(path) {
-			if warning = &dropped; m.cfg.KeepsUncovered {
-				m.carryOver(hasher, copies, path, record)
-				return
-			}
-		}
-		if warning.Count++; warning.Count == 1 {
-			warning.Other = path
+		if st, found := copies.Find(path); found && st.IsFile() && filepath.IsLocal(path) {
+			m.carryOver(hasher, copies, path, record)
+		} else if orphaned.Count++; orphaned.Count == 1 {
+			orphaned.Other = path
 		}
 	})
-	for _, warning := range []*problem.Problem{&dropped, &orphaned} {
-		if warning.Count > 0 {
-			m.log.Warn(warning)
-		}
+	if orphaned.Count > 0 {
+		m.log.Warn(&orphaned)
 	}
 	return err
 }

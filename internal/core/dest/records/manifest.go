@@ -16,6 +16,7 @@ import (
 	"ringsync/internal/core/dest/stage"
 	"ringsync/internal/core/dest/volume"
 	"ringsync/internal/model/event"
+	"ringsync/internal/model/meta"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/operand"
@@ -27,8 +28,8 @@ type Config struct {
 	Dir                 *operand.Place
 	DirPath, Name, Root string
 	Hash                digest.Algorithm
-	// KeepsUncovered keeps the earlier lines for files that this run does not cover.
-	KeepsUncovered bool
+	// HashIsChosen lets the earlier lines change to that hash.
+	HashIsChosen bool
 	// OnlyReads leaves the writing to another run.
 	OnlyReads bool
 	// Sweeps removes what killed runs have left in Dir.
@@ -47,6 +48,7 @@ type Manifest struct {
 	earlier manifest.Earlier
 	// untaggedAreOurs says that earlier lines which could have this run's algorithm do have it.
 	untaggedAreOurs atomic.Bool
+	otherHash       atomic.Pointer[digest.Algorithm] // set if one of them has turned out to have another
 
 	staging sync.Once
 	staged  stage.File // made for the first line, so that its directory is judged as it was
@@ -88,9 +90,10 @@ func (m *Manifest) Close() {
 	}
 }
 
-// List adds a file's line, in place of its earlier one. m may be nil.
-func (m *Manifest) List(d Dir, name string, sum digest.Sum) {
-	if m != nil && m.takesLines() {
+// List adds a file's line, in place of its earlier one. who may read that file.
+func (m *Manifest) List(d Dir, name string, sum digest.Sum, who meta.Audience) {
+	if m.takesLines() {
+		m.lines.ShowOnlyTo(who)
 		m.lines.Add(manifest.Entry{Path: d.PathOf(name), Sum: sum, Hashes: m.cfg.Hash.Only()})
 	}
 	m.Forget(d, name)
@@ -106,7 +109,7 @@ func (m *Manifest) takesLines() bool {
 }
 
 func create(stager *stage.Stager, at fsx.Ref) (stage.File, error) {
-	return stager.Create(volume.New(at.FD), at.FD, 0o666, 0o666)
+	return stager.Create(volume.New(at.FD), at.FD, 0o600, 0o600)
 }
 
 // Commit publishes the manifest only if it is complete: one that lacked the failed
@@ -123,7 +126,12 @@ func (m *Manifest) Commit(hasher *digest.Reader, copies Copies) {
 		return
 	}
 	err := m.settleEarlier(hasher, copies)
+	if other := m.otherHash.Load(); other != nil && !m.cfg.HashIsChosen {
+		m.log.Fail(&problem.Problem{Code: problem.HashNotChosen, Path: m.path, Other: other.String()})
+		return
+	}
 	if err == nil && m.takesLines() {
+		m.lines.ShowOnlyTo(operand.WhoReaches(m.cfg.Root, m.cfg.Dir.Real))
 		err = publish(m.stager, &m.staged, m.at, &m.lines, &m.earlier)
 	}
 	if err = cmp.Or(err, disk.UnlessDry(m.err)); err != nil {
@@ -142,8 +150,12 @@ func Save(stager *stage.Stager, at fsx.Ref, lines *manifest.Sorted, earlier *man
 }
 
 func publish(stager *stage.Stager, staged *stage.File, at fsx.Ref, lines *manifest.Sorted, earlier *manifest.Earlier) error {
+	mode := 0o666 &^ fsx.PeekUmask()
 	if earlier.Exists() {
-		_ = stager.Disk.SetMode(fsx.FD(staged.FD), earlier.Stat.Mode&0o777) // where modes are kept
+		mode = earlier.Stat.Mode & 0o777
+	}
+	if st, err := fsx.FD(staged.FD).Describe(); err == nil {
+		_ = stager.Disk.SetMode(fsx.FD(staged.FD), lines.Readers().Limit(mode, st.GID)) // where modes are kept
 	}
 	for _, step := range []func() error{
 		func() error { return lines.Save(io.NewOffsetWriter(fsx.File(staged.FD), 0)) },

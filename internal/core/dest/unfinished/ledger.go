@@ -17,6 +17,8 @@ type Ledger struct {
 	mu sync.Mutex
 	// names maps each to the name of its file, or to nothing if that is not known.
 	names map[string]string
+	// rewritten is the notes whose files have been written by another program since.
+	rewritten map[string]bool
 	// inSource is such names that the source has itself. They are entries like any other.
 	inSource []string
 }
@@ -24,8 +26,28 @@ type Ledger struct {
 // HasPartial reports whether a file has a partial file.
 func (l *Ledger) HasPartial(name string) bool { return l.has(fsx.PartialName, name) }
 
-// IsTorn reports whether a file has a note.
-func (l *Ledger) IsTorn(name string) bool { return l.has(fsx.TornName, name) }
+// HasNote reports whether a file has a note.
+func (l *Ledger) HasNote(name string) bool { return l.has(fsx.TornName, name) }
+
+// IsTorn reports whether a file has a note that still speaks of it.
+func (l *Ledger) IsTorn(name string) bool { return l.HasNote(name) && !l.IsRewritten(name) }
+
+// IsRewritten reports a file that another program has written since its note.
+func (l *Ledger) IsRewritten(name string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.rewritten[fsx.TornName(name)]
+}
+
+// NoteRewritten follows the Add of such a note. Another Add undoes it.
+func (l *Ledger) NoteRewritten(own string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.rewritten == nil {
+		l.rewritten = map[string]bool{}
+	}
+	l.rewritten[own] = true
+}
 
 func (l *Ledger) has(nameFor func(string) string, name string) bool {
 	l.mu.Lock()
@@ -45,6 +67,7 @@ func (l *Ledger) Add(own, of string) {
 		l.names = map[string]string{}
 	}
 	l.names[own] = of
+	delete(l.rewritten, own)
 }
 
 // Forget undoes Add.

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -18,13 +20,45 @@ import (
 // A note holds the name of its torn file. Where inodes can be told apart for good, it also says which
 // inode that is, so that it is not held against a later file of the name. It names its own inode too: in
 // a copy of the directory both are others, and then the name alone must count.
+//
+// Last comes the time when it was made. Such a note is dated anew for as long as the
+// update goes on, so a write that is later than its mtime was another program's.
+
+// RedateEvery is how often a note is dated. lateBy allows for a slow machine.
+const (
+	RedateEvery = 200 * time.Millisecond
+	lateBy      = 1500 * time.Millisecond
+)
 
 func noteText(name string, note, file fsx.Ref, kind fsx.Filesystem) string {
 	own, torn := inodeOf(note), inodeOf(file)
 	if !kind.IsNative() && kind != unix.OVERLAYFS_SUPER_MAGIC || own == "" || torn == "" {
+		own, torn = "", ""
+	}
+	made, err := note.Describe()
+	if err != nil {
 		return name
 	}
-	return name + "\x00" + own + "\x00" + torn
+	return strings.Join([]string{name, own, torn, strconv.FormatInt(made.Mtime.Sec, 10)}, "\x00")
+}
+
+// Redate says that the update of a file is still going on. It goes by the filesystem's own clock.
+func Redate(on disk.Disk, dir int, name string) {
+	now := meta.Time{Nsec: unix.UTIME_NOW}
+	_ = on.Redate(fsx.At(dir, fsx.TornName(name)), now, now) // failing that, the next run is only more careful
+}
+
+// wasRewritten reports a file whose content has changed since its note was last dated. made is in the note.
+func wasRewritten(file, note *meta.Stat, made int64, kind fsx.Filesystem) bool {
+	margin := lateBy
+	if kind == unix.MSDOS_SUPER_MAGIC {
+		margin += 2 * time.Second
+	}
+	last := time.Unix(note.Mtime.Sec, note.Mtime.Nsec).Add(margin)
+	isLater := func(t meta.Time) bool { return time.Unix(t.Sec, t.Nsec).After(last) }
+	// Putting a file back with its old time shows only in a true ctime. A kept partial file has the time 0.
+	isRestored := kind.IsNative() && file.Mtime.Sec < made && file.Mtime.Sec != 0
+	return isLater(file.Ctime) && (isLater(file.Mtime) || isRestored)
 }
 
 // inodeOf is empty without a time of birth, since numbers are used again.
@@ -77,14 +111,24 @@ func WidenNote(on disk.Disk, dir int, name string) error {
 	return fsx.File(fd).Truncate(int64(len(name)))
 }
 
-// ReadNote returns the name of a note's file, if that can be learned, and whether the file is gone.
-func ReadNote(dir int, own string) (of string, isGone bool) {
+// Verdict is what a note says of the file that has its name now.
+type Verdict int
+
+// The verdicts.
+const (
+	Torn      Verdict = iota
+	Gone              // the torn file is there no more
+	Rewritten         // it seems to be somebody's own, though only times say so
+)
+
+// ReadNote returns the name of a note's file, if that can be learned, and what has become of the file.
+func ReadNote(dir int, own string, kind fsx.Filesystem) (of string, verdict Verdict) {
 	fields := readFields(dir, own)
 	if of = fields[0]; fsx.TornName(of) != own { // it was made on a full disk
 		of = ""
 		for other, err := range fsx.Names(dir, ".", false) {
 			if err != nil {
-				return "", false
+				return "", Torn
 			}
 			if fsx.TornName(other) == own {
 				of = other
@@ -92,7 +136,18 @@ func ReadNote(dir int, own string) (of string, isGone bool) {
 		}
 	}
 	file := fsx.At(dir, of)
-	isOther := len(fields) == 3 && fields[1] == inodeOf(fsx.At(dir, own)) && inodeOf(file) != "" && fields[2] != inodeOf(file)
-	_, err := file.Stat()
-	return of, of == "" || err == unix.ENOENT || isOther
+	namesInodes := len(fields) >= 3 && fields[1] != ""
+	isCopy := namesInodes && fields[1] != inodeOf(fsx.At(dir, own))
+	st, err := file.Describe()
+	if of == "" || err == unix.ENOENT || namesInodes && !isCopy && inodeOf(file) != "" && fields[2] != inodeOf(file) {
+		return of, Gone
+	}
+	if len(fields) != 4 || isCopy || err != nil {
+		return of, Torn
+	}
+	made, badTime := strconv.ParseInt(fields[3], 10, 64)
+	if note, err := fsx.At(dir, own).Describe(); err == nil && badTime == nil && wasRewritten(&st, &note, made, kind) {
+		return of, Rewritten
+	}
+	return of, Torn
 }

@@ -26,7 +26,8 @@ func TestReadNote(t *testing.T) {
 		}
 		dir, err := fsx.OpenRoot(root)
 		testenv.Check(t, err)
-		if of, isGone := ReadNote(dir, own); of != c.of || isGone != c.isGone {
+		of, verdict := ReadNote(dir, own, 0)
+		if isGone := verdict == Gone; of != c.of || isGone != c.isGone {
 			t.Errorf("a note that %s: of %q, gone %v", name, of, isGone)
 		}
 		fsx.Close(dir)

@@ -50,3 +50,7 @@ func TestFirstNoteStillMarksATornFile(t *testing.T) {
 		t.Fatal(out)
 	}
 }
+
+func TestDatedNoteStillMarksATornFile(t *testing.T) {
+	finishExample(t, "dated", "echo new new new new > disk.img; touch ../d/.ringsync-*", "--update")
+}

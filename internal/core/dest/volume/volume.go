@@ -111,9 +111,8 @@ func (s *Set) Close() {
 
 func (v *Volume) guess() plan.Traits {
 	traits := plan.Traits{Native: v.Kind.IsNative(), Learned: true, Guessed: true, Precision: 1, MaySquash: v.Kind.IsNFS()}
-	isUnixOption := func(option string) bool { return option == "unix" || option == "posix" || option == "modefromsid" }
 	switch {
-	case v.Kind.IsSMB() && !slices.ContainsFunc(strings.Split(v.mount.Options, ","), isUnixOption):
+	case v.Kind.IsSMB() && !v.mount.HasUnixExtensions():
 		traits.Unkept, traits.Precision = meta.Owner|meta.Group|meta.Mode, 100
 	case !v.FatLike:
 	case v.Kind == unix.MSDOS_SUPER_MAGIC:

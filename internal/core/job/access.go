@@ -1,0 +1,60 @@
+package job
+
+import (
+	"path/filepath"
+
+	"ringsync/internal/core/record"
+	"ringsync/internal/request"
+	"ringsync/internal/sys/fsx"
+	"ringsync/internal/tree/operand"
+)
+
+// rootClaim is what is known of a destination's root before the run changes it.
+type rootClaim struct {
+	path   string // real
+	source uint64 // the inode number of the source's root
+	// isTaken says that the run makes the root, or finishes it, or is told to treat it as if it had.
+	isTaken bool
+}
+
+// isOwn reports a root that takes all of its source's metadata. Any other was somebody's before.
+func (c *rootClaim) isOwn() bool { return c.isTaken || record.WasMadeFor(c.path, c.source) }
+
+// settleAccess decides who will be able to reach the copy.
+func (j *job) settleAccess() {
+	req, root := &j.req, j.site.Places.Root.Place
+	top, _ := j.source.Look(".") // the run has opened it, or is about to fail at that
+	found, err := fsx.FD(root.Base).Describe()
+	j.root = rootClaim{path: root.Real, source: top.ID.Ino}
+	j.root.isTaken = !root.Exists() || err == nil && found.IsUnfinishedRoot() || req.Write.Root.Adopt || req.Op == request.Snapshot || req.Policy.IsRsync()
+
+	override := &req.Policy.Override
+	override.Disarm = MustDisarm(req, j.env.Within, root.Real, func() bool {
+		return j.root.isOwn() || override.Owner != nil || len(override.Modes) > 0
+	})
+}
+
+// noteRoot lets later runs know of a root that this one has made.
+func (j *job) noteRoot() {
+	if j.root.isTaken && !j.req.Write.Root.IsForeign && !j.req.Policy.IsRsync() {
+		j.record.NoteMade(j.root.source)
+	}
+}
+
+// DistrustsSource reports that root is copying from a machine which its user has not vouched for: by a pull, or through a confined key.
+func DistrustsSource(req *request.Request, within string) bool {
+	isPull := req.Source().IsFar() && !req.Policy.IsRsync() && !req.Write.TrustSource
+	return (isPull || within != "") && fsx.CurrentUser().MayChown
+}
+
+// MustDisarm reports that such a machine's programs and devices would lie where other users
+// can reach them. mayOpen says that the run could change the mode of dest, which is a real path.
+func MustDisarm(req *request.Request, within, dest string, mayOpen func() bool) bool {
+	switch {
+	case !DistrustsSource(req, within):
+		return false
+	case within != "": // the key can open all that is inside
+		return !operand.IsRootsAlone(filepath.Dir(within))
+	}
+	return !operand.IsRootsAlone(filepath.Dir(dest)) && (!operand.IsRootsAlone(dest) || mayOpen())
+}
