@@ -40,7 +40,7 @@ func StandingOf(dir string, req *request.Request, selection walk.Options, isInTr
 	if isInTrees == nil {
 		isInTrees = func(realPath string) bool { return len(operand.Inside(fsx.ReadMounts(), root, realPath)) > 0 }
 	}
-	s.Origin = record.Origin{Tree: record.NameTree(root), Start: fsx.Now()}
+	s.Origin = record.OriginAt(root)
 	if req.Policy.Delete.When != plan.NotAtAll {
 		last := record.Last(root, isInTrees)
 		s.FilledFrom, s.FilledAt = last.Origin, last.End

@@ -101,6 +101,9 @@ func Run(ctx context.Context, req request.Request, env Env) (Result, error) {
 	}
 	j.remember(ctx, &summary)
 	j.record.End(record.Outcome{Origin: j.standing.Origin, Clean: summary.Failed == 0 && ctx.Err() == nil, Flushed: summary.Durable, LastChange: j.lastChange})
+	if req.Watch.Since != nil && summary.Changed && !req.Write.DryRun {
+		record.Prolong(j.site.Places.Root.Place.Real, j.site.IsInTrees)
+	}
 	if req.Policy.Delete.When != plan.NotAtAll && !summary.Withheld && !summary.Stopped && ctx.Err() == nil {
 		j.storeRefusal(0)
 	}

@@ -3,6 +3,7 @@ package record
 import (
 	"io"
 	"os"
+	"time"
 
 	"github.com/zeebo/xxh3"
 
@@ -26,6 +27,9 @@ type Origin struct {
 	// Start is when the run began, by the clock of the source's machine.
 	Start meta.Time
 }
+
+// OriginAt returns that of a run which begins now, from the directory at a real path of this machine.
+func OriginAt(realPath string) Origin { return Origin{NameTree(realPath), timeOf(time.Now())} }
 
 // Refusal is a deletion of most of the destination that a guard has stopped. It stays in the record until a run deletes.
 type Refusal struct {
@@ -51,6 +55,14 @@ func (r *Record) HasFilled(source TreeName) bool {
 	}
 	now := operand.Identify(fsx.Path(string(r.Dest)))
 	return now.ID.Ino == r.Root.Ino && now.Born == r.RootBorn // a disk gets another device number when it is plugged in again
+}
+
+// Prolong counts all that has happened until now as part of the last run, as a watch's later rounds are.
+func Prolong(dest string, isInTrees func(realPath string) bool) {
+	existingFileFor(dest, isInTrees).update(func(stored *Record) *Record {
+		stored.End = timeOf(time.Now())
+		return stored
+	})
 }
 
 // SetRefusal stores one, or with the zero Refusal, takes it back. The rest of the record stays.

@@ -153,3 +153,13 @@ func TestNothingIsMadeWhereItDoesNotBelong(t *testing.T) {
 		})
 	}
 }
+
+func TestDisksOfVersion1(t *testing.T) {
+	var want Disks
+	want.add("/mnt/backup/work", []string{"/mnt/backup"}, []string{"/mnt/\xff"})
+	data, err := os.ReadFile("testdata/version1.disks")
+	testenv.Check(t, err)
+	if got := unframe[Disks](disksHeading, data); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}

@@ -9,8 +9,8 @@ import (
 // fill is a shell function that makes a directory with so many files, each of its own size.
 const fill = `fill() { mkdir -p "$1"; for i in $(seq $2); do printf "%${i}s" "$1" > "$1/$3$i"; done; }; `
 
-// awaitTick waits until files are dated later than the last command.
-const awaitTick = `touch tick; until touch tock; [ -n "$(find tock -newer tick)" ]; do :; done; rm tick tock; `
+// awaitTick waits until files are dated later than the last command. The clock that dates them lags.
+const awaitTick = `now=$(date +%s%N); until touch tick; dated=$(date -r tick +%s%N); rm tick; [ $dated -gt $now ]; do :; done; `
 
 const noHome = "unset HOME XDG_STATE_HOME; "
 
@@ -98,6 +98,18 @@ func TestSwappedOperandsDeleteNothing(t *testing.T) {
 		b.sh("$SYNC --delete --force-delete backup work")
 		b.expectCopy("backup", "work")
 	})
+}
+
+func TestWatchCountsAsTheLastRun(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.sh("mkdir s; echo a > s/f")
+	w := b.watch("--rescan 0")
+	b.sh(awaitTick + "echo b > g; mv g s")
+	w.until("test $(grep -c '^synced 1 files' log) = 2")
+	w.stop()
+	b.sh(awaitTick + "echo c > s/new")
+	b.refuses("$SYNC --delete d s").has("swapped")
 }
 
 func TestOrdinaryDeletionsRaiseNoAlarm(t *testing.T) {
