@@ -85,3 +85,9 @@ func TestAWriteThroughAMappingIsCopied(t *testing.T) {
 		b.sh("ringsync sync --no-fsync s d; cmp s/db d/db") // a flush of the whole disk would hide the fault
 	}
 }
+
+func TestAnUnchangedFileHasNoXattrsListed(t *testing.T) {
+	testenv.NeedTools(t, "strace")
+	newBox(t).sh(conflictTools+oneFile+"ringsync sync s d; tick; ringsync sync s d; chmod g+w s/g; strace -f -o calls ringsync sync s d; cat calls").
+		has(`["/]g", `).count(`["/]f", `, 2) // a stat of each side
+}
