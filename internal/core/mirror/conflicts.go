@@ -1,15 +1,12 @@
 package mirror
 
 import (
-	"fmt"
-
 	"ringsync/internal/core/dest"
 	"ringsync/internal/core/record"
 	"ringsync/internal/core/source"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
-	"ringsync/internal/tree/ignore"
 )
 
 // These steps bring the record's history to plan, and keep it current.
@@ -22,9 +19,7 @@ func (r *run) enterPast(listing *source.Listing, parent *directory) *record.Dir 
 	found := record.Found{
 		Stat: &listing.Inode.Stat, IsMount: parent == nil || listing.NewDevice, HasCtime: listing.HasCtime, IsLocal: listing.IsLocal, InCamera: r.cfg.InCamera,
 	}
-	if rules := ignore.FoundIn(listing.Rules, listing.Path); !rules.IsEmpty() {
-		found.Rules = fmt.Sprint(rules)
-	}
+	found.Rules = listing.OwnRules()
 	if parent == nil {
 		return r.memory.Enter(nil, found)
 	}

@@ -9,6 +9,7 @@ package source
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"iter"
@@ -16,6 +17,7 @@ import (
 	"ringsync/internal/content/patch"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
+	"ringsync/internal/tree/ignore"
 	"ringsync/walk"
 )
 
@@ -127,6 +129,14 @@ func (l *Listing) HasSelected() bool {
 		return true
 	}
 	return false
+}
+
+// OwnRules describes what its own files add to the selection, or is empty.
+func (l *Listing) OwnRules() string {
+	if rules := ignore.FoundIn(l.Rules, l.Path); !rules.IsEmpty() {
+		return fmt.Sprint(rules)
+	}
+	return ""
 }
 
 // Expectation is what a visitor will do with the regular files in a directory.

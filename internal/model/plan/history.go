@@ -1,8 +1,7 @@
 package plan
 
 import (
-	"hash/fnv"
-	"strconv"
+	"github.com/zeebo/xxh3"
 
 	"ringsync/internal/model/meta"
 )
@@ -64,9 +63,7 @@ func (p Pass) ChangedSince(src *meta.Stat) bool { return latest(src.Ctime) >= p.
 
 // Stamp stands for one version of a file in the destination.
 func Stamp(name string, st *meta.Stat) uint64 {
-	hash := fnv.New64a()
-	_, _ = hash.Write(strconv.AppendInt([]byte(name+"/"), st.Size, 10))
-	return hash.Sum64() ^ uint64(InstantOf(st.Mtime))
+	return xxh3.HashStringSeed(name, uint64(st.Size)) ^ uint64(InstantOf(st.Mtime))
 }
 
 // Stands reports a file that an earlier run found in conflict.

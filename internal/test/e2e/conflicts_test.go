@@ -25,7 +25,7 @@ func hereAndFar(t *testing.T, test func(b *box)) {
 		t.Run(way, func(t *testing.T) {
 			t.Parallel()
 			b := newBox(t)
-			b.env = append(operands, "RINGSYNC_RSH=pipe-rsh")
+			b.env = append([]string{"RINGSYNC_RSH=pipe-rsh"}, operands...)
 			test(b)
 		})
 	}

@@ -119,7 +119,7 @@ func TestOrdinaryDeletionsRaiseNoAlarm(t *testing.T) {
 		"a large folder renamed":     synced + "mv s/photos s/pictures; echo edited >> s/pictures/1",
 		"the only folder renamed":    "fill s/photos 100; $SYNC s d; mv s/photos s/pictures; echo edited >> s/pictures/1",
 		"a deep folder renamed":      deepLoss + "mv s/a/b/c/d/e/f s/a/b/c/d/e/g",
-		"rotated logs":               "mkdir s; for i in $(seq 60 -1 1); do seq $i > s/log.$i; done; $SYNC s d; rm s/log.60; for i in $(seq 59 -1 1); do mv s/log.$i s/log.$((i+1)); done; echo new > s/log.1",
+		"rotated logs":               "mkdir s; for i in $(seq 60 -1 1); do seq $i > s/log.$i; done; touch -d @1600000000 s/*; $SYNC s d; rm s/log.60; for i in $(seq 59 -1 1); do mv s/log.$i s/log.$((i+1)); done; echo new > s/log.1",
 		"a restore, and then litter": synced + "$SYNC --delete d s; " + awaitTick + "$SYNC --delete s d; touch d/stray",
 		"a copy by cp":               "fill s/docs 60; cp -r s d; rm s/docs/1",
 	} {

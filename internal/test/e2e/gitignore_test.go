@@ -37,7 +37,7 @@ func TestGitignoreSparesByTheSourcesRules(t *testing.T) {
 			b.sh(withFiles + `repo r; files r/s/f r/s/build/x r/s/sub/a.log d/f d/build d/.env d/node_modules/m d/sub/a.log d/sub/stale d/gone/.env d/gone/x
 				files d/own/secret d/own/x d/old/x
 				echo .env > r/.gitignore; printf 'build/\nnode_modules/\n' > r/s/.gitignore; echo '*.log' > r/s/sub/.gitignore
-				echo /stale > d/sub/.gitignore; echo secret | tee d/own/.gitignore d/old/.gitignore`)
+				echo /stale > d/sub/.gitignore; touch -d @1 d/f d/sub/.gitignore; echo secret | tee d/own/.gitignore d/old/.gitignore`)
 			b.exits(1, "ringsync verify --strict --gitignore r/s d").has("^extra sub/stale", "^extra old", "^extra own").lacks("env|build|node_m|log")
 			b.sh("$SYNC --gitignore " + flag + " r/s d; ringsync verify --strict --gitignore r/s d")
 			b.destHolds(".env .gitignore build f gone/.env node_modules/m own/.gitignore own/secret sub/.gitignore sub/a.log")

@@ -50,7 +50,7 @@ func TestInPlaceReplacesAFileWithOtherNames(t *testing.T) {
 
 func TestInPlaceRefusals(t *testing.T) {
 	b := parallelBox(t).inMemory()
-	b.sh("mkdir s d old; echo new > s/f; echo older > d/f")
+	b.sh("mkdir s d old; echo new > s/f; echo older > d/f; touch -d @1 d/f")
 	b.untouched("d", func() {
 		b.exits(2, "$SYNC --inplace --no-clobber s d").has("--inplace")
 		b.exits(2, "$SYNC --inplace --backup-dir ../old s d").has("must be a reflink")

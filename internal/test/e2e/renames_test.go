@@ -7,7 +7,7 @@ import (
 
 const (
 	syncedAlbum = `mkdir -p s/album/deep; for f in album/a album/b album/deep/c single; do head -c 100K /dev/urandom > s/$f; done
-		echo x > s/anchor; cp -a s d; `
+		echo x > s/anchor; touch -d @1 s/anchor; cp -a s d; `
 	syncMoves = "$SYNC --detect-renames "
 )
 
