@@ -18,14 +18,15 @@ killed() { # a run that has copied all, and has not ended
 
 const oneFile = "mkdir s; echo first >s/f; echo other >s/g; touch -d '2 days ago' s/f s/g; "
 
-// hereAndFar runs a test with $S and $D as the operands s and d, on this machine and at either end of a pipe.
+// hereAndFar runs a test with $S and $D as the operands s and d, on this machine and through a pipe.
 func hereAndFar(t *testing.T, test func(b *box)) {
 	t.Helper()
-	for way, operands := range map[string][]string{"here": {"S=s", "D=d"}, "push": {"S=s", "D=far:d"}, "pull": {"S=far:s", "D=d"}} {
+	ways := map[string][]string{"here": {"S=s", "D=d"}, "push": {"S=s", "D=far:d"}, "pull": {"S=far:s", "D=d"}}
+	for _, way := range append([]string{"here"}, costlyCases("push", "pull")...) {
 		t.Run(way, func(t *testing.T) {
 			t.Parallel()
 			b := newBox(t)
-			b.env = append([]string{"RINGSYNC_RSH=pipe-rsh"}, operands...)
+			b.env = append([]string{"RINGSYNC_RSH=pipe-rsh"}, ways[way]...)
 			test(b)
 		})
 	}
