@@ -36,6 +36,9 @@ func withFarOperand(args []string) []string {
 		return args
 	}
 	flags := []string{"--rsh=pipe-rsh", "--remote-path=exec ringsync"} // which saves a search for it
+	if direction() == "pull" && (args[1] == "sync" || args[1] == "diff") { // as a local source is
+		flags = append(flags, "--trust-source")
+	}
 	var operands []string
 	for _, token := range argv.Tokens(args[2:], takesValue) {
 		switch {
