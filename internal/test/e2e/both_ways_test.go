@@ -4,7 +4,7 @@ import "strings"
 
 // leftOut are the tests that do not run through the protocol, as patterns for what follows "Test".
 var leftOut = []struct{ onlyIn, why, tests string }{
-	{"", "they choose their own transport", `SuiteThroughAPipe SSH.* Pipe.* SnapshotCommand.* Drive.*`},
+	{"", "they choose their own transport", `SuiteThroughAPipe ExFATMoveLosesNothing SSH.* Pipe.* SnapshotCommand.* Drive.*`},
 	{"", "they are about other commands", `Bench.* RsyncMode.* BackInTime Ansible.* Lsyncd Rsnapshot.* Fpsync.* Doctor.* Experiments Tutorial.* HashCommand.* Chain.* GivingUp.* Lab.* NetCounts.* ServingAFile PerCore.* Timeline.* HTTP Echo.* Server.*
 		RingServer.* ZeroCopy.* SignalEndsBench.* Help.* CompletionsAndManual`},
 	{"", "they repeat other tests", `.*AtLength`},
@@ -14,6 +14,7 @@ var leftOut = []struct{ onlyIn, why, tests string }{
 	{"", "the walk does not wait for a copy, so it ends before the mount goes", `MountThatGoesAwayDuringTheRun.*`},
 	{"", "they are about another command", `ManyNamesOfOneFile$/(rsync|existing)`},
 	{"", "a run that looks for renames stages no directory", `StagedDirectoryWhoseNameIsTakenMeanwhile`},
+	{"pull", "some mistakes show only in the source's entries", `MisspeltExcludesAreRefused`},
 	{"pull", "a far source cannot be watched or moved", `Watch.* MoveCommand.*`},
 	{"", "the sender may have read the file before it goes", `SourceThatVanishesFromATornFile.*`},
 	{"", "they are about local destinations", `Also.* LocalMove.*`},

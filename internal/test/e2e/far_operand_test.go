@@ -35,7 +35,7 @@ func withFarOperand(args []string) []string {
 	if (args[1] == "watch" || args[1] == "move") && direction() == "pull" { // a far source cannot be watched or moved
 		return args
 	}
-	flags := []string{"--rsh=pipe-rsh", "--remote-path=exec ringsync"} // which saves a search for it
+	flags := []string{"--rsh=pipe-rsh", "--remote-path=exec ringsync"}     // which saves a search for it
 	if direction() == "pull" && (args[1] == "sync" || args[1] == "diff") { // as a local source is
 		flags = append(flags, "--trust-source")
 	}
@@ -52,7 +52,7 @@ func withFarOperand(args []string) []string {
 			flags = append(flags, token.Flag)
 		}
 	}
-	if len(operands) != 2 {
+	if len(operands) != 2 || strings.Contains(strings.Join(operands, " "), "here:") { // the test has chosen its own
 		return args
 	}
 	far := map[string]int{"pull": 0, "push": 1}[direction()]
