@@ -23,6 +23,9 @@ func hereAndFar(t *testing.T, test func(b *box)) {
 	t.Helper()
 	ways := map[string][]string{"here": {"S=s", "D=d"}, "push": {"S=s", "D=far:d"}, "pull": {"S=far:s", "D=d"}}
 	for _, way := range append([]string{"here"}, costlyCases("push", "pull")...) {
+		if way != "here" && direction() != "" { // every command goes through a pipe already
+			continue
+		}
 		t.Run(way, func(t *testing.T) {
 			t.Parallel()
 			b := newBox(t)
