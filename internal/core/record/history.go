@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"sync"
@@ -48,8 +49,10 @@ type Tree struct {
 func treeAt(realDir, file string) Tree {
 	machine, _ := os.Hostname()
 	st, _ := fsx.Path(realDir).Describe()
-	return Tree{xxh3.HashString(machine), xxh3.HashString(realDir + "\x00" + file), st.ID.Ino ^ xxh3.HashString(file)}
+	return Tree{xxh3.HashString(machine), hashOfPath(realDir, file), st.ID.Ino ^ xxh3.HashString(file)}
 }
+
+func hashOfPath(realDir, file string) uint64 { return xxh3.HashString(realDir + "\x00" + file) }
 
 func (t Tree) is(other Tree) bool { return t.Machine == other.Machine && t.Path == other.Path }
 
@@ -63,23 +66,32 @@ type Carried struct {
 	Rules uint64 `cbor:"rules"`
 	// Start is by the clock of From.
 	Start plan.Instant `cbor:"start"`
+	// Born is the birth of From, which tells disks that take turns at one path.
+	Born plan.Instant `cbor:"born,omitempty"`
 }
 
 // Provenance is what a source's machine tells the destination's, before anything is listed.
 type Provenance struct {
 	Tree Tree
+	Born plan.Instant
 	// Now is by the clock that dates files, and Clock by the exact one.
 	Now, Clock plan.Instant
 	// Carried is from the history that the source has as a destination.
 	Carried Carried
+	// Above is the directories that hold it, the nearest first.
+	Above []Ancestor
 }
 
 // ProvenanceOf describes a source on this machine. file is set if it is one file in the directory.
 func ProvenanceOf(realDir, file string) Provenance {
-	o := Provenance{Tree: treeAt(realDir, file), Now: plan.InstantOf(fsx.Now()), Clock: Clock()}
+	o := Provenance{Tree: treeAt(realDir, file), Now: plan.InstantOf(fsx.Now()), Born: birthOf(realDir), Clock: Clock(), Above: ancestorsOf(realDir)}
 	isInside := func(path string) bool { _, inside := fsx.Within(realDir, path); return inside && file == "" }
 	o.Carried = readHistory(existingFiles(realDir, isInside)).Carried
 	return o
+}
+
+func birthOf(realDir string) plan.Instant {
+	return plan.InstantOf(operand.Identify(fsx.Path(realDir)).Born)
 }
 
 // Clock reads the exact clock.
@@ -105,6 +117,8 @@ type Memory struct {
 	plan.History
 	subject Subject
 	files   files // empty if nothing is stored
+	shared  files // has the runs, copies and conflicts: the same, or those of a destination that holds this one
+	feeder  Tree  // the source, as shared knows it
 	start   plan.Instant
 	view    uint64
 	seen    []uint64
@@ -127,18 +141,20 @@ func Recall(s Subject) *Memory {
 	var stored history
 	isFirst := false
 	from := existingFiles(s.Dest, s.IsInTrees)
+	shared, feeder := enclosing(&s, from)
 	if s.ReadOnly {
-		stored = readHistory(from)
-		isFirst = stored.begin(s.Source.Tree, m.start)
+		stored = readHistory(cmp.Or(shared, from))
+		isFirst = stored.begin(feeder, m.start)
 	} else {
 		m.files = filesBeside(fileFor(s.Dest, s.IsInTrees))
 		from = m.files
-		m.files.update(func(h *history) { isFirst = h.begin(s.Source.Tree, m.start); stored = *h })
+		m.shared, m.feeder = cmp.Or(shared, m.files), feeder
+		m.shared.update(func(h *history) { isFirst = h.begin(feeder, m.start); stored = *h })
 	}
 	if m.adopt(&stored); isFirst {
 		m.Since = Clock() // nothing that is there was saved after a run, even within the same tick
 	}
-	if back := s.Source.Carried; back.From.is(treeAt(s.Dest, "")) && (back.Rules == 0 || back.Rules == s.Rules) {
+	if back := s.Source.Carried; back.From.is(treeAt(s.Dest, "")) && back.Born == birthOf(s.Dest) && (back.Rules == 0 || back.Rules == s.Rules) {
 		m.Carried = back.Start
 	}
 	m.view = viewOf(&s, operand.Identify(fsx.Path(s.Dest)))
@@ -258,8 +274,8 @@ func (m *Memory) End(e Ending) {
 	if isWhole {
 		m.files.writeView(m.view, plan.Pass{SourceStart: m.subject.Source.Now, Start: m.start, End: end}, dirs)
 	}
-	m.files.update(func(h *history) {
-		if i := h.find(m.subject.Source.Tree); i >= 0 {
+	noteRun := func(h *history) {
+		if i := h.find(m.feeder); i >= 0 {
 			own := &h.Sources[i]
 			if own.Running == m.start {
 				own.Running = 0
@@ -269,8 +285,14 @@ func (m *Memory) End(e Ending) {
 			}
 		}
 		h.Standing = slices.DeleteFunc(h.Standing, func(stamp uint64) bool { stands, met := m.conflicts[stamp]; return met && !stands })
+	}
+	if m.shared != m.files {
+		m.shared.update(noteRun)
+	}
+	m.files.update(func(h *history) {
+		noteRun(h)
 		if isWhole && allSettled {
-			h.Carried = Carried{From: m.subject.Source.Tree, Rules: m.subject.Rules, Start: m.subject.Source.Now}
+			h.Carried = Carried{From: m.subject.Source.Tree, Rules: m.subject.Rules, Start: m.subject.Source.Now, Born: m.subject.Source.Born}
 			if e.Changed { // so the clock that dates files has moved on
 				h.Carried.Start = m.subject.Source.Clock
 			}

@@ -64,7 +64,7 @@ func (m *Memory) appendToJournal(kind byte, value uint64) {
 		m.journal = nil
 	}
 	if m.journal == nil {
-		m.journal, _ = os.OpenFile(m.files.journal(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		m.journal, _ = os.OpenFile(m.shared.journal(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	}
 	_, _ = m.journal.Write(binary.BigEndian.AppendUint64([]byte{kind}, value))
 }

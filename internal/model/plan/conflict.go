@@ -86,14 +86,12 @@ func whyPrecious(p *Policy, f *Facts) problem.Code {
 	if isDatedAhead(c) {
 		dated.Mtime = old.Ctime
 	}
-	// Such as one that was moved in, or copied with its time.
-	wasPutThere := past.vouchesFor(src) && InstantOf(c.Born) > past.Last.End && !isOwn
 	switch {
 	case past.wasSaved(c):
 		return problem.SavedInDest
 	case !isOwn && p.Compare.IsNewer(&dated, src) && (f.FS.Native || !IsExtremeDate(src.Mtime)):
 		return problem.NewerInDest
-	case wasPutThere:
+	case past.wasPutThere(src, c):
 		return problem.SavedInDest
 	case past.Stands(f.Name, old) && !past.wasCarried(c):
 		return problem.Unsettled
@@ -117,17 +115,20 @@ func isAnotherPhoto(f *Facts) bool {
 // IsCameraFolder reports the name under which cameras keep their files.
 func IsCameraFolder(name string) bool { return strings.EqualFold(name, "DCIM") }
 
-// ConflictInDeleting returns why a file that the source lacks stays, or problem.None. What never was a copy is litter, and goes.
+// ConflictInDeleting returns why a file that the source lacks stays, or problem.None. What never was a copy is
+// litter, and goes, unless it was made here while the source was this tree's copy.
 func (h *History) ConflictInDeleting(name string, c *Copy) (problem.Code, Need) {
 	st := &c.Inode.Stat
 	stands := h.Stands(name, st)
+	mayBeNew := h.Carried != 0 && InstantOf(st.Ctime) >= h.Carried && !IsJunk(name)
 	switch {
-	case !st.IsFile() || st.Size == 0 || !stands && (h.Since == 0 || InstantOf(st.Mtime) < h.Since):
+	case !st.IsFile() || st.Size == 0 || !stands && !mayBeNew && (h.Since == 0 || InstantOf(st.Mtime) < h.Since):
 	case c.Inode.lacks(Birth) != 0:
 		return problem.None, Need{Copy: Birth}
 	case stands && !h.wasCarried(c):
 		return problem.Unsettled, Need{}
-	case h.wasSaved(c) && h.Runs.Has(InstantOf(c.Born)) && !h.Runs.Has(InstantOf(st.Mtime)):
+	case mayBeNew && !isDatedAhead(c) && h.isWhileAway(max(InstantOf(st.Mtime), InstantOf(c.Born))),
+		h.wasSaved(c) && h.Runs.Has(InstantOf(c.Born)) && !h.Runs.Covers(Span{InstantOf(c.Born), InstantOf(st.Mtime)}):
 		return problem.SavedInDest, Need{}
 	}
 	return problem.None, Need{}

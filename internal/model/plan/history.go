@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/zeebo/xxh3"
 
 	"ringsync/internal/model/meta"
@@ -163,7 +165,22 @@ func (h *History) wasCarried(c *Copy) bool {
 
 // wasSaved reports a file that someone has written since runs began, and that no run has seen in the source.
 func (h *History) wasSaved(c *Copy) bool {
-	return h.Since != 0 && latest(c.Inode.Stat.Mtime) >= h.Since && h.wasWritten(c) && !h.wasCarried(c)
+	at := latest(c.Inode.Stat.Mtime)
+	return (h.Since != 0 && at >= h.Since || h.isWhileAway(at)) && h.wasWritten(c) && !h.wasCarried(c)
+}
+
+// isWhileAway reports a time after all that was here went to the source, and before the source sent anything back.
+func (h *History) isWhileAway(at Instant) bool {
+	return h.Carried != 0 && at >= h.Carried && !slices.ContainsFunc(h.Runs, func(run Span) bool { return run[1] >= h.Carried && run[0] <= at })
+}
+
+// wasPutThere reports a file that has changed while its source has not. It may have any mtime, as after mv or cp -p.
+func (p *DirHistory) wasPutThere(src *meta.Stat, c *Copy) bool {
+	touched := InstantOf(c.Inode.Stat.Ctime)
+	if p.vouchesFor(src) && touched > p.Last.End && !p.Runs.Has(touched) {
+		return true
+	}
+	return p.isWhileAway(touched) && latest(src.Mtime)-p.SourceAhead < p.Carried && !p.isOwnCopy(c)
 }
 
 // isOwnCopy reports a file that this source's runs have made, or have found true.

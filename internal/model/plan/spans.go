@@ -31,9 +31,12 @@ type Span [2]Instant
 type Spans []Span
 
 // Has reports whether one of them holds t.
-func (s Spans) Has(t Instant) bool {
-	i, _ := slices.BinarySearchFunc(s, t, func(span Span, t Instant) int { return cmp.Compare(span[1], t) })
-	return i < len(s) && s[i][0] <= t
+func (s Spans) Has(t Instant) bool { return s.Covers(Span{t, t}) }
+
+// Covers reports whether one of them holds all of part.
+func (s Spans) Covers(part Span) bool {
+	i, _ := slices.BinarySearchFunc(s, part[1], func(span Span, t Instant) int { return cmp.Compare(span[1], t) })
+	return i < len(s) && s[i][0] <= part[0]
 }
 
 // With returns the union. To stay within most spans, it closes the narrowest gaps.

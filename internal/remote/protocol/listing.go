@@ -100,7 +100,11 @@ func codeProvenance(c *wire.Codec, o *record.Provenance) {
 	for _, hash := range []*uint64{&o.Tree.Machine, &o.Tree.Path, &o.Tree.Inode, &o.Carried.From.Machine, &o.Carried.From.Path, &o.Carried.From.Inode, &o.Carried.Rules} {
 		wire.Number(c, hash)
 	}
-	for _, instant := range []*plan.Instant{&o.Now, &o.Clock, &o.Carried.Start} {
+	wire.List(c, &o.Above, func(above *record.Ancestor) {
+		wire.Number(c, &above.Path)
+		wire.Number(c, &above.Child)
+	})
+	for _, instant := range []*plan.Instant{&o.Now, &o.Clock, &o.Born, &o.Carried.Start, &o.Carried.Born} {
 		wire.Offset(c, (*int64)(instant), 0)
 	}
 }
