@@ -70,9 +70,16 @@ func (w *worker) noteTrue(t *task, n *name, old *offer, isNew bool) {
 	}
 	isNative := e.Dir.Traits(false).Native
 	isBornNow := isNew && t.extra == nil && src.Size < dest.LargeFile && r.tree.References() == 0 && (old == nil || !r.policy.Patches(&old.copy))
+	isKept := !isNew && old != nil
+	isAsLeft := isKept && past.Checked && old.copy.Inode.Stat.Mtime == src.Mtime && plan.InstantOf(old.copy.Inode.Stat.Ctime) <= past.Last.End
+	if isKept && !isAsLeft && isNative && past.HasCtime && past.IsOutsideRuns(old.copy.Inode.Stat.Ctime) {
+		var found plan.Copy
+		if w.writer.Learn(e, &plan.Facts{Copy: &found}, plan.Birth, nil); past.IsOutsideRuns(found.Born) {
+			r.memory.NoteAdopted(found.Born)
+		}
+	}
 	switch {
-	case isBornNow && isNative && plan.InstantOf(src.Mtime) < r.memory.Start():
-	case !isNew && old != nil && past.Checked && old.copy.Inode.Stat.Mtime == src.Mtime && plan.InstantOf(old.copy.Inode.Stat.Ctime) <= past.Last.End:
+	case isAsLeft, isBornNow && isNative && plan.IsBefore(src.Mtime, r.memory.Start()):
 	case r.memory.WantsCopy(src.Mtime):
 		now := plan.Copy{Inode: plan.Inode{Stat: *src}}
 		if !isNative { // which may have rounded the time

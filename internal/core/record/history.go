@@ -127,6 +127,7 @@ type Memory struct {
 	journal   *os.File
 	copied    map[plan.Instant]bool
 	conflicts map[uint64]bool // false once it is settled
+	adopted   []plan.Span
 	entered   []*Dir
 	hasGaps   bool
 }
@@ -224,6 +225,16 @@ func (m *Memory) NoteCopy(mtime meta.Time) {
 	}
 }
 
+// NoteAdopted has a true copy that another program has made count as this source's own.
+func (m *Memory) NoteAdopted(born meta.Time) {
+	at := plan.InstantOf(born)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.adopted = append(m.adopted, plan.Span{at, at}); len(m.adopted) > 4*mostRuns {
+		m.adopted = plan.Spans{}.With(mostRuns, m.adopted...)
+	}
+}
+
 // NoteConflict has a file stay in conflict, whatever happens to its source.
 func (m *Memory) NoteConflict(name string, st *meta.Stat) {
 	stamp := plan.Stamp(name, st)
@@ -280,6 +291,7 @@ func (m *Memory) End(e Ending) {
 			if own.Running == m.start {
 				own.Running = 0
 			}
+			own.Runs = own.Runs.With(mostRuns, m.adopted...)
 			if e.Changed {
 				own.Runs = own.Runs.With(mostRuns, plan.Span{min(m.start, end), end})
 			}

@@ -18,6 +18,7 @@ type History struct {
 	// Since is when the first run began.
 	Since Instant
 	// Runs is when this source's runs were writing, and OtherRuns the same for unrelated sources.
+	// They include the births of true copies that other programs have made.
 	Runs, OtherRuns Spans
 	// Copied is the mtimes of true copies that are not born after them, such as those updated in place.
 	Copied Spans
@@ -89,7 +90,8 @@ func hiddenChange(f *Facts) (at Instant) {
 	if !p.HasCtime || isChecked && p.vouchesFor(src) {
 		return 0
 	}
-	if src.Ctime != src.Mtime { // or else the last thing to happen was a write, which the mtime shows
+	isRounded := isChecked && !f.FS.Native && src.Mtime != f.Copy.Inode.Stat.Mtime
+	if src.Ctime != src.Mtime || isRounded { // or else the last thing to happen was a write, which the mtime shows
 		at = latest(src.Ctime)
 	}
 	if !isChecked {
@@ -150,8 +152,18 @@ func isDatedAhead(c *Copy) bool {
 	return InstantOf(c.Inode.Stat.Mtime) > InstantOf(c.Inode.Stat.Ctime)+slack
 }
 
+// IsBefore reports a time that is earlier even if it was rounded down to its second.
+func IsBefore(t meta.Time, at Instant) bool { return latest(t) < at }
+
+// IsOutsideRuns reports a time since the first run at which none is known to have been writing.
+// A time while the work was away does not count, since a run at that time would end the absence.
+func (h *History) IsOutsideRuns(t meta.Time) bool {
+	at := InstantOf(t)
+	return h.Since != 0 && at > h.Since && !h.Runs.Has(at) && !h.OtherRuns.Has(at) && !h.isWhileAway(at)
+}
+
 // LooksWritten reports a file that may have got its mtime from a write. A birth that is not known is zero.
-func LooksWritten(mtime, born meta.Time) bool { return latest(mtime) >= InstantOf(born) }
+func LooksWritten(mtime, born meta.Time) bool { return !IsBefore(mtime, InstantOf(born)) }
 
 // wasWritten reports a file that is no copy, by its times.
 func (h *History) wasWritten(c *Copy) bool {

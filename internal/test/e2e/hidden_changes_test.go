@@ -91,3 +91,9 @@ func TestAnUnchangedFileHasNoXattrsListed(t *testing.T) {
 	newBox(t).sh(conflictTools+oneFile+"ringsync sync s d; tick; ringsync sync s d; chmod g+w s/g; strace -f -o calls ringsync sync s d; cat calls").
 		has(`["/]g", `).count(`["/]f", `, 2) // a stat of each side
 }
+
+func TestExFATGetsAnEditThatItsTimesCannotShow(t *testing.T) {
+	b := newBox(t).asRoot()
+	b.attach("x", testenv.NewDisk(t, "exfat").Dir)
+	b.sh(conflictTools + "mkdir s; for i in 1 2 3 4; do tick; echo $i >s/f; ringsync sync -q s x/d; cmp s/f x/d/f; done")
+}
