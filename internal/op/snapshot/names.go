@@ -17,6 +17,7 @@ const (
 	controlName  = ".ringsync-snapshots"
 	seriesName   = "series.json"
 	recordSuffix = ".json"
+	indexSuffix  = ".index"
 	scratchName  = "scratch"
 	emptyName    = "empty"
 )
