@@ -39,6 +39,9 @@ func planRoutes(req request.Request, hooks *Hooks) (routes []*route, err error) 
 	}
 	env := op.Env{Finding: hooks.Finding, Manifest: hooks.Manifest, Self: hooks.Self}
 	env.Sink, env.OpenEngine, env.Trace = hooks.Sink, hooks.OpenEngine, hooks.Trace
+	if req.Op == request.Snapshot && req.Select.List != nil && !req.Select.List.Recursive {
+		req.Select.List = request.WithWholeDirectories(req.Select.List)
+	}
 	if env.Trees, err = job.Select(&req.Select, ""); err != nil {
 		return nil, err
 	}

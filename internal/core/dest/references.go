@@ -1,6 +1,7 @@
 package dest
 
 import (
+	"path/filepath"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -65,13 +66,29 @@ func (t *Tree) SpellLinked(e Entry) string {
 	if e.Reference == 0 {
 		return e.Dir.PathOf(e.Name)
 	}
-	return fsx.Under(t.places.References[e.Reference-1].Path, e.Dir.PathOf(e.Name))
+	return fsx.Under(t.places.References[e.Reference-1].Path, fsx.Join(e.dirInReference(), e.Name))
+}
+
+func (e Entry) dirInReference() string {
+	if e.From != "" {
+		return e.From
+	}
+	return e.Dir.Path()
+}
+
+// NameOf returns the last name in the path of a reference, or for 0, of the root.
+func (t *Tree) NameOf(reference int) string {
+	if reference == 0 {
+		return filepath.Base(t.places.Root.Path)
+	}
+	return filepath.Base(t.places.References[reference-1].Path)
 }
 
 // referenceDir is the last directory of a reference that a writer looked into.
 type referenceDir struct {
 	of        *Dir
 	reference int
+	from      string
 	fd        int
 	err       error
 }
@@ -84,10 +101,10 @@ func (s *referenceDir) close() {
 
 func (w *Writer) openInReference(e Entry) (int, error) {
 	s := &w.reference
-	if s.of != e.Dir || s.reference != e.Reference {
+	if s.of != e.Dir || s.reference != e.Reference || s.from != e.From {
 		s.close()
-		*s = referenceDir{of: e.Dir, reference: e.Reference}
-		s.fd, s.err = w.tree.references[e.Reference-1].Open(e.Dir.Path(), unix.O_PATH)
+		*s = referenceDir{of: e.Dir, reference: e.Reference, from: e.From}
+		s.fd, s.err = w.tree.references[e.Reference-1].Open(e.dirInReference(), unix.O_PATH)
 	}
 	return s.fd, s.err
 }

@@ -38,6 +38,8 @@ type Entry struct {
 	Name string // "." for the directory itself
 	// Reference counts from 1; 0 is the destination.
 	Reference int
+	// From, if set, is the directory of that reference in which Name is.
+	From string
 }
 
 // with runs use while the entry can be reached.

@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"ringsync/engine"
+	"ringsync/internal/core/mirror"
 	"ringsync/internal/core/preflight"
 	"ringsync/internal/core/record"
 	"ringsync/internal/core/source"
@@ -62,6 +63,8 @@ type Env struct {
 	Skip func(*source.Listing) bool
 	// MayDelete is asked once the source has been listed.
 	MayDelete func(source.Source) bool
+	// Indexer keeps an index of the destination.
+	Indexer mirror.Indexer
 	// KeepRoot is given the open destination. The lock lasts until it closes that.
 	KeepRoot func(*os.File)
 }

@@ -65,6 +65,7 @@ type job struct {
 // before anything was changed.
 func Run(ctx context.Context, req request.Request, env Env) (Result, error) {
 	complete(&req)
+	req.Policy.NeedSums = req.Policy.NeedSums || env.Indexer != nil && !req.Write.DryRun
 	if err := CheckDescriptors(); err != nil {
 		return Result{}, err
 	}
@@ -257,6 +258,9 @@ func (j *job) mirror(tree *dest.Tree, req *request.Request, log *event.Log, mayD
 	parts.Memory, parts.LeadsInto = j.memory, j.leadsInto
 	if j.memory != nil && !req.Policy.Existing.Overwrite && !req.Policy.Delete.Force && !req.Policy.Existing.OnlyShowConflicts {
 		protection.History = &j.memory.History
+	}
+	if req == &j.req { // and not a forecast
+		parts.Indexer = j.env.Indexer
 	}
 	parts.Tuning = j.tuningOfWorkers()
 	if req.Write.BackupSuffix != "" && req.Write.BackupDir == "" {

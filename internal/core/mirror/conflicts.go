@@ -27,9 +27,9 @@ func (r *run) enterPast(listing *source.Listing, parent *directory) *record.Dir 
 	return r.memory.Enter(parent.past, found)
 }
 
-// pastOf returns nil where size and mtime alone decide.
+// pastOf returns nil where size and mtime alone decide, or an index does.
 func (r *run) pastOf(d *directory) *plan.DirHistory {
-	if d.past == nil || r.policy.IsRsync() {
+	if d.past == nil || r.policy.IsRsync() || r.indexing != nil {
 		return nil
 	}
 	return &d.past.DirHistory
@@ -61,6 +61,7 @@ func (w *worker) staysForConflict(listing *source.Listing, parent *directory, ol
 // noteTrue follows each name that is left with a true copy. old is what it had before, if anything.
 func (w *worker) noteTrue(t *task, n *name, old *offer, isNew bool) {
 	r, src, past := w.run, &t.inode().Stat, n.at.dir.past
+	w.addToIndex(t, n)
 	if n.isTrue = true; past == nil || !src.IsFile() {
 		return
 	}

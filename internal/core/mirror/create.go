@@ -159,6 +159,7 @@ func (w *worker) publish(t *task) {
 		return
 	}
 	if err == nil {
+		t.wasCopied, t.tookRoom = true, true
 		r.log.CountCopy(result.Engine, result.Size, result.Reused)
 	}
 	if err == nil && result.Grew {

@@ -20,6 +20,9 @@ type directory struct {
 	prune   *prune.Dir
 	past    *record.Dir     // nil in a run without memory
 	clashes map[string]bool // source names that would land on another's entry
+	// For a run that keeps an index.
+	path     string
+	hasCtime bool
 }
 
 func (d *directory) Path() string { return d.copy.Path() }
@@ -74,6 +77,7 @@ func (w *worker) Enter(listing *source.Listing, above source.Dir) source.Dir {
 		w.Leave(d)
 		return nil
 	}
+	r.indexing.addDirectory(d, listing)
 	w.writer.Arrive(dest.Entry{Dir: opened}, "", &listing.Inode.Stat, opened.State() == dest.Existing)
 	return d
 }

@@ -109,6 +109,9 @@ func (w *worker) reuse(t *task) {
 	candidates := r.policy.Candidates(len(t.names))
 	for t.mismatches == 0 {
 		reference, ok := r.policy.Origin(src, t.names[0].old != nil, r.tree.References(), t.cursor/candidates)
+		if !ok && w.offerFormerCopy(t) {
+			continue
+		}
 		if !ok {
 			break
 		}
@@ -131,7 +134,7 @@ func (w *worker) reuse(t *task) {
 			w.waitForOtherNames(t, o.copy.Inode.Stat.ID)
 			return
 		case decision.Op == plan.Create:
-			o.rejected, o.differs, o.mustBeMarked = true, decision.LooksCurrent && !decision.Edited, o.mustBeMarked || decision.LooksCurrent
+			o.rejected, o.differs, o.mustBeMarked = true, decision.LooksCurrent && !decision.Edited && !o.wasTouched, o.mustBeMarked || decision.LooksCurrent
 			if reference > 0 && o.differs && !o.copy.Unreadable {
 				r.log.Warn(problem.At(problem.ReferenceDiffered, r.tree.SpellLinked(w.entry(n, reference))))
 			}
@@ -157,6 +160,7 @@ func (w *worker) useCopy(t *task, n *name, o *offer, reference int, decision *pl
 		return false
 	}
 	keptID := st.ID
+	t.tookRoom = reference == 0 && st.Links == o.copy.OwnNames
 	switch decision.Op {
 	case plan.Repair, plan.RepairApart:
 		if w.repair(t, n, e, decision) != nil {

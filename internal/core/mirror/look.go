@@ -88,12 +88,12 @@ func (w *worker) look(t *task) {
 	for i := range t.names {
 		n := &t.names[i]
 		wasStale := n.old != nil && n.old.mustBeMarked
-		n.old, n.inReferences = nil, nil
+		n.old, n.inReferences, n.former = nil, nil, formerPath{}
 		if n.at.dir.copy.State() == dest.Created && t.collisions == 0 {
 			continue
 		}
 		var err error
-		if n.old, err = w.offerAt(t, w.entry(n, 0), &byInode); err != nil {
+		if n.old, err = w.offerAt(t, n, w.entry(n, 0), &byInode); err != nil {
 			w.failName(t, n, "replace", err)
 		} else if n.old != nil {
 			n.old.mustBeMarked = n.old.mustBeMarked || wasStale && t.mismatches > 0 // reuse will not judge it again
@@ -111,7 +111,7 @@ func (w *worker) look(t *task) {
 type offers map[meta.ID]*offer
 
 // offerAt returns nil if there is nothing at e.
-func (w *worker) offerAt(t *task, e dest.Entry, byInode *offers) (*offer, error) {
+func (w *worker) offerAt(t *task, n *name, e dest.Entry, byInode *offers) (*offer, error) {
 	fresh := &t.oneOffer
 	if len(t.names) > 1 || e.Reference > 0 {
 		fresh = &offer{}
@@ -122,6 +122,7 @@ func (w *worker) offerAt(t *task, e dest.Entry, byInode *offers) (*offer, error)
 		return nil, err
 	}
 	if len(t.names) == 1 {
+		w.consultIndex(t, n, e, fresh)
 		return fresh, nil
 	}
 	if *byInode == nil {
@@ -131,6 +132,7 @@ func (w *worker) offerAt(t *task, e dest.Entry, byInode *offers) (*offer, error)
 		(*byInode)[st.ID] = fresh
 	}
 	(*byInode)[st.ID].copy.Torn = (*byInode)[st.ID].copy.Torn || fresh.copy.Torn
+	w.consultIndex(t, n, e, (*byInode)[st.ID])
 	return (*byInode)[st.ID], nil
 }
 
@@ -167,7 +169,7 @@ func (w *worker) lookInReference(t *task, reference int) {
 	var byInode offers
 	for i := range t.names {
 		n := &t.names[i]
-		found, _ := w.offerAt(t, w.entry(n, reference), &byInode) // what cannot be seen is not offered
+		found, _ := w.offerAt(t, n, w.entry(n, reference), &byInode) // what cannot be seen is not offered
 		n.inReferences = append(n.inReferences, found)
 	}
 	for _, found := range byInode {

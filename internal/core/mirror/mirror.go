@@ -51,6 +51,8 @@ type Parts struct {
 	Pruner *prune.Pruner
 	Policy *plan.Policy
 	Log    *event.Log
+	// Indexer is nil in a run that keeps no index.
+	Indexer Indexer
 	// Tuning is nil if the number of workers is fixed.
 	Tuning *Tuning
 	// Skip, if set, picks source directories whose copies are left alone. Any worker calls it.
@@ -77,11 +79,12 @@ type run struct {
 	// mayDelete is asked between phases, once the source has been listed. A no is final.
 	mayDelete func() bool
 
-	tuning  *Tuning
-	crew    crew
-	groups  linkGroups
-	waiting waitingList
-	renames renames
+	indexing *indexing
+	tuning   *Tuning
+	crew     crew
+	groups   linkGroups
+	waiting  waitingList
+	renames  renames
 	// delayed is the tasks whose files take their names only at the end, and unfinished those that the committer could not end.
 	delayed, unfinished taskList
 }
@@ -91,6 +94,7 @@ type run struct {
 func Run(parts Parts, cfg Config) error {
 	r := &run{cfg: cfg, source: parts.Source, tree: parts.Tree, pruner: parts.Pruner, policy: parts.Policy, log: parts.Log, skip: parts.Skip, tuning: parts.Tuning}
 	r.memory, r.leadsInto = parts.Memory, parts.LeadsInto
+	r.indexing = newIndexing(parts.Indexer, parts.Tree)
 	r.crew.wanted.Store(int64(cfg.Workers))
 	allowed := true
 	r.mayDelete = func() bool {
@@ -194,6 +198,9 @@ func (r *run) sourceFailed(op string, tree int, path string, err error) {
 		r.log.Count(func(s *event.Summary) { s.Vanished++ })
 		r.log.Warn(problem.At(problem.Vanished, spelled))
 		return
+	}
+	if r.indexing != nil {
+		r.indexing.Unread(path)
 	}
 	r.log.Fail(problem.Entry(op, spelled, err))
 }

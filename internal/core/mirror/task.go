@@ -33,13 +33,17 @@ type name struct {
 	change       plan.Change // only to be reported
 	earlier      meta.ID     // the copy that change describes
 	ended        bool
-	isTrue       bool // its copy is
+	isTrue       bool   // its copy is
+	path         string // once an index has needed it
+	former       formerPath
 }
 
 // offer is an existing copy. Names that share an inode share one.
 type offer struct {
 	copy     plan.Copy
 	rejected bool
+	// An index says these: that the source has had a change since, and that it is the inode which was copied.
+	wasTouched, isOfSameInode bool
 	// mustBeMarked says that it has the source's size and time, but cannot be trusted.
 	mustBeMarked bool
 	differs      bool // and that is because its content does, for no known reason
@@ -63,6 +67,8 @@ type task struct {
 	unordered   bool      // the leader has yet to be chosen
 	inOrder     bool      // it has waited its turn for a shared copy
 	renameTried bool      // it has been looked for among the extras
+	wasCopied   bool      // the request has the result
+	tookRoom    bool      // and no entry of the index says so yet
 	extra       *extra    // whose content it has been given
 	wants       plan.Fact // to be learned with the next fresh look
 	changes     int       // times the source changed under the copy
@@ -141,6 +147,9 @@ func (w *worker) destName(at place) string {
 
 // entry is the name in the destination, or in a reference.
 func (w *worker) entry(n *name, reference int) dest.Entry {
+	if reference > 0 && reference == n.former.reference {
+		return dest.Entry{Dir: n.at.dir.copy, Name: n.former.name, Reference: reference, From: n.former.dir}
+	}
 	return dest.Entry{Dir: n.at.dir.copy, Name: w.destName(n.at), Reference: reference}
 }
 

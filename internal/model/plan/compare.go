@@ -156,7 +156,7 @@ func compareContent(p *Policy, f *Facts) (contentVerdict, Need) {
 		}
 		// Size and time cannot tell which of several inodes is the one to keep.
 		rivals := f.Copy.Rivals && (f.Copy.InReference || !p.IsRsync())
-		mustRead = p.Compare.ReadBack || rivals || f.Recorded != nil && *f.Recorded != f.Source.Sum
+		mustRead = p.Compare.ReadBack || f.Copy.Doubted || rivals || f.Recorded != nil && *f.Recorded != f.Source.Sum
 	}
 	if !mustRead {
 		return verdictOf(times == timesMatch), Need{}

@@ -210,7 +210,7 @@ func claim(p *Policy, f *Facts) Decision {
 	}
 	// Of two sources that want one inode, the faster worker must not decide.
 	// Parting two names changes their ctime, so only such sources have to wait.
-	if !f.InOrder && c.Inode.Stat.Links > 1 && src.Ctime != src.Mtime {
+	if !f.InOrder && !c.IsOwn && c.Inode.Stat.Links > 1 && src.Ctime != src.Mtime {
 		if c.Inode.lacks(Birth) != 0 {
 			return Decision{Need: Need{Copy: Birth}}
 		}

@@ -52,6 +52,8 @@ type Copy struct {
 	OwnNames uint32
 	// Rivals says that another of the source's names has a different inode.
 	Rivals bool
+	// Doubted says that its size and time prove nothing, and IsOwn that it was made of this source, which is untouched since.
+	Doubted, IsOwn bool
 
 	// Born is when it was made, or zero if that is not known.
 	Born meta.Time

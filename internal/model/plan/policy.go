@@ -21,7 +21,7 @@ type Policy struct {
 	Delete      Deletion
 	FindRenames RenameSearch
 
-	// NeedSums asks for the hash of every source file, for a manifest.
+	// NeedSums asks for the hash of every source file, for a manifest or an index.
 	NeedSums bool
 	// Explain asks for a complete Change for every entry. It changes no decision.
 	Explain bool

@@ -30,11 +30,11 @@ type record struct {
 	OneFileSystem bool      `json:"one_file_system,omitempty"`
 	// Sound says of one that is not clean that none of its files can be torn.
 	Sound bool `json:"sound,omitempty"`
-	// Indexed says that an index was written for it, so that a missing one is no mere sign of age.
+	// Indexed says that it has an index once it is finished, so that a missing one has been lost.
 	Indexed bool `json:"indexed,omitempty"`
-	// Whole says of a failed one that it lacks nothing which the snapshot before it had, and the source still has.
-	Whole bool `json:"whole,omitempty"`
 }
+
+func (r *record) id() string { return Snapshot{Time: r.Time}.id() }
 
 // catalog is what a directory of snapshots holds. The zero value is an empty one.
 type catalog struct {

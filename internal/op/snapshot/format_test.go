@@ -38,7 +38,7 @@ func TestFirstSnapshotsAreStillContinued(t *testing.T) {
 
 	const id = `\d{4}-\d\d-\d\dT\d{6}Z`
 	layout := regexp.MustCompile(`^2024-02-29T000000Z\n` + id + `\nlatest\n` + id + `\n` +
-		`{"time":"[-\d]{10}T[:\d]{8}(Z|[-+]\d\d:\d\d)","one_file_system":true}\n{"format":1,"source":".*:/.*/s"}\n?$`)
+		`{"time":"[-\d]{10}T[:\d]{8}(Z|[-+]\d\d:\d\d)","one_file_system":true,"indexed":true}\n{"format":1,"source":".*:/.*/s"}\n?$`)
 	if got := sh("ls d; readlink d/latest; cat d/.ringsync-snapshots/$(readlink d/latest).json d/.ringsync-snapshots/series.json"); !layout.MatchString(got) {
 		t.Fatal(got)
 	}

@@ -50,6 +50,8 @@ func (s Snapshot) Name() string {
 
 func (s Snapshot) id() string { return s.Time.UTC().Format(idLayout) }
 
+func idAt(seconds int64) string { return Snapshot{Time: time.Unix(seconds, 0)}.id() }
+
 func (s Snapshot) as(state State) Snapshot { return Snapshot{s.Time, state} }
 
 func stateOf(name string) (id string, state State) {

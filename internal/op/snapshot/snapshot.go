@@ -40,10 +40,13 @@ type run struct {
 	// tree is the directory that is filled, and isSound says that no file in it can be torn.
 	tree    Snapshot
 	isSound bool
+	// continues is what that directory was, if an earlier run began it.
+	continues Snapshot
+	indexer   *indexer
 
-	hasFiles bool
-	result   job.Result
-	report   Report
+	files  int64 // found in the source
+	result job.Result
+	report Report
 }
 
 // Run makes one snapshot in the destination of req, and then removes those that are not kept.
@@ -70,18 +73,19 @@ func Run(ctx context.Context, req request.Request, env job.Env) (job.Result, Rep
 }
 
 func (r *run) takeIn(ctx context.Context, place *operand.Place) (err error) {
+	dir := -1
 	switch {
 	case !r.req.Write.DryRun:
 		if r.store, err = lockStore(place, r.path); err != nil {
 			return err
 		}
 		defer r.store.close()
-		if !place.Exists() && job.DistrustsSource(&r.req, r.env.Within) {
-			_ = fsx.FD(r.store.dir).Chmod(0o700) // so that programs and devices can be kept whole; failing that, they are not
-		}
-		r.catalog, err = readCatalog(r.store.dir, r.path)
+		dir = r.store.dir
 	case place.Exists():
-		r.catalog, err = readCatalog(place.Base, r.path)
+		dir = place.Base
+	}
+	if dir >= 0 {
+		r.catalog, err = readCatalog(dir, r.path)
 	}
 	if err := cmp.Or(err, r.refusal()); err != nil {
 		return err
@@ -96,11 +100,16 @@ func (r *run) takeIn(ctx context.Context, place *operand.Place) (err error) {
 	if err := r.begin(time.Now()); err != nil {
 		return err
 	}
+	r.warnIfNoBase()
+	defer r.closeIndexes()
+	if err := r.openIndexes(ctx, dir); err != nil {
+		return err
+	}
 	r.result, err = job.Run(ctx, r.copyRequest(), r.copyEnv())
 	if !r.result.Began {
 		return err
 	}
-	if r.finish(err != nil); r.report.Made.State == Clean && r.result.Summary.Failed == 0 {
+	if r.finish(ctx, err != nil); r.report.Made.State == Clean && r.result.Summary.Failed == 0 {
 		r.prune(ctx)
 	}
 	return cmp.Or(err, ctx.Err())
@@ -121,7 +130,7 @@ func (r *run) refusal() error {
 // begin dates the snapshot. One that is continued gets the new date, since it will show the source as it is now.
 func (r *run) begin(now time.Time) error {
 	c, selection := r.catalog, &r.env.Select
-	r.record = record{Time: freeTime(now, c.snapshots, func(id string) bool { return c.taken[id] }), OneFileSystem: selection.OneFileSystem}
+	r.record = record{Time: freeTime(now, c.snapshots, func(id string) bool { return c.taken[id] }), OneFileSystem: selection.OneFileSystem, Indexed: true}
 	r.tree, r.isSound = Snapshot{r.record.Time, Unfinished}, true
 	if r.store != nil {
 		if err := r.store.writeRecord(r.record); err != nil {
@@ -136,12 +145,19 @@ func (r *run) begin(now time.Time) error {
 		return nil
 	}
 	c.snapshots = slices.DeleteFunc(c.snapshots, func(s Snapshot) bool { return s == old })
-	r.isSound = c.records[old.id()].Sound
+	r.continues, r.isSound = old, c.records[old.id()].Sound
 	if r.store == nil {
 		r.tree = old
 		return nil
 	}
 	return r.store.rename(old, r.tree)
+}
+
+// warnIfNoBase explains a full copy, after the user has renamed or deleted the only snapshot.
+func (r *run) warnIfNoBase() {
+	if c := r.catalog; c.latest != "" && len(c.bases()) == 0 {
+		r.warn(text.Quote(fsx.Under(r.path, c.latest)) + " is gone, and there is no other snapshot to link to, so all files are copied anew")
+	}
 }
 
 func (r *run) copyRequest() request.Request {
@@ -152,22 +168,24 @@ func (r *run) copyRequest() request.Request {
 	}
 	req.Write.FlushKept, req.Write.Guards = true, request.NoGuards
 	req.Policy.Delete, req.Policy.Existing, req.Policy.FindRenames = deleteExtras(), plan.Existing{}, plan.NoRenames
-	if !r.isSound { // a torn file can have the right size and time
-		req.Policy.Compare.Method = plan.ByContent
-	}
 	return req
 }
 
 func (r *run) copyEnv() job.Env {
 	env := r.env
 	env.Pair.DstDir = fsx.Under(r.path, r.tree.Name())
+	env.Indexer = r.indexer
 	env.Spare = nil // a continued snapshot must lose what is excluded by now
-	env.Sink.Found = func(st *meta.Stat) { r.hasFiles = r.hasFiles || st.IsFile() }
+	env.Sink.Found = func(st *meta.Stat) {
+		if st.IsFile() {
+			r.files++
+		}
+	}
 	return env
 }
 
 // finish gives the tree the name that it has earned.
-func (r *run) finish(interrupted bool) {
+func (r *run) finish(ctx context.Context, interrupted bool) {
 	summary := &r.result.Summary
 	made := Snapshot{r.record.Time, Clean}
 	switch {
@@ -175,7 +193,7 @@ func (r *run) finish(interrupted bool) {
 		made.State = Unfinished
 	case summary.Failed > 0:
 		made.State = Failed
-	case !r.hasFiles: // it was emptied after the check
+	case r.files == 0: // it was emptied after the check
 		r.fail(errors.New("no file of the source was found; is a disk not mounted?"))
 		made.State = Failed
 	}
@@ -183,19 +201,39 @@ func (r *run) finish(interrupted bool) {
 	if r.store == nil {
 		return
 	}
-	if made.State != Clean && r.isSound && !summary.Stopped {
-		r.record.Sound = true
-		_ = r.store.writeRecord(r.record) // without it, the next run only reads more
-	}
 	if made.State == Unfinished {
+		if r.isSound && !summary.Stopped {
+			_ = r.seal(made) // without that, the next run only reads more
+		}
 		return
 	}
-	if err := r.store.rename(r.tree, made); err != nil {
-		r.report.Made = r.tree
-		r.fail(err)
+	var err error
+	if made.State == Failed || r.continues != (Snapshot{}) {
+		err = r.settle(ctx)
+	}
+	if err == nil {
+		err = r.seal(made)
+	}
+	if err == nil {
+		err = r.store.rename(r.tree, made)
+	}
+	if err != nil {
+		if r.report.Made = r.tree; ctx.Err() == nil {
+			r.fail(err)
+		}
 	} else if made.State == Clean {
 		r.pointLatest()
 	}
+}
+
+// seal stores the index of a tree in which no file can be torn.
+func (r *run) seal(made Snapshot) error {
+	if _, err := r.store.publishIndex(r.indexer.draft, made.id()); err != nil || made.State == Clean {
+		return err
+	}
+	r.record.Sound = true
+	r.catalog.records[made.id()] = r.record
+	return r.store.writeRecord(r.record)
 }
 
 func (r *run) pointLatest() {

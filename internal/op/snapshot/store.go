@@ -183,6 +183,7 @@ func (s *store) dropSpareRecords() {
 	}
 	delete(c.records, c.latest) // or the symlink would no longer be ours
 	for id := range c.records {
+		_ = fsx.At(s.control, id+indexSuffix).Unlink(false)
 		_ = fsx.At(s.control, id+recordSuffix).Unlink(false)
 	}
 }

@@ -46,7 +46,7 @@ func TestSnapshotCommandLinksAndPrunes(t *testing.T) {
 
 			b.sh(command+"--json --keep-last 1").count(`"action":"remove"`, 2).has(`"reasons":\["latest","last"\]`, `"command":"snapshot"`)
 			b.expectCopy("s", b.snapshotsIn("d", 3)[2])
-			b.sh("cat outside/f; ls d/.ringsync-snapshots").has("^kept$").count(snapshotName, 1)
+			b.sh("cat outside/f; ls d/.ringsync-snapshots").has("^kept$").count(snapshotName, 2)
 			b.sh("ringsync snapshot --list d").count("\n", 1).has("clean, latest$")
 			b.exits(2, command+"--include '*/' --exclude '*'").has("has no files")
 		})
