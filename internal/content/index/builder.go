@@ -11,8 +11,8 @@ import (
 	"github.com/klauspost/compress/s2"
 )
 
-// batchEntries bounds a builder's memory, at about 10 MB.
-const batchEntries = 1 << 16
+// batchEntries bounds a builder's memory, at about 5 MB.
+const batchEntries = 1 << 15
 
 // Scratch is an empty file for a builder's own use.
 type Scratch interface {
@@ -25,6 +25,7 @@ type Builder struct {
 	mu      sync.Mutex
 	limit   int
 	batch   []*Entry
+	room    []Entry // for the next few, which saves an allocation each
 	scratch Scratch
 	spilled blockWriter
 	batches [][]block
@@ -39,7 +40,11 @@ func NewBuilder(scratch Scratch) *Builder {
 func (b *Builder) Add(e Entry) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.batch = append(b.batch, &e); len(b.batch) < b.limit {
+	if len(b.room) == 0 {
+		b.room = make([]Entry, blockEntries)
+	}
+	b.room[0] = e
+	if b.batch, b.room = append(b.batch, &b.room[0]), b.room[1:]; len(b.batch) < b.limit {
 		return
 	}
 	slices.SortFunc(b.batch, compareEntries)

@@ -4,6 +4,7 @@ import (
 	"io"
 	"iter"
 	"slices"
+	"sort"
 	"sync"
 	"sync/atomic"
 
@@ -81,7 +82,7 @@ func (r *Reader) Find(path string) (*Entry, error) {
 		return nil, nil
 	}
 	entries, err := r.cached(number)
-	if i, found := slices.BinarySearchFunc(entries, path, func(e Entry, path string) int { return Compare(e.Path, path) }); found {
+	if i, found := sort.Find(len(entries), func(i int) int { return Compare(path, entries[i].Path) }); found {
 		return &entries[i], nil
 	}
 	return nil, err
