@@ -83,7 +83,7 @@ linters:
         pure-loop:
           files: ["**/internal/model/event/*.go", "**/internal/core/{mirror,prune}/*.go", "!$test"]
           list-mode: strict
-          allow: [context, errors, io/fs, maps, path$, slices, strings, sync, time, ringsync/internal/model, ringsync/internal/core/dest$, ringsync/internal/core/prune$, ringsync/internal/core/record$, ringsync/internal/core/source$, ringsync/internal/core/tune$, ringsync/walk$]
+          allow: [context, errors, io/fs, maps, path$, slices, strings, sync, time, ringsync/internal/model, ringsync/internal/content/index$, ringsync/internal/core/dest$, ringsync/internal/core/prune$, ringsync/internal/core/record$, ringsync/internal/core/source$, ringsync/internal/core/tune$, ringsync/walk$]
         no-sentences:
           files: ["**/internal/core/**", "**/internal/model/{meta,plan,diff,event,problem}/*.go", "!$test"]
           list-mode: lax
@@ -98,7 +98,7 @@ linters:
           list-mode: lax
           deny: [{pkg: ringsync/internal/core/dest, desc: a source only reads}]
         only-through-job:
-          files: ["$all", "!**/internal/core/**", "!**/op/inventory/output.go"] # which saves a manifest
+          files: ["$all", "!**/internal/core/**", "!**/op/inventory/output.go", "!**/op/snapshot/stale.go"] # which save a manifest, and keep last good copies
           list-mode: lax
           deny:
             - {pkg: ringsync/internal/core/dest, desc: write through job}

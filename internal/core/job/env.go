@@ -69,6 +69,9 @@ type Env struct {
 	KeepRoot func(*os.File)
 }
 
+// Indexed is what an Indexer gives for an earlier tree.
+type Indexed = mirror.Indexed
+
 // Far is a source at the far end of a connection.
 type Far struct {
 	Source source.Source

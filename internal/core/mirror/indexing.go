@@ -2,13 +2,13 @@ package mirror
 
 import (
 	"path"
+	"time"
 
 	"ringsync/internal/content/index"
 	"ringsync/internal/core/dest"
 	"ringsync/internal/core/source"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
-	"ringsync/internal/sys/fsx"
 )
 
 // A run that keeps an index takes no file for a copy unless their hashes are equal. It seldom has
@@ -37,14 +37,14 @@ type Indexed interface {
 type indexing struct {
 	Indexer
 	trees []Indexed // the destination, and then each reference
-	start meta.Time
+	start time.Time
 }
 
 func newIndexing(indexer Indexer, tree *dest.Tree) *indexing {
 	if indexer == nil {
 		return nil
 	}
-	x := &indexing{Indexer: indexer, start: fsx.Now()}
+	x := &indexing{Indexer: indexer, start: time.Now()}
 	for reference := range 1 + tree.References() {
 		x.trees = append(x.trees, indexer.Of(tree.NameOf(reference)))
 	}
@@ -104,12 +104,19 @@ func learnSum(inode *plan.Inode, sum index.Sum) {
 // pathOf is quicker than the entry's own answer.
 func (n *name) pathOf(e dest.Entry) string {
 	if e.From != "" {
-		return fsx.Join(e.From, e.Name)
+		return join(e.From, e.Name)
 	}
 	if n.path == "" {
-		n.path = fsx.Join(n.at.dir.path, n.at.name)
+		n.path = join(n.at.dir.path, n.at.name)
 	}
 	return n.path
+}
+
+func join(dir, name string) string {
+	if dir == "." {
+		return name
+	}
+	return dir + "/" + name
 }
 
 // offerFormerCopy looks for the leader under the path that it used to have, and reports whether that is worth judging.
@@ -154,7 +161,7 @@ func (w *worker) addToIndex(t *task, n *name) {
 		}
 		// Where times are in whole seconds, a file can change again without a new ctime.
 		const coarsest = 3
-		if st.Ctime.Nsec != 0 || st.Ctime.Sec < x.start.Sec-coarsest {
+		if st.Ctime.Nsec != 0 || st.Ctime.Sec < x.start.Unix()-coarsest {
 			e.Ctime = st.Ctime
 		}
 	}

@@ -11,14 +11,14 @@ import (
 
 	"ringsync/internal/content/digest"
 	"ringsync/internal/content/index"
-	"ringsync/internal/core/mirror"
+	"ringsync/internal/core/job"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/model/text"
 	"ringsync/internal/sys/fsx"
 )
 
-// indexer serves the job that fills a snapshot, as its mirror.Indexer.
+// indexer serves the job that fills a snapshot, as its Indexer.
 type indexer struct {
 	earlier map[string]*earlierTree // by the name of its directory
 	draft   *draft                  // nil in a dry run
@@ -84,7 +84,7 @@ func (r *run) closeIndexes() {
 	}
 }
 
-func (x *indexer) Of(name string) mirror.Indexed {
+func (x *indexer) Of(name string) job.Indexed {
 	if tree := x.earlier[name]; tree != nil && tree.index != nil {
 		return tree
 	}

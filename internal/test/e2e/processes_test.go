@@ -59,7 +59,9 @@ func isCopying(pids []int) bool {
 	for _, pid := range pids {
 		fds, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
 		for _, fd := range fds {
-			if target, _ := os.Readlink(fd); strings.HasSuffix(target, ".tmp") || strings.HasSuffix(target, " (deleted)") {
+			target, _ := os.Readlink(fd)
+			isForIndex := strings.Contains(target, "/.ringsync-snapshots/")
+			if !isForIndex && (strings.HasSuffix(target, ".tmp") || strings.HasSuffix(target, " (deleted)")) {
 				return true
 			}
 		}
