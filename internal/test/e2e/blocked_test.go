@@ -100,7 +100,7 @@ func TestSignalEndsBlockedOutput(t *testing.T) {
 			if i%2 == 0 {
 				blocked = fullPipe(t, true)
 			}
-			run := b.startWith("env TMPDIR=scratch ringsync "+command, blocked, blocked)
+			run := b.startWith("env --default-signal=HUP TMPDIR=scratch ringsync "+command, blocked, blocked) // the tests may run under nohup
 			run.awaitBlockedIn(writesToOutput()...)
 			run.stopWith(signals[i%len(signals)], command)
 			b.sh("ls -A scratch; find d -name '.ringsync*'").lacks(".")
