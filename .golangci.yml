@@ -98,7 +98,7 @@ linters:
           list-mode: lax
           deny: [{pkg: ringsync/internal/core/dest, desc: a source only reads}]
         only-through-job:
-          files: ["$all", "!**/internal/core/**", "!**/op/inventory/output.go", "!**/op/snapshot/stale.go"] # which save a manifest, and keep last good copies
+          files: ["$all", "!**/internal/core/**", "!**/op/inventory/output.go", "!**/op/snapshot/{stale,repair_metadata}.go"] # which save a manifest, keep last good copies, and mend them
           list-mode: lax
           deny:
             - {pkg: ringsync/internal/core/dest, desc: write through job}

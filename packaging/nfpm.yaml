@@ -19,6 +19,8 @@ contents:
   - {src: dist/stage/completions/ringsync.fish, dst: /usr/share/fish/vendor_completions.d/ringsync.fish}
   - {src: dist/stage/systemd/ringsync-snapshot@.service, dst: /usr/lib/systemd/system/ringsync-snapshot@.service}
   - {src: dist/stage/systemd/ringsync-snapshot@.timer, dst: /usr/lib/systemd/system/ringsync-snapshot@.timer}
+  - {src: dist/stage/systemd/ringsync-check@.service, dst: /usr/lib/systemd/system/ringsync-check@.service}
+  - {src: dist/stage/systemd/ringsync-check@.timer, dst: /usr/lib/systemd/system/ringsync-check@.timer}
   - {src: README.md, dst: /usr/share/doc/ringsync/README.md}
   - {src: CHANGELOG.md, dst: /usr/share/doc/ringsync/CHANGELOG.md}
   - {src: docs, dst: /usr/share/doc/ringsync/docs, type: tree}

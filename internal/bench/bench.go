@@ -111,7 +111,7 @@ func (s *session) checkModes() error {
 	switch {
 	case inMemory && s.measures(Busy):
 		return fmt.Errorf("%s is in memory (tmpfs), so there is nothing to flush; name a disk with --scratch", text.Quote(s.ScratchIn))
-	case inMemory && (s.measures(UnchangedCold) || s.measures(Verify)):
+	case inMemory && (s.measures(UnchangedCold) || s.measures(Verify) || s.measures(SnapshotCheck)):
 		return fmt.Errorf("%s is in memory (tmpfs), so a copy there cannot be cold; name a disk with --scratch", text.Quote(s.ScratchIn))
 	}
 	return nil
@@ -195,11 +195,27 @@ func (s *session) measure(t tree, mode Mode) (Table, error) {
 		}
 	}
 
+	take, nextRound := func(c contender) (sample, error) { return s.sample(t, mode, c, existing) }, func() error { return nil }
+	if mode.isSnapshot() {
+		series, err := s.startSeries(t, mode, len(chosen))
+		if err != nil {
+			return table, err
+		}
+		defer series.free()
+		for _, c := range chosen {
+			failures[c.name] = series.begin(c)
+		}
+		take, nextRound = series.sample, series.nextRound
+	}
+
 	for round := range s.Runs {
 		s.Progress(fmt.Sprintf("%s, %s: round %d of %d", t.name, mode, round+1, s.Runs))
+		if err := nextRound(); err != nil {
+			return table, err
+		}
 		for _, i := range rand.Perm(len(chosen)) {
 			if name := chosen[i].name; failures[name] == nil {
-				got, err := s.sample(t, mode, chosen[i], existing)
+				got, err := take(chosen[i])
 				samples[name], failures[name] = append(samples[name], got), err
 			}
 			if err := s.ctx.Err(); err != nil {

@@ -22,6 +22,10 @@ const (
 	SlowSource    Mode = "slow-source"    // from the slow filesystem
 	InPlace       Mode = "inplace"        // a few blocks of the copy differ, and are put right in place
 
+	Snapshot       Mode = "snapshot"        // one more, after one file in a hundred has changed
+	SnapshotRemove Mode = "snapshot-remove" // remove the older of two
+	SnapshotCheck  Mode = "snapshot-check"  // read one back, cold
+
 	Remote          Mode = "remote"           // warm, pushed through SSH
 	RemoteUnchanged Mode = "remote-unchanged" // the same, and the copy is already right
 	RemotePull      Mode = "remote-pull"      // warm, pulled through SSH
@@ -36,18 +40,20 @@ const (
 // Modes lists them all.
 func Modes() []Mode {
 	return []Mode{
-		Warm, Cold, Update, Busy, Slow, SlowSource, Unchanged, UnchangedCold, Verify, Hash, InPlace,
+		Warm, Cold, Update, Busy, Slow, SlowSource, Unchanged, UnchangedCold, Verify, Hash, InPlace, Snapshot, SnapshotRemove, SnapshotCheck,
 		Remote, RemoteUnchanged, RemotePull, RemoteBlocks, RemoteInsert, RemoteReplaced, RemoteRenamed,
 	}
 }
 
-func (m Mode) isCold() bool { return m == Cold || m == UnchangedCold || m == Verify }
+func (m Mode) isCold() bool {
+	return m == Cold || m == UnchangedCold || m == Verify || m == SnapshotCheck
+}
 func (m Mode) needsCopy() bool {
 	return m == Unchanged || m == UnchangedCold || m == Verify || m == RemoteUnchanged
 }
 
 // writes reports whether there is anything to flush after a command.
-func (m Mode) writes() bool   { return !m.needsCopy() && m != Hash }
+func (m Mode) writes() bool   { return !m.needsCopy() && m != Hash && m != SnapshotCheck }
 func (m Mode) isRemote() bool { return strings.HasPrefix(string(m), string(Remote)) }
 
 // Case is one tree under one mode.

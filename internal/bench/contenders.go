@@ -78,6 +78,8 @@ func allContenders(mode Mode) []contender {
 			newContender("as-diff", engines, "ringsync diff SRC DST"),
 			newContender("rsync-HAX", peers, "rsync -aHAX SRC/ DST/"), // which checks as much as ringsync does
 		}, fixedJobs()...)
+	case Snapshot, SnapshotRemove, SnapshotCheck:
+		return snapshotContenders(mode)
 	case Hash:
 		return []contender{
 			newContender(reference, engines, "ringsync hash --hash sha256 SRC"), newContender("xxh128", engines, "ringsync hash SRC"),

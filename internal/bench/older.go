@@ -40,8 +40,11 @@ func (s *session) makeOlder(t tree, mode Mode, dest string) error {
 	if mode == RemoteRenamed {
 		return renameFirstDirectory(dest)
 	}
-	noise, edited := rand.NewChaCha8([32]byte{1}), map[uint64]bool{} // not the workloads' seed
-	edit := mode.fileEdit()
+	return s.editTree(dest, mode.fileEdit(), 0)
+}
+
+func (s *session) editTree(dest string, edit fileEdit, seed byte) error {
+	noise, edited := rand.NewChaCha8([32]byte{1, seed}), map[uint64]bool{} // not the workloads' seed
 	return filepath.WalkDir(dest, func(path string, entry fs.DirEntry, err error) error {
 		if err := cmp.Or(err, s.ctx.Err()); err != nil || !entry.Type().IsRegular() {
 			return err

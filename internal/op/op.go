@@ -11,6 +11,7 @@ import (
 
 	"ringsync/internal/content/manifest"
 	"ringsync/internal/core/job"
+	"ringsync/internal/core/preflight"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/op/compare"
 	"ringsync/internal/op/snapshot"
@@ -24,6 +25,8 @@ type Env struct {
 	job.Env
 	// Finding is given what a verification finds.
 	Finding func(compare.Finding)
+	// Line is given what an operation on snapshots lists or finds.
+	Line func(snapshot.Line)
 	// Manifest is what VerifyManifest checks against.
 	Manifest io.Reader
 	// Self is the file to which the caller will write the lines of Hash, if any. It gets no line.
@@ -33,9 +36,9 @@ type Env struct {
 // Result is the outcome of any operation. Each fills in its own parts.
 type Result struct {
 	job.Result
-	Checked   compare.Summary
-	Snapshot  snapshot.Report
-	Snapshots snapshot.Listing
+	Checked  compare.Summary
+	Snapshot snapshot.Report
+	Faults   snapshot.Tally
 	// Dirs, Symlinks and Specials are what Scan counts beside files.
 	Dirs, Symlinks, Specials int64
 	// Lines is the manifest that Hash has made.
@@ -44,11 +47,25 @@ type Result struct {
 
 // Do does one operation. The error is the context's, or a refusal made before anything was changed.
 func Do(ctx context.Context, req request.Request, env Env) (result Result, err error) {
+	if !req.Op.HasSource() {
+		if err := preflight.RequireMounts(req.Mounts); err != nil {
+			return result, err
+		}
+	}
 	switch req.Op {
 	case request.Verify, request.VerifyManifest:
 		result.Checked, err = verify(ctx, &req, &env)
 	case request.ListSnapshots:
-		result.Snapshots, err = snapshot.List(string(req.Source().Path))
+		err = snapshot.List(string(req.Dest().Path), env.Within, env.Line)
+	case request.ListVersions:
+		result.Result, err = snapshot.Versions(ctx, &req, &env.Env, env.Line)
+		return result, err
+	case request.CheckSnapshots:
+		result.Result, result.Faults, err = snapshot.Check(ctx, &req, &env.Env, env.Line)
+		return result, err
+	case request.PruneSnapshots:
+		result.Result, result.Snapshot, err = snapshot.Prune(ctx, &req, &env.Env)
+		return result, err
 	case request.Hash:
 		result, err = hash(ctx, &req, &env)
 	case request.Scan:
@@ -58,22 +75,24 @@ func Do(ctx context.Context, req request.Request, env Env) (result Result, err e
 			result.Result, err = transfer.Run(ctx, req, env.Env)
 			return result, err
 		}
-		return write(ctx, req, env.Env)
+		return write(ctx, req, env)
 	}
 	result.Began = err == nil
 	return result, err
 }
 
-func write(ctx context.Context, req request.Request, env job.Env) (result Result, err error) {
+func write(ctx context.Context, req request.Request, env Env) (result Result, err error) {
 	if env.Pair == (operand.Pair{}) {
-		err = job.SetOperands(&req, &env)
+		err = job.SetOperands(&req, &env.Env)
 	}
 	switch {
 	case err != nil:
 	case req.Op == request.Snapshot:
-		result.Result, result.Snapshot, err = snapshot.Run(ctx, req, env)
+		result.Result, result.Snapshot, err = snapshot.Run(ctx, req, env.Env)
+	case req.Op == request.RepairSnapshots:
+		result.Result, result.Faults, err = snapshot.Repair(ctx, req, env.Env, env.Line)
 	default:
-		result.Result, err = job.Run(ctx, req, env)
+		result.Result, err = job.Run(ctx, req, env.Env)
 	}
 	return result, err
 }

@@ -78,6 +78,8 @@ func (c *Client) Run(ctx context.Context, req request.Request, env op.Env) proto
 	run := c.push
 	if task.Pulls() {
 		run = c.pull
+	} else if !task.Op.HasSource() {
+		run = c.ask
 	}
 	result := run(ctx, &task, env)
 	if _, lost := errors.AsType[*LostError](result.Err); lost { // Ctrl-C reaches ssh too, which may notice it first
@@ -185,7 +187,7 @@ func (c *Client) push(ctx context.Context, task *protocol.Task, env op.Env) prot
 	if task.Policy.IsRsync() && task.Progress { // only the sender knows what the operands select
 		sender.CountAhead(counting, env.Sink.Meter)
 	}
-	reports := &reports{env: env, sender: sender, result: make(chan *protocol.Result, 1)}
+	reports := &reports{env: env, others: sender.Handle, result: make(chan *protocol.Result, 1)}
 	if err := c.connect(ctx, reports.take); err != nil {
 		sender.Close()
 		return protocol.Result{Err: err}
@@ -195,7 +197,22 @@ func (c *Client) push(ctx context.Context, task *protocol.Task, env op.Env) prot
 	defer sender.Close() // which may wait for the link, so the grace outlasts it
 	c.sendTask(task)
 	sender.Start(ctx, s.conn)
+	return c.await(ctx, task, reports)
+}
 
+// ask has a task done that has no source.
+func (c *Client) ask(ctx context.Context, task *protocol.Task, env op.Env) protocol.Result {
+	reports := &reports{env: env, others: protocol.Unexpected, result: make(chan *protocol.Result, 1)}
+	if err := c.connect(ctx, reports.take); err != nil {
+		return protocol.Result{Err: err}
+	}
+	defer c.session.closeAfterGrace(ctx)()
+	c.sendTask(task)
+	return c.await(ctx, task, reports)
+}
+
+func (c *Client) await(ctx context.Context, task *protocol.Task, reports *reports) protocol.Result {
+	s := c.session
 	for stopped := ctx.Done(); ; {
 		select {
 		case result := <-reports.result:

@@ -4,19 +4,19 @@ import (
 	"ringsync/internal/model/event"
 	"ringsync/internal/op"
 	"ringsync/internal/remote/protocol"
-	"ringsync/internal/remote/send"
 	"ringsync/internal/remote/wire"
 )
 
 // reports passes on to the user what a server says of the run that it makes.
 type reports struct {
-	env    op.Env
-	sender *send.Sender
+	env op.Env
+	// others takes the messages that are no reports.
+	others func(protocol.Message) error
 	result chan *protocol.Result
 
 	ended bool
 	// These hold the result to what has been reported.
-	failures, findings int64
+	failures, findings, faults int64
 }
 
 func (r *reports) take(m protocol.Message, _ int) error {
@@ -53,14 +53,22 @@ func (r *reports) take(m protocol.Message, _ int) error {
 			return protocol.Unexpected(m)
 		}
 		r.env.Finding(m.Finding)
+	case *protocol.SnapshotLine:
+		if r.env.Line == nil {
+			return protocol.Unexpected(m)
+		}
+		if fault := m.Line.Fault; fault != nil && !fault.Mended {
+			r.faults++
+		}
+		r.env.Line(m.Line)
 	case *protocol.Result:
-		if r.failures > 0 && m.Summary.Failed == 0 && m.Err == nil || r.findings > 0 && m.Checked.OK() && m.Err == nil {
+		if m.Err == nil && (r.failures > 0 && m.Summary.Failed == 0 || r.findings > 0 && m.Checked.OK() || r.faults > m.Faults.Left()) {
 			return wire.Malformed("its result hides what it reported")
 		}
 		r.ended = true
 		r.result <- m
 	default:
-		return r.sender.Handle(m)
+		return r.others(m)
 	}
 	return nil
 }

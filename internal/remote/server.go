@@ -49,7 +49,7 @@ type serverTask struct {
 	refusal error
 	ctx     context.Context
 	cancel  context.CancelFunc
-	source  *receive.Source // nil if the server sends
+	source  *receive.Source // nil if the server sends, or the task has no source
 }
 
 // Serve does what the client asks, until that is done or the link ends. It returns
@@ -135,30 +135,53 @@ func (s *server) prepare(task *protocol.Task) *serverTask {
 	if t.refusal != nil || task.Pulls() {
 		return t
 	}
+	if !task.Op.HasSource() {
+		s.session.setHandler(t.stopOr(func(m protocol.Message, _ int) error { return protocol.Unexpected(m) }))
+		return t
+	}
 	opts, err := receiverOptions(task, t.trees.Select, s.limits.Jail != nil)
 	if t.refusal = err; err != nil {
 		return t
 	}
 	t.source = receive.New(t.ctx, s.conn, opts)
-	s.session.setHandler(func(m protocol.Message, cost int) error {
+	s.session.setHandler(t.stopOr(t.source.Handle))
+	return t
+}
+
+func (t *serverTask) stopOr(other handler) handler {
+	return func(m protocol.Message, cost int) error {
 		if _, stops := m.(*protocol.Stop); !stops {
-			return t.source.Handle(m, cost)
+			return other(m, cost)
 		}
 		t.cancel()
 		return nil
-	})
-	return t
+	}
+}
+
+// isServed reports a task that a server does, with the operands that it takes.
+func isServed(task *protocol.Task) bool {
+	if !task.Op.HasSource() {
+		return len(task.Sources) == 0 && len(task.Dests) == 1
+	}
+	served := []request.Op{request.Sync, request.Verify, request.Snapshot, request.RepairSnapshots}
+	return slices.Contains(served, task.Op) && (task.Pulls() || len(task.Dests) == 1)
+}
+
+// onlyReads reports a task that a read-only server does. There, a check stores nothing.
+func onlyReads(task *protocol.Task) bool {
+	reading := []request.Op{request.Verify, request.ListSnapshots, request.ListVersions, request.CheckSnapshots}
+	return !task.Move.AfterSync && (task.Pulls() || slices.Contains(reading, task.Op))
 }
 
 func (l Limits) refusal(task *protocol.Task) error {
 	switch {
 	case task.Unknown != "":
 		return problem.At(problem.TooOld, task.Unknown)
-	case task.Op != request.Sync && task.Op != request.Verify && task.Op != request.Snapshot, !task.Pulls() && len(task.Dests) != 1:
+	case !isServed(task):
 		return wire.Malformed("its task is none that a server does")
 	case task.Policy.IsRsync() && task.Op != request.Sync:
 		return wire.Malformed("only a sync has rsync's dialect")
-	case l.ReadOnly && (task.Move.AfterSync || !task.Pulls() && task.Op != request.Verify):
+	case l.ReadOnly && !onlyReads(task):
 		return problem.ReadOnly
 	}
 	return task.Check()

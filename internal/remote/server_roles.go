@@ -12,6 +12,7 @@ import (
 	"ringsync/internal/model/problem"
 	"ringsync/internal/op"
 	"ringsync/internal/op/compare"
+	"ringsync/internal/op/snapshot"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/send"
 	"ringsync/internal/request"
@@ -82,7 +83,14 @@ func (s *server) receive(t *serverTask) *protocol.Result {
 
 	r := receiving{task: task, source: t.source, jail: s.limits.Jail}
 	r.env = op.Env{Env: env, Finding: func(f compare.Finding) { conn.Send(&protocol.Finding{Finding: f}) }}
-	result := r.run(t.ctx)
+	r.env.Line = func(line snapshot.Line) { conn.Send(&protocol.SnapshotLine{Line: line}) }
+	task.Write.DryRun = task.Write.DryRun || s.limits.ReadOnly
+	var result protocol.Result
+	if task.Op.HasSource() {
+		result = r.run(t.ctx)
+	} else {
+		result.Result, result.Err = op.Do(t.ctx, task.Request, r.env)
+	}
 	if errors.Is(result.Err, context.Canceled) {
 		result.Began, result.Err = true, errSignalled
 	}

@@ -34,8 +34,10 @@ func (r *Request) Check() error {
 		return fmt.Errorf("a run may look for earlier copies in at most %d directories", MaxLinkDests)
 	case strings.Contains(r.Write.BackupSuffix, "/"):
 		return errors.New("the suffix of backups may not have a slash")
-	case min(keep.Last, keep.Daily, keep.Weekly, keep.Monthly, keep.Yearly) < 0, r.Policy.Delete.Max < 0, r.Policy.Compare.Window < 0, r.Copy.BytesPerSecond < 0:
+	case min(keep.Last, keep.Hourly, keep.Daily, keep.Weekly, keep.Monthly, keep.Yearly) < 0, r.Policy.Delete.Max < 0, r.Policy.Compare.Window < 0, r.Copy.BytesPerSecond < 0:
 		return errors.New("a limit is negative")
+	case !keep.Within.isInRange():
+		return errors.New("a span of time is out of range")
 	case slices.ContainsFunc(slices.Concat(r.Policy.Override.Modes, r.Policy.Disguise.Modes), func(c plan.ModeChange) bool { return c.Clear|c.Set > meta.Permissions }):
 		return errors.New("a change of mode has bits that are no permissions")
 	}

@@ -44,7 +44,7 @@ type Request struct {
 // Op is what is done.
 type Op int
 
-// The operations. Those from VerifyManifest on have no destination.
+// The operations.
 const (
 	Sync Op = iota
 	Diff
@@ -52,13 +52,24 @@ const (
 	Move
 	Snapshot
 	Watch
-	VerifyManifest
+	RepairSnapshots
+
+	// These have no source.
 	ListSnapshots
+	ListVersions
+	CheckSnapshots
+	PruneSnapshots
+
+	// These have no destination.
+	VerifyManifest
 	Hash
 	Scan
 )
 
-// HasDest reports an operation on two trees.
+// HasSource is false of an operation on a directory of snapshots alone, which is its destination.
+func (op Op) HasSource() bool { return op < ListSnapshots || op > PruneSnapshots }
+
+// HasDest is false of an operation that only reads one tree.
 func (op Op) HasDest() bool { return op < VerifyManifest }
 
 // Source returns the first source.
@@ -185,17 +196,25 @@ type Moving struct {
 	AfterSync bool
 }
 
-// Snapshotting is for Snapshot.
+// Snapshotting is for the operations on snapshots.
 type Snapshotting struct {
-	// Of names the source and its machine, in printable text. Run fills it in.
-	Of string `path:"no"`
+	// Of names the source and its machine, in printable text, and OfAnyUser does so without a user. Run fills them in.
+	Of, OfAnyUser string `path:"no"`
+	// File is what ListVersions looks for.
+	File string `path:"no"` // it is looked up below each snapshot, through no symlink
+	// Release lets go of the snapshots that retention holds back.
+	Release bool
 	// NewSource goes on though the earlier snapshots are of another source.
 	NewSource bool
 	Keep      Keep
 }
 
 // Keep says how many snapshots each rule keeps. The zero value keeps them all.
-type Keep struct{ Last, Daily, Weekly, Monthly, Yearly int }
+type Keep struct {
+	Last, Hourly, Daily, Weekly, Monthly, Yearly int
+	// Within goes back from the newest snapshot.
+	Within Span
+}
 
 // Unlimited is a count of Keep that is never used up.
 const Unlimited = math.MaxInt32

@@ -37,7 +37,7 @@ func planRoutes(req request.Request, hooks *Hooks) (routes []*route, err error) 
 	if err := cmp.Or(req.Check(), checkOperands(&req), checkApart(&req)); err != nil {
 		return nil, err
 	}
-	env := op.Env{Finding: hooks.Finding, Manifest: hooks.Manifest, Self: hooks.Self}
+	env := op.Env{Finding: hooks.Finding, Line: hooks.Line, Manifest: hooks.Manifest, Self: hooks.Self}
 	env.Sink, env.OpenEngine, env.Trace = hooks.Sink, hooks.OpenEngine, hooks.Trace
 	if req.Op == request.Snapshot && req.Select.List != nil && !req.Select.List.Recursive {
 		req.Select.List = request.WithWholeDirectories(req.Select.List)
@@ -62,7 +62,7 @@ func planRoutes(req request.Request, hooks *Hooks) (routes []*route, err error) 
 func checkOperands(req *request.Request) error {
 	source := req.Source()
 	switch {
-	case len(req.Sources) == 0, len(req.Sources) > 1 && !req.Policy.IsRsync(), req.Op.HasDest() != (len(req.Dests) > 0), len(req.Dests) > 1 && req.Op != request.Sync:
+	case req.Op.HasSource() != (len(req.Sources) > 0), len(req.Sources) > 1 && !req.Policy.IsRsync(), req.Op.HasDest() != (len(req.Dests) > 0), len(req.Dests) > 1 && req.Op != request.Sync:
 		return errors.New("the operation has too many operands, or too few")
 	case req.Move.AfterSync && !req.Policy.IsRsync(), req.Policy.IsRsync() && (req.Op != request.Sync || len(req.Dests) > 1):
 		return errors.New("only a sync to one destination has rsync's dialect, and only that removes its sources")
@@ -116,23 +116,31 @@ func (r *route) plan(hooks *Hooks) (err error) {
 		err = r.planFar(hooks)
 	}
 	if err == nil && req.Op == request.Snapshot {
-		req.Snapshot.Of, err = identify(req.Source())
+		err = identify(req.Source(), &req.Snapshot)
 	}
 	return err
 }
 
-// identify names a source with its machine, since every machine has a /home.
-func identify(source request.Location) (string, error) {
-	path := string(source.Path)
+// identify names a source with its machine, since every machine has a /home, and with its user, since each has a home.
+func identify(source request.Location, names *request.Snapshotting) error {
+	path, host := string(source.Path), source.Host
 	if source.IsFar() {
-		return text.Quote(source.Host.Name + ":" + filepath.Clean(strings.TrimPrefix(path, "~/"))), nil
+		path = filepath.Clean(strings.TrimPrefix(path, "~/"))
+	} else {
+		if _, _, err := operand.Source(path); err != nil {
+			return err
+		}
+		var hostErr, pathErr error
+		host.Name, hostErr = os.Hostname()
+		if path, pathErr = operand.Real(path); pathErr != nil || hostErr != nil {
+			return cmp.Or(pathErr, hostErr)
+		}
 	}
-	if _, _, err := operand.Source(path); err != nil {
-		return "", err
+	names.OfAnyUser = text.Quote(host.Name + ":" + path)
+	if names.Of = names.OfAnyUser; host.User != "" {
+		names.Of = text.Quote(host.User + "@" + host.Name + ":" + path)
 	}
-	host, hostErr := os.Hostname()
-	path, pathErr := operand.Real(path)
-	return text.Quote(host + ":" + path), cmp.Or(pathErr, hostErr)
+	return nil
 }
 
 // do has one operation done where the destination is.

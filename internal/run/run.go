@@ -20,6 +20,7 @@ import (
 	"ringsync/internal/op"
 	"ringsync/internal/op/compare"
 	"ringsync/internal/op/move"
+	"ringsync/internal/op/snapshot"
 	"ringsync/internal/op/watch"
 	"ringsync/internal/remote/ssh"
 	"ringsync/internal/remote/wire"
@@ -35,6 +36,8 @@ type Hooks struct {
 	// CountAhead has the totals of a local source put in the Sink's Meter, by a walk of its own.
 	CountAhead bool
 	Finding    func(Finding)
+	// Line must be set for an operation that lists, checks or repairs snapshots.
+	Line func(snapshot.Line)
 	// Round is told of the first round of a watch, and of each later one that changed or newly failed something.
 	Round func(Result)
 	// ForDest replaces the Sink for each of several destinations. Ended is told at once when one of them has ended.
@@ -86,7 +89,7 @@ func Run(ctx context.Context, req request.Request, hooks Hooks) (Result, error) 
 	}
 	counting, stopCounting := context.WithCancel(ctx)
 	defer stopCounting()
-	if hooks.CountAhead && hooks.Meter != nil && !req.Source().IsFar() {
+	if hooks.CountAhead && hooks.Meter != nil && req.Op.HasSource() && req.Op != request.RepairSnapshots && !req.Source().IsFar() {
 		go countAhead(counting, hooks.Meter, req.Source().Path, routes[0].env.Select)
 	}
 	if len(routes) > 1 {

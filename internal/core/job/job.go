@@ -5,6 +5,7 @@ package job
 
 import (
 	"context"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -34,6 +35,8 @@ type Result struct {
 	Engine string
 	// LinkedInto is for the next run's Env, if that covers only part of the tree.
 	LinkedInto []source.Link `cbor:"-"`
+	// AbsentDisks is the paths of the mount points that were left alone.
+	AbsentDisks []string `cbor:"-"`
 }
 
 // job is one run, with all that it has open.
@@ -108,7 +111,7 @@ func Run(ctx context.Context, req request.Request, env Env) (Result, error) {
 	if req.Policy.Delete.When != plan.NotAtAll && !summary.Withheld && !summary.Stopped && ctx.Err() == nil {
 		j.storeRefusal(0)
 	}
-	return Result{Began: true, Summary: summary, Engine: j.engineName(summary.Engines), LinkedInto: linked}, ctx.Err()
+	return Result{Began: true, Summary: summary, Engine: j.engineName(summary.Engines), LinkedInto: linked, AbsentDisks: slices.Sorted(maps.Keys(j.absent))}, ctx.Err()
 }
 
 // listen adds to the user's sink what the guards need.

@@ -21,7 +21,7 @@ const benchProgram = "ringsync-bench"
 
 const (
 	benchWorkloads = "chapter three small small-2k large million flat text random folder image"
-	benchModes     = "warm cold update busy slow slow-source unchanged unchanged-cold verify hash inplace " +
+	benchModes     = "warm cold update busy slow slow-source unchanged unchanged-cold verify hash inplace snapshot snapshot-remove snapshot-check " +
 		"remote remote-unchanged remote-pull remote-blocks remote-insert remote-replaced remote-renamed"
 )
 
@@ -82,6 +82,11 @@ func benchCommand(term *terminal) *cli.Command {
 			"  verify          compare the source with a copy, both read from the disk",
 			"  hash            make a manifest of the source by SHA-256",
 			"  inplace         update a copy in place, in which three blocks of each file differ",
+			"",
+			"Snapshot modes:",
+			"  snapshot         add one after 1% of the files have changed; also rsync, restic and borg",
+			"  snapshot-remove  remove the older of two; also rm -rf",
+			"  snapshot-check   check one from the disk; also verify --manifest, restic and borg",
 			"",
 			"Remote modes, which start an SSH server of their own on 127.0.0.1, and need sshd:",
 			"  remote            push to a new directory",

@@ -37,7 +37,9 @@ type options struct {
 	also           []string
 	rsh            string
 	checkedAgainst string // the manifest of verify
-	list, hasKeep  bool
+	hasKeep        bool
+	// instead is the flag that has snapshot do something else than make one.
+	instead *snapshotMode
 	// These name a flag that was given: one that needs local paths, and one that needs a ring.
 	localFlag, ringFlag string
 }
@@ -68,7 +70,7 @@ func (o *options) read(c *cli.Context, op request.Op, names ...string) error {
 			return err
 		case i >= len(args) && at.IsFar() && at.Path == "":
 			return fmt.Errorf("--also %s has no path; for the home, write %s", text.Quote(arg), text.Quote(arg+"~"))
-		case i == 0:
+		case i == 0 && op.HasSource():
 			req.Sources = append(req.Sources, at)
 		default:
 			req.Dests = append(req.Dests, at)
@@ -134,7 +136,7 @@ func (o *options) printsSummary() bool { return !o.quiet || o.term.json }
 // begin readies the process for the run, until done is called. A signal waits for a run that has something to clean up.
 func (o *options) begin(ctx context.Context) (done func(), err error) {
 	jobs := &o.req.Copy.Jobs
-	if !o.logsIn() && slices.Contains([]request.Op{request.Verify, request.VerifyManifest, request.ListSnapshots, request.Scan}, o.req.Op) {
+	if !o.logsIn() && slices.Contains([]request.Op{request.Verify, request.VerifyManifest, request.ListSnapshots, request.ListVersions, request.Scan}, o.req.Op) {
 		*jobs, done, err = o.term.fitRuntime(*jobs)
 	} else {
 		*jobs, done, err = o.term.beginChanges(ctx, *jobs)
@@ -161,7 +163,7 @@ func (o *options) run(ctx context.Context, verb string, hooks run.Hooks, report 
 	}
 	result, err := run.Run(ctx, o.req, hooks)
 	stopProgress()
-	if err = report(result, err); err == nil && (result.Summary.Failed > 0 || !result.Checked.OK() || len(result.Differences) > 0) {
+	if err = report(result, err); err == nil && (result.Summary.Failed > 0 || !result.Checked.OK() || result.Faults.Left() > 0 || len(result.Differences) > 0) {
 		return errFailures
 	}
 	return term.failedLate(ctx, result.Began, err)

@@ -36,10 +36,17 @@ const (
 	onTwoTrees = copying | inDiff | inVerify
 )
 
+// These headings also name their rows.
+const (
+	choosingHeading = "Choosing entries:"
+	keepingHeading  = "Removing old snapshots:"
+	reachingHeading = "With [user@]host:path as an operand:"
+)
+
 // flagsOf returns one command's rows, in the order of its help.
 func (o *options) flagsOf(op request.Op) []cli.Flag {
 	if o.rows == nil {
-		o.rows = slices.Concat(o.choosing(), o.deciding(), o.running(), o.deleting(), o.proving(), o.keeping(), o.reaching(), o.reusing(), o.tuning())
+		o.rows = slices.Concat(o.choosing(), o.deciding(), o.running(), o.deleting(), o.proving(), o.keeping(), o.tending(), o.reaching(), o.reusing(), o.tuning())
 	}
 	var rows []*flag
 	for _, f := range o.rows {
@@ -55,7 +62,7 @@ func (o *options) choosing() []*flag {
 	rule := func(name, usage string) *flag {
 		return parsed(name, usage, func(value string) error { o.rules = append(o.rules, ruleFlag{name, value}); return nil }).repeated()
 	}
-	return under("Choosing entries:", onTwoTrees|inHash|inScan,
+	return under(choosingHeading, onTwoTrees|inHash|inScan,
 		rule("exclude", "leave out what matches `PATTERN`; the first matching rule wins"),
 		rule("include", "keep what matches `PATTERN`, whatever later rules say"),
 		rule("exclude-from", "read exclude patterns from `FILE` (- for standard input)"),
@@ -145,7 +152,6 @@ func (o *options) running() []*flag {
 			return nil
 		}).in(inWatch),
 		on("overwrite", "replace a file in DST that has other content", &req.Move.Overwrite).in(inMove),
-		on("list", "list the snapshots in DIR, and make none", &o.list).in(inSnapshot),
 		on("new-source", "go on though the snapshots in DIR are of another path or machine", &req.Snapshot.NewSource).in(inSnapshot),
 	)
 }
@@ -199,18 +205,24 @@ func (o *options) keeping() []*flag {
 			return nil
 		}).noting(&o.hasKeep)
 	}
-	return under("Removing old snapshots:", inSnapshot,
+	return under(keepingHeading, inSnapshot,
 		count("keep-last", "keep the last `N` snapshots; each --keep flag also takes 'unlimited'", &keep.Last),
+		count("keep-hourly", "keep the newest of each of the last `N` hours that have one", &keep.Hourly),
 		count("keep-daily", "keep the newest of each of the last `N` days that have one", &keep.Daily),
 		count("keep-weekly", "keep the newest of each of the last `N` weeks that have one", &keep.Weekly),
 		count("keep-monthly", "keep the newest of each of the last `N` months that have one", &keep.Monthly),
 		count("keep-yearly", "keep the newest of each of the last `N` years that have one", &keep.Yearly),
+		parsed("keep-within", "keep all from the `SPAN` before the newest, such as 30d, 12h or 1y6m", func(value string) (err error) {
+			keep.Within, err = request.ParseSpan(value)
+			return err
+		}).noting(&o.hasKeep),
+		on("release", "let go of a snapshot that is held since the source lost files or a disk", &o.req.Snapshot.Release),
 	)
 }
 
 func (o *options) reaching() []*flag {
 	login := &o.req.Login
-	return under("With [user@]host:path as an operand:", onTwoTrees,
+	return under(reachingHeading, onTwoTrees,
 		word("rsh e", "log in with `COMMAND`, such as 'ssh -p 2222' (default: $RINGSYNC_RSH, or ssh)", &o.rsh),
 		word("remote-path", "run `COMMAND` there as ringsync, such as 'sudo ringsync'", &login.Program),
 		on("no-upload", "do not put a copy of ringsync on a host that has none", &login.NoUpload),

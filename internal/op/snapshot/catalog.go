@@ -22,12 +22,15 @@ import (
 type series struct {
 	Format int    `json:"format"`
 	Source string `json:"source"`
+	// Exact says that Source has the user of a far source, if one was given. At first it never had.
+	Exact bool `json:"exact,omitempty"`
 }
 
 // record is stored for each snapshot, before its directory is made. A directory without one is not ours.
 type record struct {
-	Time          time.Time `json:"time"`
-	OneFileSystem bool      `json:"one_file_system,omitempty"`
+	Time time.Time `json:"time"`
+	retained
+	OneFileSystem bool `json:"one_file_system,omitempty"`
 	// Sound says of one that is not clean that none of its files can be torn.
 	Sound bool `json:"sound,omitempty"`
 	// Indexed says that it has an index once it is finished, so that a missing one has been lost.
@@ -46,26 +49,6 @@ type catalog struct {
 	// latest is the id that our symlink names. latestIsForeign says that something else has its name.
 	latest          string
 	latestIsForeign bool
-}
-
-// Listing is what List finds.
-type Listing struct {
-	Snapshots []Snapshot // from the oldest on
-	Latest    string     // the name that the symlink holds
-}
-
-// List reads a directory of snapshots. It changes nothing.
-func List(path string) (Listing, error) {
-	dir, err := fsx.OpenRoot(path)
-	if err != nil {
-		return Listing{}, problem.Entry("open", path, err)
-	}
-	defer fsx.Close(dir)
-	c, err := readCatalog(dir, path)
-	if err == nil && c.series.Format == 0 {
-		err = fmt.Errorf("%s is no directory of snapshots: it has no %s", text.Quote(path), fsx.Join(controlName, seriesName))
-	}
-	return Listing{c.snapshots, c.latest}, err
 }
 
 func readCatalog(dir int, path string) (*catalog, error) {
@@ -144,7 +127,7 @@ func (c *catalog) readRecord(control int, name string) error {
 	return nil
 }
 
-func readJSON[T series | record](dir int, name string, into *T) error {
+func readJSON[T series | record | lastCheck](dir int, name string, into *T) error {
 	const longest = 64 << 10
 	fd, _, err := fsx.OpenContent(dir, name, false)
 	if err != nil {

@@ -38,7 +38,7 @@ func TestFirstSnapshotsAreStillContinued(t *testing.T) {
 
 	const id = `\d{4}-\d\d-\d\dT\d{6}Z`
 	layout := regexp.MustCompile(`^2024-02-29T000000Z\n` + id + `\nlatest\n` + id + `\n` +
-		`{"time":"[-\d]{10}T[:\d]{8}(Z|[-+]\d\d:\d\d)","one_file_system":true,"indexed":true}\n{"format":1,"source":".*:/.*/s"}\n?$`)
+		`{"time":"[-\d]{10}T[:\d]{8}(Z|[-+]\d\d:\d\d)","one_file_system":true,"indexed":true}\n{"format":1,"source":".*:/.*/s","exact":true}\n?$`)
 	if got := sh("ls d; readlink d/latest; cat d/.ringsync-snapshots/$(readlink d/latest).json d/.ringsync-snapshots/series.json"); !layout.MatchString(got) {
 		t.Fatal(got)
 	}
@@ -53,4 +53,38 @@ func run(args ...string) (stdout string, code int) {
 	var out, errOut strings.Builder
 	code = cli.Main(append([]string{"ringsync"}, args...), strings.NewReader(""), &out, &errOut)
 	return out.String(), code
+}
+
+func TestFirstSnapshotsGainAnIndexAndArePruned(t *testing.T) {
+	dir := t.TempDir() + "/d"
+	testenv.Run(t, "cp", "-RP", firstSnapshots, dir)
+	expect := func(wantCode int, pattern string, args ...string) {
+		t.Helper()
+		if out, code := run(append([]string{"snapshot", dir}, args...)...); code != wantCode || !regexp.MustCompile(pattern).MatchString(out) {
+			t.Fatalf("%v: exit code %d:\n%s", args, code, out)
+		}
+	}
+	expect(0, `^[^\n]*/2024-03-01T233000Z/in-clean\n$`, "--versions", "/home/in-clean")
+	expect(0, `^recorded 2024-03-01T233000Z: .*not proved\nrecorded 2024-03-03T120000Z.failed: .*\nchecked 2 snapshots 2 files .* unproven=2\n$`, "--check")
+	expect(0, `^checked 2 snapshots`, "--check")
+	expect(0, `233000Z .* 1 files .* checked \d{4}-.* clean, latest\n`, "--list")
+	testenv.Run(t, "sh", "-c", `echo rot > "$0"/latest/in-clean`, dir)
+	expect(1, `^damaged in-clean in 2024-03-01T233000Z\n`, "--check")
+	expect(0, `^removed 2024-03-01T000000Z.removing\npruned 1 snapshots .* kept=3\n$`, "--prune", "--keep-last", "1")
+}
+
+// testdata/upkeep1 has the files that a check, a hold and an interrupted repair leave. It is never written again.
+func TestWhatChecksStoredIsStillRead(t *testing.T) {
+	dir := t.TempDir() + "/d"
+	testenv.Run(t, "cp", "-RP", firstSnapshots, dir)
+	testenv.Run(t, "cp", "-R", "testdata/upkeep1/.", dir+"/.ringsync-snapshots")
+	if out, _ := run("snapshot", "--list", dir); !strings.Contains(out, "checked 2024-04-01  clean, damaged, held, latest") {
+		t.Fatal(out)
+	}
+	if out, code := run("snapshot", "--repair", t.TempDir(), dir); code != 0 {
+		t.Fatal(out)
+	}
+	if got := testenv.Run(t, "stat", "-c", "%a %Y", dir+"/2024-03-01T233000Z"); strings.TrimSpace(got) != "750 1709335800" {
+		t.Fatal(got)
+	}
 }

@@ -52,8 +52,8 @@ func (s *store) createPrivate(name string) (int, error) {
 }
 
 func (s *store) createNameless() (int, error) {
-	fd, err := s.createPrivate(scratchName)
-	_ = fsx.At(s.control, scratchName).Unlink(false) // or else its next user does
+	fd, err := s.createPrivate(s.scratch)
+	_ = fsx.At(s.control, s.scratch).Unlink(false) // or else its next user does
 	return fd, s.failure("write in", controlName, err)
 }
 
@@ -68,11 +68,11 @@ func (s *store) newDraft() (*draft, error) {
 func (d *draft) close() { fsx.Close(d.scratch) }
 
 // publishIndex gives a snapshot its index in one step, in place of any that it has.
-func (s *store) publishIndex(d *draft, id string) (totals index.Totals, err error) {
-	scratch := fsx.At(s.control, scratchName)
-	fd, err := s.createPrivate(scratchName)
+func (s *store) publishIndex(d *draft, id string) error {
+	scratch := fsx.At(s.control, s.scratch)
+	fd, err := s.createPrivate(s.scratch)
 	if err == nil {
-		if totals, err = d.Write(fsx.File(fd)); err == nil {
+		if _, err = d.Write(fsx.File(fd)); err == nil {
 			err = fsx.Fsync(fd)
 		}
 		err = cmp.Or(err, os.NewSyscallError("close", unix.Close(fd)))
@@ -81,8 +81,8 @@ func (s *store) publishIndex(d *draft, id string) (totals index.Totals, err erro
 		err = scratch.RenameTo(fsx.At(s.control, id+indexSuffix), true)
 	}
 	if err == nil {
-		return totals, s.failure("write", indexPath(id), flushDir(s.control))
+		return s.failure("write", indexPath(id), flushDir(s.control))
 	}
 	_ = scratch.Unlink(false) // it may be filling the disk
-	return totals, s.failure("write", indexPath(id), err)
+	return s.failure("write", indexPath(id), err)
 }

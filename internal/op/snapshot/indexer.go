@@ -137,5 +137,5 @@ func hashCopy(ctx context.Context, file fsx.Ref) (index.Sum, error) {
 	var hasher digest.Reader
 	defer hasher.Close()
 	sum, _, err := hasher.Named(ctx, file, true)
-	return index.Sum(sum[:]), err
+	return shorten(sum), err
 }

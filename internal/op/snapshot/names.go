@@ -19,7 +19,9 @@ const (
 	recordSuffix = ".json"
 	indexSuffix  = ".index"
 	scratchName  = "scratch"
-	emptyName    = "empty"
+	checkSuffix  = ".check"
+	suspectsName = "damaged"
+	undoName     = "repairing"
 )
 
 // State is how far a snapshot has got. It is part of the name, so one rename changes it.

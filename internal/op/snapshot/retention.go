@@ -24,6 +24,12 @@ const (
 	reasonAll    = "all"
 	reasonFuture = "future"
 	reasonOldest = "oldest"
+	reasonWithin = "within"
+
+	reasonHeld       = "held"
+	reasonLastClean  = "last-clean"
+	reasonLastCopy   = "last-copy"
+	reasonUnfinished = "unfinished"
 )
 
 // rule keeps the newest snapshot of each of the last periods that have one.
@@ -39,8 +45,8 @@ func rules(k request.Keep) []rule {
 	}
 	week := func(t time.Time) string { return fmt.Sprint(t.ISOWeek()) }
 	return []rule{
-		{"last", k.Last, by(time.RFC3339)}, {"daily", k.Daily, by(time.DateOnly)}, {"weekly", k.Weekly, week},
-		{"monthly", k.Monthly, by("2006-01")}, {"yearly", k.Yearly, by("2006")},
+		{"last", k.Last, by(time.RFC3339)}, {"hourly", k.Hourly, by("2006-01-02T15")}, {"daily", k.Daily, by(time.DateOnly)},
+		{"weekly", k.Weekly, week}, {"monthly", k.Monthly, by("2006-01")}, {"yearly", k.Yearly, by("2006")},
 	}
 }
 
@@ -56,9 +62,9 @@ func (r rule) pick(snapshots []*Verdict) (picked []*Verdict, hasRoom bool) {
 	return picked, len(seen) < r.periods
 }
 
-// Retain judges latest, which is clean and has just been made, and the others.
+// retain judges latest, which is finished, and the others. isFull picks those that count in full.
 // The verdicts go from the oldest to the newest.
-func Retain(keep request.Keep, latest Snapshot, others []Snapshot) []Verdict {
+func retain(keep request.Keep, latest Snapshot, others []Snapshot, isFull func(Snapshot) bool) []Verdict {
 	verdicts := []Verdict{{latest, []string{reasonLatest}}}
 	for _, s := range others {
 		verdicts = append(verdicts, Verdict{Snapshot: s})
@@ -78,24 +84,32 @@ func Retain(keep request.Keep, latest Snapshot, others []Snapshot) []Verdict {
 		}
 	}
 	for _, r := range rules(keep) {
-		r.apply(counted)
+		r.apply(counted, isFull)
+	}
+	if span := keep.Within; span != (request.Span{}) {
+		since := latest.Time.AddDate(-span.Years, -span.Months, -span.Days).Unix() - int64(span.Hours)*3600
+		for _, v := range counted {
+			if v.Time.Unix() > since {
+				v.add(reasonWithin)
+			}
+		}
 	}
 	return verdicts
 }
 
-// apply counts the clean snapshots by themselves, so that no failed one pushes a clean one out.
-func (r rule) apply(snapshots []*Verdict) {
-	clean := slices.DeleteFunc(slices.Clone(snapshots), func(v *Verdict) bool { return v.State != Clean })
-	picked, hasRoom := r.pick(clean)
+// apply counts the full snapshots by themselves, so that no other pushes one out.
+func (r rule) apply(snapshots []*Verdict, isFull func(Snapshot) bool) {
+	full := slices.DeleteFunc(slices.Clone(snapshots), func(v *Verdict) bool { return !isFull(v.Snapshot) })
+	picked, hasRoom := r.pick(full)
 	for _, v := range picked {
 		v.add(r.name)
 	}
-	if hasRoom && !slices.Contains(picked, clean[len(clean)-1]) {
-		clean[len(clean)-1].add(reasonOldest)
+	if hasRoom && len(full) > 0 && !slices.Contains(picked, full[len(full)-1]) {
+		full[len(full)-1].add(reasonOldest)
 	}
 	picked, _ = r.pick(snapshots)
 	for _, v := range picked {
-		if v.State == Failed {
+		if !isFull(v.Snapshot) {
 			v.add(r.name)
 		}
 	}

@@ -39,6 +39,10 @@ func TestRetain(t *testing.T) {
 			"2024-12-28 =", "2024-12-29 = weekly", "2024-12-30 =", "2025-01-05 = latest weekly"}},
 		"the same month of another year": {request.Keep{Monthly: 2}, []string{
 			"2023-01-30 =", "2023-01-31 = monthly", "2024-01-01 = latest monthly"}},
+		"hours": {request.Keep{Hourly: 2}, []string{
+			"2024-01-01T03 =", "2024-01-02T03:10:00Z =", "2024-01-02T03:50:00Z = hourly", "2024-01-03T03 = latest hourly"}},
+		"a span goes back from the newest, and leaves out its start": {request.Keep{Within: request.Span{Months: 1, Days: 2, Hours: 3}}, []string{
+			"2024-02-03T09 =", "2024-02-03T10 = within", "2024-02-20 failed = within", "2024-03-05T12 = latest within"}},
 		"rules overlap": {request.Keep{Last: 1, Daily: 2, Yearly: 2}, []string{
 			"2022-06-01 =", "2023-06-01 = yearly", "2024-01-01 =", "2024-01-02 = daily", "2024-01-03 = latest last daily yearly"}},
 		"a rule with room keeps the oldest": {request.Keep{Monthly: 4, Yearly: request.Unlimited}, []string{
@@ -62,7 +66,7 @@ func TestRetain(t *testing.T) {
 					others = append(others, parse(t, spelled))
 				}
 			}
-			verdicts := Retain(c.keep, latest, others)
+			verdicts := retain(c.keep, latest, others, func(s Snapshot) bool { return s.State == Clean })
 			for i, row := range c.rows {
 				_, want, _ := strings.Cut(row, " =")
 				if got := strings.Join(verdicts[i].Reasons, " "); got != strings.TrimSpace(want) {

@@ -1,5 +1,5 @@
 // Package snapshot keeps dated, hard-linked copies of a tree in one directory.
-// A job fills each copy, and a job empties it.
+// A job fills each copy. An index beside it lets the copy be checked, repaired and searched.
 package snapshot
 
 import (
@@ -24,8 +24,9 @@ import (
 type Report struct {
 	// Made has no State if no copy began.
 	Made Snapshot
-	// Verdicts come only with a clean snapshot. One that could not be removed has none.
+	// Verdicts come only with a finished snapshot. One that could not be removed has none.
 	Verdicts []Verdict
+	Held     []Held
 }
 
 // run is the making of one snapshot.
@@ -67,7 +68,7 @@ func Run(ctx context.Context, req request.Request, env job.Env) (job.Result, Rep
 	if err := refuseEmpty(ctx, &req, &env); err != nil {
 		return job.Result{}, Report{}, err
 	}
-	r := &run{req: req, env: env, path: env.Pair.DstDir, catalog: &catalog{}}
+	r := &run{req: req, env: env, path: env.Pair.DstDir, catalog: &catalog{records: map[string]record{}}}
 	err = r.takeIn(ctx, site.Places.Root.Place)
 	return r.result, r.report, err
 }
@@ -109,7 +110,7 @@ func (r *run) takeIn(ctx context.Context, place *operand.Place) (err error) {
 	if !r.result.Began {
 		return err
 	}
-	if r.finish(ctx, err != nil); r.report.Made.State == Clean && r.result.Summary.Failed == 0 {
+	if r.finish(ctx, err != nil); r.report.Made.State != Unfinished {
 		r.prune(ctx)
 	}
 	return cmp.Or(err, ctx.Err())
@@ -120,7 +121,7 @@ func (r *run) refusal() error {
 	switch {
 	case c.latestIsForeign:
 		return foreignLatest(r.path)
-	case len(c.snapshots) > 0 && c.series.Source != r.req.Snapshot.Of && !r.req.Snapshot.NewSource:
+	case len(c.snapshots) > 0 && !c.series.isOf(&r.req.Snapshot) && !r.req.Snapshot.NewSource:
 		return fmt.Errorf("%s holds snapshots of %s, and this source is %s; give it a directory of its own, or if it is the same data, pass --new-source",
 			text.Quote(r.path), text.Quote(c.series.Source), text.Quote(r.req.Snapshot.Of))
 	}
@@ -228,7 +229,7 @@ func (r *run) finish(ctx context.Context, interrupted bool) {
 
 // seal stores the index of a tree in which no file can be torn.
 func (r *run) seal(made Snapshot) error {
-	if _, err := r.store.publishIndex(r.indexer.draft, made.id()); err != nil || made.State == Clean {
+	if err := r.store.publishIndex(r.indexer.draft, made.id()); err != nil || made.State == Clean {
 		return err
 	}
 	r.record.Sound = true
@@ -244,26 +245,6 @@ func (r *run) pointLatest() {
 	}
 }
 
-func (r *run) prune(ctx context.Context) {
-	for _, v := range Retain(r.req.Snapshot.Keep, r.report.Made, r.catalog.snapshots) {
-		if slices.Contains(v.Reasons, reasonFuture) {
-			r.warn(text.Quote(fsx.Under(r.path, v.Name())) + " is dated in the future, so it is kept and not counted; is the clock right?")
-		}
-		var err error
-		if !v.Stays() && r.store != nil && ctx.Err() == nil {
-			err = r.store.remove(ctx, v.Snapshot)
-		}
-		switch {
-		case ctx.Err() != nil:
-			return
-		case err != nil:
-			r.fail(err)
-		default:
-			r.report.Verdicts = append(r.report.Verdicts, v)
-		}
-	}
-}
-
 func (r *run) warn(sentence string) { r.env.Sink.Warn(&problem.Problem{Sentence: sentence}) }
 
 func (r *run) fail(err error) {
@@ -272,3 +253,5 @@ func (r *run) fail(err error) {
 		r.env.Sink.Failure(err)
 	}
 }
+
+func deleteExtras() plan.Deletion { return plan.Deletion{When: plan.After, Force: true} }

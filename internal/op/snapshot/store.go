@@ -5,12 +5,17 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/core/preflight"
+	"ringsync/internal/model/meta"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/model/text"
 	"ringsync/internal/sys/fsx"
@@ -22,27 +27,79 @@ import (
 type store struct {
 	path         string // as the user spelled it
 	dir, control int
+	// scratch names its working file. Only the holder of the lock may use scratchName.
+	scratch string
 }
 
 // lockStore makes the directory if it is missing.
 func lockStore(place *operand.Place, path string) (*store, error) {
 	dir, err := openSubdir(place.Base, ".")
-	for _, name := range place.Missing {
+	for i, name := range place.Missing {
 		if err == nil {
-			parent := dir
-			dir, err = makeSubdir(parent, name, 0o777)
+			parent, mode := dir, uint32(0o777)
+			if i == len(place.Missing)-1 {
+				mode = 0o700
+			}
+			dir, err = makeSubdir(parent, name, mode)
 			fsx.Close(parent)
 		}
 	}
 	if err != nil {
 		return nil, problem.Entry("open destination", path, err)
 	}
-	// A sync takes the same lock. Any other error is that of a filesystem without locks.
-	if fsx.Retry(func() error { return unix.Flock(dir, unix.LOCK_EX|unix.LOCK_NB) }) == unix.EWOULDBLOCK {
-		fsx.Close(dir)
-		return nil, fmt.Errorf("another run is writing to %s; wait for it", text.Quote(path))
+	s := &store{path: path, dir: dir, control: -1}
+	if err := s.lock(); err != nil {
+		s.close()
+		return nil, err
 	}
-	return &store{path: path, dir: dir, control: -1}, nil
+	return s, nil
+}
+
+// openStore opens a directory that has snapshots already, without locking it. within is as in job.Env.
+func openStore(path, within string) (*store, error) {
+	dir, err := fsx.Open(unix.AT_FDCWD, path, unix.O_RDONLY|unix.O_DIRECTORY, 0, true)
+	if err != nil {
+		return nil, problem.Entry("open", path, err)
+	}
+	s := &store{path: path, dir: dir, control: -1, scratch: fsx.TempName{Owner: rand.Int64()}.String()}
+	if err = preflight.CheckOpen(within, dir, path); err == nil {
+		if s.control, err = openSubdir(dir, controlName); err == unix.ENOENT {
+			err = noSeries(path)
+		} else {
+			err = s.failure("open", controlName, err)
+		}
+	}
+	if err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func noSeries(path string) error {
+	return fmt.Errorf("%s is no directory of snapshots: it has no %s", text.Quote(path), fsx.Join(controlName, seriesName))
+}
+
+func (s *store) readCatalog() (*catalog, error) {
+	c, err := readCatalog(s.dir, s.path)
+	if err == nil && c.series.Format == 0 {
+		err = noSeries(s.path)
+	}
+	return c, err
+}
+
+// lock takes the same lock as a sync.
+func (s *store) lock() error {
+	if !tryLock(s.dir, unix.LOCK_EX) {
+		return fmt.Errorf("another run is writing to %s; wait for it", text.Quote(s.path))
+	}
+	s.scratch = scratchName
+	return nil
+}
+
+// tryLock succeeds on a filesystem without locks.
+func tryLock(fd, how int) bool {
+	return fsx.Retry(func() error { return unix.Flock(fd, how|unix.LOCK_NB) }) != unix.EWOULDBLOCK
 }
 
 func (s *store) close() {
@@ -79,6 +136,7 @@ func (s *store) failure(op, name string, err error) error {
 
 // prepare refuses a filesystem without hard links, and otherwise stores the series.
 func (s *store) prepare(source string) (err error) {
+	isNew := fsx.IsEmpty(s.dir, ".")
 	if s.control, err = makeSubdir(s.dir, controlName, 0o755); err != nil {
 		return s.failure("create", controlName, err)
 	}
@@ -89,13 +147,23 @@ func (s *store) prepare(source string) (err error) {
 	if err != nil {
 		return s.failure("write in", controlName, err)
 	}
-	return writeJSON(s, seriesName, series{format, source})
+	if isNew {
+		s.closeToOthers()
+	}
+	return writeJSON(s, seriesName, series{Format: format, Source: source, Exact: true})
+}
+
+// closeToOthers is needed since old snapshots keep old permissions, and one write to a file changes them all.
+func (s *store) closeToOthers() {
+	if st, err := fsx.FD(s.dir).Describe(); err == nil && st.Mode&unix.S_ISVTX == 0 { // which marks one that is meant for everybody
+		_ = fsx.FD(s.dir).Chmod(st.Mode & meta.Permissions &^ 0o077) // it may be another user's
+	}
 }
 
 func (s *store) tryHardLink() error {
-	first, second := fsx.At(s.control, scratchName), fsx.At(s.control, scratchName+"-link")
+	first, second := fsx.At(s.control, s.scratch), fsx.At(s.control, s.scratch+"-link")
 	_ = second.Unlink(false) // a killed run may have left it
-	if err := s.writeScratch(nil); err != nil {
+	if err := s.writeScratch(nil, 0o600); err != nil {
 		return err
 	}
 	err := first.LinkTo(second)
@@ -104,9 +172,9 @@ func (s *store) tryHardLink() error {
 	return err
 }
 
-func (s *store) writeScratch(content []byte) error {
-	_ = fsx.At(s.control, scratchName).Unlink(false) // if it stays, the open fails
-	fd, err := fsx.Open(s.control, scratchName, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o644, false)
+func (s *store) writeScratch(content []byte, mode uint32) error {
+	_ = fsx.At(s.control, s.scratch).Unlink(false) // if it stays, the open fails
+	fd, err := fsx.Open(s.control, s.scratch, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, mode, false)
 	if err != nil {
 		return err
 	}
@@ -117,16 +185,24 @@ func (s *store) writeScratch(content []byte) error {
 	return cmp.Or(err, closeErr)
 }
 
-func writeJSON[T series | record](s *store, name string, value T) error {
+func writeJSON[T series | record | lastCheck](s *store, name string, value T) error {
 	content, err := json.Marshal(value)
-	if err == nil {
-		err = s.writeScratch(append(content, '\n'))
+	if err != nil {
+		return err
 	}
+	return s.replace(name, append(content, '\n'), 0o644)
+}
+
+// replace gives a file of the control directory new content, in one step.
+func (s *store) replace(name string, content []byte, mode uint32) error {
+	err := s.writeScratch(content, mode)
 	if err == nil {
-		err = fsx.At(s.control, scratchName).RenameTo(fsx.At(s.control, name), true)
+		err = fsx.At(s.control, s.scratch).RenameTo(fsx.At(s.control, name), true)
 	}
 	if err == nil {
 		err = flushDir(s.control)
+	} else {
+		_ = fsx.At(s.control, s.scratch).Unlink(false)
 	}
 	return s.failure("write", fsx.Join(controlName, name), err)
 }
@@ -150,9 +226,9 @@ func (s *store) pointLatest(c *catalog, to Snapshot) error {
 	if c.readLatest(s.dir); c.latestIsForeign {
 		return foreignLatest(s.path)
 	}
-	scratch := fsx.At(s.control, scratchName)
+	scratch := fsx.At(s.control, s.scratch)
 	_ = scratch.Unlink(false) // if it stays, the next call fails
-	err := fsx.Retry(func() error { return unix.Symlinkat(to.Name(), s.control, scratchName) })
+	err := fsx.Retry(func() error { return unix.Symlinkat(to.Name(), s.control, s.scratch) })
 	if fsx.IsUnsupported(err) && c.latest == "" {
 		err = errNoSymlinks
 	}
@@ -178,13 +254,22 @@ func (s *store) dropSpareRecords() {
 	if err != nil {
 		return
 	}
-	for _, present := range c.snapshots {
-		delete(c.records, present.id())
+	present := map[string]bool{}
+	for _, snapshot := range c.snapshots {
+		present[snapshot.id()] = true
 	}
-	delete(c.records, c.latest) // or the symlink would no longer be ours
-	for id := range c.records {
-		_ = fsx.At(s.control, id+indexSuffix).Unlink(false)
-		_ = fsx.At(s.control, id+recordSuffix).Unlink(false)
+	noCheckRuns := tryLock(s.control, unix.LOCK_EX)
+	defer tryLock(s.control, unix.LOCK_UN)
+	for name, err := range fsx.Names(s.control, ".", false) {
+		if err != nil {
+			return
+		}
+		id, _, _ := strings.Cut(name, ".")
+		_, notDated := time.Parse(idLayout, id)
+		isSpare := notDated == nil && !present[id] && name != c.latest+recordSuffix // without which the symlink would no longer be ours
+		if isSpare || noCheckRuns && fsx.IsTempName(name) {
+			_ = fsx.At(s.control, name).Unlink(false)
+		}
 	}
 }
 

@@ -51,6 +51,7 @@ const (
 	kindResult   = 54
 	kindArrival  = 55
 	kindStart    = 56
+	kindSnapshot = 57
 )
 
 func newMessage(kind byte) Message {
@@ -115,6 +116,8 @@ func newMessage(kind byte) Message {
 		return &Arrival{}
 	case kindStart:
 		return &Start{}
+	case kindSnapshot:
+		return &SnapshotLine{}
 	}
 	return nil
 }

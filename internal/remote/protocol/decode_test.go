@@ -14,6 +14,7 @@ import (
 	"ringsync/internal/model/problem"
 	"ringsync/internal/op"
 	"ringsync/internal/op/compare"
+	"ringsync/internal/op/snapshot"
 	"ringsync/internal/remote/wire"
 	"ringsync/internal/test/testenv"
 	"ringsync/internal/tree/operand"
@@ -60,7 +61,7 @@ func filled[T any]() *T {
 }
 
 func TestEveryFieldCrosses(t *testing.T) {
-	for _, sent := range []any{filled[Task](), filled[op.Result](), filled[event.Action](), filled[event.Arrival](), filled[problem.Problem]()} {
+	for _, sent := range []any{filled[Task](), filled[op.Result](), filled[event.Action](), filled[event.Arrival](), filled[snapshot.Line](), filled[problem.Problem]()} {
 		data, err := encodeWhole(sent)
 		testenv.Check(t, err)
 		got := reflect.New(reflect.TypeOf(sent).Elem()).Interface()
@@ -93,7 +94,7 @@ func samples() (all []Encoded) {
 		&Begin{}, &Content{Data: []byte("a")}, &Reply{Inode: file, Proof: &Proof{}}, &Answer{Inode: &file}, &Reuse{Length: 1}, &AskSums{Count: 1},
 		&Walk{}, &Requests{Dir: ".", Items: []Request{{Name: "a"}}}, &Abort{}, &Credit{}, &Query{Path: "."}, &Sums{},
 		&Action{Action: event.Action{Path: "a", Source: file.Stat}}, &Arrival{Arrival: event.Arrival{Path: "a"}}, &Finding{Finding: compare.Finding{Kind: compare.Extra}},
-		&Warning{Problem: *warning}, &Failure{Err: failure}, &Progress{}, &Result{Err: failure},
+		&Warning{Problem: *warning}, &Failure{Err: failure}, &Progress{}, &SnapshotLine{Line: snapshot.Line{Recorded: &snapshot.Snapshot{State: snapshot.Clean}}}, &Result{Err: failure},
 	} {
 		all = append(all, Encode(m))
 	}

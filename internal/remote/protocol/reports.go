@@ -141,12 +141,38 @@ func (m *Result) code(c *wire.Codec) {
 	c.Require(m.Began || m.Err != nil, "a refusal has no reason")
 	c.Require(m.Summary.Failed >= 0 && !slices.ContainsFunc(m.Summary.Busy, func(path string) bool { return !IsPath(path) }), "a summary is out of range")
 	c.Require(report.Made.State == "" || isPrintable(report.Made), "a snapshot is described wrongly")
+	for _, held := range report.Held {
+		c.Require(isPrintable(held.Snapshot), "a snapshot is described wrongly")
+	}
 	for _, verdict := range report.Verdicts {
 		c.Require(isPrintable(verdict.Snapshot), "a snapshot is described wrongly")
 		for i, reason := range verdict.Reasons {
 			verdict.Reasons[i] = printable(c, reason)
 		}
 	}
+}
+
+// SnapshotLine is what an operation on snapshots lists or finds.
+type SnapshotLine struct{ Line snapshot.Line }
+
+func (*SnapshotLine) kind() byte { return kindSnapshot }
+
+func (m *SnapshotLine) code(c *wire.Codec) {
+	codeWhole(c, &m.Line)
+	var named []snapshot.Snapshot
+	switch line := m.Line; {
+	case line.Listed != nil:
+		named = append(named, line.Listed.Snapshot)
+	case line.Version != nil:
+		named = append(named, line.Version.First, line.Version.In)
+	case line.Recorded != nil:
+		named = append(named, *line.Recorded)
+	case line.Fault != nil:
+		named, line.Fault.Detail = line.Fault.In, printable(c, line.Fault.Detail)
+		kinds := []snapshot.Kind{snapshot.Damaged, snapshot.Missing, snapshot.Added, snapshot.IndexDamaged, snapshot.IndexMissing}
+		c.Require(slices.Contains(kinds, line.Fault.Kind), "a fault is of an unknown kind")
+	}
+	c.Require(len(named) > 0 && !slices.ContainsFunc(named, func(s snapshot.Snapshot) bool { return !isPrintable(s) }), "a snapshot is described wrongly")
 }
 
 func isPrintable(s snapshot.Snapshot) bool {

@@ -38,3 +38,23 @@ func TestBenchFromOlderCopies(t *testing.T) {
 	b.exits(2, "ringsync bench s/dir --scratch scratch --mode remote-renamed").has("no directory to rename")
 	b.sh("rmdir scratch")
 }
+
+func TestBenchSnapshots(t *testing.T) {
+	testenv.NeedTools(t, "rsync")
+	b := parallelBox(t).onDisk()
+	b.sh("mkdir -p scratch s/dir; echo a > s/a; echo b > s/dir/b")
+	var report bench.Report
+	b.untouched("s", func() {
+		out := b.sh("ringsync bench s --scratch scratch --runs 2 --only rsync,rm,as-verify --json --mode snapshot,snapshot-remove,snapshot-check 2> /dev/null")
+		testenv.Check(t, json.Unmarshal([]byte(out.text), &report))
+	})
+	if len(report.Tables) != 3 {
+		t.Fatalf("%+v", report)
+	}
+	for _, table := range report.Tables {
+		if len(table.Rows) != 2 || table.Rows[0].Error+table.Rows[1].Error != "" {
+			t.Errorf("%s: %+v", table.Mode, table.Rows)
+		}
+	}
+	b.sh("rmdir scratch")
+}

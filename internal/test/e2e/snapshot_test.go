@@ -57,10 +57,10 @@ func TestSnapshotCommandKeepsAFailedOne(t *testing.T) {
 	b := parallelBox(t)
 	b.sh(smallSource + "ringsync snapshot s d; ringsync snapshot s d; echo new > s/new; chmod 0 s/a")
 	clean := b.snapshotsIn("d", 2)[1]
-	b.exits(1, "ringsync snapshot --keep-last 1 s d").has(snapshotName + `\.failed lacks`).lacks("^removed")
+	b.exits(1, "ringsync snapshot --keep-last 1 s d").has(snapshotName+`\.failed lacks`).count("^removed", 1)
 	b.sh("cat d/*.failed/new; readlink d/latest").has("^new$", filepath.Base(clean)+"$")
 	b.sh("chmod 644 s/a; ringsync snapshot --keep-last 2 s d").has("^synced 0 files.* linked=3")
-	if left := b.snapshotsIn("d", 3); left[0] != clean {
+	if left := b.snapshotsIn("d", 2); !strings.HasSuffix(left[0], ".failed") {
 		t.Fatal(left)
 	}
 }
@@ -185,13 +185,16 @@ func TestSnapshotCommandMarksWhatItRemoves(t *testing.T) {
 	root.sh("ls " + second + "/ro/f " + second + "/a")
 }
 
-func TestSnapshotCommandOfTheServiceRuns(t *testing.T) {
-	unit, err := os.ReadFile("../../../packaging/systemd/ringsync-snapshot@.service")
+func commandOfUnit(t *testing.T, name string) string {
+	unit, err := os.ReadFile("../../../packaging/systemd/" + name)
 	testenv.Check(t, err)
 	command := regexp.MustCompile(`ExecStart=/usr/bin/(.*)`).FindStringSubmatch(string(unit))[1]
+	return strings.NewReplacer("${", `"${`, "}", `}"`).Replace(command) // systemd makes one word of a variable in braces
+}
+
+func TestSnapshotCommandOfTheServiceRuns(t *testing.T) {
 	b := parallelBox(t)
 	b.env = []string{"SRC=s", "DIR=my snapshots", "FLAGS=--keep-daily 7 -q"}
-	// systemd makes one word of a variable in braces.
-	b.sh(smallSource + strings.NewReplacer("${", `"${`, "}", `}"`).Replace(command))
+	b.sh(smallSource + commandOfUnit(t, "ringsync-snapshot@.service"))
 	b.expectCopy("s", b.snapshotsIn("my snapshots", 1)[0])
 }
