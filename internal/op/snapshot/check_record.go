@@ -69,8 +69,25 @@ func (c *check) record(s Snapshot, counted *inodeTable) (err error) {
 	return nil
 }
 
+// inheritance returns a test for the files that a snapshot shares with the one before it.
+func (c *check) inheritance(s Snapshot) func(path string, st *meta.Stat) bool {
+	for _, before := range slices.Backward(c.catalog.snapshots) {
+		if before.isFinished() && before.Time.Before(s.Time) {
+			return func(path string, st *meta.Stat) bool {
+				if st.Links == 1 {
+					return false
+				}
+				old, err := lookAt(c.store.dir, before.pathOf(path))
+				return err == nil && old.ID == st.ID
+			}
+		}
+	}
+	return func(string, *meta.Stat) bool { return false }
+}
+
 // readTree gives add an entry for each name, from any goroutine. counted has the inodes that earlier snapshots have added.
 func (c *check) readTree(s Snapshot, counted *inodeTable, add func(index.Entry)) {
+	isInherited := c.inheritance(s)
 	crew := c.startCrew(s, func(w *worker, e *index.Entry) {
 		ref, st, err := w.cursor.look(s.pathOf(e.Path))
 		if e.Type = st.Type(); err == nil {
@@ -78,7 +95,7 @@ func (c *check) readTree(s Snapshot, counted *inodeTable, add func(index.Entry))
 		}
 		if st.IsFile() {
 			e.Size, e.Mtime, e.Unproven = st.Size, st.Mtime, true
-			_, _ = counted.once(st.ID, func() (index.Sum, error) { e.Added = true; return e.Sum, nil })
+			_, _ = counted.once(st.ID, func() (index.Sum, error) { e.Added = !isInherited(e.Path, &st); return e.Sum, nil })
 		}
 		if known, isRotten := c.shouldHold(st.ID); isRotten {
 			e.Sum, e.Size, e.Mtime = known.Sum, known.Size, known.Mtime

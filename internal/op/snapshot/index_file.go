@@ -72,6 +72,7 @@ func (s *store) publishIndex(d *draft, id string) error {
 	scratch := fsx.At(s.control, s.scratch)
 	fd, err := s.createPrivate(s.scratch)
 	if err == nil {
+		s.handOver(fd)
 		if _, err = d.Write(fsx.File(fd)); err == nil {
 			err = fsx.Fsync(fd)
 		}

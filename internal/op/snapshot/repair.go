@@ -21,6 +21,7 @@ import (
 
 var (
 	errNoCopy    = errors.New("neither the source nor any snapshot has it as it was recorded")
+	errCutShort  = errors.New("the search for a good copy could not be finished; run the repair again")
 	errNotOurs   = errors.New("it may be someone's only copy, so remove it yourself")
 	errWrongCopy = errors.New("the new copy does not have the recorded hash")
 )
@@ -88,16 +89,23 @@ func (r *repair) mendAll() bool {
 	}
 	if err := r.noteDirs(); err != nil {
 		r.log.Fail(err)
+		r.giveUp()
 		return false
 	}
 	for _, f := range dirs {
 		r.settle([]*fault{f}, r.mendDir(f))
 	}
-	r.mendFromSnapshots()
-	if len(r.wanted) > 0 && r.ctx.Err() == nil {
-		r.mendFromSource()
+	if r.mendFromSnapshots(); len(r.wanted) > 0 && (r.ctx.Err() != nil || !r.mendFromSource()) {
+		r.giveUp()
 	}
 	return r.restoreDirs()
+}
+
+// giveUp keeps a search that was cut short from passing for proof that no copy exists.
+func (r *repair) giveUp() {
+	for _, faults := range r.wanted {
+		r.settle(faults, errCutShort)
+	}
 }
 
 func (r *repair) settle(faults []*fault, err error) {

@@ -32,8 +32,9 @@ func openSource(env *job.Env) (_ source.Source, done func(), err error) {
 // that has the size of a wanted one, and either its path or its mtime, so it finds renamed files too.
 type hunter struct {
 	*repair
-	from   source.Reader
-	likely map[likeness][]index.Sum
+	from      source.Reader
+	likely    map[likeness][]index.Sum
+	hasFailed bool
 }
 
 // likeness has either a path or an mtime.
@@ -47,11 +48,12 @@ type sourceDir string
 
 func (d sourceDir) Path() string { return string(d) }
 
-func (r *repair) mendFromSource() {
+// mendFromSource reports whether it could try each likely file.
+func (r *repair) mendFromSource() bool {
 	pass, err := r.source.Walk()
 	if err != nil {
 		r.log.Fail(err)
-		return
+		return false
 	}
 	defer pass.Close()
 	h := &hunter{repair: r, from: pass.NewReader(r.ctx, nil), likely: map[likeness][]index.Sum{}}
@@ -65,7 +67,9 @@ func (r *repair) mendFromSource() {
 	h.from.Visit(h)
 	if err := h.from.Close(); err != nil {
 		r.log.Fail(err)
+		return false
 	}
+	return !h.hasFailed && r.ctx.Err() == nil
 }
 
 func (h *hunter) Enter(listing *source.Listing, _ source.Dir) source.Dir {
@@ -100,6 +104,7 @@ func (h *hunter) Visit(entry source.Entry, st *meta.Stat) {
 		}
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		h.hasFailed = true
 		h.log.Fail(problem.Entry("copy", h.source.Spell(0, path), err))
 	}
 }

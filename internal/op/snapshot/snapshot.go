@@ -93,7 +93,9 @@ func (r *run) takeIn(ctx context.Context, place *operand.Place) (err error) {
 	}
 	if r.store != nil {
 		if err := r.store.prepare(r.req.Snapshot.Of); err != nil {
-			unmake(place)
+			if unmake(place); isFull(err) && len(r.catalog.snapshots) > 1 {
+				return fmt.Errorf("%w; snapshot --prune makes room", err)
+			}
 			return err
 		}
 		defer r.store.dropSpareRecords()

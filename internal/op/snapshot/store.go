@@ -178,11 +178,19 @@ func (s *store) writeScratch(content []byte, mode uint32) error {
 	if err != nil {
 		return err
 	}
+	s.handOver(fd)
 	if _, err = fsx.File(fd).WriteAt(content, 0); err == nil && len(content) > 0 {
 		err = fsx.Fsync(fd)
 	}
 	closeErr := os.NewSyscallError("close", unix.Close(fd))
 	return cmp.Or(err, closeErr)
+}
+
+// handOver gives a new file of the control directory to that directory's owner, whose runs must read what root's check has stored.
+func (s *store) handOver(fd int) {
+	if st, err := fsx.FD(s.control).Stat(); err == nil && int(st.Uid) != os.Geteuid() {
+		_ = unix.Fchown(fd, int(st.Uid), int(st.Gid)) // only root may
+	}
 }
 
 func writeJSON[T series | record | lastCheck](s *store, name string, value T) error {
@@ -258,7 +266,6 @@ func (s *store) dropSpareRecords() {
 	for _, snapshot := range c.snapshots {
 		present[snapshot.id()] = true
 	}
-	noCheckRuns := tryLock(s.control, unix.LOCK_EX)
 	defer tryLock(s.control, unix.LOCK_UN)
 	for name, err := range fsx.Names(s.control, ".", false) {
 		if err != nil {
@@ -267,7 +274,8 @@ func (s *store) dropSpareRecords() {
 		id, _, _ := strings.Cut(name, ".")
 		_, notDated := time.Parse(idLayout, id)
 		isSpare := notDated == nil && !present[id] && name != c.latest+recordSuffix // without which the symlink would no longer be ours
-		if isSpare || noCheckRuns && fsx.IsTempName(name) {
+		// A working file may be that of a check. The lock is taken no sooner, since it turns away a check that starts now.
+		if isSpare || fsx.IsTempName(name) && tryLock(s.control, unix.LOCK_EX) {
 			_ = fsx.At(s.control, name).Unlink(false)
 		}
 	}
