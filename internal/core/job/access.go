@@ -15,10 +15,17 @@ type rootClaim struct {
 	source uint64 // the inode number of the source's root
 	// isTaken says that the run makes the root, or finishes it, or is told to treat it as if it had.
 	isTaken bool
+	// closedBefore is set for a later round of a watch.
+	closedBefore uint32
 }
 
-// isOwn reports a root that takes all of its source's metadata. Any other was somebody's before.
-func (c *rootClaim) isOwn() bool { return c.isTaken || record.WasMadeFor(c.path, c.source) }
+// claim reports a root that takes all of its source's metadata, but for the rights that its user has closed. Any other was somebody's before.
+func (c *rootClaim) claim() (isOwn bool, closed uint32) {
+	if c.isTaken {
+		return true, 0
+	}
+	return record.WasMadeFor(c.path, c.source)
+}
 
 // settleAccess decides who will be able to reach the copy.
 func (j *job) settleAccess() {
@@ -27,10 +34,14 @@ func (j *job) settleAccess() {
 	found, err := fsx.FD(root.Base).Describe()
 	j.root = rootClaim{path: root.Real, source: top.ID.Ino}
 	j.root.isTaken = !root.Exists() || err == nil && found.IsUnfinishedRoot() || req.Write.Root.Adopt || req.Op == request.Snapshot || req.Policy.IsRsync()
+	if req.Watch.Since != nil {
+		_, j.root.closedBefore = j.root.claim()
+	}
 
 	override := &req.Policy.Override
 	override.Disarm = MustDisarm(req, j.env.Within, root.Real, func() bool {
-		return j.root.isOwn() || override.Owner != nil || len(override.Modes) > 0
+		isOwn, _ := j.root.claim()
+		return isOwn || override.Owner != nil || len(override.Modes) > 0
 	})
 }
 

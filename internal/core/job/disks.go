@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"iter"
+	"maps"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -26,6 +27,8 @@ type Standing struct {
 	Origin record.Origin
 	// Absent is the selected disks that belong inside it.
 	Absent []disks.Absent
+	// Disks is the selected ones that are mounted inside it.
+	Disks record.DiskMarks
 	// FilledFrom is the source of the last run into it, if there was one, and FilledAt that run's end by this machine's clock.
 	FilledFrom record.Origin
 	FilledAt   meta.Time
@@ -45,7 +48,10 @@ func StandingOf(dir string, req *request.Request, selection walk.Options, isInTr
 		last := record.Last(root, isInTrees)
 		s.FilledFrom, s.FilledAt = last.Origin, last.End
 	}
-	if s.Absent, err = surveyFor(req, isInTrees).Check(root); len(s.Absent) == 0 {
+	if !selection.OneFileSystem {
+		s.Disks = disks.MarksInside(root)
+	}
+	if s.Absent, err = surveyFor(req, isInTrees).Check(root); len(s.Absent)+len(s.Disks) == 0 {
 		return s, err
 	}
 	if req.Watch.Since != nil { // the list only narrows a round, and an absent mount point is an extra of its parent
@@ -54,10 +60,12 @@ func StandingOf(dir string, req *request.Request, selection walk.Options, isInTr
 	fd, _ := fsx.OpenRoot(dir) // without it, the rules in its own files are missed
 	defer fsx.Close(fd)
 	selects := selection.Selector(fd)
-	s.Absent = slices.DeleteFunc(s.Absent, func(disk disks.Absent) bool {
-		selected, err := selects(disk.Path, true)
+	isLeftOut := func(path string) bool {
+		selected, err := selects(path, true)
 		return err == nil && !selected
-	})
+	}
+	s.Absent = slices.DeleteFunc(s.Absent, func(disk disks.Absent) bool { return isLeftOut(disk.Path) })
+	maps.DeleteFunc(s.Disks, func(path string, _ uint64) bool { return isLeftOut(path) })
 	return s, err
 }
 

@@ -20,7 +20,7 @@ import (
 
 // This file gathers the facts for plan's guards, and acts on their verdicts.
 
-// guarded is the destination's root, or a disk that is mounted below it.
+// guarded is the destination's root, or a disk that is mounted below either root.
 type guarded struct {
 	path     string // relative to both roots
 	namesake string // the name of its source; the root directory has none
@@ -88,11 +88,16 @@ func (j *job) spellDest(path string) string {
 	return spelled
 }
 
-// mountedDisks returns the mounts in the destination that the source has a directory for.
+// mountedDisks returns the mounts in the destination that the source has a directory for, and those in the source that have another disk than before.
 func (j *job) mountedDisks() (disks []*guarded) {
 	root := j.site.Places.Root.Place.Real
-	for _, point := range slices.Compact(slices.Sorted(slices.Values(j.site.Mounts.Below(root)))) {
+	paths := j.standing.Disks.Strangers(root, j.site.IsInTrees)
+	for _, point := range j.site.Mounts.Below(root) {
 		path, _ := fsx.Within(root, point)
+		paths = append(paths, path)
+	}
+	slices.Sort(paths)
+	for _, path := range slices.Compact(paths) {
 		if st, err := j.source.Look(path); err == nil && st.IsDir() {
 			disks = append(disks, j.compareTops(path))
 		}

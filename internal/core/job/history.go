@@ -38,6 +38,7 @@ func (j *job) openMemory() *record.Memory {
 
 func (j *job) remember(ctx context.Context, s *event.Summary) {
 	sawAll := ctx.Err() == nil && !s.Stopped && j.req.Watch.Since == nil && !j.req.Policy.IsRsync()
+	j.memory.NoteDisks(j.standing.Disks, sawAll && j.req.Policy.Delete.When != plan.NotAtAll && !s.Withheld)
 	j.memory.End(record.Ending{Changed: s.Changed || s.Failed > 0 || !sawAll, LastChange: j.lastChange, Whole: sawAll && (s.Durable || !s.Changed || j.req.Write.NoFlush)})
 }
 
@@ -82,4 +83,20 @@ func (j *job) leadsInto(path, destPath, target string) bool {
 		return reaches(target)
 	}
 	return plan.IsUnsafeLink(destPath, target) && reaches(filepath.Dir(occupant)+"/"+target)
+}
+
+// noteLink keeps what a symlink of the source leads to from being deleted. One that is on another
+// machine is followed from its copy, unless its text leads back into the source.
+func (j *job) noteLink(path, target string) {
+	switch far := j.env.Far; {
+	case !plan.IsUnsafeLink(path, target):
+	case j.local != nil:
+		j.pointers.Add(j.env.Pair.Src(path))
+	case filepath.IsAbs(target):
+		if !far.Provenance.Holds(target) {
+			j.pointers.Add(target)
+		}
+	case far.Provenance.IsOnThisMachine():
+		j.pointers.Add(filepath.Dir(fsx.Under(j.site.Places.Root.Place.Real, path)) + "/" + target)
+	}
 }

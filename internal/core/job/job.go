@@ -53,6 +53,7 @@ type job struct {
 	record     *record.Run    // set once the destination is locked
 	memory     *record.Memory // likewise
 	lastChange time.Time
+	pointers   prune.Pointers
 
 	// What the guards go by.
 	standing Standing
@@ -106,10 +107,13 @@ func Run(ctx context.Context, req request.Request, env Env) (Result, error) {
 	j.remember(ctx, &summary)
 	j.record.End(record.Outcome{Origin: j.standing.Origin, Clean: summary.Failed == 0 && ctx.Err() == nil, Flushed: summary.Durable, LastChange: j.lastChange})
 	if req.Watch.Since != nil && summary.Changed && !req.Write.DryRun {
-		record.Prolong(j.site.Places.Root.Place.Real, j.site.IsInTrees)
+		record.Prolong(j.site.Places.Root.Place.Real, j.root.closedBefore, j.site.IsInTrees)
 	}
 	if req.Policy.Delete.When != plan.NotAtAll && !summary.Withheld && !summary.Stopped && ctx.Err() == nil {
 		j.storeRefusal(0)
+	}
+	for _, path := range j.pointers.Paths() {
+		linked = append(linked, source.Link{Spelled: path, Reaches: path})
 	}
 	return Result{Began: true, Summary: summary, Engine: j.engineName(summary.Engines), LinkedInto: linked, AbsentDisks: slices.Sorted(maps.Keys(j.absent))}, ctx.Err()
 }
@@ -261,6 +265,12 @@ func (j *job) mirror(tree *dest.Tree, req *request.Request, log *event.Log, mayD
 	parts.Memory, parts.LeadsInto = j.memory, j.leadsInto
 	if j.memory != nil && !req.Policy.Existing.Overwrite && !req.Policy.Delete.Force && !req.Policy.Existing.OnlyShowConflicts {
 		protection.History = &j.memory.History
+		if req.Policy.Delete.When != plan.NotAtAll && !req.Policy.IsRsync() && !selection.FollowLinks {
+			for _, link := range j.env.LinkedInto {
+				j.pointers.Add(link.Reaches)
+			}
+			protection.Pointers, parts.NoteLink = &j.pointers, j.noteLink
+		}
 	}
 	if req == &j.req { // and not a forecast
 		parts.Indexer = j.env.Indexer
@@ -284,7 +294,7 @@ func (j *job) mirror(tree *dest.Tree, req *request.Request, log *event.Log, mayD
 		return yes && point == ""
 	}
 	return mirror.Run(parts, mirror.Config{
-		Workers: j.budget.workers, Rename: j.env.Pair.DstName, FollowsLinks: selection.FollowLinks, OwnsRoot: j.root.isOwn,
+		Workers: j.budget.workers, Rename: j.env.Pair.DstName, FollowsLinks: selection.FollowLinks, OwnsRoot: j.root.claim,
 		InCamera:      j.isInCamera(),
 		RootIsForeign: req.Write.Root.IsForeign, Concurrent: req.Write.Locking == request.NoLock, Since: req.Watch.Since, Postponed: req.Watch.Postponed,
 	})

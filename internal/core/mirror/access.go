@@ -22,7 +22,12 @@ func (w *worker) modelFor(listing *source.Listing, copied *dest.Dir) *plan.Inode
 		}
 		model.Stat.Mode = meta.ForInventedMode(model.Stat.Mode, old, copied.NewMode())
 	}
-	if !isRoot || !existed || model.Meta().Diff(found.Meta())&^meta.Mtime == 0 || w.run.cfg.OwnsRoot() {
+	if !isRoot || !existed || model.Meta().Diff(found.Meta())&^meta.Mtime == 0 {
+		return &model
+	}
+	if owns, closed := w.run.cfg.OwnsRoot(); owns {
+		left := model.Meta().WithMode(model.Stat.Mode &^ closed)
+		model.Stat.Mode, model.Xattrs = left.Mode, left.Xattrs
 		return &model
 	}
 	kept := model.Meta().OnKeptRoot(found.Meta(), func() (holds bool) {

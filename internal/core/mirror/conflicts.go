@@ -12,7 +12,7 @@ import (
 // These steps bring the record's history to plan, and keep it current.
 
 // enterPast returns nil in a run that has no memory.
-func (r *run) enterPast(listing *source.Listing, parent *directory) *record.Dir {
+func (r *run) enterPast(listing *source.Listing, parent *directory, copied *dest.Dir) *record.Dir {
 	if r.memory == nil {
 		return nil
 	}
@@ -21,10 +21,14 @@ func (r *run) enterPast(listing *source.Listing, parent *directory) *record.Dir 
 	}
 	found.Rules = listing.OwnRules()
 	if parent == nil {
-		return r.memory.Enter(nil, found)
+		root := r.memory.Enter(nil, found)
+		root.NoteCopy(&copied.Found().Stat, nil)
+		return root
 	}
 	found.Name, found.InCamera = listing.Name, plan.IsCameraFolder(listing.Name)
-	return r.memory.Enter(parent.past, found)
+	d := r.memory.Enter(parent.past, found)
+	d.NoteCopy(&copied.Found().Stat, &parent.past.DirHistory)
+	return d
 }
 
 // pastOf returns nil where size and mtime alone decide, or an index does.

@@ -61,7 +61,7 @@ func (w *worker) Enter(listing *source.Listing, above source.Dir) source.Dir {
 		opened.NoteModeless()
 	}
 	d := r.newDirectory(parent, opened)
-	d.past = r.enterPast(listing, parent)
+	d.past = r.enterPast(listing, parent, opened)
 	if !isWay && (opened.State() != dest.Existing || r.pruner.MayChange(d.prune) == nil) {
 		w.planDirectory(listing, d, old, isForeign)
 	}

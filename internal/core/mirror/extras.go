@@ -12,6 +12,7 @@ import (
 
 // findExtras is a worker's part in a walk that only looks for what to delete.
 func (w *worker) findExtras() (stayed bool) {
+	defer w.Idle()
 	w.reader.Visit(extrasFinder{w})
 	return !w.left
 }
@@ -36,7 +37,7 @@ func (f extrasFinder) Enter(listing *source.Listing, above source.Dir) source.Di
 	}
 	d := r.newDirectory(parent, opened)
 	opened.Restore(plan.AfterDeleting(r.policy, opened.Found().Meta()))
-	if r.policy.User.UID == 0 || r.policy.Delete.Force { // Visit would have nothing to note
+	if r.policy.User.UID == 0 && r.noteLink == nil || r.policy.Delete.Force { // Visit would have nothing to note
 		listing.Expect = source.ToIgnore
 	}
 	if opened.State() == dest.Existing {
@@ -62,15 +63,31 @@ func (f extrasFinder) open(parent *directory, listing *source.Listing) (*dest.Di
 	return parent.copy.MissingDir(name)
 }
 
-// Visit notes a new file that cannot be read, before its old copy is taken for an extra.
+// Visit notes a new file that cannot be read, before its old copy is taken for an extra. It also reads symlinks.
 func (f extrasFinder) Visit(entry source.Entry, st *meta.Stat) {
 	w, r := f.worker, f.worker.run
+	if st.Type() == meta.Symlink && r.noteLink != nil {
+		f.readLink(entry, st)
+	}
 	if !st.IsFile() || r.policy.User.MayRead(st) {
 		return
 	}
 	if found, _ := w.writer.Look(dest.Entry{Dir: entry.Dir.(*directory).copy, Name: entry.Name}, &meta.Stat{}); !found {
 		r.pruner.NoteUncopied(st)
 	}
+}
+
+func (f extrasFinder) readLink(entry source.Entry, st *meta.Stat) {
+	w, path := f.worker, entry.Dir.(*directory).copy.PathOf(entry.Name)
+	req := &source.Request{Entry: entry, Want: plan.LinkTarget, Inode: plan.Inode{Stat: *st}}
+	req.Done = func() {
+		if w.requests--; req.Result.Err == nil {
+			w.run.noteLink(path, req.Inode.LinkTarget)
+		}
+	}
+	w.requests++
+	w.reader.Learn(req)
+	w.advance()
 }
 
 func (f extrasFinder) Fail(err *fs.PathError, tree int) {
@@ -84,5 +101,5 @@ func (f extrasFinder) Fail(err *fs.PathError, tree int) {
 func (f extrasFinder) WantsToLeave() bool   { return f.worker.WantsToLeave() }
 func (f extrasFinder) Visited(d source.Dir) { f.worker.Visited(d) }
 func (f extrasFinder) Leave(d source.Dir)   { f.worker.Leave(d) }
-func (extrasFinder) Idle()                  {}
+func (f extrasFinder) Idle()                { f.worker.Idle() }
 func (extrasFinder) Resume()                {}

@@ -31,8 +31,8 @@ type Config struct {
 	FollowsLinks bool
 	// RootIsForeign says that the root only receives entries.
 	RootIsForeign bool
-	// OwnsRoot reports that a root which exists takes all of its source's metadata.
-	OwnsRoot func() bool
+	// OwnsRoot reports that a root which exists takes all of its source's metadata, but for the rights that its user has closed.
+	OwnsRoot func() (owns bool, closed uint32)
 	// Concurrent says that other runs may be bringing the same entries.
 	Concurrent bool
 	// Since, if set, says that the walk covers only some directories, and that
@@ -61,6 +61,8 @@ type Parts struct {
 	Memory *record.Memory
 	// LeadsInto reports a symlink of the source that leads to, or into, what the destination has at destPath.
 	LeadsInto func(path, destPath, target string) bool
+	// NoteLink, if set, is given each symlink of the source before anything is deleted. Any worker calls it.
+	NoteLink func(path, target string)
 	// MayDelete, if set, is asked once the source has been listed.
 	MayDelete func() bool
 }
@@ -76,6 +78,7 @@ type run struct {
 	skip      func(*source.Listing) bool
 	memory    *record.Memory
 	leadsInto func(path, destPath, target string) bool
+	noteLink  func(path, target string)
 	// mayDelete is asked between phases, once the source has been listed. A no is final.
 	mayDelete func() bool
 
@@ -93,7 +96,7 @@ type run struct {
 // is for a walk that could not start.
 func Run(parts Parts, cfg Config) error {
 	r := &run{cfg: cfg, source: parts.Source, tree: parts.Tree, pruner: parts.Pruner, policy: parts.Policy, log: parts.Log, skip: parts.Skip, tuning: parts.Tuning}
-	r.memory, r.leadsInto = parts.Memory, parts.LeadsInto
+	r.memory, r.leadsInto, r.noteLink = parts.Memory, parts.LeadsInto, parts.NoteLink
 	r.indexing = newIndexing(parts.Indexer, parts.Tree)
 	r.crew.wanted.Store(int64(cfg.Workers))
 	allowed := true

@@ -7,7 +7,7 @@ import (
 	"ringsync/internal/model/plan"
 )
 
-// screenLink reads a symlink before anything else, since it may have to be passed over.
+// screenLink reads a symlink before anything else, since it may have to be passed over, or may keep an extra.
 func (w *worker) screenLink(at place, st *meta.Stat) {
 	t := w.newTask(at)
 	t.request.Inode.Stat = *st
@@ -16,10 +16,13 @@ func (w *worker) screenLink(at place, st *meta.Stat) {
 
 func (w *worker) screened(t *task) {
 	n, src := &t.names[0], t.inode()
+	if w.run.noteLink != nil && t.request.Result.Err == nil {
+		w.run.noteLink(n.at.path(), src.LinkTarget)
+	}
 	switch err := t.request.Result.Err; {
 	case err != nil:
 		w.failAll(t, err)
-	case plan.IsUnsafeLink(n.at.path(), src.LinkTarget):
+	case w.run.policy.SkipUnsafeLinks && plan.IsUnsafeLink(n.at.path(), src.LinkTarget):
 		w.act(t, n, event.Action{Verb: event.SkipType})
 		w.end(t)
 	case w.run.isGrouped(&src.Stat): // the group takes over the hold

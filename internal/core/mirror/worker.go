@@ -90,7 +90,7 @@ func (w *worker) Visit(entry source.Entry, st *meta.Stat) {
 	case w.clashes(d, entry.Name):
 		r.pruner.NoteUncopied(st)
 		w.leave(at, st)
-	case r.policy.SkipUnsafeLinks && st.Type() == meta.Symlink:
+	case (r.policy.SkipUnsafeLinks || r.noteLink != nil) && st.Type() == meta.Symlink:
 		w.screenLink(at, st)
 	case r.isGrouped(st):
 		w.joinGroup(at, st)

@@ -27,8 +27,9 @@ type Protection struct {
 	// OtherDevices and OtherMounts keep deletion out of those.
 	OtherDevices, OtherMounts bool
 	Judge                     Judge
-	// History, if set, keeps the copies that someone has edited.
-	History *plan.History
+	// History, if set, keeps the copies that someone has edited, and Pointers what the source's symlinks lead to.
+	History  *plan.History
+	Pointers *Pointers
 }
 
 // Pruner is shared by the workers of a run.

@@ -3,6 +3,7 @@ package record
 import (
 	"cmp"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -29,6 +30,8 @@ type history struct {
 	Standing []uint64     `cbor:"standing"`
 	Views    []uint64     `cbor:"views"`
 	Carried  Carried      `cbor:"carried"`
+	// Disks is DiskMarks, by hashes of the paths.
+	Disks map[uint64]uint64 `cbor:"disks,omitempty"`
 }
 
 // feeder is a source that has been synced here.
@@ -37,6 +40,8 @@ type feeder struct {
 	Runs plan.Spans `cbor:"runs"`
 	// Running is the start of a run that has not ended.
 	Running plan.Instant `cbor:"running"`
+	// Wholes is the keys of the larger syncs of which its runs would be a part.
+	Wholes []uint64 `cbor:"wholes,omitempty"`
 }
 
 // Tree identifies a directory, or one file, by hashes of its machine's name and its real path, and by its directory's inode.
@@ -89,6 +94,14 @@ func ProvenanceOf(realDir, file string) Provenance {
 	o.Carried = readHistory(existingFiles(realDir, isInside)).Carried
 	return o
 }
+
+// Holds reports whether an absolute path lies in the source, by its text.
+func (o *Provenance) Holds(path string) bool {
+	return slices.ContainsFunc(ancestorsOf(filepath.Clean(path)), func(above Ancestor) bool { return above.Path == o.Tree.Path })
+}
+
+// IsOnThisMachine goes by the machine's name.
+func (o *Provenance) IsOnThisMachine() bool { return o.Tree.Machine == treeAt("/", "").Machine }
 
 func birthOf(realDir string) plan.Instant {
 	return plan.InstantOf(operand.Identify(fsx.Path(realDir)).Born)
@@ -143,14 +156,25 @@ func Recall(s Subject) *Memory {
 	isFirst := false
 	from := existingFiles(s.Dest, s.IsInTrees)
 	shared, feeder := enclosing(&s, from)
+	var earlier inheritance
+	begin := func(h *history) {
+		if h.Since == 0 {
+			earlier = inherit(&s)
+			*h = earlier.history
+		}
+		if isFirst = h.begin(feeder, m.start); shared == "" {
+			h.Sources[0].Wholes = wholesOf(&s)
+		}
+		stored = *h
+	}
 	if s.ReadOnly {
-		stored = readHistory(cmp.Or(shared, from))
-		isFirst = stored.begin(feeder, m.start)
+		begin(new(readHistory(cmp.Or(shared, from))))
 	} else {
 		m.files = filesBeside(fileFor(s.Dest, s.IsInTrees))
 		from = m.files
 		m.shared, m.feeder = cmp.Or(shared, m.files), feeder
-		m.shared.update(func(h *history) { isFirst = h.begin(feeder, m.start); stored = *h })
+		m.shared.update(begin)
+		earlier.handOver()
 	}
 	if m.adopt(&stored); isFirst {
 		m.Since = Clock() // nothing that is there was saved after a run, even within the same tick
@@ -159,7 +183,7 @@ func Recall(s Subject) *Memory {
 		m.Carried = back.Start
 	}
 	m.view = viewOf(&s, operand.Identify(fsx.Path(s.Dest)))
-	if last := from.readView(m.view); last.Pass.Start <= m.start && last.Pass.SourceStart <= s.Source.Now { // or a clock went back
+	if last := cmp.Or(earlier.renamed, from).readView(m.view); last.Pass.Start <= m.start && last.Pass.SourceStart <= s.Source.Now { // or a clock went back
 		m.Last, m.seen = last.Pass, last.dirs()
 	}
 	return m

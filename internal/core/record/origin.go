@@ -53,14 +53,19 @@ func (r *Record) HasFilled(source TreeName) bool {
 	if r.Origin.Tree != source || r.End == (meta.Time{}) {
 		return false
 	}
-	now := operand.Identify(fsx.Path(string(r.Dest)))
-	return now.ID.Ino == r.Root.Ino && now.Born == r.RootBorn // a disk gets another device number when it is plugged in again
+	return r.isOf(operand.Identify(fsx.Path(string(r.Dest))))
+}
+
+// isOf ignores the device number, since a disk gets another when it is plugged in again.
+func (r *Record) isOf(root operand.Identity) bool {
+	return root.ID.Ino == r.Root.Ino && root.Born == r.RootBorn
 }
 
 // Prolong counts all that has happened until now as part of the last run, as a watch's later rounds are.
-func Prolong(dest string, isInTrees func(realPath string) bool) {
+// closed is what WasMadeFor said before the round.
+func Prolong(dest string, closed uint32, isInTrees func(realPath string) bool) {
 	existingFileFor(dest, isInTrees).update(func(stored *Record) *Record {
-		stored.End = timeOf(time.Now())
+		stored.End, stored.Rights = timeOf(time.Now()), rightsAt(dest)|closed
 		return stored
 	})
 }

@@ -22,6 +22,8 @@ type Record struct {
 	RootBorn meta.Time `cbor:"born"`
 	// MadeFor is the inode number of the source directory as whose copy a run has made that one, or 0.
 	MadeFor uint64 `cbor:"made,omitempty"`
+	// Rights is those of the root's group and of others as the run left them, and any that its user had closed before.
+	Rights uint32 `cbor:"rights,omitempty"`
 	// Scope is a hash of the source and the selection, which decide what the run looked at.
 	Scope uint64 `cbor:"scope"`
 	// Origin is known once the run has ended.

@@ -12,7 +12,13 @@ import (
 )
 
 // NoteMade says that the destination's root is a copy of the source directory with this inode number.
-func (r *Run) NoteMade(source uint64) { r.own.MadeFor = source }
+func (r *Run) NoteMade(source uint64) { r.own.MadeFor, r.closed = source, 0 }
+
+// rightsAt returns the bits of a directory's mode that are for its group and for others.
+func rightsAt(dest string) uint32 {
+	st, _ := fsx.Path(dest).Describe()
+	return st.Mode & 0o77
+}
 
 // madeFor is MadeFor, unless another directory has taken the root's place.
 func (r *Record) madeFor(next *Record) uint64 {
@@ -23,7 +29,8 @@ func (r *Record) madeFor(next *Record) uint64 {
 }
 
 // WasMadeFor reports whether a run has made the directory at a real path, as a copy of that source. It changes nothing.
-func WasMadeFor(dest string, source uint64) bool {
+// closed is the rights that have been taken from it since, other than by a run.
+func WasMadeFor(dest string, source uint64) (made bool, closed uint32) {
 	root := operand.Identify(fsx.Path(dest))
 	for _, inSpare := range []bool{false, true} {
 		f := existingFileFor(dest, func(dir string) bool { return inSpare && strings.HasSuffix(dir, "/ringsync") })
@@ -35,8 +42,8 @@ func WasMadeFor(dest string, source uint64) bool {
 		data, _ := io.ReadAll(io.LimitReader(open, largestFile))
 		_ = open.Close()
 		if stored := decode(data); source != 0 && stored.madeFor(&Record{Root: root.ID, RootBorn: root.Born}) == source {
-			return true
+			return true, stored.Rights &^ rightsAt(dest)
 		}
 	}
-	return false
+	return false, 0
 }

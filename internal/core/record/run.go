@@ -16,6 +16,7 @@ type Run struct {
 	file        file // empty if there is none
 	own         Record
 	flushedUpTo meta.Time // before this run
+	closed      uint32    // as in WasMadeFor
 }
 
 // Outcome is how a run ended.
@@ -36,7 +37,10 @@ func Begin(dest string, scope uint64, isInTrees func(realPath string) bool) *Run
 	r.identifyRoot()
 	r.file.update(func(last *Record) *Record {
 		r.flushedUpTo, r.own.Refusal = last.flushedUpToFor(&r.own), last.Refusal
-		r.own.MadeFor = last.madeFor(&r.own)
+		if r.own.MadeFor = last.madeFor(&r.own); r.own.MadeFor != 0 {
+			r.closed = last.Rights &^ r.own.Rights
+			r.own.Rights |= r.closed
+		}
 		return &r.own
 	})
 	return r
@@ -85,7 +89,7 @@ func (r *Run) End(outcome Outcome) {
 
 func (r *Run) identifyRoot() {
 	root := operand.Identify(fsx.Path(string(r.own.Dest)))
-	r.own.Root, r.own.RootBorn = root.ID, root.Born
+	r.own.Root, r.own.RootBorn, r.own.Rights = root.ID, root.Born, rightsAt(string(r.own.Dest))|r.closed
 }
 
 // awaitTickAfter waits for the clock that dates files, which lags by some milliseconds.

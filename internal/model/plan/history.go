@@ -49,6 +49,9 @@ type DirHistory struct {
 	Checked, Displaced bool
 	// SourceMoved is when it, or one above it, last looks to have been renamed.
 	SourceMoved Instant
+	// CopyRearranged says that another program has changed the names in its copy since the
+	// Last run, and CopyMoved that the copy, or one above it, looks to have been renamed.
+	CopyRearranged, CopyMoved bool
 	// InCamera says that it is, or lies below, a directory named DCIM.
 	InCamera bool
 }
@@ -59,6 +62,19 @@ func MovedAt(dir *meta.Stat, parentMtime meta.Time) Instant {
 		return 0
 	}
 	return latest(dir.Ctime)
+}
+
+// isTouchedByOthers reports an inode of the destination to which something has happened since the Last run, and not in a run.
+func (h *History) isTouchedByOthers(st *meta.Stat) bool {
+	at := InstantOf(st.Ctime)
+	return h.Last.End != 0 && at > h.Last.End && !h.Runs.Has(at) && !h.OtherRuns.Has(at)
+}
+
+// NoteCopy is given the directory's copy as the run has found it. parent is nil for the root.
+func (p *DirHistory) NoteCopy(copied *meta.Stat, parent *DirHistory) {
+	isTouched := p.isTouchedByOthers(copied)
+	p.CopyRearranged = isTouched && InstantOf(copied.Mtime) > p.Last.End
+	p.CopyMoved = parent != nil && (parent.CopyMoved || parent.CopyRearranged && isTouched && copied.Ctime != copied.Mtime)
 }
 
 // ChangedSince reports a source inode to which something has happened since the run began.
@@ -121,6 +137,9 @@ func isInDoubt(f *Facts) (bool, Need) {
 	p, c := f.Past, f.Copy
 	if p == nil || c.Inode.Stat.Size == 0 {
 		return false, Need{}
+	}
+	if !c.InReference && f.FS.Native && (p.CopyMoved || p.CopyRearranged && p.isTouchedByOthers(&c.Inode.Stat)) { // it may be its twin's copy
+		return true, Need{Copy: c.Inode.lacks(Birth)}
 	}
 	mayBeAnothers := len(p.OtherRuns) > 0 && !c.InReference && (!p.Checked || InstantOf(c.Inode.Stat.Ctime) > p.Last.End)
 	stands := !c.InReference && p.Stands(f.Name, &c.Inode.Stat)

@@ -26,14 +26,20 @@ func (c *comparer) metadataDiff(src sourceInode, dst fsx.Ref, want, have meta.Me
 	case diff == 0:
 	case c.opts.disarmed && !isDir:
 		return diff & want.Disarmed().Diff(have)
-	case isDir && dir.path() == "." && !c.wasMadeFrom(dir):
+	case isDir && dir.path() == ".":
+		if made, closed := c.wasMadeFrom(dir); made {
+			return diff & want.WithMode(want.Mode&^closed).Diff(have)
+		}
 		holdsOthers := func() bool { return operand.HoldsOthers(dst.FD, want.UID, dir.isSelected) }
 		return diff & want.OnKeptRoot(have, holdsOthers).Diff(have)
 	}
 	return diff
 }
 
-func (c *comparer) wasMadeFrom(root sourceDir) bool {
+func (c *comparer) wasMadeFrom(root sourceDir) (made bool, closed uint32) {
 	dest, err := operand.Real(c.pair.DstDir)
-	return err == nil && record.WasMadeFor(dest, root.stat().ID.Ino)
+	if err != nil {
+		return false, 0
+	}
+	return record.WasMadeFor(dest, root.stat().ID.Ino)
 }

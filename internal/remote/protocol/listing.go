@@ -93,6 +93,9 @@ func (m *Offer) code(c *wire.Codec) {
 	}
 	codeWhole(c, &m.Standing)
 	c.Require(!slices.ContainsFunc(m.Standing.Absent, func(disk disks.Absent) bool { return !IsPath(disk.Path) }), "the source is described wrongly")
+	for path := range m.Standing.Disks {
+		c.Require(IsPath(path), "the source is described wrongly")
+	}
 	c.Require((m.File == "" || IsName(m.File)) && (m.Name == "" || IsName(m.Name)) && m.Root.Stat.IsDir(), "the source is described wrongly")
 }
 

@@ -124,3 +124,20 @@ func TestFstabSaysWhereDisksBelong(t *testing.T) {
 	b.refuses(noHome + b.withFstab("/dev/sdz @/used ext4 defaults", "$SYNC used d"))
 	b.sh(noHome + b.withFstab("/dev/sdz @/used ext4 defaults", "$SYNC --forget-disk used used e"))
 }
+
+func TestAnotherDiskInTheSourceKeepsTheFirstOnesCopy(t *testing.T) {
+	t.Parallel()
+	b := newBox(t).asRoot()
+	b.plugIn("s/disk")
+	b.sh("echo a | tee s/f s/disk/old; $SYNC s d; rm s/disk/old; $SYNC --delete s d; test ! -e d/disk/old")
+	b.sh("echo a > s/disk/photo; $SYNC --delete s d")
+	b.unplug("s/disk")
+	b.plugIn("s/disk")
+	b.refuses("$SYNC --delete s d").has("s/disk", "--force-delete")
+	b.sh("$SYNC s d; $SYNC --delete --exclude /disk s d; $SYNC --delete -x s d")
+	b.refuses(throughAPipe + "ringsync sync --delete here:$PWD/s d").has("--force-delete")
+	b.sh("echo other > s/disk/film")
+	b.refuses("$SYNC --delete s d").has("--force-delete")
+	b.sh("$SYNC --delete --force-delete s d; rm s/disk/film; $SYNC --delete s d")
+	b.expectCopy("s", "d")
+}

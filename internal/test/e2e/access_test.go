@@ -38,6 +38,16 @@ func TestRootThatARunHasMadeFollowsItsSource(t *testing.T) {
 	b.expectCopy("s", "killed")
 }
 
+func TestRootThatItsUserHasClosedStaysClosed(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.sh("mkdir -m 755 s; touch s/f; $SYNC s d; chmod 700 d")
+	for _, edit := range []string{":", "touch s/g", "chmod 700 s", "chmod 755 s"} {
+		b.sh(edit + "; $SYNC s d; ringsync verify --strict s d; stat -c %a d").lacks("warning").has("^700$")
+	}
+	b.sh("$SYNC --adopt-dst s d; $SYNC s d; stat -c %a d").has("^755$")
+}
+
 func TestExFATModesAreNotCopied(t *testing.T) {
 	b := newBox(t).asRoot()
 	b.attach("card", testenv.NewDisk(t, "exfat").Dir)

@@ -47,3 +47,65 @@ func TestRunsOfAnotherShapeRaiseNoFalseConflict(t *testing.T) {
 		})
 	}
 }
+
+func TestDeleteKeepsWhatASymlinkLeadsTo(t *testing.T) {
+	for name, c := range map[string]struct{ setUp, flags string }{
+		"a file":          {"echo precious >d/x; ln -s $PWD/d/x s/a/link", "--delete"},
+		"a directory":     {"mkdir -p d/x/y; echo precious >d/x/y/f; ln -s ../d/x/y s/link", "--delete"},
+		"through another": {"mkdir d/x; echo precious >d/x/f; ln -s d/x via; ln -s $PWD/via/f s/link", "--delete"},
+		"before copying":  {"echo precious >d/x; ln -s $PWD/d/x s/a/link", "--delete-before"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			hereAndFar(t, func(b *box) {
+				b.sh(conflictTools + nestedFile + "touch d/litter; " + c.setUp)
+				for _, flags := range []string{"-n ", "", ""} {
+					b.exits(1, "ringsync sync "+flags+c.flags+" $S $D").has("1 conflict: .*symlink to this very data")
+				}
+				b.sh("grep -rq precious d; test ! -e d/litter; ringsync sync --delete --force-delete $S $D; test ! -e d/x")
+			})
+		})
+	}
+}
+
+func TestOtherSymlinksKeepNoExtra(t *testing.T) {
+	hereAndFar(t, func(b *box) {
+		b.sh(conflictTools + nestedFile + `cp -al d d.1; rm s/a/f; ln -s a/f s/dangling; ln -s $PWD/s/a/f s/absolute; ln -s $PWD/d s/copy
+			ln -s $PWD/d/a s/part; ln -s $PWD/d.1/a/f s/older; ln -s $PWD/s/loop s/loop; ringsync sync -q --delete $S $D; test ! -e d/a/f`).lacks(`.`)
+	})
+}
+
+func TestTwinsSwappedInTheDestinationAreFound(t *testing.T) {
+	for name, swap := range map[string]string{
+		"files":       "mv d/a/e/f d/t; mv d/b/e/f d/a/e; mv d/t d/b/e/f",
+		"directories": "mv d/a d/t; mv d/b d/a; mv d/t d/b",
+	} {
+		t.Run(name, func(t *testing.T) {
+			hereAndFar(t, func(b *box) {
+				b.sh(conflictTools + twins + "ringsync sync $S $D; tick; " + swap)
+				for range 2 {
+					b.exits(1, "ringsync sync $S $D").has("2 conflicts: ")
+				}
+				b.sh("ringsync sync --overwrite $S $D; diff -r s d; ringsync sync $S $D")
+			})
+		})
+	}
+}
+
+func TestAFirstRunInheritsEarlierOnes(t *testing.T) {
+	const tree = conflictTools + "mkdir -p s/a s/b; echo first | tee s/a/f s/a/g s/a/h s/b/f; "
+	for name, earlier := range map[string]string{
+		"of its parts":     "mkdir d; ringsync sync $S/a $D/a; ringsync sync $S/b $D/b; ",
+		"under a new path": "ringsync sync $S ${D}0; mv d0 d; ",
+	} {
+		t.Run(name, func(t *testing.T) {
+			hereAndFar(t, func(b *box) {
+				b.sh(tree + earlier + `tick; echo precious | tee -a d/a/f d/a/g; tick; echo later >s/a/f; rm s/a/g
+					echo older >s/b/f; touch -d '1 year ago' s/b/f; echo more >>s/a/h`)
+				for _, operands := range []string{"-n $S $D", "$S $D", "$S/a $D/a", "$S $D"} {
+					b.exits(1, "ringsync sync --delete "+operands).has("2 conflicts: ")
+				}
+				b.sh("grep precious d/a/f; grep precious d/a/g; cmp s/b/f d/b/f; cmp s/a/h d/a/h")
+			})
+		})
+	}
+}
