@@ -61,11 +61,11 @@ func compareEntries(a, b *Entry) int {
 	return cmp.Compare(uint64(a.Stale), uint64(b.Stale))
 }
 
-// Write stores all entries so far in an empty file, which the caller flushes. More may be added afterwards.
-func (b *Builder) Write(file io.WriterAt) (Totals, error) {
+// Write stores all entries so far, as the index of a snapshot, in an empty file, which the caller flushes. More may be added afterwards.
+func (b *Builder) Write(file io.WriterAt, id string) (Totals, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	var h head
+	h := head{Owner: ownerOf(id)}
 	w, last := blockWriter{file: file, offset: int64(headSize)}, ""
 	err := b.merge(func(e *Entry) {
 		if e.Path != last {

@@ -14,8 +14,8 @@ import (
 
 // This is a stored format, in its first version: later releases must read it.
 //
-//	head       the magic line, then little-endian 64-bit numbers: the six totals, and the
-//	           offset and length of the contents
+//	head       the magic line, then little-endian 64-bit numbers: the six totals, the offset
+//	           and length of the contents, and the xxh3-64 hash of the snapshot's ID
 //	blocks     each has up to blockEntries entries, compressed in Snappy's block format
 //	contents   for each block, its length and its first path
 //
@@ -25,7 +25,7 @@ const (
 	magicStem    = "ringsync index "
 	magic        = magicStem + "1\n"
 	checksumSize = 8
-	headSize     = len(magic) + 8*8 + checksumSize
+	headSize     = len(magic) + 9*8 + checksumSize
 
 	blockEntries = 128
 	// largestPart bounds what a wrong length can make a reader allocate.
@@ -44,6 +44,8 @@ const (
 type head struct {
 	Totals
 	Contents extent
+	// Owner keeps an index from passing for that of another snapshot, which a repair would then overwrite.
+	Owner uint64
 }
 
 type extent struct{ Offset, Length int64 }
@@ -87,12 +89,14 @@ func readPart(file io.ReaderAt, at extent) ([]byte, error) {
 	return unseal(part)
 }
 
+func ownerOf(id string) uint64 { return xxh3.HashString(id) }
+
 func (h *head) encode() []byte {
 	part, _ := binary.Append([]byte(magic), binary.LittleEndian, h) // its size is fixed
 	return seal(part)
 }
 
-func readHead(file io.ReaderAt) (h head, err error) {
+func readHead(file io.ReaderAt, id string) (h head, err error) {
 	part, err := readExtent(file, extent{0, int64(headSize)})
 	if err != nil {
 		return h, err
@@ -103,7 +107,9 @@ func readHead(file io.ReaderAt) (h head, err error) {
 	if part, err = unseal(part); err != nil {
 		return h, err
 	}
-	_, err = binary.Decode(part[len(magic):], binary.LittleEndian, &h)
+	if _, err = binary.Decode(part[len(magic):], binary.LittleEndian, &h); err == nil && h.Owner != ownerOf(id) {
+		return head{}, ErrDamaged
+	}
 	return h, err
 }
 

@@ -23,6 +23,8 @@ func (m *memory) WriteAt(p []byte, at int64) (int, error) {
 	return copy((*m)[at:], p), nil
 }
 
+const snapshotID = "2025-03-02T021152Z"
+
 func build(t *testing.T, limit int, entries []Entry) *memory {
 	t.Helper()
 	b, file := NewBuilder(&memory{}), &memory{}
@@ -30,14 +32,14 @@ func build(t *testing.T, limit int, entries []Entry) *memory {
 	for _, e := range entries {
 		b.Add(e)
 	}
-	if _, err := b.Write(file); err != nil {
+	if _, err := b.Write(file, snapshotID); err != nil {
 		t.Fatal(err)
 	}
 	return file
 }
 
 func below(file *memory, top string) (entries []Entry, err error) {
-	r, err := Open(file)
+	r, err := Open(file, snapshotID)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +80,7 @@ func TestRandomEntriesAreSortedAndFound(t *testing.T) {
 			t.Errorf("below %q: %d entries, want %d: %v", top, len(got), len(want), err)
 		}
 	}
-	r, _ := Open(file)
+	r, _ := Open(file, snapshotID)
 	for _, e := range entries {
 		found, _ := r.Find(e.Path)
 		absent, _ := r.Find(e.Path + "x")
@@ -114,7 +116,7 @@ func TestFormat1IsRead(t *testing.T) {
 		t.Fatal(got, err)
 	}
 	want := Totals{Files: 130, Bytes: 1<<33 + 131, AddedFiles: 1, AddedBytes: 3, Stale: 1, Unproven: 1}
-	if got, err := ReadTotals(bytes.NewReader(stored[:headSize])); got != want {
+	if got, err := ReadTotals(bytes.NewReader(stored[:headSize]), snapshotID); got != want {
 		t.Fatal(got, err)
 	}
 }
@@ -130,8 +132,11 @@ func TestAnyDamageIsNoticed(t *testing.T) {
 			}
 		}
 	}
+	if _, err := Open(&file, "2025-03-01T020417Z"); !errors.Is(err, ErrDamaged) {
+		t.Fatalf("for another snapshot: %v", err)
+	}
 	file[len(magicStem)] = '2'
-	if _, err := Open(&file); !errors.Is(err, ErrNewer) {
+	if _, err := Open(&file, snapshotID); !errors.Is(err, ErrNewer) {
 		t.Fatal(err)
 	}
 }

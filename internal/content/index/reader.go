@@ -30,14 +30,15 @@ type decoded struct {
 }
 
 // ReadTotals reads only the head.
-func ReadTotals(file io.ReaderAt) (Totals, error) {
-	h, err := readHead(file)
+func ReadTotals(file io.ReaderAt, id string) (Totals, error) {
+	h, err := readHead(file, id)
 	return h.Totals, err
 }
 
 // Open reads the head and the table of contents. Each block is checked when it is read.
-func Open(file io.ReaderAt) (*Reader, error) {
-	h, err := readHead(file)
+// An index that was written for another id counts as damaged.
+func Open(file io.ReaderAt, id string) (*Reader, error) {
+	h, err := readHead(file, id)
 	if err != nil {
 		return nil, err
 	}

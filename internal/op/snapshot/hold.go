@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"slices"
+	"time"
 
 	"ringsync/internal/model/plan"
 	"ringsync/internal/sys/fsx"
@@ -30,38 +31,71 @@ func (h *hold) describe(s Snapshot) Held {
 	return Held{Snapshot: s, Had: h.Had, Left: h.Left}
 }
 
-// recent returns the last few snapshots, as far back as the last release. One alone would miss a loss that a run saw half done.
+// peak is the most files that the source has had lately, and when.
+type peak struct {
+	Files int64     `json:"files"`
+	Time  time.Time `json:"time"`
+}
+
+// isLately bounds how slow a loss can be and still be noticed.
+func (p *pruner) isLately(t time.Time) bool { return p.latest.Time.Sub(t) < 14*24*time.Hour }
+
+// recent returns the last few snapshots and all that were made lately, as far back as the last
+// release. One alone would miss a loss that a run saw half done. Those without an index cost a walk each.
 func (p *pruner) recent() []Snapshot {
 	const few = 3
 	if p.catalog.records[p.latest.id()].Released {
 		return nil
 	}
-	recent := p.earlier[:min(len(p.earlier), few)]
-	if i := slices.IndexFunc(recent, func(s Snapshot) bool { return p.catalog.records[s.id()].Released }); i >= 0 {
-		return recent[:i+1]
+	for i, s := range p.earlier {
+		switch r := p.catalog.records[s.id()]; {
+		case i >= few && (!r.Indexed || !p.isLately(s.Time)):
+			return p.earlier[:i]
+		case r.Released:
+			return p.earlier[:i+1]
+		}
 	}
-	return recent
+	return p.earlier
 }
 
-// lastFull takes counts of files, from the newest on. If most are lost, it returns the position of the newest that is near the highest.
-func lastFull(counts []int64, now int64) (int, bool) {
-	if len(counts) == 0 {
-		return 0, false
-	}
+func isMostLost(had, left int64) bool {
+	return plan.Toll{Lost: had - left, Kept: left}.IsMost(plan.Past{IsStranger: true})
+}
+
+// lastFull takes counts of files, from the newest on, and returns the position of the newest that is near the highest.
+func lastFull(counts []int64) int {
 	most := slices.Max(counts)
-	isMost := plan.Toll{Lost: most - now, Kept: now}.IsMost(plan.Past{IsStranger: true})
-	return slices.IndexFunc(counts, func(n int64) bool { return n >= most-most/10 }), isMost
+	return slices.IndexFunc(counts, func(n int64) bool { return n >= most-most/10 })
 }
 
-func (p *pruner) holdIfMostIsLost(files int64) {
+// holdIfMostIsLost returns what it has measured against.
+func (p *pruner) holdIfMostIsLost(files int64) (highest peak) {
 	recent := p.recent()
+	if len(recent) == 0 {
+		return highest
+	}
 	var counts []int64
 	for _, s := range recent {
-		counts = append(counts, p.countFiles(s))
+		count := p.countFiles(s)
+		if counts = append(counts, count); count > highest.Files {
+			highest = peak{count, s.Time}
+		}
+		if r := p.catalog.records[s.id()]; !r.Released && r.Peak.Files > highest.Files && p.isLately(r.Peak.Time) {
+			highest = r.Peak
+		}
 	}
-	if i, isLost := lastFull(counts, files); isLost {
-		p.changeHold(recent[i], func(h *hold) { h.Had, h.Left = counts[i], files })
+	if i := lastFull(counts); isMostLost(highest.Files, files) && counts[i] > files {
+		had := counts[i]
+		if !isMostLost(had, files) { // the fuller ones are gone
+			had = highest.Files
+		}
+		p.changeHold(recent[i], func(h *hold) {
+			if had > h.Had {
+				h.Had, h.Left = had, files
+			}
+		})
 	}
+	return highest
 }
 
 func (p *pruner) countFiles(s Snapshot) (files int64) {

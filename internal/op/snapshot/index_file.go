@@ -30,7 +30,7 @@ func openIndex(dir int, id string) (*indexFile, error) {
 		return nil, err
 	}
 	f := &indexFile{file: os.NewFile(uintptr(fd), id+indexSuffix)}
-	if f.Reader, err = index.Open(fsx.File(fd)); err != nil {
+	if f.Reader, err = index.Open(fsx.File(fd), id); err != nil {
 		f.close()
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func (s *store) publishIndex(d *draft, id string) error {
 	fd, err := s.createPrivate(s.scratch)
 	if err == nil {
 		s.handOver(fd)
-		if _, err = d.Write(fsx.File(fd)); err == nil {
+		if _, err = d.Write(fsx.File(fd), id); err == nil {
 			err = fsx.Fsync(fd)
 		}
 		err = cmp.Or(err, os.NewSyscallError("close", unix.Close(fd)))

@@ -1,10 +1,12 @@
 package snapshot
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"slices"
 
+	"ringsync/internal/content/index"
 	"ringsync/internal/core/job"
 	"ringsync/internal/core/source"
 )
@@ -33,7 +35,50 @@ func (p *pruner) needed() []Snapshot {
 			needed = append(needed, p.earlier[i])
 		}
 	}
-	return needed
+	return append(needed, p.fillers...)
+}
+
+// findFillers is for a latest that this run has not made. Files may have been moved out of it, or the directory copied only in part.
+func (p *pruner) findFillers() {
+	lost, err := p.lostFrom(p.latest)
+	if err != nil && p.catalog.records[p.latest.id()].Indexed {
+		p.fillers = p.earlier[:min(len(p.earlier), 1)]
+	}
+	c := cursor{root: p.store.dir}
+	defer c.close()
+	for _, old := range p.earlier {
+		before := len(lost)
+		if lost = slices.DeleteFunc(lost, func(e index.Entry) bool { return p.ctx.Err() != nil || c.has(old, &e) }); len(lost) < before {
+			p.fillers = append(slices.Clip(p.fillers), old)
+		}
+	}
+}
+
+// lostFrom returns the entries that a snapshot's index has and its tree lacks. A directory stands for all below it.
+func (p *pruner) lostFrom(s Snapshot) (lost []index.Entry, err error) {
+	file, err := openIndex(p.store.dir, s.id())
+	if err != nil {
+		return nil, err
+	}
+	defer file.close()
+	c := cursor{root: p.store.dir}
+	defer c.close()
+	for e, err := range file.Below(".") {
+		if err = cmp.Or(err, p.ctx.Err()); err != nil {
+			return lost, err
+		}
+		isCovered := len(lost) > 0 && index.IsAtOrBelow(e.Path, lost[len(lost)-1].Path)
+		if !isCovered && isPlain(e.Path) && !c.has(s, e) {
+			lost = append(lost, *e)
+		}
+	}
+	return lost, nil
+}
+
+// has goes by type and size. Only a check reads the content.
+func (c *cursor) has(in Snapshot, e *index.Entry) bool {
+	_, st, err := c.look(in.pathOf(e.Path))
+	return err == nil && st.Type() == e.Type && (!st.IsFile() || st.Size == e.Size)
 }
 
 // findLastCopies judges the failed snapshot that has just been made.

@@ -62,7 +62,7 @@ func (s *store) totals(of Snapshot) (index.Totals, error) {
 		return index.Totals{}, err
 	}
 	defer fsx.Close(fd)
-	return index.ReadTotals(fsx.File(fd))
+	return index.ReadTotals(fsx.File(fd), of.id())
 }
 
 // find returns nil if the path has no entry, or the snapshot no index that can be read.

@@ -25,6 +25,8 @@ type retained struct {
 	Held *hold `json:"held,omitempty"`
 	// Released says that the user has accepted what the source had lost by then.
 	Released bool `json:"released,omitempty"`
+	// Peak is set if the source had lately had more files. It outlasts the snapshot that showed them.
+	Peak peak `json:"peak,omitzero"`
 }
 
 // pruner applies the rules, after a new snapshot or by themselves.
@@ -38,6 +40,8 @@ type pruner struct {
 	latest Snapshot
 	// earlier is the finished snapshots before it, from the newest on.
 	earlier []Snapshot
+	// fillers is those that have what the latest has lost since it was made.
+	fillers []Snapshot
 	// unsaved is the ids whose records have changed.
 	unsaved []string
 }
@@ -78,6 +82,7 @@ func Prune(ctx context.Context, req *request.Request, env *job.Env) (result job.
 	log := event.NewLog(ctx, env.Sink)
 	p := newPruner(req, s, c, log, latest)
 	p.holdIfMostIsLost(p.countFiles(latest))
+	p.findFillers()
 	report = p.prune(true)
 	return job.Result{Began: true, Summary: log.Close()}, report, ctx.Err()
 }
@@ -113,10 +118,12 @@ func (r *run) prune(ctx context.Context) {
 	if made.State == Failed {
 		p.findLastCopies(&r.env)
 	}
-	if r.store == nil {
-		p.holdIfMostIsLost(r.files)
-	} else {
-		p.holdIfMostIsLost(p.countFiles(made)) // which has the stale ones too
+	files := r.files
+	if r.store != nil {
+		files = p.countFiles(made) // which has the stale ones too
+	}
+	if highest := p.holdIfMostIsLost(files); highest.Files > files {
+		p.change(made, func(r *retained) { r.Peak = highest })
 	}
 	p.holdForDisks(r.result.AbsentDisks)
 	pruned := p.prune(false)

@@ -41,8 +41,8 @@ func (r *run) settle(ctx context.Context) error {
 		return err
 	}
 	defer fsx.Close(scratch)
-	if _, err = r.indexer.draft.Write(fsx.File(scratch)); err == nil {
-		s.current, err = index.Open(fsx.File(scratch))
+	if _, err = r.indexer.draft.Write(fsx.File(scratch), r.tree.id()); err == nil {
+		s.current, err = index.Open(fsx.File(scratch), r.tree.id())
 	}
 	if err != nil {
 		return r.store.failure("write in", controlName, err)

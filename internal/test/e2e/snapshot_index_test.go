@@ -31,7 +31,7 @@ func (b *box) expectIndexed(tree string) *index.Reader {
 	id, _, _ := strings.Cut(filepath.Base(tree), ".")
 	stored, err := os.ReadFile(filepath.Dir(tree) + "/.ringsync-snapshots/" + id + ".index")
 	testenv.Check(b, err)
-	r, err := index.Open(bytes.NewReader(stored))
+	r, err := index.Open(bytes.NewReader(stored), id)
 	testenv.Check(b, err)
 	unlisted := map[string]bool{}
 	testenv.Check(b, filepath.WalkDir(tree, func(path string, _ fs.DirEntry, err error) error { unlisted[path] = true; return err }))
