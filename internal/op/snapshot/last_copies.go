@@ -81,17 +81,17 @@ func (c *cursor) has(in Snapshot, e *index.Entry) bool {
 	return err == nil && st.Type() == e.Type && (!st.IsFile() || st.Size == e.Size)
 }
 
-// findLastCopies judges the failed snapshot that has just been made.
-func (p *pruner) findLastCopies(env *job.Env) {
+// findLastCopies judges the failed snapshot that has just been made. unread is the paths that the source could not give.
+func (p *pruner) findLastCopies(env *job.Env, unread []string) {
 	src, done, err := openSource(env)
 	if err != nil {
 		return // so that all the keepers stay
 	}
 	defer done()
-	staying := []Snapshot{p.latest}
+	staying, uncopied := []Snapshot{p.latest}, p.uncopied(unread, src)
 	var needs []string
 	for _, old := range p.keepers(p.earlier) {
-		if p.hasLastCopy(old, staying, src) {
+		if p.claimInodes(old, uncopied) || p.hasLastCopy(old, staying, src) {
 			staying, needs = append(staying, old), append(needs, old.id())
 		}
 	}

@@ -116,7 +116,7 @@ func (r *run) prune(ctx context.Context) {
 	}
 	p := newPruner(&r.req, s, r.catalog, log, made)
 	if made.State == Failed {
-		p.findLastCopies(&r.env)
+		p.findLastCopies(&r.env, r.indexer.unread)
 	}
 	files := r.files
 	if r.store != nil {

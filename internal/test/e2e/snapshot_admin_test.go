@@ -24,3 +24,18 @@ func TestSnapshotRepairSaysWhenItCouldNotLook(t *testing.T) {
 		b.exits(1, command+"--repair").has("permission denied", "^damaged a .*could not be finished").lacks("neither")
 	})
 }
+
+func TestSnapshotKeepsTheLastCopyOfARenamedFile(t *testing.T) {
+	forEachSnapshotRoute(t, func(b *box, command string) {
+		command += "--keep-last 1"
+		b.sh(smallSource + "mkdir s/app; echo rows > s/app/db; chmod 0 s/a")
+		b.exits(1, command)
+		b.sh("chmod 0 s/app/db; mv s/app s/moved")
+		for range 3 {
+			b.exits(1, command)
+		}
+		b.sh("cat " + b.snapshotsIn("d", 2)[0] + "/app/db").has("^rows$")
+		b.exits(1, "chmod 600 s/moved/db; "+command)
+		b.snapshotsIn("d", 1)
+	})
+}
