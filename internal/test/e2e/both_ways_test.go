@@ -8,12 +8,14 @@ var leftOut = []struct{ onlyIn, why, tests string }{
 	{"", "they are about other commands", `Bench.* RsyncMode.* BackInTime Ansible.* Lsyncd Rsnapshot.* Fpsync.* Doctor.* Experiments Tutorial.* HashCommand.* Chain.* GivingUp.* Lab.* NetCounts.* ServingAFile PerCore.* Timeline.* HTTP Echo.* Server.*
 		RingServer.* ZeroCopy.* SignalEndsBench.* Help.* CompletionsAndManual`},
 	{"", "they repeat other tests", `.*AtLength`},
-	{"", "they are about engines, rings or --direct", `Rings.* Ring[BF].* LittleLockedMemory IOStats.* Trace.* Direct[IR].* Polling.* Reflinks`},
+	{"", "they are about engines, rings or --direct", `Rings.* Ring[BF].* LittleLockedMemory IOStats.* Trace.* Direct[IR].* Polling.* Reflinks AColdLargeFile.*`},
 	{"", "they look inside one process", `EveryOperationFailsInTurn .*ForOneFile .*ThreadLimit CallsGrowWithDepth.* SignalEndsBlocked(Out|In)put
 		WatchForgetsTheOldNames.*`},
 	{"", "the walk does not wait for a copy, so it ends before the mount goes", `MountThatGoesAwayDuringTheRun.*`},
 	{"", "they are about another command", `ManyNamesOfOneFile$/(rsync|existing)`},
-	{"", "a run that looks for renames stages no directory", `StagedDirectoryWhoseNameIsTakenMeanwhile`},
+	{"", "a run that looks for renames stages no directory", `StagedDirectoryWhoseNameIsTakenMeanwhile FileStaysUntilTheDirectory.*`},
+	{"", "without /proc, only a release can tell the far end which build it is", `AttributesWithoutProc`},
+	{"", "the two ends share a home, and neither knows that the other's tree holds it", `TheRecordStaysOutOfBothTrees`},
 	{"pull", "some mistakes show only in the source's entries", `MisspeltExcludesAreRefused`},
 	{"pull", "a far source cannot be watched or moved", `Watch.* MoveCommand.*`},
 	{"", "the sender may have read the file before it goes", `SourceThatVanishesFromATornFile.*`},

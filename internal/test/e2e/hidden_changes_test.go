@@ -88,7 +88,7 @@ func TestAWriteThroughAMappingIsCopied(t *testing.T) {
 
 func TestAnUnchangedFileHasNoXattrsListed(t *testing.T) {
 	testenv.NeedTools(t, "strace")
-	newBox(t).sh(conflictTools+oneFile+"ringsync sync s d; tick; ringsync sync s d; chmod g+w s/g; strace -f -o calls ringsync sync s d; cat calls").
+	newBox(t).sh(conflictTools+oneFile+"ringsync sync s d; tick; ringsync sync s d; chmod g+w s/g; strace -f -e 'trace=!read' -o calls ringsync sync s d; cat calls").
 		has(`["/]g", `).count(`["/]f", `, 2) // a stat of each side
 }
 

@@ -76,8 +76,8 @@ func TestCallsGrowWithDepthAndNoFaster(t *testing.T) {
 		"$SYNC s d; sync s d",
 		"$SYNC s d; sync --verify --manifest m s d",
 		"$SYNC s d; sync --link-dest ../d s e",
-		"$SYNC s d; sync --delete-excluded --exclude 'n*' s d",
-		"$SYNC s d; sync --delete-excluded --exclude 'n*' --backup-dir ../old s d",
+		"$SYNC s d; sync --delete-excluded --force-delete --exclude 'n*' s d",
+		"$SYNC s d; sync --delete-excluded --force-delete --exclude 'n*' --backup-dir ../old s d",
 	}, func(b *box, variant string) {
 		before, args, _ := strings.Cut(variant, "; ")
 		calls := func(levels int) int {
@@ -97,7 +97,7 @@ func TestDeepestTreeTakesLittleTime(t *testing.T) {
 	b := newBox(t).asRoot().inMemory()
 	b.makeChain("s", "dir", 4000)
 	// Resolving each path from the root would take minutes. The limit leaves room for the race detector.
-	b.sh("ulimit -t 60; $SYNC s d; $SYNC s d; $SYNC --delete-excluded --exclude /dir s d").has("^synced 4000 files", "unchanged=4000", "deleted=7999")
+	b.sh("ulimit -t 60; $SYNC s d; $SYNC s d; $SYNC --delete-excluded --force-delete --exclude /dir s d").has("^synced 4000 files", "unchanged=4000", "deleted=7999")
 }
 
 func TestWatchForgetsTheOldNamesOfARenamedTree(t *testing.T) {
