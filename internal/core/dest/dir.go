@@ -52,6 +52,7 @@ type Dir struct {
 	ofModeless bool        // its source's filesystem stores no modes
 	isCovered  atomic.Bool // the manifest's mode takes account of it
 
+	setAside string // its temporary name, once another entry has taken its own
 	linkedTo string // the real path, if its name is a symlink
 
 	wasStaged   bool
@@ -95,11 +96,17 @@ func (d *Dir) path(resolved bool) string {
 			}
 			break
 		}
-		names = append(names, d.name)
+		if resolved {
+			names = append(names, d.nameOnDisk())
+		} else {
+			names = append(names, d.name)
+		}
 	}
 	slices.Reverse(names)
 	return cmp.Or(strings.Join(names, "/"), ".")
 }
+
+func (d *Dir) nameOnDisk() string { return cmp.Or(d.setAside, d.name) }
 
 // PathOf returns the path of an entry, or with no name, of the directory.
 func (d *Dir) PathOf(name string) string {
@@ -135,7 +142,7 @@ func (d *Dir) open() (int, error) {
 func (d *Dir) openBelow() (int, error) {
 	if d.linkedTo == "" && d.parent.borrow() {
 		defer d.parent.EndUse()
-		return fsx.Open(d.parent.fd, d.name, unix.O_RDONLY|unix.O_DIRECTORY, 0, false)
+		return fsx.Open(d.parent.fd, d.nameOnDisk(), unix.O_RDONLY|unix.O_DIRECTORY, 0, false)
 	}
 	for above := d.stagedAbove; above != nil; above = above.stagedAbove {
 		if above.borrow() {

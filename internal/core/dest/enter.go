@@ -42,6 +42,13 @@ func (d *Dir) OpenDir(name string) (*Dir, error) {
 	return child, os.NewSyscallError("open", child.begin())
 }
 
+// OpenSetAside opens a directory that lies under a temporary name. Rules, backups and messages go by the name that it had.
+func (d *Dir) OpenSetAside(name, temp string) (*Dir, error) {
+	child := d.child(name, Existing)
+	child.setAside = temp
+	return child, os.NewSyscallError("open", child.begin())
+}
+
 // MissingDir stands for a directory that is not there, and that this pass does not make.
 func (d *Dir) MissingDir(name string) (*Dir, error) {
 	child := d.child(name, WouldCreate)
@@ -118,7 +125,7 @@ func (d *Dir) examine() error {
 // unseal lets the owner open the directory, and returns its mode before that, or 0 if it could not.
 func (d *Dir) unseal() (mode uint32) {
 	_ = d.parent.With(func(parent int) error {
-		ref := fsx.At(parent, d.name)
+		ref := fsx.At(parent, d.nameOnDisk())
 		if st, err := ref.Stat(); err == nil && d.tree.disk.SetMode(ref, st.Mode|0o700) == nil {
 			mode = st.Mode
 		}

@@ -119,14 +119,17 @@ func (slot Slot) swapIn(at, temp fsx.Ref) (err error) {
 			return problem.NameTaken
 		}
 	}
+	exchanged := false
 	if replaces {
 		t.inodes.rememberLinks(slot.Old)
 		t.noteUnlinking(slot.Old)
 		err = slot.Dir.backUp(at, slot.Old, backup.Replaced)
 	} else if slot.Old != nil {
-		err = slot.Clear()
+		if exchanged = slot.exchangeWithDir(at, temp); !exchanged {
+			err = slot.Clear()
+		}
 	}
-	if err == nil {
+	if err == nil && !exchanged {
 		err = nameTaken(os.NewSyscallError("rename to", slot.Dir.change(func() error { return t.disk.Rename(temp, at, replaces) })))
 	}
 	if err == nil && slot.Old != nil {
@@ -134,6 +137,20 @@ func (slot Slot) swapIn(at, temp fsx.Ref) (err error) {
 		t.log.Count(func(s *event.Summary) { s.Replaced++ })
 	}
 	return err
+}
+
+// exchangeWithDir puts temp in a directory's place in one step. If it reports false, nothing has changed.
+func (slot Slot) exchangeWithDir(at, temp fsx.Ref) bool {
+	d, t := slot.Dir, slot.Dir.tree
+	if slot.MayGoLater == nil || !slot.MayGoLater() || t.disk.Pretends() || d.change(func() error { return t.disk.Exchange(temp, at) }) != nil {
+		return false
+	}
+	aside := t.stager.Name(at.FD) // not a staged directory's, which the next run would clear unasked
+	if t.disk.Rename(temp, aside, false) != nil {
+		return t.disk.Exchange(temp, at) != nil
+	}
+	slot.SetAside(aside.Name)
+	return true
 }
 
 func nameTaken(err error) error {

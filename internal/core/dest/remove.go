@@ -44,7 +44,7 @@ func (d *Dir) RemoveDir() error {
 	}
 	err := d.parent.With(func(fd int) error {
 		d.parent.touch()
-		return d.tree.disk.Remove(fsx.At(fd, d.name), true)
+		return d.tree.disk.Remove(fsx.At(fd, d.nameOnDisk()), true)
 	})
 	if err == nil {
 		d.state = WouldCreate

@@ -62,4 +62,7 @@ type Slot struct {
 	Old *meta.Stat
 	// Clear removes Old if that is a directory, once the new entry is complete.
 	Clear func() error
+	// MayGoLater, if set, reports that such a directory can be set aside instead. SetAside is then told its temporary name.
+	MayGoLater func() bool
+	SetAside   func(temp string)
 }

@@ -106,6 +106,10 @@ func (w *worker) slot(n *name) dest.Slot {
 	if slot.Old != nil && slot.Old.IsDir() {
 		parent, name := n.at.dir.prune, slot.Name
 		slot.Clear = func() error { return w.run.pruner.RemoveDirectory(w.writer, parent, name) }
+		if r := w.run; r.policy.Delete.When.IsAfter() && !r.policy.IsRsync() {
+			slot.MayGoLater = func() bool { return r.pruner.MayAllGo(w.writer, parent, name) }
+			slot.SetAside = func(temp string) { r.pruner.NoteSetAside(parent, name, temp) }
+		}
 	}
 	return slot
 }

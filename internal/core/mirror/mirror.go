@@ -154,6 +154,7 @@ func (r *run) pass(walk func(*worker) bool) error {
 		r.awaitCommits(entries)
 	}
 	r.publishDelayed(entries)
+	r.pruner.RemoveSetAside()
 	return nil
 }
 

@@ -43,10 +43,11 @@ type Pruner struct {
 	census       census
 	sourceUnread atomic.Bool // some of it could not be read
 
-	mu      sync.Mutex
-	extras  []extras
-	renamed renamed
-	copies  map[meta.ID]int // how many source directories each stands for
+	mu       sync.Mutex
+	extras   []extras
+	renamed  renamed
+	setAside []setAside
+	copies   map[meta.ID]int // how many source directories each stands for
 }
 
 // New returns a pruner for one run.

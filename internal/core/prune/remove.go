@@ -18,6 +18,10 @@ func (p *Pruner) RemoveDirectory(w *dest.Writer, parent *Dir, name string) error
 	if err != nil {
 		return err
 	}
+	return p.removeOpened(w, parent, opened)
+}
+
+func (p *Pruner) removeOpened(w *dest.Writer, parent *Dir, opened *dest.Dir) error {
 	defer opened.Release()
 	if p.policy.Delete.When == plan.NotAtAll { // it was found empty
 		opened.EndUse()
@@ -77,10 +81,10 @@ func (p *Pruner) removeAll(w *dest.Writer, d *Dir, names []string, early bool) b
 	return gone == len(names)
 }
 
-func (p *Pruner) staysForConflict(w *dest.Writer, d *Dir, name string, st *meta.Stat) bool {
+func (p *Pruner) conflictOf(w *dest.Writer, d *Dir, name string, st *meta.Stat) problem.Code {
 	history, found := p.protection.History, plan.Copy{Inode: plan.Inode{Stat: *st}}
 	if history == nil {
-		return false
+		return problem.None
 	}
 	why, need := history.ConflictInDeleting(name, &found)
 	if need.Any() {
@@ -88,10 +92,9 @@ func (p *Pruner) staysForConflict(w *dest.Writer, d *Dir, name string, st *meta.
 		why, _ = history.ConflictInDeleting(name, &found)
 	}
 	if why == problem.None || d.Dest.IsTorn(name) {
-		return false
+		return problem.None
 	}
-	p.log.Conflict(why, d.Dest, name, true)
-	return true
+	return why
 }
 
 func (p *Pruner) reportKept(d *Dir, name string, err error) {
@@ -110,7 +113,8 @@ func (p *Pruner) removeEntry(w *dest.Writer, d *Dir, name string, st *meta.Stat,
 	if p.renamed.takeName(st.ID) {
 		return p.finishRename(d.Dest, name, func() error { return d.Dest.RemoveRenamed(name, st) })
 	}
-	if p.staysForConflict(w, d, name, st) {
+	if why := p.conflictOf(w, d, name, st); why != problem.None {
+		p.log.Conflict(why, d.Dest, name, true)
 		return false
 	}
 	return p.delete(d.Dest, name, st, d.removal, func() error { return d.Dest.Remove(name, st) }) && !p.tree.StaysAsBackup(name)
