@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 	"golang.org/x/sys/unix"
 
@@ -65,7 +66,7 @@ func describe(p *problem.Problem) error {
 	}
 	w.sentence = strings.NewReplacer(
 		"{path}", text.Quote(p.Path), "{other}", text.Quote(p.Other), "{path/other}", text.Quote(fsx.Under(p.Path, p.Other)),
-		"{count}", strconv.FormatInt(p.Count, 10), "{limit}", strconv.FormatInt(p.Limit, 10),
+		"{count}", strconv.FormatInt(p.Count, 10), "{limit}", strconv.FormatInt(p.Limit, 10), "{total}", humanize.Comma(p.Limit),
 		"{flag}", flagFor(p.Role), "{aspects}", p.Aspects.String(), "{type}", p.Type.String(), "{cause}", cause,
 		"{count entries}", english.Plural(int(p.Count), "entry", ""), "{count lines}", english.Plural(int(p.Count), "line", ""),
 		"{count files}", english.Plural(int(p.Count), "file", ""), "{conflicts}", conflicts(p), "{examples}", strings.Join(examples, ", "),

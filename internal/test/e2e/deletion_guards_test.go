@@ -65,7 +65,7 @@ func TestLossThatNothingForetoldStopsOnlyTheDeletions(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	b.sh(deepLoss + "rm -r s/a/b/c/d/e/f; mkdir s/new; cd s/new; for i in $(seq 300); do echo $i > $i; done")
-	b.exits(1, "$SYNC --delete -n s d").has("nothing is deleted.*700 files of the 1300").lacks("^delete")
+	b.exits(1, "$SYNC --delete -n s d").has("nothing is deleted.*700 files of the 1,300").lacks("^delete")
 	b.exits(1, "$SYNC --delete s d").has("nothing is deleted.*--force-delete")
 	b.refuses("$SYNC --delete s d").has("700 files")
 	b.sh("test -f d/new/300; ls d/a/b/c/d/e/f | wc -l").has("^700$")
