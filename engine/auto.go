@@ -76,7 +76,7 @@ func (e *auto) Copy(ctx context.Context, job Job) {
 // suitsDirect looks at the middle of a file, since many programs read only its beginning.
 func (e *auto) suitsDirect(job *Job, source fsx.Filesystem) bool {
 	isTuned := e.opts.Depth == 1 || e.opts.Chunk != defaultChunk
-	if job.BypassCache == nil || job.size() < directSize || isTuned || !source.IsNative() || source.IsMemory() || fsx.IsCached(job.Src, job.size()/2) {
+	if job.BypassCache == nil || job.size() < directSize || isTuned || !source.IsNative() || source.IsMemory() || fsx.IsSurelyCached(job.Src, job.size()/2) {
 		return false
 	}
 	_, err := e.direct()

@@ -18,6 +18,10 @@ func IsCached(fd int, offset int64) bool {
 	return err != unix.EAGAIN
 }
 
+// IsSurelyCached is IsCached for a choice that is worth two more calls. The look of IsCached
+// starts a read, which a quick drive may finish in time for a yes.
+func IsSurelyCached(fd int, offset int64) bool { return isResident(fd, offset) && IsCached(fd, offset) }
+
 // isResident maps the page without touching it. The kernel says yes to anyone
 // who neither owns the file nor may write it.
 func isResident(fd int, offset int64) bool {

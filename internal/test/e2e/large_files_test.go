@@ -30,7 +30,6 @@ func TestAColdLargeFileGoesPastTheCacheIfItIsFlushed(t *testing.T) {
 	b.dir = testenv.NewDisk(b, "ext4").Dir
 	const evict = "dd if=s/f iflag=nocache count=0 status=none; "
 	b.sh("mkdir s; head -c 9000001 /dev/urandom > s/f; sync s/f")
-	// The look at the cache starts a read. Now and then this drive has answered before the look ends.
-	b.sh("for try in $(seq 20); do " + evict + "ringsync sync s d$try > out; cmp s/f d$try/f; rm d$try/f; ! grep -q engine=uring out || break; done; cat out").has("engine=uring ")
+	b.sh(evict + "ringsync sync s d; cmp s/f d/f").has("engine=uring ")
 	b.sh(evict + "ringsync sync --no-fsync s scratch").has("engine=kernel ")
 }
