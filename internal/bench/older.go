@@ -37,6 +37,10 @@ func (s *session) makeOlder(t tree, mode Mode, dest string) error {
 	if _, err := s.timeCommand([]string{s.Program, "sync", "--reflink=never", t.path, dest}, false); err != nil {
 		return err
 	}
+	// By the record of that run, the edits would be somebody's work on the copy, and so conflicts.
+	if err := os.RemoveAll(s.stateDir()); err != nil {
+		return err
+	}
 	if mode == RemoteRenamed {
 		return renameFirstDirectory(dest)
 	}

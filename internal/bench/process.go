@@ -67,8 +67,10 @@ func (s *session) timeCommand(argv []string, thenFlush bool) (sample, error) {
 	return got, err
 }
 
-// stateSetting keeps ringsync's records of the copies out of the user's home.
-func (s *session) stateSetting() string { return "XDG_STATE_HOME=" + s.scratch.dir + "/state" }
+// stateDir keeps ringsync's records of the copies out of the user's home.
+func (s *session) stateDir() string { return s.scratch.dir + "/state" }
+
+func (s *session) stateSetting() string { return "XDG_STATE_HOME=" + s.stateDir() }
 
 func memoryFile() (*os.File, error) {
 	fd, err := unix.MemfdCreate("messages", unix.MFD_CLOEXEC)

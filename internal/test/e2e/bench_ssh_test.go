@@ -30,7 +30,7 @@ func TestBenchOverSSH(t *testing.T) {
 		t.Fatalf("%d tables, want one for each mode", len(report.Tables))
 	}
 	for _, table := range report.Tables {
-		if len(table.Rows) != 4 || table.DelaySeconds == nil || *table.DelaySeconds != 0.002 {
+		if len(table.Rows) != 5 || table.DelaySeconds == nil || *table.DelaySeconds != 0.002 {
 			t.Fatalf("%+v", table)
 		}
 		ours := table.Rows[0]
