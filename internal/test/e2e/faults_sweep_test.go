@@ -39,7 +39,7 @@ func TestEveryOperationFailsInTurn(t *testing.T) {
 		"dest EIO":        {false, faultfs.Fault{Errno: syscall.EIO}, "--delete --verify"},
 		"dest ENOSPC":     {false, faultfs.Fault{Errno: syscall.ENOSPC}, "--delete"},
 		"dest short":      {false, faultfs.Fault{Short: true}, "--delete --verify"},
-		"dest corruption": {false, faultfs.Fault{Corrupt: true}, "--delete --verify"},
+		"dest corruption": {false, faultfs.Fault{Corrupt: true}, "--delete --verify --overwrite"}, // or a misread copy is a conflict
 	} {
 		t.Run(name, func(t *testing.T) {
 			// On FUSE, auto is rw.
@@ -56,19 +56,13 @@ func movesBytes(op faultfs.Op) bool {
 func sweep(b *box, inSource bool, fault faultfs.Fault, flags []string) {
 	fuse := faultfs.Mount(b)
 	b.sh(`mkdir -p new/sub old; cd new; head -c 10000 /dev/urandom > changed; echo a > sub/fresh; ln sub/fresh hard; ln -s x link
-		echo same > same; cp -p same ../old; echo old > ../old/changed; touch -d @1 ../old/changed; echo x > ../old/extra`)
-	src, realSrc, dst, realDst := b.path("new"), b.path("new"), fuse.Dir+"/d", fuse.Backing+"/d"
+		echo same > same; cp -p same ../old; echo old > ../old/changed; echo x > ../old/extra; touch -d @1 ../old/changed ../old/extra`)
+	src, realSrc, dstStem, realDstStem := b.path("new"), b.path("new"), fuse.Dir+"/d", fuse.Backing+"/d"
 	if inSource {
-		src, realSrc, dst, realDst = fuse.Dir+"/s", fuse.Backing+"/s", b.path("d"), b.path("d")
+		src, realSrc, dstStem, realDstStem = fuse.Dir+"/s", fuse.Backing+"/s", b.path("d"), b.path("d")
 		b.sh("cp -a new " + realSrc)
 	}
 	old, fresh := b.treeState("old"), b.treeState(realSrc)
-	args := append([]string{"-j1", "--depth=4", "--chunk=4K", src, dst}, flags...)
-	reset := func() {
-		if code, out := b.syncHere("--delete", b.path("old"), dst); code != 0 {
-			b.Fatal(out)
-		}
-	}
 
 	step := 1
 	if detectsRaces() { // to which one worker has little to show
@@ -77,7 +71,11 @@ func sweep(b *box, inSource bool, fault faultfs.Fault, flags []string) {
 		step = 3
 	}
 	for n := 0; ; n += step {
-		reset()
+		// Each round has a new destination, since putting old files back into the last would be a conflict.
+		dst, realDst := fmt.Sprint(dstStem, n), fmt.Sprint(realDstStem, n)
+		if code, out := b.syncHere(b.path("old"), dst); code != 0 {
+			b.Fatal(out)
+		}
 		struck := ""
 		strike := failNth(n, fault, &struck)
 		fuse.Set(func(op faultfs.Op) faultfs.Fault {
@@ -86,7 +84,7 @@ func sweep(b *box, inSource bool, fault faultfs.Fault, flags []string) {
 			}
 			return strike(op)
 		})
-		code, out := b.syncHere(args...)
+		code, out := b.syncHere(append([]string{"-j1", "--depth=4", "--chunk=4K", src, dst}, flags...)...)
 		fuse.Set(nil)
 		b.checkAftermath(fmt.Sprintf("request %d %s, exit code %d:\n%s", n, struck, code, out), func() {
 			got := b.treeState(realDst)

@@ -40,6 +40,9 @@ func TestPromisesHoldUnderMixedFlags(t *testing.T) {
 		default:
 			r.flags = slices.Concat(r.flags, []string{kind}, drawFlags(t, "-u", "--backup-dir=../old", "--force-delete"))
 		}
+		if !r.has("--no-clobber", "-u", "--backup-dir") { // most edits in the destination are conflicts, and a run that fails promises less
+			r.flags = append(r.flags, drawFlags(t, "--overwrite")...)
+		}
 		var remove func()
 		r.randomTrees, remove = drawTrees(t, b, r.has("-L"))
 		defer remove()

@@ -109,7 +109,7 @@ func (b *box) faultsAfterCuts(tr cutTrial) (faults []string) {
 			found = append(found, rec.missingFrom(left, tr)...)
 		}
 		if left.diff(last) != "" {
-			found = append(found, b.faultsOfNextSync(i)...)
+			found = append(found, b.faultsOfNextSync(i, tr)...)
 		}
 		for _, fault := range found {
 			faults = append(faults, fmt.Sprintf("cut %d of %d: %s", i+1, len(cuts), fault))
@@ -230,8 +230,12 @@ func (rec recording) missingFrom(left treeState, tr cutTrial) []string {
 }
 
 // faultsOfNextSync gives the run a state directory of its own, since the box's is from after the cut.
-func (b *box) faultsOfNextSync(cut int) []string {
-	if code, out := b.attempt(fmt.Sprintf("XDG_STATE_HOME=$PWD/state%d %s --delete", cut, bySync)); code != 0 {
+func (b *box) faultsOfNextSync(cut int, tr cutTrial) []string {
+	flags := "--delete"
+	if tr.command == byRsyncMode && tr.change.fresh { // which does not mark a root as unfinished, so a sync would keep it closed
+		flags += " --adopt-dst"
+	}
+	if code, out := b.attempt(fmt.Sprintf("XDG_STATE_HOME=$PWD/state%d %s %s", cut, bySync, flags)); code != 0 {
 		return []string{fmt.Sprintf("%s, with exit code %d: %s", notMended, code, out.text)}
 	}
 	if diff := b.treeState("disk/d").copyable().diff(b.treeState("s").copyable()); diff != "" {

@@ -51,9 +51,11 @@ func edits(t *rapid.T) string {
 			fmt.Sprintf("setfattr -n user.n -v %d %s", size, p), "setfacl -m u:5:rx " + p,
 		}).Draw(t, "edit")
 	})
-	// The pause outlasts the kernel's coarse clock, so that a rewrite has a new mtime.
-	return "set +e; exec 2>/dev/null; sleep 0.01; " + strings.Join(rapid.SliceOfN(edit, 3, 14).Draw(t, "edits"), "\n") + "\ntrue"
+	return "set +e; exec 2>/dev/null; " + nextTick + strings.Join(rapid.SliceOfN(edit, 3, 14).Draw(t, "edits"), "\n"+nextTick) + "\n" + nextTick
 }
+
+// nextTick waits for the clock that dates files, so that no two writes share an mtime by chance.
+const nextTick = `touch "$HOME/then"; until touch "$HOME/now" && [ "$HOME/now" -nt "$HOME/then" ]; do :; done; `
 
 func sortedActions(out output) []string {
 	lines := strings.Split(regexp.MustCompile(`(?m)^(would sync|synced)| engine=\S+ ms=\d+`).ReplaceAllString(out.text, ""), "\n")

@@ -22,19 +22,21 @@ type randomTrees struct {
 func drawTrees(t *rapid.T, outer *box, following bool) (trees randomTrees, remove func()) {
 	b := *outer
 	b.dir = outer.path("trees")
+	b.env = append(slices.Clone(b.env), "XDG_STATE_HOME="+b.path("state")) // the last case had the same paths
 	outer.sh("mkdir -p trees; mount -t tmpfs none trees")
 	remove = func() { testenv.Check(outer, unix.Unmount(b.dir, unix.MNT_DETACH)) }
 	trees = randomTrees{&b, pick(t, "source mount", "", "", "", "tmpfs", "bind"), pick(t, "destination mount", "", "", "", "tmpfs", "bind")}
 
-	b.sh("mkdir s outside one two one/d two/d; : > s/anchor; echo outside > outside/f")
+	b.sh("mkdir -p s outside model/d one/d two/d; : > s/anchor; echo outside > outside/f")
 	trees.mountAt("s", trees.sourceMount)
-	trees.mountAt("one/d", trees.destMount)
-	trees.mountAt("two/d", trees.destMount)
+	for _, dest := range []string{"model/d", "one/d", "two/d"} {
+		trees.mountAt(dest, trees.destMount)
+	}
 	b.sh("cd s; " + edits(t))
 	// These copies may fail in part, on a mount, and that is fine.
-	b.attempt(pick(t, "destination", "cp -a s/. one/d", "cp -a s/. one/d", "cp -a --no-preserve=links s/. one/d", "cp -a s/anchor one/d"))
-	b.attempt(pick(t, "snapshot", "cp -a s one/ref", "cp -al one/d one/ref", "cp -a --no-preserve=links s one/ref"))
-	for _, dir := range []string{"s", "one/d"} {
+	b.attempt(pick(t, "destination", "cp -a s/. model/d", "cp -a s/. model/d", "cp -a --no-preserve=links s/. model/d", "cp -a s/anchor model/d"))
+	b.attempt(pick(t, "snapshot", "cp -a s model/ref", "cp -al model/d model/ref", "cp -a --no-preserve=links s model/ref"))
+	for _, dir := range []string{"s", "model/d"} {
 		if pick(t, "edit "+dir, true, true, false) {
 			b.sh("cd " + dir + "; " + edits(t))
 		}
@@ -43,21 +45,22 @@ func drawTrees(t *rapid.T, outer *box, following bool) (trees randomTrees, remov
 	if following {
 		b.sh("find s -type l -delete; " + pick(t, "link", "ln -s anchor s/link", "ln -s ../outside s/link", "ln -s ../outside/f s/link"))
 	}
-	b.sh("cp -a one/. two")
+	// A sync also goes by births and ctimes, so both twins are copies, made after the last change to the source.
+	b.sh(nextTick + "cp -a model/. one; cp -a model/. two")
 	return trees, remove
 }
 
 // rareCases are states that random edits seldom reach.
 func rareCases() []string {
-	const cleared = "rm -rf s/a s/b one/d/a one/d/b one/ref/a one/ref/b; "
+	const cleared = "rm -rf s/a s/b model/d/a model/d/b model/ref/a model/ref/b; "
 	return []string{
 		"true",
-		"rm -rf s/b one/d/b; echo file > s/b; mkdir one/d/b; echo inside > one/d/b/a",
+		"rm -rf s/b model/d/b; echo file > s/b; mkdir model/d/b; echo inside > model/d/b/a",
 		"true",
-		"rm -rf s/b one/d/b; echo file > one/d/b; mkdir s/b; echo inside > s/b/a",
-		cleared + "echo 1 > s/a; cp -p s/a s/b; cp -p s/a one/d/a; ln one/d/a one/d/b; chmod 600 s/a s/b",
-		cleared + "echo 1 > s/a; ln s/a s/b; cp -p s/a one/ref/a; cp -p s/a one/ref/b; cp -p s/a one/d/b",
-		"mkdir -p one/d/c; echo extra > one/d/c/extra",
+		"rm -rf s/b model/d/b; echo file > model/d/b; mkdir s/b; echo inside > s/b/a",
+		cleared + "echo 1 > s/a; cp -p s/a s/b; cp -p s/a model/d/a; ln model/d/a model/d/b; chmod 600 s/a s/b",
+		cleared + "echo 1 > s/a; ln s/a s/b; cp -p s/a model/ref/a; cp -p s/a model/ref/b; cp -p s/a model/d/b",
+		"mkdir -p model/d/c; echo extra > model/d/c/extra",
 	}
 }
 
