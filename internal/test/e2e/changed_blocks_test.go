@@ -68,7 +68,7 @@ func (b *box) usedBytes(dir string) int {
 	return int(st.Blocks-st.Bfree) * int(st.Bsize)
 }
 
-func TestSnapshotsShareUnchangedBlocks(t *testing.T) {
+func TestLinkDestSharesUnchangedBlocks(t *testing.T) {
 	forVariants(t, costlyCases("xfs", "btrfs"), func(b *box, kind string) {
 		b.attach("d", testenv.NewDisk(b, kind).Dir)
 		b.sh("mkdir s; head -c 8M /dev/urandom > s/f; $SYNC s d/first")

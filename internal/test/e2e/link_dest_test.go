@@ -21,7 +21,7 @@ func TestReferences(t *testing.T) {
 	b.sh("mv one two/earlier; $SYNC --delete --link-dest earlier s two; test -f two/earlier/same")
 }
 
-func TestSnapshotInTheDestinationIsNotWrittenTo(t *testing.T) {
+func TestLinkDestInTheDestinationIsNotWrittenTo(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	b.sh("mkdir -p s/prev d/prev; echo old > d/prev/f; echo new > s/prev/new")

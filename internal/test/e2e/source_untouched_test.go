@@ -82,7 +82,7 @@ func TestLinkDestBehindAFollowedLinkIsTheSourceToo(t *testing.T) {
 	b.sh("cmp s/f d/f")
 }
 
-func TestSnapshotsMayLieInAnExcludedPartOfTheSource(t *testing.T) {
+func TestBackupsMayLieInAnExcludedPartOfTheSource(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	b.sh("mkdir -p s/snaps; echo a > s/f; $SYNC --exclude /snaps s s/snaps/1")
