@@ -21,7 +21,7 @@ func TestBenchOnAUsersTree(t *testing.T) {
 	const tree = `<b>&'tree`
 	b.sh(everything + `; rm fifo; cd ..; mv s "` + tree + `"; mkdir scratch`)
 	b.untouched(tree, func() {
-		b.sh(`ringsync bench "` + tree + `" --scratch scratch --runs 2 --mode warm,update,unchanged,verify --only engines,cp,rsync --json --svg chart > report; rmdir scratch`)
+		b.sh(`ringsync bench "` + tree + `" --scratch scratch --runs 2 --mode warm,update,unchanged,verify --only engines,cp,rsync --json --svg chart > report || { cat report; false; }; rmdir scratch`)
 	})
 
 	var report bench.Report
