@@ -9,7 +9,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -168,6 +167,7 @@ func (c *check) compare() {
 		}
 		c.unindexed = append(c.unindexed, s)
 	}
+	c.recall()
 	c.findSharers()
 }
 
@@ -234,39 +234,5 @@ func (c *check) findAdded(s Snapshot, file *indexFile, expected int64) (err erro
 func (c *check) walk(s Snapshot, visit func(path string, isDir bool) bool) {
 	if failure, failed := errors.AsType[*fs.PathError](eachBelow(c.ctx, c.store.dir, s, c.scope.top, visit)); failed {
 		c.fail(s, failure.Op, failure.Path, failure.Err)
-	}
-}
-
-// remember stores what was found, even by a check that was stopped. It only warns, since the disk may be read-only.
-func (c *check) remember() {
-	bad, damaged := suspects{}, map[Snapshot]bool{}
-	if len(c.finished) < len(c.catalog.snapshots) || c.scope.top != "." || len(c.incomplete) > 0 { // what was not read may still share old damage
-		bad = readSuspects(c.store.dir)
-	}
-	for _, f := range c.faults {
-		if damaged[f.in] = damaged[f.in] || !f.mended; !f.mended && f.want.Type == meta.File {
-			bad[f.want.Sum] = true
-		}
-	}
-	if c.req.Write.DryRun {
-		if len(c.faults) > 0 {
-			c.warn("this check may only read, so the next snapshot does not know of what it found")
-		}
-		return
-	}
-	err := c.store.writeSuspects(bad)
-	now := time.Now().Truncate(time.Second)
-	for _, s := range c.catalog.snapshots {
-		before := c.store.lastCheck(s)
-		last := before
-		if last.Damaged = last.Damaged || damaged[s]; c.finished[s] && !c.incomplete[s] && c.scope.top == "." {
-			last.Time, last.Damaged = now, damaged[s]
-		}
-		if last != before && err == nil {
-			err = writeJSON(c.store, s.id()+checkSuffix, last)
-		}
-	}
-	if err != nil {
-		c.warn("the result is not stored, so neither --list nor the next snapshot knows of it: " + text.Error(err))
 	}
 }

@@ -10,7 +10,10 @@ import (
 	"ringsync/internal/sys/fsx"
 )
 
-var errOnlyReads = errors.New("this check may only read")
+var (
+	errOnlyReads     = errors.New("this check may only read")
+	errDamageUnknown = errors.New("an earlier check found damage that it could not list, and without the index it cannot be found again")
+)
 
 // recordAll reads the snapshots that have no index to go by, and gives one to each that never had one.
 // It comes after the others, whose indexes may know what a shared file should hold.
@@ -32,8 +35,22 @@ func (c *check) recordAll(replaceLost bool) {
 		} else if lost != nil && !c.incomplete[s] && c.ctx.Err() == nil {
 			lost.mended = true
 		}
+		if lost != nil && hasUnlistedDamage(c.store.dir, s) && len(c.faultsIn(s)) == 0 {
+			c.log.Fail(c.store.failure("check", s.Name(), errDamageUnknown))
+		}
 		c.finish(s)
 	}
+}
+
+// faultsIn returns the damaged and missing entries of a snapshot, by path.
+func (c *check) faultsIn(s Snapshot) map[string]*fault {
+	byPath := map[string]*fault{}
+	for _, f := range c.faults {
+		if f.in == s && f.isOfEntry() {
+			byPath[f.want.Path] = f
+		}
+	}
+	return byPath
 }
 
 func (c *check) warnUnproven(s Snapshot, more string) {
@@ -51,11 +68,18 @@ func (c *check) record(s Snapshot, counted *inodeTable) (err error) {
 		return err
 	}
 	defer d.close()
-	if c.readTree(s, counted, d.Add); c.incomplete[s] || c.ctx.Err() != nil || !c.isThere(s) {
+	known := c.faultsIn(s)
+	add := func(e index.Entry) {
+		if f := known[e.Path]; f != nil {
+			e.Type, e.Sum, e.Size, e.Mtime = f.want.Type, f.want.Sum, f.want.Size, f.want.Mtime
+		}
+		d.Add(e)
+	}
+	if c.readTree(s, counted, add); c.incomplete[s] || c.ctx.Err() != nil || !c.isThere(s) {
 		return nil
 	}
-	for _, f := range c.faults {
-		if f.in == s && f.kind == Missing { // by the part of a damaged index that could be read
+	for _, f := range known {
+		if f.kind == Missing {
 			d.Add(f.want)
 		}
 	}

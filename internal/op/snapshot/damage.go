@@ -1,15 +1,18 @@
 package snapshot
 
 import (
-	"encoding/hex"
+	"bytes"
+	"fmt"
 	"io"
-	"maps"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"ringsync/internal/content/index"
+	"ringsync/internal/model/meta"
 	"ringsync/internal/sys/fsx"
 )
 
@@ -31,27 +34,40 @@ func (s *store) lastCheck(of Snapshot) (last lastCheck) {
 	return last
 }
 
-// suspects is the recorded hashes of the files that were found damaged, under any name and in any snapshot.
-// A copy with one of these must be read before it is trusted.
-type suspects map[index.Sum]bool
+// findings is what the indexes had for the entries that were found damaged or missing. It outlasts the loss of an index.
+type findings map[findingKey]index.Entry
 
-const suspectsHead = "ringsync damaged 1\n"
+type findingKey struct{ id, path string }
 
-// readSuspects takes the directory of snapshots. It passes over what it cannot read.
-func readSuspects(dir int) suspects {
-	found := suspects{}
-	control, err := openSubdir(dir, controlName)
-	if err != nil {
-		return found
-	}
-	defer fsx.Close(control)
-	content, _ := readAll(control, suspectsName)
+const (
+	findingsHead  = "ringsync damaged 1\n"
+	findingLayout = "%s %o %x %d %d %d %q\n"
+)
+
+// readFindings takes the directory of snapshots. It passes over what it cannot read.
+func readFindings(dir int) findings {
+	found := findings{}
+	content, _ := readFindingsFile(dir)
 	for line := range strings.Lines(string(content)) {
-		if sum, err := hex.DecodeString(strings.TrimSpace(line)); err == nil && len(sum) == len(index.Sum{}) {
-			found[index.Sum(sum)] = true
+		var id string
+		var sum []byte
+		var e index.Entry
+		_, err := fmt.Sscanf(line, findingLayout, &id, &e.Type, &sum, &e.Size, &e.Mtime.Sec, &e.Mtime.Nsec, &e.Path)
+		if err == nil && len(sum) == len(e.Sum) && isPlain(e.Path) {
+			e.Sum, e.Unproven = index.Sum(sum), e.Type == meta.File
+			found[findingKey{id, e.Path}] = e
 		}
 	}
 	return found
+}
+
+func readFindingsFile(dir int) ([]byte, error) {
+	control, err := openSubdir(dir, controlName)
+	if err != nil {
+		return nil, err
+	}
+	defer fsx.Close(control)
+	return readAll(control, findingsName)
 }
 
 func readAll(dir int, name string) ([]byte, error) {
@@ -64,14 +80,64 @@ func readAll(dir int, name string) ([]byte, error) {
 	return io.ReadAll(file)
 }
 
-func (s *store) writeSuspects(all suspects) error {
-	if maps.Equal(all, readSuspects(s.dir)) {
-		return nil
-	}
+func (f findings) encode() []byte {
 	var lines []string
-	for sum := range all {
-		lines = append(lines, hex.EncodeToString(sum[:])+"\n")
+	for key, e := range f {
+		lines = append(lines, fmt.Sprintf(findingLayout, key.id, e.Type, e.Sum[:], e.Size, e.Mtime.Sec, e.Mtime.Nsec, e.Path))
 	}
 	slices.Sort(lines)
-	return s.replace(suspectsName, []byte(suspectsHead+strings.Join(lines, "")), 0o600)
+	return []byte(findingsHead + strings.Join(lines, ""))
+}
+
+func (s *store) writeFindings(all findings) error {
+	content := all.encode()
+	if bytes.Equal(content, readFindings(s.dir).encode()) {
+		return nil
+	}
+	return s.replace(findingsName, content, 0o600)
+}
+
+// suspects is the recorded hashes of the files that were found damaged, under any name and in any snapshot.
+// A copy with one of these must be read before it is trusted.
+type suspects map[index.Sum]bool
+
+func (f findings) suspects() suspects {
+	sums := suspects{}
+	for _, e := range f {
+		if e.Type == meta.File {
+			sums[e.Sum] = true
+		}
+	}
+	return sums
+}
+
+// unlistedBit, in the mode of a snapshot's record, says that a check could not list the damage that it found.
+// All its files are then suspects. Setting a bit takes no room, and this one has no other meaning on a file.
+const unlistedBit = unix.S_ISVTX
+
+// hasUnlistedDamage takes the directory of snapshots.
+func hasUnlistedDamage(dir int, of Snapshot) bool {
+	st, err := lookAt(dir, fsx.Join(controlName, of.id()+recordSuffix))
+	return err == nil && st.Mode&unlistedBit != 0
+}
+
+// markUnlisted sets or clears that bit, and reports whether it now is as asked.
+func (s *store) markUnlisted(of Snapshot, isSet bool) bool {
+	if hasUnlistedDamage(s.dir, of) == isSet {
+		return true
+	}
+	fd, _, err := fsx.OpenContent(s.control, of.id()+recordSuffix, false)
+	if err != nil {
+		return false
+	}
+	defer fsx.Close(fd)
+	st, err := fsx.FD(fd).Describe()
+	if err != nil || fsx.FD(fd).Chmod(st.Mode&meta.Permissions^unlistedBit) != nil || fsx.Fsync(fd) != nil {
+		return false
+	}
+	return hasUnlistedDamage(s.dir, of) == isSet // some filesystems only pretend
+}
+
+func (s *store) isDamaged(of Snapshot) bool {
+	return s.lastCheck(of).Damaged || hasUnlistedDamage(s.dir, of)
 }

@@ -43,6 +43,9 @@ type fault struct {
 	mended bool
 }
 
+// isOfEntry reports whether want is as an index had it.
+func (f *fault) isOfEntry() bool { return f.kind == Damaged || f.kind == Missing }
+
 func (f *fault) path() string { return f.in.pathOf(f.want.Path) }
 
 type place struct {

@@ -73,6 +73,16 @@ func TestFirstSnapshotsGainAnIndexAndArePruned(t *testing.T) {
 	expect(0, `^removed 2024-03-01T000000Z.removing\npruned 1 snapshots .* kept=3\n$`, "--prune", "--keep-last", "1")
 }
 
+// testdata/damaged1 is a list of damage in its first format. It is never written again.
+func TestFirstListOfDamageIsStillRead(t *testing.T) {
+	dir := t.TempDir() + "/d"
+	testenv.Run(t, "cp", "-RP", firstSnapshots, dir)
+	testenv.Run(t, "cp", "testdata/damaged1", dir+"/.ringsync-snapshots/damaged")
+	if out, code := run("snapshot", "--check", dir); code != 1 || !strings.Contains(out, "damaged in-clean in 2024-03-01T233000Z\n") {
+		t.Fatalf("exit code %d:\n%s", code, out)
+	}
+}
+
 // testdata/upkeep1 has the files that a check, a hold and an interrupted repair leave. It is never written again.
 func TestWhatChecksStoredIsStillRead(t *testing.T) {
 	dir := t.TempDir() + "/d"

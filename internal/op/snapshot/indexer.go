@@ -33,7 +33,10 @@ type earlierTree struct {
 	ctx      context.Context
 	dir      int        // that holds the snapshots
 	index    *indexFile // nil if it has none
-	suspects map[index.Sum]bool
+	findings findings
+	suspects suspects
+	// isAllSuspect says that it has damage which is not among the findings.
+	isAllSuspect bool
 
 	mu      sync.Mutex
 	trouble error // the first with its index
@@ -50,9 +53,10 @@ func (r *run) openIndexes(ctx context.Context, dir int) (err error) {
 	if dir < 0 {
 		return nil
 	}
-	damaged := readSuspects(dir)
+	found := readFindings(dir)
+	damaged := found.suspects()
 	open := func(name string, of Snapshot) {
-		tree := &earlierTree{Snapshot: of, ctx: ctx, dir: dir, suspects: damaged}
+		tree := &earlierTree{Snapshot: of, ctx: ctx, dir: dir, findings: found, suspects: damaged, isAllSuspect: hasUnlistedDamage(dir, of)}
 		tree.index, tree.trouble = openIndex(dir, of.id())
 		if errors.Is(tree.trouble, fs.ErrNotExist) && (of.State == Unfinished || !r.catalog.records[of.id()].Indexed) {
 			tree.trouble = nil
@@ -118,9 +122,9 @@ func (t *earlierTree) Find(path string) *index.Entry {
 
 func (t *earlierTree) FindSource(src *meta.Stat) *index.Entry { return t.index.FindSource(src) }
 
-// IsDamaged reads the copy if a check has found any with that hash damaged. This one may be another, or mended.
+// IsDamaged reads the copy if a check has found any with that hash damaged, or could not say which. This one may be another, or mended.
 func (t *earlierTree) IsDamaged(e *index.Entry) bool {
-	if !t.suspects[e.Sum] {
+	if !t.suspects[e.Sum] && !t.isAllSuspect {
 		return false
 	}
 	parent, err := fsx.OpenDir(t.dir, path.Dir(t.Name()+"/"+e.Path), unix.O_PATH, false)

@@ -26,12 +26,11 @@ func (p *pruner) keepers(snapshots []Snapshot) (found []Snapshot) {
 // needed returns the keepers. If one is known to be damaged, it adds the newest before it that is not.
 func (p *pruner) needed() []Snapshot {
 	needed := p.keepers(append([]Snapshot{p.latest}, p.earlier...))
-	isDamaged := func(s Snapshot) bool { return p.store.lastCheck(s).Damaged }
 	for _, s := range slices.Clone(needed) {
-		if !isDamaged(s) {
+		if !p.store.isDamaged(s) {
 			continue
 		}
-		if i := slices.IndexFunc(p.earlier, func(old Snapshot) bool { return old.Time.Before(s.Time) && !isDamaged(old) }); i >= 0 {
+		if i := slices.IndexFunc(p.earlier, func(old Snapshot) bool { return old.Time.Before(s.Time) && !p.store.isDamaged(old) }); i >= 0 {
 			needed = append(needed, p.earlier[i])
 		}
 	}

@@ -43,7 +43,7 @@ func List(path, within string, tell func(Line)) error {
 	}
 	for _, snapshot := range c.snapshots {
 		r, last := c.records[snapshot.id()], s.lastCheck(snapshot)
-		l := Listed{Snapshot: snapshot, IsLatest: snapshot.Name() == c.latest, IsHeld: r.Held != nil, Checked: last.Time, Damaged: last.Damaged}
+		l := Listed{Snapshot: snapshot, IsLatest: snapshot.Name() == c.latest, IsHeld: r.Held != nil, Checked: last.Time, Damaged: last.Damaged || hasUnlistedDamage(s.dir, snapshot)}
 		switch totals, err := s.totals(snapshot); {
 		case !snapshot.isFinished():
 		case err == nil:

@@ -20,7 +20,7 @@ const (
 	indexSuffix  = ".index"
 	scratchName  = "scratch"
 	checkSuffix  = ".check"
-	suspectsName = "damaged"
+	findingsName = "damaged"
 	undoName     = "repairing"
 )
 

@@ -108,6 +108,9 @@ func (s *settler) describe(from *earlierTree, at fsx.Ref, st *meta.Stat, path st
 	var listed *index.Entry
 	if from != nil {
 		listed = from.Find(path)
+		if found, isKnown := from.findings[findingKey{from.id(), path}]; isKnown && listed == nil {
+			listed = &found
+		}
 	}
 	e = index.Entry{Path: path, Type: st.Type()}
 	if listed != nil && listed.Type == e.Type {

@@ -203,6 +203,9 @@ func writeJSON[T series | record | lastCheck](s *store, name string, value T) er
 
 // replace gives a file of the control directory new content, in one step.
 func (s *store) replace(name string, content []byte, mode uint32) error {
+	if old, err := fsx.At(s.control, name).Stat(); err == nil {
+		mode |= old.Mode & unlistedBit
+	}
 	err := s.writeScratch(content, mode)
 	if err == nil {
 		err = fsx.At(s.control, s.scratch).RenameTo(fsx.At(s.control, name), true)

@@ -39,6 +39,7 @@ type versionSearch struct {
 	ctx      context.Context
 	store    *store
 	path     string
+	findings findings
 	suspects suspects
 	reader   digest.Reader
 	known    map[meta.ID]content
@@ -62,7 +63,8 @@ func Versions(ctx context.Context, req *request.Request, env *job.Env, tell func
 	if err != nil {
 		return job.Result{}, err
 	}
-	v := versionSearch{ctx: ctx, store: s, path: wanted, suspects: readSuspects(s.dir), known: map[meta.ID]content{}, bySum: map[index.Sum]*Version{}}
+	found := readFindings(s.dir)
+	v := versionSearch{ctx: ctx, store: s, path: wanted, findings: found, suspects: found.suspects(), known: map[meta.ID]content{}, bySum: map[index.Sum]*Version{}}
 	defer v.reader.Close()
 	log, wasDir := event.NewLog(ctx, env.Sink), false
 	for _, in := range slices.DeleteFunc(c.snapshots, func(s Snapshot) bool { return !s.isFinished() }) {
@@ -133,7 +135,10 @@ func (v *versionSearch) identify(in Snapshot, ref fsx.Ref, st *meta.Stat) (conte
 		return content{sum: index.SumOfLink(target)}, err
 	}
 	entry := v.store.find(in, v.path)
-	if entry != nil && !v.suspects[entry.Sum] {
+	if found, isKnown := v.findings[findingKey{in.id(), v.path}]; isKnown && entry == nil {
+		entry = &found
+	}
+	if entry != nil && !v.suspects[entry.Sum] && !hasUnlistedDamage(v.store.dir, in) {
 		return content{entry.Sum, entry.Size != st.Size}, nil
 	}
 	sum, _, err := v.reader.Named(v.ctx, ref, entry != nil)
