@@ -8,6 +8,7 @@ import (
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/sys/fsx"
+	"ringsync/internal/tree/operand"
 )
 
 // Look fills in the stat of an entry, and reports whether there is one.
@@ -117,4 +118,13 @@ func (t *Tree) tryMetadata(d *Dir, want meta.Meta) (best *meta.Meta) {
 		return err
 	})
 	return best
+}
+
+// HoldsOthers is operand.HoldsOthers. A directory that cannot be opened holds nothing.
+func (d *Dir) HoldsOthers(owner uint32, isCopied func(name string) bool) (holds bool) {
+	_ = d.With(func(fd int) error {
+		holds = operand.HoldsOthers(fd, owner, isCopied)
+		return nil
+	})
+	return holds
 }

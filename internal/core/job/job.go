@@ -53,7 +53,7 @@ type job struct {
 	record     *record.Run    // set once the destination is locked
 	memory     *record.Memory // likewise
 	lastChange time.Time
-	pointers   prune.Pointers
+	pointers   dest.Pointers
 
 	// What the guards go by.
 	standing Standing

@@ -7,7 +7,6 @@ import (
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
-	"ringsync/internal/tree/operand"
 )
 
 // modelFor returns the metadata that a directory's copy is planned from. That is
@@ -30,12 +29,8 @@ func (w *worker) modelFor(listing *source.Listing, copied *dest.Dir) *plan.Inode
 		model.Stat.Mode, model.Xattrs = left.Mode, left.Xattrs
 		return &model
 	}
-	kept := model.Meta().OnKeptRoot(found.Meta(), func() (holds bool) {
-		_ = copied.With(func(fd int) error {
-			holds = operand.HoldsOthers(fd, w.run.policy.User.OwnerOfCopy(model.Stat.UID), listing.Entries.IsSelected)
-			return nil
-		})
-		return holds
+	kept := model.Meta().OnKeptRoot(found.Meta(), func() bool {
+		return copied.HoldsOthers(w.run.policy.User.OwnerOfCopy(model.Stat.UID), listing.Entries.IsSelected)
 	})
 	w.tellOfKeptRoot(listing, copied, &model, kept)
 	model.Stat.UID, model.Stat.GID, model.Stat.Mode, model.Xattrs = kept.UID, kept.GID, kept.Mode, kept.Xattrs

@@ -29,7 +29,7 @@ type Protection struct {
 	Judge                     Judge
 	// History, if set, keeps the copies that someone has edited, and Pointers what the source's symlinks lead to.
 	History  *plan.History
-	Pointers *Pointers
+	Pointers *dest.Pointers
 }
 
 // Pruner is shared by the workers of a run.

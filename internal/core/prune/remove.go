@@ -60,7 +60,7 @@ func (p *Pruner) removeAll(w *dest.Writer, d *Dir, names []string, early bool) b
 				p.reportKept(d, name, err)
 			case !found:
 				gone++
-			case p.protection.Pointers.reach(d, name):
+			case p.protection.Pointers.Reach(d.Dest, name):
 				p.log.Conflict(problem.LinkToItself, d.Dest, name, true)
 			case st.IsDir():
 				subdirs = append(subdirs, name)

@@ -56,7 +56,7 @@ func (p *Pruner) findFiles(w *dest.Writer, d *Dir, names []string, passOver func
 }
 
 func (p *Pruner) isUnprotected(d *Dir, name string, st *meta.Stat) bool {
-	if max(d.zone, p.zoneOf(d.Dest, name)) != plan.Ordinary || p.isRulesFile(name) || p.protection.Pointers.reach(d, name) || p.isExcluded(d, name, st.IsDir()) {
+	if max(d.zone, p.zoneOf(d.Dest, name)) != plan.Ordinary || p.isRulesFile(name) || p.protection.Pointers.Reach(d.Dest, name) || p.isExcluded(d, name, st.IsDir()) {
 		return false
 	}
 	mounted, err := d.Dest.IsMountPoint(name)

@@ -28,7 +28,7 @@ func (p *Pruner) MayAllGo(w *dest.Writer, parent *Dir, name string) bool {
 	for _, name := range w.ListNames(opened) {
 		var st meta.Stat
 		found, _ := w.Look(dest.Entry{Dir: opened, Name: name}, &st)
-		may = may && found && p.Check(d, name, &st, plan.Extra) == nil && !p.protection.Pointers.reach(d, name) && p.conflictOf(w, d, name, &st) == problem.None
+		may = may && found && p.Check(d, name, &st, plan.Extra) == nil && !p.protection.Pointers.Reach(d.Dest, name) && p.conflictOf(w, d, name, &st) == problem.None
 		if st.IsDir() {
 			subdirs = append(subdirs, name)
 		}

@@ -1,8 +1,9 @@
-package prune
+package dest
 
 import (
+	"errors"
+	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -42,8 +43,8 @@ func (p *Pointers) Add(path string) {
 // Paths returns all that were added.
 func (p *Pointers) Paths() []string { return slices.Collect(maps.Keys(p.paths)) }
 
-// reach reports an entry at which one of them ends, or a symlink on its way.
-func (p *Pointers) reach(d *Dir, name string) bool {
+// Reach reports an entry at which one of them ends, or a symlink on its way.
+func (p *Pointers) Reach(d *Dir, name string) bool {
 	if p == nil {
 		return false
 	}
@@ -53,7 +54,7 @@ func (p *Pointers) reach(d *Dir, name string) bool {
 		p.follow(path)
 	}
 	p.unfollowed = nil
-	return p.reached[dirEntry{d.Dest.Found().Stat.ID, name}]
+	return p.reached[dirEntry{d.Found().Stat.ID, name}]
 }
 
 func (p *Pointers) follow(path string) {
@@ -66,8 +67,8 @@ func (p *Pointers) follow(path string) {
 	for len(rest) > 0 {
 		next := filepath.Join(at, rest[0])
 		rest = rest[1:]
-		switch target, err := os.Readlink(next); {
-		case os.IsNotExist(err), len(way) > mostLinks:
+		switch target, err := fsx.Path(next).Readlink(); {
+		case errors.Is(err, fs.ErrNotExist), len(way) > mostLinks:
 			return
 		case err != nil:
 			at = next
