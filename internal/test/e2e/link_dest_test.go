@@ -18,7 +18,7 @@ func TestReferences(t *testing.T) {
 	b.expectCopy("s", "three")
 	b.untouched("s", func() { b.sh("$SYNC --link-dest ../s s four") })
 	b.sh("$SYNC --link-dest /proc s five").has("another filesystem")
-	b.sh("mv one two/earlier; $SYNC --delete --link-dest earlier s two; test -f two/earlier/same")
+	b.sh("mv one two/earlier; $SYNC --delete --overwrite --link-dest earlier s two; test -f two/earlier/same") // two/same was damaged above
 }
 
 func TestLinkDestInTheDestinationIsNotWrittenTo(t *testing.T) {
