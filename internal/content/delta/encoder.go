@@ -107,9 +107,10 @@ func (e *Encoder) add(p part) {
 // after the block before it, and if one has been found after it too, before that.
 func (e *Encoder) addGap(data []byte, offset, shiftBefore int64, bounded bool) error {
 	const longest, farthestShift = 1 << 20, 256 << 10
-	const patience, thenOneIn = 4 << 20, 16
+	const patience, thenOneIn = 2 << 20, 32
+	const oneStep = 4 * SmallBlock // what a second could save is not worth its round trip
 	for piece := range slices.Chunk(data, longest) {
-		gap := part{offset: offset, length: int64(len(piece)), data: slices.Clone(piece), shift: shiftBefore}
+		gap := part{offset: offset, length: int64(len(piece)), shift: shiftBefore}
 		offset += gap.length
 		low, high := shiftBefore, shiftBefore
 		if after := e.large.shift; !bounded || max(after-low, low-after) > farthestShift {
@@ -119,7 +120,7 @@ func (e *Encoder) addGap(data []byte, offset, shiftBefore int64, bounded bool) e
 		}
 		first, end := max(gap.offset+low, 0)/SmallBlock, min(gap.offset+gap.length+high, e.basis.Size)/SmallBlock
 
-		worthAsking := e.large.block > SmallBlock && gap.length >= SmallBlock && first < end
+		worthAsking := e.large.block > oneStep && gap.length >= SmallBlock && first < end
 		if worthAsking && e.fruitless > patience {
 			e.passed++
 			worthAsking = bounded || e.passed%thenOneIn == 0
@@ -129,7 +130,13 @@ func (e *Encoder) addGap(data []byte, offset, shiftBefore int64, bounded bool) e
 			if err := e.peer.AskSums(first, gap.count); err != nil {
 				return err
 			}
+		} else if len(e.waiting) == 0 {
+			if err := e.literal(piece, gap.offset); err != nil {
+				return err
+			}
+			continue
 		}
+		gap.data = slices.Clone(piece)
 		e.add(gap)
 	}
 	return nil

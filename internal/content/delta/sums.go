@@ -11,32 +11,30 @@ package delta
 
 import (
 	"encoding/binary"
-	"math/bits"
-	"sync"
+	"math"
 
 	"github.com/zeebo/xxh3"
 )
 
 // All that is in this file is part of the protocol.
 const (
-	SmallBlock = 2 << 10
+	// SmallBlock is the size of those of the second step. Every block size is a multiple of it.
+	SmallBlock = 512
 	// MaxBlock and MaxBlocks bound the first sums of a basis, of which only the first TiB counts.
 	MaxBlock, MaxBlocks = 1 << 20, 1 << 20
 	// MaxSmallBlocks is the most that are asked for at once.
-	MaxSmallBlocks = 2048
-	// SumSize is the bytes of one block's sum: four of its anchor, and eight of its hash.
+	MaxSmallBlocks = 4096
+	// SumSize is the bytes of one block's sum: four of its rolling hash, and eight of its XXH3.
 	SumSize = 12
-	// anchorSize is how many bytes at its start make a block's anchor.
-	anchorSize = 64
 )
 
-// BlockSize returns that of the first sums of a basis. A small one needs no second step.
+// BlockSize returns that of the first sums of a basis. It is no larger than rsync's, which is the
+// square root, so that whatever rsync would find is found: the second step looks only beside a find.
 func BlockSize(basisSize int64) int {
-	const oneStep, usual, usualCount = 1 << 20, 64 << 10, 1 << 17
-	if basisSize <= oneStep {
-		return SmallBlock
-	}
-	return min(max(1<<bits.Len64(uint64(basisSize-1)/usualCount), usual), MaxBlock)
+	const rsyncsLargest = 128 << 10
+	root := min(int64(math.Sqrt(float64(basisSize))), rsyncsLargest) / SmallBlock
+	toCoverAll := (basisSize-1)/MaxBlocks/SmallBlock + 1
+	return int(min(max(root, toCoverAll)*SmallBlock, MaxBlock))
 }
 
 // Sums is those of whole blocks that follow each other.
@@ -45,33 +43,12 @@ type Sums []byte
 // Len returns the number of blocks.
 func (s Sums) Len() int { return len(s) / SumSize }
 
-func (s Sums) anchor(block int) uint32 { return binary.LittleEndian.Uint32(s[block*SumSize:]) }
-func (s Sums) hash(block int) uint64   { return binary.LittleEndian.Uint64(s[block*SumSize+4:]) }
+func (s Sums) rolling(block int) uint32 { return binary.LittleEndian.Uint32(s[block*SumSize:]) }
+func (s Sums) hash(block int) uint64    { return binary.LittleEndian.Uint64(s[block*SumSize+4:]) }
 
 // With appends the sum of one block. The seed differs for each file, so a pair of
 // blocks that collide once will not do so again.
 func (s Sums) With(block []byte, seed uint64) Sums {
-	s = binary.LittleEndian.AppendUint32(s, uint32(roll(0, block[:anchorSize])>>32))
+	s = binary.LittleEndian.AppendUint32(s, top(rollingHash(block)))
 	return binary.LittleEndian.AppendUint64(s, xxh3.HashSeed(block, seed))
-}
-
-// An anchor is a hash that can be moved along by one byte with a shift and an
-// addition. Each byte has left it after 64 steps. So the sender can test every position
-// cheaply, while the receiver need not roll over more than the start of each block.
-
-// gear is a number for each value of a byte.
-var gear = sync.OnceValue(func() (table *[256]uint64) {
-	table = new([256]uint64)
-	for value := range table {
-		table[value] = xxh3.Hash([]byte{byte(value)})
-	}
-	return table
-})
-
-func roll(hash uint64, data []byte) uint64 {
-	table := gear()
-	for _, b := range data {
-		hash = hash<<1 + table[b]
-	}
-	return hash
 }

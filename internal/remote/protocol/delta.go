@@ -23,7 +23,7 @@ func codeBasis(c *wire.Codec, b *delta.Basis) {
 	wire.Number(c, &b.Seed)
 	wire.Number(c, &b.BlockSize)
 	codeSums(c, &b.Sums)
-	c.Require(b.BlockSize >= delta.SmallBlock && b.BlockSize <= delta.MaxBlock && b.Sums.Len() <= delta.MaxBlocks, "a basis is described wrongly")
+	c.Require(b.BlockSize > 0 && b.BlockSize%delta.SmallBlock == 0 && b.BlockSize <= delta.MaxBlock && b.Sums.Len() <= delta.MaxBlocks, "a basis is described wrongly")
 }
 
 func codeSums(c *wire.Codec, sums *delta.Sums) {
