@@ -262,7 +262,7 @@ func (s *session) sample(t tree, mode Mode, c contender, existing string) (sampl
 	var got sample
 	var err error
 	if mode.isRemote() {
-		got, err = s.timeRemote(c, t.path, target, thenFlush)
+		got, err = s.timeRemote(c, mode, t.path, target, thenFlush)
 	} else {
 		got, err = s.timeCommand(c.command(source, target), thenFlush)
 	}

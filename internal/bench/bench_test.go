@@ -94,6 +94,9 @@ func TestOlderCopies(t *testing.T) {
 		{RemoteReplaced, 0, 0, 0},
 		{RemoteInsert, 1100, 1000, 0},
 		{RemoteInsert, 1099, 1099, 0},
+		{RemoteDense, 8 * record, 7 * record, 7},
+		{RemoteDense, 0, 0, 0},
+		{RemoteShuffled, record, record, 0},
 	} {
 		file, err := os.CreateTemp(t.TempDir(), "")
 		testenv.Check(t, err)

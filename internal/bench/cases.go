@@ -29,10 +29,13 @@ const (
 	Remote          Mode = "remote"           // warm, pushed through SSH
 	RemoteUnchanged Mode = "remote-unchanged" // the same, and the copy is already right
 	RemotePull      Mode = "remote-pull"      // warm, pulled through SSH
+	RemoteAES       Mode = "remote-aes"       // warm, pushed with AES-GCM, which leaves more of the time to the tools
 
 	// These push onto an older copy.
 	RemoteBlocks   Mode = "remote-blocks"   // 1% of the blocks have been rewritten since
 	RemoteInsert   Mode = "remote-insert"   // some bytes have been inserted
+	RemoteDense    Mode = "remote-dense"    // much has been inserted, and a few bytes changed in every 32 KiB
+	RemoteShuffled Mode = "remote-shuffled" // the same records are in another order
 	RemoteReplaced Mode = "remote-replaced" // all content has been replaced
 	RemoteRenamed  Mode = "remote-renamed"  // a directory has been renamed
 )
@@ -41,7 +44,7 @@ const (
 func Modes() []Mode {
 	return []Mode{
 		Warm, Cold, Update, Busy, Slow, SlowSource, Unchanged, UnchangedCold, Verify, Hash, InPlace, Snapshot, SnapshotRemove, SnapshotCheck,
-		Remote, RemoteUnchanged, RemotePull, RemoteBlocks, RemoteInsert, RemoteReplaced, RemoteRenamed,
+		Remote, RemoteUnchanged, RemotePull, RemoteAES, RemoteBlocks, RemoteInsert, RemoteDense, RemoteShuffled, RemoteReplaced, RemoteRenamed,
 	}
 }
 

@@ -97,7 +97,7 @@ func allContenders(mode Mode) []contender {
 		}
 	case RemoteRenamed:
 		return remoteContenders("--delete SRC HOST:DST", "--delete SRC/ HOST:DST/")
-	case Remote, RemoteUnchanged, RemoteBlocks, RemoteInsert, RemoteReplaced:
+	case Remote, RemoteUnchanged, RemoteAES, RemoteBlocks, RemoteInsert, RemoteDense, RemoteShuffled, RemoteReplaced:
 		return remoteContenders("SRC HOST:DST", "SRC/ HOST:DST/")
 	case RemotePull:
 		return remoteContenders("HOST:SRC DST", "HOST:SRC/ DST/")

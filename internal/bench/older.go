@@ -27,6 +27,7 @@ func (m Mode) fileEdit() fileEdit {
 	return map[Mode]fileEdit{
 		Update: oneFileIn(10, rewriteAll), InPlace: rewriteThreeBlocks,
 		RemoteBlocks: rewriteOneInHundred, RemoteInsert: cutNearStart, RemoteReplaced: rewriteAll,
+		RemoteDense: cutAndEditDensely, RemoteShuffled: shuffleRecords,
 	}[m]
 }
 
@@ -126,7 +127,10 @@ func rewriteOneInHundred(file *os.File, size int64, noise *rand.ChaCha8) (change
 
 // cutNearStart takes out the bytes that the source then seems to have gained.
 func cutNearStart(file *os.File, size int64, _ *rand.ChaCha8) (bool, error) {
-	const at, length = 1000, 100
+	return cut(file, size, 1000, 100)
+}
+
+func cut(file *os.File, size, at, length int64) (bool, error) {
 	if size < at+length {
 		return false, nil
 	}
@@ -134,6 +138,40 @@ func cutNearStart(file *os.File, size int64, _ *rand.ChaCha8) (bool, error) {
 		return false, err
 	}
 	return true, file.Truncate(size - length)
+}
+
+const record = 32 << 10
+
+func cutAndEditDensely(file *os.File, size int64, noise *rand.ChaCha8) (changed bool, err error) {
+	const editedBytes = 8
+	inserted := min(1<<20, size/8)
+	if inserted == 0 {
+		return false, nil
+	}
+	changed, err = cut(file, size, 0, inserted)
+	for offset := int64(0); offset+editedBytes <= size-inserted && err == nil; offset += record {
+		err = rewrite(file, offset, editedBytes, noise)
+	}
+	return changed, err
+}
+
+func shuffleRecords(file *os.File, size int64, noise *rand.ChaCha8) (changed bool, err error) {
+	const length = record + 100 // so that records do not start where blocks do
+	one, other := make([]byte, length), make([]byte, length)
+	rand.New(noise).Shuffle(int(size/length), func(i, j int) {
+		here, there := int64(i)*length, int64(j)*length
+		move := func(transfer func([]byte, int64) (int, error), data []byte, offset int64) {
+			if err == nil {
+				_, err = transfer(data, offset)
+			}
+		}
+		move(file.ReadAt, one, here)
+		move(file.ReadAt, other, there)
+		move(file.WriteAt, other, here)
+		move(file.WriteAt, one, there)
+		changed = true
+	})
+	return changed, err
 }
 
 func firstDirectory(root string) (string, error) {

@@ -27,9 +27,9 @@ func (s *session) stopSSH() {
 }
 
 // timeRemote times a command, and counts what it sends and receives.
-func (s *session) timeRemote(c contender, src, dest string, thenFlush bool) (sample, error) {
+func (s *session) timeRemote(c contender, mode Mode, src, dest string, thenFlush bool) (sample, error) {
 	before := s.wireBytes()
-	got, err := s.timeCommand(s.remoteCommand(c, src, dest), thenFlush)
+	got, err := s.timeCommand(s.remoteCommand(c, mode, src, dest), thenFlush)
 	ctx, cancel := context.WithTimeout(s.ctx, hangUpTime)
 	defer cancel()
 	idleErr := s.ssh.AwaitIdle(ctx) // or its last bytes would count for the next command
@@ -46,11 +46,13 @@ func (s *session) wireBytes() int64 {
 }
 
 // remoteCommand also fills in RSH, SELF, and operands that begin with HOST:.
-func (s *session) remoteCommand(c contender, src, dest string) []string {
+func (s *session) remoteCommand(c contender, mode Mode, src, dest string) []string {
 	argv := c.command(src, dest)
 	placeholders := strings.NewReplacer("HOST", s.ssh.Host, "SRC", src, "DST", dest)
 	for i, arg := range c.argv {
 		switch {
+		case arg == "RSH" && mode == RemoteAES:
+			argv[i] = s.ssh.Rsh() + " -c aes128-gcm@openssh.com"
 		case arg == "RSH":
 			argv[i] = s.ssh.Rsh()
 		case arg == "SELF":

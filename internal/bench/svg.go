@@ -139,6 +139,9 @@ func (t Table) heading() string {
 		InPlace:         "a few blocks updated in place",
 		RemoteBlocks:    "over SSH, 1% rewritten",
 		RemoteInsert:    "over SSH, 100 bytes inserted",
+		RemoteAES:       "pushed over SSH with AES-GCM",
+		RemoteDense:     "over SSH, shifted and edited throughout",
+		RemoteShuffled:  "over SSH, records shuffled",
 		RemoteReplaced:  "over SSH, all rewritten",
 		RemoteRenamed:   "over SSH, a directory renamed",
 	}[t.Mode]

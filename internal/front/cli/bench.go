@@ -22,7 +22,7 @@ const benchProgram = "ringsync-bench"
 const (
 	benchWorkloads = "chapter three small small-2k large million flat text random folder image"
 	benchModes     = "warm cold update busy slow slow-source unchanged unchanged-cold verify hash inplace snapshot snapshot-remove snapshot-check " +
-		"remote remote-unchanged remote-pull remote-blocks remote-insert remote-replaced remote-renamed"
+		"remote remote-unchanged remote-pull remote-aes remote-blocks remote-insert remote-dense remote-shuffled remote-replaced remote-renamed"
 )
 
 func benchCases() string {
@@ -92,8 +92,11 @@ func benchCommand(term *terminal) *cli.Command {
 			"  remote            push to a new directory",
 			"  remote-unchanged  push onto a copy that is already up to date",
 			"  remote-pull       pull into a new directory",
+			"  remote-aes        push to a new directory, with the cipher AES-GCM",
 			"  remote-blocks     push onto a copy in which 1% of the blocks differ",
 			"  remote-insert     push onto a copy that lacks 100 bytes near the start of each file",
+			"  remote-dense      push onto a copy that lacks each file's first MiB, and differs in every 32 KiB",
+			"  remote-shuffled   push onto a copy that has the same records of 32 KiB in another order",
 			"  remote-replaced   push onto a copy whose files hold unrelated data",
 			"  remote-renamed    push with --delete onto a copy in which a directory has another name",
 			"",

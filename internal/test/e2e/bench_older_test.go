@@ -17,9 +17,10 @@ func TestBenchFromOlderCopies(t *testing.T) {
 	b.sh(`mkdir -p s/dir scratch; head -c 2M /dev/urandom > s/dir/f; chmod 444 s/dir/f; ln -s "$PWD/s/dir/f" s/link; : > s/empty`)
 	wireBytes := map[bench.Mode][2]int64{
 		bench.RemoteBlocks: {12 * kib, 128 * kib}, bench.RemoteInsert: {1, 64 * kib}, bench.RemoteReplaced: {2 * mib, 3 * mib},
+		bench.RemoteDense: {256 * kib, 400 * kib}, bench.RemoteShuffled: {32 * kib, 160 * kib}, bench.RemoteAES: {2 * mib, 3 * mib},
 		bench.RemoteRenamed: {1, 64 * kib}, bench.InPlace: {0, 0}, bench.Update: {0, 0},
 	}
-	for _, mode := range costlyCases("remote-blocks", "remote-insert,remote-replaced,remote-renamed,inplace,update") {
+	for _, mode := range costlyCases("remote-blocks", "remote-insert,remote-dense,remote-shuffled,remote-aes,remote-replaced,remote-renamed,inplace,update") {
 		var report bench.Report
 		b.untouched("s", func() {
 			out := b.sh("ringsync bench s --scratch scratch --runs 1 --delay 0 --only rsync --json 2> /dev/null --mode " + mode)
