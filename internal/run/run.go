@@ -6,7 +6,6 @@ package run
 
 import (
 	"context"
-	"errors"
 	"io"
 	"time"
 
@@ -21,9 +20,6 @@ import (
 	"ringsync/internal/op/compare"
 	"ringsync/internal/op/move"
 	"ringsync/internal/op/snapshot"
-	"ringsync/internal/op/watch"
-	"ringsync/internal/remote/ssh"
-	"ringsync/internal/remote/wire"
 	"ringsync/internal/request"
 	"ringsync/internal/tree/operand"
 	"ringsync/internal/wording"
@@ -40,6 +36,8 @@ type Hooks struct {
 	Line func(snapshot.Line)
 	// Round is told of the first round of a watch, and of each later one that changed or newly failed something.
 	Round func(Result)
+	// Waiting is told of a running watch to which a sync leaves its work.
+	Waiting func(watch string)
 	// ForDest replaces the Sink for each of several destinations. Ended is told at once when one of them has ended.
 	ForDest func(dest int) event.Sink
 	Ended   func(dest int, err error)
@@ -95,8 +93,15 @@ func Run(ctx context.Context, req request.Request, hooks Hooks) (Result, error) 
 	if len(routes) > 1 {
 		return runSeveral(ctx, routes, &hooks)
 	}
-	if round := hooks.Round; round != nil {
-		hooks.Round = func(result Result) { stopCounting(); round(result) }
+	switch {
+	case req.Op == request.Watch:
+		return routes[0].watch(ctx, req, func(result Result) {
+			if stopCounting(); hooks.Round != nil {
+				hooks.Round(result)
+			}
+		})
+	case req.Op == request.Sync && req.Write.Locking == request.Exclusive && !req.Policy.IsRsync():
+		return routes[0].syncBesideWatch(ctx, req, &hooks)
 	}
 	return routes[0].run(ctx, &hooks)
 }
@@ -123,13 +128,15 @@ func (r *route) run(ctx context.Context, hooks *Hooks) (result Result, err error
 	switch r.req.Op {
 	case request.Diff:
 		result, err = r.diff(ctx)
-	case request.Watch:
-		result.Began, err = r.watch(ctx, hooks.Round)
 	case request.Move:
 		result.Result.Result, err = move.Run(ctx, r.req, r.env.Env, r.farSync())
 	default:
 		result.Result, err = r.do(ctx, r.req, r.env)
 	}
+	return r.end(result, start, err)
+}
+
+func (r *route) end(result Result, start time.Time, err error) (Result, error) {
 	r.hangUp()
 	r.describe(&result, time.Since(start), err)
 	return result, wording.Error(err)
@@ -148,38 +155,5 @@ func (r *route) diff(ctx context.Context) (result Result, err error) {
 	}
 	result.Result, err = r.do(ctx, req, env)
 	result.Differences, result.Totals = collector.Result()
-	return result, err
-}
-
-func (r *route) watch(ctx context.Context, round func(Result)) (began bool, err error) {
-	opts := watch.Options{Request: r.req, Env: r.env.Env, Round: func(synced job.Result, took time.Duration) {
-		result := Result{Result: op.Result{Result: synced}}
-		r.describe(&result, took, nil)
-		if began = true; round != nil {
-			round(result)
-		}
-	}}
-	if r.client != nil {
-		lost := make(chan struct{}, 1)
-		opts.Far, opts.Lost, r.client.Stay = r.watchRound, lost, true
-		r.client.Ended = func() {
-			select {
-			case lost <- struct{}{}:
-			default:
-			}
-		}
-	}
-	err = watch.Run(ctx, opts)
-	return began, err
-}
-
-// watchRound makes any trouble that a later login could outlast a watch.Unreachable.
-func (r *route) watchRound(ctx context.Context, req request.Request, env job.Env) (job.Result, error) {
-	result, err := r.farSync()(ctx, req, env)
-	noLogin := errors.Is(err, ssh.ErrNoLogin) || errors.Is(err, ssh.ErrNoAnswer)
-	// After a lost link, the server that was left behind may still hold the lock.
-	if err != nil && (result.Began && !errors.Is(err, wire.ErrMalformed) || noLogin || errors.Is(err, problem.Locked)) {
-		return job.Result{}, &watch.Unreachable{Err: err, Began: result.Began, NoLogin: noLogin}
-	}
 	return result, err
 }

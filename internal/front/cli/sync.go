@@ -48,6 +48,9 @@ func (o *options) sync(c *cli.Context) error {
 		return o.syncSeveral(c)
 	}
 	hooks, rings := run.Hooks{Sink: o.changes("")}, iostats.Recorder{Start: time.Now()}
+	if o.term.Width() > 0 && !o.quiet {
+		hooks.Waiting = func(watch string) { o.term.note("waiting for " + watch) }
+	}
 	if o.trace {
 		rings.Trace = o.term.note
 	}
@@ -137,15 +140,19 @@ func actionRecord(a event.Action, dest string) record {
 	return r.exact()
 }
 
-func (o *options) printSummary(c *cli.Context, result run.Result, dest string) {
-	s, term := &result.Summary, o.term
-	summary := syncSummary{
+func (o *options) summaryOf(c *cli.Context, result *run.Result, dest string) syncSummary {
+	s := &result.Summary
+	return syncSummary{
 		summaryHead{"summary", c.Command.Name, s.Files, s.Bytes, s.Failed}, result.Engine, result.Took.Milliseconds(), o.req.Write.DryRun,
-		s.Unchanged, s.Replaced, s.Deleted, s.Linked, s.Verified, s.Vanished, s.Grown, s.Moved, s.Reused, trafficOf(&result), dest,
+		s.Unchanged, s.Replaced, s.Deleted, s.Linked, s.Verified, s.Vanished, s.Grown, s.Moved, s.Reused, trafficOf(result), dest,
 	}
-	term.log.add(summary.Text())
+}
+
+func (o *options) printSummary(c *cli.Context, result run.Result, dest string) {
+	summary := o.summaryOf(c, &result, dest)
+	o.term.log.add(summary.Text())
 	if o.printsSummary() {
-		term.printResult(summary)
+		o.term.printResult(summary)
 		o.noteSpeed(&result)
 	}
 }

@@ -2,8 +2,10 @@ package cli
 
 import (
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
+	"golang.org/x/sys/unix"
 
 	"ringsync/internal/request"
 	"ringsync/internal/run"
@@ -16,6 +18,7 @@ func (o *options) watchCommand() *cli.Command {
 		UsageText: "ringsync watch [flags] SRC DST",
 		Description: strings.Join([]string{
 			"Runs until it is stopped, and prints a summary after each round that changed something.",
+			"A sync with the same operands has it catch up, and waits for that.",
 			"",
 			"  ringsync watch --delete --exclude .cache ~/work /mnt/mirror/work",
 			"  ringsync watch ~/work devbox:work",
@@ -30,5 +33,16 @@ func (o *options) watch(c *cli.Context) error {
 		return err
 	}
 	hooks := run.Hooks{Sink: o.changes(""), Round: func(result run.Result) { o.printSummary(c, result, "") }}
+	if _, err := unix.IoctlGetWinsize(o.term.out.fd(), unix.TIOCGWINSZ); err == nil && !o.quiet && !o.term.json {
+		names := &roundNames{}
+		if !o.verbose { // which has printed them all
+			names.listen(&hooks.Sink)
+		}
+		hooks.Round = func(result run.Result) {
+			summary := o.summaryOf(c, &result, "").Text()
+			o.term.log.add(summary)
+			o.term.print(strings.Join(names.take(time.Now(), summary), "\n"))
+		}
+	}
 	return o.run(c.Context, "syncing", hooks, func(_ run.Result, err error) error { return err })
 }

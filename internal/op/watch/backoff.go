@@ -55,7 +55,7 @@ func (b *busyFiles) directories() (dirs []string, due time.Time) {
 // retry repeats the work of rounds that a passing trouble left unfinished. No
 // event says that a full disk has room again.
 type retry struct {
-	work    changes
+	work    Changes
 	pause   time.Duration
 	due     time.Time // zero if there is nothing to retry
 	running bool      // the round under way includes the work
@@ -63,14 +63,14 @@ type retry struct {
 
 func (r *retry) isPending() bool { return !r.due.IsZero() }
 
-func (r *retry) addIfDue(dirty *changes) {
-	if r.running = isDue(r.due) || dirty.all; r.running {
-		dirty.add(r.work)
-		r.work = changes{}
+func (r *retry) addIfDue(dirty *Changes) {
+	if r.running = isDue(r.due) || dirty.All; r.running {
+		dirty.Add(r.work)
+		r.work = Changes{}
 	}
 }
 
-func (r *retry) after(summary *event.Summary, dirty changes, took time.Duration) {
+func (r *retry) after(summary *event.Summary, dirty Changes, took time.Duration) {
 	const first, longest, shareOfTime = 250 * time.Millisecond, 4 * time.Second, 10
 	// An entry that vanished may have been moved, so deletions were held back.
 	unfinished := summary.Stopped || summary.MayPass || summary.Spared > 0 && summary.Failed == 0
@@ -80,7 +80,7 @@ func (r *retry) after(summary *event.Summary, dirty changes, took time.Duration)
 		r.due = time.Now().Add(max(r.pause, min(shareOfTime*took, r.pause*shareOfTime)))
 		fallthrough
 	case unfinished:
-		r.work.add(dirty)
+		r.work.Add(dirty)
 	case r.running:
 		*r = retry{}
 	}

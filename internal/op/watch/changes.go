@@ -2,31 +2,33 @@ package watch
 
 import "ringsync/walk"
 
-// changes is what has to be looked at again.
-type changes struct {
-	all  bool
-	dirs map[string]bool // true if all below is dirty too
+// Changes is what has to be looked at again.
+type Changes struct {
+	All  bool
+	Dirs map[string]bool // true if all below has changed too
 }
 
-func (c *changes) none() bool { return !c.all && len(c.dirs) == 0 }
+// None reports that there is nothing to look at.
+func (c *Changes) None() bool { return !c.All && len(c.Dirs) == 0 }
 
-func (c *changes) mark(dir string, below bool) {
-	if c.dirs == nil {
-		c.dirs = map[string]bool{}
+func (c *Changes) mark(dir string, below bool) {
+	if c.Dirs == nil {
+		c.Dirs = map[string]bool{}
 	}
-	c.dirs[dir] = c.dirs[dir] || below
+	c.Dirs[dir] = c.Dirs[dir] || below
 }
 
-func (c *changes) add(more changes) {
-	c.all = c.all || more.all
-	for dir, below := range more.dirs {
+// Add takes in more.
+func (c *Changes) Add(more Changes) {
+	c.All = c.All || more.All
+	for dir, below := range more.Dirs {
 		c.mark(dir, below)
 	}
 }
 
-func (c *changes) list() *walk.List {
+func (c *Changes) list() *walk.List {
 	list := &walk.List{}
-	for dir, below := range c.dirs {
+	for dir, below := range c.Dirs {
 		list.AddChanged(dir, below)
 	}
 	return list

@@ -1,13 +1,13 @@
 package watch
 
 import (
+	"context"
 	"encoding/binary"
 	"maps"
 	"os"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -24,8 +24,6 @@ const eventsWanted = unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVE | unix.IN_MO
 type inotify struct {
 	fd        int
 	file      *os.File // nil if there is no inotify to be had
-	stopped   chan struct{}
-	woken     atomic.Bool // which ends each read until it is reset
 	filter    walk.Filter
 	rules     *treeRules
 	only      string // the source, if it is a single file
@@ -37,11 +35,10 @@ type inotify struct {
 	previous   map[int32][]string // during a round, those that it has to find again
 	renamedOut map[string]bool    // directories that have left their paths since the last round
 	lacking    error              // why a directory has no watch
-	reported   bool
 }
 
 func newInotify(selection walk.Options) *inotify {
-	n := &inotify{filter: selection.Filter, following: selection.FollowLinks, stopped: make(chan struct{}), buf: make([]byte, 64<<10), paths: map[int32][]string{}, renamedOut: map[string]bool{}}
+	n := &inotify{filter: selection.Filter, following: selection.FollowLinks, buf: make([]byte, 64<<10), paths: map[int32][]string{}, renamedOut: map[string]bool{}}
 	if n.fd, n.lacking = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK); n.lacking == nil {
 		n.file = os.NewFile(uintptr(n.fd), "inotify")
 	}
@@ -53,31 +50,6 @@ func (n *inotify) close() {
 	if n.file != nil {
 		_ = n.file.Close()
 	}
-}
-
-// interrupt ends the read under way, and all later ones.
-func (n *inotify) interrupt() {
-	close(n.stopped)
-	if n.file != nil {
-		_ = n.file.SetReadDeadline(time.Now())
-	}
-}
-
-// wakeOn sets woken each time that signals is ready, until stop is called.
-func (n *inotify) wakeOn(signals <-chan struct{}) (stop func()) {
-	stopped := make(chan struct{})
-	go func() {
-		for {
-			select {
-			case <-signals:
-				n.woken.Store(true)
-				_ = n.file.SetReadDeadline(time.Now()) // without a file, rescans are frequent anyway
-			case <-stopped:
-				return
-			}
-		}
-	}()
-	return func() { close(stopped) }
 }
 
 // watch is given each directory that a walk opens.
@@ -148,32 +120,20 @@ func (n *inotify) endRound(complete bool) {
 	n.previous = nil
 }
 
-// shortage reports whether some directory has no watch, and gives the cause the first time only.
-func (n *inotify) shortage() (short bool, cause error) {
-	if n.lacking != nil && !n.reported {
-		n.reported, cause = true, n.lacking
+// read adds one batch of events to dirty, or returns false once ctx has ended.
+func (n *inotify) read(ctx context.Context, dirty *Changes) bool {
+	if n.file == nil || ctx.Err() != nil {
+		<-ctx.Done()
+		return false
 	}
-	return n.lacking != nil, cause
-}
-
-// read adds one batch of events to dirty, or returns false at the deadline.
-func (n *inotify) read(deadline time.Time, dirty *changes) bool {
-	if n.file == nil {
-		select {
-		case <-n.stopped:
-		case <-time.After(time.Until(deadline)):
+	_ = n.file.SetReadDeadline(time.Time{})
+	interrupted := make(chan struct{})
+	forget := context.AfterFunc(ctx, func() { _ = n.file.SetReadDeadline(time.Now()); close(interrupted) })
+	defer func() {
+		if !forget() {
+			<-interrupted // or it could end the next read
 		}
-		return false
-	}
-	_ = n.file.SetReadDeadline(deadline)
-	select {
-	case <-n.stopped: // looked at after the deadline is set, which may have undone interrupt's
-		return false
-	default:
-	}
-	if n.woken.Load() {
-		return false
-	}
+	}()
 	size, err := n.file.Read(n.buf)
 	for events := n.buf[:size]; len(events) > 0; {
 		// struct inotify_event: watch, mask, cookie, length, and the padded name.
@@ -185,9 +145,9 @@ func (n *inotify) read(deadline time.Time, dirty *changes) bool {
 	return err == nil
 }
 
-func (n *inotify) note(wd int32, mask uint32, name string, dirty *changes) {
+func (n *inotify) note(wd int32, mask uint32, name string, dirty *Changes) {
 	if mask&(unix.IN_Q_OVERFLOW|unix.IN_UNMOUNT) != 0 || n.rules.isChangedBy(wd, mask, name, n.paths[wd] != nil) {
-		dirty.all = true
+		dirty.All = true
 	}
 	isDir := mask&unix.IN_ISDIR != 0
 	for _, dir := range n.paths[wd] {

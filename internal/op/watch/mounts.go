@@ -13,27 +13,35 @@ import (
 // mounts protects the copies of mounts below the source that have gone. Their
 // empty mount points would look like deletions.
 type mounts struct {
-	warn               func(message string)
 	source, realSource string
 	now, gone          []string // relative to the source
 
 	mu      sync.Mutex
 	crossed map[string]bool // directories that were on another device than their parent
 	warned  map[string]bool
+	news    []string // warnings that have yet to be given
+}
+
+// newMounts goes on from what an earlier lookout remembered.
+func newMounts(earlier *Memory) *mounts {
+	m := &mounts{gone: earlier.Mounts, crossed: map[string]bool{}, warned: map[string]bool{}}
+	for _, path := range earlier.Crossed {
+		m.crossed[path] = true
+	}
+	return m
 }
 
 // beginRound returns the mount points that have been seen, and are none now.
 func (m *mounts) beginRound(sourceDir string) []string {
-	if m.crossed == nil {
-		m.crossed, m.warned = map[string]bool{}, map[string]bool{}
-	}
 	m.source = sourceDir
 	m.realSource, _ = operand.Real(sourceDir) // the run reports an error
-	seen := slices.Concat(m.now, m.gone)
+	seen := m.seen()
 	m.now = m.read()
 	m.gone = slices.DeleteFunc(seen, func(path string) bool { return slices.Contains(m.now, path) })
 	return m.gone
 }
+
+func (m *mounts) seen() []string { return slices.Concat(m.now, m.gone) }
 
 func (m *mounts) read() (paths []string) {
 	for _, point := range fsx.ReadMounts().Below(m.realSource) {
@@ -60,7 +68,7 @@ func (m *mounts) isAway(dir *source.Listing) bool {
 	away := m.crossed[dir.Path] || slices.Contains(m.gone, dir.Path)
 	if away && !m.warned[dir.Path] {
 		m.warned[dir.Path] = true
-		m.warn(text.Quote(fsx.Under(m.source, dir.Path)) + " was a mount, and is now unmounted or empty; its copy is left as it is")
+		m.news = append(m.news, text.Quote(fsx.Under(m.source, dir.Path))+" was a mount, and is now unmounted or empty; its copy is left as it is")
 	}
 	return away
 }

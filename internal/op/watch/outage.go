@@ -39,6 +39,7 @@ func (w *watcher) outlasts(ctx context.Context, err error) bool {
 	if o.reached = o.reached || mayPass && trouble.Began; !mayPass || !o.reached || ctx.Err() != nil {
 		return false
 	}
+	w.callers.afterFailedTry(trouble)
 	if o.pause == 0 {
 		w.warn(text.Error(err) + "; trying again until it is back")
 	}
@@ -46,10 +47,6 @@ func (w *watcher) outlasts(ctx context.Context, err error) bool {
 	if trouble.NoLogin { // a server may ban those who fail often
 		o.pause = max(o.pause, afterFailedLogin)
 	}
-	select {
-	case <-time.After(o.pause):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	w.sleep(ctx, time.Now().Add(o.pause), nil, func(ctx context.Context) { <-ctx.Done() })
+	return ctx.Err() == nil
 }

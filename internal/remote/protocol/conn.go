@@ -52,6 +52,13 @@ const (
 	kindArrival  = 55
 	kindStart    = 56
 	kindSnapshot = 57
+
+	kindRound     = 64 // the client of a watch
+	kindRoundEnds = 65
+	kindAway      = 66 // its server
+	kindSight     = 67
+	kindChanged   = 68
+	kindWatching  = 69 // a watch, to a sync
 )
 
 func newMessage(kind byte) Message {
@@ -62,6 +69,18 @@ func newMessage(kind byte) Message {
 		return &Task{}
 	case kindStop:
 		return &Stop{}
+	case kindRound:
+		return &Round{}
+	case kindRoundEnds:
+		return &RoundEnds{}
+	case kindAway:
+		return &Away{}
+	case kindSight:
+		return &Sight{}
+	case kindChanged:
+		return &Changed{}
+	case kindWatching:
+		return &Watching{}
 	case kindOffer:
 		return &Offer{}
 	case kindOwner:

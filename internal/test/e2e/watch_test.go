@@ -92,7 +92,7 @@ func TestWatchReconcilesOnlyWhatChanged(t *testing.T) {
 	b := newBox(t)
 	b.sh("mkdir -p s/a s/b/c; echo 1 | tee s/a/f s/b/f s/b/c/f s/b/c/g")
 	w := b.watch("--rescan 0")
-	b.exits(2, "$SYNC s d").has("another run")
+	b.exits(2, "$SYNC s/a d").has("another run")
 	b.sh("echo stale > d/a/f; echo 22 > new; mv new s/b/c/f")
 	w.until("cmp s/b/c/f d/b/c/f")
 	b.sh("rm s/b/f; mkdir -p s/new/deep; echo 3 > s/new/deep/f")

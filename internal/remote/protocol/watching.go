@@ -1,0 +1,98 @@
+package protocol
+
+import (
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"ringsync/internal/op/watch"
+	"ringsync/internal/remote/wire"
+	"ringsync/internal/tree/operand"
+)
+
+// A task that watches a far source lasts as long as its connection, and has one pull for each round.
+// The task itself begins the first, and Round each later one. The server sends Away before its offer.
+// The client ends each with RoundEnds, and gets Sight. Between rounds, the server sends Changed.
+
+// Round asks for the next pull.
+type Round struct{ watch.Round }
+
+func (*Round) kind() byte { return kindRound }
+
+func (m *Round) code(c *wire.Codec) {
+	c.Flags(&m.IsFirst)
+	codeChanges(c, &m.Changes)
+}
+
+// Away is the mount points that have gone, and whose copies must stay.
+type Away struct{ Paths []string }
+
+func (*Away) kind() byte { return kindAway }
+
+func (m *Away) code(c *wire.Codec) {
+	wire.List(c, &m.Paths, func(path *string) { codePath(c, path) })
+}
+
+// RoundEnds says that the receiver wants no more.
+type RoundEnds struct{ Complete bool }
+
+func (*RoundEnds) kind() byte           { return kindRoundEnds }
+func (m *RoundEnds) code(c *wire.Codec) { c.Flags(&m.Complete) }
+
+// Sight is the server's last message of a round.
+type Sight struct{ Sight watch.Sight }
+
+func (*Sight) kind() byte { return kindSight }
+
+func (m *Sight) code(c *wire.Codec) {
+	s := &m.Sight
+	codeWhole(c, s)
+	s.Lacking = printable(c, s.Lacking)
+	for i, sentence := range s.Warnings {
+		s.Warnings[i] = printable(c, sentence)
+	}
+	c.Require(!slices.Contains(s.Warnings, ""), "a warning has no words")
+}
+
+// Changed is the directories in which something has happened.
+type Changed struct{ Changes watch.Changes }
+
+func (*Changed) kind() byte           { return kindChanged }
+func (m *Changed) code(c *wire.Codec) { codeChanges(c, &m.Changes) }
+
+// Bounded returns the whole tree in place of more directories than are worth a list.
+func Bounded(changes watch.Changes) watch.Changes {
+	const mostHeld = 1 << 20
+	held := 0
+	for dir := range changes.Dirs {
+		held += HeldFor(dir)
+	}
+	if changes.All || held > mostHeld {
+		return watch.Changes{All: true}
+	}
+	return changes
+}
+
+func codeChanges(c *wire.Codec, changes *watch.Changes) {
+	*changes = Bounded(*changes)
+	codeWhole(c, changes)
+	for dir := range changes.Dirs {
+		c.Require(IsPath(dir), "a path is not plainly below the root")
+	}
+}
+
+// Watching is what a watch tells a sync on its own machine: first its Terms, and after the round its Trees.
+type Watching struct {
+	Terms map[string]uint64
+	Trees [2]operand.Identity
+}
+
+func (*Watching) kind() byte           { return kindWatching }
+func (m *Watching) code(c *wire.Codec) { codeWhole(c, m) }
+
+// Fingerprint is equal for two values that would cross alike.
+func Fingerprint[T any](value *T) uint64 {
+	c := wire.Writer(nil)
+	codeWhole(c, value)
+	return xxh3.Hash(c.Bytes())
+}
