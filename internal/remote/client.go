@@ -11,11 +11,9 @@ import (
 	"ringsync/internal/core/job"
 	"ringsync/internal/op"
 	"ringsync/internal/remote/protocol"
-	"ringsync/internal/remote/receive"
 	"ringsync/internal/remote/send"
 	"ringsync/internal/remote/wire"
 	"ringsync/internal/request"
-	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/operand"
 )
 
@@ -37,7 +35,12 @@ type Client struct {
 	Ended func()
 	// Stay keeps the server, and its lock on the destination, from one request to the next.
 	Stay bool
+	// Source is set if the source is on a second server. Its tasks, its bytes and its closing are
+	// this client's business. SourceMounts must be mount points there.
+	Source       *Client
+	SourceMounts []request.Path
 
+	relays         bool
 	connection     Connection
 	session        *session
 	dest           operand.Identity // of the first task that said Stay
@@ -76,10 +79,13 @@ func (c *Client) Run(ctx context.Context, req request.Request, env op.Env) proto
 		return c.lost(protocol.Result{})
 	}
 	run := c.push
-	if task.Pulls() {
-		run = c.pull
-	} else if !task.Op.HasSource() {
+	switch {
+	case !task.HasSender():
 		run = c.ask
+	case c.Source != nil:
+		run = c.relay
+	case task.Pulls():
+		run = c.pull
 	}
 	result := run(ctx, &task, env)
 	if _, lost := errors.AsType[*LostError](result.Err); lost { // Ctrl-C reaches ssh too, which may notice it first
@@ -107,6 +113,7 @@ func (c *Client) connect(ctx context.Context, h handler) (err error) {
 		return DialError{err}
 	}
 	c.session = newSession(c.connection.Link())
+	c.session.conn.Relays = c.relays
 	c.session.setHandler(h)
 	if c.Ended != nil {
 		context.AfterFunc(c.session.ctx, c.Ended)
@@ -120,6 +127,10 @@ func (c *Client) Bytes() (sent, received int64) {
 	if c.connection != nil {
 		sent, received = c.connection.Link().Bytes()
 	}
+	if c.Source != nil {
+		toSource, fromSource := c.Source.Bytes()
+		sent, received = sent+toSource, received+fromSource
+	}
 	return c.sent + sent, c.received + received
 }
 
@@ -128,8 +139,12 @@ func (c *Client) Close() {
 	if c.connection != nil {
 		c.session.fail(wire.ErrClosed)
 		c.connection.Close()
-		c.sent, c.received = c.Bytes()
+		sent, received := c.connection.Link().Bytes()
+		c.sent, c.received = c.sent+sent, c.received+received
 		c.connection, c.session = nil, nil
+	}
+	if c.Source != nil {
+		c.Source.Close()
 	}
 }
 
@@ -200,7 +215,7 @@ func (c *Client) push(ctx context.Context, task *protocol.Task, env op.Env) prot
 	return c.await(ctx, task, reports)
 }
 
-// ask has a task done that has no source.
+// ask has a task done that has only one tree.
 func (c *Client) ask(ctx context.Context, task *protocol.Task, env op.Env) protocol.Result {
 	reports := &reports{env: env, others: protocol.Unexpected, result: make(chan *protocol.Result, 1)}
 	if err := c.connect(ctx, reports.take); err != nil {
@@ -226,65 +241,4 @@ func (c *Client) await(ctx context.Context, task *protocol.Task, reports *report
 			}
 		}
 	}
-}
-
-// pull tells the server only what a sender needs to know.
-func (c *Client) pull(ctx context.Context, task *protocol.Task, env op.Env) protocol.Result {
-	opts, err := receiverOptions(task, env.Select, false)
-	if err == nil {
-		err = c.connect(ctx, nil)
-	}
-	if err != nil {
-		return protocol.Result{Err: err}
-	}
-	s := c.session
-	defer s.closeAfterGrace(ctx)()
-	ctx, cancel := s.during(ctx)
-	defer cancel()
-	source := receive.New(ctx, s.conn, opts)
-	refusal := make(chan *protocol.Result, 1)
-	s.setHandler(func(m protocol.Message, cost int) error {
-		switch m := m.(type) {
-		case *protocol.Progress:
-			env.Sink.Meter.ShowTotals(m.Reading)
-		case *protocol.Failure: // of an operand, or of a source's removal
-			if !task.Policy.IsRsync() {
-				return protocol.Unexpected(m)
-			}
-			env.Sink.Failure(m.Err)
-		case *protocol.Warning:
-			if !task.Policy.IsRsync() || source.IsOffered() {
-				return protocol.Unexpected(m)
-			}
-			env.Sink.Warn(&m.Problem)
-		case *protocol.Result:
-			if m.Began || source.IsOffered() {
-				return protocol.Unexpected(m)
-			}
-			refusal <- m
-			return wire.ErrClosed
-		default:
-			return source.Handle(m, cost)
-		}
-		return nil
-	})
-	const descriptorsPerJob = 32 // the sender has one file on its way for each job, and one directory open
-	told := request.Request{Op: task.Op, Sources: task.Sources, Mounts: task.Mounts, Select: task.Select, Copy: task.Copy, Hash: task.Hash}
-	told.GoneDisks, told.Write.DryRun, told.Policy.Delete.When = task.GoneDisks, task.Write.DryRun, task.Policy.Delete.When
-	told.Move.AfterSync = task.Move.AfterSync && !task.Write.DryRun
-	told.Policy.Dialect, told.Policy.Atimes, told.Policy.OmitImpliedDirs = task.Policy.Dialect, task.Policy.Atimes, task.Policy.OmitImpliedDirs
-	told.Write.NumericIDs, told.Copy.Jobs = task.Write.NumericIDs, fsx.FitJobs(task.Copy.Jobs, descriptorsPerJob)
-	c.sendTask(&protocol.Task{Request: told, Listed: task.Listed, Recursive: task.Recursive, Progress: task.Progress})
-	task.Mounts = nil // the server checks them
-	result := (&receiving{task: task, env: env, source: source}).run(ctx)
-	switch {
-	case len(refusal) > 0:
-		return c.fromServer(task, <-refusal)
-	case errors.Is(result.Err, wire.ErrMalformed):
-		s.fail(result.Err)
-		return c.lost(result)
-	case ctx.Err() != nil && s.ctx.Err() != nil:
-		return c.lost(result)
-	}
-	return result
 }

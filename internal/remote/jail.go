@@ -114,13 +114,13 @@ func (j *Jail) checkTask(task *protocol.Task) error {
 	switch policy := &task.Policy; {
 	case j == nil:
 		return nil
-	case task.Pulls() && task.Select.FollowLinks, policy.KeepDirLinks, policy.OmitImpliedDirs:
+	case task.ServesSource() && task.Select.FollowLinks, policy.KeepDirLinks, policy.OmitImpliedDirs:
 		return problem.LinksNotFollowed
 	}
 	return task.CheckPaths(func(path request.Path, base request.Base) error {
 		_, holdsJail := fsx.Within(string(path), j.spelled)
 		switch {
-		case base == request.OnSourceMachine && !task.Pulls(), base == request.MountPoint && holdsJail:
+		case base == request.OnSourceMachine && !task.ServesSource(), base == request.MountPoint && holdsJail:
 		case base == request.FromDest, base == request.BelowDest: // left to checkFromDest, and to the request's own Check
 		default:
 			return j.check(string(path))

@@ -68,7 +68,7 @@ func receiverOptions(task *protocol.Task, selection walk.Options, confined bool)
 	opts = receive.Options{Select: selection, NumericIDs: task.Write.NumericIDs, Confined: confined}
 	if task.Policy.IsRsync() { // which names no host in its messages
 		opts.Expected, err = transfer.Expect(&task.Request, confined)
-	} else if task.Pulls() {
+	} else if task.Source().IsFar() {
 		opts.Host, opts.Paths = task.Source().Host.Spelled, slices.Collect(task.Select.List.Paths())
 	}
 	return opts, err
@@ -126,7 +126,7 @@ func (r *receiving) locate(req *request.Request, env *job.Env, offer *receive.Of
 			return problem.At(problem.DestReplaced, pair.DstDir)
 		}
 	}
-	if offer.SameKernel {
+	if isClient := !req.Source().IsFar(); isClient && offer.SameKernel || r.task.Kernel != 0 && r.task.Kernel == fsx.KernelID() {
 		keepOutputs(&req.Write, pair.DstDir)
 	}
 	if err := job.SetPair(req, env, pair); err != nil {

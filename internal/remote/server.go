@@ -13,6 +13,7 @@ import (
 	"ringsync/internal/core/job"
 	"ringsync/internal/core/preflight"
 	"ringsync/internal/model/problem"
+	"ringsync/internal/op"
 	"ringsync/internal/remote/owners"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/receive"
@@ -132,11 +133,11 @@ func (s *server) prepare(task *protocol.Task) *serverTask {
 		t.trees, t.refusal = job.Select(&task.Select, s.limits.Jail.within())
 	}
 	s.session.setHandler(ignore)
-	if t.refusal != nil || task.Pulls() {
+	if t.refusal != nil {
 		return t
 	}
-	if !task.Op.HasSource() {
-		s.session.setHandler(t.stopOr(func(m protocol.Message, _ int) error { return protocol.Unexpected(m) }))
+	if task.Pulls() || !task.HasSender() {
+		s.session.setHandler(t.stopOr(ignore))
 		return t
 	}
 	opts, err := receiverOptions(task, t.trees.Select, s.limits.Jail != nil)
@@ -197,7 +198,9 @@ func (s *server) run(t *serverTask) *protocol.Result {
 	switch {
 	case err != nil:
 	case t.task.Pulls():
-		err = s.send(t)
+		if err = s.send(t); err == nil && t.task.Stay && s.ctx.Err() == nil {
+			return &protocol.Result{Result: op.Result{Result: job.Result{Began: true}}}
+		}
 	default:
 		return s.receive(t)
 	}
@@ -210,7 +213,7 @@ func (s *server) run(t *serverTask) *protocol.Result {
 // settle reads a task's names as this machine has them, and checks its paths.
 func (s *server) settle(task *protocol.Task) error {
 	_ = task.ChangePaths(func(path request.Path, base request.Base) (request.Path, error) {
-		if base == request.BelowDest || base == request.OnSourceMachine && !task.Pulls() {
+		if base == request.BelowDest || base == request.OnSourceMachine && !task.ServesSource() {
 			return path, nil
 		}
 		return request.Path(s.expandHome(string(path))), nil

@@ -20,7 +20,7 @@ import (
 	"ringsync/internal/tree/operand"
 )
 
-// send serves a source until the client closes the link. The error is a refusal.
+// send serves a source until the client says Stop, or closes the link. The error is a refusal.
 func (s *server) send(t *serverTask) error {
 	var jail *pinned
 	if s.limits.Jail != nil {
@@ -36,7 +36,7 @@ func (s *server) send(t *serverTask) error {
 	if t.task.Progress {
 		sender.CountAhead(t.ctx, meter)
 	}
-	s.session.setHandler(func(m protocol.Message, _ int) error { return sender.Handle(m) })
+	s.session.setHandler(t.stopOr(func(m protocol.Message, _ int) error { return sender.Handle(m) }))
 	if sender.Start(t.ctx, s.conn); t.task.Progress {
 		defer s.reportProgress(meter)()
 	}
@@ -86,7 +86,7 @@ func (s *server) receive(t *serverTask) *protocol.Result {
 	r.env.Line = func(line snapshot.Line) { conn.Send(&protocol.SnapshotLine{Line: line}) }
 	task.Write.DryRun = task.Write.DryRun || s.limits.ReadOnly
 	var result protocol.Result
-	if task.Op.HasSource() {
+	if task.HasSender() {
 		result = r.run(t.ctx)
 	} else {
 		result.Result, result.Err = op.Do(t.ctx, task.Request, r.env)

@@ -31,21 +31,32 @@ const (
 // planFar sorts the paths by their machines. It does not log in yet.
 func (r *route) planFar(hooks *Hooks) error {
 	req := &r.req
-	far := &req.Dests[0]
-	if req.Source().IsFar() {
-		far = &req.Sources[0]
+	for _, operands := range [][]request.Location{req.Sources, req.Dests} {
+		if len(operands) == 0 || !operands[0].IsFar() || operands[0].Path != "" {
+			continue
+		}
+		if host := operands[0].Host; req.Policy.Delete.When != plan.NotAtAll {
+			return fmt.Errorf("%s has no path, which means the home; is a variable not set? If you mean that with --delete, write %s", text.Quote(host.Spelled), text.Quote(host.Spelled+"~"))
+		}
+		operands[0].Path = "."
 	}
-	host := far.Host
-	if far.Path == "" && req.Policy.Delete.When != plan.NotAtAll {
-		return fmt.Errorf("%s has no path, which means the home; is a variable not set? If you mean that with --delete, write %s", text.Quote(host.Spelled), text.Quote(host.Spelled+"~"))
+
+	// The server does the work if it can. A second one only sends.
+	host, second := cmp.Or(req.Dest().Host, req.Source().Host), request.Host{}
+	r.client = r.newClient(host, hooks)
+	if req.Source().IsFar() && req.Dest().IsFar() {
+		second = req.Source().Host
+		r.client.Source = r.newClient(second, hooks)
 	}
-	far.Path = cmp.Or(far.Path, ".")
+	req.Copy.BytesPerSecond = 0 // the link keeps to it
 
 	mounts := req.Mounts
 	req.Mounts = nil
 	for _, given := range mounts {
 		if path, isFar := onHost(host, given); isFar {
 			req.Mounts = append(req.Mounts, path)
+		} else if path, isFar := onHost(second, given); isFar {
+			r.client.SourceMounts = append(r.client.SourceMounts, path)
 		} else {
 			r.mounts = append(r.mounts, path)
 		}
@@ -54,21 +65,24 @@ func (r *route) planFar(hooks *Hooks) error {
 	req.GoneDisks = slices.Clone(req.GoneDisks)
 	for i, given := range req.GoneDisks {
 		path, _ := onHost(host, request.Path(given))
+		path, _ = onHost(second, path)
 		req.GoneDisks[i] = string(path)
 	}
+	if req.Policy.IsRsync() { // which has no host in any path but an operand
+		return nil
+	}
+	return placeAtDest(req)
+}
 
-	opts := ssh.Options{Login: req.Login, BytesPerSecond: req.Copy.BytesPerSecond, Note: hooks.Note}
-	req.Copy.BytesPerSecond = 0 // the link keeps to it
-	r.client = &remote.Client{Name: text.Quote(host.Name), Dial: func(ctx context.Context) (remote.Connection, error) {
+// newClient returns one that has not logged in yet.
+func (r *route) newClient(host request.Host, hooks *Hooks) *remote.Client {
+	opts := ssh.Options{Login: r.req.Login, BytesPerSecond: r.req.Copy.BytesPerSecond, Note: hooks.Note}
+	return &remote.Client{Name: text.Quote(host.Name), Dial: func(ctx context.Context) (remote.Connection, error) {
 		if hooks.LoggingIn != nil {
 			defer hooks.LoggingIn()()
 		}
 		return ssh.Dial(ctx, host, opts)
 	}}
-	if req.Policy.IsRsync() { // which has no host in any path but an operand
-		return nil
-	}
-	return placeAtDest(req, host)
 }
 
 // onHost reads a path that may have the host in front, as the far operand has.
@@ -81,8 +95,8 @@ func onHost(host request.Host, path request.Path) (rest request.Path, isFar bool
 
 // placeAtDest reads the paths that lie on the destination's machine. Most are relative to
 // the destination, but a manifest's is not, and a user could well expect that file here.
-func placeAtDest(req *request.Request, host request.Host) error {
-	operands, pulls := req.Dests, req.Source().IsFar()
+func placeAtDest(req *request.Request) error {
+	operands, host, source := req.Dests, req.Dest().Host, req.Source().Host
 	req.Dests = nil // which are parted from their hosts already
 	defer func() { req.Dests = operands }()
 	return req.ChangePaths(func(given request.Path, base request.Base) (request.Path, error) {
@@ -91,12 +105,12 @@ func placeAtDest(req *request.Request, host request.Host) error {
 		}
 		path, isFar := onHost(host, given)
 		other, _ := request.Parse(string(path))
-		namesOtherHost := !isFar && other.IsFar() && (other.Host.User != "" || startsAtTop(other.Path)) // a time of day has a colon too
+		namesOtherHost := !isFar && other.IsFar() && (other.Host.Name == source.Name || other.Host.User != "" || startsAtTop(other.Path)) // a time of day has a colon too
 		switch {
-		case isFar && pulls, namesOtherHost:
+		case namesOtherHost:
 			return "", fmt.Errorf("%s is not on the destination's machine, where --manifest, --backup-dir and --link-dest must be; for a name with a colon, write %s",
 				text.Quote(string(given)), text.Quote("./"+string(given)))
-		case !isFar && !pulls && base == request.OnDestMachine && given == req.Write.Manifest:
+		case !isFar && host.Name != "" && base == request.OnDestMachine && given == req.Write.Manifest:
 			return "", fmt.Errorf("--manifest is written on the destination's machine; write %s", text.Quote(host.Spelled+string(path)))
 		case isFar && base == request.FromDest && !startsAtTop(path): // as in an operand
 			return "~/" + path, nil

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -28,7 +27,7 @@ func CheckOutput(req request.Request, path string) (atTop bool, err error) {
 // placeOutput returns the paths in the destination that an output needs.
 func placeOutput(req *request.Request, path string) (kept []request.Path, err error) {
 	at, _ := request.Parse(path)
-	if path == "-" || at.IsFar() && (startsAtTop(at.Path) || at.Host.Name == cmp.Or(req.Source().Host, req.Dest().Host).Name) {
+	if path == "-" || at.IsFar() && (startsAtTop(at.Path) || at.Host.Name == req.Source().Host.Name || at.Host.Name == req.Dest().Host.Name) {
 		return nil, errors.New("expected a file on this machine")
 	}
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // such as /dev/stderr

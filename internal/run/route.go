@@ -72,10 +72,6 @@ func checkOperands(req *request.Request) error {
 		return nil
 	case !req.Op.HasDest():
 		return request.MustBeLocal(source.String())
-	case req.Dest().IsFar():
-		return errors.New("SRC and DST are both remote; run ringsync on one of the two machines")
-	case len(req.Dests) > 1:
-		return errors.New("--also needs a local source; copy to one destination, and from there to the others")
 	case req.Op == request.Move:
 		return errors.New("move needs a local source; run it on the source's machine")
 	case req.Op == request.Watch:

@@ -24,13 +24,11 @@ func asking(t *testing.T, operation request.Op, source string, dests ...string) 
 
 func TestArrangementsThatNoRouteServesAreRefused(t *testing.T) {
 	for words, req := range map[string]request.Request{
-		"both remote":                 asking(t, request.Sync, "a:x", "b:y"),
-		"--also needs a local source": asking(t, request.Sync, "a:x", "y", "z"),
-		"move needs a local source":   asking(t, request.Move, "a:x", "y"),
-		"watch needs a local source":  asking(t, request.Watch, "a:x", "y"),
-		"must be local here":          asking(t, request.Hash, "a:x"),
-		"too few":                     asking(t, request.Sync, "x"),
-		"a place of its own":          asking(t, request.Sync, "x", "y", "y/z"),
+		"move needs a local source":  asking(t, request.Move, "a:x", "y"),
+		"watch needs a local source": asking(t, request.Watch, "a:x", "y"),
+		"must be local here":         asking(t, request.Hash, "a:x"),
+		"too few":                    asking(t, request.Sync, "x"),
+		"a place of its own":         asking(t, request.Sync, "x", "y", "y/z"),
 	} {
 		if _, err := planRoutes(req, &Hooks{}); err == nil || !strings.Contains(err.Error(), words) {
 			t.Errorf("got %v, want %q", err, words)

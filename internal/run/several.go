@@ -22,10 +22,10 @@ import (
 func forDest(req request.Request, i int) request.Request {
 	all := req.Dests
 	req.Sources, req.Dests = slices.Clone(req.Sources), slices.Clone(all[i:min(i+1, len(all))])
-	req.Mounts = slices.DeleteFunc(slices.Clone(req.Mounts), func(path request.Path) bool { // those of another destination's machine
+	req.Mounts = slices.DeleteFunc(slices.Clone(req.Mounts), func(path request.Path) bool { // those that only another destination's machine has
 		at, _ := request.Parse(string(path))
-		isThere := func(dest request.Location) bool { return at.IsFar() && dest.Host.Name == at.Host.Name }
-		return !isThere(req.Dest()) && slices.ContainsFunc(all, isThere)
+		isThere := func(operand request.Location) bool { return at.IsFar() && operand.Host.Name == at.Host.Name }
+		return !isThere(req.Dest()) && !isThere(req.Source()) && slices.ContainsFunc(all, isThere)
 	})
 	if i > 0 { // the first run writes the manifest, and the others need an earlier one only to notice a damaged source
 		req.Write.KeepsManifest = true
@@ -75,12 +75,21 @@ func checkApart(req *request.Request) error {
 }
 
 func runSeveral(ctx context.Context, routes []*route, hooks *Hooks) (Result, error) {
-	once, meters := source.NewReadOnce(len(routes)), &slowest{shown: hooks.Meter}
+	readers := 0
+	for _, r := range routes {
+		if !r.req.Source().IsFar() || !r.req.Dest().IsFar() { // or the content only passes through
+			readers++
+		}
+	}
+	once, meters := source.NewReadOnce(readers), &slowest{shown: hooks.Meter}
 	for i, r := range routes {
 		if hooks.ForDest != nil {
 			r.env.Sink = hooks.ForDest(i)
 		}
 		r.env.ReadOnce, r.env.OtherRuns, r.env.Sink.Meter = once, len(routes)-1, meters.add()
+		if readers < 2 {
+			r.env.ReadOnce = nil
+		}
 	}
 	defer meters.start()()
 

@@ -94,7 +94,7 @@ func Run(ctx context.Context, req request.Request, env Env) (Result, error) {
 	}
 	j.source = j.local
 	if env.Far != nil {
-		j.source = env.Far.Source
+		j.source = source.FetchOnce(env.Far.Source, j.sourceOptions(log))
 	}
 	linked, err := j.keepOutOfLinks(ctx)
 	if err == nil {

@@ -62,6 +62,11 @@ func (r *reader) Fetch(req *Request) {
 		r.complete(f)
 		return
 	}
+	r.fetchOpened(f)
+}
+
+func (r *reader) fetchOpened(f *fetch) {
+	req := f.req
 	if req.Stream != nil {
 		r.fillStream(f)
 		return

@@ -158,6 +158,10 @@ type localWalk struct {
 func (w *localWalk) Close() { _ = w.walker.Close() }
 
 func (w *localWalk) NewReader(ctx context.Context, onCopy func(bytes int)) Reader {
+	return w.newReader(ctx, onCopy)
+}
+
+func (w *localWalk) newReader(ctx context.Context, onCopy func(bytes int)) *reader {
 	return &reader{
 		ctx: ctx, local: w.local, walker: w.walker, onCopy: onCopy,
 		kinds: fsx.Kinds{}, reopened: openDir{fd: -1}, opened: -1,

@@ -18,11 +18,16 @@ type ReadOnce struct {
 
 	mu    sync.Mutex
 	files map[meta.ID]*reading
+	// fetching is the one walk that may fetch from a far source, if any. changed tells of that, and of each file.
+	fetching *onceWalk
+	changed  *sync.Cond
 }
 
 // NewReadOnce returns what that many runs have in common. They must all use one kind of hash.
 func NewReadOnce(runs int) *ReadOnce {
-	return &ReadOnce{others: runs - 1, files: map[meta.ID]*reading{}}
+	s := &ReadOnce{others: runs - 1, files: map[meta.ID]*reading{}}
+	s.changed = sync.NewCond(&s.mu)
+	return s
 }
 
 // A Lender is a Target whose content other runs can read.

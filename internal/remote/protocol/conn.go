@@ -173,7 +173,23 @@ func Decode(kind byte, body []byte) (Message, error) {
 }
 
 // Conn is a link that carries messages.
-type Conn struct{ Link *wire.Link }
+type Conn struct {
+	Link *wire.Link
+	// Relays has all that passes between sender and receiver received as Unread.
+	Relays bool
+}
+
+// Unread is a message on its way from one server to another. It keeps its bytes, and so its Cost.
+type Unread struct{ Encoded }
+
+func (m *Unread) kind() byte     { return m.Encoded.kind }
+func (*Unread) code(*wire.Codec) {}
+
+// IsFromSender reports a message that a sender has for its receiver.
+func IsFromSender(m Message) bool { return m.kind() >= kindOffer && m.kind() < kindWalk }
+
+// IsFromReceiver reports one that goes the other way.
+func IsFromReceiver(m Message) bool { return m.kind() >= kindWalk && m.kind() < kindAction }
 
 // Send fails silently, since whoever receives learns why a link has ended.
 func (c Conn) Send(m Message) { _ = c.SendEncoded(Encode(m)) }
@@ -184,7 +200,9 @@ func (c Conn) SendEncoded(e Encoded) error { return c.Link.Send(e.kind, e.body, 
 // Receive returns the next message, and its Cost.
 func (c Conn) Receive() (m Message, cost int, err error) {
 	kind, body, err := c.Link.Receive()
-	if err == nil {
+	if err == nil && c.Relays && kind >= kindOffer && kind < kindAction {
+		m = &Unread{Encoded{kind: kind, body: body}}
+	} else if err == nil {
 		m, err = Decode(kind, body)
 	}
 	return m, len(body) + overhead, err

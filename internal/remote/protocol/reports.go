@@ -124,7 +124,7 @@ func (*Progress) kind() byte { return kindProgress }
 
 func (m *Progress) code(c *wire.Codec) { codeWhole(c, &m.Reading) }
 
-// Result is the server's last message of a task. A server that sends has one only if it refuses.
+// Result is the server's last message of a task. A server that sends has one only if it refuses, or stays.
 type Result struct {
 	op.Result
 	Err error

@@ -10,7 +10,7 @@ import (
 	"ringsync/internal/tree/operand"
 )
 
-// Task is what the client wants. The operand that has a host is the server's.
+// Task is what the client wants. The operand that has a host is the server's. If both have one, the destination is.
 type Task struct {
 	request.Request
 	// Listed says that the selection has a list, which has come ahead in Paths. Recursive is that list's.
@@ -21,13 +21,21 @@ type Task struct {
 	Stay bool
 	// SameDest, unless it is zero, is the only directory that may be written to.
 	SameDest operand.Identity
+	// Kernel is the client's, as in an Offer. It tells whether the client's Outputs are on the server's machine.
+	Kernel uint64
 
 	// Unknown names a field that this release lacks. The task must then be refused.
 	Unknown string `cbor:"-"`
 }
 
 // Pulls reports a task in which the server is the sender.
-func (t *Task) Pulls() bool { return t.Source().IsFar() }
+func (t *Task) Pulls() bool { return t.HasSender() && t.Source().IsFar() && !t.Dest().IsFar() }
+
+// HasSender is false of a task with one tree, which the server does alone.
+func (t *Task) HasSender() bool { return t.Op.HasSource() && t.Op.HasDest() }
+
+// ServesSource reports a task whose source is the server's.
+func (t *Task) ServesSource() bool { return t.Pulls() || !t.Op.HasDest() }
 
 func (*Task) kind() byte { return kindTask }
 func (t *Task) code(c *wire.Codec) {

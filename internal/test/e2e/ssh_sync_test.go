@@ -74,8 +74,6 @@ func TestSSHRefusalsNeedNoLogin(t *testing.T) {
 		b.refuses("ringsync sync s $FAR/d " + flag).has(name + " works only between local paths")
 	}
 	for command, message := range map[string]string{
-		"sync $FAR/s $FAR/d":                  "both remote",
-		"verify $FAR/s $FAR/d":                "both remote",
 		"sync --direct $FAR/s d":              "--direct works only",
 		"watch $FAR/s d":                      "needs a local source",
 		"scan $FAR/s":                         "must be local",
