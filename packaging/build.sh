@@ -6,7 +6,6 @@ umask 022
 cd "$(dirname "$0")/.."
 VERSION=${1:-0.0.0+git$(git log -1 --date=format:%Y%m%d --format=%cd.%h 2>/dev/null || date +%Y%m%d)}
 VERSION=${VERSION#v}
-# Two builds with one version take each other for the same, so the version must show any change that is not committed.
 changes=$(git status --porcelain 2>/dev/null || :)
 VERSION=$VERSION${changes:++dirty}
 export VERSION CGO_ENABLED=0
@@ -27,8 +26,16 @@ packaging/examples.sh dist/stage/examples
 
 # The tag leaves out a Markdown parser that is never called, and that would slow every start.
 for arch in amd64 arm64; do
+	GOARCH=$arch go build -tags urfave_cli_no_docs -trimpath -ldflags "-s -w -X ringsync/internal/model/release.packaged=$VERSION" -o dist/tools/$arch/ . ./cmd/ringsync-bench
+done
+
+# Each package also has the other processor's ringsync, to upload.
+for pair in amd64:arm64 arm64:amd64; do
+	arch=${pair%:*} other=${pair#*:}
 	name=ringsync_${VERSION}_linux_$arch
-	GOARCH=$arch go build -tags urfave_cli_no_docs -trimpath -ldflags "-s -w -X ringsync/internal/model/release.packaged=$VERSION" -o dist/stage/ . ./cmd/ringsync-bench
+	rm -f dist/stage/ringsync-linux-*
+	cp dist/tools/"$arch"/* dist/stage
+	install -m 644 "dist/tools/$other/ringsync" "dist/stage/ringsync-linux-$other"
 	tar -C dist --owner=0 --group=0 --transform "s|^stage|$name|S" -czf "dist/$name.tar.gz" stage
 	ARCH=$arch dist/tools/nfpm package --config packaging/nfpm.yaml --packager deb --target dist
 done

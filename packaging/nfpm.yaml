@@ -11,6 +11,7 @@ description: |
 contents:
   - {src: dist/stage/ringsync, dst: /usr/bin/ringsync}
   - {src: dist/stage/ringsync-bench, dst: /usr/bin/ringsync-bench}
+  - {src: dist/stage/ringsync-linux-*, dst: /usr/lib/ringsync/}
   - {src: ringsync, dst: /usr/bin/ringsync-rsync, type: symlink}
   - {src: dist/stage/ringsync.1.gz, dst: /usr/share/man/man1/ringsync.1.gz}
   - {src: ringsync.1.gz, dst: /usr/share/man/man1/ringsync-rsync.1.gz, type: symlink}

@@ -1,8 +1,8 @@
 package remote
 
 import (
+	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -36,7 +36,7 @@ func EnterJail(dir string) (_ *Jail, err error) {
 		err = unix.Fchdir(j.fd)
 	}
 	if err == nil {
-		j.real, err = os.Readlink(fsx.ProcPath(j.fd))
+		j.real, err = fsx.PathOf(j.fd)
 	}
 	if err != nil {
 		return nil, &fs.PathError{Op: "--root", Path: dir, Err: err}
@@ -154,6 +154,9 @@ func (p *pinned) Check(path string) error { return p.jail.check(path) }
 func (p *pinned) Pin(dir string) (string, error) {
 	if p == nil {
 		return dir, nil
+	}
+	if !fsx.HaveProc() {
+		return "", errors.New("serve --root can send files only where /proc is mounted")
 	}
 	fd, err := fsx.OpenRoot(dir)
 	if err != nil {

@@ -240,6 +240,8 @@ type Login struct {
 	// Program, if set, is the far ringsync, as words for the far shell.
 	Program  string
 	NoUpload bool
+	// Sudo runs the far ringsync as root.
+	Sudo bool
 	// Timeout is the longest silence, and FirstTimeout the longest wait for the first word; 0 is for ever.
 	Timeout, FirstTimeout time.Duration
 }

@@ -171,7 +171,7 @@ func CheckOpen(within string, fd int, spelled string) error {
 	if within == "" {
 		return nil
 	}
-	path, err := os.Readlink(fsx.ProcPath(fd))
+	path, err := fsx.PathOf(fd)
 	if _, inside := fsx.Within(within, path); err != nil || !inside {
 		return problem.At(problem.OutsideRoot, spelled)
 	}

@@ -30,7 +30,7 @@ func (l *Local) isWritten(fd int) bool {
 	if l.opts.Written == nil {
 		return false
 	}
-	path, err := os.Readlink(fsx.ProcPath(fd))
+	path, err := fsx.PathOf(fd)
 	return err == nil && l.opts.Written(path)
 }
 
@@ -77,7 +77,7 @@ func (f *linkFinder) Enter(dir *walk.Dir, _ struct{}) (struct{}, bool) {
 	}
 	spelled := f.local.Spell(dir.Source, dir.Path)
 	f.follow(spelled, spelled)
-	path, err := os.Readlink(fsx.ProcPath(dir.FD))
+	path, err := fsx.PathOf(dir.FD)
 	if err == nil && f.matters(path) {
 		f.found = append(f.found, Link{spelled, path})
 		return struct{}{}, false
@@ -87,7 +87,7 @@ func (f *linkFinder) Enter(dir *walk.Dir, _ struct{}) (struct{}, bool) {
 
 func (f *linkFinder) Visit(entry *walk.Entry, _ struct{}) {
 	if !entry.Unexamined && f.local.opts.Select.Follows(entry.FD, entry.Dir.Path, entry.Name) {
-		f.follow(f.local.Spell(entry.Source, fsx.Join(entry.Dir.Path, entry.Name)), fsx.ProcPath(entry.FD)+"/"+entry.Name)
+		f.follow(f.local.Spell(entry.Source, fsx.Join(entry.Dir.Path, entry.Name)), fsx.PathTo(entry.FD)+"/"+entry.Name)
 	}
 }
 

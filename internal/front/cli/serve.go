@@ -32,7 +32,7 @@ func serveCommand(term *terminal) *cli.Command {
 		Flags: table(
 			word("root", "read and write nothing outside `DIR`, where relative paths start", &s.root),
 			on("read-only", "only send and verify", &s.readOnly),
-			word("check", "only exit with 0 if a client of this protocol `VERSION` can be served", &s.check),
+			word("check", "only exit with 0 if a client of this `BUILD` can be served", &s.check),
 		),
 		Action: func(c *cli.Context) error { return s.run(c, term) },
 	}

@@ -224,7 +224,8 @@ func (o *options) reaching() []*flag {
 	login := &o.req.Login
 	return under(reachingHeading, onTwoTrees,
 		word("rsh e", "log in with `COMMAND`, such as 'ssh -p 2222' (default: $RINGSYNC_RSH, or ssh)", &o.rsh),
-		word("remote-path", "run `COMMAND` there as ringsync, such as 'sudo ringsync'", &login.Program),
+		word("remote-path", "run `COMMAND` there as ringsync, such as /opt/bin/ringsync", &login.Program),
+		on("sudo", "run the far ringsync as root, by a sudo that needs no password", &login.Sudo),
 		on("no-upload", "do not put a copy of ringsync on a host that has none", &login.NoUpload),
 		parsed("timeout", "give up after `TIME` of silence, such as 30 or 5m; 0 is never (default: 60s)", func(value string) (err error) {
 			if _, err := strconv.ParseFloat(value, 64); err == nil {

@@ -91,7 +91,7 @@ func placeOf(dir fsx.Ref, selection walk.Options) (fsx.Place, error) {
 
 // liesInCopy reports an open entry of the source that is really in the destination.
 func (o overlap) liesInCopy(fd int) bool {
-	path, err := os.Readlink(fsx.ProcPath(fd))
+	path, err := fsx.PathOf(fd)
 	if err != nil {
 		return false
 	}

@@ -194,7 +194,7 @@ func (r *remover) open(path string) (int, error) {
 		return -1, cmp.Or(err, errMounted)
 	}
 	if st, err := fsx.FD(fd).Stat(); err == nil && st.Mode&0o700 != 0o700 {
-		_ = fsx.ByProc(fd).Chmod(0o700)
+		_ = fsx.ChmodDir(fd, 0o700)
 	}
 	return openSubdir(fd, ".")
 }

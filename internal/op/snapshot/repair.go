@@ -269,7 +269,7 @@ func (r *repair) rename(from fsx.Ref, f *fault) error {
 		return os.NewSyscallError("open", err)
 	}
 	if st, err := fsx.FD(to.FD).Stat(); err == nil && st.Mode&unix.S_IWUSR == 0 {
-		_ = fsx.ByProc(to.FD).Chmod(st.Mode&meta.Permissions | unix.S_IWUSR) // if it was needed, the rename fails
+		_ = fsx.ChmodDir(to.FD, st.Mode&meta.Permissions|unix.S_IWUSR) // if it was needed, the rename fails
 	}
 	return os.NewSyscallError("rename", from.RenameTo(to, f.kind == Damaged))
 }

@@ -8,18 +8,15 @@ import (
 	"os"
 	"time"
 
+	"ringsync/internal/model/release"
 	"ringsync/internal/remote/wire"
 )
 
 // Accept greets a client on a server's standard streams. If the client only adds a
 // channel to a session of its own, Accept waits for the end of that, and returns no link.
 func Accept(ctx context.Context, in, out *os.File) (*wire.Link, error) {
-	build, err := ownBuild(ctx)
-	if err != nil {
-		return nil, err
-	}
 	// With the number twice, a client of version 1 can read it, and tell its user to upgrade.
-	if _, err := fmt.Fprintf(out, "\n"+mark+"protocol %d %d %s\n", Version, Version, build); err != nil {
+	if _, err := fmt.Fprintf(out, "\n"+mark+"protocol %d %d %s %s\n", Version, Version, release.Build(), release.Name()); err != nil {
 		return nil, err
 	}
 	line, err := firstLine(ctx, in)
@@ -48,7 +45,11 @@ func firstLine(ctx context.Context, in io.Reader) (string, error) {
 	const patience = time.Minute
 	lines := make(chan string, 1)
 	go func() {
-		if line, err := readLine(in); err == nil {
+		line, err := readLine(in)
+		if line == knock {
+			line, err = readLine(in)
+		}
+		if err == nil {
 			lines <- line
 		}
 		close(lines)

@@ -11,7 +11,9 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"ringsync/internal/model/release"
@@ -34,36 +36,48 @@ var (
 	ErrNoLogin  = errors.New("could not log in")
 )
 
+// ErrRefused comes with ErrNoLogin where trying again cannot help.
+var ErrRefused = errors.New("the key, the password or the host's key was refused")
+
 // dialer is a login that is under way.
 type dialer struct {
 	name    string
-	build   string // this end's
-	opts    *Options
+	opts    Options
 	process *process
-	heard   bool // anything that was meant for us
+	// borrows says that this goes through a connection of the user's.
+	borrows    bool
+	heard      bool        // anything that was meant for us
+	said       string      // the last that came instead
+	noCommands atomic.Bool // the server has refused to run any
+	refused    atomic.Bool
 }
 
 // Dial logs in, and returns once a ringsync at the far end has answered.
 func Dial(ctx context.Context, host request.Host, opts Options) (*Connection, error) {
-	secret, err := newSecret()
+	name := text.Quote(host.Name)
+	program, err := findClient(ctx, opts.Login, host)
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("%s: %w", name, err))
 	}
-	build, err := ownBuild(ctx)
-	if err != nil {
-		return nil, err
+	if program.hasMaster() {
+		const patience = 15 * time.Second // no password is asked for, and a master does not know that its link is dead
+		d := &dialer{name: name, opts: opts, borrows: true}
+		d.opts.FirstTimeout = min(cmp.Or(opts.Timeout, patience), patience)
+		if c, err := d.dial(ctx, program.borrowed()); d.heard || !errors.Is(err, ErrNoAnswer) && !errors.Is(err, ErrNoLogin) {
+			return c, err
+		}
 	}
-	reach, far := findCommands(ctx, opts.Command, host), farCommand(ctx, &opts, build)
-	c := &Connection{tempDir: reach.tempDir, secret: secret}
+	return (&dialer{name: name, opts: opts}).dial(ctx, program.fresh())
+}
+
+func (d *dialer) dial(ctx context.Context, reach commands) (_ *Connection, err error) {
+	c, far := &Connection{tempDir: reach.tempDir}, farCommand(d.opts.Login)
 	if reach.join != nil {
 		c.joinCommand = slices.Concat(reach.join, []string{far})
 	}
-	d := &dialer{name: text.Quote(host.Name), build: build, opts: &opts}
-	d.process, err = startProcess(slices.Concat(reach.login, []string{far}), func(line string) {
-		if isRefusedChannel := strings.HasPrefix(line, "channel ") && strings.Contains(line, ": open failed: "); !isRefusedChannel || !c.growing.Load() {
-			opts.Note(text.Error(errors.New(strings.ReplaceAll(line, "\t", " "))))
-		}
-	})
+	if c.secret, err = newSecret(); err == nil {
+		d.process, err = startProcess(slices.Concat(reach.login, []string{far}), func(line string) { d.passOn(line, c.growing.Load()) })
+	}
 	if err != nil {
 		c.Close()
 		return nil, fmt.Errorf("%s cannot be reached: %w", d.name, err)
@@ -77,14 +91,34 @@ func Dial(ctx context.Context, host request.Host, opts Options) (*Connection, er
 		c.abandon()
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	asked := start{opts.Timeout, opts.BytesPerSecond, secret}
+	asked := start{d.opts.Timeout, d.opts.BytesPerSecond, c.secret}
 	_, _ = io.WriteString(d.process.in, asked.String()+"\n") // the link notices a failure
-	c.open(asked.options(opts.Timeout))
+	c.open(asked.options(d.opts.Timeout))
 	return c, nil
 }
 
+// passOn shows a line of ssh's, unless it is about an attempt of ours that may well fail.
+func (d *dialer) passOn(line string, addsChannels bool) {
+	switch {
+	case addsChannels && strings.HasPrefix(line, "channel ") && strings.Contains(line, ": open failed: "):
+		return
+	case d.borrows && hasAny(line, "Control socket connect(", "kex_exchange_identification: ", " UNKNOWN port 65535"): // the last two are from ProxyCommand=false
+		return
+	case strings.HasPrefix(line, "exec request failed"):
+		d.noCommands.Store(true)
+	case hasAny(line, "Permission denied (", "Host key verification failed", "Too many authentication failures", "No auth methods could be used"):
+		d.refused.Store(true) // the exit code is the same as for a host that is down
+	}
+	d.opts.Note(text.Error(errors.New(strings.ReplaceAll(line, "\t", " "))))
+}
+
+func hasAny(line string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(line, part) })
+}
+
 func (d *dialer) greet(ctx context.Context) error {
-	switch word, rest, err := d.hear(); word {
+	_, _ = io.WriteString(d.process.in, knock+"\n") // if that fails, so does reading
+	switch word, rest, err := d.hear(d.opts.FirstTimeout); word {
 	case "protocol":
 		return d.agree(rest)
 	case "missing":
@@ -94,22 +128,20 @@ func (d *dialer) greet(ctx context.Context) error {
 	}
 }
 
-func (d *dialer) hear() (word, rest string, err error) {
-	timeout := d.opts.FirstTimeout
-	if d.heard {
-		timeout = d.opts.Timeout
-	}
+func (d *dialer) hear(timeout time.Duration) (word, rest string, err error) {
 	_ = d.process.out.SetReadDeadline(deadline(timeout))
 	defer func() { _ = d.process.out.SetReadDeadline(time.Time{}) }()
-	word, rest, err = readMarked(d.process.lines)
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return "", "", fmt.Errorf("%w in %v", ErrNoAnswer, timeout)
+	if word, rest, err = readMarked(d.process.lines); err != nil {
+		if d.said = rest; errors.Is(err, os.ErrDeadlineExceeded) {
+			err = fmt.Errorf("%w in %v", ErrNoAnswer, timeout.Round(time.Millisecond))
+		}
+		return "", "", err
 	}
 	d.heard = true
 	if strings.HasSuffix(word+rest, "\r") {
 		return "", "", errors.New("the connection has a terminal, which would damage the data; leave out ssh's -t")
 	}
-	return word, rest, err
+	return word, rest, nil
 }
 
 func deadline(timeout time.Duration) time.Time {
@@ -122,40 +154,47 @@ func deadline(timeout time.Duration) time.Time {
 // agree refuses a far end of another build. It is one that no upload can replace.
 func (d *dialer) agree(greeting string) error {
 	var version int
-	var build string
+	var build, name string
 	found := "another release"
-	switch words, _ := fmt.Sscan(greeting, &version, new(int), &build); {
+	switch words, _ := fmt.Sscan(greeting, &version, new(int), &build, &name); {
 	case words == 0:
 		return d.explain(nil)
-	case version == Version && build == d.build:
+	case version == Version && build == release.Build():
 		return nil
 	case version < Version:
 		found = "an earlier release"
-	case build != "":
-		found = text.Quote(build)
+	case name != "":
+		found = text.Quote(name) + " (build " + text.Quote(build) + ")"
 	}
-	mend := "install " + d.build + " there, or upgrade the older"
-	if !release.IsExact(release.Name()) {
-		mend = "copy this binary there, or install one release on both"
-	}
-	return fmt.Errorf("the ringsync on %s is %s, and this one is %s; they must be the same, so %s", d.name, found, d.build, mend)
+	return fmt.Errorf("the ringsync on %s is %s, and this one is %s (build %s); they must be built from the same source, so install this one there, or upgrade the older",
+		d.name, found, release.Name(), release.Build())
 }
 
 // explain says why no ringsync answered. ssh has had its own say by then.
 func (d *dialer) explain(err error) error {
-	const sshFailed = 255
+	const sshFailed, sftpServerFailed = 255, 11
 	if err == nil {
 		err = wire.Malformed("its greeting is not ringsync's")
 	}
+	var said string
+	if d.said != "" {
+		said = ", after it said " + strconv.Quote(d.said)
+	}
 	if !errors.Is(err, io.EOF) {
-		return fmt.Errorf("%s: %w", d.name, err)
+		return fmt.Errorf("%s: %w%s", d.name, err, said)
 	}
 	switch code := d.process.end(time.Second); {
+	case d.noCommands.Load() || code == sftpServerFailed || strings.Contains(d.said, "sftp connections only"):
+		return fmt.Errorf("%s offers this account only SFTP, or no commands at all%s; ringsync must run a program there, so use another account, or mount it with sshfs and sync to the mount", d.name, strings.Replace(said, "after", "as", 1))
+	case d.refused.Load() && !d.heard:
+		return fmt.Errorf("%w to %s: %w", ErrNoLogin, d.name, ErrRefused)
 	case code == sshFailed || code < 0:
-		return fmt.Errorf("%w to %s", ErrNoLogin, d.name)
+		return fmt.Errorf("%w to %s%s", ErrNoLogin, d.name, said)
+	case d.opts.Sudo && said == "":
+		return fmt.Errorf("on %s, sudo ended with exit code %d, and no ringsync answered; --sudo needs a sudo that asks for no password, and if that allows only an installed ringsync, name it with --remote-path", d.name, code)
 	case d.opts.Program != "":
-		return fmt.Errorf("on %s, %s ended with exit code %d and did not serve; it must be a ringsync that has the command serve", d.name, text.Quote(d.opts.Program), code)
+		return fmt.Errorf("on %s, %s ended with exit code %d and did not serve%s; it must be a ringsync that has the command serve", d.name, text.Quote(d.opts.Program), code, said)
 	default:
-		return fmt.Errorf("the login to %s ended with exit code %d, and no ringsync answered; it needs Linux and an account that may run commands, and any forced command must be a working ringsync serve", d.name, code)
+		return fmt.Errorf("the login to %s ended with exit code %d, and no ringsync answered%s; it needs Linux and an account that may run commands, and any forced command must be a working ringsync serve", d.name, code, said)
 	}
 }

@@ -5,38 +5,41 @@ import (
 	"testing"
 
 	"ringsync/internal/request"
-	"ringsync/internal/test/testenv"
 )
 
 func TestOnlyThisBuildPassesTheCheck(t *testing.T) {
-	build, err := ownBuild(t.Context())
-	testenv.Check(t, err)
-	for asked, passes := range map[string]bool{checkWord(build): true, checkWord(build + "0"): false, checkWord("devel"): false, "1": false, "v2": false, "": false} {
+	for asked, passes := range map[string]bool{checkWord(): true, checkWord() + "0": false, checkWord() + ":00": false, "1": false, "v2": false, "": false} {
 		if err := Check(t.Context(), asked); (err == nil) != passes {
 			t.Errorf("%q: %v", asked, err)
 		}
 	}
 }
 
-func TestBuildOfUnknownSourceIsToldByItsBinary(t *testing.T) {
-	hash, _, err := hashOwnBinary(t.Context())
-	testenv.Check(t, err)
-	const commit = "0.0.0-20260102030405-0123456789ab"
-	for name, want := range map[string]string{"1.2.0": "1.2.0", commit: commit, commit + "+dirty": commit + "+dirty." + hash, "devel": "devel." + hash} {
-		if got, err := buildOf(t.Context(), name); err != nil || got != want {
-			t.Errorf("%s: got %q, %v", name, got, err)
+func TestFarEndThatDoesNotServeIsExplained(t *testing.T) {
+	for script, want := range map[string]string{
+		"echo ringsync-protocol 1 1":                                  "on nas is an earlier release, and this one is ",
+		"echo ringsync-protocol 2 2 abc 7.0":                          "on nas is 7.0 (build abc), and this one is ",
+		"echo ringsync-protocol 99":                                   "on nas is another release, and this one is ",
+		`printf 'Log in\n\nas ubuntu\033.'; exit 142`:                 `exit code 142, and no ringsync answered, after it said "Log in as ubuntu\x1b."`,
+		"echo 'me@nas: Permission denied (publickey).' >&2; exit 255": "could not log in to nas: " + ErrRefused.Error(),
+		"seq 100": `said "98 99 100"`,
+		"echo This service allows sftp connections only.; exit 1": "only SFTP",
+		"echo exec request failed on channel 0 >&2; exit 255":     "no commands at all",
+		"head -c 5 >/dev/null; exit 11":                           "only SFTP",
+		"echo ringsync-missing Linux riscv64":                     "needs amd64 or arm64",
+	} {
+		login := request.Login{Command: []string{"sh", "-c", script}}
+		_, err := Dial(t.Context(), request.Host{Name: "nas"}, Options{Login: login, Note: func(string) {}})
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", script, err)
 		}
 	}
 }
 
-func TestAnotherBuildIsRefusedWithTheOneToInstall(t *testing.T) {
-	build, err := ownBuild(t.Context())
-	testenv.Check(t, err)
-	for spoken, want := range map[string]string{"1 1": "an earlier release", "2 2 7.0": "7.0", "2 2 " + build + "0": build + "0", "99": "another release"} {
-		login := request.Login{Command: []string{"sh", "-c", "echo ringsync-protocol " + spoken + " #"}, Program: "ringsync"}
-		_, err := Dial(t.Context(), request.Host{Name: "nas"}, Options{Login: login, Note: func(string) {}})
-		if err == nil || !strings.Contains(err.Error(), "on nas is "+want+", and this one is "+build+"; ") {
-			t.Errorf("%s: %v", spoken, err)
+func TestFarCommandSuitsEveryLoginShell(t *testing.T) {
+	for _, sudo := range []bool{false, true} {
+		if command := farCommand(request.Login{Sudo: sudo}); strings.ContainsAny(command, "\\!\n") || strings.Count(command, "'") != 2 {
+			t.Error(command)
 		}
 	}
 }

@@ -30,12 +30,16 @@ const (
 	longestTimeout = time.Hour
 )
 
-// readLine reads no byte past the line, since frames follow it.
+// knock is what a client says before it has heard anything. A forced command that waits for
+// another protocol, as an SFTP server does, ends on reading it. A shell takes it for a comment.
+const knock = "# ringsync"
+
+// readLine reads no byte past the line, since frames follow it. With an error, it returns what had come.
 func readLine(r io.Reader) (string, error) {
 	var line []byte
 	for one := make([]byte, 1); len(line) < longestLine; line = append(line, one[0]) {
 		if _, err := io.ReadFull(r, one); err != nil {
-			return "", err
+			return string(line), err
 		}
 		if one[0] == '\n' {
 			break
@@ -45,18 +49,24 @@ func readLine(r io.Reader) (string, error) {
 }
 
 // readMarked returns the next line that is meant for us, as its first word and the rest.
+// With an error, the rest is the last few other lines, which may give the reason.
 func readMarked(r io.Reader) (word, rest string, err error) {
+	const linesKept, longestKept = 3, 300
+	var last []string
 	for noise := 0; noise < longestNoise; {
 		line, err := readLine(r)
-		if err != nil {
-			return "", "", err
-		}
-		line, marked := strings.CutPrefix(line, mark)
-		word, rest, _ = strings.Cut(line, " ")
-		if marked && slices.Contains([]string{"protocol", "missing", "ready", "unwritable", "unrunnable", "joined"}, strings.TrimSpace(word)) {
+		unmarked, marked := strings.CutPrefix(line, mark)
+		word, rest, _ = strings.Cut(unmarked, " ")
+		if err == nil && marked && slices.Contains([]string{"protocol", "missing", "ready", "nowhere", "unrunnable", "joined"}, strings.TrimSpace(word)) {
 			return word, rest, nil
 		}
 		noise += len(line) + 1
+		if line = strings.TrimSpace(line); line != "" {
+			last = append(last[max(0, len(last)+1-linesKept):], line[:min(len(line), longestKept)])
+		}
+		if err != nil {
+			return "", strings.Join(last, " "), err
+		}
 	}
 	return "", "", errors.New("it prints without end, and not what ringsync would")
 }

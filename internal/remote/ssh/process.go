@@ -4,12 +4,16 @@ import (
 	"bufio"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
+
+// orphansDelay bounds the wait for a pipe that ssh has left with another process, such as a master.
+const orphansDelay = 100 * time.Millisecond
 
 // process is one run of ssh, which is one channel.
 type process struct {
@@ -35,20 +39,24 @@ func startProcess(command []string, note func(line string)) (_ *process, err err
 	widen(p.in, p.out)
 	p.lines, p.cmd.Stdin, p.cmd.Stdout = bufio.NewReader(p.out), theirIn, theirOut
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
-	p.cmd.WaitDelay = 100 * time.Millisecond // a master that ssh leaves running may keep standard error open
+	p.cmd.WaitDelay = orphansDelay
 	notes := &lineWriter{note: note}
 	if note != nil {
 		p.cmd.Stderr = notes
 	}
-	if err := p.cmd.Start(); err != nil {
-		p.closePipes()
-		return nil, err
-	}
+	started := make(chan error)
 	go func() {
+		runtime.LockOSThread() // Pdeathsig comes when the thread ends, so nothing else may end it
+		defer runtime.UnlockOSThread()
+		started <- p.cmd.Start()
 		_ = p.cmd.Wait()
 		notes.flush()
 		close(p.exited)
 	}()
+	if err := <-started; err != nil {
+		p.closePipes()
+		return nil, err
+	}
 	return p, nil
 }
 

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,83 +13,67 @@ import (
 	"ringsync/internal/remote/wire"
 )
 
-// script is the far command, unless the user names one. It runs a ringsync that can
-// serve. If there is none, it says so, and can take one through its standard input.
-//
-// Any login shell must pass it on to sh unchanged, fish and tcsh too. So it
-// is one line in single quotes, with no backslash and no exclamation mark.
-const script = `
-	dir=${XDG_CACHE_HOME:-$HOME/.cache}/ringsync/{hash}; new=$dir/$$.ringsync;
-	for program in "$dir/ringsync" ringsync; do
-		"$program" serve --check {build} </dev/null >/dev/null 2>&1 && exec "$program" serve;
-	done;
-	echo; echo ringsync-missing $(uname -sm);
-	read wish && [ "$wish" = upload ] || exit 1;
-	fail() { rm -f "$new"; rmdir "$dir" 2>/dev/null; echo ringsync-$1 "$dir"; exit 1; };
-	trap "fail unwritable" HUP INT TERM;
-	(umask 077; mkdir -p "$dir" && : >"$new") || fail unwritable;
-	echo ringsync-ready "$dir";
-	head -c {size} >"$new" && chmod 700 "$new" || fail unwritable;
-	"$new" serve --check {build}:{hash} </dev/null >&2 || fail unrunnable;
-	mv -f "$new" "$dir/ringsync" || fail unwritable;
-	exec "$dir/ringsync" serve`
-
-func farCommand(ctx context.Context, opts *Options, build string) string {
-	if opts.Program != "" {
-		return opts.Program + " serve"
-	}
-	hash, size, _ := hashOwnBinary(ctx) // if it cannot be read, an upload says so
-	filled := strings.NewReplacer("{hash}", hash, "{size}", strconv.FormatInt(size, 10), "{build}", checkWord(build)).Replace(script)
-	return "sh -c '" + strings.Join(strings.Fields(filled), " ") + "'"
-}
-
 // upload answers a far end that has no ringsync. system is what uname says there.
 func (d *dialer) upload(ctx context.Context, system string) error {
-	ours := "Linux " + map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH]
+	arch := map[string]string{"Linux x86_64": "amd64", "Linux aarch64": "arm64"}[system]
 	switch {
 	case !strings.HasPrefix(system, "Linux "):
 		return fmt.Errorf("%s runs %s, and ringsync needs Linux at both ends; use rsync, or mount it", d.name, text.Quote(system))
+	case arch == "":
+		return fmt.Errorf("%s runs %s, and ringsync needs amd64 or arm64 at both ends; use rsync, or mount it", d.name, text.Quote(system))
 	case d.opts.NoUpload:
 		return d.mustInstall(system, "--no-upload forbids sending this one")
-	case system != ours:
-		return d.mustInstall(system, "this one is built for "+ours)
 	}
-	binary, err := os.Open(ownBinary)
+	path, exists := binaryFor(arch)
+	if !exists {
+		return fmt.Errorf("%s has no ringsync that can serve, and there is none here for %s to upload; %s", d.name, arch, howToBuild(arch, path))
+	}
+	hash, size, err := hashBinary(ctx, path)
 	if err != nil {
-		return d.mustInstall(system, "this one cannot be read: "+err.Error())
+		return d.mustInstall(system, text.Quote(path)+" cannot be read: "+err.Error())
 	}
-	defer binary.Close()
 
-	_, _ = io.WriteString(d.process.in, "upload\n") // if that fails, so does reading
-	word, dir, err := d.hear()
-	if word == "ready" {
-		d.sendBinary(ctx, binary)
-		var rest string
-		word, rest, err = d.hear()
-		if word == "protocol" {
-			d.opts.Note(fmt.Sprintf("ringsync: %s had no ringsync that can serve, so this one was uploaded to %s; --no-upload forbids that", d.name, text.Quote(dir)))
-			return d.agree(rest)
+	_, _ = fmt.Fprintf(d.process.in, "upload %d %s\n", size, hash) // if that fails, so does reading
+	var dir string
+	word, rest, err := d.hear(d.opts.Timeout)
+	for tries := 0; word == "ready" && tries < mostPlaces; tries++ {
+		dir = rest
+		began, patience := time.Now(), d.opts.Timeout
+		if d.sendBinary(ctx, path) && patience != 0 {
+			patience += time.Since(began) // the pipe and ssh still hold a few MiB, which is less than has crossed
 		}
+		word, rest, err = d.hear(patience)
 	}
-	switch word {
-	case "unwritable":
-		return d.mustInstall(system, "this one cannot be written to "+text.Quote(dir))
-	case "unrunnable":
-		return d.mustInstall(system, "this one does not run from "+text.Quote(dir)+" (is that mounted noexec, or was this one not built with CGO_ENABLED=0?)")
+	switch {
+	case word == "protocol":
+		d.opts.Note(fmt.Sprintf("ringsync: %s had no ringsync that can serve, so one was uploaded to %s; --no-upload forbids that", d.name, text.Quote(dir)))
+		return d.agree(rest)
+	case word == "nowhere":
+		return d.mustInstall(system, "this one cannot be run from "+text.Quote(rest)+" or from a temporary directory (each is unwritable, full, mounted noexec, or open to other users)")
+	case word == "unrunnable" && path != ownBinary:
+		return fmt.Errorf("%s does not serve on %s, and may be left from another version; %s", text.Quote(path), d.name, howToBuild(arch, path))
+	case word == "unrunnable":
+		return d.mustInstall(system, "this one does not run there")
 	}
 	return d.explain(err)
 }
 
-// sendBinary leaves it to the far end to say what went wrong.
-func (d *dialer) sendBinary(ctx context.Context, binary io.Reader) {
+// sendBinary reports whether all was sent. It leaves it to the far end to say what went wrong.
+func (d *dialer) sendBinary(ctx context.Context, path string) bool {
+	binary, err := os.Open(path)
+	if err != nil {
+		_ = d.process.in.Close()
+		return false
+	}
+	defer binary.Close()
 	limit, piece := wire.NewLimit(d.opts.BytesPerSecond), make([]byte, 16<<10)
 	for {
 		n, err := binary.Read(piece)
 		if err != nil {
-			return
+			return err == io.EOF
 		}
 		if _, err := limit.Write(ctx, patientWriter{d.process.in, d.opts.Timeout}, piece[:n]); err != nil {
-			return
+			return false
 		}
 	}
 }

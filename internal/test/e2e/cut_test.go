@@ -57,7 +57,7 @@ func copyPieces(to io.Writer, from *bufio.Reader, pieces int) (more bool) {
 
 func readGreeting(from *bufio.Reader) ([]byte, error) {
 	line, err := from.ReadString('\n')
-	if line == "\n" { // the server starts a new line first
+	if line == "\n" || line == "# ringsync\n" { // what each end says first
 		line, err = from.ReadString('\n')
 	}
 	return []byte(line), err

@@ -3,7 +3,6 @@ package ignore
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -160,7 +159,7 @@ func (f *Filter) findTop(root int) (parents []int, top Found, err error) {
 
 // lastNames returns the end of an open directory's real path.
 func lastNames(dir, count int) ([]string, error) {
-	realPath, err := os.Readlink(fsx.ProcPath(dir))
+	realPath, err := fsx.PathOf(dir)
 	names := strings.Split(realPath, "/")
 	if err != nil || len(names) <= count {
 		return nil, unreadable(fsx.ProcPath(dir), cmp.Or[error](err, unix.ESTALE))
