@@ -205,7 +205,20 @@ func (c Conn) Receive() (m Message, cost int, err error) {
 	} else if err == nil {
 		m, err = Decode(kind, body)
 	}
+	if content, ok := m.(*Content); ok { // every other message has copied its fields
+		content.received = body
+	} else {
+		c.Link.Recycle(body)
+	}
 	return m, len(body) + overhead, err
+}
+
+// Recycle may be given a message that has been received and dealt with. A Content then loses its Data.
+func (c Conn) Recycle(m Message) {
+	if content, ok := m.(*Content); ok {
+		c.Link.Recycle(content.received)
+		content.Data, content.received = nil, nil
+	}
 }
 
 // Unexpected is the error for a message that comes out of turn.

@@ -84,6 +84,8 @@ type Content struct {
 	Request uint64
 	Offset  int64
 	Data    []byte
+
+	received []byte // the body of which Data is a part
 }
 
 func (*Content) kind() byte { return kindContent }

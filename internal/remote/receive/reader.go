@@ -156,6 +156,7 @@ func (r *reader) completeOne() bool {
 			return false
 		}
 		ended := r.receive(a)
+		r.pass.source.conn.Recycle(a.message)
 		r.pass.release(0, a.cost)
 		if ended {
 			r.open--

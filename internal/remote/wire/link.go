@@ -47,6 +47,7 @@ type Link struct {
 	cancel context.CancelFunc
 	out    *outbox
 	in     *inbox
+	bodies spareBodies
 }
 
 // traffic counts the bytes on all channels.
@@ -94,7 +95,7 @@ func (l *Link) Send(kind byte, parts ...[]byte) error {
 	return l.out.write(binary.AppendUvarint(append(head[:0], kind), uint64(length)), parts)
 }
 
-// Receive returns the next message. The body is the caller's to keep.
+// Receive returns the next message. The body is the caller's, to keep or to Recycle.
 func (l *Link) Receive() (kind byte, body []byte, err error) {
 	var length uint64
 	if kind, err = l.in.ReadByte(); err == nil {
@@ -106,10 +107,13 @@ func (l *Link) Receive() (kind byte, body []byte, err error) {
 	case err != nil || length > MaxMessage:
 		return 0, nil, Malformed("a message is too long")
 	}
-	body = make([]byte, length)
+	body = l.bodies.get(int(length))
 	_, err = io.ReadFull(l.in, body)
 	return kind, body, err
 }
+
+// Recycle takes back a body that Receive returned, and that nothing refers to any more. Any goroutine may call it.
+func (l *Link) Recycle(body []byte) { l.bodies.put(body) }
 
 // FrameSize is how many bytes of messages travel together. It is small on a slow link.
 func (l *Link) FrameSize() int { return l.out.frameSize }
