@@ -203,6 +203,9 @@ func (c *Client) push(ctx context.Context, task *protocol.Task, env op.Env) prot
 		sender.CountAhead(counting, env.Sink.Meter)
 	}
 	reports := &reports{env: env, others: sender.Handle, result: make(chan *protocol.Result, 1)}
+	if c.session == nil {
+		sender.WalkAhead(ctx)
+	}
 	if err := c.connect(ctx, reports.take); err != nil {
 		sender.Close()
 		return protocol.Result{Err: err}

@@ -63,7 +63,7 @@ func NewNamer() *Namer {
 }
 
 // Name sends the names that an inode needs and that have not been sent. A nil Namer sends none.
-func (n *Namer) Name(conn protocol.Conn, inode *plan.Inode) {
+func (n *Namer) Name(send func(*protocol.Owner), inode *plan.Inode) {
 	if n == nil {
 		return
 	}
@@ -80,7 +80,7 @@ func (n *Namer) Name(conn protocol.Conn, inode *plan.Inode) {
 			name = account.Name
 		}
 		if name != "" {
-			conn.Send(&protocol.Owner{IsGroup: k.isGroup, ID: k.id, Name: name})
+			send(&protocol.Owner{IsGroup: k.isGroup, ID: k.id, Name: name})
 		}
 		return k.id
 	})

@@ -23,8 +23,7 @@ const (
 	hashedPerPart  = 8 << 20
 )
 
-// lister is one goroutine's visitor. It turns the walk into messages. An error in
-// sending means that the pass is over, which the walk is about to notice.
+// lister is one goroutine's visitor. It turns the walk into messages.
 type lister struct {
 	pass    *pass
 	reader  source.Reader
@@ -46,7 +45,7 @@ func (d *directory) Path() string { return d.path }
 
 // flush needs d.mu.
 func (l *lister) flush(d *directory) {
-	_ = l.pass.listing.send(&d.part)
+	l.pass.list(&d.part)
 	d.part, d.xattrs, d.hashed = protocol.Listing{Dir: d.part.Dir, Entries: d.part.Entries[:0]}, 0, 0
 }
 
@@ -153,7 +152,7 @@ func (l *lister) Visited(dir source.Dir) {
 }
 
 func (l *lister) Leave(dir source.Dir) {
-	_ = l.pass.listing.send(&protocol.Leave{Dir: dir.(*directory).part.Dir})
+	l.pass.list(&protocol.Leave{Dir: dir.(*directory).part.Dir})
 }
 
 func (l *lister) Fail(err *fs.PathError, tree int) {
@@ -165,7 +164,7 @@ func (l *lister) Fail(err *fs.PathError, tree int) {
 	for i, name := range names {
 		names[i] = name[:min(len(name), protocol.MaxName)]
 	}
-	_ = l.pass.listing.send(&protocol.WalkFailure{Op: op, Path: strings.Join(names, "/"), Tree: tree, Err: err.Err})
+	l.pass.list(&protocol.WalkFailure{Op: op, Path: strings.Join(names, "/"), Tree: tree, Err: err.Err})
 }
 
 func (*lister) Idle()              {}

@@ -22,6 +22,7 @@ type pass struct {
 	walk             source.Walk
 	running          sync.WaitGroup
 	listing, content *window
+	backlog          *backlog // of a walk that began before the login
 	requests         *queue.Queue[*protocol.Requests]
 
 	seed maphash.Seed
@@ -53,7 +54,7 @@ func (p *pass) start(err error) {
 	if err != nil {
 		p.running.Go(func() {
 			(&lister{pass: p}).Fail(&fs.PathError{Op: "open", Path: ".", Err: err}, 0)
-			_ = p.listing.send(&protocol.WalkEnds{})
+			p.list(&protocol.WalkEnds{})
 		})
 		return
 	}
@@ -70,7 +71,7 @@ func (p *pass) start(err error) {
 	}
 	p.running.Go(func() {
 		listers.Wait()
-		_ = p.listing.send(&protocol.WalkEnds{})
+		p.list(&protocol.WalkEnds{})
 	})
 }
 

@@ -11,12 +11,12 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/content/digest"
 	"ringsync/internal/core/job"
-	"ringsync/internal/core/record"
 	"ringsync/internal/core/source"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
@@ -69,6 +69,11 @@ type Sender struct {
 	signed  int // that directory, open; -1 if it cannot be read
 	namer   *owners.Namer
 	written atomic.Pointer[[]string]
+
+	// These are set by WalkAhead. The pass is nil again once it has been taken up.
+	ahead      *pass
+	aheadSince time.Time
+	owners     *backlog
 
 	conn         protocol.Conn
 	ctx          context.Context
@@ -214,17 +219,13 @@ func (s *Sender) holds(dir, realPath string) bool {
 	})
 }
 
-// Start sends the offer. The first walk follows unasked, which saves a round
-// trip, unless it needs to be told where symlinks must not lead.
+// Start sends the offer. The first walk follows unasked, which saves a round trip.
 func (s *Sender) Start(ctx context.Context, conn protocol.Conn) {
-	s.conn = conn
-	s.ctx, s.cancel = context.WithCancel(ctx)
+	if s.conn = conn; s.ctx == nil {
+		s.ctx, s.cancel = context.WithCancel(ctx)
+	}
 	s.running.Go(func() {
-		s.offer.Provenance = record.ProvenanceOf(s.real, s.opts.File) // only now, since a login may have taken a while
-		conn.Send(&s.offer)
-		if !s.followsLinks() {
-			s.obey(&protocol.Walk{})
-		}
+		s.sendOffer()
 		for {
 			select {
 			case m := <-s.control:
@@ -280,6 +281,7 @@ func (s *Sender) Handle(m protocol.Message) error {
 func (s *Sender) Close() {
 	s.cancel()
 	s.running.Wait()
+	s.ahead.end()
 	s.local.Close()
 	if s.signed >= 0 {
 		fsx.Close(s.signed)
@@ -291,6 +293,6 @@ func (s *Sender) ready(inode *plan.Inode) error {
 	if protocol.XattrBytes(inode) > protocol.MaxXattrBytes {
 		return os.NewSyscallError("send xattrs of", unix.E2BIG)
 	}
-	s.namer.Name(s.conn, inode)
+	s.namer.Name(s.sendOwner, inode)
 	return nil
 }

@@ -23,8 +23,9 @@ func newWindow(ctx context.Context, conn protocol.Conn, size int64) *window {
 }
 
 // send sends nothing once the context has ended: a walk that is cut short must not look complete.
-func (w *window) send(m protocol.Message) error {
-	encoded := protocol.Encode(m)
+func (w *window) send(m protocol.Message) error { return w.sendEncoded(protocol.Encode(m)) }
+
+func (w *window) sendEncoded(encoded protocol.Encoded) error {
 	w.turn.Lock()
 	defer w.turn.Unlock()
 	for !w.take(encoded.Cost()) && w.ctx.Err() == nil {
