@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/core/preflight"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/model/text"
 	"ringsync/internal/op/inventory"
@@ -18,12 +19,32 @@ import (
 )
 
 // openTree resolves the operand of an operation that has no destination.
-func openTree(req *request.Request, env *Env) (err error) {
+// It returns what pin does.
+func openTree(req *request.Request, env *Env) (root string, release func(), err error) {
 	if env.Pair.SrcDir, env.Pair.SrcName, err = operand.Source(string(req.Source().Path)); err == nil {
 		env.Select, err = env.Pair.Narrow(env.Select)
 	}
+	if err != nil {
+		return "", nil, err
+	}
 	warnOfSubvolumes(env, env.Pair.SrcDir)
-	return err
+	return pin(env.Within, env.Pair.SrcDir)
+}
+
+// pin returns the path by which a directory is to be opened. For a confined run, that leads to the one that was checked.
+func pin(within, dir string) (path string, release func(), err error) {
+	if within == "" {
+		return dir, func() {}, nil
+	}
+	fd, err := fsx.OpenRoot(dir)
+	if err != nil {
+		return "", nil, &fs.PathError{Op: "open", Path: dir, Err: err}
+	}
+	if err := preflight.CheckOpen(within, fd, dir); err != nil {
+		fsx.Close(fd)
+		return "", nil, err
+	}
+	return fsx.ProcPath(fd), func() { fsx.Close(fd) }, nil
 }
 
 // warnOfSubvolumes names each directory that the walk leaves out although nothing is mounted on it, since few users expect that.
@@ -44,19 +65,27 @@ func warnOfSubvolumes(env *Env, root string) {
 func (env *Env) warn(sentence string) { env.Sink.Warn(&problem.Problem{Sentence: sentence}) }
 
 func hash(ctx context.Context, req *request.Request, env *Env) (result Result, err error) {
-	if err := openTree(req, env); err != nil {
+	root, release, err := openTree(req, env)
+	if err != nil {
 		return result, err
 	}
-	result.Lines, result.Summary, err = inventory.Take(ctx, req, &env.Env, env.Self)
+	defer release()
+	opts := inventory.Options{Root: root, Self: env.Self}
+	if enclosed := env.Enclosed; enclosed != nil {
+		opts.Replaces, opts.Earlier, opts.Stat = enclosed.Name, enclosed.Text, enclosed.Stat
+	}
+	result.Lines, result.Summary, err = inventory.Take(ctx, req, &env.Env, opts)
 	return result, err
 }
 
 func scan(ctx context.Context, req *request.Request, env *Env) (result Result, err error) {
-	if err := openTree(req, env); err != nil {
+	root, release, err := openTree(req, env)
+	if err != nil {
 		return result, err
 	}
+	defer release()
 	var mu sync.Mutex
-	err = walk.Each(ctx, env.Pair.SrcDir, env.Select, fsx.FitJobs(req.Copy.Jobs, 2), func(path string, st *unix.Stat_t, err error) {
+	err = walk.Each(ctx, root, env.Select, fsx.FitJobs(req.Copy.Jobs, 2), func(path string, st *unix.Stat_t, err error) {
 		mu.Lock()
 		defer mu.Unlock()
 		switch failure, failed := errors.AsType[*fs.PathError](err); {

@@ -27,8 +27,10 @@ type Env struct {
 	Finding func(compare.Finding)
 	// Line is given what an operation on snapshots lists or finds.
 	Line func(snapshot.Line)
-	// Manifest is what VerifyManifest checks against.
+	// Manifest is what VerifyManifest checks against, unless the request names a file.
 	Manifest io.Reader
+	// Enclosed stands for that, or for the file that Hash replaces, if the tree is on another machine.
+	Enclosed *Enclosed
 	// Self is the file to which the caller will write the lines of Hash, if any. It gets no line.
 	Self meta.ID
 }

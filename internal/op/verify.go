@@ -1,13 +1,18 @@
 package op
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 
 	"ringsync/internal/core/job"
 	"ringsync/internal/core/preflight"
+	"ringsync/internal/model/text"
 	"ringsync/internal/op/compare"
 	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
@@ -28,7 +33,7 @@ func verify(ctx context.Context, req *request.Request, env *Env) (compare.Summar
 	}
 	switch {
 	case req.Op == request.VerifyManifest:
-		return compare.Manifest(ctx, env.Manifest, source, opts, env.Finding)
+		return verifyManifest(ctx, req, env, opts)
 	case env.Far == nil:
 		return compare.Trees(ctx, source, string(req.Dest().Path), opts, env.Finding)
 	}
@@ -44,6 +49,42 @@ func verify(ctx context.Context, req *request.Request, env *Env) (compare.Summar
 		opts = compare.Disarmed(opts)
 	}
 	return compare.WithSource(ctx, env.Far.Source, env.Pair, root, opts, env.Finding)
+}
+
+func verifyManifest(ctx context.Context, req *request.Request, env *Env, opts compare.Options) (compare.Summary, error) {
+	dir, list := string(req.Source().Path), env.Manifest
+	switch enclosed := env.Enclosed; {
+	case req.Write.Manifest != "":
+		file, err := OpenManifest(string(req.Write.Manifest), env.Within)
+		if err != nil {
+			return compare.Summary{}, err
+		}
+		defer file.Close()
+		list = file
+	case enclosed != nil:
+		list = enclosedFile{bytes.NewReader(enclosed.Text), enclosed.Name, env.Self}
+	case list == nil:
+		return compare.Summary{}, errors.New("there is no manifest to check against")
+	}
+	root, release, err := pin(env.Within, dir)
+	if err != nil {
+		return compare.Summary{}, err
+	}
+	defer release()
+	return compare.ManifestAt(ctx, list, root, dir, opts, env.Finding)
+}
+
+// OpenManifest opens one to check against. within is as in job.Env.
+func OpenManifest(path, within string) (*os.File, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("--manifest %s: %w", text.Quote(path), errors.Unwrap(err))
+	}
+	if err := preflight.CheckOpen(within, int(file.Fd()), path); err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	return file, nil
 }
 
 // checkApart refuses to compare a tree with itself, reached through a connection.

@@ -218,17 +218,6 @@ func (c *Client) push(ctx context.Context, task *protocol.Task, env op.Env) prot
 	return c.await(ctx, task, reports)
 }
 
-// ask has a task done that has only one tree.
-func (c *Client) ask(ctx context.Context, task *protocol.Task, env op.Env) protocol.Result {
-	reports := &reports{env: env, others: protocol.Unexpected, result: make(chan *protocol.Result, 1)}
-	if err := c.connect(ctx, reports.take); err != nil {
-		return protocol.Result{Err: err}
-	}
-	defer c.session.closeAfterGrace(ctx)()
-	c.sendTask(task)
-	return c.await(ctx, task, reports)
-}
-
 func (c *Client) await(ctx context.Context, task *protocol.Task, reports *reports) protocol.Result {
 	s := c.session
 	for stopped := ctx.Done(); ; {

@@ -36,8 +36,9 @@ type server struct {
 	tasks   chan *serverTask
 	busy    atomic.Bool
 
-	paths []string // for the next task
-	held  int      // their bytes
+	paths    []string // for the next task
+	enclosed []byte   // likewise
+	held     int      // their bytes
 
 	dest        *os.File // with its lock, from one task to the next
 	releaseDest func()
@@ -99,6 +100,11 @@ func (s *server) take(m protocol.Message, cost int) error {
 			}
 		}
 		s.paths = append(s.paths, m.Paths...)
+	case *protocol.Manifest:
+		if len(s.enclosed)+len(m.Text) > protocol.MaxHeld {
+			return wire.Malformed("the manifest is too long")
+		}
+		s.enclosed = append(s.enclosed, m.Text...)
 	case *protocol.Task:
 		if s.busy.Swap(true) {
 			return protocol.Unexpected(m)
@@ -106,8 +112,9 @@ func (s *server) take(m protocol.Message, cost int) error {
 		if err := takeList(m, s.paths); err != nil {
 			return err
 		}
+		takeEnclosed(m, s.enclosed)
 		s.tasks <- s.prepare(m)
-		s.paths, s.held = nil, 0
+		s.paths, s.enclosed, s.held = nil, nil, 0
 	default:
 		return s.session.handle(m, cost)
 	}
@@ -164,14 +171,17 @@ func isServed(task *protocol.Task) bool {
 	if !task.Op.HasSource() {
 		return len(task.Sources) == 0 && len(task.Dests) == 1
 	}
+	if !task.Op.HasDest() {
+		return task.Op <= request.Scan && len(task.Sources) == 1 && len(task.Dests) == 0
+	}
 	served := []request.Op{request.Sync, request.Verify, request.Snapshot, request.RepairSnapshots}
 	return slices.Contains(served, task.Op) && (task.Pulls() || len(task.Dests) == 1)
 }
 
 // onlyReads reports a task that a read-only server does. There, a check stores nothing.
 func onlyReads(task *protocol.Task) bool {
-	reading := []request.Op{request.Verify, request.ListSnapshots, request.ListVersions, request.CheckSnapshots}
-	return !task.Move.AfterSync && (task.Pulls() || slices.Contains(reading, task.Op))
+	reading := []request.Op{request.Verify, request.VerifyManifest, request.Scan, request.ListSnapshots, request.ListVersions, request.CheckSnapshots}
+	return !task.Move.AfterSync && (task.Pulls() || slices.Contains(reading, task.Op) || returnsLines(task))
 }
 
 func (l Limits) refusal(task *protocol.Task) error {

@@ -89,7 +89,7 @@ func (s *server) receive(t *serverTask) *protocol.Result {
 	if task.HasSender() {
 		result = r.run(t.ctx)
 	} else {
-		result.Result, result.Err = op.Do(t.ctx, task.Request, r.env)
+		result = s.doAlone(t.ctx, task, r.env)
 	}
 	if errors.Is(result.Err, context.Canceled) {
 		result.Began, result.Err = true, errSignalled

@@ -68,8 +68,11 @@ func (r *route) planFar(hooks *Hooks) error {
 		path, _ = onHost(second, path)
 		req.GoneDisks[i] = string(path)
 	}
-	if req.Policy.IsRsync() { // which has no host in any path but an operand
+	switch {
+	case req.Policy.IsRsync(): // which has no host in any path but an operand
 		return nil
+	case !req.Op.HasDest():
+		return r.placeManifest()
 	}
 	return placeAtDest(req)
 }
@@ -104,10 +107,9 @@ func placeAtDest(req *request.Request) error {
 			return given, nil
 		}
 		path, isFar := onHost(host, given)
-		other, _ := request.Parse(string(path))
-		namesOtherHost := !isFar && other.IsFar() && (other.Host.Name == source.Name || other.Host.User != "" || startsAtTop(other.Path)) // a time of day has a colon too
+		_, isAtSource := onHost(source, given)
 		switch {
-		case namesOtherHost:
+		case !isFar && (isAtSource || namesHost(given)):
 			return "", fmt.Errorf("%s is not on the destination's machine, where --manifest, --backup-dir and --link-dest must be; for a name with a colon, write %s",
 				text.Quote(string(given)), text.Quote("./"+string(given)))
 		case !isFar && host.Name != "" && base == request.OnDestMachine && given == req.Write.Manifest:

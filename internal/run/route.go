@@ -29,7 +29,8 @@ type route struct {
 	// client is nil if both ends are on this machine. Otherwise the request's Mounts are the far machine's, and these are this one's.
 	client         *remote.Client
 	mounts         []request.Path
-	sent, received int64 // as far as results have counted
+	manifest       string // of a far tree, if the file is on this machine
+	sent, received int64  // as far as results have counted
 }
 
 // planRoutes makes every refusal that needs no login and no look at a tree.
@@ -70,8 +71,6 @@ func checkOperands(req *request.Request) error {
 		return errors.New("the sources are not all on one machine")
 	case !source.IsFar():
 		return nil
-	case !req.Op.HasDest():
-		return request.MustBeLocal(source.String())
 	case req.Op == request.Move:
 		return errors.New("move needs a local source; run it on the source's machine")
 	case req.Op == request.Watch:

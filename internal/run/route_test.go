@@ -26,7 +26,6 @@ func TestArrangementsThatNoRouteServesAreRefused(t *testing.T) {
 	for words, req := range map[string]request.Request{
 		"move needs a local source":  asking(t, request.Move, "a:x", "y"),
 		"watch needs a local source": asking(t, request.Watch, "a:x", "y"),
-		"must be local here":         asking(t, request.Hash, "a:x"),
 		"too few":                    asking(t, request.Sync, "x"),
 		"a place of its own":         asking(t, request.Sync, "x", "y", "y/z"),
 	} {

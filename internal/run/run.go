@@ -126,6 +126,10 @@ func countAhead(ctx context.Context, meter *event.Meter, source request.Path, se
 func (r *route) run(ctx context.Context, hooks *Hooks) (result Result, err error) {
 	start := time.Now()
 	switch r.req.Op {
+	case request.Hash:
+		result.Result, err = r.hash(ctx)
+	case request.VerifyManifest:
+		result.Result, err = r.verifyManifest(ctx)
 	case request.Diff:
 		result, err = r.diff(ctx)
 	case request.Move:

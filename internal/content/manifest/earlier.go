@@ -20,7 +20,7 @@ type Earlier struct {
 	Stat meta.Stat
 
 	hasOtherLines bool // which are not a manifest's
-	file          *os.File
+	file          io.ReaderAt
 	root          string
 	// byPath is keyed by a hash of the path, which keeps it small. It does not change once it is read.
 	byPath map[xxh3.Uint128]*Record
@@ -56,7 +56,7 @@ func CheckReplaceable(at fsx.Ref, path string, hash digest.Algorithm, isChosen b
 }
 
 // Read takes over an open manifest. root is the real path of the tree that it describes.
-func (e *Earlier) Read(file *os.File, st meta.Stat, root string) error {
+func (e *Earlier) Read(file io.ReaderAt, st meta.Stat, root string) error {
 	*e = Earlier{Stat: st, file: file, root: root, byPath: map[xxh3.Uint128]*Record{}}
 	return e.each(func(entry Entry) {
 		e.byPath[xxh3.HashString128(entry.Path)] = &Record{Sum: entry.Sum, Hashes: entry.Hashes}
@@ -83,7 +83,7 @@ func (e *Earlier) each(use func(Entry)) error {
 }
 
 // Exists reports whether there was a file to read.
-func (e *Earlier) Exists() bool { return e.file != nil }
+func (e *Earlier) Exists() bool { return e.Stat.IsFile() }
 
 // Len returns how many files it names.
 func (e *Earlier) Len() int { return len(e.byPath) }
@@ -110,7 +110,7 @@ func (e *Earlier) EachLeft(use func(path string, record *Record)) error {
 
 // Close closes the file, if there is one.
 func (e *Earlier) Close() {
-	if e.Exists() {
-		_ = e.file.Close()
+	if file, isOpen := e.file.(io.Closer); isOpen {
+		_ = file.Close()
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"ringsync/internal/core/dest/records"
 	"ringsync/internal/core/dest/stage"
 	"ringsync/internal/model/event"
-	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/sys/fsx"
@@ -83,9 +82,7 @@ func (w *Writer) convertAt(e Entry, record *manifest.Record) {
 func SweepBeside(at fsx.Ref) { loneStager().Sweep(at.FD) }
 
 // SaveManifest publishes such a manifest in one step, in place of the earlier one if there is one.
-// reach is who may enter the tree.
-func SaveManifest(at fsx.Ref, lines *manifest.Sorted, earlier *manifest.Earlier, reach meta.Audience) error {
-	lines.ShowOnlyTo(reach)
+func SaveManifest(at fsx.Ref, lines *manifest.Sorted, earlier *manifest.Earlier) error {
 	return records.Save(loneStager(), at, lines, earlier)
 }
 

@@ -26,6 +26,7 @@ func (o *options) hashCommand() *cli.Command {
 			"",
 			"  ringsync hash ~/photos -o ~/photos.xxh128",
 			"  ringsync verify --manifest ~/photos.xxh128 ~/photos",
+			"  ringsync hash nas:photos -o photos.xxh128",
 			"  ringsync hash --hash sha256 dist > SHA256SUMS",
 		}, "\n"),
 		Flags:  o.flagsOf(request.Hash),
@@ -60,7 +61,7 @@ func (o *options) hash(c *cli.Context) error {
 	}
 	var result run.Result
 	err := o.run(c.Context, "hashing", hooks, func(ended run.Result, err error) error { result = ended; return err })
-	if !result.Began {
+	if err != nil && !errors.Is(err, errFailures) {
 		return err
 	}
 	s := &result.Summary

@@ -64,8 +64,6 @@ func (o *options) read(c *cli.Context, op request.Op, names ...string) error {
 	for i, arg := range append(args, o.also...) {
 		at, err := request.Parse(arg)
 		switch {
-		case !op.HasDest() && (err != nil || at.IsFar()):
-			return request.MustBeLocal(arg)
 		case err != nil:
 			return err
 		case i >= len(args) && at.IsFar() && at.Path == "":

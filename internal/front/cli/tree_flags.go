@@ -222,7 +222,7 @@ func (o *options) keeping() []*flag {
 
 func (o *options) reaching() []*flag {
 	login := &o.req.Login
-	return under(reachingHeading, onTwoTrees,
+	return under(reachingHeading, onTwoTrees|inHash|inScan,
 		word("rsh e", "log in with `COMMAND`, such as 'ssh -p 2222' (default: $RINGSYNC_RSH, or ssh)", &o.rsh),
 		word("remote-path", "run `COMMAND` there as ringsync, such as /opt/bin/ringsync", &login.Program),
 		on("sudo", "run the far ringsync as root, by a sudo that needs no password", &login.Sudo),
@@ -237,7 +237,7 @@ func (o *options) reaching() []*flag {
 			login.FirstTimeout = login.Timeout
 			return nil
 		}),
-		on("numeric-ids", "match users and groups by number, not by name", &o.req.Write.NumericIDs),
+		on("numeric-ids", "match users and groups by number, not by name", &o.req.Write.NumericIDs).in(onTwoTrees),
 	)
 }
 

@@ -6,7 +6,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"ringsync/internal/model/text"
 	"ringsync/internal/request"
 	"ringsync/internal/run"
 	"ringsync/internal/wording"
@@ -36,18 +35,19 @@ func (o *options) verify(c *cli.Context) error {
 			return err
 		}
 	} else {
-		if _, err := operands(c, "DIR"); err != nil {
+		if _, err := countOperands(c, "DIR"); err != nil {
 			return fmt.Errorf("--manifest: %w", err)
 		}
 		if err := o.read(c, request.VerifyManifest, "DIR"); err != nil {
 			return err
 		}
-		list, err := term.in.Open(path)
-		if err != nil {
-			return fmt.Errorf("--manifest %s: %w", text.Quote(path), err)
+		if path != "-" {
+			o.req.Write.Manifest = request.Path(path)
+		} else if list, err := term.in.Open(path); err != nil {
+			return fmt.Errorf("--manifest -: %w", err)
+		} else {
+			hooks.Manifest = list
 		}
-		defer list.Close()
-		hooks.Manifest = list
 	}
 	return o.run(c.Context, "verifying", hooks, func(result run.Result, err error) error {
 		if s := &result.Checked; err == nil && o.printsSummary() {

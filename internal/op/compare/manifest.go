@@ -24,12 +24,17 @@ import (
 
 // Manifest checks the files in dir against the hashes that list holds. It is verify.Manifest.
 func Manifest(ctx context.Context, list io.Reader, dir string, opts Options, report func(Finding)) (Summary, error) {
-	root, err := fsx.OpenRoot(dir)
+	return ManifestAt(ctx, list, dir, dir, opts, report)
+}
+
+// ManifestAt is Manifest for a directory that is opened by another path than the one that names it.
+func ManifestAt(ctx context.Context, list io.Reader, opened, dir string, opts Options, report func(Finding)) (Summary, error) {
+	root, err := fsx.OpenRoot(opened)
 	if err != nil {
 		return Summary{}, &fs.PathError{Op: "open", Path: dir, Err: err}
 	}
 	defer fsx.Close(root)
-	c := &manifestCheck{opts: opts, dir: dir, findings: findings{report: report}, listed: map[uint64]struct{}{}, seed: maphash.MakeSeed()}
+	c := &manifestCheck{opts: opts, opened: opened, dir: dir, findings: findings{report: report}, listed: map[uint64]struct{}{}, seed: maphash.MakeSeed()}
 	c.dirs = fsx.Subdirs{Root: root, Follow: opts.Select.FollowLinks}
 	defer c.dirs.Close()
 	if err := c.hashes.choose(opts.Hash); err != nil {
@@ -76,6 +81,7 @@ func Manifest(ctx context.Context, list io.Reader, dir string, opts Options, rep
 type manifestCheck struct {
 	findings
 	opts    Options
+	opened  string
 	dir     string
 	dirs    fsx.Subdirs
 	started bool                // the manifest has had an entry
@@ -188,8 +194,10 @@ func (c *manifestCheck) findUnlisted(ctx context.Context, list io.Reader, found 
 		if st, err := fsx.FD(int(file.Fd())).Stat(); err == nil {
 			self = fsx.IDOf(&st)
 		}
+	} else if file, ok := list.(interface{ ID() fsx.ID }); ok {
+		self = file.ID()
 	}
-	return walk.Each(ctx, c.dir, c.opts.Select, c.opts.jobs(), func(path string, st *unix.Stat_t, err error) {
+	return walk.Each(ctx, c.opened, c.opts.Select, c.opts.jobs(), func(path string, st *unix.Stat_t, err error) {
 		var failure *fs.PathError
 		if errors.As(err, &failure) {
 			fail(failure.Op, fsx.Under(c.dir, path), failure.Err)

@@ -2,7 +2,10 @@
 package inventory
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"io"
 	"sync"
 	"sync/atomic"
 
@@ -14,6 +17,7 @@ import (
 	"ringsync/internal/model/problem"
 	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
+	"ringsync/internal/tree/operand"
 	"ringsync/walk"
 )
 
@@ -21,6 +25,7 @@ import (
 type run struct {
 	req     *request.Request
 	env     *job.Env // its Pair has only a source, and its Select is narrowed to that
+	root    string   // by which that is opened
 	output  string   // the file in which the manifest is saved, if any
 	self    fsx.ID   // the file that gets the lines, which is not listed
 	log     *event.Log
@@ -34,34 +39,79 @@ type run struct {
 // descriptorsPerJob is a directory, a file, and two to open those with.
 const descriptorsPerJob = 4
 
-// Take hashes the selected regular files. Those that fail are reported and counted,
-// and then no manifest is saved. The error is the context's, or a refusal.
-// self is the file to which the caller will write the lines, if any.
-func Take(ctx context.Context, req *request.Request, env *job.Env, self fsx.ID) (*manifest.Sorted, event.Summary, error) {
-	r := &run{req: req, env: env, output: string(req.Write.Manifest), self: self, log: event.NewLog(ctx, env.Sink)}
-	err := r.take(ctx)
+// Options are what Take needs beside its request.
+type Options struct {
+	// Root is the path by which the tree's directory is opened.
+	Root string
+	// Self is the file to which the caller will write the lines, if any.
+	Self fsx.ID
+	// Replaces names that file if it is on another machine. Earlier is what it holds, and Stat describes that.
+	Replaces string
+	Earlier  []byte
+	Stat     meta.Stat
+}
+
+// Take hashes the selected regular files. Those that fail are reported and counted, and then no
+// manifest is saved, nor may the lines replace one. The error is the context's, or a refusal.
+func Take(ctx context.Context, req *request.Request, env *job.Env, opts Options) (*manifest.Sorted, event.Summary, error) {
+	r := &run{req: req, env: env, root: opts.Root, output: cmp.Or(string(req.Write.Manifest), opts.Replaces), self: opts.Self, log: event.NewLog(ctx, env.Sink)}
+	var err error
+	switch {
+	case r.output == "":
+		err = r.hashAll(ctx)
+	case req.Write.Manifest == "":
+		_, err = r.update(ctx, bytes.NewReader(opts.Earlier), opts.Stat, "/")
+	default:
+		err = r.updateFile(ctx)
+	}
 	return &r.lines, r.log.Close(), err
 }
 
-func (r *run) take(ctx context.Context) error {
-	if r.output == "" {
-		return r.hashAll(ctx)
-	}
-	defer r.earlier.Close()
-	at, err := r.openOutput()
+func (r *run) input() fsx.ID {
+	st, _ := fsx.Path(r.env.Pair.Src(r.env.Pair.SrcName)).Describe()
+	return st.ID
+}
+
+func (r *run) updateFile(ctx context.Context) error {
+	output, err := OpenOutput(r.output, r.req, r.env.Within, r.input(), r.log.Warn)
 	if err != nil {
 		return err
 	}
-	defer fsx.Close(at.FD)
-	if err := r.hashAll(ctx); err != nil {
-		return err
+	defer output.Close()
+	r.self = output.Stat.ID
+	place, _ := operand.Real(r.output) // it has been opened
+	complete, err := r.update(ctx, output.Earlier, output.Stat, place)
+	if complete {
+		if err := output.Save(&r.lines); err != nil {
+			r.log.Fail(err)
+		}
 	}
-	r.save(at)
-	return nil
+	return err
+}
+
+// update makes the lines that replace an earlier manifest, if st describes one. Whoever can reach the real path place may read them.
+func (r *run) update(ctx context.Context, earlier io.ReaderAt, st meta.Stat, place string) (complete bool, err error) {
+	tree, err := operand.Real(r.env.Pair.SrcDir)
+	switch {
+	case err != nil:
+		return false, err
+	case !st.IsFile():
+	case r.self == r.input():
+		return false, problem.At(problem.OutputIsInput, r.output)
+	default:
+		if err := r.earlier.Read(earlier, st, tree); err != nil {
+			return false, problem.Entry("read manifest", r.output, err)
+		}
+	}
+	if err := r.hashAll(ctx); err != nil {
+		return false, err
+	}
+	r.lines.ShowOnlyTo(operand.WhoReaches(tree, place))
+	return r.mayReplace(), nil
 }
 
 func (r *run) hashAll(ctx context.Context) error {
-	walker, err := walk.New[meta.Audience](r.env.Pair.SrcDir, r.env.Select)
+	walker, err := walk.New[meta.Audience](r.root, r.env.Select)
 	if err != nil {
 		return err
 	}

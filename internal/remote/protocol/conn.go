@@ -53,6 +53,8 @@ const (
 	kindStart    = 56
 	kindSnapshot = 57
 
+	kindManifest = 60 // the client or the server
+
 	kindRound     = 64 // the client of a watch
 	kindRoundEnds = 65
 	kindAway      = 66 // its server
@@ -67,6 +69,8 @@ func newMessage(kind byte) Message {
 		return &Paths{}
 	case kindTask:
 		return &Task{}
+	case kindManifest:
+		return &Manifest{}
 	case kindStop:
 		return &Stop{}
 	case kindRound:

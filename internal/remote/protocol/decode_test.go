@@ -88,6 +88,7 @@ func samples() (all []Encoded) {
 	file, dir := plan.Inode{Stat: meta.Stat{Mode: uint32(meta.File)}}, plan.Inode{Stat: meta.Stat{Mode: uint32(meta.Directory)}}
 	failure, warning := &fs.PathError{Op: "read", Path: "a", Err: problem.Changing}, problem.At(problem.Grew, "a")
 	for _, m := range []Message{
+		&Manifest{Text: "line"},
 		&Paths{Paths: []string{"a"}}, filled[Task](), &Stop{},
 		&Offer{Lineage: []operand.Mark{{}}, Root: dir}, &Owner{Name: "ann"}, &WalkBegins{}, &Leave{}, &WalkEnds{},
 		&Listing{Head: &Head{Inode: dir}, Names: []string{"a"}, Entries: []Entry{{Inode: file}}}, &WalkFailure{Path: "a", Err: failure},

@@ -130,6 +130,8 @@ type Result struct {
 	Err error
 	// Dest is the directory that was written to, if the task said Stay.
 	Dest operand.Identity
+	// Private says that the lines of Hash tell of files which not everybody may read.
+	Private bool
 }
 
 func (*Result) kind() byte { return kindResult }

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 
+	"ringsync/internal/model/meta"
 	"ringsync/internal/model/text"
+	"ringsync/internal/op"
 	"ringsync/internal/remote/wire"
 	"ringsync/internal/request"
 	"ringsync/internal/tree/operand"
@@ -21,8 +23,12 @@ type Task struct {
 	Stay bool
 	// SameDest, unless it is zero, is the only directory that may be written to.
 	SameDest operand.Identity
-	// Kernel is the client's, as in an Offer. It tells whether the client's Outputs are on the server's machine.
+	// Kernel is the client's, as in an Offer. It tells whether Outputs and Self are on the server's machine.
 	Kernel uint64
+	// Self and Enclosed are as in op.Env. The text of that has come ahead. Clock is the client's, in nanoseconds.
+	Self     meta.ID
+	Enclosed *op.Enclosed
+	Clock    int64
 
 	// Unknown names a field that this release lacks. The task must then be refused.
 	Unknown string `cbor:"-"`

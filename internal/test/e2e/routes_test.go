@@ -76,3 +76,32 @@ func TestAlsoFetchesAFarSourceOnce(t *testing.T) {
 		b.expectCopy("a/s", dest)
 	}
 }
+
+func TestManifestOfAFarTree(t *testing.T) {
+	b := twoHosts(parallelBox(t))
+	b.sh(`echo 3 > "a/s/$(printf 'odd\n\377')"; chmod 600 a/s/f; touch -d '1 hour ago' a/s/f; ringsync hash a/s > want`)
+	b.sh(`ringsync hash a:s | cmp - want; ringsync hash a:s -o m; cmp m want; ringsync hash a:s -o a:m; cmp a/m want`)
+	b.sh(`test $(stat -c %a m) = 600; test "$(ringsync scan a:s)" = "$(ringsync scan a/s)"`)
+	b.sh(`ringsync verify --strict --manifest m a:s; ringsync verify --manifest a:m a:s; ringsync verify --manifest - a:s < m`).count("^verified 4 files", 3)
+	b.sh(`ringsync hash a:s -o m --exclude sub; cmp m want`) // it keeps the lines of what is still there
+
+	b.sh(`echo 9 > a/s/f; touch -d '1 hour ago' a/s/f; mv a/s/sub/g a/s/h`)
+	b.exits(1, "ringsync verify --manifest m a:s").has("^differs f", "^missing sub/g.*found at h")
+	b.exits(1, "ringsync hash a:s -o m").has("damaged")
+	b.sh("cmp m want; echo notes > notes")
+	b.refuses("ringsync hash a:s -o notes").has("notes")
+	b.refuses("ringsync hash a:missing -o new").has("^ringsync: a: .*missing")
+	b.refuses("ringsync hash a:s -o b:/m").has("neither on this machine")
+	b.refuses("ringsync verify --manifest missing a:s").has("--manifest missing: no such file")
+}
+
+func TestManifestOfAFarTreeKeepsToTheKey(t *testing.T) {
+	b := twoHosts(parallelBox(t))
+	b.env = append(b.env, "KEY_a=--read-only --root s", "KEY_b=--root .")
+	b.sh("ln -s .. a/s/up; ringsync hash a: -o m; ringsync verify --strict --manifest m a:; ringsync scan a:sub; echo 1 > b/f; ringsync hash b:f -o b:m")
+	for _, command := range []string{"hash a:..", "scan a:up", "verify --manifest m a:up", "verify --manifest a:../../m a:", "hash b: -o b:../new"} {
+		b.refuses("ringsync " + command).has("leads outside")
+	}
+	b.refuses("ringsync hash -L a:").has("-L could lead outside")
+	b.refuses("ringsync hash a: -o a:m").has("may only read")
+}
