@@ -12,6 +12,10 @@ type choice struct {
 	compressingSpeed float64 // in bytes a second, when last measured
 	lostTrials       int
 	measured         sample // since the last decision
+
+	// thorough says that the compressor has had time to spare. It then takes nearly twice as long, and saves a few percent.
+	thorough bool
+	lately   sample
 }
 
 // sample is one frame, or the sum of several.
@@ -21,6 +25,13 @@ type sample struct {
 	working, elapsed time.Duration
 }
 
+func (s *sample) add(next sample) {
+	s.raw, s.working, s.elapsed = s.raw+next.raw, s.working+next.working, s.elapsed+next.elapsed
+}
+
+// isBusy reports that the compressor is what holds the link up.
+func (s *sample) isBusy() bool { return s.working > s.elapsed*2/3 }
+
 const (
 	tooSmall     = 64       // to gain by compression
 	largeEnough  = 16 << 10 // to show that content does not shrink
@@ -28,6 +39,7 @@ const (
 	// A trial must outlast the buffers of the link, and it wastes bytes if the link
 	// is the limit. So it comes only after several times as much has been compressed.
 	trialBytes, bytesBeforeTrial = 8 << 20, 64 << 20
+	bytesPerEffort               = 4 << 20
 	mostDoublings                = 5
 )
 
@@ -46,8 +58,11 @@ func (c choice) after(s sample) choice {
 		c.pause = 0
 	}
 
+	if s.compressed > 0 {
+		c = c.withEffortAfter(s)
+	}
 	m := &c.measured
-	m.raw, m.working, m.elapsed = m.raw+s.raw, m.working+s.working, m.elapsed+s.elapsed
+	m.add(s)
 	speed := float64(m.raw) / m.elapsed.Seconds()
 	switch {
 	case c.plain && m.raw >= trialBytes:
@@ -55,10 +70,18 @@ func (c choice) after(s sample) choice {
 			c.lostTrials = min(c.lostTrials+1, mostDoublings)
 		}
 	case !c.plain && m.raw >= bytesBeforeTrial<<c.lostTrials:
-		c.plain, c.compressingSpeed = m.working > m.elapsed*2/3, speed
+		c.plain, c.compressingSpeed = m.isBusy(), speed
 	default:
 		return c
 	}
 	c.measured = sample{}
+	return c
+}
+
+func (c choice) withEffortAfter(s sample) choice {
+	if c.lately.add(s); c.lately.raw >= bytesPerEffort {
+		c.thorough = c.lately.working < c.lately.elapsed/4 || c.thorough && !c.lately.isBusy()
+		c.lately = sample{}
+	}
 	return c
 }

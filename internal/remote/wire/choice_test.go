@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"bytes"
+	"fmt"
 	"testing"
 	"time"
 )
@@ -53,5 +55,32 @@ func TestSmallFramesDecideNothing(t *testing.T) {
 	c := choice{}.after(sample{raw: 100, compressed: 110}).after(sample{})
 	if !c.compresses(tooSmall) || c.compresses(tooSmall-1) {
 		t.Errorf("%+v", c)
+	}
+}
+
+func TestEffortFollowsTheTimeToSpare(t *testing.T) {
+	const cpu, text = 250, 0.25
+	var c choice
+	for _, row := range []struct {
+		link     float64
+		thorough bool
+	}{{100, false}, {30, false}, {10, true}, {30, true}, {100, false}} {
+		if (stretch{frames: 32, link: row.link, cpu: cpu, shrinksTo: text}).run(&c); c.thorough != row.thorough {
+			t.Errorf("%+v: got %v", row, c.thorough)
+		}
+	}
+}
+
+func TestFramesExpandAcrossAChangeOfEffort(t *testing.T) {
+	in := &inbox{}
+	p := packer{spare: &in.spare}
+	for i, thorough := range []bool{false, false, true, true, false, true} {
+		want := bytes.Repeat(fmt.Appendf(nil, "frame %d.", i), maxFrame/8>>(i%3*5))
+		f := in.spare.get()
+		_, _ = f.Write(want)
+		p.choice = choice{thorough: thorough}
+		if got, err := in.expand(p.pack(f)); err != nil || !bytes.Equal(got.stored(), want) {
+			t.Fatalf("frame %d: %v", i, err)
+		}
 	}
 }

@@ -137,12 +137,13 @@ func (o *outbox) pack(heartbeat time.Duration) {
 
 // packer makes frames ready for a channel. Those that it compresses are one zstd stream.
 type packer struct {
-	spare   *spareFrames
-	number  uint32
-	choice  choice
-	last    time.Time
-	encoder *zstd.Encoder
-	output  frame // of the encoder
+	spare    *spareFrames
+	number   uint32
+	choice   choice
+	last     time.Time
+	encoder  *zstd.Encoder
+	output   frame // of the encoder
+	thorough bool  // likewise
 }
 
 func (p *packer) pack(f *frame) *frame {
@@ -164,7 +165,16 @@ func (p *packer) pack(f *frame) *frame {
 func (p *packer) compress(f *frame) {
 	if p.encoder == nil {
 		p.output = *p.spare.get()
-		p.encoder, _ = zstd.NewWriter(&p.output, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(window), zstd.WithEncoderCRC(false))
+	} else if p.thorough != p.choice.thorough {
+		_ = p.encoder.Close() // the decoder reads on into the next one's output
+		p.encoder = nil
+	}
+	if p.encoder == nil {
+		level := zstd.SpeedFastest
+		if p.thorough = p.choice.thorough; p.thorough {
+			level = zstd.SpeedDefault
+		}
+		p.encoder, _ = zstd.NewWriter(&p.output, zstd.WithEncoderLevel(level), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(window), zstd.WithEncoderCRC(false))
 	}
 	_, _ = p.encoder.Write(f.stored())
 	_ = p.encoder.Flush()
