@@ -2,6 +2,7 @@ package send
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"time"
 
@@ -16,6 +17,9 @@ const (
 	longestHeadStart = 2 * time.Second
 	mostHeldBack     = 4 << 20
 )
+
+// listersDuringLogin leaves ssh a processor for its key exchange.
+func listersDuringLogin() int { return max(runtime.NumCPU()-1, 1) }
 
 // WalkAhead begins the first walk before there is a connection. Start, if it follows, must be given the same context.
 // It does nothing if the walk depends on the receiver, or is shared with others.
@@ -83,17 +87,19 @@ func newBacklog(ctx context.Context) *backlog {
 
 // takes returns false when it is the caller's turn to send the message. That may be after a wait.
 func (b *backlog) takes(m protocol.Message) bool {
+	return b != nil && (b.add(m) || !b.await())
+}
+
+// await returns true once the backlog has been sent, and false if it never will be.
+func (b *backlog) await() bool {
 	if b == nil {
-		return false
-	}
-	if b.add(m) {
 		return true
 	}
 	select {
 	case <-b.released:
-		return false
-	case <-b.ctx.Done():
 		return true
+	case <-b.ctx.Done():
+		return false
 	}
 }
 

@@ -29,6 +29,7 @@ type lister struct {
 	reader  source.Reader
 	numbers *atomic.Uint64
 	request source.Request
+	spare   []protocol.Entry // room from a directory that has been listed
 }
 
 // directory gathers the next part of a listing. A small one goes in a single message.
@@ -58,7 +59,7 @@ func (l *lister) Enter(listing *source.Listing, above source.Dir) source.Dir {
 		l.Fail(&fs.PathError{Op: "read", Path: listing.Path, Err: err}, listing.Tree)
 		return nil
 	}
-	names := slices.Collect(listing.Entries.Selected())
+	names := slices.AppendSeq(make([]string, 0, listing.Files), listing.Entries.Selected())
 	subdirs := len(names) - listing.Files
 	names = names[:subdirs+len(slices.DeleteFunc(names[subdirs:], isTooLong))]
 	index, distinct := protocol.IndexNames(names)
@@ -125,6 +126,9 @@ func (l *lister) Visit(entry source.Entry, st *meta.Stat) {
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if d.part.Entries == nil {
+		d.part.Entries, l.spare = l.spare, nil
+	}
 	d.part.Entries = append(d.part.Entries, protocol.Entry{Position: int64(position), Tree: entry.Tree, Inode: req.Inode})
 	d.xattrs += int64(protocol.XattrBytes(&req.Inode))
 	if hashes {
@@ -148,6 +152,9 @@ func (l *lister) Visited(dir source.Dir) {
 	defer d.mu.Unlock()
 	d.part.Last = true
 	l.flush(d)
+	if cap(d.part.Entries) > cap(l.spare) {
+		l.spare = d.part.Entries
+	}
 	d.path, d.part.Entries = "", nil
 }
 

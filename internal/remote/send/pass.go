@@ -27,7 +27,7 @@ type pass struct {
 
 	seed maphash.Seed
 	mu   sync.Mutex
-	// listed is by the hash of a directory's path. No name is kept, so a file takes 12 bytes.
+	// listed is by the hash of a directory's path. No name is kept, so a file takes 14 bytes.
 	listed map[uint64]protocol.NameIndex
 	// trees has the entries that are not the first tree's. The receiver has no say in that, or it could ask for a hidden namesake.
 	trees         map[uint64]int
@@ -61,8 +61,11 @@ func (p *pass) start(err error) {
 	const descriptorsPerJob = 8 // for its lister and its server
 	var listers sync.WaitGroup
 	numbers := &atomic.Uint64{}
-	for range fsx.FitJobs(p.sender.opts.Jobs, descriptorsPerJob) {
+	for i := range fsx.FitJobs(p.sender.opts.Jobs, descriptorsPerJob) {
 		listers.Go(func() {
+			if i >= listersDuringLogin() && !p.backlog.await() {
+				return
+			}
 			reader := p.walk.NewReader(p.ctx, nil)
 			defer reader.Close()
 			reader.Visit(&lister{pass: p, reader: reader, numbers: numbers})
