@@ -209,9 +209,11 @@ func (c Conn) Receive() (m Message, cost int, err error) {
 	} else if err == nil {
 		m, err = Decode(kind, body)
 	}
-	if content, ok := m.(*Content); ok { // every other message has copied its fields
-		content.received = body
-	} else {
+	switch m := m.(type) {
+	case *Content:
+		m.received = body
+	case *Unread:
+	default: // it has copied its fields
 		c.Link.Recycle(body)
 	}
 	return m, len(body) + overhead, err
