@@ -43,6 +43,9 @@ func (j *job) tollOf(found *tally, extras prune.Census) plan.Toll {
 // forecast is a silent dry run that reads content only to confirm renames. It fills in each top's forecast. The first is the root.
 func (j *job) forecast(ctx context.Context, tops []*guarded, renames plan.RenameSearch) (event.Summary, error) {
 	req := j.req
+	if renames != plan.NoRenames {
+		renames = plan.RenamesOfExtras
+	}
 	req.Policy.Compare, req.Policy.FindRenames, req.Policy.NeedSums = plan.Comparison{}, renames, false
 	req.Policy.Delete, req.Watch = plan.Deletion{When: plan.After, Force: true}, request.Watching{}
 	for _, g := range tops {

@@ -15,14 +15,18 @@ import (
 // A file that is to be copied may only have been renamed, and then the destination has
 // it among its extras. Those are known only once the walk has ended. So such files are
 // held back until then, and each is compared with the extras of its size and time.
+//
+// The old copy of a file that is held back may be wanted too, as when logs rotate. It is
+// copied and never renamed, so no name is ever missing, and is replaced only once that is on the disk.
 
 // mostHeldBack bounds the memory that small files take. More of them are simply copied.
 const mostHeldBack = 200_000
 
 type renames struct {
-	collecting bool // changes only between phases, as do extras and takes
+	collecting bool // changes only between phases, as do the next three
 	takes      bool // extras are to go, so they can be taken
 	extras     map[plan.RenameKey]*lookalikes
+	wanted     map[plan.RenameKey]int // how many files that are held back have each key
 
 	mu       sync.Mutex
 	heldBack []heldBack
@@ -32,20 +36,24 @@ type heldBack struct {
 	places []place
 	key    plan.RenameKey
 	stat   *meta.Stat // kept for the first few, which saves them a fresh look
+	old    *meta.Stat // the file that it replaces, if any
 }
 
 // lookalikes is the extras that have one key. Each is hashed once at most, however many there are.
 type lookalikes struct {
-	mu     sync.Mutex
-	byName map[string][]*extra // a file keeps its name when its directory is renamed, so those come first
-	unread []*extra
-	bySum  map[plan.Hash][]*extra
+	mu      sync.Mutex
+	byName  map[string][]*extra // a file keeps its name when its directory is renamed, so those come first
+	unread  []*extra
+	guesses int // how many more of those may be read
+	bySum   map[plan.Hash][]*extra
 }
 
 type extra struct {
 	prune.Extra
 	copy plan.Copy
 	read bool
+	// rotates says that it is no extra, but the old copy of a file that has a later turn.
+	rotates bool
 }
 
 // holdBack sets the task's names aside, with their holds, and reports whether it did.
@@ -62,6 +70,9 @@ func (w *worker) holdBack(t *task) bool {
 	}
 	if len(t.names) == 1 && len(m.heldBack) < mostRequests {
 		held.stat = new(t.inode().Stat)
+	}
+	if n.old != nil && n.old.copy.Inode.Stat.IsFile() && w.run.policy.FindRenames != plan.RenamesOfExtras {
+		held.old = new(n.old.copy.Inode.Stat)
 	}
 	held.places = w.setAside(t)
 	m.heldBack = append(m.heldBack, held)
@@ -87,6 +98,7 @@ func (r *run) syncHeldBack(walk source.Walk) {
 	writer := r.tree.NewWriter()
 	defer writer.Close()
 	found := r.findLookalikes(writer)
+	turns := m.inTurns()
 	m.takes = len(found) > 0 && r.policy.Delete.When.IsAfter() && r.mayDelete()
 	if m.takes { // an earlier run may not have flushed them, and they may replace files
 		for _, e := range found {
@@ -94,6 +106,21 @@ func (r *run) syncHeldBack(walk source.Walk) {
 		}
 		r.tree.FlushAll()
 	}
+	for turn, files := range turns {
+		if turn > 0 {
+			r.tree.FlushAll()
+		}
+		m.heldBack = files
+		r.syncTurn(walk)
+	}
+	m.extras, m.wanted = nil, nil
+	for _, e := range found {
+		e.At.Dir.Release()
+	}
+}
+
+func (r *run) syncTurn(walk source.Walk) {
+	m := &r.renames
 	r.crew.inParallel(func() {
 		w := r.newWorker(walk)
 		defer w.close()
@@ -105,36 +132,59 @@ func (r *run) syncHeldBack(walk source.Walk) {
 		w.Idle()
 	})
 	r.awaitCommits(walk)
-	m.extras = nil
-	for _, e := range found {
-		e.At.Dir.Release()
-	}
 }
 
 func (r *run) findLookalikes(writer *dest.Writer) (found []*extra) {
-	m := &r.renames
-	m.extras = map[plan.RenameKey]*lookalikes{}
-	if !r.pruner.HasExtras() {
-		return nil
+	m, budget := &r.renames, plan.FreeSearch
+	if r.policy.Delete.When.IsAfter() {
+		budget = plan.WholeSearch
 	}
+	m.extras, m.wanted = map[plan.RenameKey]*lookalikes{}, map[plan.RenameKey]int{}
 	for _, held := range m.heldBack {
-		m.extras[held.key] = nil
+		m.wanted[held.key]++
+		budget = budget.Plus(held.key.Size)
 	}
-	r.pruner.FindExtraFiles(writer, func(file prune.Extra) bool {
-		key := plan.KeyOf(&file.Stat, plan.Traits{})
-		group, isWanted := m.extras[key]
-		if !isWanted {
-			return false
+	r.pruner.FindExtraFiles(writer, budget, func(file prune.Extra) bool {
+		isWanted := m.wanted[plan.KeyOf(&file.Stat, plan.Traits{})] > 0
+		if isWanted {
+			found = append(found, m.offer(file))
 		}
-		if group == nil {
-			group = &lookalikes{byName: map[string][]*extra{}, bySum: map[plan.Hash][]*extra{}}
-			m.extras[key] = group
-		}
-		e := &extra{Extra: file, copy: plan.Copy{Inode: plan.Inode{Stat: file.Stat}}}
-		group.unread, group.byName[file.At.Name], found = append(group.unread, e), append(group.byName[file.At.Name], e), append(found, e)
-		return true
+		return isWanted
 	})
 	return found
+}
+
+func (m *renames) offer(file prune.Extra) *extra {
+	key := plan.KeyOf(&file.Stat, plan.Traits{})
+	group := m.extras[key]
+	if group == nil {
+		group = &lookalikes{byName: map[string][]*extra{}, bySum: map[plan.Hash][]*extra{}, guesses: plan.MostGuesses(m.wanted[key])}
+		m.extras[key] = group
+	}
+	e := &extra{Extra: file, copy: plan.Copy{Inode: plan.Inode{Stat: file.Stat}}}
+	group.unread, group.byName[file.At.Name] = append(group.unread, e), append(group.byName[file.At.Name], e)
+	return e
+}
+
+// inTurns shares out the files that are held back, and offers the old copies of those that wait. They hold the directories.
+func (m *renames) inTurns() (turns [][]heldBack) {
+	files := make([]plan.Succession, len(m.heldBack))
+	for i, held := range m.heldBack {
+		if files[i].New = held.key; held.old != nil {
+			files[i].Old = plan.KeyOf(held.old, plan.Traits{})
+		}
+	}
+	for i, turn := range plan.Turns(files) {
+		for len(turns) <= turn {
+			turns = append(turns, nil)
+		}
+		held := m.heldBack[i]
+		if at := held.places[0]; turn > 0 {
+			m.offer(prune.Extra{At: dest.Entry{Dir: at.dir.copy, Name: at.name}, Stat: *held.old}).rotates = true
+		}
+		turns[turn] = append(turns[turn], held)
+	}
+	return turns
 }
 
 // takeHeldBack returns neighbours together, so that their requests can be batched.
@@ -166,11 +216,7 @@ func (w *worker) resume(held heldBack) {
 }
 
 func (w *worker) factsToRename() plan.Fact {
-	facts := w.run.policy.FactsToCreate(meta.File)
-	if w.run.policy.FindRenames == plan.ConfirmedRenames {
-		facts |= plan.Sum
-	}
-	return facts
+	return w.run.policy.FactsToCreate(meta.File) | plan.Sum
 }
 
 // tryRename reports whether the task has been dealt with, or waits for a fact. If not, it is to be fetched.
@@ -194,7 +240,7 @@ func (w *worker) tryRename(t *task) bool {
 
 	// The metadata comes first, since the old one may grant more than the new directory should show.
 	e, want := t.extra, w.wanted(t)
-	if r.policy.Renames(&e.Stat, r.renames.takes, e.At.Dir.Traits(false)) && e.At.Dir.IsOnMountOf(n.at.dir.copy) {
+	if r.policy.Renames(&e.Stat, r.renames.takes && !e.rotates, e.At.Dir.Traits(false)) && e.At.Dir.IsOnMountOf(n.at.dir.copy) {
 		w.writer.Learn(e.At, &plan.Facts{Copy: &e.copy}, plan.Xattrs, nil)
 		if !e.copy.Unreadable && w.writer.Repair(e.At, &e.copy, want) == nil {
 			if stays, err := w.writer.Rename(e.At, w.slot(n)); err == nil {
@@ -217,12 +263,9 @@ func (w *worker) tryRename(t *task) bool {
 func (w *worker) takeExtra(group *lookalikes, t *task) *extra {
 	group.mu.Lock()
 	defer group.mu.Unlock()
-	confirms, sum, name := w.run.policy.FindRenames == plan.ConfirmedRenames, t.inode().Sum, t.names[0].at.name
-	if !confirms {
-		sum = plan.Hash{}
-	}
+	sum, name := t.inode().Sum, t.names[0].at.name
 	read := func(e *extra) {
-		if !e.read && confirms {
+		if !e.read {
 			w.writer.Learn(e.At, &plan.Facts{Copy: &e.copy}, plan.Sum, nil)
 		}
 		if !e.read && !e.copy.Unreadable && e.Stat.ID != t.inode().Stat.ID {
@@ -239,7 +282,10 @@ func (w *worker) takeExtra(group *lookalikes, t *task) *extra {
 		case len(named) > 0:
 			read(named[0])
 			group.byName[name] = named[1:]
-		case len(group.unread) > 0:
+		case len(group.unread) > 0 && group.unread[0].read:
+			group.unread = group.unread[1:]
+		case len(group.unread) > 0 && group.guesses > 0:
+			group.guesses--
 			read(group.unread[0])
 			group.unread = group.unread[1:]
 		default:
@@ -251,8 +297,12 @@ func (w *worker) takeExtra(group *lookalikes, t *task) *extra {
 
 // renamed takes the outcome of giving the leader an extra's content. stays says that the extra is still there.
 func (w *worker) renamed(t *task, err error, stays bool) {
-	if err == nil {
+	if t.extra.rotates { // the directory is not complete, so the flush before the next turn would pass it over
+		w.entry(&t.names[0], 0).PrepareToRename()
+	} else if err == nil {
 		w.run.pruner.NoteRenamed(&t.extra.Extra, len(t.names), stays)
+	}
+	if err == nil {
 		w.run.log.Count(func(s *event.Summary) { s.Moved, s.Reused = s.Moved+1, s.Reused+t.inode().Stat.Size })
 	}
 	w.published(t, event.Action{Verb: event.Rename, LinkedTo: t.extra.At.Dir.PathOf(t.extra.At.Name)}, err)

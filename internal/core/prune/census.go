@@ -1,11 +1,9 @@
 package prune
 
 import (
-	"strings"
 	"sync"
 
 	"ringsync/internal/core/dest"
-	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
 )
@@ -62,23 +60,22 @@ func (p *Pruner) isAllowed(w *dest.Writer) bool {
 }
 
 func (p *Pruner) takeCensus(w *dest.Writer) Census {
-	counted, keys := Census{Added: p.census.added}, p.census.keys
-	p.log.Count(func(s *event.Summary) { counted.Renamed = s.Moved })
+	counted, keys := Census{Added: p.census.added, Renamed: p.renamed.files}, p.census.keys
 	for _, noted := range p.extras {
 		if ctime := noted.dir.Dest.Found().Stat.Ctime; ctime.Compare(counted.Changed) > 0 {
 			counted.Changed = ctime
 		}
-		p.findFiles(w, noted.dir, strings.Split(noted.names, "/"), plan.IsJunk, func(file Extra) bool {
-			switch key := plan.KeyOf(&file.Stat, plan.Traits{}); {
-			case p.renamed.names[file.Stat.ID] > 0:
-			case keys[key] > 0:
-				keys[key]--
-				counted.Renamed++
-			default:
-				counted.Lost++
-			}
-			return false
-		})
 	}
+	(&search{pruner: p, writer: w, budget: plan.WholeSearch, passOver: plan.IsJunk, keep: func(file Extra) bool {
+		switch key := plan.KeyOf(&file.Stat, plan.Traits{}); {
+		case p.renamed.names[file.Stat.ID] > 0:
+		case keys[key] > 0:
+			keys[key]--
+			counted.Renamed++
+		default:
+			counted.Lost++
+		}
+		return false
+	}}).run()
 	return counted
 }

@@ -16,43 +16,71 @@ type Extra struct {
 	Stat meta.Stat
 }
 
-// FindExtraFiles passes every file among the noted extras, and below them, to keep.
-// It holds the directory of each one that is kept, for the caller to release. What is
-// protected is passed over, and so is what cannot be read: deleting reports that.
-func (p *Pruner) FindExtraFiles(w *dest.Writer, keep func(Extra) bool) {
-	for _, noted := range p.extras {
-		p.findFiles(w, noted.dir, strings.Split(noted.names, "/"), func(string) bool { return false }, keep)
+// FindExtraFiles passes the files among the noted extras, and below them, to keep, for as long as the
+// budget lasts. It holds the directory of each one that is kept, for the caller to release.
+func (p *Pruner) FindExtraFiles(w *dest.Writer, budget plan.SearchBudget, keep func(Extra) bool) {
+	(&search{pruner: p, writer: w, budget: budget, passOver: func(string) bool { return false }, keep: keep}).run()
+}
+
+// search goes level by level, so that one deep archive cannot use up the budget before its
+// neighbours are seen. What is protected is passed over, and so is what cannot be read: deleting reports that.
+type search struct {
+	pruner   *Pruner
+	writer   *dest.Writer
+	budget   plan.SearchBudget
+	passOver func(name string) bool
+	keep     func(Extra) bool
+	subdirs  []subdir // each holds its parent
+}
+
+type subdir struct {
+	parent *Dir
+	name   string
+	size   int64
+}
+
+func (s *search) run() {
+	for _, noted := range s.pruner.extras {
+		s.lookAt(noted.dir, strings.Split(noted.names, "/"))
+	}
+	for ; len(s.subdirs) > 0; s.subdirs = s.subdirs[1:] {
+		next := s.subdirs[0]
+		if !s.pruner.log.Stopped() && s.budget.List(next.size) {
+			s.enter(next)
+		}
+		next.parent.Dest.Release()
 	}
 }
 
-func (p *Pruner) findFiles(w *dest.Writer, d *Dir, names []string, passOver func(name string) bool, keep func(Extra) bool) {
-	var subdirs []string
+func (s *search) enter(sub subdir) {
+	opened, err := sub.parent.Dest.OpenDir(sub.name)
+	if err != nil {
+		return
+	}
+	s.lookAt(s.pruner.Enter(sub.parent, opened), s.writer.ListNames(opened))
+	opened.EndUse()
+	opened.Release()
+}
+
+func (s *search) lookAt(d *Dir, names []string) {
+	p := s.pruner
 	_ = d.Dest.With(func(int) error {
 		for _, name := range names {
+			if p.log.Stopped() || !s.budget.Look() {
+				break
+			}
 			extra := Extra{At: dest.Entry{Dir: d.Dest, Name: name}}
-			found, _ := w.Look(extra.At, &extra.Stat)
-			switch {
-			case p.log.Stopped():
-				return nil
-			case !found || passOver(name) || !extra.Stat.IsDir() && !extra.Stat.IsFile() || !p.isUnprotected(d, name, &extra.Stat):
+			switch found, _ := s.writer.Look(extra.At, &extra.Stat); {
+			case !found || s.passOver(name) || !extra.Stat.IsDir() && !extra.Stat.IsFile() || !p.isUnprotected(d, name, &extra.Stat):
 			case extra.Stat.IsDir():
-				subdirs = append(subdirs, name)
-			case !d.Dest.IsTorn(name) && keep(extra):
+				d.Dest.Hold()
+				s.subdirs = append(s.subdirs, subdir{d, name, extra.Stat.Size})
+			case !d.Dest.IsTorn(name) && s.keep(extra):
 				d.Dest.Hold()
 			}
 		}
 		return nil
 	})
-	for _, name := range subdirs {
-		opened, err := d.Dest.OpenDir(name)
-		if err != nil {
-			continue
-		}
-		below, names := p.Enter(d, opened), w.ListNames(opened)
-		opened.EndUse()
-		p.findFiles(w, below, names, passOver, keep)
-		opened.Release()
-	}
 }
 
 func (p *Pruner) isUnprotected(d *Dir, name string, st *meta.Stat) bool {
@@ -69,6 +97,7 @@ type renamed struct {
 	mu    sync.Mutex
 	names map[meta.ID]int // how many of an inode's names are accounted for
 	dirs  map[string]bool
+	files int64
 }
 
 // NoteRenamed records that an extra's content has new names. stays says that the extra is still there.
@@ -79,7 +108,7 @@ func (p *Pruner) NoteRenamed(extra *Extra, names int, stays bool) {
 	if m.names == nil {
 		m.names, m.dirs = map[meta.ID]int{}, map[string]bool{}
 	}
-	if stays {
+	if m.files++; stays {
 		m.names[extra.Stat.ID] += names
 	}
 	for dir := extra.At.Dir.Path(); !m.dirs[dir]; dir = path.Dir(dir) {

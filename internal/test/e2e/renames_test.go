@@ -164,3 +164,24 @@ func TestAnotherUsersFileIsNotReused(t *testing.T) {
 	b.sh(syncMoves + "--delete --inplace s d")
 	b.expectCopy("s", "d")
 }
+
+const rotatedLogs = `mkdir s; for i in 1 2 3 4; do head -c 10${i}K /dev/urandom > s/log.$i; touch -d @$((1600000000 - i)) s/log.$i; done; cp -a s d
+	for i in 3 2 1; do mv s/log.$i s/log.$((i + 1)); done; echo new > s/log.1; `
+
+func TestPipeCarriesNoRotatedFile(t *testing.T) {
+	forVariants(t, []string{"s far:d", "far:s d"}, func(b *box, operands string) {
+		b.sh(rotatedLogs)
+		command := overPipe + map[string]string{"s far:d": "--delete --max-delete 0 "}[operands] + operands
+		b.untouched("d", func() { b.sh(command + " -n").has("^move log.4 <- log.3$") })
+		b.sh(command).between(contentCount(operands), 0, 8*kib).between("moved", 3, 3)
+		b.expectCopy("s", "d")
+	})
+}
+
+func TestSearchForRenamesCostsLessThanItCouldSave(t *testing.T) {
+	b := parallelBox(t)
+	b.sh(`mkdir -p s d/archive/old; (cd d/archive; seq 400 | xargs touch); echo small > s/small; head -c 4M /dev/zero > s/large; cp -p s/* d/archive/old; touch -d @1 d`)
+	b.sh(syncMoves + "-n --exclude large s d").has("^copy small$")
+	b.sh(syncMoves + "-n --exclude small s d").has("^move large <- archive/old/large$")
+	b.sh(syncMoves + "-n --exclude large --delete --force-delete s d").has("^move small <- archive/old/small$")
+}
