@@ -105,7 +105,7 @@ linters:
             - {pkg: ringsync/internal/core/prune, desc: delete through job}
             - {pkg: ringsync/internal/core/mirror, desc: sync through job}
         move:
-          files: ["$all", "!**/internal/run/*.go", "!**/internal/op/transfer/run.go"]
+          files: ["$all", "!**/internal/op/op.go", "!**/internal/op/transfer/run.go", "!**/internal/remote/run.go"]
           list-mode: lax
           deny: [{pkg: ringsync/internal/op/move, desc: only move and --remove-source-files may change a source}]
         static:

@@ -1,8 +1,7 @@
 // Package op does a request on the machine that has its destination, or its only tree.
 // The same code runs for a local command, for a pull, and in the server of a push.
 //
-// The packages below it are one operation each. Two of them, move and watch, belong
-// on the source's machine, and package run starts those.
+// The packages below it are one operation each. Package run starts watch, which has syncs made for it.
 package op
 
 import (
@@ -14,6 +13,7 @@ import (
 	"ringsync/internal/core/preflight"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/op/compare"
+	"ringsync/internal/op/move"
 	"ringsync/internal/op/snapshot"
 	"ringsync/internal/op/transfer"
 	"ringsync/internal/request"
@@ -89,6 +89,8 @@ func write(ctx context.Context, req request.Request, env Env) (result Result, er
 	}
 	switch {
 	case err != nil:
+	case req.Op == request.Move:
+		result.Result, err = move.Run(ctx, req, env.Env)
 	case req.Op == request.Snapshot:
 		result.Result, result.Snapshot, err = snapshot.Run(ctx, req, env.Env)
 	case req.Op == request.RepairSnapshots:

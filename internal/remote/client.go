@@ -67,7 +67,7 @@ func (c *Client) Run(ctx context.Context, req request.Request, env op.Env) proto
 	sink, list := &env.Sink, req.Select.List
 	task := protocol.Task{
 		Request: req, Stay: c.Stay, SameDest: c.dest, Listed: list != nil, Recursive: list != nil && list.Recursive,
-		Progress: sink.Meter != nil, Actions: sink.Action != nil, Arrivals: sink.Arrived != nil, Left: sink.Left != nil,
+		Progress: sink.Meter != nil, Actions: sink.Action != nil, Left: sink.Left != nil,
 	}
 	if err := cmp.Or(job.CheckDescriptors(), checkLength(listOf(&task))); err != nil {
 		return protocol.Result{Err: err}

@@ -33,11 +33,6 @@ func (r *reports) take(m protocol.Message, _ int) error {
 		if to != nil {
 			to(m.Action)
 		}
-	case *protocol.Arrival:
-		if sink.Arrived == nil {
-			return protocol.Unexpected(m)
-		}
-		sink.Arrived(m.Arrival)
 	case *protocol.Start:
 		sink.Began(m.Start)
 	case *protocol.Warning:

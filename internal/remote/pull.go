@@ -51,7 +51,7 @@ func toldToSender(task *protocol.Task, mounts []request.Path) *protocol.Task {
 	const descriptorsPerJob = 32 // the sender has one file on its way for each job, and one directory open
 	told := request.Request{Op: task.Op, Sources: task.Sources, Mounts: mounts, Select: task.Select, Copy: task.Copy, Hash: task.Hash}
 	told.GoneDisks, told.Write.DryRun, told.Policy.Delete.When = task.GoneDisks, task.Write.DryRun, task.Policy.Delete.When
-	told.Move.AfterSync = task.Move.AfterSync && !task.Write.DryRun
+	told.Move.AfterSync, told.Move.DropXattrs = task.Move.AfterSync && !task.Write.DryRun, task.Move.DropXattrs
 	told.Policy.Dialect, told.Policy.Atimes, told.Policy.OmitImpliedDirs = task.Policy.Dialect, task.Policy.Atimes, task.Policy.OmitImpliedDirs
 	told.Write.NumericIDs, told.Copy.Jobs = task.Write.NumericIDs, fsx.FitJobs(task.Copy.Jobs, descriptorsPerJob)
 	return &protocol.Task{Request: told, Listed: task.Listed, Recursive: task.Recursive, Progress: task.Progress, Stay: task.Stay}
@@ -84,7 +84,7 @@ func (f *farSender) take(m protocol.Message, cost int) error {
 	switch m := m.(type) {
 	case *protocol.Progress:
 		f.sink.Meter.ShowTotals(m.Reading)
-	case *protocol.Failure: // of an operand, or of a source's removal
+	case *protocol.Failure: // of an operand
 		if !isRsync {
 			return protocol.Unexpected(m)
 		}

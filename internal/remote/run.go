@@ -12,6 +12,7 @@ import (
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/op"
+	"ringsync/internal/op/move"
 	"ringsync/internal/op/transfer"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/receive"
@@ -38,10 +39,17 @@ func prepareSender(ctx context.Context, task *protocol.Task, opts send.Options, 
 			opts.Standing, err = job.StandingOf(opts.Dir, &task.Request, selection, nil)
 		}
 	}
+	if err == nil && task.Op == request.Move {
+		opts.Remover, err = move.OpenSource(&task.Request, opts.Dir, opts.File)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return send.Open(opts)
+	sender, err := send.Open(opts)
+	if err != nil && opts.Remover != nil {
+		opts.Remover.Close()
+	}
+	return sender, err
 }
 
 func gather(ctx context.Context, req *request.Request, opts *send.Options, sink event.Sink, pins *pinned) error {
@@ -56,7 +64,9 @@ func gather(ctx context.Context, req *request.Request, opts *send.Options, sink 
 	if opts.Operands, opts.Spelled = sources, sources.Options().Root; len(sources.Trees) > 0 {
 		opts.Spelled = sources.Trees[0].Root
 	}
-	opts.Remove = sources.Remover()
+	if reading := sources.Options(); req.Move.AfterSync {
+		opts.Remover = move.SourceOfTrees(req, reading.Select.Roots(reading.Root))
+	}
 	if err := sources.FindLone(ctx); err != nil {
 		return err
 	}
@@ -90,7 +100,7 @@ func (r *receiving) run(ctx context.Context) (result protocol.Result) {
 	req, env := r.task.Request, r.env
 	req.Copy.Engine, req.Copy.Tuning = "", engine.Options{NoReflink: req.Copy.Tuning.NoReflink} // no engine moves these bytes
 	env.Far = &job.Far{Source: r.source, Standing: offer.Standing, Name: offer.Name, DestHost: req.Dest().Host.Spelled, KeepOut: r.source.KeepOut, MayDelete: r.source.MayDelete}
-	env.Far.Provenance, env.Far.Ahead = offer.Provenance, offer.Ahead
+	env.Far.Provenance, env.Far.Ahead, env.Far.Obey = offer.Provenance, offer.Ahead, r.source.Obey
 	if offer.Here == "" {
 		env.Far.Marks = &preflight.FarSource{Spelled: r.source.Spell(0, "."), Lineage: offer.Lineage, Has: func(path string) bool {
 			_, err := r.source.Look(path)

@@ -174,14 +174,15 @@ func isServed(task *protocol.Task) bool {
 	if !task.Op.HasDest() {
 		return task.Op <= request.Scan && len(task.Sources) == 1 && len(task.Dests) == 0
 	}
-	served := []request.Op{request.Sync, request.Verify, request.Snapshot, request.RepairSnapshots}
+	served := []request.Op{request.Sync, request.Verify, request.Move, request.Snapshot, request.RepairSnapshots}
 	return slices.Contains(served, task.Op) && (task.Pulls() || len(task.Dests) == 1)
 }
 
 // onlyReads reports a task that a read-only server does. There, a check stores nothing.
 func onlyReads(task *protocol.Task) bool {
 	reading := []request.Op{request.Verify, request.VerifyManifest, request.Scan, request.ListSnapshots, request.ListVersions, request.CheckSnapshots}
-	return !task.Move.AfterSync && (task.Pulls() || slices.Contains(reading, task.Op) || returnsLines(task))
+	removes := task.Move.AfterSync || task.Op == request.Move && !task.Write.DryRun
+	return !removes && (task.Pulls() || slices.Contains(reading, task.Op) || returnsLines(task))
 }
 
 func (l Limits) refusal(task *protocol.Task) error {

@@ -65,9 +65,6 @@ func (s *server) receive(t *serverTask) *protocol.Result {
 	if task.Left {
 		env.Sink.Left = env.Sink.Action
 	}
-	if task.Arrivals {
-		env.Sink.Arrived = func(a event.Arrival) { conn.Send(&protocol.Arrival{Arrival: a}) }
-	}
 	if task.Progress {
 		env.Sink.Meter = &event.Meter{}
 		defer s.reportProgress(env.Sink.Meter)()

@@ -71,8 +71,6 @@ func checkOperands(req *request.Request) error {
 		return errors.New("the sources are not all on one machine")
 	case !source.IsFar():
 		return nil
-	case req.Op == request.Move:
-		return errors.New("move needs a local source; run it on the source's machine")
 	case req.Op == request.Watch:
 		return errors.New("watch needs a local source; run it on the source's machine")
 	}

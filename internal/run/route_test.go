@@ -24,7 +24,6 @@ func asking(t *testing.T, operation request.Op, source string, dests ...string) 
 
 func TestArrangementsThatNoRouteServesAreRefused(t *testing.T) {
 	for words, req := range map[string]request.Request{
-		"move needs a local source":  asking(t, request.Move, "a:x", "y"),
 		"watch needs a local source": asking(t, request.Watch, "a:x", "y"),
 		"too few":                    asking(t, request.Sync, "x"),
 		"a place of its own":         asking(t, request.Sync, "x", "y", "y/z"),

@@ -1,7 +1,7 @@
 // Package run is the one way to carry out a request. It alone decides on which machine each part runs.
 //
 // An operation runs where its destination is (package op), and reads a far source
-// through a connection. Move and watch run where the source is, and have syncs made for them.
+// through a connection. Watch runs where the source is, and has syncs made for it.
 package run
 
 import (
@@ -18,7 +18,6 @@ import (
 	"ringsync/internal/model/problem"
 	"ringsync/internal/op"
 	"ringsync/internal/op/compare"
-	"ringsync/internal/op/move"
 	"ringsync/internal/op/snapshot"
 	"ringsync/internal/request"
 	"ringsync/internal/tree/operand"
@@ -132,8 +131,6 @@ func (r *route) run(ctx context.Context, hooks *Hooks) (result Result, err error
 		result.Result, err = r.verifyManifest(ctx)
 	case request.Diff:
 		result, err = r.diff(ctx)
-	case request.Move:
-		result.Result.Result, err = move.Run(ctx, r.req, r.env.Env, r.farSync())
 	default:
 		result.Result, err = r.do(ctx, r.req, r.env)
 	}

@@ -102,6 +102,7 @@ func Verb(v event.Verb) string {
 	return [...]string{
 		event.Copy: "copy", event.Mkdir: "mkdir", event.Symlink: "symlink", event.Mknod: "mknod", event.Link: "link", event.Repair: "repair",
 		event.Backup: "backup", event.Delete: "delete", event.Rename: "move", event.SkipMount: "skip-mount", event.SkipType: "skip-type", event.NotEmpty: "not-empty",
+		event.Take: "remove", event.TakeByRename: "rename",
 		event.Conflict: "conflict",
 	}[v]
 }

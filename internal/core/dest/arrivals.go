@@ -40,7 +40,7 @@ func (w *Writer) Arrive(e Entry, sourceName string, src *meta.Stat, wasThere boo
 		_, _ = w.Look(e, &copied) // failing that, the second look differs
 	}
 	a := arrival{path: e.Dir.PathOf(e.Name), id: copied.ID, isNative: e.Dir.fs.Kind.IsNative(), event: event.Arrival{
-		Path: e.Dir.PathOf(sourceName), Stat: *src, CopyMtime: copied.Mtime, WasThere: wasThere, InView: e.Dir.fs.Kind.MayShowOthers(),
+		Path: e.Dir.PathOf(sourceName), Stat: *src, CopyMtime: copied.Mtime, WasThere: wasThere,
 	}}
 	a.event.KnowsXattrs = !t.disk.Pretends() || e.Dir.fs.FatLike
 	t.arrivals.mu.Lock()

@@ -6,7 +6,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"ringsync/internal/model/meta"
 	"ringsync/internal/request"
 	"ringsync/internal/run"
 )
@@ -22,6 +21,7 @@ func (o *options) moveCommand() *cli.Command {
 			"",
 			"  ringsync move /media/card/DCIM ~/shoot",
 			"  ringsync move ~/videos/2024 nas:/archive/2024",
+			"  ringsync move server:outbox ~/inbox",
 		}, "\n"),
 		Flags:  o.flagsOf(request.Move),
 		Action: o.move,
@@ -32,17 +32,7 @@ func (o *options) move(c *cli.Context) error {
 	if err := o.read(c, request.Move, "SRC", "DST"); err != nil {
 		return err
 	}
-	hooks := run.Hooks{Sink: o.changes("")}
-	if hooks.Action != nil {
-		hooks.Gone = func(path string, kind meta.Type, renamed bool) {
-			gone := record{Type: "action", Action: "remove", Path: path, Directory: kind == meta.Directory}
-			if renamed {
-				gone.Action = "rename"
-			}
-			o.term.printResult(gone.exact())
-		}
-	}
-	return o.run(c.Context, "moving", hooks, func(result run.Result, err error) error {
+	return o.run(c.Context, "moving", run.Hooks{Sink: o.changes("")}, func(result run.Result, err error) error {
 		if s := &result.Summary; result.Began && o.printsSummary() {
 			o.term.printResult(moveSummary{
 				summaryHead{"summary", "move", s.Files, s.Bytes, s.Failed}, result.Took.Milliseconds(), o.req.Write.DryRun,

@@ -22,9 +22,7 @@ type Sink struct {
 	Found func(*meta.Stat)
 	// Arrived is given, at the end, each entry whose copy is right. That holds after a power cut only if the Summary says Durable.
 	Arrived func(Arrival)
-	// Gone is given each entry that a move has taken out of the source.
-	Gone  func(path string, kind meta.Type, renamed bool)
-	Meter *Meter
+	Meter   *Meter
 }
 
 // Arrival is a source entry as it was when its copy was made, or was found to be right.
@@ -33,8 +31,8 @@ type Arrival struct {
 	Stat meta.Stat
 	// CopyMtime is that of the copy.
 	CopyMtime meta.Time
-	// WasThere says that the copy is not this run's. InView says that it lies on a filesystem which may show another's files.
-	WasThere, InView bool
+	// WasThere says that the copy is not this run's.
+	WasThere bool
 	// Proof is the copy's hash by digest.Proof, unless this run has written it from this source.
 	Proof *plan.Hash
 	// Xattrs is the names of the copy's extended attributes. A dry run may not know them.
@@ -80,9 +78,11 @@ const (
 	Delete
 	Rename // a file has the content of an extra, which LinkedTo names
 	SkipMount
-	SkipType // an entry of a type that is not copied
-	NotEmpty // an extra directory that holds what may not be deleted
-	Conflict // a name at which both sides stay
+	SkipType     // an entry of a type that is not copied
+	NotEmpty     // an extra directory that holds what may not be deleted
+	Conflict     // a name at which both sides stay
+	Take         // a move has removed an entry from the source, whose root the path is relative to
+	TakeByRename // or has renamed it into the destination
 
 	Current // the copy is right already
 	SkipNewer

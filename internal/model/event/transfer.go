@@ -2,7 +2,6 @@ package event
 
 import (
 	"ringsync/internal/model/meta"
-	"ringsync/internal/model/plan"
 )
 
 // Start is what rsync's operands have turned out to mean. It is known before the first action.
@@ -51,11 +50,4 @@ func (c *Census) Add(st *meta.Stat) {
 	if st.IsFile() || st.Type() == meta.Symlink {
 		c.Bytes += st.Size
 	}
-}
-
-// Copied is a source entry whose copy is on the disk. If the inode has a Sum, that is the copy's.
-type Copied struct {
-	Path             string
-	Inode            plan.Inode
-	WasThere, InView bool
 }

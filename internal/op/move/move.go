@@ -2,7 +2,10 @@
 // package changes a source.
 //
 // Within one mount, entries are renamed (rename.go). The rest are copied by a run that
-// flushes and reads back, and are removed only once all of that is durable (remove.go).
+// flushes and reads back, and are removed only once all of that is durable.
+//
+// A move runs at the destination, where it looks at each copy a last time (copies.go). The
+// removing is done by a Source (source.go), which may be at the far end of a connection.
 package move
 
 import (
@@ -12,8 +15,6 @@ import (
 	"io/fs"
 	"os"
 
-	"golang.org/x/sys/unix"
-
 	"ringsync/internal/core/job"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
@@ -21,7 +22,6 @@ import (
 	"ringsync/internal/model/problem"
 	"ringsync/internal/model/text"
 	"ringsync/internal/request"
-	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/operand"
 )
 
@@ -30,88 +30,50 @@ var errDiffers = errors.New("exists with other content, so the source stays; --o
 type mover struct {
 	req     request.Request
 	env     job.Env
-	far     job.Runner // nil if the destination is on this machine
 	pair    operand.Pair
-	source  fsx.Subdirs
-	lock    *os.File // on the source
-	dest    *os.File // holds the lock; nil if it is far, or in a dry run
+	source  *Source  // nil if it is far
+	dest    *os.File // holds the lock; nil in a dry run
 	renames bool     // both lie in one mount
-	// guardsXattrs keeps a source whose copy lacks some.
-	guardsXattrs bool
-	afterChange  string // advice for a file that has changed
-	arrived      []arrival
-	lostName     map[meta.ID]bool // in any of the sources
-	began        bool
-	summary      event.Summary
+	arrived []arrival
+	began   bool
+	refused bool // the source takes no more orders
+	summary event.Summary
 }
 
-// Run moves what is selected from a source on this machine. far, if set, makes the run for a destination on another.
-// Entries that fail are reported and counted, and stay in the source. Files and Bytes count those that have left it.
-func Run(ctx context.Context, req request.Request, env job.Env, far job.Runner) (job.Result, error) {
-	m := &mover{req: req, env: env, far: far, guardsXattrs: !req.Move.DropXattrs, lostName: map[meta.ID]bool{}, afterChange: "; --overwrite moves it again"}
-	if err := m.open(); err != nil {
-		return job.Result{}, err
-	}
+// Run moves what is selected, once the operands have been set. Entries that fail are
+// reported and counted, and stay in the source. Files and Bytes count those that have left it.
+func Run(ctx context.Context, req request.Request, env job.Env) (_ job.Result, err error) {
+	policy := &req.Policy
+	policy.Compare = plan.Comparison{Method: plan.ByContent, ReadBack: true}
+	policy.Existing, policy.FindRenames = plan.Existing{NoClobber: !req.Move.Overwrite, KeepTorn: !req.Move.Overwrite, KeepOtherTypes: true}, plan.NoRenames
+	m := &mover{req: req, env: env, pair: env.Pair}
 	defer m.close()
-	move := m.copyAndRemove
-	if m.renames && !req.Write.DryRun {
-		move = m.renameAndRemove
+	if env.Far == nil {
+		if m.source, err = OpenSource(&req, m.pair.SrcDir, m.pair.SrcName); err != nil {
+			return job.Result{}, err
+		}
+		m.renames = isOnOneMount(m.source.subdirs.Root, m.pair.DstDir)
 	}
-	err := move(ctx)
+	if m.renames && !req.Write.DryRun {
+		err = m.renameAndRemove(ctx)
+	} else {
+		err = m.copyAndRemove(ctx)
+	}
 	return job.Result{Began: m.began, Summary: m.summary}, err
 }
 
-func (m *mover) open() (err error) {
-	source, policy := string(m.req.Source().Path), &m.req.Policy
-	if m.env.Select.FollowLinks {
-		return errors.New("-L would take files out of places that the source only points to; move takes a symlink itself")
+// keepDest leaves the closing to a caller that wants the destination too.
+func (m *mover) keepDest(root *os.File) {
+	if m.dest = root; m.env.KeepRoot != nil {
+		m.env.KeepRoot(root)
 	}
-	if st, err := os.Lstat(source); err == nil && st.Mode()&fs.ModeSymlink != 0 && !operand.IsDirectory(source) {
-		return fmt.Errorf("source %s is a symlink; name the file itself, or use mv for the link", text.Quote(source))
-	}
-	policy.Compare = plan.Comparison{Method: plan.ByContent, ReadBack: true}
-	policy.Existing, policy.FindRenames = plan.Existing{NoClobber: !m.req.Move.Overwrite, KeepTorn: !m.req.Move.Overwrite, KeepOtherTypes: true}, plan.NoRenames
-
-	if m.pair.SrcDir, m.pair.SrcName, err = operand.Source(source); err != nil {
-		return err
-	}
-	if m.far == nil {
-		if err := job.SetOperands(&m.req, &m.env); err != nil {
-			return err
-		}
-		m.pair = m.env.Pair
-	}
-	if m.source.Root, err = fsx.OpenRoot(m.pair.SrcDir); err != nil {
-		return &fs.PathError{Op: "open source", Path: m.pair.SrcDir, Err: err}
-	}
-	if err := m.lockSource(); err != nil {
-		m.close()
-		return err
-	}
-	m.renames = m.far == nil && isOnOneMount(m.source.Root, m.pair.DstDir)
-	return nil
-}
-
-// lockSource keeps out a run that would take the source's files for its own copies. Moves may share a source.
-func (m *mover) lockSource() error {
-	fd, err := fsx.Open(m.source.Root, ".", unix.O_RDONLY, 0, false)
-	if err != nil { // nor could it be locked as a destination
-		return nil
-	}
-	m.lock = os.NewFile(uintptr(fd), m.pair.SrcDir)
-	if unix.Flock(fd, unix.LOCK_SH|unix.LOCK_NB) == unix.EWOULDBLOCK {
-		return fmt.Errorf("another run is writing to the source %s; wait for it", text.Quote(m.pair.SrcDir))
-	}
-	return nil
 }
 
 func (m *mover) close() {
-	if m.lock != nil {
-		_ = m.lock.Close()
+	if m.source != nil {
+		m.source.Close()
 	}
-	m.source.Close()
-	fsx.Close(m.source.Root)
-	if m.dest != nil {
+	if m.dest != nil && m.env.KeepRoot == nil {
 		_ = m.dest.Close()
 	}
 }
@@ -127,15 +89,11 @@ func (m *mover) copyAndRemove(ctx context.Context) error {
 
 // sync makes one run, and reports whether what has arrived may leave the source.
 func (m *mover) sync(ctx context.Context, req request.Request, env job.Env) (safe bool, err error) {
-	env.Sink = m.listen(env.Sink)
+	env.Sink, env.KeepRoot = m.listen(env.Sink), nil
 	if m.dest == nil {
-		env.KeepRoot = func(root *os.File) { m.dest = root }
+		env.KeepRoot = m.keepDest
 	}
-	run := m.far
-	if run == nil {
-		run = job.Run
-	}
-	result, err := run(ctx, req, env)
+	result, err := job.Run(ctx, req, env)
 	s, total := &result.Summary, &m.summary
 	m.began = m.began || result.Began
 	total.Replaced, total.Verified, total.Failed = total.Replaced+s.Replaced, total.Verified+s.Verified, total.Failed+s.Failed
@@ -186,7 +144,11 @@ func (m *mover) noteGone(path string, kind meta.Type, size int64, renamed bool) 
 			s.Renamed++
 		}
 	}
-	if m.env.Sink.Gone != nil {
-		m.env.Sink.Gone(path, kind, renamed)
+	gone := event.Action{Verb: event.Take, Path: path, Type: kind}
+	if renamed {
+		gone.Verb = event.TakeByRename
+	}
+	if m.env.Sink.Action != nil && m.req.Op == request.Move {
+		m.env.Sink.Action(gone)
 	}
 }

@@ -40,7 +40,7 @@ func (m *mover) renameAndRemove(ctx context.Context) error {
 	directories := m.arrived
 	r := &renamer{mover: m, made: map[string]bool{}, taken: map[meta.ID]bool{}}
 	for _, dir := range directories {
-		r.made[dir.path] = true
+		r.made[dir.Path] = true
 	}
 	if err := r.renameAll(ctx); err != nil {
 		return err
@@ -84,7 +84,7 @@ func (r *renamer) renameAll(ctx context.Context) error {
 		st := fsx.Portable(found)
 		switch {
 		case st.IsDir(), !r.req.Policy.Skip.Selects(&st), isReported && !r.made[path.Dir(entry)]:
-		case !r.isRuleFile(entry) && r.rename(entry, &st) == nil:
+		case !r.source.rules.has(entry) && r.rename(entry, &st) == nil:
 			r.noteGone(entry, st.Type(), st.Size, true)
 		default:
 			r.left = append(r.left, entry)
@@ -160,7 +160,7 @@ func (r *renamer) enterDir(dir string) (err error) {
 		return nil
 	}
 	r.leaveDir()
-	from, err := r.source.Open(dir, unix.O_PATH)
+	from, err := r.source.subdirs.Open(dir, unix.O_PATH)
 	if err != nil {
 		return err
 	}

@@ -22,8 +22,6 @@ type Side struct {
 	// Open fills in the source's part of a job: the pair's SrcDir, the selection, and the root that the destination takes after.
 	// With inLone, that is the lone directory. The pair has its other fields already.
 	Open func(r *request.Request, env *job.Env, inLone bool) error
-	// Remove is as in move.RunAndRemove.
-	Remove func([]event.Copied) bool
 }
 
 // Run is for sources and a destination that are all on this machine.
@@ -62,15 +60,6 @@ func Run(ctx context.Context, r request.Request, env job.Env) (job.Result, error
 	}})
 }
 
-// Remover returns what removes the sources that another machine has copied, or nil unless the request asks for that.
-func (s *Sources) Remover() func(context.Context, []event.Copied) bool {
-	if !s.r.Move.AfterSync {
-		return nil
-	}
-	opts := s.Options()
-	return move.Remover(opts.Select.Roots(opts.Root), s.sink.Failure)
-}
-
 // Receive settles what the destination means, and syncs.
 func Receive(ctx context.Context, r request.Request, env job.Env, from Side) (result job.Result, err error) {
 	rules, err := compileRules(&r, env.Within != "")
@@ -107,7 +96,7 @@ func Receive(ctx context.Context, r request.Request, env job.Env, from Side) (re
 		env.Sink.AlsoFound(census.Add)
 	}
 	if r.Move.AfterSync {
-		result, err = move.RunAndRemove(ctx, r, env, from.Remove)
+		result, err = move.RunAndRemove(ctx, r, env)
 	} else {
 		result, err = job.Run(ctx, r, env)
 	}

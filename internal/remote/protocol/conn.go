@@ -49,7 +49,6 @@ const (
 	kindFailure  = 51
 	kindProgress = 53
 	kindResult   = 54
-	kindArrival  = 55
 	kindStart    = 56
 	kindSnapshot = 57
 
@@ -135,8 +134,6 @@ func newMessage(kind byte) Message {
 		return &Progress{}
 	case kindResult:
 		return &Result{}
-	case kindArrival:
-		return &Arrival{}
 	case kindStart:
 		return &Start{}
 	case kindSnapshot:

@@ -61,7 +61,7 @@ func filled[T any]() *T {
 }
 
 func TestEveryFieldCrosses(t *testing.T) {
-	for _, sent := range []any{filled[Task](), filled[op.Result](), filled[event.Action](), filled[event.Arrival](), filled[snapshot.Line](), filled[problem.Problem]()} {
+	for _, sent := range []any{filled[Task](), filled[op.Result](), filled[event.Action](), filled[event.Order](), filled[snapshot.Line](), filled[problem.Problem]()} {
 		data, err := encodeWhole(sent)
 		testenv.Check(t, err)
 		got := reflect.New(reflect.TypeOf(sent).Elem()).Interface()
@@ -92,9 +92,9 @@ func samples() (all []Encoded) {
 		&Paths{Paths: []string{"a"}}, filled[Task](), &Stop{},
 		&Offer{Lineage: []operand.Mark{{}}, Root: dir}, &Owner{Name: "ann"}, &WalkBegins{}, &Leave{}, &WalkEnds{},
 		&Listing{Head: &Head{Inode: dir}, Names: []string{"a"}, Entries: []Entry{{Inode: file}}}, &WalkFailure{Path: "a", Err: failure},
-		&Begin{}, &Content{Data: []byte("a")}, &Reply{Inode: file, Proof: &Proof{}}, &Answer{Inode: &file}, &Reuse{Length: 1}, &AskSums{Count: 1},
-		&Walk{}, &Requests{Dir: ".", Items: []Request{{Name: "a"}}}, &Abort{}, &Credit{}, &Query{Path: "."}, &Sums{},
-		&Action{Action: event.Action{Path: "a", Source: file.Stat}}, &Arrival{Arrival: event.Arrival{Path: "a"}}, &Finding{Finding: compare.Finding{Kind: compare.Extra}},
+		&Begin{}, &Content{Data: []byte("a")}, &Reply{Inode: file, Proof: &Proof{}}, &Answer{Inode: &file, Outcomes: []event.Outcome{{Fate: event.SetAside, Aside: "a"}}}, &Reuse{Length: 1}, &AskSums{Count: 1},
+		&Walk{}, &Requests{Dir: ".", Items: []Request{{Name: "a"}}}, &Abort{}, &Credit{}, &Query{Path: ".", Orders: []event.Order{{Path: "a"}}}, &Sums{},
+		&Action{Action: event.Action{Path: "a", Source: file.Stat}}, &Finding{Finding: compare.Finding{Kind: compare.Extra}},
 		&Warning{Problem: *warning}, &Failure{Err: failure}, &Progress{}, &SnapshotLine{Line: snapshot.Line{Recorded: &snapshot.Snapshot{State: snapshot.Clean}}}, &Result{Err: failure},
 	} {
 		all = append(all, Encode(m))

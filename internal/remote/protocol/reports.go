@@ -45,16 +45,6 @@ type Start struct{ Start event.Start }
 func (*Start) kind() byte           { return kindStart }
 func (m *Start) code(c *wire.Codec) { codeWhole(c, &m.Start) }
 
-// Arrival is an entry whose copy is right.
-type Arrival struct{ Arrival event.Arrival }
-
-func (*Arrival) kind() byte { return kindArrival }
-
-func (m *Arrival) code(c *wire.Codec) {
-	codeWhole(c, &m.Arrival)
-	c.Require(IsPath(m.Arrival.Path), "a path is not plainly below the root")
-}
-
 // Finding is what a verification has found.
 type Finding struct{ Finding compare.Finding }
 

@@ -152,16 +152,16 @@ const (
 	Names                  // the directory's selected names
 	LeftOut                // the directory's other names that differ from one of Like only in case
 	MayDelete              // whether deleting by the last walk is safe; the path is "."
-	Remove                 // whether all of Arrived could be removed; likewise
+	Obey                   // what comes of the Orders of a move; likewise
 )
 
 // Query is a question that is answered outside any walk and any window.
 type Query struct {
-	Number  uint64
-	Topic   Topic
-	Path    string
-	Like    []string
-	Arrived []event.Copied
+	Number uint64
+	Topic  Topic
+	Path   string
+	Like   []string
+	Orders []event.Order
 }
 
 func (*Query) kind() byte { return kindQuery }
@@ -171,12 +171,8 @@ func (m *Query) code(c *wire.Codec) {
 	wire.Number(c, &m.Topic)
 	codePath(c, &m.Path)
 	codeNames(c, &m.Like)
-	wire.List(c, &m.Arrived, func(one *event.Copied) {
-		codePath(c, &one.Path)
-		codeInode(c, &one.Inode, &meta.Stat{})
-		c.Flags(&one.WasThere, &one.InView)
-	})
-	c.Require(m.Topic <= Remove, "a query has an unknown topic")
+	wire.List(c, &m.Orders, func(o *event.Order) { codeOrder(c, o) })
+	c.Require(m.Topic <= Obey, "a query has an unknown topic")
 }
 
 // Answer has what its query's topic calls for. A long list of names comes in several.
@@ -187,6 +183,7 @@ type Answer struct {
 	Inode     *plan.Inode
 	Names     []string
 	LostMount string // a reason not to delete
+	Outcomes  []event.Outcome
 }
 
 func (*Answer) kind() byte { return kindAnswer }
@@ -204,4 +201,5 @@ func (m *Answer) code(c *wire.Codec) {
 	}
 	codeNames(c, &m.Names)
 	c.String(&m.LostMount)
+	wire.List(c, &m.Outcomes, func(o *event.Outcome) { codeOutcome(c, o) })
 }

@@ -18,7 +18,7 @@ type Task struct {
 	// Listed says that the selection has a list, which has come ahead in Paths. Recursive is that list's.
 	Listed, Recursive bool
 	// What the client wants to be sent.
-	Progress, Actions, Arrivals, Left bool
+	Progress, Actions, Left bool
 	// Stay keeps the server, and its lock on the destination, for further tasks.
 	Stay bool
 	// SameDest, unless it is zero, is the only directory that may be written to.

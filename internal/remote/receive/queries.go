@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/wire"
@@ -117,6 +118,20 @@ func (s *Source) MayDelete() (yes bool, lostMount string) {
 		lostMount = s.opts.Host + a.LostMount
 	}
 	return a.Yes, lostMount
+}
+
+var errNoRemoval = errors.New("the source's machine refused to remove its files, so they stay")
+
+// Obey passes orders to the source's half of a move. It must get to the first, or a move could go on for ever.
+func (s *Source) Obey(orders []event.Order) ([]event.Outcome, error) {
+	for i := range orders {
+		orders[i].ID.Dev &^= elsewhere
+	}
+	a := s.ask(protocol.Query{Topic: protocol.Obey, Path: ".", Orders: orders})
+	if len(a.Outcomes) != len(orders) || a.Outcomes[0].Fate == event.NotYet {
+		return nil, errNoRemoval
+	}
+	return a.Outcomes, nil
 }
 
 // leftOut takes all that it asks about for left out if it gets no answer, since that spares them.

@@ -7,12 +7,10 @@ import (
 
 	"ringsync/internal/core/job"
 	"ringsync/internal/core/preflight"
-	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/op/transfer"
 	"ringsync/internal/remote/owners"
-	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/wire"
 	"ringsync/internal/request"
 	"ringsync/internal/tree/operand"
@@ -34,7 +32,7 @@ func (s *Source) Transfer(ctx context.Context, r request.Request, env job.Env, c
 	} else if err != nil {
 		return job.Result{}, err
 	}
-	return transfer.Receive(ctx, r, env, transfer.Side{Found: found, Remove: s.remove, Open: func(r *request.Request, env *job.Env, inLone bool) error {
+	return transfer.Receive(ctx, r, env, transfer.Side{Found: found, Open: func(r *request.Request, env *job.Env, inLone bool) error {
 		return cmp.Or(check(r, env.Pair.DstDir), s.open(r, env, inLone))
 	}})
 }
@@ -90,19 +88,4 @@ func (s *Source) findLaterTrees(pair operand.Pair) (reached map[string]string, e
 		}
 	}
 	return reached, nil
-}
-
-// remove asks the sender to remove its entries. It reports itself why any stays.
-func (s *Source) remove(copied []event.Copied) (all bool) {
-	paths := make([]string, len(copied))
-	for i := range copied {
-		paths[i] = copied[i].Path
-		copied[i].Inode.Stat.ID.Dev &^= elsewhere
-	}
-	all = true
-	for _, some := range protocol.Chunks(paths) {
-		all = s.ask(protocol.Query{Topic: protocol.Remove, Path: ".", Arrived: copied[:len(some)]}).Yes && all
-		copied = copied[len(some):]
-	}
-	return all
 }

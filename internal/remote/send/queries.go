@@ -2,6 +2,7 @@ package send
 
 import (
 	"cmp"
+	"context"
 	"io/fs"
 	"iter"
 	"slices"
@@ -16,6 +17,12 @@ import (
 	"ringsync/internal/tree/operand"
 	"ringsync/walk"
 )
+
+// Remover is the source's half of a move. The sender passes it orders only for entries that it has listed.
+type Remover interface {
+	Obey(context.Context, []event.Order) []event.Outcome
+	Close()
+}
 
 // A query may be about a path that no walk has come to yet. It is answered only
 // for paths that a walk could come to.
@@ -32,8 +39,10 @@ func (s *Sender) answer(q *protocol.Query) {
 		s.gather(a, s.selectedNames(q.Path))
 	case protocol.LeftOut:
 		s.gather(a, s.leftOut(q.Path, q.Like))
-	case protocol.Remove:
-		a.Yes = s.opts.Remove != nil && !slices.ContainsFunc(q.Arrived, s.isUnlisted) && s.opts.Remove(s.ctx, q.Arrived)
+	case protocol.Obey:
+		if s.opts.Remover != nil && !slices.ContainsFunc(q.Orders, s.isUnlisted) {
+			a.Outcomes = s.opts.Remover.Obey(s.ctx, q.Orders)
+		}
 	case protocol.MayDelete:
 		if s.opts.MayDelete != nil {
 			a.Yes = s.opts.MayDelete(s.local)
@@ -45,9 +54,9 @@ func (s *Sender) answer(q *protocol.Query) {
 	s.conn.Send(a)
 }
 
-func (s *Sender) isUnlisted(entry event.Copied) bool {
+func (s *Sender) isUnlisted(entry event.Order) bool {
 	p := s.pass.Load()
-	if p == nil || entry.Inode.Stat.IsDir() {
+	if p == nil {
 		return true
 	}
 	dir, name := operand.Split(entry.Path)

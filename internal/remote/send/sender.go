@@ -47,8 +47,8 @@ type Options struct {
 	Operands *transfer.Sources
 	// Atimes puts the access times of files in the listings.
 	Atimes bool
-	// Remove, if set, lets the receiver have entries removed that it has copied.
-	Remove func(context.Context, []event.Copied) bool
+	// Remover, if set, lets the receiver have entries removed that it has copied. The sender closes it.
+	Remover Remover
 
 	Standing job.Standing
 
@@ -283,6 +283,9 @@ func (s *Sender) Close() {
 	s.running.Wait()
 	s.ahead.end()
 	s.local.Close()
+	if s.opts.Remover != nil {
+		s.opts.Remover.Close()
+	}
 	if s.signed >= 0 {
 		fsx.Close(s.signed)
 	}

@@ -150,3 +150,16 @@ func TestMoveCommandKeepsAFileThatHasANote(t *testing.T) {
 		b.sh("grep -x precious to/d/a; cmp original/a s/a")
 	})
 }
+
+func TestPipeMovesBetweenAnyTwoEnds(t *testing.T) {
+	forVariants(t, []string{"s far:d", "far:s d", "far:s other:d"}, func(b *box, operands string) {
+		move := "ringsync move -e pipe-rsh --remote-path 'exec ringsync' " + operands
+		b.sh(treeToMove + "mkdir -p d/sub/deep; cp s/sub/b d/sub; echo other > d/sub/deep/c")
+		b.untouched("s", func() {
+			b.exits(1, move+" -n").has("^would move 3 files")
+			b.exits(2, move+" -L").has("-L would")
+		})
+		b.exits(1, move+" -v").has("^remove sub/b$", "^remove empty/$", "^moved 3 files", "c: exists with other content")
+		b.sh(move + " --overwrite; rmdir s; diff -r -x fifo original d").has("^moved 1 files")
+	})
+}

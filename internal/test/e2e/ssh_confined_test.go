@@ -71,6 +71,7 @@ func TestSSHReadOnlyKey(t *testing.T) {
 	b.refuses("$SYNC s sshlab:new").has("may only read")
 	b.refuses("$SYNC --delete --force-delete home sshlab:d").has("may only read")
 	b.refuses("ringsync watch s sshlab:d").has("may only read")
+	b.refuses("ringsync move sshlab:d got").has("may only read")
 	b.refuses("$SYNC sshlab:../root-not got").has("leads outside")
 	b.untouched("root", func() { b.sh("$SYNC sshlab:d back; ringsync verify s sshlab:d; ringsync verify sshlab:d s") })
 	b.expectCopy("s", "back")

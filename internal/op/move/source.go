@@ -1,0 +1,213 @@
+package move
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/content/digest"
+	"ringsync/internal/model/event"
+	"ringsync/internal/model/meta"
+	"ringsync/internal/model/text"
+	"ringsync/internal/request"
+	"ringsync/internal/sys/fsx"
+	"ringsync/internal/tree/operand"
+)
+
+// Source is the half of a move that is on the source's machine. What it may
+// do is settled by that machine's own request, whatever it is then ordered.
+type Source struct {
+	roots  []string
+	rules  ruleFiles
+	dryRun bool
+	// isMove is false for rsync, which leaves directories, and lets attributes be lost.
+	isMove, guardsXattrs bool
+	lock                 *os.File
+
+	mu       sync.Mutex
+	tree     int         // of the roots, the one that is open
+	subdirs  fsx.Subdirs // below that
+	dir      string      // the directory that is open
+	fd       int
+	kind     fsx.Filesystem
+	hasher   digest.Reader
+	lostName map[meta.ID]bool
+	aside    map[string]setAside // by the entry's path
+	overdue  *time.Timer
+}
+
+// SourceOfTrees is for rsync's merged trees. Close must follow.
+func SourceOfTrees(req *request.Request, roots []string) *Source {
+	return &Source{
+		roots: roots, dryRun: req.Write.DryRun, tree: -1, fd: -1, hasher: digest.Reader{Hash: digest.Proof},
+		lostName: map[meta.ID]bool{}, aside: map[string]setAside{},
+	}
+}
+
+// OpenSource makes the refusals that concern the source, which is dir, or a file in it. Close must follow.
+func OpenSource(req *request.Request, dir, file string) (*Source, error) {
+	spelled := string(req.Source().Path)
+	if req.Select.FollowLinks {
+		return nil, errors.New("-L would take files out of places that the source only points to; move takes a symlink itself")
+	}
+	if st, err := os.Lstat(spelled); err == nil && st.Mode()&fs.ModeSymlink != 0 && !operand.IsDirectory(spelled) {
+		return nil, fmt.Errorf("source %s is a symlink; name the file itself, or use mv for the link", text.Quote(spelled))
+	}
+	s := SourceOfTrees(req, []string{dir})
+	s.isMove, s.guardsXattrs, s.rules = true, !req.Move.DropXattrs, ruleFilesOf(req, file)
+	if err := s.enterTree(0); err != nil {
+		return nil, &fs.PathError{Op: "open source", Path: spelled, Err: err}
+	}
+	if !s.takeLock() {
+		s.Close()
+		return nil, fmt.Errorf("another run is writing to the source %s; wait for it", text.Quote(spelled))
+	}
+	return s, nil
+}
+
+// takeLock keeps out a run that would take the source's files for its own copies. Moves may share a source.
+func (s *Source) takeLock() bool {
+	fd, err := fsx.Open(s.subdirs.Root, ".", unix.O_RDONLY, 0, false)
+	if err != nil { // nor could it be locked as a destination
+		return true
+	}
+	s.lock = os.NewFile(uintptr(fd), s.roots[0])
+	return unix.Flock(fd, unix.LOCK_SH|unix.LOCK_NB) != unix.EWOULDBLOCK
+}
+
+// Close puts back whatever is still set aside.
+func (s *Source) Close() {
+	s.putAllBack()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.lock != nil {
+		_ = s.lock.Close()
+	}
+	s.leaveTree()
+	s.hasher.Close()
+}
+
+// Obey returns an outcome for each order. Once ctx has ended, all entries stay.
+func (s *Source) Obey(ctx context.Context, orders []event.Order) []event.Outcome {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer s.watchAside()
+	outcomes, waits := make([]event.Outcome, len(orders)), false
+	for i := 0; i < len(orders) && ctx.Err() == nil; i++ {
+		o := &orders[i]
+		if waits = waits || o.Step == event.Remove && s.waitsForAside(o); waits {
+			outcomes[i].Fate = event.NotYet
+		} else {
+			outcomes[i] = s.obey(ctx, o)
+		}
+	}
+	return outcomes
+}
+
+func (s *Source) obey(ctx context.Context, o *event.Order) (outcome event.Outcome) {
+	aside, isAside := s.aside[o.Path]
+	if outcome.Tree = aside.tree; !isAside {
+		outcome.Tree = s.treeOf(o)
+	}
+	at, err := s.reach(outcome.Tree, o.Path)
+	switch isDir := o.Type == meta.Directory; {
+	case err != nil:
+	case o.Step == event.Compare:
+		err = s.compare(ctx, o, at)
+	case s.dryRun, isDir && !s.isMove, o.Step == event.Remove && isAside:
+		err = errNotAsked
+	case o.Step == event.Remove && isDir:
+		outcome.Fate, err = s.removeDirectory(o, at)
+	case o.Step == event.Remove:
+		outcome.Fate, err = s.remove(o, at)
+	default:
+		outcome.Fate, err = s.settle(o, at)
+	}
+	if err != nil {
+		outcome.Fate = event.Stays
+	}
+	if !staysInSilence(o, err) && ctx.Err() == nil {
+		outcome.Err = err
+	}
+	outcome.Aside = s.aside[o.Path].name
+	return outcome
+}
+
+// treeOf returns the first of the merged trees that has the entry's inode. It
+// falls back on the first that has the name, where the entry is then found to have changed.
+func (s *Source) treeOf(o *event.Order) (first int) {
+	named := false
+	for i := 0; i < len(s.roots) && len(s.roots) > 1; i++ {
+		var st unix.Stat_t
+		switch {
+		case unix.Lstat(fsx.Under(s.roots[i], o.Path), &st) != nil:
+		case fsx.IDOf(&st) == o.ID:
+			return i
+		case !named:
+			first, named = i, true
+		}
+	}
+	return first
+}
+
+// reach opens an entry's directory, through no symlink. The result holds until the next call.
+func (s *Source) reach(tree int, entry string) (fsx.Ref, error) {
+	if err := s.enterTree(tree); err != nil {
+		return fsx.Ref{}, err
+	}
+	if dir := path.Dir(entry); s.fd < 0 || s.dir != dir {
+		s.leaveDir()
+		fd, err := s.subdirs.Open(dir, unix.O_PATH)
+		if err != nil {
+			return fsx.Ref{}, err
+		}
+		s.dir, s.fd, s.kind = dir, fd, fsx.FilesystemOf(fd)
+	}
+	return fsx.At(s.fd, path.Base(entry)), nil
+}
+
+func (s *Source) enterTree(tree int) error {
+	if s.tree == tree {
+		return nil
+	}
+	s.leaveTree()
+	fd, err := fsx.OpenRoot(s.roots[tree])
+	if err == nil {
+		s.tree, s.subdirs = tree, fsx.Subdirs{Root: fd}
+	}
+	return err
+}
+
+func (s *Source) leaveTree() {
+	if s.leaveDir(); s.tree >= 0 {
+		s.subdirs.Close()
+		fsx.Close(s.subdirs.Root)
+	}
+	s.tree = -1
+}
+
+func (s *Source) leaveDir() {
+	if s.fd >= 0 {
+		fsx.Close(s.fd)
+	}
+	s.fd = -1
+}
+
+// ruleFiles is the names of the files that select entries. One stays while anything beside it does, for the next run.
+type ruleFiles struct{ git, caches bool }
+
+func ruleFilesOf(req *request.Request, loneFile string) ruleFiles {
+	return ruleFiles{git: req.Select.Git && loneFile == "", caches: req.Select.Caches && loneFile == ""}
+}
+
+func (r ruleFiles) has(entry string) bool {
+	name := path.Base(entry)
+	return r.git && name == ".gitignore" || r.caches && name == "CACHEDIR.TAG"
+}
