@@ -57,7 +57,7 @@ func (n *inotify) watch(dir *walk.Dir) {
 	if n.file == nil || dir.Coverage == walk.MountPoint {
 		return
 	}
-	wd, err := unix.InotifyAddWatch(n.fd, fsx.ProcPath(dir.FD), eventsWanted)
+	wd, err := unix.InotifyAddWatch(n.fd, fsx.PathTo(dir.FD), eventsWanted)
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	switch {

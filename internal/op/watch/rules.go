@@ -43,7 +43,7 @@ func (r *treeRules) Entered(dir string, rules *ignore.Filter) {
 
 // Consults watches a directory that may lie outside the source, or be excluded. If it cannot, a rescan sees the change.
 func (r *treeRules) Consults(dir int, name string) {
-	wd, err := unix.InotifyAddWatch(r.inotify, fsx.ProcPath(dir), eventsWanted)
+	wd, err := unix.InotifyAddWatch(r.inotify, fsx.PathTo(dir), eventsWanted)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err == nil && !slices.Contains(r.consulted[int32(wd)], name) {

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -26,8 +27,8 @@ import (
 func addressOf(req *request.Request) *unix.SockaddrUnix {
 	source, dest := req.Source(), req.Dest()
 	parts := []string{placeOf(source), placeOf(dest)}
-	if source.IsFar() || dest.IsFar() { // another port or program may lead to another machine
-		parts = append(append(parts, req.Login.Program), req.Login.Command...)
+	if source.IsFar() || dest.IsFar() { // another port or program may lead to another machine or account
+		parts = append(append(parts, req.Login.Program, strconv.FormatBool(req.Login.Sudo)), req.Login.Command...)
 	}
 	if !source.IsFar() && !operand.IsDirectory(string(source.Path)) { // a symlink gives the copy its own name
 		_, name := operand.Split(string(source.Path))

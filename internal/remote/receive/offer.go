@@ -30,7 +30,7 @@ func locate(offer *protocol.Offer, confined bool) *Offer {
 		return o
 	}
 	paths := fsx.ReadMounts().Showing(offer.Spot)
-	if o.SameKernel { // another machine's path could wake an automounter here, or wait for a dead server
+	if lacksProc := offer.Kernel == 0 || fsx.KernelID() == 0; o.SameKernel || lacksProc { // another machine's path could wake an automounter here, or wait for a dead server
 		paths = append([]string{offer.Absolute}, paths...)
 	}
 	for _, path := range paths {

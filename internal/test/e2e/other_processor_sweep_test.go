@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"path/filepath"
 	"testing"
 
 	"ringsync/internal/test/testenv"
@@ -17,15 +16,16 @@ func TestUploadToAnotherProcessor(t *testing.T) {
 	t.Parallel()
 	qemu := "qemu-" + otherMachine()
 	testenv.NeedTools(t, "go", qemu)
-	source, err := filepath.Abs("../../..")
-	testenv.Check(t, err)
 	b := newBox(t).asSelf()
 	b.sh(bareHost + "; " + fake("uname", "echo Linux "+otherMachine()) + "; mkdir home own; seq 400000 > s/big; ln s/f s/hard; ln -s f s/link")
-	b.env = []string{"SOURCE=" + source, "HOST=" + emulatedHost, `RINGSYNC_RSH=sh -c 'eval "$HOST"' rsh`}
-	tools := "export SED=$(command -v sed) QEMU=$(command -v " + qemu + `) GOFLAGS="$GOFLAGS -buildvcs=false"; `
-	b.sh(tools + `go -C "$SOURCE" build -o "$PWD/own/" .`)
+	b.env = []string{"HOST=" + emulatedHost, `RINGSYNC_RSH=sh -c 'eval "$HOST"' rsh`}
+	tools := "export SED=$(command -v sed) QEMU=$(command -v " + qemu + "); "
+	inSource := func(command string) { // with no time limit, since the build cache may be empty
+		testenv.Run(t, "sh", "-ec", `cd ../../..; export GOFLAGS="$GOFLAGS -buildvcs=false"; `+command)
+	}
+	inSource("go build -o " + b.path("own/ringsync") + " .")
 	b.exits(2, tools+"own/ringsync sync s far:d 2> err")
-	b.sh(tools + `build=$(sed 's/.* run: //' err); cd "$SOURCE"; eval "$build"`)
+	inSource(b.sh("sed 's/.* run: //' err").has("^GOARCH=").text)
 	b.sh(tools+`own/ringsync sync --verify s far:d; echo more >> s/big; own/ringsync sync s far:d
 		own/ringsync verify s far:d; own/ringsync sync far:d back; cmp own/ringsync-linux-* home/.cache/ringsync/*/ringsync`).count("uploaded", 1)
 	b.expectCopy("s", "back")

@@ -126,7 +126,8 @@ func TestPipeToHostWithoutProc(t *testing.T) {
 	b.sh(`mkdir -p s/sub jail; git init -q --template= s; echo 1 > s/sub/f; echo 2 > s/sub/g; echo /sub/g > s/.gitignore
 		printf '#!/bin/sh\nmount -t tmpfs none /proc && eval "${FORCED:-$2}"' > rsh; export RINGSYNC_RSH='unshare -m sh rsh'
 		$SYNC --verify s far:d; $SYNC --gitignore far:d/sub back; test -f back/f -a ! -e back/g
-		FORCED='ringsync serve --root jail' $SYNC s far:d`)
+		FORCED='ringsync serve --root jail' $SYNC s far:d
+		$SYNC s far:s/in || test $? = 2; test ! -e s/in`)
 	b.expectCopy("s", "jail/d")
 }
 
