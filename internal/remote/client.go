@@ -41,6 +41,7 @@ type Client struct {
 	SourceMounts []request.Path
 
 	relays         bool
+	watched        *watchedSource // nil unless the server has the source of a watch
 	connection     Connection
 	session        *session
 	dest           operand.Identity // of the first task that said Stay
@@ -118,7 +119,7 @@ func (c *Client) connect(ctx context.Context, h handler) (err error) {
 	if c.Ended != nil {
 		context.AfterFunc(c.session.ctx, c.Ended)
 	}
-	go c.session.listen(c.session.handle)
+	go c.session.listen(c.watched.ahead(c.session.handle))
 	return nil
 }
 

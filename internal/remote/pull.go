@@ -7,6 +7,7 @@ import (
 
 	"ringsync/internal/model/event"
 	"ringsync/internal/op"
+	"ringsync/internal/op/watch"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/receive"
 	"ringsync/internal/remote/wire"
@@ -42,7 +43,7 @@ func (c *Client) pull(ctx context.Context, task *protocol.Task, env op.Env) prot
 	case s.ctx.Err() != nil && work.Err() != nil:
 		return c.lost(result)
 	}
-	sender.finish(ctx)
+	sender.finish(ctx, &result)
 	return result
 }
 
@@ -75,7 +76,11 @@ type farSender struct {
 func (c *Client) startSender(task *protocol.Task, mounts []request.Path, sink event.Sink, receiver handler, refused func()) *farSender {
 	f := &farSender{session: c.session, task: task, sink: sink, receiver: receiver, refused: refused, ended: make(chan struct{})}
 	c.session.setHandler(f.take)
-	c.sendTask(toldToSender(task, mounts))
+	told := toldToSender(task, mounts)
+	if c.watched != nil {
+		told.Lookout = &c.watched.next
+	}
+	c.sendTask(told)
 	return f
 }
 
@@ -94,6 +99,12 @@ func (f *farSender) take(m protocol.Message, cost int) error {
 			return protocol.Unexpected(m)
 		}
 		f.sink.Warn(&m.Problem)
+	case *protocol.Away: // the receiver reads its request only once it has the offer
+		if f.hasBegun || !f.task.Stay {
+			return protocol.Unexpected(m)
+		}
+		f.hasBegun = true
+		watch.KeepAway(&f.task.Write, m.Paths)
 	case *protocol.Result:
 		return f.takeResult(m)
 	default:
@@ -119,12 +130,12 @@ func (f *farSender) takeResult(m *protocol.Result) error {
 }
 
 // finish readies a server that stays for its next task. Any other ends with its connection.
-func (f *farSender) finish(ctx context.Context) {
+func (f *farSender) finish(ctx context.Context, result *protocol.Result) {
 	if !f.task.Stay {
 		return
 	}
 	f.finishing.Store(true)
-	f.session.conn.Send(&protocol.Stop{})
+	f.session.conn.Send(&protocol.Stop{Complete: result.Err == nil && result.Summary.Failed == 0})
 	select {
 	case <-f.ended:
 	case <-f.session.ctx.Done():

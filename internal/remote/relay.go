@@ -56,7 +56,7 @@ func (c *Client) relay(ctx context.Context, task *protocol.Task, env op.Env) pro
 		defer c.Close()
 		return from.lost(result)
 	default:
-		sender.finish(ctx)
+		sender.finish(ctx, &result)
 	}
 	return result
 }

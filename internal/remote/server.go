@@ -17,6 +17,7 @@ import (
 	"ringsync/internal/remote/owners"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/receive"
+	"ringsync/internal/remote/send"
 	"ringsync/internal/remote/wire"
 	"ringsync/internal/request"
 	"ringsync/walk"
@@ -42,16 +43,18 @@ type server struct {
 
 	dest        *os.File // with its lock, from one task to the next
 	releaseDest func()
+	lookout     *lookout
 }
 
 // serverTask is a task, from its arrival to its result.
 type serverTask struct {
-	task    *protocol.Task
-	trees   job.Trees
-	refusal error
-	ctx     context.Context
-	cancel  context.CancelFunc
-	source  *receive.Source // nil if the server sends, or the task has no source
+	task        *protocol.Task
+	trees       job.Trees
+	refusal     error
+	ctx         context.Context
+	cancel      context.CancelFunc
+	wasComplete atomic.Bool     // as the Stop has said
+	source      *receive.Source // nil if the server sends, or the task has no source
 }
 
 // Serve does what the client asks, until that is done or the link ends. It returns
@@ -64,7 +67,7 @@ func Serve(ctx context.Context, link *wire.Link, limits Limits) error {
 	s.ctx = ctx
 	defer s.session.closeAfterGrace(ctx)()
 	s.releaseDest = func() {}
-	defer func() { s.releaseDest() }()
+	defer func() { s.releaseDest(); s.lookout.close() }()
 	go s.session.listen(s.take)
 
 	for {
@@ -158,9 +161,11 @@ func (s *server) prepare(task *protocol.Task) *serverTask {
 
 func (t *serverTask) stopOr(other handler) handler {
 	return func(m protocol.Message, cost int) error {
-		if _, stops := m.(*protocol.Stop); !stops {
+		stop, stops := m.(*protocol.Stop)
+		if !stops {
 			return other(m, cost)
 		}
+		t.wasComplete.Store(stop.Complete)
 		t.cancel()
 		return nil
 	}
@@ -209,7 +214,12 @@ func (s *server) run(t *serverTask) *protocol.Result {
 	switch {
 	case err != nil:
 	case t.task.Pulls():
-		if err = s.send(t); err == nil && t.task.Stay && s.ctx.Err() == nil {
+		if t.task.Lookout != nil {
+			err = s.sendRound(t)
+		} else {
+			err = s.send(t, send.Options{Select: t.trees.Select, Walked: t.trees.Select}, nil)
+		}
+		if err == nil && t.task.Stay && s.ctx.Err() == nil {
 			return &protocol.Result{Result: op.Result{Result: job.Result{Began: true}}}
 		}
 	default:

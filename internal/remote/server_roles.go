@@ -21,17 +21,20 @@ import (
 )
 
 // send serves a source until the client says Stop, or closes the link. The error is a refusal.
-func (s *server) send(t *serverTask) error {
+func (s *server) send(t *serverTask, opts send.Options, away []string) error {
 	var jail *pinned
 	if s.limits.Jail != nil {
 		jail = &pinned{jail: s.limits.Jail}
 		defer jail.close()
 	}
-	sender, err := prepareSender(t.ctx, t.task, send.Options{Select: t.trees.Select, Walked: t.trees.Select}, s.sink(), jail)
+	sender, err := prepareSender(t.ctx, t.task, opts, s.sink(), jail)
 	if err != nil {
 		return err
 	}
 	defer sender.Close()
+	if len(away) > 0 {
+		s.conn.Send(&protocol.Away{Paths: away})
+	}
 	meter := &event.Meter{}
 	if t.task.Progress {
 		sender.CountAhead(t.ctx, meter)

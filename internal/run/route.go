@@ -69,10 +69,6 @@ func checkOperands(req *request.Request) error {
 		return errors.New("only a sync to one destination has rsync's dialect, and only that removes its sources")
 	case slices.ContainsFunc(req.Sources, func(other request.Location) bool { return other.Host != source.Host }):
 		return errors.New("the sources are not all on one machine")
-	case !source.IsFar():
-		return nil
-	case req.Op == request.Watch:
-		return errors.New("watch needs a local source; run it on the source's machine")
 	}
 	return nil
 }

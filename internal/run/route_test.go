@@ -24,9 +24,8 @@ func asking(t *testing.T, operation request.Op, source string, dests ...string) 
 
 func TestArrangementsThatNoRouteServesAreRefused(t *testing.T) {
 	for words, req := range map[string]request.Request{
-		"watch needs a local source": asking(t, request.Watch, "a:x", "y"),
-		"too few":                    asking(t, request.Sync, "x"),
-		"a place of its own":         asking(t, request.Sync, "x", "y", "y/z"),
+		"too few":            asking(t, request.Sync, "x"),
+		"a place of its own": asking(t, request.Sync, "x", "y", "y/z"),
 	} {
 		if _, err := planRoutes(req, &Hooks{}); err == nil || !strings.Contains(err.Error(), words) {
 			t.Errorf("got %v, want %q", err, words)

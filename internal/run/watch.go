@@ -34,7 +34,11 @@ func (r *route) watch(ctx context.Context, asked request.Request, round func(Res
 		result.Began = true
 		round(ended)
 	}
-	opts.Source = watch.Local(&r.req, &r.env.Env, r.farSync())
+	if r.req.Source().IsFar() {
+		opts.Source = r.client.Watched(r.farSync())
+	} else {
+		opts.Source = watch.Local(&r.req, &r.env.Env, r.farSync())
+	}
 	if r.client != nil {
 		lost := make(chan struct{}, 1)
 		opts.Source, opts.Lost, r.client.Stay = overLink{opts.Source}, lost, true

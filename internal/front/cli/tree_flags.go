@@ -112,7 +112,7 @@ func (o *options) deciding() []*flag {
 		}},
 		word("chown", "give the copies to `USER:GROUP`, to USER or to :GROUP", &write.Chown),
 		on("adopt-dst", "give DST itself the owner and mode of SRC, even if it was there before", &write.Root.Adopt).in(syncing|inMove|inDiff),
-		on("trust-source", "in a pull as root, keep set-user-ID programs and devices usable by others", &write.TrustSource).in(inSync|inMove|inSnapshot|inDiff),
+		on("trust-source", "in a pull as root, keep set-user-ID programs and devices usable by others", &write.TrustSource).in(syncing|inMove|inSnapshot|inDiff),
 		on("drop-xattrs", "remove a source even if DST cannot hold its xattrs or ACLs", &o.req.Move.DropXattrs).in(inMove),
 	)...)
 }

@@ -22,6 +22,7 @@ func (o *options) watchCommand() *cli.Command {
 			"",
 			"  ringsync watch --delete --exclude .cache ~/work /mnt/mirror/work",
 			"  ringsync watch ~/work devbox:work",
+			"  ringsync watch buildbox:out ~/out",
 		}, "\n"),
 		Flags:  o.flagsOf(request.Watch),
 		Action: o.watch,

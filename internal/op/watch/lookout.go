@@ -2,9 +2,7 @@ package watch
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
 	"time"
@@ -41,8 +39,8 @@ type Sight struct {
 	Warnings []string
 	// Lacking is why some directory has no watch.
 	Lacking string
-	// IsFile says that the source is one file. Replacing says that it is missing, and that its return will be a change.
-	IsFile, Replacing bool
+	// IsFile says that the source is one file, in a directory that is still there.
+	IsFile bool
 	// Either of these has kept the round from deleting.
 	IsEmpty, MountsChanged bool
 }
@@ -84,7 +82,6 @@ func (l *Lookout) Begin(dirty Changes, env *job.Env) (away []string, err error) 
 func (l *Lookout) find() error {
 	dir, file, err := operand.Source(l.path)
 	if err != nil {
-		l.sight.Replacing = l.events.only != "" && errors.Is(err, fs.ErrNotExist) && operand.IsDirectory(l.dir)
 		return err
 	}
 	found := operand.Identify(fsx.Path(dir))
@@ -122,7 +119,8 @@ func (l *Lookout) End(complete bool) Sight {
 	l.events.endRound(complete)
 	s := l.sight
 	s.Memory = Memory{Root: l.root, Mounts: l.mounts.seen(), Crossed: slices.Sorted(maps.Keys(l.mounts.crossed))}
-	s.IsFile, s.Warnings, l.mounts.news = l.events.only != "", l.mounts.news, nil
+	s.IsFile = l.events.only != "" && operand.IsDirectory(l.dir)
+	s.Warnings, l.mounts.news = l.mounts.news, nil
 	if l.events.lacking != nil {
 		s.Lacking = l.events.lacking.Error()
 	}

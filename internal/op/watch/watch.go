@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"time"
 
@@ -74,7 +75,7 @@ func Run(ctx context.Context, opts Options) error {
 		for err == nil && w.wantsWhole || w.outlasts(ctx, err) {
 			err = w.round(ctx, Changes{All: true})
 		}
-		if err != nil && w.sight.Replacing { // as an editor does
+		if w.rounds > 0 && w.sight.IsFile && errors.Is(err, fs.ErrNotExist) { // an editor is replacing it, and its return is an event
 			w.callers.answer(job.Result{}, err)
 			w.nextAll, err = time.Time{}, nil
 		}

@@ -54,12 +54,10 @@ const (
 
 	kindManifest = 60 // the client or the server
 
-	kindRound     = 64 // the client of a watch
-	kindRoundEnds = 65
-	kindAway      = 66 // its server
-	kindSight     = 67
-	kindChanged   = 68
-	kindWatching  = 69 // a watch, to a sync
+	kindAway     = 64 // the server of a watched source
+	kindSight    = 65
+	kindChanged  = 66
+	kindWatching = 67 // a watch, to a sync
 )
 
 func newMessage(kind byte) Message {
@@ -72,10 +70,6 @@ func newMessage(kind byte) Message {
 		return &Manifest{}
 	case kindStop:
 		return &Stop{}
-	case kindRound:
-		return &Round{}
-	case kindRoundEnds:
-		return &RoundEnds{}
 	case kindAway:
 		return &Away{}
 	case kindSight:

@@ -89,7 +89,7 @@ func samples() (all []Encoded) {
 	failure, warning := &fs.PathError{Op: "read", Path: "a", Err: problem.Changing}, problem.At(problem.Grew, "a")
 	for _, m := range []Message{
 		&Manifest{Text: "line"},
-		&Paths{Paths: []string{"a"}}, filled[Task](), &Stop{},
+		&Paths{Paths: []string{"a"}}, filled[Task](), &Stop{}, &Away{Paths: []string{"a"}}, filled[Sight](), filled[Changed](), filled[Watching](),
 		&Offer{Lineage: []operand.Mark{{}}, Root: dir}, &Owner{Name: "ann"}, &WalkBegins{}, &Leave{}, &WalkEnds{},
 		&Listing{Head: &Head{Inode: dir}, Names: []string{"a"}, Entries: []Entry{{Inode: file}}}, &WalkFailure{Path: "a", Err: failure},
 		&Begin{}, &Content{Data: []byte("a")}, &Reply{Inode: file, Proof: &Proof{}}, &Answer{Inode: &file, Outcomes: []event.Outcome{{Fate: event.SetAside, Aside: "a"}}}, &Reuse{Length: 1}, &AskSums{Count: 1},

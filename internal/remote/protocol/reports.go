@@ -102,10 +102,13 @@ func (m *Failure) code(c *wire.Codec) {
 }
 
 // Stop asks the server to end its run cleanly, and send the Result.
-type Stop struct{}
+type Stop struct {
+	// Complete tells a sender that its receiver has been through all of the walk, with no failure.
+	Complete bool
+}
 
-func (*Stop) kind() byte       { return kindStop }
-func (*Stop) code(*wire.Codec) {}
+func (*Stop) kind() byte           { return kindStop }
+func (m *Stop) code(c *wire.Codec) { c.Flags(&m.Complete) }
 
 // Progress has the work done if the server receives, and the totals if it sends.
 type Progress struct{ Reading event.Reading }

@@ -29,6 +29,8 @@ type Task struct {
 	Self     meta.ID
 	Enclosed *op.Enclosed
 	Clock    int64
+	// Lookout is set for a round of a watch, in the task of a server that sends.
+	Lookout *Lookout
 
 	// Unknown names a field that this release lacks. The task must then be refused.
 	Unknown string `cbor:"-"`
@@ -50,6 +52,9 @@ func (t *Task) code(c *wire.Codec) {
 		t.Unknown = cmp.Or(string(name), "a field")
 	} else if err != nil {
 		c.Require(false, text.Error(err))
+	}
+	if t.Lookout != nil {
+		checkChanges(c, t.Lookout.Round.Changes)
 	}
 }
 

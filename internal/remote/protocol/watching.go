@@ -10,18 +10,12 @@ import (
 	"ringsync/internal/tree/operand"
 )
 
-// A task that watches a far source lasts as long as its connection, and has one pull for each round.
-// The task itself begins the first, and Round each later one. The server sends Away before its offer.
-// The client ends each with RoundEnds, and gets Sight. Between rounds, the server sends Changed.
-
-// Round asks for the next pull.
-type Round struct{ watch.Round }
-
-func (*Round) kind() byte { return kindRound }
-
-func (m *Round) code(c *wire.Codec) {
-	c.Flags(&m.IsFirst)
-	codeChanges(c, &m.Changes)
+// Lookout is the part of a task that makes it a round of a watch whose source the server has. The server
+// may send Away before its offer, and sends Sight before its result. Until the next task, it sends Changed.
+type Lookout struct {
+	Round watch.Round
+	// Memory is that of the last Sight, for a server that is new.
+	Memory watch.Memory
 }
 
 // Away is the mount points that have gone, and whose copies must stay.
@@ -33,13 +27,7 @@ func (m *Away) code(c *wire.Codec) {
 	wire.List(c, &m.Paths, func(path *string) { codePath(c, path) })
 }
 
-// RoundEnds says that the receiver wants no more.
-type RoundEnds struct{ Complete bool }
-
-func (*RoundEnds) kind() byte           { return kindRoundEnds }
-func (m *RoundEnds) code(c *wire.Codec) { c.Flags(&m.Complete) }
-
-// Sight is the server's last message of a round.
+// Sight is what the server has noticed in a round.
 type Sight struct{ Sight watch.Sight }
 
 func (*Sight) kind() byte { return kindSight }
@@ -57,8 +45,12 @@ func (m *Sight) code(c *wire.Codec) {
 // Changed is the directories in which something has happened.
 type Changed struct{ Changes watch.Changes }
 
-func (*Changed) kind() byte           { return kindChanged }
-func (m *Changed) code(c *wire.Codec) { codeChanges(c, &m.Changes) }
+func (*Changed) kind() byte { return kindChanged }
+
+func (m *Changed) code(c *wire.Codec) {
+	codeWhole(c, &m.Changes)
+	checkChanges(c, m.Changes)
+}
 
 // Bounded returns the whole tree in place of more directories than are worth a list.
 func Bounded(changes watch.Changes) watch.Changes {
@@ -73,9 +65,7 @@ func Bounded(changes watch.Changes) watch.Changes {
 	return changes
 }
 
-func codeChanges(c *wire.Codec, changes *watch.Changes) {
-	*changes = Bounded(*changes)
-	codeWhole(c, changes)
+func checkChanges(c *wire.Codec, changes watch.Changes) {
 	for dir := range changes.Dirs {
 		c.Require(IsPath(dir), "a path is not plainly below the root")
 	}

@@ -17,7 +17,6 @@ var leftOut = []struct{ onlyIn, why, tests string }{
 	{"", "without /proc, only a release can tell the far end which build it is", `AttributesWithoutProc`},
 	{"", "the two ends share a home, and neither knows that the other's tree holds it", `TheRecordStaysOutOfBothTrees`},
 	{"pull", "some mistakes show only in the source's entries", `MisspeltExcludesAreRefused`},
-	{"pull", "a far source cannot be watched", `Watch.*`},
 	{"", "the sender may have read the file before it goes", `SourceThatVanishesFromATornFile.*`},
 	{"", "they are about local destinations", `Also.* LocalMove.*`},
 }

@@ -32,11 +32,8 @@ func withFarOperand(args []string) []string {
 	if direction() == "" || len(args) < 2 || !slices.Contains([]string{"sync", "verify", "watch", "diff", "move"}, args[1]) {
 		return args
 	}
-	if args[1] == "watch" && direction() == "pull" { // a far source cannot be watched
-		return args
-	}
-	flags := []string{"--rsh=pipe-rsh", "--remote-path=exec ringsync"}                          // which saves a search for it
-	if direction() == "pull" && (args[1] == "sync" || args[1] == "diff" || args[1] == "move") { // as a local source is
+	flags := []string{"--rsh=pipe-rsh", "--remote-path=exec ringsync"} // which saves a search for it
+	if direction() == "pull" && args[1] != "verify" {                  // as a local source is
 		flags = append(flags, "--trust-source")
 	}
 	var operands []string

@@ -75,7 +75,6 @@ func TestSSHRefusalsNeedNoLogin(t *testing.T) {
 	}
 	for command, message := range map[string]string{
 		"sync --direct $FAR/s d":              "--direct works only",
-		"watch $FAR/s d":                      "needs a local source",
 		"sync --manifest m s $FAR/d":          "write sshlab:m",
 		"sync --backup-dir $FAR/old $FAR/s d": "not on the destination's machine",
 		"sync --timeout soon s $FAR/d":        "--timeout soon",

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bufio"
+	"cmp"
 	"strings"
 	"syscall"
 	"testing"
@@ -22,7 +23,8 @@ func TestWatchCatchesUpForASync(t *testing.T) {
 		b.exits(2, "$SYNC s d").has(`watch .*process \d+.* differs .* in --exclude`)
 		b.exits(2, sync+"--verify s d").has("differs .* in --verify;")
 	})
-	b.sh(sync+"-v link/ ./s/../d/; cmp outside d/a/f").has("^copy a/f", "^synced 1 files")
+	respelled := cmp.Or(ifLocal("link/ s/../d/"), "./s/ ./d/") // where a far path leads is not known here
+	b.sh(sync+"-v "+respelled+"; cmp outside d/a/f").has("^copy a/f", "^synced 1 files")
 	b.sh("rm s/gone; " + sync + "s d; test ! -e d/gone")
 
 	b.sh("mkdir s/b; echo 1 > new; chmod 0 new; mv new s/b")
