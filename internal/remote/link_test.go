@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"context"
 	"io"
 	"slices"
 	"sync"
@@ -63,16 +62,7 @@ func (c *pipeConnection) Close()           { c.near.exit(); c.running.Wait() }
 
 // runClient runs one task against a server, whose link closes when it returns.
 func runClient(t testing.TB, task order, env op.Env, server func(protocol.Conn)) protocol.Result {
-	client := &Client{Name: "far", Dial: func(context.Context) (Connection, error) {
-		near, far := newEnds(t)
-		c := &pipeConnection{near: near}
-		c.running.Go(func() {
-			defer far.exit()
-			server(far.Conn)
-			far.Link.Finish()
-		})
-		return c, nil
-	}}
+	client := clientOf(t, "far", server)
 	defer client.Close()
 	return client.Run(t.Context(), task.task().Request, env)
 }

@@ -31,6 +31,8 @@ func TestTwoFarOperands(t *testing.T) {
 	b.exits(1, "ringsync verify a:s b:d").has("^differs f", "^missing private")
 	b.sh("$SYNC --delete --exclude private a:s b:d; test ! -e b/d/private; test ! -e b/d/sub/g; cmp a/s/f b/d/f")
 	b.sh("ringsync snapshot a:s b:snaps; cmp a/s/f b/snaps/latest/f")
+	b.sh("cp -a a/s a/out; ringsync move --trust-source a:out b:in; test ! -e a/out/f")
+	b.expectCopy("a/s", "b/in")
 
 	b.refuses("$SYNC a:missing b:new").has("^ringsync: a: .*missing")
 	b.refuses("$SYNC a:s b:no/parent").has("^ringsync: b: .*--mkpath")
@@ -47,6 +49,7 @@ func TestTwoFarOperandsMayNotOverlap(t *testing.T) {
 		b.refuses("ringsync verify a:s a:s").has("same directory")
 		b.refuses("$SYNC a:s a:s/sub").has("inside source")
 		b.refuses("$SYNC --delete --force-delete a:s/sub a:s").has("inside destination")
+		b.refuses("ringsync move a:s a:s")
 		b.sh("$SYNC a:s a:d; cmp a/s/f a/d/f")
 	})
 }
@@ -57,6 +60,7 @@ func TestTwoFarOperandsKeepToTheirKeys(t *testing.T) {
 	b.sh("$SYNC a: b:d; cmp a/s/f b/d/f")
 	b.refuses("$SYNC a:.. b:d").has("^ringsync: a: .*leads outside")
 	b.refuses("$SYNC a: b:../d").has("^ringsync: b: .*leads outside")
+	b.refuses("ringsync move a: b:moved").has("^ringsync: a: .*may only read")
 	b.refuses("$SYNC b:d a:new").has("^ringsync: a: .*may only read")
 }
 
