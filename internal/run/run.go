@@ -1,7 +1,7 @@
 // Package run is the one way to carry out a request. It alone decides on which machine each part runs.
 //
 // An operation runs where its destination is (package op), and reads a far source
-// through a connection. Watch runs where the source is, and has syncs made for it.
+// through a connection. Watch stays here, with a lookout where the source is, and has syncs made for it.
 package run
 
 import (
