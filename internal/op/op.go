@@ -33,6 +33,8 @@ type Env struct {
 	Enclosed *Enclosed
 	// Self is the file to which the caller will write the lines of Hash, if any. It gets no line.
 	Self meta.ID
+	// Tries is kept by a caller on this machine that may try again.
+	Tries *Tries
 }
 
 // Result is the outcome of any operation. Each fills in its own parts.
@@ -76,6 +78,9 @@ func Do(ctx context.Context, req request.Request, env Env) (result Result, err e
 		if req.Policy.IsRsync() {
 			result.Result, err = transfer.Run(ctx, req, env.Env)
 			return result, err
+		}
+		if req.Retry.Run != 0 && !req.Write.DryRun {
+			return writeAsOneRun(ctx, req, env)
 		}
 		return write(ctx, req, env)
 	}

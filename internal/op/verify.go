@@ -12,6 +12,7 @@ import (
 
 	"ringsync/internal/core/job"
 	"ringsync/internal/core/preflight"
+	"ringsync/internal/model/event"
 	"ringsync/internal/model/text"
 	"ringsync/internal/op/compare"
 	"ringsync/internal/request"
@@ -47,6 +48,9 @@ func verify(ctx context.Context, req *request.Request, env *Env) (compare.Summar
 	}
 	if dest, _ := operand.Real(env.Pair.DstDir); job.MustDisarm(req, env.Within, dest, func() bool { return true }) {
 		opts = compare.Disarmed(opts)
+	}
+	if left := env.Sink.Left; left != nil {
+		opts = compare.Resumable(opts, req.Retry.HasMatched, func(path string, size int64) { left(event.Action{Verb: event.Current, Path: path, Size: size}) })
 	}
 	return compare.WithSource(ctx, env.Far.Source, env.Pair, root, opts, env.Finding)
 }

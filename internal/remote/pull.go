@@ -31,6 +31,7 @@ func (c *Client) pull(ctx context.Context, task *protocol.Task, env op.Env) prot
 	work, endWork := context.WithCancel(ctx)
 	defer endWork()
 	source := receive.New(work, s.conn, opts)
+	s.receiver.Store(source)
 	sender := c.startSender(task, task.Mounts, env.Sink, source.Handle, endWork)
 	task.Mounts = nil // the server checks them
 	result := (&receiving{task: task, env: env, source: source}).run(work)
@@ -52,6 +53,7 @@ func toldToSender(task *protocol.Task, mounts []request.Path) *protocol.Task {
 	const descriptorsPerJob = 32 // the sender has one file on its way for each job, and one directory open
 	told := request.Request{Op: task.Op, Sources: task.Sources, Mounts: mounts, Select: task.Select, Copy: task.Copy, Hash: task.Hash}
 	told.GoneDisks, told.Write.DryRun, told.Policy.Delete.When = task.GoneDisks, task.Write.DryRun, task.Policy.Delete.When
+	told.Retry.Matched = task.Retry.Matched
 	told.Move.AfterSync, told.Move.DropXattrs = task.Move.AfterSync && !task.Write.DryRun, task.Move.DropXattrs
 	told.Policy.Dialect, told.Policy.Atimes, told.Policy.OmitImpliedDirs = task.Policy.Dialect, task.Policy.Atimes, task.Policy.OmitImpliedDirs
 	told.Write.NumericIDs, told.Copy.Jobs = task.Write.NumericIDs, fsx.FitJobs(task.Copy.Jobs, descriptorsPerJob)

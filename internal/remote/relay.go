@@ -34,6 +34,7 @@ func (c *Client) relay(ctx context.Context, task *protocol.Task, env op.Env) pro
 	work, endWork := source.during(ctx)
 	defer endWork()
 	sender := from.startSender(task, c.SourceMounts, env.Sink, down.take, endWork)
+	task.Retry.Matched = "" // only the sender has a use for it
 
 	var result protocol.Result
 	select {

@@ -28,6 +28,9 @@ import (
 func prepareSender(ctx context.Context, task *protocol.Task, opts send.Options, sink event.Sink, jail *pinned) (_ *send.Sender, err error) {
 	opts.Jobs, opts.NumericIDs, opts.Hash = task.Copy.Jobs, task.Write.NumericIDs, task.Hash
 	opts.Sums, opts.FromDevice, opts.Atimes = task.Op == request.Verify, task.Op == request.Verify, task.Policy.Atimes
+	if task.Op == request.Verify {
+		opts.Omit, task.Retry.Matched = task.Retry.Matched, "" // the receiver has no use for it
+	}
 	if task.Policy.IsRsync() {
 		err = gather(ctx, &task.Request, &opts, sink, jail)
 	} else if opts.Spelled, opts.File, err = operand.Source(string(task.Source().Path)); err == nil {

@@ -155,6 +155,7 @@ func (s *server) prepare(task *protocol.Task) *serverTask {
 		return t
 	}
 	t.source = receive.New(t.ctx, s.conn, opts)
+	s.session.receiver.Store(t.source)
 	s.session.setHandler(t.stopOr(t.source.Handle))
 	return t
 }

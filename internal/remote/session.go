@@ -8,10 +8,13 @@ package remote
 
 import (
 	"context"
+	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"ringsync/internal/remote/protocol"
+	"ringsync/internal/remote/receive"
 	"ringsync/internal/remote/wire"
 )
 
@@ -27,6 +30,8 @@ type session struct {
 
 	mu      sync.Mutex
 	handler handler
+	// receiver is that of the last task in which this end had one.
+	receiver atomic.Pointer[receive.Source]
 }
 
 func newSession(link *wire.Link) *session {
@@ -47,11 +52,26 @@ func (s *session) listen(take handler) {
 		m, cost, err := s.conn.Receive()
 		if err == nil {
 			err = take(m, cost)
+		} else if !errors.Is(err, wire.ErrMalformed) {
+			s.clearBacklog()
 		}
 		if err != nil {
 			s.fail(err)
 			return
 		}
+	}
+}
+
+// clearBacklog lets the receiver keep what has crossed a link that is lost. It may be waiting for more, so that has a limit.
+func (s *session) clearBacklog() {
+	const pause = 5 * time.Millisecond
+	receiver := s.receiver.Load()
+	if receiver == nil {
+		return
+	}
+	s.conn.Link.Close() // so that nothing waits to be sent
+	for start := time.Now(); receiver.HasBacklog() && s.ctx.Err() == nil && time.Since(start) < grace; {
+		time.Sleep(pause)
 	}
 }
 

@@ -37,6 +37,7 @@ type Request struct {
 	Move     Moving
 	Snapshot Snapshotting
 	Watch    Watching
+	Retry    Retrying
 
 	Login Login `cbor:"-"`
 }
@@ -206,6 +207,8 @@ type Snapshotting struct {
 	Release bool
 	// NewSource goes on though the earlier snapshots are of another source.
 	NewSource bool
+	// Continues is the time, in Unix seconds, of the snapshot that an earlier try of this run has begun.
+	Continues int64
 	Keep      Keep
 }
 
@@ -244,6 +247,8 @@ type Login struct {
 	Sudo bool
 	// Timeout is the longest silence, and FirstTimeout the longest wait for the first word; 0 is for ever.
 	Timeout, FirstTimeout time.Duration
+	// Retries is how many tries in a row may gain nothing, after a connection has been lost.
+	Retries int
 }
 
 // ShortestTimeout keeps heartbeats rare.

@@ -140,8 +140,7 @@ func (r *route) do(ctx context.Context, req request.Request, env op.Env) (op.Res
 	if err := preflight.RequireMounts(r.mounts); err != nil {
 		return op.Result{}, err
 	}
-	ended := r.client.Run(ctx, req, env)
-	return ended.Result, ended.Err
+	return r.persist(ctx, req, env)
 }
 
 // farSync returns nil if both ends are on this machine.

@@ -19,6 +19,7 @@ const (
 // relay passes bytes between clients and their servers, late.
 type relay struct {
 	latency           time.Duration // one way
+	faults            Faults
 	up, down          atomic.Int64
 	connections, open atomic.Int64
 	spare             chan []byte // blocks to use again
@@ -29,6 +30,15 @@ type relay struct {
 	cut     context.CancelFunc
 }
 
+// connection is what the two directions of one share.
+type connection struct {
+	link      context.Context
+	cut       context.CancelFunc
+	delivered atomic.Int64
+}
+
+func isPast(bytes, limit int64) bool { return limit > 0 && bytes > limit }
+
 // piece is the result of one read. Reads share a block, so that small ones do not fill the queue.
 type piece struct {
 	data  []byte
@@ -36,8 +46,8 @@ type piece struct {
 	spent []byte // the block, if this is its last piece
 }
 
-func newRelay(latency time.Duration) *relay {
-	r := &relay{latency: latency, spare: make(chan []byte, 2*maxBlocks)}
+func newRelay(latency time.Duration, faults Faults) *relay {
+	r := &relay{latency: latency, faults: faults, spare: make(chan []byte, 2*maxBlocks)}
 	r.link, r.cut = context.WithCancel(context.Background())
 	return r
 }
@@ -55,10 +65,11 @@ func (r *relay) carry(ctx context.Context, client, server *os.File) {
 	r.connections.Add(1)
 
 	var directions sync.WaitGroup
+	c := &connection{link: link, cut: cut}
 	pass := func(from, to *os.File, count *atomic.Int64) {
 		queue, held := make(chan piece, maxPieces), make(chan struct{}, maxBlocks)
-		directions.Go(func() { r.take(link, from, queue, held, count) })
-		directions.Go(func() { r.deliver(link, to, queue, held) })
+		directions.Go(func() { r.take(c, from, queue, held, count) })
+		directions.Go(func() { r.deliver(c, to, queue, held) })
 	}
 	pass(client, server, &r.up)
 	pass(server, client, &r.down)
@@ -66,7 +77,7 @@ func (r *relay) carry(ctx context.Context, client, server *os.File) {
 }
 
 // take fills the queue. It puts a token in held for each block that it begins.
-func (r *relay) take(link context.Context, from *os.File, queue chan<- piece, held chan<- struct{}, count *atomic.Int64) {
+func (r *relay) take(c *connection, from *os.File, queue chan<- piece, held chan<- struct{}, count *atomic.Int64) {
 	defer close(queue)
 	var block, room []byte
 	for {
@@ -75,8 +86,11 @@ func (r *relay) take(link context.Context, from *os.File, queue chan<- piece, he
 			block = r.newBlock()
 			room = block
 		}
-		n, err := from.Read(room)
-		r.awaitFlow(link)
+		n, err := from.Read(room[:r.readable(len(room))])
+		r.awaitFlow(c.link)
+		if rate := r.faults.BytesPerSecond; rate > 0 {
+			time.Sleep(time.Duration(n) * time.Second / time.Duration(rate))
+		}
 		count.Add(int64(n))
 		p := piece{data: room[:n], due: time.Now().Add(r.latency)}
 		if room = room[n:]; len(room) < leastRead || err != nil {
@@ -89,9 +103,23 @@ func (r *relay) take(link context.Context, from *os.File, queue chan<- piece, he
 	}
 }
 
+// readable keeps the pieces of a slow link short.
+func (r *relay) readable(room int) int {
+	const piecesPerSecond = 50
+	if rate := r.faults.BytesPerSecond; rate > 0 {
+		return min(room, int(rate/piecesPerSecond)+1)
+	}
+	return room
+}
+
 // deliver empties the queue even when nobody listens, so take never waits in vain.
-func (r *relay) deliver(link context.Context, to *os.File, queue <-chan piece, held <-chan struct{}) {
-	defer closeWrite(to)
+func (r *relay) deliver(c *connection, to *os.File, queue <-chan piece, held <-chan struct{}) {
+	link := c.link
+	defer func() {
+		if !isPast(c.delivered.Load(), r.faults.StallAfter) {
+			closeWrite(to)
+		}
+	}()
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for p := range queue {
@@ -103,7 +131,11 @@ func (r *relay) deliver(link context.Context, to *os.File, queue <-chan piece, h
 			}
 		}
 		r.awaitFlow(link)
-		if link.Err() == nil {
+		delivered := c.delivered.Add(int64(len(p.data)))
+		if isPast(delivered, r.faults.CutAfter) {
+			c.cut()
+		}
+		if link.Err() == nil && !isPast(delivered, r.faults.StallAfter) {
 			_, _ = to.Write(p.data) // the other direction notices a peer that has gone
 		}
 		if p.spent != nil {

@@ -22,14 +22,25 @@ const Host = "sshlab"
 
 // Options say how the server differs from a plain one.
 type Options struct {
-	Delay         time.Duration // added to each round trip
-	ForcedCommand string        // what the key is restricted to, if anything
-	MaxSessions   int           // channels on one connection; 0 for sshd's ten
+	Delay time.Duration // added to each round trip
+	Faults
+	ForcedCommand string // what the key is restricted to, if anything
+	MaxSessions   int    // channels on one connection; 0 for sshd's ten
 
 	// Env holds NAME=VALUE settings for sessions. HOME is an empty directory
 	// unless it is set here. Whatever HOME is, sshd starts a session in the
 	// account's real home, so relative paths lead there.
 	Env []string
+}
+
+// Faults make each connection a bad one. Bytes are counted in both directions together, and 0 is never.
+type Faults struct {
+	// CutAfter is the bytes after which it is closed.
+	CutAfter int64
+	// StallAfter is the bytes after which it passes nothing more, not even a hang-up.
+	StallAfter int64
+	// BytesPerSecond limits each direction.
+	BytesPerSecond int64
 }
 
 // Server accepts one key, for the current user. Its methods may be called from any goroutine.
@@ -75,7 +86,7 @@ func Start(ctx context.Context, dir string, opts Options) (_ *Server, err error)
 	}
 	s := &Server{
 		Host: Host, Config: files.client, Log: files.log,
-		sshd: []string{sshd, "-i", "-e", "-f", files.server}, listener: listener, relay: newRelay(opts.Delay / 2),
+		sshd: []string{sshd, "-i", "-e", "-f", files.server}, listener: listener, relay: newRelay(opts.Delay/2, opts.Faults),
 	}
 	if s.sweeper, err = startSweeper(mark, s.Log); err != nil {
 		return nil, err

@@ -21,6 +21,8 @@ type Config struct {
 
 	// Resume keeps what has been written of a large file, if the run is interrupted.
 	Resume bool
+	// FromFar says that the content comes over a connection.
+	FromFar bool
 	// WholeFiles offers no old copy as a basis.
 	WholeFiles bool
 	// Clone lets a file start as a reflink of an earlier copy.

@@ -4,15 +4,19 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/core/dest/stage"
+	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/sys/fsx"
 )
 
 // resumeFrom is the size from which a file is staged under a name that the next run can find.
-const resumeFrom = 64 << 20
+// It is lower over a connection, which is slower than a disk and more often interrupted.
+const resumeFrom, resumeFarFrom = 64 << 20, LargeFile
 
 func (f *File) isResumable() bool {
-	return f.dir.tree.cfg.Resume && f.dir.tree.scratch == nil && f.size >= resumeFrom && f.dir.unfinished.MayLeave(fsx.PartialName(f.name))
+	t := f.dir.tree
+	isLarge := f.size >= resumeFrom || t.cfg.FromFar && f.size >= resumeFarFrom
+	return t.cfg.Resume && t.scratch == nil && isLarge && f.dir.unfinished.MayLeave(fsx.PartialName(f.name))
 }
 
 // isOwnPartial is false for a file that someone else could have put there, to read or change the copy later.
@@ -81,6 +85,8 @@ func (f *File) discardPartial() {
 	if st, err := fsx.FD(f.staged.FD).Stat(); err == nil && st.Size > 0 && !f.spoiled && !f.lacksRoom && !f.dir.tree.isFull.Load() {
 		f.closeToOthers()
 		f.staged.Temp = fsx.Ref{}
+		grown := max(st.Size-f.holds, 0)
+		f.dir.tree.log.Count(func(s *event.Summary) { s.PartialBytes, s.Gained = s.PartialBytes+grown, s.Gained+grown })
 	} else if f.dir.tree.disk.Remove(f.staged.Temp, false) == nil { // while it is still locked
 		f.staged.Temp = fsx.Ref{}
 		f.dir.unfinished.Forget(own)

@@ -242,7 +242,8 @@ func (j *job) destConfig() (dest.Config, error) {
 		Lock: req.Write.Locking == request.Exclusive && !j.env.Pair.Renames, Concurrent: req.Write.Locking == request.NoLock,
 		Resume: !req.Copy.NoResume, WholeFiles: req.Copy.WholeFiles, Clone: !req.Copy.NoClone && !req.Copy.Tuning.NoReflink, Lends: j.env.ReadOnce != nil,
 		MostWaiting: j.budget.mostWaiting, Helpers: sync.OnceValue(j.helpers), Protected: []dest.PathSet{j.site.Sources, j.site.Reserved},
-		OnDisk: func(ctime meta.Time) bool { return j.record.OnDisk(ctime) },
+		FromFar: j.env.Far != nil && !req.Policy.IsRsync(),
+		OnDisk:  func(ctime meta.Time) bool { return j.record.OnDisk(ctime) },
 	}
 	if req.Write.Root.IsForeign || req.Write.Root.CountsAsOld { // as by mkdir -p
 		cfg.RootMode = 0o777

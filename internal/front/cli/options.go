@@ -46,7 +46,7 @@ type options struct {
 
 func newOptions(term *terminal) *options {
 	o := &options{term: term}
-	o.req.Login.Timeout, o.req.Watch.Rescan = time.Minute, 10*time.Minute
+	o.req.Login.Timeout, o.req.Login.Retries, o.req.Watch.Rescan = time.Minute, 5, 10*time.Minute
 	return o
 }
 

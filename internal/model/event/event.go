@@ -10,7 +10,7 @@ import (
 
 // Sink receives what happens, one call at a time. Any field may be nil.
 type Sink struct {
-	// Start is for rsync's dialect only.
+	// Start is for rsync's dialect, and for a run that may take several tries.
 	Start  func(Start)
 	Action func(Action)
 	// Left is given each entry that is left as it is, with a verb from Current on.
@@ -158,6 +158,8 @@ type Summary struct {
 	Vanished  int64
 	Grown     int64 // files that grew while they were copied
 	Failed    int64
+	// PartialBytes is what was added to partial files that stay. Gained is a measure of all that a next try need not do again.
+	PartialBytes, Gained int64
 
 	// Found is filled in for rsync's dialect, if the policy asks to Explain.
 	Found Census

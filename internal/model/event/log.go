@@ -16,6 +16,7 @@ type Log struct {
 	cancel  context.CancelFunc
 	sink    Sink
 	changed atomic.Bool
+	gained  atomic.Int64
 
 	mu      sync.Mutex
 	summary Summary
@@ -76,6 +77,9 @@ type Place interface{ PathOf(name string) string }
 func (l *Log) Act(action Action, dir Place, name string) {
 	if action.Verb.Changes() && !l.changed.Load() {
 		l.changed.Store(true)
+	}
+	if action.Verb.Changes() && action.Verb != Repair { // an unfinished directory is repaired by each try
+		l.gained.Add(1)
 	}
 	l.report(l.sink.Action, &action, dir, name)
 }
@@ -183,6 +187,7 @@ func (l *Log) Close() Summary {
 	l.cancel()
 	l.reportConflicts()
 	l.summary.Changed = l.changed.Load()
+	l.summary.Gained += l.gained.Load()
 	lost := l.lost
 	if l.summary.Changed {
 		if lost.count == 0 {

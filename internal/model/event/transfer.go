@@ -15,6 +15,9 @@ type Start struct {
 	Missing int
 	// AllAbsolute says that each source keeps its whole path, from the root of its machine.
 	AllAbsolute bool
+
+	// Earlier is what the earlier tries of the run have done. It is the only field outside rsync's dialect.
+	Earlier Summary
 }
 
 // ByKind counts files, directories, symlinks, devices and the rest.

@@ -68,7 +68,7 @@ func (c *comparison) failIfNothingIsProved() {
 	switch shared := c.sharedInodes.Load(); {
 	case shared > 0:
 		err = fmt.Errorf("%d of the files in %s are hard links to the source, not separate copies", shared, text.Quote(c.pair.DstDir))
-	case c.visited.Load():
+	case c.visited.Load(), c.opts.resumed:
 		return
 	case c.opts.Select.Filter != nil || c.opts.Select.List != nil:
 		err = fmt.Errorf("no file in source %s is selected, so none was checked", source)
@@ -94,4 +94,5 @@ type comparer struct {
 	ctx     context.Context
 	hasher  *hasher
 	listBuf []byte
+	isRight bool // the file at hand has matched, and all of it could be read
 }

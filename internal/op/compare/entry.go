@@ -37,14 +37,22 @@ func (c *comparer) visit(src sourceEntry, dir copyDir) {
 		if src.stat().ID == dst.stat.ID && dst.stat.IsFile() {
 			c.sharedInodes.Add(1)
 		}
+		c.isRight = false
 		detail := c.compareContent(src, dst)
 		if detail == "" && c.opts.Strict {
 			detail = c.compareMetadata(src, dst)
 		}
 		if detail != "" {
 			c.differs(c.pair.Counterpart(src.path()), detail)
+		} else if c.isRight && c.opts.settled != nil && !c.involvesOthers(src.stat(), &dst.stat) {
+			c.opts.settled(src.path(), dst.stat.Size)
 		}
 	}
+}
+
+// involvesOthers reports a file that counts in a finding about several.
+func (c *comparer) involvesOthers(src, dst *meta.Stat) bool {
+	return src.ID == dst.ID || c.opts.Strict && (src.Links > 1 || dst.Links > 1)
 }
 
 // isOneEntry reports that a mount or a symlink shows one entry in both trees.
@@ -86,6 +94,7 @@ func (c *comparer) compareContent(src sourceEntry, dst *copyEntry) string {
 			return "content"
 		}
 		c.matched(size)
+		c.isRight = true
 		c.hasher.countFile(size)
 	}
 	return ""
@@ -108,5 +117,6 @@ func (c *comparer) bothRead(src sourceInode, srcErr, dstErr error) bool {
 	} else if dstErr != nil {
 		c.fail("read", c.pair.Dst(src.path()), dstErr)
 	}
+	c.isRight = c.isRight && srcErr == nil && dstErr == nil
 	return srcErr == nil && dstErr == nil
 }

@@ -29,6 +29,15 @@ type Options struct {
 	Hash string
 
 	disarmed bool
+	resumed  bool
+	settled  func(path string, size int64)
+}
+
+// Resumable has settled called, from any goroutine, with the source's path of each file that a later try may leave out.
+// resumed says that this try's source leaves out some.
+func Resumable(o Options, resumed bool, settled func(path string, size int64)) Options {
+	o.resumed, o.settled = resumed, settled
+	return o
 }
 
 func (o Options) warn(message string) {

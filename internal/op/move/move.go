@@ -97,6 +97,7 @@ func (m *mover) sync(ctx context.Context, req request.Request, env job.Env) (saf
 	s, total := &result.Summary, &m.summary
 	m.began = m.began || result.Began
 	total.Replaced, total.Verified, total.Failed = total.Replaced+s.Replaced, total.Verified+s.Verified, total.Failed+s.Failed
+	total.Gained += s.Gained
 	safe = err == nil && (s.Durable || req.Write.DryRun)
 	if !safe && err == nil {
 		m.fail(errors.New("the copy is incomplete, so its files stay in the source; running again does the rest"))
@@ -138,6 +139,7 @@ func (m *mover) fail(err error) {
 }
 
 func (m *mover) noteGone(path string, kind meta.Type, size int64, renamed bool) {
+	m.summary.Gained++
 	if s := &m.summary; kind == meta.File {
 		s.Files, s.Bytes = s.Files+1, s.Bytes+size
 		if renamed {

@@ -144,7 +144,8 @@ func (r *run) begin(now time.Time) error {
 
 	old, found := c.newest(Unfinished)
 	// A job deletes nothing where it does not list the source in full, so what the old run put there would stay.
-	if !found || selection.List != nil || selection.OneFileSystem && !c.records[old.id()].OneFileSystem {
+	isOwn := found && old.Time.Unix() == r.req.Snapshot.Continues
+	if !found || selection.List != nil && !isOwn || selection.OneFileSystem && !c.records[old.id()].OneFileSystem {
 		return nil
 	}
 	c.snapshots = slices.DeleteFunc(c.snapshots, func(s Snapshot) bool { return s == old })

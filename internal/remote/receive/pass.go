@@ -110,8 +110,8 @@ func (w *window) fill(cost int) error {
 
 // release returns the credit to send. That is usually none, so that messages for it are few.
 func (w *window) release(cost int) uint32 {
-	const grantsPerWindow = 8
-	if w.dealtWith.Add(int64(cost)) < w.size/grantsPerWindow {
+	const grantsPerWindow, largestGrant = 8, 512 << 10 // a sender may use only part of a large window
+	if w.dealtWith.Add(int64(cost)) < min(w.size/grantsPerWindow, largestGrant) {
 		return 0
 	}
 	credit := w.dealtWith.Swap(0)

@@ -108,6 +108,9 @@ func (l *lister) announce(d *directory) uint64 {
 // each file. One that cannot be learned is left out; the receiver then asks, and is told why.
 func (l *lister) Visit(entry source.Entry, st *meta.Stat) {
 	d, s, req := entry.Dir.(*directory), l.pass.sender, &l.request
+	if s.opts.Omit != "" && s.opts.Omit.Has(fsx.Join(d.path, entry.Name)) {
+		return
+	}
 	*req = source.Request{Entry: entry, Inode: plan.Inode{Stat: *st}, Want: cheapFacts(st), Done: func() {}}
 	hashes := s.opts.Sums && st.IsFile() && st.Size < hashedPerPart // a larger one is worth a round trip, as its copy may be missing
 	if hashes {

@@ -26,6 +26,7 @@ import (
 	"ringsync/internal/remote/owners"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/wire"
+	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/operand"
 	"ringsync/walk"
@@ -42,6 +43,8 @@ type Options struct {
 	// Sums puts the hash of each file in the listings, and FromDevice reads past the cache for it.
 	Sums, FromDevice bool
 	Hash             digest.Algorithm
+	// Omit is files that are named in the listings, and not described.
+	Omit request.PathSet
 
 	// Operands is set if they are rsync's, and then stands for Dir and the selections.
 	Operands *transfer.Sources

@@ -41,6 +41,9 @@ func newStream(p *pass, number uint64, basis *delta.Basis) *stream {
 
 // Begin uses no basis the second time, since the first may have written over it.
 func (s *stream) Begin(size, data int64) error {
+	if !s.begun && s.takesTurns(data) {
+		s.awaitTurn()
+	}
 	s.encoder = nil
 	if s.basis != nil {
 		s.prover.Reset()
@@ -50,6 +53,23 @@ func (s *stream) Begin(size, data int64) error {
 	}
 	s.begun = true
 	return s.send(&protocol.Begin{Request: s.number, Size: size, Data: data})
+}
+
+// takesTurns is false where the processor or another destination sets the pace, and not the link.
+func (s *stream) takesTurns(data int64) bool {
+	const large = 1 << 20
+	isNew := s.basis == nil || s.basis.Overwritten == s.basis.Size && s.basis.Size < data // or only begun
+	return data >= large && isNew && s.pass.sender.opts.ReadOnce == nil
+}
+
+// awaitTurn keeps the turn until the stream's context ends.
+func (s *stream) awaitTurn() {
+	large := s.pass.content.large
+	select {
+	case large <- struct{}{}:
+		context.AfterFunc(s.ctx, func() { <-large })
+	case <-s.ctx.Done():
+	}
 }
 
 func (s *stream) WriteAt(data []byte, offset int64) (int, error) {

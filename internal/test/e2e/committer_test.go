@@ -16,7 +16,7 @@ func TestLostLinkKeepsWhatWaitedForAFlush(t *testing.T) {
 	b.sh(`printf '#!/bin/sh\nshift; dd bs=64K iflag=count_bytes count=3M status=none | sh -c "$*"\n' > short-rsh; chmod +x short-rsh`)
 	for _, command := range []string{"sync", "snapshot", "move"} {
 		b.sh("rm -rf s disk/d; mkdir -p s/a; head -c 8000K /dev/urandom | split -b 100K - s/a/f")
-		b.exits(1, "ringsync "+command+" -e ./short-rsh --remote-path 'exec ringsync' --timeout 3 s far:$PWD/disk/d")
+		b.exits(1, "ringsync "+command+" -e ./short-rsh --remote-path 'exec ringsync' --timeout 3 --retries 0 s far:$PWD/disk/d")
 		b.sh(`for f in $(find disk/d -name 'f??'); do cmp $f s/a/${f##*/} && echo whole; done`).has(`\A(whole\n)+\z`)
 	}
 }

@@ -18,7 +18,7 @@ func TestPipeCutAtEveryFrame(t *testing.T) {
 		sync := "$SYNC --delete --remote-path 'exec ringsync' " + operands
 		for pieces := 0; ; pieces++ {
 			b.sh("rm -rf d cut; cp -a old d")
-			run := b.start(fmt.Sprintf("%s --bwlimit 64K -e 'cut-rsh %s %d'", sync, way, pieces)) // a rate at which a frame has 4 KiB
+			run := b.start(fmt.Sprintf("%s --retries 0 --bwlimit 64K -e 'cut-rsh %s %d'", sync, way, pieces)) // a rate at which a frame has 4 KiB
 			code := exitCode(b.T, run.Wait())
 			run.awaitNoProcess()
 			out := printed(b.T, run.out.String())

@@ -6,7 +6,11 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"strconv"
+
+	"ringsync/internal/sys/fsx"
 )
 
 // relayUntilCut stands for ssh. Its arguments are up or down, a number, a host and a command. It passes on that
@@ -74,12 +78,14 @@ func readFrame(from *bufio.Reader) ([]byte, error) {
 	return frame, err
 }
 
-// expectInterrupted demands whole files, no temporaries, and that nothing was deleted before all was copied.
+// expectInterrupted demands whole files, no temporaries but partial files, and that nothing was deleted before all was copied.
 func (b *box) expectInterrupted(name string, old, fresh treeState) {
 	b.Helper()
 	got := b.treeState(name)
 	b.expectOldOrNew(got, old, fresh)
-	b.expectNoTemporaries(name)
+	if left := slices.DeleteFunc(b.temporariesIn(name), func(path string) bool { return fsx.IsUnfinishedName(filepath.Base(path)) }); len(left) > 0 {
+		b.Fatalf("left behind: %q", left)
+	}
 	for extra := range old {
 		if got[extra].content != "" || fresh[extra].content != "" {
 			continue

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/sys/fsx"
 	"ringsync/internal/test/testenv"
 )
 
@@ -61,7 +62,7 @@ func isCopying(pids []int) bool {
 		for _, fd := range fds {
 			target, _ := os.Readlink(fd)
 			isForIndex := strings.Contains(target, "/.ringsync-snapshots/")
-			if !isForIndex && (strings.HasSuffix(target, ".tmp") || strings.HasSuffix(target, " (deleted)")) {
+			if !isForIndex && (strings.HasSuffix(target, ".tmp") || fsx.IsUnfinishedName(filepath.Base(target)) || strings.HasSuffix(target, " (deleted)")) {
 				return true
 			}
 		}

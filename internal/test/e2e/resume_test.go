@@ -159,7 +159,7 @@ func TestPipeResumesAfterALostLink(t *testing.T) {
 	forVariants(t, costlyCases(pushAndPull()...), func(b *box, operands string) {
 		way := map[string]string{"s far:d": "up", "far:s d": "down"}[operands]
 		b.sh(largeFile)
-		b.exits(1, "$SYNC --remote-path 'exec ringsync' -e 'cut-rsh "+way+" 20' "+operands).has("^ringsync: far: ")
+		b.exits(1, "$SYNC --retries 0 --remote-path 'exec ringsync' -e 'cut-rsh "+way+" 20' "+operands).has("^ringsync: far: ")
 		b.sh("test ! -e d/f")
 		kept := int(b.stat(partialOf("d/f")).Size)
 		b.sh(overPipe+operands).between("reused", max(kept-64*kib, 1), kept).between(contentCount(operands), 0, 8*mib-kept+128*kib)
@@ -172,7 +172,7 @@ func TestPipeResumesAfterALostLink(t *testing.T) {
 func TestPipeRetryTakesOverFromAStalledRun(t *testing.T) {
 	b := parallelBox(t)
 	b.sh(largeFile)
-	stalled := b.start(overPipe + "--bwlimit 1M s far:d")
+	stalled := b.start(overPipe + "--retries 0 --bwlimit 1M s far:d")
 	b.awaitStart("s/f", partialOf("d/f"), 128*kib)
 	testenv.Check(b, stalled.Process.Signal(syscall.SIGSTOP))
 	b.sh(overPipe+"s far:d").between("reused", 128*kib, 8*mib)

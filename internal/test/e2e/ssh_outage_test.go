@@ -33,7 +33,7 @@ func interruptSync(t *testing.T, flags string, disturb func(b sshBox, run *runni
 }
 
 func TestSSHLinkDrops(t *testing.T) {
-	interruptSync(t, "", func(b sshBox, run *running) {
+	interruptSync(t, "--retries 0", func(b sshBox, run *running) {
 		b.server.Drop()
 		run.exits(1).has("^ringsync: sshlab: the connection closed.*running again")
 	})
@@ -41,7 +41,7 @@ func TestSSHLinkDrops(t *testing.T) {
 
 // The far end hears no hang-up either, so it must give up by itself.
 func TestSSHLinkStalls(t *testing.T) {
-	interruptSync(t, "--timeout 5", func(b sshBox, run *running) {
+	interruptSync(t, "--timeout 5 --retries 0", func(b sshBox, run *running) {
 		b.server.Stall()
 		run.exits(1).has("^ringsync: sshlab: nothing came")
 	})

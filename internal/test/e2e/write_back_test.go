@@ -134,7 +134,7 @@ func TestDriveKeepsCompleteFilesAfterAStop(t *testing.T) {
 		disk := b.withDrive("ext4")
 		b.sh(files + `printf '#!/bin/sh\nshift\ndd bs=64K iflag=count_bytes count=1200K status=none | sh -c "$*"\n' > short-rsh; chmod +x short-rsh`)
 		for runs := 1; ; runs++ {
-			code, out := b.attempt("ringsync sync --rsh=./short-rsh --remote-path='exec ringsync' s far:disk/d")
+			code, out := b.attempt("ringsync sync --retries 0 --rsh=./short-rsh --remote-path='exec ringsync' s far:disk/d")
 			if code == 0 && runs > 1 {
 				break
 			}

@@ -1,0 +1,137 @@
+package op
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"ringsync/internal/core/record"
+	"ringsync/internal/model/event"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/model/problem"
+	"ringsync/internal/op/snapshot"
+	"ringsync/internal/request"
+	"ringsync/internal/sys/fsx"
+	"ringsync/internal/tree/operand"
+)
+
+// Tries is what the ended tries of one run have done at its destination. Only that machine can
+// know it, since a try goes on to commit files after it has lost the link.
+type Tries struct {
+	Ended int
+	Total Result
+	// Said counts the actions that they have reported, and Recent is the last of those, which a lost link may have swallowed.
+	Said   int
+	Recent []event.Action
+}
+
+// writeAsOneRun is write for one try among several. The result and the guards are those of the whole run.
+func writeAsOneRun(ctx context.Context, req request.Request, env Env) (Result, error) {
+	tries := env.Tries
+	if tries == nil { // the user is on another machine
+		tries = &Tries{}
+		baton, note := takeBaton(ctx, &req, &env)
+		defer baton.Drop()
+		tries.decode(note)
+		defer func() { baton.Write(tries.encode()) }()
+		if env.Sink.Action != nil {
+			env.Sink.Action = tries.catchUp(req.Retry.Heard, env.Sink.Action)
+		}
+		var giveWay context.CancelFunc
+		ctx, giveWay = context.WithCancel(ctx)
+		defer giveWay()
+		defer event.Every(ctx, 200*time.Millisecond, func() {
+			if baton.IsWanted() {
+				giveWay()
+			}
+		})()
+	}
+	env.Sink.Began(event.Start{Earlier: tries.Total.Summary})
+	if made := tries.Total.Snapshot.Made.State; made != "" && made != snapshot.Unfinished {
+		return tries.Total, nil // only the word of it was lost
+	}
+	if tries.Ended < req.Retry.Began {
+		env.Sink.Warn(&problem.Problem{Sentence: "the counts of an earlier try were lost, so the summary lacks them"})
+	}
+	tries.limit(&req)
+	result, err := write(ctx, req, env)
+	tries.add(result)
+	if result.Began || tries.Total.Began {
+		result.Began, result.Summary = true, tries.Total.Summary
+	}
+	return result, err
+}
+
+func takeBaton(ctx context.Context, req *request.Request, env *Env) (*record.Baton, []byte) {
+	dest, err := operand.Locate(env.Pair.DstDir)
+	if err != nil { // the run reports it
+		return nil, nil
+	}
+	defer dest.Close()
+	trees := []string{dest.Real}
+	if source, err := operand.Real(env.Pair.SrcDir); err == nil {
+		trees = append(trees, source)
+	}
+	return record.TakeBaton(ctx, filepath.Join(dest.Real, env.Pair.DstName), req.Retry.Run, func(path string) bool {
+		return slices.ContainsFunc(trees, func(tree string) bool {
+			_, inside := fsx.Within(tree, path)
+			return inside
+		})
+	})
+}
+
+func (t *Tries) encode() []byte {
+	mode, _ := cbor.EncOptions{Time: cbor.TimeRFC3339}.EncMode() // the options are constant
+	note, _ := mode.Marshal(t)                                   // it is plain data
+	return note
+}
+
+func (t *Tries) decode(note []byte) {
+	mode, _ := cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid}.DecMode()
+	if mode.Unmarshal(note, t) != nil { // there is none before the first try
+		*t = Tries{}
+	}
+}
+
+// catchUp reports the actions that the user has not heard of, and returns what reports further ones.
+func (t *Tries) catchUp(heard int, report func(event.Action)) func(event.Action) {
+	const mostRecent = 4096
+	missed := min(max(t.Said-heard, 0), len(t.Recent))
+	t.Said, t.Recent = heard+missed, t.Recent[len(t.Recent)-missed:]
+	for _, action := range t.Recent {
+		report(action)
+	}
+	return func(action event.Action) {
+		t.Said++
+		t.Recent = append(t.Recent[max(len(t.Recent)-mostRecent, 0):], action)
+		report(action)
+	}
+}
+
+// limit keeps what the earlier tries have done from loosening a guard.
+func (t *Tries) limit(req *request.Request) {
+	done := &t.Total.Summary
+	// Their new files would otherwise pass for files that the destination keeps.
+	req.Watch.AddedAhead += max(done.Files+done.Linked-done.Replaced, 0)
+	req.Watch.Withheld = req.Watch.Withheld || done.Withheld || t.Ended < req.Retry.Began
+	if deletion := &req.Policy.Delete; deletion.When != plan.NotAtAll && deletion.Limited {
+		deletion.Max = max(deletion.Max-done.Deleted, 0)
+	}
+	if made := t.Total.Snapshot.Made; made.State != "" {
+		req.Snapshot.Continues = made.Time.Unix()
+	}
+}
+
+func (t *Tries) add(result Result) {
+	if t.Ended++; !result.Began {
+		return
+	}
+	result.Summary = result.Summary.After(&t.Total.Summary)
+	if result.Snapshot.Made.State == "" {
+		result.Snapshot = t.Total.Snapshot
+	}
+	t.Total = result
+}

@@ -1,0 +1,83 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"testing"
+
+	"ringsync/internal/test/testenv"
+)
+
+// overShortLinks returns the flags for a pipe that closes after that many bytes in either direction.
+// Each login adds a line to the file "logins", and first runs the script "on-login" if there is one.
+func (b *box) overShortLinks(bytes int) string {
+	script := fmt.Sprintf(`#!/bin/bash
+echo >> logins; test ! -e on-login || . ./on-login
+shift; exec sh -c "$*" < <(exec stdbuf -o0 head -c %[1]d) > >(exec stdbuf -o0 head -c %[1]d)
+`, bytes)
+	testenv.Check(b, os.WriteFile(b.path("short-rsh"), []byte(script), 0o755))
+	return " -e ./short-rsh --remote-path 'exec ringsync' "
+}
+
+func (b *box) logins() int { return int(b.stat("logins").Size) }
+
+const filesOfEachSize = "mkdir -p s/sub; head -c 4M /dev/urandom | split -b 2M - s/f; head -c 400K /dev/urandom | split -b 10K - s/sub/g; "
+
+func TestOneCommandOutlastsItsLinks(t *testing.T) {
+	forVariants(t, pushAndPull(), func(b *box, operands string) {
+		b.sh(filesOfEachSize + "mkdir d; echo old | tee d/faa d/extra; touch -d @1 d/faa; echo same > s/same; cp -p s/same d")
+		b.sh("ringsync sync --delete --json"+b.overShortLinks(1200*kib)+operands).count("^ringsync: .*logging in again", 1).count(`"action":"copy"`, 42).count(`"summary"`, 1).
+			has(`"files":42,"bytes":4603904,`, `"unchanged":1,"replaced":1,"deleted":1,`, `"reused":0`)
+		b.expectCopy("s", "d")
+		if b.logins() < 4 {
+			b.Fatalf("%d logins, so the link did not drop", b.logins())
+		}
+	})
+}
+
+func TestRetriedSnapshotIsOne(t *testing.T) {
+	forVariants(t, pushAndPull(), func(b *box, operands string) {
+		b.sh(filesOfEachSize + "(cd s; find -type f) > list")
+		b.sh("ringsync snapshot --files-from list" + b.overShortLinks(1200*kib) + operands).has("42 files")
+		b.sh("diff -r s d/latest/; ls d").has(`\A[^\n]+\nlatest\n\z`).lacks("unfinished")
+	})
+}
+
+func TestRetriedVerifyGoesOnAndSaysEachFindingOnce(t *testing.T) {
+	forVariants(t, pushAndPull(), func(b *box, operands string) {
+		b.sh("mkdir s; head -c 60K /dev/urandom | split -a 3 -b 30 - s/f; cp -a s d; rm d/faaa; echo > d/faab")
+		b.exits(1, "ringsync verify --json -j 1"+b.overShortLinks(36*kib)+operands).count(`"faaa"`, 1).count(`"faab"`, 1).
+			has("logging in again", `"files":2046,"bytes":61380,`, `"differing":1,"missing":1,`).lacks("gave up")
+	})
+}
+
+func TestRetriesEnd(t *testing.T) {
+	b := parallelBox(t)
+	b.sh("mkdir s; head -c 2M /dev/urandom > s/f")
+	for _, c := range []struct {
+		command, onLogin, says string
+		exit, least, most      int
+	}{
+		{"sync --retries 0", "", "connection closed; finished", 1, 1, 1},
+		{"sync --retries 1 --no-resume", "", "gave up after 1 more try", 1, 2, 20},
+		{"sync", "exit 255", "could not log in", 2, 1, 1},
+		{"sync", `test $(wc -l < logins) = 1 || { echo "me@far: Permission denied (publickey)." >&2; exit 255; }`, "closed; then .*refused", 1, 2, 2},
+		{"sync", "test $(wc -l < logins) = 1 || exit 7", "closed; then .*exit code 7", 1, 2, 2},
+	} {
+		b.sh("rm -rf logins d; echo '" + c.onLogin + "' > on-login")
+		b.exits(c.exit, "ringsync "+c.command+b.overShortLinks(300*kib)+"s far:d").has(c.says)
+		if got := b.logins(); got < c.least || got > c.most {
+			t.Errorf("%v: %d logins", c, got)
+		}
+	}
+}
+
+// To a later try, the new files would look like most of what the destination has.
+func TestRetryWaivesNoGuard(t *testing.T) {
+	forVariants(t, pushAndPull(), func(b *box, operands string) {
+		b.sh("mkdir -p s/old; echo > s/stays; (cd s/old; touch $(seq 60)); " + overPipe + operands)
+		b.sh("head -c 2M /dev/urandom | split -b 5K - s/new; echo 'test $(wc -l < logins) != 2 || mv s/old old' > on-login")
+		b.exits(1, "ringsync sync --delete"+b.overShortLinks(600*kib)+operands).has("would remove 60 files")
+		b.sh("diff -r old d/old")
+	})
+}
