@@ -106,7 +106,7 @@ func (t *Tries) catchUp(heard int, report func(event.Action)) func(event.Action)
 	}
 	return func(action event.Action) {
 		t.Said++
-		t.Recent = append(t.Recent[max(len(t.Recent)-mostRecent, 0):], action)
+		t.Recent = append(t.Recent[max(len(t.Recent)+1-mostRecent, 0):], action)
 		report(action)
 	}
 }

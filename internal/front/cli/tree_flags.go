@@ -245,7 +245,7 @@ func (o *options) reaching() []*flag {
 func (o *options) reusing() []*flag {
 	req := &o.req
 	return under("Using what is there already:", syncing,
-		on("no-resume", "keep no partial file when a copy of a large file is interrupted", &req.Copy.NoResume).in(syncing|inSnapshot),
+		on("no-resume", "keep no partial file when the copy of a large file is interrupted", &req.Copy.NoResume).in(syncing|inSnapshot),
 		on("whole-file", "send all of a changed file, and do not start it as a reflink of its old copy", &req.Copy.WholeFiles).in(syncing|inSnapshot),
 		on("inplace", "write changed blocks into the old file; until that ends, the file is neither old nor new", &req.Policy.Existing.InPlace),
 		do("detect-renames", "find renamed files in DST by content (default: over SSH, and in watch --delete)", func() { req.Policy.FindRenames = plan.ConfirmedRenames }).

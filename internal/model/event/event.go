@@ -160,6 +160,9 @@ type Summary struct {
 	Failed    int64
 	// PartialBytes is what was added to partial files that stay. Gained is a measure of all that a next try need not do again.
 	PartialBytes, Gained int64
+	// Removing says that a move has come to its removals. The Staying files were copied, and are not known to have left the source.
+	Removing                   bool
+	StayingFiles, StayingBytes int64
 
 	// Found is filled in for rsync's dialect, if the policy asks to Explain.
 	Found Census

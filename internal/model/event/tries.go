@@ -9,6 +9,13 @@ func (s Summary) After(earlier *Summary) Summary {
 	s.Reused += earlier.Reused - resumed
 	s.PartialBytes += earlier.PartialBytes - resumed
 
+	if s.Removing { // what it has not found any more was removed, and the word of that was lost
+		s.Files = max(s.Files, earlier.StayingFiles-s.StayingFiles)
+		s.Bytes = max(s.Bytes, earlier.StayingBytes-s.StayingBytes)
+	} else {
+		s.StayingFiles, s.StayingBytes = earlier.StayingFiles, earlier.StayingBytes
+	}
+
 	s.Files += earlier.Files
 	s.Bytes += earlier.Bytes
 	s.Replaced += earlier.Replaced

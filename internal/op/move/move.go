@@ -82,9 +82,20 @@ func (m *mover) copyAndRemove(ctx context.Context) error {
 	safe, err := m.sync(ctx, m.req, m.env)
 	if safe {
 		m.removeArrived(ctx)
+		m.countStaying()
 		return ctx.Err()
 	}
 	return err
+}
+
+func (m *mover) countStaying() {
+	s := &m.summary
+	s.Removing, s.StayingFiles, s.StayingBytes = true, -s.Files, -s.Bytes
+	for i := range m.arrived {
+		if a := &m.arrived[i]; a.Type == meta.File {
+			s.StayingFiles, s.StayingBytes = s.StayingFiles+1, s.StayingBytes+a.Size
+		}
+	}
 }
 
 // sync makes one run, and reports whether what has arrived may leave the source.
