@@ -31,7 +31,7 @@ func TestWatchHasEveryFlagOfSyncThatIsNotForOneRun(t *testing.T) {
 	for _, f := range lacking {
 		names = append(names, f.name())
 	}
-	if want := []string{"trust-source", "dry-run", "also", "io-stats", "trace", "timeline"}; !slices.Equal(names, want) {
+	if want := []string{"dry-run", "also", "retries", "io-stats", "trace", "timeline"}; !slices.Equal(names, want) {
 		t.Errorf("watch lacks %q, want %q", names, want)
 	}
 }
