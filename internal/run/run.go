@@ -102,7 +102,7 @@ func Run(ctx context.Context, req request.Request, hooks Hooks) (Result, error) 
 	case req.Op == request.Sync && req.Write.Locking == request.Exclusive && !req.Policy.IsRsync():
 		return routes[0].syncBesideWatch(ctx, req, &hooks)
 	}
-	return routes[0].run(ctx, &hooks)
+	return routes[0].run(ctx)
 }
 
 // countAhead spares a short run the second walk.
@@ -122,7 +122,7 @@ func countAhead(ctx context.Context, meter *event.Meter, source request.Path, se
 	}
 }
 
-func (r *route) run(ctx context.Context, hooks *Hooks) (result Result, err error) {
+func (r *route) run(ctx context.Context) (result Result, err error) {
 	start := time.Now()
 	switch r.req.Op {
 	case request.Hash:

@@ -97,7 +97,7 @@ func runSeveral(ctx context.Context, routes []*route, hooks *Hooks) (Result, err
 	var running sync.WaitGroup
 	for i, r := range routes {
 		running.Go(func() {
-			result, err := r.run(ctx, hooks)
+			result, err := r.run(ctx)
 			meters.remove(r.env.Sink.Meter)
 			if err != nil && ctx.Err() == nil {
 				result.Summary.Failed++

@@ -22,8 +22,8 @@ func (r *route) watch(ctx context.Context, asked request.Request, round func(Res
 	var unheard error
 	if asked.Write.Locking == request.Exclusive { // or a sync can simply run beside it
 		listener, unheard = catchup.Listen(asked)
-		defer listener.Close()
 	}
+	defer listener.Close()
 	opts := watch.Options{Request: r.req, Env: r.env.Env, Callers: listener.Callers()}
 	opts.Round = func(synced job.Result, took time.Duration) {
 		if unheard != nil && !result.Began { // only now, since the likely cause is another watch, whose lock refuses this one
@@ -74,7 +74,7 @@ func (r *route) syncBesideWatch(ctx context.Context, asked request.Request, hook
 	if !errors.Is(err, catchup.ErrNoWatch) {
 		return result, err
 	}
-	if result, err = r.run(ctx, hooks); !result.Began && errors.Is(err, problem.Locked) { // a watch may have begun meanwhile
+	if result, err = r.run(ctx); !result.Began && errors.Is(err, problem.Locked) { // a watch may have begun meanwhile
 		if result, err := r.callWatch(ctx, asked, hooks); !errors.Is(err, catchup.ErrNoWatch) {
 			return result, err
 		}
