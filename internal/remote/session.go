@@ -3,7 +3,7 @@
 // The client is where the user is, and the server is "ringsync serve" at the far
 // end. Either can be the sender, which has the source (package send). The other is
 // the receiver: it runs the same job as for a local source (package receive), so
-// every guard and guarantee is the local one.
+// every guard and guarantee is the local one. With two servers, one is each, and the client relays.
 package remote
 
 import (

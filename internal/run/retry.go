@@ -22,7 +22,7 @@ import (
 // again after each loss, until too many tries in a row have gained nothing.
 func (r *route) persist(ctx context.Context, req request.Request, env op.Env) (op.Result, error) {
 	// A watch never gives up, and has rules of its own for that.
-	mayRepeat := slices.Contains([]request.Op{request.Sync, request.Diff, request.Verify, request.Move, request.Snapshot}, r.req.Op)
+	mayRepeat := slices.Contains([]request.Op{request.Sync, request.Diff, request.Verify, request.Move, request.Snapshot}, r.req.Op) || !r.req.Op.HasDest()
 	if !mayRepeat || r.req.Login.Retries == 0 {
 		ended := r.client.Run(ctx, req, env)
 		return ended.Result, ended.Err

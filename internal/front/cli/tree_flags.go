@@ -237,7 +237,7 @@ func (o *options) reaching() []*flag {
 			login.FirstTimeout = login.Timeout
 			return nil
 		}),
-		number("retries", "after a lost connection, give up once `N` tries in a row gain nothing (default: 5)", &login.Retries, 0, 1<<20).in(onTwoTrees&^inWatch),
+		number("retries", "after a lost connection, give up once `N` tries in a row gain nothing (default: 5)", &login.Retries, 0, 1<<20).in(onTwoTrees&^inWatch|inHash|inScan),
 		on("numeric-ids", "match users and groups by number, not by name", &o.req.Write.NumericIDs).in(onTwoTrees),
 	)
 }

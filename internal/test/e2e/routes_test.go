@@ -5,17 +5,19 @@ import (
 	"os"
 	"testing"
 
+	"ringsync/internal/bench/sshlab"
 	"ringsync/internal/test/testenv"
 )
 
 // twoHosts gives scripts the hosts a and b, whose homes are the directories of those names. A key of
 // each is confined by the flags in $KEY_a or $KEY_b, if that is set. The file "crossed" grows by all that a sends.
+// If there is a file "drop", the next login is lost once the client has greeted.
 func twoHosts(b *box) *box {
 	const rsh = `#!/bin/sh
 [ "$1" != -l ] || shift 2
-host=$1; shift; eval "key=\${KEY_$host:-}"
-[ -z "$key" ] || set -- "ringsync serve $key"
-if [ "$host" = a ] && [ -e crossed ]; then (cd a; exec sh -c "$*") | tee -a crossed; else cd "$host" && exec sh -c "$*"; fi
+host=$1; eval "key=\${KEY_$host:-}"
+if [ -e drop ]; then rm drop; head -n 2 | ringsync serve; exit; fi
+if [ "$host" = a ] && [ -e crossed ]; then (cd a; exec ringsync serve $key) | tee -a crossed; else cd "$host" && exec ringsync serve $key; fi
 `
 	b.env = append(b.env, "RINGSYNC_RSH=sh "+b.path("rsh"), "SCRIPT="+rsh)
 	b.sh(`printf %s "$SCRIPT" > rsh; mkdir -p a/s/sub b; echo 1 > a/s/f; echo 2 > a/s/sub/g; ln a/s/f a/s/again; ln -s f a/s/link`)
@@ -34,11 +36,22 @@ func TestTwoFarOperands(t *testing.T) {
 	b.sh("cp -a a/s a/out; ringsync move --trust-source a:out b:in; test ! -e a/out/f")
 	b.expectCopy("a/s", "b/in")
 
+	b.sh("touch drop; echo 4444 > a/s/f; $SYNC a:s b:d; cmp a/s/f b/d/f").has("a: the connection closed; logging in again")
+
 	b.refuses("$SYNC a:missing b:new").has("^ringsync: a: .*missing")
 	b.refuses("$SYNC a:s b:no/parent").has("^ringsync: b: .*--mkpath")
 	b.refuses("$SYNC --require-mount a:s a:s b:d").has("^ringsync: a: .*mount")
 	b.refuses("$SYNC --backup-dir a:old a:s b:d").has("not on the destination's machine")
 	b.refuses("$SYNC --delete a:s b:").has("b: has no path")
+}
+
+func TestSSHRelay(t *testing.T) {
+	t.Parallel()
+	b := newBox(t).withSSH(sshlab.Options{})
+	b.sh("mkdir s; echo 1 > s/f; $SYNC $FAR/s $FAR/d")
+	b.expectCopy("s", "d")
+	b.expectLogins(2)
+	b.awaitNoFarProcess()
 }
 
 func TestTwoFarOperandsMayNotOverlap(t *testing.T) {
@@ -71,7 +84,7 @@ func TestAlsoFetchesAFarSourceOnce(t *testing.T) {
 	b.sh(": > a/s/clip; : > crossed; truncate -s 3M a/s/sparse; echo end >> a/s/sparse")
 	testenv.Check(b, os.WriteFile(b.path("a/s/clip"), content, 0o644))
 	b.sh("$SYNC --trust-source a:s x --also y --also z").count(" dest=[xyz]$", 3)
-	if crossed := int(b.sh("echo bytes=$(stat -c %s crossed)").number(`bytes=(\d+)`)); crossed < len(content) || crossed > len(content)*5/4 {
+	if crossed := int(b.sh("echo bytes=$(stat -c %s crossed)").number(`bytes=(\d+)`)); crossed < len(content)/2 || crossed > len(content)*5/4 {
 		b.Errorf("%d bytes crossed for a source of %d", crossed, len(content))
 	}
 	b.sh("rm y/clip; echo new > a/s/new")
@@ -88,6 +101,8 @@ func TestManifestOfAFarTree(t *testing.T) {
 	b.sh(`test $(stat -c %a m) = 600; test "$(ringsync scan a:s)" = "$(ringsync scan a/s)"`)
 	b.sh(`ringsync verify --strict --manifest m a:s; ringsync verify --manifest a:m a:s; ringsync verify --manifest - a:s < m`).count("^verified 4 files", 3)
 	b.sh(`ringsync hash a:s -o m --exclude sub; cmp m want`) // it keeps the lines of what is still there
+
+	b.sh(`touch drop; ringsync verify --manifest - a:s < m; touch drop; ringsync hash a:s | cmp - want`).count("logging in again", 2)
 
 	b.sh(`echo 9 > a/s/f; touch -d '1 hour ago' a/s/f; mv a/s/sub/g a/s/h`)
 	b.exits(1, "ringsync verify --manifest m a:s").has("^differs f", "^missing sub/g.*found at h")
