@@ -137,11 +137,12 @@ func TestLocalMoveOutOfAnOverlayIntoItsOwnPart(t *testing.T) {
 	b.sh("cd parts; mkdir lower upper work; echo low > lower/g; echo up > upper/f")
 	parts := b.path("parts")
 	testenv.Mount(b, b.path("merged"), "-t", "overlay", "-o", "lowerdir="+parts+"/lower,upperdir="+parts+"/upper,workdir="+parts+"/work", "overlay")
-	for _, operands := range []string{"merged parts/upper", "-e pipe-rsh parts/upper far:merged"} {
+	for _, operands := range []string{"merged parts/upper", "-e pipe-rsh parts/upper far:merged", "-e pipe-rsh far:merged parts/upper"} {
 		b.failsOrRefuses("ringsync move " + operands)
 		b.sh("grep -x low merged/g; grep -x up merged/f")
 	}
 	b.sh("cp -p merged/f merged/same; ringsync move merged/f merged/same; test ! -e merged/f; grep -x up merged/same")
+	b.sh("mkdir -p merged/s/a/b; echo x > merged/s/a/b/c; cp -a merged/s away; echo y > merged/s/a/new; ringsync move -e pipe-rsh far:merged/s away; rmdir merged/s; grep -x x away/a/b/c; grep -x y away/a/new")
 }
 
 func TestMoveCommandKeepsAFileThatHasANote(t *testing.T) {
