@@ -52,7 +52,7 @@ func TestSignalsCleanUp(t *testing.T) {
 		b.sh("mkdir s d; head -c 5000000 /dev/urandom > s/f; echo old > d/f; touch -d @1 d/f; echo extra > d/extra")
 		before := b.treeState("d").contents()
 		for signal, code := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 143} {
-			run := b.start("$SYNC --delete --bwlimit 10 --manifest d/m s d")
+			run := b.start("$SYNC --delete --no-resume --bwlimit 10 --manifest d/m s d")
 			run.awaitCopying()
 			testenv.Check(b, run.Process.Signal(signal))
 			run.exits(code).has("stopped by a signal")

@@ -139,9 +139,13 @@ func TestNoResumeNeitherUsesNorLeavesAPartialFile(t *testing.T) {
 	b.sh("$SYNC --no-resume s d").between("reused", 0, 0)
 	b.expectFinished("s/f", "d/f")
 
-	for flags, size := range map[string]int{"--no-resume": 64 * mib, "": 64*mib - 1} {
+	tooSmall, rate := 64*mib-1, " --bwlimit 1M"
+	if direction() != "" {
+		tooSmall, rate = mib-1, " --bwlimit 10"
+	}
+	for flags, size := range map[string]int{"--no-resume" + rate: 64 * mib, rate: tooSmall} {
 		b.sh(fmt.Sprint("rm -f d/f; truncate s/f -s ", size))
-		run := b.start("$SYNC --bwlimit 1M s d " + flags)
+		run := b.start("$SYNC s d " + flags)
 		run.awaitCopying()
 		testenv.Check(b, run.Process.Signal(syscall.SIGINT))
 		run.exits(130)
