@@ -35,7 +35,9 @@ func (f *File) openInPlace() (opened bool, err error) {
 		return false, nil
 	}
 	f.staged, f.way, f.holds, f.untouched = stage.File{FD: fd}, inPlace, st.Size, nil
-	if !d.IsTorn(f.name) { // whose backup has been made, and must not be overwritten
+	if d.IsTorn(f.name) { // its backup has been made, and must not be overwritten
+		f.forgetLostWrites()
+	} else {
 		f.untouched = &st
 		if err = d.backUp(at, &st, backup.Overwritten); err == nil {
 			err = f.noteTorn()

@@ -64,8 +64,17 @@ func (f *File) openPartial() bool {
 	}
 	d.unfinished.Add(at.Name, f.name)
 	f.staged, f.way, f.holds = stage.File{FD: fd, Temp: at}, asPartial, st.Size
+	f.forgetLostWrites()
 	f.closeToOthers()
 	return true
+}
+
+// forgetLostWrites makes what an earlier run left be read from the disk. The kernel
+// reports a failed write-back once, and then goes on showing the lost bytes from its cache.
+func (f *File) forgetLostWrites() {
+	if f.holds > 0 {
+		fsx.ForgetPages(f.staged.FD)
+	}
 }
 
 // closeToOthers takes back what Seal may have granted.

@@ -14,7 +14,6 @@ var leftOut = []struct{ onlyIn, why, tests string }{
 	{"", "the walk does not wait for a copy, so it ends before the mount goes", `MountThatGoesAwayDuringTheRun.*`},
 	{"", "they are about another command", `ManyNamesOfOneFile$/(rsync|existing)`},
 	{"", "a run that looks for renames stages no directory", `StagedDirectoryWhoseNameIsTakenMeanwhile FileStaysUntilTheDirectory.*`},
-	{"", "without /proc, only a release can tell the far end which build it is", `AttributesWithoutProc`},
 	{"", "the two ends share a home, and neither knows that the other's tree holds it", `TheRecordStaysOutOfBothTrees`},
 	{"pull", "some mistakes show only in the source's entries", `MisspeltExcludesAreRefused`},
 	{"", "the sender may have read the file before it goes", `SourceThatVanishesFromATornFile.*`},

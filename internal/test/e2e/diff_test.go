@@ -6,7 +6,7 @@ import (
 )
 
 const differingTrees = `mkdir -p a/same a/dir; for f in same/f dir/older dir/newer dir.txt mode link; do echo one > a/$f; done; mkdir a/now-file; echo x > a/now-dir
-	touch -d @1600000000 a/dir/* a/dir.txt; cp -a a b
+	touch -d @1600000000 a/dir/older a/dir.txt; touch -d @1600000001 a/dir/newer; cp -a a b
 	echo longer > a/dir/older; echo b > b/dir/newer; chmod 600 a/mode; ln a/link a/link2; cp -p a/link b/link2
 	mkdir -p a/new/deep b/old/deep; echo 123 > a/new/deep/f; echo 12 > a/new/g; echo 12345 > b/old/deep/f; ln -s x b/stray
 	rmdir a/now-file; echo file > a/now-file; echo y > b/now-file/inside; rm a/now-dir; mkdir a/now-dir; echo two > b/dir.txt; touch -r a/dir.txt b/dir.txt

@@ -98,7 +98,7 @@ func TestStagingIsBounded(t *testing.T) {
 	await(t, "the directory's name, while its large file is being copied", func() bool { _, err := os.Stat(b.path("d/a")); return err == nil })
 	run.kill()
 	run.exits(-1)
-	b.sh("find d").lacks("ringsync|large")
+	b.sh("find d ! -name '*.partial'").lacks("ringsync|large") // which a run over a connection keeps
 }
 
 // The destination runs out of inodes at each point in turn. A real path shows a whole file or none.
