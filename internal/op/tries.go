@@ -2,6 +2,7 @@ package op
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
+	"ringsync/internal/model/text"
 	"ringsync/internal/op/snapshot"
 	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
@@ -26,6 +28,8 @@ type Tries struct {
 	// Said counts the actions that they have reported, and Recent is the last of those, which a lost link may have swallowed.
 	Said   int
 	Recent []event.Action
+	// Source and Dest are the directories that they have worked on. Neither has a device number, which a restart may change.
+	Source, Dest operand.Identity
 }
 
 // writeAsOneRun is write for one try among several. The result and the guards are those of the whole run.
@@ -56,13 +60,41 @@ func writeAsOneRun(ctx context.Context, req request.Request, env Env) (Result, e
 	if tries.Ended < req.Retry.Began {
 		env.Sink.Warn(&problem.Problem{Sentence: "the counts of an earlier try were lost, so the summary lacks them"})
 	}
-	tries.limit(&req)
-	result, err := write(ctx, req, env)
-	tries.add(result)
+	var result Result
+	err := tries.holdToTrees(&env)
+	if err == nil {
+		tries.limit(&req)
+		result, err = write(ctx, req, env)
+	}
+	if tries.add(result); result.Began && tries.Dest == (operand.Identity{}) { // this try has made it
+		tries.Dest = lastingIdentity(env.Pair.DstDir)
+	}
 	if result.Began || tries.Total.Began {
 		result.Began, result.Summary = true, tries.Total.Summary
 	}
 	return result, err
+}
+
+// holdToTrees refuses other directories than the earlier tries had, as when a disk has been unmounted.
+// An empty source would pass for one that is all copied, and another destination would get only the rest of a move.
+func (t *Tries) holdToTrees(env *Env) error {
+	source, dest := env.Far.Root, lastingIdentity(env.Pair.DstDir)
+	source.ID.Dev = 0
+	switch {
+	case !t.Total.Began:
+		t.Source, t.Dest = source, dest
+	case source != t.Source:
+		return fmt.Errorf("source %s is no longer the same directory", text.Quote(env.Far.Source.Spell(0, ".")))
+	case dest != t.Dest:
+		return problem.At(problem.DestReplaced, env.Pair.DstDir)
+	}
+	return nil
+}
+
+func lastingIdentity(dir string) operand.Identity {
+	found := operand.Identify(fsx.Path(dir))
+	found.ID.Dev = 0
+	return found
 }
 
 func takeBaton(ctx context.Context, req *request.Request, env *Env) (*record.Baton, []byte) {

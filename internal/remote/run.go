@@ -10,6 +10,7 @@ import (
 	"ringsync/internal/core/job"
 	"ringsync/internal/core/preflight"
 	"ringsync/internal/model/event"
+	"ringsync/internal/model/meta"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/op"
 	"ringsync/internal/op/move"
@@ -104,6 +105,8 @@ func (r *receiving) run(ctx context.Context) (result protocol.Result) {
 	req.Copy.Engine, req.Copy.Tuning = "", engine.Options{NoReflink: req.Copy.Tuning.NoReflink} // no engine moves these bytes
 	env.Far = &job.Far{Source: r.source, Standing: offer.Standing, Name: offer.Name, DestHost: req.Dest().Host.Spelled, KeepOut: r.source.KeepOut, MayDelete: r.source.MayDelete}
 	env.Far.Provenance, env.Far.Ahead, env.Far.Obey = offer.Provenance, offer.Ahead, r.source.Obey
+	born := int64(offer.Provenance.Born)
+	env.Far.Root = operand.Identity{ID: offer.Root.Stat.ID, Born: meta.Time{Sec: born / 1e9, Nsec: born % 1e9}}
 	if offer.Here == "" {
 		env.Far.Marks = &preflight.FarSource{Spelled: r.source.Spell(0, "."), Lineage: offer.Lineage, Has: func(path string) bool {
 			_, err := r.source.Look(path)

@@ -33,6 +33,9 @@ type wholeRun struct {
 	failures map[uint64]compare.Kind // those reports that count against the run
 	// conflicts sums up a try, so only the last one's is reported.
 	conflicts error
+	// undone is the warnings about work that try number undoneBy has left, and that a later one would finish.
+	undone   []*problem.Problem
+	undoneBy int
 
 	matched []uint64
 	// checked counts those, and skipped the ones that the present try leaves out.
@@ -92,6 +95,11 @@ func (w *wholeRun) hasGained() bool {
 func (w *wholeRun) end(result op.Result) op.Result {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.undoneBy == w.try || !result.Began {
+		for _, p := range w.undone {
+			w.user.Sink.Warn(p)
+		}
+	}
 	if w.conflicts != nil {
 		w.user.Sink.Failure(w.conflicts)
 	}
@@ -144,6 +152,13 @@ func (w *wholeRun) action(a event.Action) {
 func (w *wholeRun) warning(p *problem.Problem) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if p.Code == problem.Torn && p.Other != "" || p.Code == problem.ManifestNotWritten {
+		if w.undoneBy != w.try {
+			w.undone, w.undoneBy = nil, w.try
+		}
+		w.undone = append(w.undone, p)
+		return
+	}
 	w.once(wording.Sentence(p), func() { w.user.Sink.Warn(p) })
 }
 

@@ -99,8 +99,8 @@ func (d *Dir) noteUnfinished() {
 	if d.hasPlan && !d.tree.disk.Pretends() {
 		for _, name := range torn {
 			warning := problem.At(problem.Torn, d.Spell(name))
-			if d.unfinished.IsRewritten(name) {
-				warning.Code, warning.Other = problem.MaybeTorn, d.Spell(fsx.TornName(name))
+			if warning.Other = d.Spell(fsx.TornName(name)); d.unfinished.IsRewritten(name) {
+				warning.Code = problem.MaybeTorn
 			}
 			d.tree.log.Warn(warning)
 		}

@@ -80,6 +80,8 @@ type Far struct {
 	Standing Standing
 	// Name is the last name in the real path of its directory.
 	Name string
+	// Root tells that directory from another at its path.
+	Root operand.Identity
 	// Provenance is for the record, and Ahead is by how much the source's clock is.
 	Provenance record.Provenance
 	Ahead      plan.Instant

@@ -78,7 +78,7 @@ const (
 	ManifestNotWritten // Path
 	RecordDiffers      // Path differs from its line in the manifest, though it is older
 	RecordsWithoutFile // Count lines of the manifest at Path, the first for Other, are of files that are gone
-	Torn               // Path
+	Torn               // Path; Other is its note if it lies in the destination
 	MaybeTorn          // Path was written after an update of it was interrupted, whose note is Other
 	RootKept           // Path keeps its own Aspects
 	Disarmed           // Path is another machine's program or device

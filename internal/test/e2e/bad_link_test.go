@@ -81,3 +81,24 @@ func TestRetryWaivesNoGuard(t *testing.T) {
 		b.sh("diff -r old d/old")
 	})
 }
+
+func TestRetryRefusesAnotherDestination(t *testing.T) {
+	forVariants(t, pushAndPull(), func(b *box, operands string) {
+		b.sh(filesOfEachSize + "echo 'test $(wc -l < logins) != 3 || { mv d unmounted; mkdir d; }' > on-login")
+		b.exits(1, "ringsync move"+b.overShortLinks(600*kib)+operands).has("destination .* no longer the same directory")
+		b.sh("test -e s/faa; rmdir d")
+	})
+}
+
+func TestRetryRefusesAnotherSource(t *testing.T) {
+	b := parallelBox(t)
+	b.sh(filesOfEachSize + "echo 'test $(wc -l < logins) != 2 || { mv s unmounted; mkdir s; }' > on-login")
+	b.exits(1, "ringsync sync"+b.overShortLinks(600*kib)+"far:s d").has("source .* no longer the same directory")
+}
+
+func TestRetryWarnsOfNothingThatItFinishes(t *testing.T) {
+	b := parallelBox(t)
+	b.sh("mkdir s d; head -c 2M /dev/urandom > s/f; head -c 2M /dev/urandom > d/f; touch -d @1 d/f")
+	b.sh("ringsync sync --inplace --manifest m" + b.overShortLinks(1500*kib) + "far:s d").has("logging in again").lacks("half updated").lacks("not written")
+	b.sh("cmp s/f d/f; ringsync verify --manifest m d")
+}
