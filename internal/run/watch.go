@@ -11,7 +11,6 @@ import (
 	"ringsync/internal/op"
 	"ringsync/internal/op/watch"
 	"ringsync/internal/remote/catchup"
-	"ringsync/internal/remote/ssh"
 	"ringsync/internal/remote/wire"
 	"ringsync/internal/request"
 )
@@ -60,7 +59,7 @@ type overLink struct{ watch.Source }
 
 func (s overLink) Sync(ctx context.Context, req request.Request, env job.Env, round watch.Round) (job.Result, watch.Sight, error) {
 	result, sight, err := s.Source.Sync(ctx, req, env, round)
-	noLogin := errors.Is(err, ssh.ErrNoLogin) || errors.Is(err, ssh.ErrNoAnswer)
+	noLogin := failedLogin(err)
 	// After a lost link, the server that was left behind may still hold the lock.
 	if err != nil && (result.Began && !errors.Is(err, wire.ErrMalformed) || noLogin || errors.Is(err, problem.Locked)) {
 		return job.Result{}, sight, &watch.Unreachable{Err: err, Began: result.Began, NoLogin: noLogin}

@@ -13,6 +13,7 @@ import (
 
 	"ringsync/internal/core/job"
 	"ringsync/internal/model/event"
+	"ringsync/internal/model/problem"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
@@ -75,8 +76,9 @@ func (w *Watch) converse(sink *event.Sink) (job.Result, error) {
 	if !greets {
 		return job.Result{}, ErrNoWatch
 	}
-	if flags := unmet(termsOf(w.req), greeting.Terms); len(flags) > 0 {
-		return job.Result{}, fmt.Errorf("%v differs from this sync in %s; give the sync the same flags to have it catch up, or end it", w, strings.Join(flags, ", and in "))
+	unmet, inherited := compare(termsOf(w.req), greeting.Terms)
+	if len(unmet) > 0 {
+		return job.Result{}, fmt.Errorf("%v differs from this sync in %s; give the sync the same flags to have it catch up, or end it", w, strings.Join(unmet, ", and in "))
 	}
 	task := &protocol.Task{Actions: sink.Action != nil}
 	task.Policy.Explain = w.req.Policy.Explain
@@ -84,6 +86,9 @@ func (w *Watch) converse(sink *event.Sink) (job.Result, error) {
 
 	if answer, answers := w.receive().(*protocol.Watching); !answers || answer.Trees != treesOf(&w.req) {
 		return job.Result{}, ErrNoWatch
+	}
+	if len(inherited) > 0 {
+		sink.Warn(&problem.Problem{Sentence: fmt.Sprintf("%v did the work, with its own %s", w, strings.Join(inherited, ", and "))})
 	}
 	for {
 		switch m := w.receive().(type) {

@@ -35,15 +35,19 @@ func TestASyncMayAskForNoMoreThanTheWatchDoes(t *testing.T) {
 		{"delete git small", "git small jobs", ""},
 		{"old", "./old/ quick", ""},
 		{"", "delete", "--delete"},
-		{"git", "", "--gitignore"},
+		{"git delete", "", "takes --gitignore"},
 		{"", "git", "--gitignore"},
 		{"quick", "", "--no-fsync"},
-		{"none", "", "--files-from"},
-		{"small", "", "--min-size or --max-size"},
+		{"none", "", "takes --files-from"},
+		{"small git", "git", "takes --min-size or --max-size"},
 		{"old delete", "older delete max0", "--max-delete,--backup-dir"},
 		{"", "unknown", "another flag"},
 	} {
-		if got := strings.Join(unmet(termsFor(row.sync), valuesOf(termsFor(row.watch))), ","); got != row.want {
+		differences, inherited := compare(termsFor(row.sync), valuesOf(termsFor(row.watch)))
+		for _, flags := range inherited {
+			differences = append(differences, "takes "+flags)
+		}
+		if got := strings.Join(differences, ","); got != row.want {
 			t.Errorf("%+v: got %q", row, got)
 		}
 	}

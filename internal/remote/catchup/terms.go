@@ -16,11 +16,11 @@ type term struct {
 	flags string
 	// value is a digest, and 0 if the flags were not given.
 	value uint64
-	// adds says that the flags only add to the work, so a sync need not repeat them.
+	// adds says that the flags only add to the work, so a sync that lacks them need not be told.
 	adds bool
 }
 
-// termsOf leaves out how the bytes are moved. A field that it does not know belongs to the last term, and so must be equal.
+// termsOf leaves out how the bytes are moved. A field that it does not know belongs to the last term.
 func termsOf(req request.Request) []term {
 	chosen, policy, write := &req.Select, &req.Policy, &req.Write
 	if write.Manifest != "" && !req.Dest().IsFar() {
@@ -96,12 +96,17 @@ func valuesOf(terms []term) map[string]uint64 {
 	return values
 }
 
-// unmet returns the flags by which a sync asks for work that the watch does not do.
-func unmet(sync []term, watch map[string]uint64) (flags []string) {
+// compare returns the flags by which a sync asks for work that the watch does
+// not do, and those of the watch alone that make the copy less than an exact one.
+func compare(sync []term, watch map[string]uint64) (unmet, inherited []string) {
 	for _, t := range sync {
-		if t.value != watch[t.flags] && (t.value != 0 || !t.adds) {
-			flags = append(flags, t.flags)
+		switch {
+		case t.value == watch[t.flags]:
+		case t.value != 0:
+			unmet = append(unmet, t.flags)
+		case !t.adds:
+			inherited = append(inherited, t.flags)
 		}
 	}
-	return flags
+	return unmet, inherited
 }

@@ -20,12 +20,12 @@ func TestWatchCatchesUpForASync(t *testing.T) {
 	b.sh("echo 22 >> outside") // which makes no event
 	b.untouched("d", func() {
 		b.sh(sync + "-n s d").has("^copy a/f")
-		b.exits(2, "$SYNC s d").has(`watch .*process \d+.* differs .* in --exclude`)
+		b.exits(2, "$SYNC --exclude '*.a' s d").has(`watch .*process \d+.* differs .* in --exclude`)
 		b.exits(2, sync+"--verify s d").has("differs .* in --verify;")
 	})
 	respelled := cmp.Or(ifLocal("link/ s/../d/"), "./s/ ./d/") // where a far path leads is not known here
-	b.sh(sync+"-v "+respelled+"; cmp outside d/a/f").has("^copy a/f", "^synced 1 files")
-	b.sh("rm s/gone; " + sync + "s d; test ! -e d/gone")
+	b.sh(sync+"-v "+respelled+"; cmp outside d/a/f").has("^copy a/f", "^synced 1 files").lacks("with its own")
+	b.sh("rm s/gone; touch s/x.o; $SYNC s d; test ! -e d/gone; test ! -e d/x.o").has("with its own --exclude")
 
 	b.sh("mkdir s/b; echo 1 > new; chmod 0 new; mv new s/b")
 	w.awaitLog("failed=1")
