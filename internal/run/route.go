@@ -67,6 +67,8 @@ func checkOperands(req *request.Request) error {
 		return errors.New("the operation has too many operands, or too few")
 	case req.Move.AfterSync && !req.Policy.IsRsync(), req.Policy.IsRsync() && (req.Op != request.Sync || len(req.Dests) > 1):
 		return errors.New("only a sync to one destination has rsync's dialect, and only that removes its sources")
+	case req.Login.Sudo && !source.IsFar() && !slices.ContainsFunc(req.Dests, request.Location.IsFar):
+		return errors.New("--sudo is for an operand on another machine; to be root on this one, run sudo ringsync")
 	case slices.ContainsFunc(req.Sources, func(other request.Location) bool { return other.Host != source.Host }):
 		return errors.New("the sources are not all on one machine")
 	}

@@ -33,12 +33,15 @@ func (o *options) move(c *cli.Context) error {
 		return err
 	}
 	return o.run(c.Context, "moving", run.Hooks{Sink: o.changes("")}, func(result run.Result, err error) error {
-		if s := &result.Summary; result.Began && o.printsSummary() {
+		if s := &result.Summary; result.Began && !result.Uncounted && o.printsSummary() {
 			o.term.printResult(moveSummary{
 				summaryHead{"summary", "move", s.Files, s.Bytes, s.Failed}, result.Took.Milliseconds(), o.req.Write.DryRun,
 				s.Renamed, s.Replaced, s.Verified, trafficOf(&result),
 			})
 			o.noteSpeed(&result)
+		}
+		if result.Link == run.Lost && !o.req.Write.DryRun {
+			return fmt.Errorf("%w; only files with a safe copy have left the source, and running again does the rest", err)
 		}
 		return err
 	})

@@ -50,6 +50,7 @@ type dialer struct {
 	said       string      // the last that came instead
 	noCommands atomic.Bool // the server has refused to run any
 	refused    atomic.Bool
+	served     atomic.Bool // a ringsync has answered
 }
 
 // Dial logs in, and returns once a ringsync at the far end has answered.
@@ -91,18 +92,21 @@ func (d *dialer) dial(ctx context.Context, reach commands) (_ *Connection, err e
 		c.abandon()
 		return nil, cmp.Or(ctx.Err(), err)
 	}
+	d.served.Store(true)
 	asked := start{d.opts.Timeout, d.opts.BytesPerSecond, c.secret}
 	_, _ = io.WriteString(d.process.in, asked.String()+"\n") // the link notices a failure
 	c.open(asked.options(d.opts.Timeout))
 	return c, nil
 }
 
-// passOn shows a line of ssh's, unless it is about an attempt of ours that may well fail.
+// passOn shows a line of ssh's, unless it is about an attempt of ours that may well fail, or a loss that the run reports itself.
 func (d *dialer) passOn(line string, addsChannels bool) {
 	switch {
 	case addsChannels && strings.HasPrefix(line, "channel ") && strings.Contains(line, ": open failed: "):
 		return
 	case d.borrows && hasAny(line, "Control socket connect(", "kex_exchange_identification: ", " UNKNOWN port 65535"): // the last two are from ProxyCommand=false
+		return
+	case d.served.Load() && hasAny(line, "client_loop: ", "Connection reset by ", " closed by remote host."):
 		return
 	case strings.HasPrefix(line, "exec request failed"):
 		d.noCommands.Store(true)

@@ -35,6 +35,13 @@ func TestOneCommandOutlastsItsLinks(t *testing.T) {
 	})
 }
 
+func TestOnlyTheLastTryIsJudged(t *testing.T) {
+	b := parallelBox(t)
+	b.sh("mkdir s; head -c 4M /dev/urandom | split -b 2M - s/f")
+	b.sh("ringsync sync --manifest m"+b.overShortLinks(2500*kib)+"far:s d; ringsync verify --manifest m d").count("warning", 1).has("logging in again")
+	b.exits(2, "ringsync sync --sudo s d").has("run sudo ringsync")
+}
+
 func TestRetriedSnapshotIsOne(t *testing.T) {
 	forVariants(t, pushAndPull(), func(b *box, operands string) {
 		b.sh(filesOfEachSize + "(cd s; find -type f) > list")
@@ -59,6 +66,7 @@ func TestRetriesEnd(t *testing.T) {
 		exit, least, most      int
 	}{
 		{"sync --retries 0", "", "connection closed; finished", 1, 1, 1},
+		{"move --retries 0", "", `\Aringsync: .*connection closed; only files with a safe copy`, 1, 1, 1},
 		{"sync --retries 1 --no-resume", "", "gave up after 1 more try", 1, 2, 20},
 		{"sync", "exit 255", "could not log in", 2, 1, 1},
 		{"sync", `test $(wc -l < logins) = 1 || { echo "me@far: Permission denied (publickey)." >&2; exit 255; }`, "closed; then .*refused", 1, 2, 2},
