@@ -53,8 +53,18 @@ type dialer struct {
 	served     atomic.Bool // a ringsync has answered
 }
 
-// Dial logs in, and returns once a ringsync at the far end has answered.
+// Dial logs in, and returns once a ringsync at the far end has answered. An upload that is cut
+// short starts from nothing again, so each such try counts as one that gained nothing.
 func Dial(ctx context.Context, host request.Host, opts Options) (*Connection, error) {
+	for tries := 0; ; tries++ {
+		c, err := logIn(ctx, host, opts)
+		if _, isCut := errors.AsType[uploadCut](err); !isCut || tries >= opts.Retries {
+			return c, err
+		}
+	}
+}
+
+func logIn(ctx context.Context, host request.Host, opts Options) (*Connection, error) {
 	name := text.Quote(host.Name)
 	program, err := findClient(ctx, opts.Login, host)
 	if err != nil {

@@ -2,6 +2,7 @@ package ssh
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -55,7 +56,19 @@ func (d *dialer) upload(ctx context.Context, system string) error {
 	case word == "unrunnable":
 		return d.mustInstall(system, "this one does not run there")
 	}
-	return d.explain(err)
+	if err = d.explain(err); errors.Is(err, ErrNoLogin) {
+		return uploadCut{d.name}
+	}
+	return err
+}
+
+// uploadCut may pass, as a failed login may.
+type uploadCut struct{ host string }
+
+func (uploadCut) Unwrap() error { return ErrNoLogin }
+
+func (e uploadCut) Error() string {
+	return e.host + ": the connection closed while ringsync was being uploaded; that is needed only once, so use a steadier link for it, or install ringsync there"
 }
 
 // sendBinary reports whether all was sent. It leaves it to the far end to say what went wrong.

@@ -69,6 +69,18 @@ func TestSSHUploadThatCannotWork(t *testing.T) {
 	}
 }
 
+func TestPipeThatClosesDuringTheUpload(t *testing.T) {
+	b := parallelBox(t)
+	b.sh(bareHost + `; cat > rsh <<'END'
+echo >> logins; bare="env PATH=$PWD/bin XDG_CACHE_HOME=$PWD/cache /bin/sh -c"
+test $(wc -l < logins) -lt 3 || exec $bare "$2"
+echo "ringsync-missing $(uname -sm)"; read knock; read wish; exit 255
+END`)
+	b.exits(2, "$SYNC -e 'sh rsh' --retries 0 s far:d").has("closed while ringsync was being uploaded")
+	b.sh("$SYNC -e 'sh rsh' s far:d").count("uploaded to", 1)
+	b.expectCopy("s", "d")
+}
+
 func TestSSHNoisyShell(t *testing.T) {
 	t.Parallel()
 	const noisy = `echo Welcome; echo ringsync-is-great; echo no mail >&2; printf 'no newline'; eval "$SSH_ORIGINAL_COMMAND"`
