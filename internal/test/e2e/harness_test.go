@@ -13,29 +13,21 @@ import (
 	"runtime/debug"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 
-	seccomp "github.com/elastic/go-seccomp-bpf"
 	"golang.org/x/sys/unix"
 
 	"ringsync/engine"
 	"ringsync/internal/bench/command"
-	"ringsync/internal/front/cli"
 	"ringsync/internal/test/drive"
 	"ringsync/internal/test/testenv"
 )
 
 const nobody = 65534
 
-// TestMain makes the test binary the command too, when it is called by one of its names.
+// TestMain makes the test binary a helping program too, when it is called by one of their names.
 func TestMain(m *testing.M) {
-	if strings.HasSuffix(os.Args[0], "sync") {
-		must(denySyscalls(os.Getenv("DENY")))
-		cli.HandOver(os.Args)
-		os.Exit(cli.Main(withFarOperand(os.Args), os.Stdin, os.Stdout, os.Stderr))
-	}
 	if filepath.Base(os.Args[0]) == "ringsync-bench" {
 		os.Exit(command.Main(os.Args[1:]))
 	}
@@ -63,13 +55,11 @@ func TestMain(m *testing.M) {
 
 // prepareCommands runs once, and the process of each test inherits what it sets.
 func prepareCommands(bin string) {
-	self, err := os.ReadFile("/proc/self/exe")
-	must(err)
-	must(os.WriteFile(filepath.Join(bin, "ringsync"), self, 0o755))
+	must(installStandIn(filepath.Join(bin, "ringsync")))
 	must(os.Symlink("ringsync", filepath.Join(bin, "ringsync-rsync")))
-	must(os.Symlink("ringsync", filepath.Join(bin, "ringsync-bench")))
-	must(os.Symlink("ringsync", filepath.Join(bin, "cut-rsh")))
-	must(os.Symlink("ringsync", filepath.Join(bin, drive.ServerName)))
+	must(copyProgram("/proc/self/exe", filepath.Join(bin, "ringsync-bench")))
+	must(os.Symlink("ringsync-bench", filepath.Join(bin, "cut-rsh")))
+	must(os.Symlink("ringsync-bench", filepath.Join(bin, drive.ServerName)))
 	must(os.WriteFile(filepath.Join(bin, "pipe-rsh"), []byte(pipeScript), 0o755))
 	must(os.Chmod(bin, 0o755))
 	must(os.Setenv("PATH", bin+":"+os.Getenv("PATH")+":/usr/sbin:/sbin"))
@@ -80,23 +70,29 @@ func prepareCommands(bin string) {
 	syscall.Umask(0o022)
 }
 
+// installStandIn takes one that was built beforehand, for a machine that has no Go.
+func installStandIn(path string) error {
+	if built := os.Getenv("RINGSYNC_TEST_STANDIN"); built != "" {
+		return copyProgram(built, path)
+	}
+	build := exec.Command("go", "build", "-buildvcs=false", "-tags=urfave_cli_no_docs", "-ldflags=-w",
+		"-race="+strconv.FormatBool(detectsRaces()), "-o", path, "ringsync/internal/test/standin")
+	build.Stderr = os.Stderr
+	return cmp.Or(build.Run(), os.Chmod(path, 0o755), os.Setenv("RINGSYNC_TEST_STANDIN", path))
+}
+
+func copyProgram(from, to string) error {
+	program, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(os.WriteFile(to, program, 0o755), os.Chmod(to, 0o755))
+}
+
 func must(err error) {
 	if err != nil {
 		panic(err)
 	}
-}
-
-// denySyscalls does what a container does. The setting reads "ERRNO name name...".
-func denySyscalls(setting string) error {
-	fields := strings.Fields(setting)
-	if len(fields) == 0 {
-		return nil
-	}
-	errno := map[string]syscall.Errno{"EPERM": syscall.EPERM, "ENOSYS": syscall.ENOSYS}[fields[0]]
-	return seccomp.LoadFilter(seccomp.Filter{NoNewPrivs: true, Flag: seccomp.FilterFlagTSync, Policy: seccomp.Policy{
-		DefaultAction: seccomp.ActionAllow,
-		Syscalls:      []seccomp.SyscallGroup{{Action: seccomp.ActionErrno | seccomp.Action(errno), Names: fields[1:]}},
-	}})
 }
 
 // box is a directory in which a test runs commands. They run as an ordinary
