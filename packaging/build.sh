@@ -21,8 +21,12 @@ for shell in bash zsh fish; do
 	dist/tools/ringsync completion $shell >dist/stage/completions/ringsync.$shell
 done
 ln -s ringsync dist/stage/ringsync-rsync
-cp -R README.md CHANGELOG.md docs packaging/systemd dist/stage
-packaging/examples.sh dist/stage/examples
+packaging/manual.sh dist/doc
+packaging/notices.sh -tags urfave_cli_no_docs . ./cmd/ringsync-bench >dist/doc/THIRD-PARTY-NOTICES
+cp -R dist/doc/. packaging/systemd dist/stage
+# Debian's tools look for these two names.
+cp dist/doc/THIRD-PARTY-NOTICES dist/doc/copyright
+gzip -9n <CHANGELOG.md >dist/doc/changelog.gz
 
 # The tag leaves out a Markdown parser that is never called, and that would slow every start.
 for arch in amd64 arm64; do
@@ -39,5 +43,5 @@ for pair in amd64:arm64 arm64:amd64; do
 	tar -C dist --owner=0 --group=0 --transform "s|^stage|$name|S" -czf "dist/$name.tar.gz" stage
 	ARCH=$arch dist/tools/nfpm package --config packaging/nfpm.yaml --packager deb --target dist
 done
-rm -r dist/stage dist/tools
+rm -r dist/doc dist/stage dist/tools
 ls dist

@@ -22,7 +22,4 @@ contents:
   - {src: dist/stage/systemd/ringsync-snapshot@.timer, dst: /usr/lib/systemd/system/ringsync-snapshot@.timer}
   - {src: dist/stage/systemd/ringsync-check@.service, dst: /usr/lib/systemd/system/ringsync-check@.service}
   - {src: dist/stage/systemd/ringsync-check@.timer, dst: /usr/lib/systemd/system/ringsync-check@.timer}
-  - {src: README.md, dst: /usr/share/doc/ringsync/README.md}
-  - {src: CHANGELOG.md, dst: /usr/share/doc/ringsync/CHANGELOG.md}
-  - {src: docs, dst: /usr/share/doc/ringsync/docs, type: tree}
-  - {src: dist/stage/examples, dst: /usr/share/doc/ringsync/examples, type: tree}
+  - {src: dist/doc, dst: /usr/share/doc/ringsync, type: tree}
