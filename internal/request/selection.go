@@ -16,6 +16,8 @@ type Selection struct {
 	Rules []Rule
 	// Git and Caches let the source's own .gitignore and CACHEDIR.TAG files make rules.
 	Git, Caches bool
+	// Markers are names. Of a directory that holds one, all else is left out.
+	Markers []string `path:"no"`
 	// List, if set, is the only paths that are taken. It may be long, so it crosses ahead of the rest.
 	List *walk.List `cbor:"-"`
 
@@ -45,7 +47,7 @@ func (s *Selection) TakeRules(ctx context.Context, given []mistakes.Rule, trees 
 	if err != nil {
 		return nil, err
 	}
-	verdict, err := trees.Check(ctx, given, opts, s.Git || s.Caches)
+	verdict, err := trees.Check(ctx, given, opts, !s.OwnRules().IsZero())
 	set(verdict.Rules)
 	return verdict.Warnings, err
 }
@@ -60,6 +62,13 @@ func (s *Selection) Compile(within string) (walk.Options, error) {
 		}
 		opts.Filter = compiled
 	}
-	opts.Filter = ignore.Options{Git: s.Git, Caches: s.Caches, Within: within}.Extend(opts.Filter)
-	return opts, nil
+	own := s.OwnRules()
+	own.Within = within
+	opts.Filter = own.Extend(opts.Filter)
+	return opts, own.Validate()
+}
+
+// OwnRules says which of the source's own files make rules.
+func (s *Selection) OwnRules() ignore.Options {
+	return ignore.Options{Git: s.Git, Caches: s.Caches, Markers: s.Markers}
 }

@@ -44,7 +44,7 @@ func (j *job) remember(ctx context.Context, s *event.Summary) {
 
 // hashOfRules is 0 for a selection of everything.
 func hashOfRules(s *request.Selection) uint64 {
-	if len(s.Rules) == 0 && s.List == nil && !s.Git && !s.Caches && !s.OneFileSystem && !s.FollowLinks {
+	if len(s.Rules) == 0 && s.List == nil && s.OwnRules().IsZero() && !s.OneFileSystem && !s.FollowLinks {
 		return 0
 	}
 	return hashOf(s, s.List != nil && s.List.Recursive, slices.Sorted(s.List.Paths()))

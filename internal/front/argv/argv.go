@@ -14,6 +14,14 @@ type Token struct {
 	HasValue bool   // which tells an empty value from none
 }
 
+// Words returns a flag as arguments that Tokens reads back.
+func (t Token) Words() []string {
+	if t.HasValue {
+		return []string{t.Flag, t.Value}
+	}
+	return []string{t.Flag}
+}
+
 // Spell gives a flag's name its dashes: one for a letter, and two for a word.
 func Spell(name string) string {
 	if len(name) == 1 {

@@ -15,10 +15,10 @@ import (
 
 // commandLine is the words after the program's name, read.
 type commandLine struct {
-	path      []string // of the command
-	settings  []setting
-	operands  []string
-	wantsHelp bool
+	path     []string // of the command
+	settings []setting
+	operands []string
+	help     helpLength
 }
 
 // readLine does not leave the flags to urfave/cli, which would take one after an operand for an operand.
@@ -27,9 +27,13 @@ func readLine(app *cli.App, args []string) (line commandLine, err error) {
 		args = append(slices.Clone(args[1:]), "--help")
 	}
 	root := rootCommand(app)
+	if err := answerHabit(root, args); err != nil {
+		return line, err
+	}
 	command := root
 	for len(command.Subcommands) > 0 {
-		if line.wantsHelp = len(args) > 0 && (args[0] == "-h" || args[0] == "--help"); line.wantsHelp {
+		if len(args) > 0 && helpAskedBy(args[0]) != noHelp {
+			line.help = helpAskedBy(args[0])
 			return line, nil
 		}
 		if command, err = findCommand(command, args); err != nil {
@@ -53,29 +57,28 @@ func findCommand(parent *cli.Command, args []string) (*cli.Command, error) {
 	}
 	problem := "no command given"
 	if len(args) > 0 {
-		problem = "unknown command " + text.Quote(args[0]) + commandHint(names, args)
+		problem = "unknown command " + text.Quote(args[0]) + didYouMean(intended(args[0], names))
 	}
 	return nil, usageError(parent, fmt.Errorf("%s; the commands are %s", problem, strings.Join(names, ", ")))
 }
 
 func (l *commandLine) readFlags(root, command *cli.Command, args []string) error {
-	known, help := map[string]*flag{}, helpFlag()
-	for _, f := range append(rowsOf(command), help) {
-		for _, name := range f.Names() {
-			known[argv.Spell(name)] = f
-		}
-	}
-	for _, token := range argv.Tokens(args, func(name string) bool { return known[name] != nil && known[name].takesValue() }) {
+	known := spellingsOf(command)
+	tokens := argv.Tokens(args, known.takesValue)
+	for _, token := range tokens {
 		switch f := known[token.Flag]; {
 		case token.Flag == "":
 			l.operands = append(l.operands, token.Value)
+		case token.Flag == "-h" && meansHumanReadable(known, args, tokens):
+		case helpAskedBy(token.Flag) != noHelp:
+			l.help = max(l.help, helpAskedBy(token.Flag))
 		case f == nil:
 			return fmt.Errorf("unknown flag %s%s", text.Quote(token.Flag), flagHint(root, command, token.Flag, args))
 		default:
 			if err := l.checkValue(f, token); err != nil {
 				return err
 			}
-			l.settings, l.wantsHelp = append(l.settings, setting{f, token.Value}), l.wantsHelp || f == help
+			l.settings = append(l.settings, setting{f, token.Value})
 		}
 	}
 	return nil

@@ -12,7 +12,7 @@ import (
 
 func TestBenchWordsAreThoseOfItsProgram(t *testing.T) {
 	var help strings.Builder
-	Main([]string{"ringsync", "bench", "--help"}, strings.NewReader(""), &help, &help)
+	Main([]string{"ringsync", "bench", "--help-all"}, strings.NewReader(""), &help, &help)
 	for words, want := range map[string]string{benchWorkloads: fmt.Sprint(workload.Names()), benchModes: fmt.Sprint(bench.Modes())} {
 		if "["+words+"]" != want {
 			t.Errorf("completion offers %s, want %s", words, want)

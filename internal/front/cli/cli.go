@@ -53,12 +53,12 @@ func Main(argv []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	switch {
 	case err != nil:
 		term.json = slices.Contains(args[:slices.Index(slices.Concat(args, []string{"--"}), "--")], "--json")
-	case line.wantsHelp:
-		term.print(helpText(rootCommand(app), line.path))
+	case line.help != noHelp:
+		term.print(helpText(rootCommand(app), line.path, line.help))
 	default:
 		err = apply(line.settings)
 	}
-	if err != nil || line.wantsHelp {
+	if err != nil || line.help != noHelp {
 		return term.exitCode(ctx, "", err)
 	}
 	returned := term.untilInterrupted(ctx, func() {
@@ -103,7 +103,7 @@ func newApp(term *terminal) *cli.App {
 		Name:      "ringsync",
 		HelpName:  "ringsync",
 		Usage:     "copy directory trees with all their metadata, and verify the copy",
-		UsageText: "ringsync COMMAND [flags] PATH...\nringsync COMMAND --help\nringsync --version",
+		UsageText: "ringsync COMMAND [flags] PATH...\nringsync COMMAND --help\nringsync COMMAND --help-all\nringsync --version",
 		Commands: []*cli.Command{
 			trees.syncCommand(), trees.diffCommand(), trees.verifyCommand(), trees.snapshotCommand(), trees.moveCommand(), trees.hashCommand(),
 			trees.scanCommand(), trees.watchCommand(), rsyncCommand(), serveCommand(term),

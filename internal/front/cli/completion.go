@@ -34,7 +34,7 @@ func completions(path string, command *cli.Command) (all []completion) {
 	case "completion":
 		own.words = []help.Row{{Term: "bash"}, {Term: "zsh"}, {Term: "fish"}}
 	}
-	own.flags = append(own.flags, help.Flag{Names: []string{"--help"}, Usage: "show help"})
+	own.flags = append(own.flags, help.Flag{Names: []string{"--help"}, Usage: "show help"}, help.Flag{Names: []string{"--help-all"}, Usage: "show help, with every flag"})
 	return append(all, own)
 }
 

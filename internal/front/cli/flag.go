@@ -11,6 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"ringsync/internal/front/argv"
 	"ringsync/internal/model/text"
 )
 
@@ -134,6 +135,21 @@ func rowsOf(command *cli.Command) (rows []*flag) {
 	}
 	return rows
 }
+
+// spellings finds a command's flags by their names, with the dashes.
+type spellings map[string]*flag
+
+func spellingsOf(command *cli.Command) spellings {
+	known := spellings{}
+	for _, f := range rowsOf(command) {
+		for _, name := range f.Names() {
+			known[argv.Spell(name)] = f
+		}
+	}
+	return known
+}
+
+func (s spellings) takesValue(name string) bool { return s[name] != nil && s[name].takesValue() }
 
 func helpFlag() *flag { return &flag{names: "help h", usage: "show help"} }
 

@@ -10,6 +10,32 @@ import (
 	"ringsync/internal/front/rsync"
 )
 
+type helpLength int
+
+const (
+	noHelp helpLength = iota
+	shortHelp
+	wholeHelp
+)
+
+func helpAskedBy(flag string) helpLength {
+	return map[string]helpLength{"-h": shortHelp, "--help": shortHelp, "--help-all": wholeHelp}[flag]
+}
+
+// commonFlags is those that stay in a help that is too long to show whole.
+func commonFlags(command string) []string {
+	const everywhere = "--exclude --include --exclude-from --one-file-system --checksum --dry-run --verbose --quiet --delete --backup-dir --rsh --bwlimit "
+	switch command {
+	case "rsync":
+		return strings.Fields(everywhere + `--archive --recursive --relative --hard-links --acls --xattrs --sparse --files-from --update
+			--link-dest --progress --partial -P --remove-source-files --itemize-changes --stats --human-readable`)
+	case "bench":
+		return strings.Fields("--workload --mode --cases --only --runs --scratch --drop-caches --json --svg")
+	}
+	return strings.Fields(everywhere + `--into --gitignore --exclude-if-present --update --overwrite --json --mkpath --also --verify --manifest --strict --sudo
+		--keep-last --keep-daily --keep-weekly --keep-monthly --keep-yearly --list --versions --check --repair --prune --archive`)
+}
+
 // helpPage is our own because urfave/cli sorts flags by the alphabet, and does not wrap them.
 func helpPage(command *cli.Command) help.Page {
 	if command.Name == "rsync" {
@@ -26,7 +52,7 @@ func helpPage(command *cli.Command) help.Page {
 }
 
 // helpText is the help of the command at a path that readLine has checked.
-func helpText(command *cli.Command, path []string) string {
+func helpText(command *cli.Command, path []string, length helpLength) string {
 	for _, name := range path {
 		command = command.Command(name)
 	}
@@ -36,6 +62,9 @@ func helpText(command *cli.Command, path []string) string {
 	}
 	if first := &page.Groups[0]; len(page.Groups) == 1 && first.Heading == "" {
 		first.Flags = append(first.Flags, describeFlag(helpFlag()))
+	}
+	if length == shortHelp {
+		page = page.Short(commonFlags(command.Name))
 	}
 	return page.String()
 }

@@ -27,7 +27,16 @@ func TestEveryHelpFits(t *testing.T) {
 		if !strings.Contains(page, "USAGE:\n   ringsync "+c.command) || page != printed("help "+c.command) {
 			t.Errorf("the help of %q is\n%s", c.command, page)
 		}
-		if wide := regexp.MustCompile(`.{101,}`).FindString(page); wide != "" {
+		whole := printed(c.command + " --help-all")
+		if lines := strings.Count(page, "\n"); lines > 60 || page != whole && !strings.Contains(page, c.command+" --help-all") {
+			t.Errorf("the help of %q has %d lines, or does not say where the rest is:\n%s", c.command, lines, page)
+		}
+		for _, flag := range c.flags {
+			if name := flag.Names[0]; !strings.Contains(whole, name) && !strings.HasPrefix(name, "--help") && !strings.HasPrefix(flag.Usage, "turn off") {
+				t.Errorf("%s --help-all lacks %s", c.command, name)
+			}
+		}
+		if wide := regexp.MustCompile(`.{101,}`).FindString(page + whole); wide != "" {
 			t.Errorf("%s: too wide: %s", c.command, wide)
 		}
 	}
@@ -35,7 +44,7 @@ func TestEveryHelpFits(t *testing.T) {
 
 func TestCommonFlagsComeFirst(t *testing.T) {
 	order := regexp.MustCompile(`(?s)Running:.*--dry-run.*--verbose.*--quiet.*Deleting.*Proof:.*host:path as.*Using what.*Tuning:`)
-	if page := printed("sync --help"); !order.MatchString(page) {
+	if page := printed("sync --help-all"); !order.MatchString(page) {
 		t.Errorf("not in the order %s:\n%s", order, page)
 	}
 }
@@ -43,12 +52,12 @@ func TestCommonFlagsComeFirst(t *testing.T) {
 func TestHints(t *testing.T) {
 	const toRsync = "(for rsync's flags, use 'ringsync rsync')"
 	for line, want := range map[string]string{
-		"sync -av a b": toRsync, "sync --progress": toRsync, "sync --stats": toRsync, "sync --filter=x": toRsync, "sync --no-whole-file": toRsync,
+		"sync -avi a b": toRsync, "sync -rt a b": "(times are always kept", "sync --stats": toRsync, "sync --filter=x": toRsync, "sync --no-whole-file": toRsync,
 		"sync --copy-devices": "(rsync has it, and ringsync does not)", "watch -n": "(it is a flag of 'ringsync sync')",
 		"sync --dryrun": "(did you mean --dry-run?)", "sync --dry": "(did you mean --dry-run?)", "sync -delete": "(did you mean --delete?)",
 		"sync --ecxlude": "(did you mean --exclude?)", "snyc": "(did you mean sync?)",
-		"sync --progres": "", "sync --no-delete": "", "sync --noverify": "", "sync --resume": "", "sync --enclude": "", "verify --lock": "",
-		"-av a b": toRsync, "-n sync a b": "", "remove": "", "doctor -a": "", "sync a": "", "sync a b c": "(for several paths in one source, use --files-from",
+		"sync --stat": "", "sync --no-delete": "", "sync --noverify": "", "sync --resume": "", "sync --enclude": "", "verify --lock": "",
+		"remove": "", "doctor -a": "", "sync a": "", "sync a b c": "(for several paths in one source, use --files-from",
 	} {
 		got := regexp.MustCompile(`\(.*\)`).FindString(printed(line))
 		if !strings.HasPrefix(got, want) || want == "" && got != "" {
@@ -82,7 +91,7 @@ func TestManual(t *testing.T) {
 	page, err := groff.CombinedOutput()
 	testenv.Check(t, err)
 	for _, want := range []string{
-		`(?m)^ +ringsync COMMAND --help\n +ringsync --version\n +ringsync-rsync `, "ringsync lab serve", "--max-delete N",
+		`(?m)^ +ringsync COMMAND --help-all\n +ringsync --version\n +ringsync-rsync `, "ringsync lab serve", "--max-delete N",
 		"--delete-during, --del", "Tuning:", "'ssh -p 2222'", "~/photos", "EXIT STATUS",
 	} {
 		if !regexp.MustCompile(want).Match(page) {

@@ -17,15 +17,6 @@ const cpOnly = `--attributes-only --context --copy-contents --dereference --inte
 
 const useRsyncMode = " (for rsync's flags, use 'ringsync rsync')"
 
-// commandHint also knows a command line of rsync's, which has flags and paths but no command.
-func commandHint(commands, args []string) string {
-	named := slices.ContainsFunc(args, func(arg string) bool { return slices.Contains(commands, arg) })
-	if len(args) > 2 && strings.HasPrefix(args[0], "-") && !named && slices.Contains(commands, "rsync") {
-		return useRsyncMode
-	}
-	return didYouMean(intended(args[0], commands))
-}
-
 // flagHint says what to do about a flag that a command lacks. A real flag, of
 // whichever program, is no slip: the flag that looks most like it means something else.
 func flagHint(root, command *cli.Command, typed string, args []string) string {
@@ -43,8 +34,8 @@ func flagHint(root, command *cli.Command, typed string, args []string) string {
 			return didYouMean(meant)
 		}
 	case !hasFlag(command, "exclude"): // it does not work on trees, so nobody took it for sync or rsync
-	case command.Name == "move" && (typed == "-a" || typed == "--archive"):
-		return " (move keeps all metadata anyway)"
+	case twoFaced(typed) != "" && hasFlag(command, "archive"):
+		return " (" + twoFaced(typed) + ")"
 	case typed == "--remove-source-files" && command.Name != "move":
 		return " (use 'ringsync move')"
 	case hasFlag(root.Command("sync"), strings.TrimLeft(typed, "-")):
@@ -109,17 +100,17 @@ func hasFlag(command *cli.Command, name string) bool {
 }
 
 func flagSpellings(command *cli.Command) []string {
-	spellings := []string{"--help"}
+	names := []string{"--help", "--help-all"}
 	for _, flag := range rowsOf(command) {
-		spellings = append(spellings, describeFlag(flag).Names...)
+		names = append(names, describeFlag(flag).Names...)
 	}
-	return spellings
+	return names
 }
 
 func everySpelling(command *cli.Command) []string {
-	spellings := flagSpellings(command)
+	names := flagSpellings(command)
 	for _, sub := range command.Subcommands {
-		spellings = append(spellings, everySpelling(sub)...)
+		names = append(names, everySpelling(sub)...)
 	}
-	return spellings
+	return names
 }

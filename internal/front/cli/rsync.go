@@ -23,8 +23,8 @@ func rsyncArguments(argv []string) (args []string, ok bool) {
 	if len(argv) > 1 && argv[1] == "--server" { // from an rsync that was given --rsync-path=ringsync
 		return argv[1:], true
 	}
-	if len(argv) > 1 && argv[1] == "rsync" {
-		return argv[2:], true
+	if len(argv) > 1 && argv[1] == "rsync" { // under rsync's own name the help stays whole, since programs search it for flags
+		return argv[2:], len(argv) != 3 || helpAskedBy(argv[2]) == noHelp
 	}
 	return nil, false
 }

@@ -33,8 +33,6 @@ func (o *options) readSelection(ctx context.Context) error {
 	}
 	if o.filesFrom != "" {
 		chosen.List, err = o.readPaths(ctx, operands)
-	} else if o.recursive {
-		o.warn("-r does nothing without --files-from: directories are always taken with all that they hold")
 	}
 	if err != nil {
 		return err

@@ -46,7 +46,7 @@ const (
 // flagsOf returns one command's rows, in the order of its help.
 func (o *options) flagsOf(op request.Op) []cli.Flag {
 	if o.rows == nil {
-		o.rows = slices.Concat(o.choosing(), o.deciding(), o.running(), o.deleting(), o.proving(), o.keeping(), o.tending(), o.reaching(), o.reusing(), o.tuning())
+		o.rows = slices.Concat(o.choosing(), o.deciding(), o.running(), o.deleting(), o.proving(), o.keeping(), o.tending(), o.reaching(), o.reusing(), o.tuning(), o.habits())
 	}
 	var rows []*flag
 	for _, f := range o.rows {
@@ -69,6 +69,7 @@ func (o *options) choosing() []*flag {
 		rule("include-from", "read include patterns from `FILE`"),
 		on("gitignore", "leave out what .gitignore files and .git/info/exclude ignore", &chosen.Git),
 		on("exclude-caches", "leave out what a directory with a CACHEDIR.TAG holds", &chosen.Caches),
+		words("exclude-if-present", "leave out what a directory holds if `NAME` is in it, such as .nobackup", &chosen.Markers),
 		word("files-from", "take only the paths listed in `FILE`", &o.filesFrom),
 		on("recursive r", "with --files-from, take all that listed directories hold", &o.recursive),
 		on("from0 0", "entries in lists end in a NUL byte", &o.from0),

@@ -3,6 +3,7 @@ package help
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mitchellh/go-wordwrap"
@@ -11,6 +12,8 @@ import (
 const (
 	// Width is the most columns that a line of help takes.
 	Width = 100
+	// Height is the most lines that a short help takes.
+	Height = 60
 
 	margin = "   "
 	// A longer term gets a line of its own, so that it does not squeeze the whole table.
@@ -38,6 +41,29 @@ type Page struct {
 	Name, Summary, Usage, Description string
 	Commands                          []Row
 	Groups                            []Group
+
+	isShortened bool
+}
+
+// Short returns the page itself if that fits. Otherwise the description ends with its examples, and only the common flags stay.
+func (p Page) Short(common []string) Page {
+	if strings.Count(p.String(), "\n") < Height {
+		return p
+	}
+	paragraphs := strings.Split(p.Description, "\n\n")
+	if examples := slices.IndexFunc(paragraphs, func(text string) bool { return strings.HasPrefix(text, " ") }); examples >= 0 {
+		p.Description = strings.Join(paragraphs[:examples+1], "\n\n")
+	}
+	var kept Group
+	for _, group := range p.Groups {
+		for _, flag := range group.Flags {
+			if slices.ContainsFunc(flag.Names, func(name string) bool { return slices.Contains(common, name) }) {
+				kept.Flags = append(kept.Flags, flag)
+			}
+		}
+	}
+	p.Groups, p.isShortened = []Group{kept}, true
+	return p
 }
 
 func (p Page) String() string {
@@ -57,6 +83,9 @@ func (p Page) String() string {
 		groups = append(groups, group.text(width))
 	}
 	add("OPTIONS", strings.Join(groups, "\n\n"))
+	if p.isShortened {
+		sections = append(sections, "For the rest, see '"+p.Name+" --help-all' or 'man ringsync'.")
+	}
 	return strings.Join(sections, "\n\n")
 }
 

@@ -18,6 +18,7 @@ import (
 	"ringsync/internal/model/text"
 	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
+	"ringsync/internal/tree/ignore"
 	"ringsync/internal/tree/operand"
 )
 
@@ -201,13 +202,13 @@ func (s *Source) leaveDir() {
 }
 
 // ruleFiles is the names of the files that select entries. One stays while anything beside it does, for the next run.
-type ruleFiles struct{ git, caches bool }
+type ruleFiles struct{ own ignore.Options }
 
 func ruleFilesOf(req *request.Request, loneFile string) ruleFiles {
-	return ruleFiles{git: req.Select.Git && loneFile == "", caches: req.Select.Caches && loneFile == ""}
+	if loneFile != "" {
+		return ruleFiles{}
+	}
+	return ruleFiles{req.Select.OwnRules()}
 }
 
-func (r ruleFiles) has(entry string) bool {
-	name := path.Base(entry)
-	return r.git && name == ".gitignore" || r.caches && name == "CACHEDIR.TAG"
-}
+func (r ruleFiles) has(entry string) bool { return r.own.IsRulesFile(path.Base(entry)) }

@@ -47,6 +47,7 @@ func termsOf(req request.Request) []term {
 		{"--exclude or --include", take(&chosen.Rules), false},
 		{"--gitignore", take(&chosen.Git), false},
 		{"--exclude-caches", take(&chosen.Caches), false},
+		{"--exclude-if-present", take(&chosen.Markers), false},
 		{"--files-from", take(&list), false},
 		{"-x", take(&chosen.OneFileSystem), false},
 		{"-L", take(&chosen.FollowLinks), false},

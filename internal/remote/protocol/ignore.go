@@ -6,7 +6,7 @@ import (
 )
 
 func codeFound(c *wire.Codec, found *ignore.Found) {
-	c.Flags(&found.Repository, &found.Cache, &found.Ignored)
+	c.Flags(&found.Repository, &found.Marked, &found.Ignored)
 	c.String(&found.Tracked)
 	wire.List(c, &found.Files, func(file *ignore.File) {
 		c.String(&file.Above)

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"ringsync/internal/bench/sshlab"
 	"ringsync/internal/test/testenv"
 )
 
@@ -64,6 +65,19 @@ func TestExcludeCachesNeedsTheSignature(t *testing.T) {
 		printf 'Signature: 8a477f597d28d172789f06886806bc55\n# more' > s/c/CACHEDIR.TAG`)
 	b.sh("$SYNC --exclude-caches --delete s d; ringsync verify --strict --exclude-caches s d")
 	b.destHolds("c/CACHEDIR.TAG c/own not/CACHEDIR.TAG not/x")
+}
+
+func TestExcludeIfPresentSparesTheCopyOfWhatItLeavesOut(t *testing.T) {
+	t.Parallel()
+	b := newBox(t).withSSH(sshlab.Options{})
+	const flags = " --exclude-if-present .skip --exclude-if-present .git "
+	b.sh(withFiles + "files s/f s/m/.skip s/m/x s/m/sub/y s/repo/.git/HEAD s/repo/z")
+	for _, trees := range append(bothWays(), "s d") {
+		b.sh(withFiles + "rm -rf d; files d/f d/m/x d/m/old/own d/repo/own d/extra; ringsync sync -avzhP --overwrite --delete" + flags + trees)
+		b.destHolds("f m/.skip m/old/own m/x repo/own")
+	}
+	b.sh("ringsync verify --strict" + flags + "s d; ringsync move" + flags + "s moved; test -e s/m/.skip -a -e s/m/x -a -e moved/m/.skip -a ! -e s/f")
+	b.refuses("ringsync sync --exclude-if-present ../x s new").has("without a slash")
 }
 
 func TestWatchFollowsGitignore(t *testing.T) {

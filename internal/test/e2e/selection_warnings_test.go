@@ -70,7 +70,6 @@ func TestUselessSelectionsDrawAWarning(t *testing.T) {
 		`--include '*.c'`:                         "--exclude '*'",
 		`--exclude '*.log' --include keep.log`:    "put it before the excludes",
 		`--include /lib/s/gen/y --exclude '/lib'`: "starting with '/lib/'",
-		`-r`: "-r does nothing",
 	} {
 		b.sh("HOME=$PWD ringsync scan s "+flags).count("warning: ", 1).has(regexp.QuoteMeta(advice))
 	}

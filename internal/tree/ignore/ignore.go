@@ -1,4 +1,4 @@
-// Package ignore leaves out what a tree's own files say to: .gitignore and CACHEDIR.TAG.
+// Package ignore leaves out what a tree's own files say to: .gitignore, CACHEDIR.TAG, and markers that the user names.
 //
 // The rules are the source's, at both ends of a sync. A copy of them may be stale or
 // missing, so the destination's are read only in a directory that the source lacks.
@@ -6,9 +6,14 @@ package ignore
 
 import (
 	"cmp"
+	"fmt"
 	"path"
+	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/model/text"
 	"ringsync/internal/tree/filter"
 	"ringsync/walk"
 )
@@ -22,16 +27,41 @@ const (
 // Options say which files count.
 type Options struct {
 	Git, Caches bool
+	// Markers are the names that, like a cache's tag, leave out all else in their directory.
+	Markers []string
 	// Within, if set, is the real path of a directory outside which nothing is read.
 	Within string
+}
+
+// IsZero reports that no file counts.
+func (o Options) IsZero() bool { return !o.Git && !o.Caches && len(o.Markers) == 0 }
+
+// Validate refuses a marker that no directory could hold, or that would be looked for outside it.
+func (o Options) Validate() error {
+	for _, name := range o.Markers {
+		if name == "" || name == "." || name == ".." || strings.ContainsAny(name, "/\x00") || len(name) > unix.NAME_MAX {
+			return fmt.Errorf("--exclude-if-present %s: expected a file's name without a slash, such as .nobackup", text.Quote(name))
+		}
+	}
+	return nil
+}
+
+// IsRulesFile reports a name that judges the other entries of its directory.
+func (o Options) IsRulesFile(name string) bool {
+	return o.Git && name == ignoreFile || o.isMarker(name)
+}
+
+func (o Options) isMarker(name string) bool {
+	return o.Caches && name == cacheTag || slices.Contains(o.Markers, name)
 }
 
 // Found is what one directory adds to the rules, as plain data.
 type Found struct {
 	// Repository says that it is the top of one, where the outer rules stop.
 	Repository bool
-	Cache      bool
-	Files      []File // the weakest first
+	// Marked says that it holds a marker, or the tag of a cache.
+	Marked bool
+	Files  []File // the weakest first
 	// Tracked is the entries that git tracks though they would be ignored, and the directories
 	// that hold such entries. A slash follows each name.
 	Tracked string
@@ -52,7 +82,7 @@ type File struct {
 func (f *Found) IsEmpty() bool { return !f.Repository && len(f.Files) == 0 && !f.namesEntries() }
 
 // namesEntries reports rules that hold for this directory alone.
-func (f *Found) namesEntries() bool { return f.Cache || f.Ignored || f.Tracked != "" }
+func (f *Found) namesEntries() bool { return f.Marked || f.Ignored || f.Tracked != "" }
 
 // Filter is a walk.Filter. It never changes, so goroutines may share it.
 type Filter struct {
@@ -79,7 +109,7 @@ type layer struct {
 // Extend returns the filter for a tree. explicit is nil or the user's *filter.Rules,
 // which decide where one matches. If no files count, that is all.
 func (o Options) Extend(explicit walk.Filter) walk.Filter {
-	if !o.Git && !o.Caches {
+	if o.IsZero() {
 		return explicit
 	}
 	rules, _ := explicit.(*filter.Rules)
@@ -92,7 +122,7 @@ func (f *Filter) Excludes(entry string, isDir bool) bool {
 		return excluded
 	}
 	name := path.Base(entry)
-	if f.found.Cache && name != cacheTag {
+	if f.found.Marked && (isDir || !f.opts.isMarker(name)) { // a marker such as .git may hold a great deal
 		return true
 	}
 	return name != gitDir && !f.isTracked[name] && f.wouldIgnore(entry, isDir)
@@ -193,10 +223,8 @@ func (f *Filter) ForCopy() walk.Filter {
 	return &copied
 }
 
-// IsRulesFile reports a name whose content judges the other entries of its directory.
-func (f *Filter) IsRulesFile(name string) bool {
-	return f.opts.Git && name == ignoreFile || f.opts.Caches && name == cacheTag
-}
+// IsRulesFile reports a name that judges the other entries of its directory.
+func (f *Filter) IsRulesFile(name string) bool { return f.opts.IsRulesFile(name) }
 
 // An Observer learns what the rules depend on. Any goroutine may call it.
 type Observer interface {

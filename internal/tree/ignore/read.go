@@ -30,12 +30,23 @@ func (f *Filter) read(dir int, dirPath string) (found Found, err error) {
 			return found, err
 		}
 	}
-	if f.opts.Caches {
-		var head string
-		head, err = readStart(dir, cacheTag, false, len(cacheSignature))
-		found.Cache = head == cacheSignature
-	}
+	found.Marked, err = f.isMarked(dir)
 	return found, err
+}
+
+func (f *Filter) isMarked(dir int) (bool, error) {
+	for _, name := range f.opts.Markers {
+		if _, err := fsx.At(dir, name).Stat(); err == nil {
+			return true, nil
+		} else if !isMissing(err) {
+			return false, unreadable(name, err)
+		}
+	}
+	if !f.opts.Caches {
+		return false, nil
+	}
+	head, err := readStart(dir, cacheTag, false, len(cacheSignature))
+	return head == cacheSignature, err
 }
 
 func (f *Filter) readGit(dir int, dirPath string) (found Found, err error) {

@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"ringsync/internal/test/testenv"
+)
+
+func TestOtherProgramsLinesAreAnswered(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, dir := range []string{"a", "dir", "it's", "-x", "12:30"} {
+		testenv.Check(t, os.Mkdir(dir, 0o755))
+	}
+	testenv.Check(t, os.WriteFile("file", nil, 0o644))
+	testenv.Check(t, os.Symlink("a", "link"))
+	for line, want := range map[string]string{
+		"a new": "sync a new", "a dir": "sync a dir", "a file dir": "sync a file dir", "--verify a h:b": "sync --verify a h:b",
+		"-n sync a b": "sync -n a b", "-avz a/ h:b": "sync -avz a/ h:b", "-av a dir": "sync -a -v --into dir a", "-a file new": "sync -a file new",
+		"-a a/ file dir": "rsync -a a/ file dir", "-ai a b": "rsync -ai a b", "-a h:a b": "rsync -a h:a b",
+
+		"cp a new": "sync a new", "cp -a a dir": "sync --into dir a", "cp -R a/ dir": "sync --into dir a/", "cp -r a/. dir": "sync a/. dir",
+		"cp -rT a dir": "sync a dir", "cp -t dir a file": "sync --into dir a file", "cp file dir": "sync file dir", "cp link new": "sync link new",
+		"cp -rnv a new": "sync --ignore-existing -v a new", "cp --reflink=auto --preserve=all a new": "sync a new",
+		"cp --exclude *.o it's new": `sync --exclude '*.o' 'it'\''s' new`, "cp -- -x new": "sync -- -x new", "cp 12:30 new": "sync ./12:30 new",
+		"cp -r a h:": "sync --into h: a", "cp -r a h:b": "sync --into h:b a   and otherwise: ringsync sync a h:b",
+		"mv a new": "move a new", "mv -f a dir": "move --overwrite --into dir a", "mv -n file new": "move file new",
+
+		"cp -l a new": "", "cp -a link new": "", "mv link new": "", "cp a/. file dir": "", "cp": "", "snyc a": "", "backup a dir": "", "a": "",
+	} {
+		said := printed(line)
+		if _, got, _ := strings.Cut(said, "run: ringsync "); strings.TrimSpace(got) != want {
+			t.Errorf("%s: want %q, and got: %s", line, want, said)
+		}
+	}
+}
+
+func TestHabitsAreReadAndAskForNoHelp(t *testing.T) {
+	for line, want := range map[string]helpLength{
+		"sync -avzP a b": noHelp, "sync -aHAXS -rp a b": noHelp, "move --archive --partial --progress a b": noHelp,
+		"sync -avh a b": noHelp, "sync -vh a b": noHelp, "sync -a -h a b": noHelp,
+		"sync -ah": shortHelp, "sync --delete a b -h": shortHelp, "sync -a a b --help": shortHelp, "help sync --help-all": wholeHelp,
+	} {
+		if got, err := readLine(testApp(), strings.Fields(line)); err != nil || got.help != want {
+			t.Errorf("%s: the help is %d, want %d: %v", line, got.help, want, err)
+		}
+	}
+}
