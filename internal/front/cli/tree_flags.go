@@ -135,7 +135,7 @@ func (o *options) running() []*flag {
 		on("quiet q", "leave out the summary", &o.quiet).in(inVerify),
 		on("quiet q", "print no summary and no warnings", &o.quiet).in(inHash),
 		jsonFlag(o.term).in(onTwoTrees|inHash|inScan),
-		on("no-progress", "do not show progress on a terminal", &o.noProgress).in(onTwoTrees|inHash),
+		on("no-progress", "do not show progress on a terminal", &o.noProgress).in(onTwoTrees|inHash|inScan),
 		word("log-file", "append each change, warning and error to `FILE`, with its time", &o.logFile),
 		on("mkpath", "create the missing parents of DST", &req.Write.MakeParents).in(copying&^inSnapshot),
 		on("mkpath", "create the missing parents of DIR", &req.Write.MakeParents).in(inSnapshot),
