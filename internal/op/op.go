@@ -58,7 +58,9 @@ func Do(ctx context.Context, req request.Request, env Env) (result Result, err e
 	}
 	switch req.Op {
 	case request.Verify, request.VerifyManifest:
-		result.Checked, err = verify(ctx, &req, &env)
+		if err = holdToFirstTry(&req, &env); err == nil {
+			result.Checked, err = verify(ctx, &req, &env)
+		}
 	case request.ListSnapshots:
 		err = snapshot.List(string(req.Dest().Path), env.Within, env.Line)
 	case request.ListVersions:

@@ -2,7 +2,9 @@ package op
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"time"
@@ -62,7 +64,9 @@ func writeAsOneRun(ctx context.Context, req request.Request, env Env) (Result, e
 	}
 	var result Result
 	err := tries.holdToTrees(&env)
-	if err == nil {
+	if err == nil && tries.hasMovedTheFile(&req, &env) {
+		result.Began, result.Summary.Removing = true, true
+	} else if err == nil {
 		tries.limit(&req)
 		result, err = write(ctx, req, env)
 	}
@@ -84,11 +88,45 @@ func (t *Tries) holdToTrees(env *Env) error {
 	case !t.Total.Began:
 		t.Source, t.Dest = source, dest
 	case source != t.Source:
-		return fmt.Errorf("source %s is no longer the same directory", text.Quote(env.Far.Source.Spell(0, ".")))
+		return sourceReplaced(env)
 	case dest != t.Dest:
 		return problem.At(problem.DestReplaced, env.Pair.DstDir)
 	}
 	return nil
+}
+
+func sourceReplaced(env *Env) error {
+	return fmt.Errorf("source %s is no longer the same directory", text.Quote(env.Far.Source.Spell(0, ".")))
+}
+
+// holdToFirstTry is holdToTrees for a verification, which would count what has matched in other
+// directories. It may write nothing, so the user's machine does the remembering.
+func holdToFirstTry(req *request.Request, env *Env) error {
+	if req.Op != request.Verify || req.Retry.Run == 0 || env.Far == nil {
+		return nil
+	}
+	keyOf := func(dir operand.Identity) uint64 { return request.KeyOf(fmt.Sprint(dir.ID.Ino, dir.Born)) }
+	trees := [2]uint64{keyOf(env.Far.Root), keyOf(lastingIdentity(env.Pair.DstDir))}
+	switch first := req.Retry.Trees; {
+	case req.Retry.Began == 0:
+		env.Sink.Began(event.Start{Trees: trees})
+	case trees[0] != first[0]:
+		return sourceReplaced(env)
+	case trees[1] != first[1]:
+		return problem.At(problem.DestReplaced, env.Pair.DstDir)
+	}
+	return nil
+}
+
+// hasMovedTheFile reports a lone file that an earlier try has copied for good, and that has left the source since.
+func (t *Tries) hasMovedTheFile(req *request.Request, env *Env) bool {
+	done, pair := &t.Total.Summary, env.Pair
+	if req.Op != request.Move || !pair.IsFile() || done.Files+done.StayingFiles == 0 {
+		return false
+	}
+	_, sourceErr := env.Far.Source.Look(pair.SrcName)
+	copied, err := fsx.Path(pair.Dst(pair.SrcName)).Describe()
+	return errors.Is(sourceErr, fs.ErrNotExist) && err == nil && copied.IsFile() && copied.Size == done.Bytes+done.StayingBytes
 }
 
 func lastingIdentity(dir string) operand.Identity {

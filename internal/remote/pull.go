@@ -53,7 +53,7 @@ func toldToSender(task *protocol.Task, mounts []request.Path) *protocol.Task {
 	const descriptorsPerJob = 32 // the sender has one file on its way for each job, and one directory open
 	told := request.Request{Op: task.Op, Sources: task.Sources, Mounts: mounts, Select: task.Select, Copy: task.Copy, Hash: task.Hash}
 	told.GoneDisks, told.Write.DryRun, told.Policy.Delete.When = task.GoneDisks, task.Write.DryRun, task.Policy.Delete.When
-	told.Retry.Matched = task.Retry.Matched
+	told.Retry.Matched, told.Retry.Began = task.Retry.Matched, task.Retry.Began
 	told.Move.AfterSync, told.Move.DropXattrs = task.Move.AfterSync && !task.Write.DryRun, task.Move.DropXattrs
 	told.Policy.Dialect, told.Policy.Atimes, told.Policy.OmitImpliedDirs = task.Policy.Dialect, task.Policy.Atimes, task.Policy.OmitImpliedDirs
 	told.Write.NumericIDs, told.Copy.Jobs = task.Write.NumericIDs, fsx.FitJobs(task.Copy.Jobs, descriptorsPerJob)

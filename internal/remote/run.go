@@ -3,6 +3,8 @@ package remote
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"path/filepath"
 	"slices"
 
@@ -34,7 +36,7 @@ func prepareSender(ctx context.Context, task *protocol.Task, opts send.Options, 
 	}
 	if task.Policy.IsRsync() {
 		err = gather(ctx, &task.Request, &opts, sink, jail)
-	} else if opts.Spelled, opts.File, err = operand.Source(string(task.Source().Path)); err == nil {
+	} else if opts.Spelled, opts.File, err = locateSource(&task.Request); err == nil {
 		opts.Dir, err = jail.Pin(opts.Spelled)
 	}
 	if err == nil && !task.Policy.IsRsync() && task.Op != request.Verify {
@@ -54,6 +56,17 @@ func prepareSender(ctx context.Context, task *protocol.Task, opts send.Options, 
 		opts.Remover.Close()
 	}
 	return sender, err
+}
+
+// locateSource lets a later try of a move offer a lone file that has gone. The destination knows whether it has arrived.
+func locateSource(req *request.Request) (dir, file string, err error) {
+	path := string(req.Source().Path)
+	if dir, file, err = operand.Source(path); req.Op == request.Move && req.Retry.Began > 0 && errors.Is(err, fs.ErrNotExist) {
+		if dir, file := operand.Split(path); operand.IsDirectory(dir) {
+			return dir, file, nil
+		}
+	}
+	return dir, file, err
 }
 
 func gather(ctx context.Context, req *request.Request, opts *send.Options, sink event.Sink, pins *pinned) error {

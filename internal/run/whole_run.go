@@ -27,6 +27,7 @@ type wholeRun struct {
 	began    int           // tries that have reached the destination
 	heard    int           // actions, repeated ones too
 	earlier  event.Summary // as the destination has last told it
+	trees    [2]uint64     // likewise
 	furthest progress
 	// said has the first try that came upon each report, by its key.
 	said     map[uint64]int
@@ -72,7 +73,7 @@ func (w *wholeRun) nextTry(req request.Request) request.Request {
 	}
 	slices.Sort(w.matched)
 	w.skipped, w.conflicts = w.checked, nil
-	req.Retry.Began, req.Retry.Heard = w.began, w.heard
+	req.Retry.Began, req.Retry.Heard, req.Retry.Trees = w.began, w.heard, w.trees
 	req.Retry.Matched, req.Retry.HasMatched = request.NewPathSet(w.matched), len(w.matched) > 0
 	return req
 }
@@ -137,7 +138,7 @@ func (w *wholeRun) once(words string, report func()) {
 func (w *wholeRun) start(start event.Start) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.began, w.earlier = w.began+1, start.Earlier
+	w.began, w.earlier, w.trees = w.began+1, start.Earlier, start.Trees
 }
 
 func (w *wholeRun) action(a event.Action) {

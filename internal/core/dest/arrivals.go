@@ -11,6 +11,7 @@ import (
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
+	"ringsync/internal/model/trail"
 	"ringsync/internal/sys/fsx"
 )
 
@@ -24,13 +25,13 @@ type arrivals struct {
 
 type arrival struct {
 	event    event.Arrival
-	path     string // of the copy
+	path     *trail.Path // of the copy
 	id       meta.ID
 	isNative bool // so its number is for good
 }
 
-// Arrive notes that the entry at e is a right copy of the source's, which has the given name there.
-func (w *Writer) Arrive(e Entry, sourceName string, src *meta.Stat, wasThere bool) {
+// Arrive notes that the entry at e is a right copy of the source's, which has the given name in the given one of its trees.
+func (w *Writer) Arrive(e Entry, tree int, sourceName string, src *meta.Stat, wasThere bool) {
 	t := w.tree
 	if !t.log.WantsArrivals() {
 		return
@@ -39,13 +40,24 @@ func (w *Writer) Arrive(e Entry, sourceName string, src *meta.Stat, wasThere boo
 	if !src.IsDir() {
 		_, _ = w.Look(e, &copied) // failing that, the second look differs
 	}
-	a := arrival{path: e.Dir.PathOf(e.Name), id: copied.ID, isNative: e.Dir.fs.Kind.IsNative(), event: event.Arrival{
-		Path: e.Dir.PathOf(sourceName), Stat: *src, CopyMtime: copied.Mtime, WasThere: wasThere,
+	a := arrival{id: copied.ID, isNative: e.Dir.fs.Kind.IsNative(), event: event.Arrival{
+		Tree: tree, Stat: *src, CopyMtime: copied.Mtime, WasThere: wasThere,
 	}}
 	a.event.KnowsXattrs = !t.disk.Pretends() || e.Dir.fs.FatLike
 	t.arrivals.mu.Lock()
 	defer t.arrivals.mu.Unlock()
+	a.path = e.Dir.sharedPath().Join(e.Name)
+	if a.event.Path = a.path; sourceName != e.Name {
+		a.event.Path = e.Dir.sharedPath().Join(sourceName)
+	}
 	t.arrivals.list = append(t.arrivals.list, a)
+}
+
+func (d *Dir) sharedPath() *trail.Path {
+	if d.trail == nil && d.parent != nil {
+		d.trail = d.parent.sharedPath().Join(d.name)
+	}
+	return d.trail
 }
 
 func (a *arrival) isStill(now *meta.Stat) bool {
@@ -55,13 +67,13 @@ func (a *arrival) isStill(now *meta.Stat) bool {
 }
 
 func (t *Tree) reportArrivals() {
-	hasher := &digest.Reader{Hash: digest.Proof}
+	hasher := digest.NewProver()
 	defer hasher.Close()
 	for i := 0; i < len(t.arrivals.list) && !t.log.Stopped(); i++ {
 		a := &t.arrivals.list[i]
 		var err error
 		if !t.disk.Pretends() {
-			err = t.With(a.path, func(copied fsx.Ref) error { return t.describe(a, copied, hasher) })
+			err = t.With(a.path.String(), func(copied fsx.Ref) error { return t.describe(a, copied, hasher) })
 		}
 		if problem.IsErrno(err, unix.ENOENT, unix.ENOTDIR, unix.ELOOP) {
 			err = problem.CopyDisturbed
@@ -69,14 +81,14 @@ func (t *Tree) reportArrivals() {
 		if err == nil {
 			t.log.Arrive(a.event)
 		} else {
-			t.log.Fail(problem.Entry("check", fsx.Under(t.places.Root.Path, a.path), err))
+			t.log.Fail(problem.Entry("check", fsx.Under(t.places.Root.Path, a.path.String()), err))
 		}
 	}
 	t.arrivals.list = nil
 }
 
 // describe adds to an arrival what the source is to be held against.
-func (t *Tree) describe(a *arrival, copied fsx.Ref, hasher *digest.Reader) error {
+func (t *Tree) describe(a *arrival, copied fsx.Ref, hasher *digest.Prover) error {
 	now, err := copied.Describe()
 	if err != nil || !a.isStill(&now) {
 		return cmp.Or[error](err, problem.CopyDisturbed)
@@ -89,7 +101,7 @@ func (t *Tree) describe(a *arrival, copied fsx.Ref, hasher *digest.Reader) error
 	if err != nil || !now.IsFile() || !mayBeOld {
 		return err
 	}
-	sum, _, err := hasher.Named(t.log.Context(), copied, false)
+	sum, err := hasher.Prove(t.log.Context(), copied)
 	a.event.Proof = (*plan.Hash)(&sum)
 	return err
 }

@@ -14,6 +14,7 @@ import (
 	"ringsync/internal/core/dest/volume"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
+	"ringsync/internal/model/trail"
 	"ringsync/internal/sys/fsx"
 )
 
@@ -36,6 +37,7 @@ type Dir struct {
 	tree   *Tree
 	parent *Dir
 	name   string
+	trail  *trail.Path // made for arrivals, under their lock
 	depth  int
 	state  State
 	fs     *volume.Volume

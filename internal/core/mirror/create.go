@@ -208,7 +208,7 @@ func (w *worker) noteNew(t *task, n *name, right bool) {
 	e.Dir.Settle(e.Name)
 	if right {
 		w.noteTrue(t, n, old, true)
-		w.writer.Arrive(e, n.at.name, &src.Stat, false)
+		w.writer.Arrive(e, n.at.tree, n.at.name, &src.Stat, false)
 	}
 	if !src.Stat.IsFile() || !right {
 		return

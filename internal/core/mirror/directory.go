@@ -78,7 +78,7 @@ func (w *worker) Enter(listing *source.Listing, above source.Dir) source.Dir {
 		return nil
 	}
 	r.indexing.addDirectory(d, listing)
-	w.writer.Arrive(dest.Entry{Dir: opened}, "", &listing.Inode.Stat, opened.State() == dest.Existing)
+	w.writer.Arrive(dest.Entry{Dir: opened}, listing.Tree, "", &listing.Inode.Stat, opened.State() == dest.Existing)
 	return d
 }
 

@@ -222,7 +222,7 @@ func (w *worker) countKept(t *task, n *name) {
 	}
 	n.at.dir.copy.Settle(w.destName(n.at))
 	w.noteTrue(t, n, n.old, false)
-	w.writer.Arrive(w.entry(n, 0), n.at.name, &t.inode().Stat, true)
+	w.writer.Arrive(w.entry(n, 0), n.at.tree, n.at.name, &t.inode().Stat, true)
 	if t.inode().Stat.IsFile() {
 		w.run.log.Count(func(s *event.Summary) { s.Unchanged++ })
 		w.writer.Record(n.at.dir.copy, w.destName(n.at), t.inode())

@@ -6,6 +6,7 @@ import (
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
+	"ringsync/internal/model/trail"
 )
 
 // Sink receives what happens, one call at a time. Any field may be nil.
@@ -27,7 +28,8 @@ type Sink struct {
 
 // Arrival is a source entry as it was when its copy was made, or was found to be right.
 type Arrival struct {
-	Path string // relative to the source's root
+	Path *trail.Path // relative to the source's root
+	Tree int         // which of the merged trees
 	Stat meta.Stat
 	// CopyMtime is that of the copy.
 	CopyMtime meta.Time

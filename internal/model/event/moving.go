@@ -23,6 +23,7 @@ const (
 type Order struct {
 	Step         Step
 	Path         string
+	Tree         int // which of the merged trees; a sender puts in what it has listed
 	Type         meta.Type
 	ID           meta.ID
 	Size         int64

@@ -16,8 +16,10 @@ type Start struct {
 	// AllAbsolute says that each source keeps its whole path, from the root of its machine.
 	AllAbsolute bool
 
-	// Earlier is what the earlier tries of the run have done. It is the only field outside rsync's dialect.
+	// Earlier is what the earlier tries of the run have done. Only it and Trees are used outside rsync's dialect.
 	Earlier Summary
+	// Trees stands for the two directories of a verification.
+	Trees [2]uint64
 }
 
 // ByKind counts files, directories, symlinks, devices and the rest.

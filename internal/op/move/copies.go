@@ -13,6 +13,7 @@ import (
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
+	"ringsync/internal/model/trail"
 	"ringsync/internal/sys/fsx"
 )
 
@@ -30,43 +31,39 @@ const (
 
 // arrival is as much of an event.Arrival as removing needs, since one is kept for every entry.
 type arrival struct {
-	event.Order
+	order       event.Order // without its Path
+	at          *trail.Path
 	copyMtime   meta.Time
 	knowsXattrs bool
 }
 
 func newArrival(a *event.Arrival) arrival {
 	st := &a.Stat
-	return arrival{copyMtime: a.CopyMtime, knowsXattrs: a.KnowsXattrs, Order: event.Order{
-		Path: a.Path, Type: st.Type(), ID: st.ID, Size: st.Size, Mtime: st.Mtime, Ctime: st.Ctime, Proof: a.Proof, Xattrs: a.Xattrs, WasThere: a.WasThere,
+	return arrival{at: a.Path, copyMtime: a.CopyMtime, knowsXattrs: a.KnowsXattrs, order: event.Order{
+		Tree: a.Tree, Type: st.Type(), ID: st.ID, Size: st.Size, Mtime: st.Mtime, Ctime: st.Ctime, Proof: a.Proof, Xattrs: a.Xattrs, WasThere: a.WasThere,
 	}}
 }
 
-// removeArrived goes in an order that puts each directory after all that it holds, and files of rules last in theirs.
 func (m *mover) removeArrived(ctx context.Context) {
 	defer m.env.Sink.Meter.Enter(event.Deleting)()
 	dryRun, rules := m.req.Write.DryRun, ruleFilesOf(&m.req, m.pair.SrcName)
 	var pending []*arrival
 	for i := range m.arrived {
-		if a := &m.arrived[i]; a.Path != "." && (!dryRun || a.Type != meta.Directory) { // which may hold more than was selected
+		if a := &m.arrived[i]; a.at != nil && (!dryRun || a.order.Type != meta.Directory) { // which may hold more than was selected
 			pending = append(pending, a)
 		}
 	}
-	rank := func(a *arrival) string {
-		if dir, _ := path.Split(a.Path); rules.has(a.Path) {
-			return dir
-		}
-		return a.Path
+	if m.dest != nil {
+		m.copies = &fsx.Subdirs{Root: int(m.dest.Fd())}
+		defer m.copies.Close()
 	}
-	slices.SortFunc(pending, func(a, b *arrival) int { return strings.Compare(rank(b), rank(a)) })
-
-	pending = m.withoutUnlike(ctx, pending)
+	pending = m.withoutPartedLinks(m.withoutUnlike(ctx, inSequence(pending, rules)))
 	for most := mostOrders; len(pending) > 0 && m.goesOn(ctx); {
 		count := m.batchOf(pending, most)
 		var notYet []*arrival
 		if dryRun {
 			for _, a := range pending[:count] {
-				m.noteGone(a.Path, a.Type, a.Size, m.wouldRename(a))
+				m.noteGone(a.at.String(), a.order.Type, a.order.Size, m.wouldRename(a))
 			}
 		} else {
 			notYet = m.removeBatch(ctx, pending[:count])
@@ -79,7 +76,7 @@ func (m *mover) removeArrived(ctx context.Context) {
 	}
 }
 
-func (m *mover) wouldRename(a *arrival) bool { return m.renames && !a.WasThere }
+func (m *mover) wouldRename(a *arrival) bool { return m.renames && !a.order.WasThere }
 
 func (m *mover) goesOn(ctx context.Context) bool { return ctx.Err() == nil && !m.refused }
 
@@ -91,7 +88,7 @@ func (m *mover) batchOf(pending []*arrival, most int) (count int) {
 	var files, names int64
 	for ; count < min(len(pending), most) && files < mostFileBytes && names < mostNameBytes; count++ {
 		a := pending[count]
-		files, names = files+a.Size, names+int64(len(a.Path)+len(strings.Join(a.Xattrs, "/")))
+		files, names = files+a.order.Size, names+int64(a.at.Len()+len(strings.Join(a.order.Xattrs, "/")))
 	}
 	return count
 }
@@ -102,13 +99,13 @@ func (m *mover) withoutUnlike(ctx context.Context, all []*arrival) []*arrival {
 		if m.req.Write.DryRun {
 			return !a.knowsXattrs || m.wouldRename(a)
 		}
-		return a.Proof == nil
+		return a.order.Proof == nil
 	})
 	unlike := map[*arrival]bool{}
 	for len(pending) > 0 && m.goesOn(ctx) {
 		batch := pending[:m.batchOf(pending, mostOrders)]
 		for i, outcome := range m.order(ctx, batch) {
-			if batch[i].Proof = nil; outcome.Err != nil {
+			if batch[i].order.Proof = nil; outcome.Err != nil {
 				unlike[batch[i]] = true
 			}
 		}
@@ -122,9 +119,9 @@ func (m *mover) removeBatch(ctx context.Context, batch []*arrival) (notYet []*ar
 	var sound, aside []*arrival
 	for _, a := range batch {
 		if err := m.withCopies(a, func(copies int) error { return m.lookAtCopy(a, copies) }); err != nil {
-			m.fail(problem.Entry("remove", m.spell(0, a.Path), errCopyGone))
+			m.fail(problem.Entry("remove", m.spell(a.order.Tree, a.at.String()), errCopyGone))
 		} else {
-			a.Step, sound = event.Remove, append(sound, a)
+			a.order.Step, sound = event.Remove, append(sound, a)
 		}
 	}
 	for i, outcome := range m.order(ctx, sound) {
@@ -132,9 +129,9 @@ func (m *mover) removeBatch(ctx context.Context, batch []*arrival) (notYet []*ar
 		case event.NotYet:
 			notYet = append(notYet, a)
 		case event.SetAside:
-			a.Step, aside = event.PutBack, append(aside, a)
+			a.order.Step, aside = event.PutBack, append(aside, a)
 			if m.withCopies(a, func(copies int) error { return m.checkApart(a, copies, outcome.Aside) }) == nil {
-				a.Step = event.Discard
+				a.order.Step = event.Discard
 			}
 		}
 	}
@@ -149,7 +146,8 @@ func (m *mover) order(ctx context.Context, batch []*arrival) []event.Outcome {
 	}
 	orders := make([]event.Order, len(batch))
 	for i, a := range batch {
-		orders[i] = a.Order
+		orders[i] = a.order
+		orders[i].Path = a.at.String()
 	}
 	var outcomes []event.Outcome
 	var err error
@@ -163,9 +161,9 @@ func (m *mover) order(ctx context.Context, batch []*arrival) []event.Outcome {
 	}
 	for i, outcome := range outcomes {
 		if a := batch[i]; outcome.Err != nil {
-			m.fail(problem.Entry("remove", m.spell(outcome.Tree, a.Path), outcome.Err))
+			m.fail(problem.Entry("remove", m.spell(outcome.Tree, orders[i].Path), outcome.Err))
 		} else if outcome.Fate == event.Removed {
-			m.noteGone(a.Path, a.Type, a.Size, false)
+			m.noteGone(orders[i].Path, a.order.Type, a.order.Size, false)
 		}
 	}
 	return outcomes
@@ -180,7 +178,8 @@ func (m *mover) spell(tree int, entry string) string {
 
 // withCopies opens the directory of an entry's copy afresh, since that may have been renamed.
 func (m *mover) withCopies(a *arrival, use func(copies int) error) error {
-	copies, err := fsx.OpenLong(int(m.dest.Fd()), path.Dir(a.Path), unix.O_PATH, false)
+	dir, _ := a.at.Split()
+	copies, err := m.copies.Open(dir.String(), unix.O_PATH)
 	if err != nil {
 		return err
 	}
@@ -190,14 +189,14 @@ func (m *mover) withCopies(a *arrival, use func(copies int) error) error {
 
 // lookAtCopy fails unless the copy is still there. It notes in the order where that lies.
 func (m *mover) lookAtCopy(a *arrival, copies int) error {
-	copied, err := fsx.At(copies, path.Base(m.pair.Counterpart(a.Path))).Describe()
+	copied, err := fsx.At(copies, path.Base(m.pair.Counterpart(a.at.String()))).Describe()
 	switch {
 	case err != nil:
 		return err
-	case copied.Type() != a.Type, !copied.IsDir() && copied.Mtime != a.copyMtime, copied.IsFile() && copied.Size != a.Size:
+	case copied.Type() != a.order.Type, !copied.IsDir() && copied.Mtime != a.copyMtime, copied.IsFile() && copied.Size != a.order.Size:
 		return errCopyGone
 	}
-	a.OnNative, a.Beside = a.WasThere && fsx.FilesystemOf(copies).IsNative(), m.isBeside(copies)
+	a.order.OnNative, a.order.Beside = a.order.WasThere && fsx.FilesystemOf(copies).IsNative(), m.isBeside(copies)
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"ringsync/internal/core/job"
 	"ringsync/internal/core/source"
 	"ringsync/internal/model/event"
+	"ringsync/internal/model/trail"
 	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/test/testenv"
@@ -37,7 +38,7 @@ func newHalves(t *testing.T, files int, req request.Request) *halves {
 		src, srcErr := fsx.Path(filepath.Join(h.src, name)).Describe()
 		dst, dstErr := fsx.Path(filepath.Join(h.dst, name)).Describe()
 		testenv.Check(t, errors.Join(srcErr, dstErr))
-		h.arrived = append(h.arrived, newArrival(&event.Arrival{Path: name, Stat: src, CopyMtime: dst.Mtime}))
+		h.arrived = append(h.arrived, newArrival(&event.Arrival{Path: new(trail.Follower).To(name), Stat: src, CopyMtime: dst.Mtime}))
 	}
 	var srcErr, dstErr error
 	h.far, srcErr = OpenSource(&req, h.src, "")

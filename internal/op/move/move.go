@@ -22,6 +22,7 @@ import (
 	"ringsync/internal/model/problem"
 	"ringsync/internal/model/text"
 	"ringsync/internal/request"
+	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/operand"
 )
 
@@ -31,10 +32,12 @@ type mover struct {
 	req     request.Request
 	env     job.Env
 	pair    operand.Pair
-	source  *Source  // nil if it is far
-	dest    *os.File // holds the lock; nil in a dry run
-	renames bool     // both lie in one mount
+	source  *Source      // nil if it is far
+	dest    *os.File     // holds the lock; nil in a dry run
+	renames bool         // both lie in one mount
+	copies  *fsx.Subdirs // of dest, during the removals
 	arrived []arrival
+	names   map[meta.ID]int // how many the last sync has found of each file that has several
 	began   bool
 	refused bool // the source takes no more orders
 	summary event.Summary
@@ -92,8 +95,8 @@ func (m *mover) countStaying() {
 	s := &m.summary
 	s.Removing, s.StayingFiles, s.StayingBytes = true, -s.Files, -s.Bytes
 	for i := range m.arrived {
-		if a := &m.arrived[i]; a.Type == meta.File {
-			s.StayingFiles, s.StayingBytes = s.StayingFiles+1, s.StayingBytes+a.Size
+		if a := &m.arrived[i]; a.order.Type == meta.File {
+			s.StayingFiles, s.StayingBytes = s.StayingFiles+1, s.StayingBytes+a.order.Size
 		}
 	}
 }
@@ -120,6 +123,8 @@ func (m *mover) sync(ctx context.Context, req request.Request, env job.Env) (saf
 func (m *mover) listen(user event.Sink) event.Sink {
 	sink := user
 	sink.Arrived = func(a event.Arrival) { m.arrived = append(m.arrived, newArrival(&a)) }
+	m.names = map[meta.ID]int{}
+	sink.AlsoFound(m.countName)
 	sink.Warning = func(p *problem.Problem) {
 		if p.Code == problem.SameInode {
 			m.fail(fmt.Errorf("some entries, such as %s, are hard links to their source and not copies; they stay in the source", text.Quote(p.Path)))

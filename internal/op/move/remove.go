@@ -36,7 +36,7 @@ func (s *Source) compare(ctx context.Context, o *event.Order, at fsx.Ref) error 
 	}
 	isWritten, release := s.watchForWriters(o, at)
 	defer release()
-	sum, _, err := s.hasher.Named(ctx, at, false)
+	sum, err := s.hasher.Prove(ctx, at)
 	if err == nil && sum != *o.Proof {
 		err = errOtherContent
 	}

@@ -11,6 +11,7 @@ import (
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
+	"ringsync/internal/model/trail"
 	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/operand"
@@ -38,10 +39,12 @@ func (m *mover) renameAndRemove(ctx context.Context) error {
 		return err
 	}
 	directories := m.arrived
-	r := &renamer{mover: m, made: map[string]bool{}, taken: map[meta.ID]bool{}}
+	r := &renamer{mover: m, made: map[uint64]bool{}, taken: map[meta.ID]bool{}, mustCopy: map[meta.ID]bool{}}
 	for _, dir := range directories {
-		r.made[dir.Path] = true
+		r.made[request.KeyOf(dir.at.String())] = true
 	}
+	r.copies = &fsx.Subdirs{Root: int(m.dest.Fd())}
+	defer r.copies.Close()
 	if err := r.renameAll(ctx); err != nil {
 		return err
 	}
@@ -60,9 +63,12 @@ func (m *mover) renameAndRemove(ctx context.Context) error {
 
 type renamer struct {
 	*mover
-	made  map[string]bool // the directories that the destination has
-	left  []string
-	taken map[meta.ID]bool // renamed by this run, so never to be replaced by a name that differs only in case
+	made     map[uint64]bool // the directories that the destination has, by the keys of their paths
+	paths    trail.Follower
+	left     []*trail.Path
+	linked   []linkedName
+	mustCopy map[meta.ID]bool // files of which some name cannot be renamed
+	taken    map[meta.ID]bool // renamed by this run, so never to be replaced by a name that differs only in case
 
 	dir      string
 	from, to int
@@ -74,7 +80,7 @@ func (r *renamer) renameAll(ctx context.Context) error {
 	r.from, r.to = -1, -1
 	defer r.leaveDir()
 	isReported := r.summary.Failed > 0 // the sync has met the same
-	return walk.Each(ctx, r.pair.SrcDir, r.env.Select, 1, func(entry string, found *unix.Stat_t, err error) {
+	err := walk.Each(ctx, r.pair.SrcDir, r.env.Select, 1, func(entry string, found *unix.Stat_t, err error) {
 		if failure, ok := errors.AsType[*fs.PathError](err); ok {
 			if !isReported && !errors.Is(err, fs.ErrNotExist) {
 				r.fail(problem.Entry(failure.Op, r.pair.Src(entry), failure.Err))
@@ -83,20 +89,33 @@ func (r *renamer) renameAll(ctx context.Context) error {
 		}
 		st := fsx.Portable(found)
 		switch {
-		case st.IsDir(), !r.req.Policy.Skip.Selects(&st), isReported && !r.made[path.Dir(entry)]:
-		case !r.source.rules.has(entry) && r.rename(entry, &st) == nil:
-			r.noteGone(entry, st.Type(), st.Size, true)
+		case st.IsDir(), !r.req.Policy.Skip.Selects(&st), isReported && !r.made[request.KeyOf(path.Dir(entry))]:
+		case st.Links > 1:
+			r.noteLinked(entry, &st)
 		default:
-			r.left = append(r.left, entry)
+			r.renameOrLeave(entry, &st)
 		}
 	})
+	for i := 0; i < len(r.linked) && err == nil; i, err = i+1, ctx.Err() {
+		r.renameOrLeave(r.linked[i].at.String(), &r.linked[i].stat)
+	}
+	return err
+}
+
+func (r *renamer) renameOrLeave(entry string, st *meta.Stat) {
+	if !r.mustCopy[st.ID] && !r.source.rules.has(entry) && r.rename(entry, st) == nil {
+		r.noteGone(entry, st.Type(), st.Size, true)
+	} else {
+		r.left = append(r.left, r.paths.To(entry))
+	}
 }
 
 // leftToCopy fails each entry whose name leads to one that has just been renamed.
 func (r *renamer) leftToCopy() *walk.List {
 	defer r.leaveDir()
 	list := &walk.List{}
-	for _, entry := range r.left {
+	for _, left := range r.left {
+		entry := left.String()
 		if len(r.taken) > 0 && r.enterDir(path.Dir(entry)) == nil {
 			if old, err := fsx.At(r.to, path.Base(entry)).Describe(); err == nil && r.taken[old.ID] {
 				r.fail(problem.Entry("replace", r.pair.Dst(entry), problem.NameClash))
@@ -165,7 +184,7 @@ func (r *renamer) enterDir(dir string) (err error) {
 		return err
 	}
 	r.from = from
-	to, err := fsx.OpenLong(int(r.dest.Fd()), dir, unix.O_PATH, false)
+	to, err := r.copies.Open(dir, unix.O_PATH)
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ type Source struct {
 	dir      string      // the directory that is open
 	fd       int
 	kind     fsx.Filesystem
-	hasher   digest.Reader
+	hasher   *digest.Prover
 	lostName map[meta.ID]bool
 	aside    map[string]setAside // by the entry's path
 	overdue  *time.Timer
@@ -47,7 +47,7 @@ type Source struct {
 // SourceOfTrees is for rsync's merged trees. Close must follow.
 func SourceOfTrees(req *request.Request, roots []string) *Source {
 	return &Source{
-		roots: roots, dryRun: req.Write.DryRun, tree: -1, fd: -1, hasher: digest.Reader{Hash: digest.Proof},
+		roots: roots, dryRun: req.Write.DryRun, tree: -1, fd: -1, hasher: digest.NewProver(),
 		lostName: map[meta.ID]bool{}, aside: map[string]setAside{},
 	}
 }
@@ -115,7 +115,7 @@ func (s *Source) Obey(ctx context.Context, orders []event.Order) []event.Outcome
 func (s *Source) obey(ctx context.Context, o *event.Order) (outcome event.Outcome) {
 	aside, isAside := s.aside[o.Path]
 	if outcome.Tree = aside.tree; !isAside {
-		outcome.Tree = s.treeOf(o)
+		outcome.Tree = o.Tree
 	}
 	at, err := s.reach(outcome.Tree, o.Path)
 	switch isDir := o.Type == meta.Directory; {
@@ -139,23 +139,6 @@ func (s *Source) obey(ctx context.Context, o *event.Order) (outcome event.Outcom
 	}
 	outcome.Aside = s.aside[o.Path].name
 	return outcome
-}
-
-// treeOf returns the first of the merged trees that has the entry's inode. It
-// falls back on the first that has the name, where the entry is then found to have changed.
-func (s *Source) treeOf(o *event.Order) (first int) {
-	named := false
-	for i := 0; i < len(s.roots) && len(s.roots) > 1; i++ {
-		var st unix.Stat_t
-		switch {
-		case unix.Lstat(fsx.Under(s.roots[i], o.Path), &st) != nil:
-		case fsx.IDOf(&st) == o.ID:
-			return i
-		case !named:
-			first, named = i, true
-		}
-	}
-	return first
 }
 
 // reach opens an entry's directory, through no symlink. The result holds until the next call.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"ringsync/internal/core/job"
 	"ringsync/internal/core/source"
 	"ringsync/internal/model/plan"
@@ -74,8 +76,22 @@ func (l *Lookout) Begin(dirty Changes, env *job.Env) (away []string, err error) 
 	if !dirty.All {
 		env.Select.List = dirty.list()
 	}
+	l.events.watchNewFiles(l.dir)
 	l.events.beginRound(dirty.All)
-	return l.mounts.beginRound(l.dir), nil
+	away = l.mounts.beginRound(l.dir)
+	l.events.printedTo = outputsIn(l.mounts.realSource)
+	return away, nil
+}
+
+// outputsIn returns the files below a real path to which this process's output is redirected, as by nohup.
+func outputsIn(source string) (paths []string) {
+	for _, fd := range []int{unix.Stdout, unix.Stderr} {
+		output, err := fsx.PathOf(fd)
+		if path, inside := fsx.Within(source, output); err == nil && inside {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }
 
 // find makes sure that every round has the directory that the first had.
@@ -88,7 +104,7 @@ func (l *Lookout) find() error {
 	if l.dir == "" { // the number of a device may change when its machine restarts
 		l.root.ID.Dev = found.ID.Dev
 	}
-	if l.root.ID.Ino != 0 && found != l.root {
+	if l.root.ID.Ino != 0 && found != l.root || l.events.lostRoot {
 		return fmt.Errorf("source %s is gone, or is no longer the same directory", text.Quote(dir))
 	}
 	l.dir, l.root, l.events.only = dir, found, file

@@ -4,8 +4,10 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/zeebo/xxh3"
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/model/trail"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/ignore"
 	"ringsync/walk"
@@ -18,13 +20,13 @@ type treeRules struct {
 	inotify int
 
 	mu        sync.Mutex
-	inDir     map[string]*ignore.Filter
-	consulted map[int32][]string // by watch
+	inDir     map[xxh3.Uint128]*ignore.Filter // by the hash of the path
+	consulted map[int32][]string              // by watch
 }
 
 func newTreeRules(filter walk.Filter, inotify int) *treeRules {
 	base, _ := filter.(*ignore.Filter)
-	return &treeRules{base: base, inotify: inotify, inDir: map[string]*ignore.Filter{}, consulted: map[int32][]string{}}
+	return &treeRules{base: base, inotify: inotify, inDir: map[xxh3.Uint128]*ignore.Filter{}, consulted: map[int32][]string{}}
 }
 
 // observe returns the filter for a round.
@@ -38,7 +40,7 @@ func (r *treeRules) observe(filter walk.Filter) walk.Filter {
 func (r *treeRules) Entered(dir string, rules *ignore.Filter) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.inDir[dir] = rules
+	r.inDir[xxh3.HashString128(dir)] = rules
 }
 
 // Consults watches a directory that may lie outside the source, or be excluded. If it cannot, a rescan sees the change.
@@ -63,15 +65,15 @@ func (r *treeRules) isChangedBy(wd int32, mask uint32, name string, inTree bool)
 }
 
 func (r *treeRules) excludes(dir, path string, isDir bool) bool {
-	rules := r.inDir[dir]
+	rules := r.inDir[xxh3.HashString128(dir)]
 	return rules != nil && rules.Excludes(path, isDir)
 }
 
 // forget drops what belongs to a watch that has ended.
-func (r *treeRules) forget(wd int32, dirs []string) {
+func (r *treeRules) forget(wd int32, dirs []*trail.Path) {
 	delete(r.consulted, wd)
 	for _, dir := range dirs {
-		delete(r.inDir, dir)
+		delete(r.inDir, xxh3.HashString128(dir.String()))
 	}
 }
 

@@ -41,6 +41,9 @@ func (s *Sender) answer(q *protocol.Query) {
 		s.gather(a, s.leftOut(q.Path, q.Like))
 	case protocol.Obey:
 		if s.opts.Remover != nil && !slices.ContainsFunc(q.Orders, s.isUnlisted) {
+			for i := range q.Orders {
+				q.Orders[i].Tree = s.pass.Load().entry(operand.Split(q.Orders[i].Path)).Tree
+			}
 			a.Outcomes = s.opts.Remover.Obey(s.ctx, q.Orders)
 		}
 	case protocol.MayDelete:

@@ -1,0 +1,58 @@
+package e2e
+
+import (
+	"testing"
+
+	"ringsync/internal/test/testenv"
+)
+
+func TestMoveKeepsHardLinksTogetherOverSeveralRuns(t *testing.T) {
+	inBothKindsOfMove(t, func(b *box, _ bool) {
+		for _, earlier := range []string{
+			"cp -p s/a to/d",                // one name was copied
+			"cp -a s/. to/d; rm s/sub/also", // one was removed
+			"echo other > to/d/a; ringsync move s to/d || flags=--overwrite; test -e s/sub/also", // one was refused
+		} {
+			b.sh("rm -rf s to/d; cp -a original s; mkdir to/d; flags=; " + earlier + "; ringsync move $flags s to/d; rmdir s; test to/d/a -ef to/d/sub/also; cmp original/a to/d/a")
+		}
+	})
+}
+
+func TestRemovingSourcesTakesEachFromItsOwnOperand(t *testing.T) {
+	b := parallelBox(t)
+	b.sh("mkdir x y z; echo 1 > x/f; echo 2 > y/g; echo 3 > z/g; echo 4 > z/h; ringsync rsync -a --remove-source-files x/f y/g z/g z/h d/; grep -qx 2 d/g; find x y z -type f").has(`\Az/g\n\z`)
+}
+
+// The stand-in for ssh swallows all that the source says once its file has gone.
+func TestRetriedMoveOfOneFileThatHasArrived(t *testing.T) {
+	b := parallelBox(t)
+	b.sh(`mkdir s; echo only > s/f; chmod +x $(tee rsh <<'END' >/dev/null; echo rsh
+#!/bin/bash
+shift; test -e s/f || exec sh -c "$*"
+exec sh -c "$*" > >(exec 3>&1; while dd bs=1M count=1 status=none of=piece && test -s piece && ls -A s | grep -q .; do cat piece; done)
+END
+)`)
+	b.sh("ringsync move -e ./rsh --remote-path 'exec ringsync' far:s/f d; grep -x only d; rmdir s").has("logging in again", "^moved 1 files 5 bytes")
+}
+
+func TestRetriedVerifyRefusesOtherDirectories(t *testing.T) {
+	b := parallelBox(t)
+	b.sh("mkdir s; head -c 60K /dev/urandom | split -a 3 -b 60 - s/f; cp -a s d")
+	for _, c := range []struct{ operands, replaced, says string }{{"s far:d", "d", "destination"}, {"far:s d", "s", "source"}} {
+		b.sh("rm -f logins; echo 'test $(wc -l < logins) != 2 || { mv " + c.replaced + " unmounted; mkdir " + c.replaced + "; }' > on-login")
+		b.failsOrRefuses("ringsync verify -j 1" + b.overShortLinks(16*kib) + c.operands).has(c.says + " .* no longer the same directory")
+		b.sh("mv -T unmounted " + c.replaced)
+	}
+}
+
+func TestLocalWatchOutlastsTheCopyingUpOfItsSource(t *testing.T) {
+	b := newBox(t).asRoot()
+	b.withRoom("parts", "5m")
+	b.sh("mkdir -p parts/lower/s parts/upper parts/work; echo 1 > parts/lower/s/f; ln -s merged/s s")
+	parts := b.path("parts")
+	testenv.Mount(b, b.path("merged"), "-t", "overlay", "-o", "lowerdir="+parts+"/lower,upperdir="+parts+"/upper,workdir="+parts+"/work", "overlay")
+	w := b.watch("--rescan 0")
+	b.sh("echo 2 > s/g")
+	w.until("cmp s/g d/g")
+	w.stop()
+}
