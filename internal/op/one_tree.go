@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/core/job"
 	"ringsync/internal/core/preflight"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/model/text"
@@ -64,12 +65,22 @@ func warnOfSubvolumes(env *Env, root string) {
 
 func (env *Env) warn(sentence string) { env.Sink.Warn(&problem.Problem{Sentence: sentence}) }
 
+// countAhead gives the meter, if there is one, the totals of an operation's only tree.
+func countAhead(ctx context.Context, env *Env, root string) (stop func()) {
+	ctx, stop = context.WithCancel(ctx)
+	if env.Sink.Meter != nil {
+		go job.CountAhead(ctx, env.Sink.Meter, root, env.Select)
+	}
+	return stop
+}
+
 func hash(ctx context.Context, req *request.Request, env *Env) (result Result, err error) {
 	root, release, err := openTree(req, env)
 	if err != nil {
 		return result, err
 	}
 	defer release()
+	defer countAhead(ctx, env, root)()
 	opts := inventory.Options{Root: root, Self: env.Self}
 	if enclosed := env.Enclosed; enclosed != nil {
 		opts.Replaces, opts.Earlier, opts.Stat = enclosed.Name, enclosed.Text, enclosed.Stat
@@ -96,6 +107,7 @@ func scan(ctx context.Context, req *request.Request, env *Env) (result Result, e
 		case fsx.IsRegular(st):
 			result.Summary.Files++
 			result.Summary.Bytes += st.Size
+			env.Sink.Meter.Pass(1, st.Size)
 		case fsx.IsDir(st):
 			result.Dirs++
 		case fsx.IsSymlink(st):

@@ -30,7 +30,7 @@ func verify(ctx context.Context, req *request.Request, env *Env) (compare.Summar
 		opts.Hash = req.Hash.String()
 	}
 	if meter := env.Sink.Meter; meter != nil {
-		opts.Progress = meter.Add
+		opts = compare.Metered(opts, meter)
 	}
 	switch {
 	case req.Op == request.VerifyManifest:
@@ -75,6 +75,7 @@ func verifyManifest(ctx context.Context, req *request.Request, env *Env, opts co
 		return compare.Summary{}, err
 	}
 	defer release()
+	defer countAhead(ctx, env, root)()
 	return compare.ManifestAt(ctx, list, root, dir, opts, env.Finding)
 }
 

@@ -13,6 +13,8 @@ type reports struct {
 	// others takes the messages that are no reports.
 	others func(protocol.Message) error
 	result chan *protocol.Result
+	// hasTotals says that the server has the only tree, so it also counts ahead.
+	hasTotals bool
 
 	ended bool
 	// These hold the result to what has been reported.
@@ -38,7 +40,9 @@ func (r *reports) take(m protocol.Message, _ int) error {
 	case *protocol.Warning:
 		sink.Warn(&m.Problem)
 	case *protocol.Progress:
-		sink.Meter.ShowWork(m.Reading)
+		if sink.Meter.ShowWork(m.Reading); r.hasTotals {
+			sink.Meter.ShowTotals(m.Reading)
+		}
 	case *protocol.Failure:
 		r.failures++
 		sink.Failure(m.Err)

@@ -16,7 +16,7 @@ import (
 
 // ask has a task done that has only one tree. A manifest of this machine goes there, and one that is made comes back.
 func (c *Client) ask(ctx context.Context, task *protocol.Task, env op.Env) protocol.Result {
-	reports := &reports{env: env, others: protocol.Unexpected, result: make(chan *protocol.Result, 1)}
+	reports := &reports{env: env, others: protocol.Unexpected, result: make(chan *protocol.Result, 1), hasTotals: true}
 	var made madeManifest
 	if returnsLines(task) {
 		reports.others = made.take

@@ -41,7 +41,7 @@ func (s *server) send(t *serverTask, opts send.Options, away []string) error {
 	}
 	s.session.setHandler(t.stopOr(func(m protocol.Message, _ int) error { return sender.Handle(m) }))
 	if sender.Start(t.ctx, s.conn); t.task.Progress {
-		defer s.reportProgress(meter)()
+		defer s.reportProgress(meter.Read)()
 	}
 	<-t.ctx.Done()
 	return nil
@@ -70,7 +70,11 @@ func (s *server) receive(t *serverTask) *protocol.Result {
 	}
 	if task.Progress {
 		env.Sink.Meter = &event.Meter{}
-		defer s.reportProgress(env.Sink.Meter)()
+		read := env.Sink.Meter.Inspect
+		if task.Policy.IsRsync() { // whose --timeout takes any change for a sign of life
+			read = env.Sink.Meter.Read
+		}
+		defer s.reportProgress(read)()
 	}
 	if s.dest != nil && task.Write.Locking == request.Exclusive {
 		task.Write.Locking = request.AlreadyHeld
@@ -127,10 +131,10 @@ func (s *server) keepDest(root *os.File) {
 }
 
 // reportProgress sends the meter's reading whenever that has changed, until stop returns.
-func (s *server) reportProgress(meter *event.Meter) (stop func()) {
+func (s *server) reportProgress(read func() event.Reading) (stop func()) {
 	var last event.Reading
 	return event.Every(context.Background(), 200*time.Millisecond, func() {
-		if now := meter.Read(); now != last {
+		if now := read(); now != last {
 			s.conn.Send(&protocol.Progress{Reading: now})
 			last = now
 		}

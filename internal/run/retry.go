@@ -49,8 +49,10 @@ func (r *route) persist(ctx context.Context, req request.Request, env op.Env) (o
 			if r.hangUp(); !wasLost {
 				env.Sink.Warn(&problem.Problem{Sentence: text.Error(lost) + "; logging in again"})
 			}
+			leave := env.Sink.Meter.Enter(event.Reconnecting)
 			select {
 			case <-time.After(pauseAfter(fruitless, err)):
+				leave()
 				continue
 			case <-ctx.Done():
 				err = ctx.Err()

@@ -86,7 +86,7 @@ func Run(ctx context.Context, req request.Request, hooks Hooks) (Result, error) 
 	}
 	counting, stopCounting := context.WithCancel(ctx)
 	defer stopCounting()
-	if hooks.CountAhead && hooks.Meter != nil && req.Op.HasSource() && req.Op != request.RepairSnapshots && !req.Source().IsFar() {
+	if hooks.CountAhead && hooks.Meter != nil && req.Op.HasSource() && req.Op.HasDest() && req.Op != request.RepairSnapshots && !req.Source().IsFar() {
 		go countAhead(counting, hooks.Meter, req.Source().Path, routes[0].env.Select)
 	}
 	if len(routes) > 1 {
@@ -105,13 +105,8 @@ func Run(ctx context.Context, req request.Request, hooks Hooks) (Result, error) 
 	return routes[0].run(ctx)
 }
 
-// countAhead spares a short run the second walk.
+// countAhead is for a local source. An operation on one tree counts for itself, and so does a far source.
 func countAhead(ctx context.Context, meter *event.Meter, source request.Path, selection walk.Options) {
-	select {
-	case <-ctx.Done():
-		return
-	case <-time.After(500 * time.Millisecond):
-	}
 	var pair operand.Pair
 	var err error
 	if pair.SrcDir, pair.SrcName, err = operand.Source(string(source)); err == nil {

@@ -49,6 +49,13 @@ func (s *slowest) update() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.meters) > 0 {
-		s.shown.ShowWork(slices.MinFunc(s.meters, func(a, b *event.Meter) int { return cmp.Compare(a.Read().Bytes, b.Read().Bytes) }).Read())
+		var readings []event.Reading
+		for _, meter := range s.meters {
+			readings = append(readings, meter.Inspect())
+		}
+		last := slices.MinFunc(readings, func(a, b event.Reading) int { return cmp.Compare(a.Bytes-a.Unwritten, b.Bytes-b.Unwritten) })
+		if s.shown.ShowWork(last); last.Counted { // by a far source
+			s.shown.ShowTotals(last)
+		}
 	}
 }

@@ -74,7 +74,8 @@ func (w *waitingFile) TakeName() {
 
 func (f *File) readBack(sum plan.Hash) error {
 	log := f.dir.tree.log
-	defer log.Meter().Enter(event.Verifying)()
+	defer log.Meter().Enter(event.ReadingBack)()
+	defer log.Meter().Take(f.size, func() string { return f.dir.PathOf(f.name) }).Drop()
 	ctx := log.Context()
 	if f.size < resumeFrom { // a stop would throw it away
 		ctx = context.WithoutCancel(ctx)

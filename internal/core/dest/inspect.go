@@ -80,7 +80,7 @@ func (w *Writer) read(ref fsx.Ref, c *plan.Copy, fact plan.Fact) (err error) {
 	case plan.Birth:
 		c.Born = ref.Born()
 	case plan.Sum:
-		defer t.log.Meter().Enter(event.Verifying)()
+		defer t.log.Meter().Enter(event.Comparing)()
 		c.Inode.Sum, _, err = w.hasher.Named(t.log.Context(), ref, t.cfg.ReadBack)
 	}
 	return err

@@ -11,22 +11,33 @@ import (
 	"ringsync/walk"
 )
 
-// CountAhead finds the totals with a walk of its own, since a run's walk is
-// only ever a little ahead of its copying. It rests thirty times as long as it
-// works, so it finishes early where files are large or the disk is slow, and
-// costs little where they are not.
+// CountAhead finds the totals with a walk of its own, since a run's walk is only ever a little
+// ahead of its copying. Beside a copy that walk is cheap, and it fills the cache for the run's.
+// Beside a run that only passes over unchanged files it would add half as much again, so then it mostly rests.
 func CountAhead(ctx context.Context, m *event.Meter, root string, selection walk.Options) {
-	const stint, rest = time.Millisecond, 30
+	const headStart, stint, rest = 200 * time.Millisecond, 2 * time.Millisecond, 30
+	pause := func(d time.Duration) {
+		select {
+		case <-ctx.Done():
+		case <-time.After(d):
+		}
+	}
+	if pause(headStart); ctx.Err() != nil { // a short run is spared the second walk
+		return
+	}
 	selection.Opened = nil
-	since := time.Now()
+	began, before := time.Now(), m.Read()
+	since, pace := began, countPace{}
 	err := walk.Each(ctx, root, selection, 1, func(_ string, st *unix.Stat_t, _ error) {
 		if st != nil && fsx.IsRegular(st) {
 			m.Expect(st.Size)
 		}
+		pace.counted++
 		if worked := time.Since(since); worked > stint {
-			select {
-			case <-ctx.Done():
-			case <-time.After(min(worked, 3*stint) * rest): // longer than that, it was waiting and not working
+			now := m.Read()
+			pace.passed = now.Files - now.Worked.Files - (before.Files - before.Worked.Files)
+			if pace.worked, pace.elapsed = pace.worked+worked, time.Since(began); pace.isCostly() {
+				pause(min(worked, 2*stint) * rest) // longer than that, it was waiting and not working
 			}
 			since = time.Now()
 		}
@@ -34,4 +45,16 @@ func CountAhead(ctx context.Context, m *event.Meter, root string, selection walk
 	if err == nil {
 		m.ExpectNoMore()
 	}
+}
+
+// countPace is the entries that the count has met while it worked, and the files that the run has passed over in all that time.
+type countPace struct {
+	counted, passed int64
+	worked, elapsed time.Duration
+}
+
+// isCostly reports that the count is not many times faster than the run.
+func (p countPace) isCostly() bool {
+	const times = 5
+	return float64(p.counted)/p.worked.Seconds() < times*float64(p.passed)/p.elapsed.Seconds()
 }

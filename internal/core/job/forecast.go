@@ -52,7 +52,9 @@ func (j *job) forecast(ctx context.Context, tops []*guarded, renames plan.Rename
 		g.forecast, g.examples = plan.Forecast{}, nil
 	}
 	var found tally
-	log := event.NewLog(ctx, event.Sink{Found: found.add, Action: func(action event.Action) {
+	meter := j.log.Meter()
+	defer meter.Enter(event.Surveying)()
+	log := event.NewLog(ctx, event.Sink{Found: func(st *meta.Stat) { found.add(st); meter.Survey() }, Action: func(action event.Action) {
 		for _, g := range tops {
 			g.count(action)
 		}

@@ -199,7 +199,9 @@ func (w *worker) learn(t *task, e dest.Entry, need plan.Need, want *meta.Meta, s
 		c := w.facts.Copy
 		c.PointedAt, c.Inode.Known = w.run.leadsInto(t.names[t.cursor].at.path(), e.Dir.PathOf(e.Name), t.inode().LinkTarget), c.Inode.Known|plan.PointedAt
 	} else if need.Copy != 0 && (need.Source == 0 || need.Copy == plan.Xattrs) { // anything dearer waits until the source has been read
+		taken := w.run.log.Meter().Take(t.inode().Stat.Size, t.names[0].at.path)
 		w.writer.Learn(e, &w.facts, need.Copy, want)
+		taken.Drop()
 	}
 	switch {
 	case w.run.log.Stopped(): // reading was cut short, which says nothing about the copy

@@ -59,6 +59,7 @@ type task struct {
 	request source.Request
 	looks   []source.Request // while its names are looked at again
 	file    dest.File
+	taken   event.Taken // while the source has the request
 	// next is the step that the task is ready for, start the one that follows
 	// look, and interrupted the one that waits for a fact of the source.
 	next, start, interrupted func(*worker, *task)
@@ -101,6 +102,7 @@ func (w *worker) newTask(places ...place) *task {
 // adopt has the answers to the task's requests come to this worker.
 func (w *worker) adopt(t *task) {
 	t.request.Done = func() {
+		t.taken.Drop()
 		w.requests--
 		w.ready = append(w.ready, t)
 	}
@@ -110,6 +112,7 @@ func (w *worker) adopt(t *task) {
 func (w *worker) ask(t *task, of place, want plan.Fact, next func(*worker, *task)) *source.Request {
 	req := &t.request
 	req.Entry, req.Want, t.next = of.entry(), want, next
+	t.taken = w.run.log.Meter().Take(t.inode().Stat.Size, of.path)
 	w.requests++
 	return req
 }
@@ -182,7 +185,7 @@ func (w *worker) leave(at place, st *meta.Stat) {
 	if meter := w.run.log.Meter(); meter != nil && st.IsFile() {
 		shown := min(w.metered, st.Size)
 		w.metered -= shown
-		meter.Add(1, st.Size-shown)
+		meter.Pass(1, st.Size-shown)
 	}
 	at.dir.copy.Release()
 }

@@ -181,6 +181,7 @@ func (p *Pruner) delete(d *dest.Dir, name string, st *meta.Stat, removal event.R
 		d.Fail("delete", name, err)
 		return false
 	}
+	p.log.Meter().Remove()
 	p.log.Act(event.Action{Verb: event.Delete, Type: st.Type(), Change: plan.Replacing(st), Removal: removal}, d, name)
 	return true
 }

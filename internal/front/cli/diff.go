@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/urfave/cli/v2"
@@ -80,6 +81,8 @@ type differenceRecord struct {
 	Bytes      int64    `json:"bytes"`
 	FilesInB   int64    `json:"files_in_b"`
 	BytesInB   int64    `json:"bytes_in_b"`
+	Mtime      string   `json:"mtime,omitempty"`
+	MtimeInB   string   `json:"mtime_in_b,omitempty"`
 
 	found *diff.Difference
 }
@@ -92,6 +95,9 @@ func newDifferenceRecord(d *diff.Difference) differenceRecord {
 	}
 	if d.A.Type != d.B.Type && d.Kind == diff.Changed {
 		r.Fields = []string{"type"}
+	}
+	if d.Kind == diff.Newer {
+		r.Mtime, r.MtimeInB = dated(d.MtimeA, time.RFC3339Nano), dated(d.MtimeB, time.RFC3339Nano)
 	}
 	return r
 }
@@ -116,9 +122,13 @@ func (r differenceRecord) Text() string {
 	case diff.Metadata:
 		detail = d.Aspects.String()
 	case diff.Newer:
-		label = "newer in B"
+		layout := time.DateTime
+		if d.MtimeA.Sec == d.MtimeB.Sec {
+			layout += ".000000000"
+		}
+		label, detail = "newer in B", fmt.Sprintf("%s, %s; in B, %s, %s", detail, dated(d.MtimeA, layout), describeSide(d.B), dated(d.MtimeB, layout))
 	}
-	if d.Kind == diff.Changed || d.Kind == diff.Newer {
+	if d.Kind == diff.Changed {
 		detail += "; in B, " + describeOther(d)
 	}
 	if d.Conflict {
@@ -126,6 +136,8 @@ func (r differenceRecord) Text() string {
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%-10s %s: %s", label, text.Quote(path), detail), ": ")
 }
+
+func dated(t meta.Time, layout string) string { return time.Unix(t.Sec, t.Nsec).Format(layout) }
 
 func describeOther(d *diff.Difference) string {
 	switch {
@@ -173,15 +185,21 @@ type diffSummary struct {
 	traffic
 }
 
-// Text returns the lines for people.
+func (s diffSummary) differences() int64 { return s.New + s.Changed + s.Newer + s.Extra + s.Metadata }
+
+// Text returns the lines for a pipe.
 func (s diffSummary) Text() string {
-	line := fmt.Sprintf("found %d differences ms=%d", s.New+s.Changed+s.Newer+s.Extra+s.Metadata, s.Millis) + nonZero(
+	line := fmt.Sprintf("found %d differences ms=%d", s.differences(), s.Millis) + nonZero(
 		count{"new", s.New}, count{"changed", s.Changed}, count{"newer", s.Newer}, count{"extra", s.Extra}, count{"metadata", s.Metadata},
 		count{"unchanged", s.Unchanged}, count{"failed", s.Failed}, count{"sent", s.Sent}, count{"received", s.Received})
 	if s.Files == 0 {
 		return line
 	}
-	line += "\na sync would copy " + filesForPeople(s.Files, s.Bytes)
+	return line + "\na " + s.outlook()
+}
+
+func (s diffSummary) outlook() string {
+	line := "sync would copy " + filesForPeople(s.Files, s.Bytes)
 	switch {
 	case s.Fits == nil:
 		return line + "; B does not say how much room it has"

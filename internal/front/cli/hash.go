@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/sys/unix"
 
 	"ringsync/internal/content/manifest"
 	"ringsync/internal/model/text"
@@ -74,7 +73,7 @@ func (o *options) hash(c *cli.Context) error {
 	switch {
 	case !o.printsSummary():
 	case *output == "":
-		term.note(summary.Text())
+		term.note(wordedFor(term.errOut, summary))
 	default:
 		term.printResult(summary)
 	}
@@ -83,7 +82,7 @@ func (o *options) hash(c *cli.Context) error {
 
 // printManifest gives a terminal no byte of a name that it would act on.
 func (t *terminal) printManifest(lines *manifest.Sorted) error {
-	if _, err := unix.IoctlGetTermios(t.out.fd(), unix.TCGETS); err != nil {
+	if !t.out.isTerminal {
 		return lines.Save(t)
 	}
 	for line := range lines.Lines {

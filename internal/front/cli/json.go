@@ -161,7 +161,7 @@ type result interface{ Text() string }
 
 func (t *terminal) printResult(r result) {
 	if !t.json {
-		t.print(r.Text())
+		t.print(wordedFor(t.out, r))
 		return
 	}
 	line, err := json.Marshal(r)

@@ -38,7 +38,6 @@ func (o *options) move(c *cli.Context) error {
 				summaryHead{"summary", "move", s.Files, s.Bytes, s.Failed}, result.Took.Milliseconds(), o.req.Write.DryRun,
 				s.Renamed, s.Replaced, s.Verified, trafficOf(&result),
 			})
-			o.noteSpeed(&result)
 		}
 		if result.Link == run.Lost && !o.req.Write.DryRun {
 			return fmt.Errorf("%w; only files with a safe copy have left the source, and running again does the rest", err)

@@ -142,7 +142,7 @@ func (o *options) begin(ctx context.Context) (done func(), err error) {
 	return done, err
 }
 
-// run carries out the request, with a progress line that has the verb, if there is one. report comes last, and gives the command's error.
+// run carries out the request, with a progress line that has the verb. report comes last, and gives the command's error.
 func (o *options) run(ctx context.Context, verb string, hooks run.Hooks, report func(run.Result, error) error) error {
 	term := o.term
 	done, err := o.begin(ctx)
@@ -152,9 +152,6 @@ func (o *options) run(ctx context.Context, verb string, hooks run.Hooks, report 
 	defer done()
 	defer term.log.flush()
 	stopProgress := o.showProgress(verb, &hooks)
-	if round := hooks.Round; round != nil { // the line is for the first
-		hooks.Round = func(result run.Result) { stopProgress(); round(result) }
-	}
 	hooks.Note, hooks.LoggingIn = term.note, term.beginLogin
 	if o.logFile != "" {
 		hooks.Outputs = append(hooks.Outputs, o.logFile)

@@ -1,26 +1,34 @@
 package cli
 
 import (
-	"fmt"
 	"io"
 	"os"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/front/progress"
 	"ringsync/internal/model/event"
-	"ringsync/internal/model/text"
+	"ringsync/internal/model/plan"
+	"ringsync/internal/request"
 	"ringsync/internal/run"
 )
 
 // showProgress gives the run a meter, if there is someone to show it to.
 func (o *options) showProgress(verb string, hooks *run.Hooks) (stop func()) {
-	if verb == "" || o.noProgress || o.quiet || o.term.Width() == 0 || os.Getenv("TERM") == "dumb" {
+	if o.noProgress || o.quiet || o.term.Width() == 0 || os.Getenv("TERM") == "dumb" {
 		return func() {}
 	}
 	hooks.Meter, hooks.CountAhead = &event.Meter{}, true
-	return progress.Display{Screen: o.term, Colour: os.Getenv("NO_COLOR") == "", Verb: verb}.Start(hooks.Meter)
+	display := progress.Display{Screen: o.term, Colour: os.Getenv("NO_COLOR") == "", Verb: verb}
+	switch compare := o.req.Policy.Compare; {
+	case o.req.Write.DryRun && o.req.Op == request.Move:
+	case compare.ReadBack && !o.req.Write.DryRun, o.req.Op == request.Move:
+		display.Reads = progress.All
+	case compare.ReadBack, compare.Method == plan.ByContent:
+		display.Reads = progress.Existing
+	}
+	o.term.hasStatus = true
+	return display.Start(hooks.Meter)
 }
 
 // beginLogin lets one ssh at a time ask for a password.
@@ -30,11 +38,18 @@ func (t *terminal) beginLogin() (done func()) {
 	return func() { t.setLoggingIn(false); t.login.Unlock() }
 }
 
+// setLoggingIn shows a word that is shorter than any prompt of ssh's, and leaves the cursor before it.
+// A prompt then covers it, and nothing is drawn or erased until the login is over.
 func (t *terminal) setLoggingIn(now bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.drawStatus("")
-	t.loggingIn = now
+	switch t.loggingIn, t.statusShown = now, false; {
+	case !t.hasStatus:
+	case now:
+		_, _ = io.WriteString(t.errOut, "\rconnecting\x1b[K\r")
+	default:
+		_, _ = io.WriteString(t.errOut, "\r\x1b[K")
+	}
 }
 
 // Width is 0 unless standard error is a terminal.
@@ -64,19 +79,4 @@ func (t *terminal) drawStatus(line string) {
 		_, _ = io.WriteString(t.errOut, "\r"+line+"\x1b[K")
 	}
 	t.statusShown = line != ""
-}
-
-// noteSpeed follows a summary with a line for people, where one is watching.
-func (o *options) noteSpeed(result *run.Result) {
-	t, bytes, took := o.term, result.Summary.Bytes, result.Took
-	if bytes == 0 || t.Width() == 0 || o.quiet || o.req.Write.DryRun || t.json {
-		return
-	}
-	spent := fmt.Sprintf("%.1f s", took.Seconds())
-	if took < time.Second {
-		spent = fmt.Sprintf("%d ms", max(took.Milliseconds(), 1))
-	} else if took >= time.Minute {
-		spent = took.Round(time.Second).String()
-	}
-	t.note(fmt.Sprintf("%s in %s, %s/s", text.Size(bytes), spent, text.Size(int64(float64(bytes)/took.Seconds()))))
 }

@@ -22,7 +22,7 @@ func (o *options) scan(c *cli.Context) error {
 	if err := o.read(c, request.Scan, "DIR"); err != nil {
 		return err
 	}
-	return o.run(c.Context, "", run.Hooks{Sink: o.problems()}, func(result run.Result, err error) error {
+	return o.run(c.Context, "scanning", run.Hooks{Sink: o.problems()}, func(result run.Result, err error) error {
 		if s := &result.Summary; err == nil {
 			o.term.printResult(scanSummary{summaryHead{"summary", "scan", s.Files, s.Bytes, s.Failed}, result.Dirs, result.Symlinks, result.Specials})
 		}

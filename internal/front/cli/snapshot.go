@@ -77,13 +77,13 @@ type snapshotMode struct {
 
 func (o *options) tending() []*flag {
 	modes := []*snapshotMode{
-		{"list", "list the snapshots in DIR, with their sizes and last checks", request.ListSnapshots, "", nil},
-		{"versions", "list each version of the file at `PATH`, which starts at the top of SRC", request.ListVersions, "", nil},
+		{"list", "list the snapshots in DIR, with their sizes and last checks", request.ListSnapshots, "listing", []string{"no-progress"}},
+		{"versions", "list each version of the file at `PATH`, which starts at the top of SRC", request.ListVersions, "listing", []string{"no-progress"}},
 		{"check", "read each file from the device, and name what is wrong; DIR may be one snapshot, or a path in one", request.CheckSnapshots, "checking",
 			[]string{"quiet", "no-progress", "jobs"}},
 		{"repair", "check, and mend what is wrong from SRC or from other snapshots", request.RepairSnapshots, "checking",
 			[]string{"quiet", "no-progress", "jobs", choosingHeading}},
-		{"prune", "only remove what the --keep flags do not keep", request.PruneSnapshots, "", []string{"quiet", "verbose", "dry-run", "jobs", keepingHeading}},
+		{"prune", "only remove what the --keep flags do not keep", request.PruneSnapshots, "pruning", []string{"quiet", "no-progress", "verbose", "dry-run", "jobs", keepingHeading}},
 	}
 	var rows []*flag
 	for _, mode := range modes {
@@ -119,7 +119,7 @@ func (o *options) tendSnapshots(c *cli.Context) error {
 		case !result.Began || result.Uncounted:
 		case mode.op == request.PruneSnapshots:
 			o.printPruned(&result)
-		case mode.verb != "":
+		case mode.op == request.CheckSnapshots, mode.op == request.RepairSnapshots:
 			o.printChecked(&result)
 		}
 		return err

@@ -17,11 +17,16 @@ type stream struct {
 	to     io.Writer
 	file   *os.File     // the same, if it is a file
 	writes atomic.Int32 // under way
+
+	isTerminal bool
 }
 
 func newStream(to io.Writer) *stream {
 	file, _ := to.(*os.File)
-	return &stream{to: to, file: file}
+	s := &stream{to: to, file: file}
+	_, err := unix.IoctlGetTermios(s.fd(), unix.TCGETS)
+	s.isTerminal = err == nil
+	return s
 }
 
 func (s *stream) Write(data []byte) (int, error) {

@@ -153,7 +153,6 @@ func (o *options) printSummary(c *cli.Context, result run.Result, dest string) {
 	o.term.log.add(summary.Text())
 	if o.printsSummary() {
 		o.term.printResult(summary)
-		o.noteSpeed(&result)
 	}
 }
 

@@ -25,6 +25,7 @@ type terminal struct {
 	threadsAtStart int        // how many were allowed, as far as a usual run needs to know
 	tooFewThreads  error      // set at the start, if no work can be done
 	login          sync.Mutex // so that one ssh at a time may ask for a password
+	hasStatus      bool       // set before any work starts
 	changing       sync.Mutex // held while there is something that a signal must clean up
 
 	mu          sync.Mutex // keeps lines whole

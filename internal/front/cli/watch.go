@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/urfave/cli/v2"
-	"golang.org/x/sys/unix"
 
 	"ringsync/internal/request"
 	"ringsync/internal/run"
@@ -34,15 +33,15 @@ func (o *options) watch(c *cli.Context) error {
 		return err
 	}
 	hooks := run.Hooks{Sink: o.changes(""), Round: func(result run.Result) { o.printSummary(c, result, "") }}
-	if _, err := unix.IoctlGetWinsize(o.term.out.fd(), unix.TIOCGWINSZ); err == nil && !o.quiet && !o.term.json {
+	if o.term.out.isTerminal && !o.quiet && !o.term.json {
 		names := &roundNames{}
 		if !o.verbose { // which has printed them all
 			names.listen(&hooks.Sink)
 		}
 		hooks.Round = func(result run.Result) {
-			summary := o.summaryOf(c, &result, "").Text()
-			o.term.log.add(summary)
-			o.term.print(strings.Join(names.take(time.Now(), summary), "\n"))
+			summary := o.summaryOf(c, &result, "")
+			o.term.log.add(summary.Text())
+			o.term.print(strings.Join(names.take(time.Now(), summary.Sentence()), "\n"))
 		}
 	}
 	return o.run(c.Context, "syncing", hooks, func(_ run.Result, err error) error { return err })

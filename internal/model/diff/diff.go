@@ -72,6 +72,8 @@ type Difference struct {
 	Aspects meta.Aspects
 	// OtherTime says that the mtimes differ.
 	OtherTime bool
+	// MtimeA and MtimeB are set if B is Newer.
+	MtimeA, MtimeB meta.Time
 	// Conflict says that a sync would leave it.
 	Conflict bool
 }
@@ -114,7 +116,9 @@ func (c *Collector) Add(a event.Action) {
 		c.countWrite(&a)
 	}
 	d := &Difference{Kind: kind, Path: a.Path, B: sideOf(a.Change.OldType, a.Change.OldSize), Aspects: aspects, OtherTime: a.Change.Aspects&meta.Mtime != 0}
-	d.Conflict = c.conflicts[a.Path]
+	if d.Conflict = c.conflicts[a.Path]; kind == Newer {
+		d.MtimeA, d.MtimeB = a.Source.Mtime, a.Change.NewerMtime
+	}
 	if d.B.Type == meta.Directory && kind != Metadata {
 		for _, below := range c.extras[a.Path] {
 			d.B.add(below.B)

@@ -59,6 +59,9 @@ func (l *Log) Count(change func(*Summary)) {
 
 // CountCopy counts a file whose content was written.
 func (l *Log) CountCopy(engine string, bytes, reused int64) {
+	if meter := l.Meter(); meter != nil {
+		meter.worked.files.Add(1)
+	}
 	l.Count(func(s *Summary) {
 		s.Files++
 		s.Bytes += bytes

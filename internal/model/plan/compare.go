@@ -15,6 +15,8 @@ type Change struct {
 	OldSize int64
 	// OldIsNewer says that the content differs, and that the copy has the later time.
 	OldIsNewer bool
+	// NewerMtime is that time.
+	NewerMtime meta.Time
 	// OldSetID is the permission bits of a copy that has a set-id bit, which a new owner clears.
 	OldSetID uint32
 }
@@ -47,7 +49,9 @@ func Explain(p *Policy, f *Facts) (Change, Need) {
 		return Change{}, need
 	}
 	change.Basis, change.Content = InDest, content != sameContent
-	change.OldIsNewer = change.Content && old.IsFile() && !f.Copy.Torn && p.Compare.IsNewer(old, src)
+	if change.Content && old.IsFile() && !f.Copy.Torn && p.Compare.IsNewer(old, src) {
+		change.OldIsNewer, change.NewerMtime = true, old.Mtime
+	}
 	if f.Copy.InReference {
 		change.Basis = InReference
 	}

@@ -84,6 +84,7 @@ func (c *comparer) compareContent(src sourceEntry, dst *copyEntry) string {
 		return fmt.Sprintf("%d bytes, not %d", dst.stat.Size, st.Size)
 	default:
 		defer c.hasher.forgetFile()
+		defer c.opts.meter.Take(st.Size, src.path).Drop()
 		awaitSum := src.startSum()
 		got, size, dstErr := c.hasher.sum(c.ctx, dst.ref)
 		want, srcErr := awaitSum()

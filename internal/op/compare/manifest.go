@@ -163,6 +163,7 @@ func (c *manifestCheck) check(ctx context.Context, hasher *hasher, file manifest
 	case !fsx.IsRegular(&st):
 		c.differs(file.Path, "a "+fsx.TypeName(&st)+", not a file")
 	default:
+		defer c.opts.meter.Take(st.Size, func() string { return file.Path }).Drop()
 		switch by, size, err := hasher.match(ctx, ref, file); {
 		case err != nil:
 			c.fail("read", fsx.Under(c.dir, file.Path), err)

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"ringsync/internal/model/event"
 	"ringsync/internal/sys/fsx"
 	"ringsync/walk"
 )
@@ -28,9 +29,16 @@ type Options struct {
 	// or blake3. Only MD5 lines without a tag need it. Trees ignores it.
 	Hash string
 
+	meter    *event.Meter
 	disarmed bool
 	resumed  bool
 	settled  func(path string, size int64)
+}
+
+// Metered has the progress, and the large files that are being read, shown on a meter.
+func Metered(o Options, meter *event.Meter) Options {
+	o.meter, o.Progress = meter, meter.Add
+	return o
 }
 
 // Resumable has settled called, from any goroutine, with the source's path of each file that a later try may leave out.

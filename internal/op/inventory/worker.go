@@ -78,6 +78,7 @@ func (w *worker) list(file fsx.Ref, path string, who meta.Audience) error {
 	if before.ID == w.self {
 		return nil
 	}
+	defer w.env.Sink.Meter.Take(before.Size, func() string { return path }).Drop()
 	sum, size, err := w.hash(fd, &before, w.req.Hash)
 	if err != nil {
 		return err

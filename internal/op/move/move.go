@@ -156,6 +156,11 @@ func (m *mover) fail(err error) {
 
 func (m *mover) noteGone(path string, kind meta.Type, size int64, renamed bool) {
 	m.summary.Gained++
+	if meter := m.env.Sink.Meter; !renamed {
+		meter.Remove()
+	} else if kind == meta.File && !m.req.Write.DryRun { // which has been counted by its sync
+		meter.Pass(1, size)
+	}
 	if s := &m.summary; kind == meta.File {
 		s.Files, s.Bytes = s.Files+1, s.Bytes+size
 		if renamed {

@@ -146,6 +146,7 @@ func (c *check) warn(sentence string) { c.log.Warn(&problem.Problem{Sentence: se
 
 // compare goes through the snapshots that have an index, from the newest on.
 func (c *check) compare() {
+	c.expect()
 	for _, s := range slices.Backward(c.covered) {
 		if c.ctx.Err() != nil {
 			return
@@ -177,6 +178,23 @@ func (c *check) finish(s Snapshot) {
 	}
 }
 
+// expect gives the meter the distinct files: all of the oldest snapshot's, and what each later one added.
+// What a removed snapshot added is not known, so there may be more.
+func (c *check) expect() {
+	if c.log.Meter() == nil || c.scope.top != "." {
+		return
+	}
+	var all event.Reading
+	for _, s := range c.covered {
+		if file, err := openIndex(c.store.dir, s.id()); err == nil {
+			t := file.Totals
+			all = event.Reading{TotalFiles: max(all.TotalFiles+t.AddedFiles, t.Files), TotalBytes: max(all.TotalBytes+t.AddedBytes, t.Bytes), Counted: true}
+			file.close()
+		}
+	}
+	c.log.Meter().ShowTotals(all)
+}
+
 // compareOne returns only an error of the index.
 func (c *check) compareOne(s Snapshot) error {
 	file, err := openIndex(c.store.dir, s.id())
@@ -184,9 +202,6 @@ func (c *check) compareOne(s Snapshot) error {
 		return err
 	}
 	defer file.close()
-	if c.scope.name != "" && c.scope.top == "." {
-		c.log.Meter().ShowTotals(event.Reading{TotalFiles: file.Totals.Files, TotalBytes: file.Totals.Bytes, Counted: true})
-	}
 	var present atomic.Int64
 	crew := c.startCrew(s, func(w *worker, want *index.Entry) {
 		if w.compare(want) && want.Path != c.scope.top {

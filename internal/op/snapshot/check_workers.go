@@ -81,7 +81,9 @@ func (w *worker) compare(want *index.Entry) (isPresent bool) {
 	isPresent = err == nil
 	var sum index.Sum
 	if isPresent && st.Type() == want.Type {
+		taken := w.log.Meter().Take(st.Size, func() string { return want.Path })
 		sum, err = w.hash(ref, &st, want.Unproven)
+		taken.Drop()
 	}
 	switch {
 	case isAbsent(err):

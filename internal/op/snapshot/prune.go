@@ -171,7 +171,7 @@ func (p *pruner) prune(isAlone bool) (report Report) {
 			doomed = append(doomed, v.Snapshot)
 		}
 	}
-	errs := p.store.remove(p.ctx, doomed, p.req.Copy.Jobs)
+	errs := p.store.remove(p.ctx, doomed, p.req.Copy.Jobs, p.log.Meter())
 	for _, v := range verdicts {
 		if err := errs[v.Snapshot]; err != nil {
 			p.log.Fail(err)

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/model/event"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/operand"
@@ -18,7 +19,8 @@ import (
 var errMounted = errors.New("something is mounted in it; unmount that, and the next run removes it")
 
 // remove returns each snapshot's error. It marks them first, so that what a kill or a power cut leaves does not pass for a whole one.
-func (s *store) remove(ctx context.Context, doomed []Snapshot, jobs int) map[Snapshot]error {
+func (s *store) remove(ctx context.Context, doomed []Snapshot, jobs int, meter *event.Meter) map[Snapshot]error {
+	defer meter.Enter(event.Deleting)()
 	errs, mounts := map[Snapshot]error{}, fsx.ReadMounts()
 	for len(doomed) > 0 {
 		var marked, noRoom []Snapshot
@@ -33,7 +35,7 @@ func (s *store) remove(ctx context.Context, doomed []Snapshot, jobs int) map[Sna
 		if len(marked) == 0 {
 			break
 		}
-		s.removeMarked(ctx, marked, jobs, errs)
+		s.removeMarked(ctx, marked, jobs, meter, errs)
 		doomed = noRoom // for which there may be room now
 	}
 	return errs
@@ -58,10 +60,10 @@ func (s *store) mark(ctx context.Context, old Snapshot, mounts fsx.Mounts) error
 	return s.failure("rename", old.Name(), err)
 }
 
-func (s *store) removeMarked(ctx context.Context, marked []Snapshot, jobs int, errs map[Snapshot]error) {
+func (s *store) removeMarked(ctx context.Context, marked []Snapshot, jobs int, meter *event.Meter, errs map[Snapshot]error) {
 	const descriptorsPerJob = 2
 	err := flushDir(s.dir)
-	r := &remover{ctx: ctx, store: s, dirs: fsx.Subdirs{Root: s.dir}, helpers: make(chan struct{}, fsx.FitJobs(jobs, descriptorsPerJob)-1)}
+	r := &remover{ctx: ctx, store: s, meter: meter, dirs: fsx.Subdirs{Root: s.dir}, helpers: make(chan struct{}, fsx.FitJobs(jobs, descriptorsPerJob)-1)}
 	defer r.dirs.Close()
 	if err == nil {
 		r.home, err = fsx.FD(s.dir).Place()
@@ -81,6 +83,7 @@ func (s *store) removeMarked(ctx context.Context, marked []Snapshot, jobs int, e
 type remover struct {
 	ctx     context.Context
 	store   *store
+	meter   *event.Meter
 	dirs    fsx.Subdirs
 	home    fsx.Place
 	helpers chan struct{}
@@ -164,6 +167,8 @@ func (r *remover) removeFiles(path string) (subdirs []string, first error) {
 		for _, file := range files {
 			if err := fsx.At(fd, file.Name).Unlink(false); err != nil && err != unix.ENOENT {
 				first = cmp.Or(first, r.store.failure("remove", fsx.Join(path, file.Name), err))
+			} else {
+				r.meter.Remove()
 			}
 		}
 		files = files[:0]

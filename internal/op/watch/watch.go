@@ -145,7 +145,7 @@ func (w *watcher) prepare(dirty Changes) (request.Request, job.Env) {
 		return req, env
 	}
 
-	env.Sink.Meter, req.Write.Guards = nil, request.OnlyRefusals
+	req.Write.Guards = request.OnlyRefusals
 	req.Watch.Withheld, req.Watch.AddedAhead = w.withheld, w.addedAhead
 	// A list of the user's own cannot be narrowed, and a manifest needs every file.
 	if !dirty.All && !isAwaited && !w.hasSpared && env.Select.List == nil && !w.sight.IsFile && req.Write.Manifest == "" {
@@ -155,6 +155,7 @@ func (w *watcher) prepare(dirty Changes) (request.Request, job.Env) {
 }
 
 func (w *watcher) sync(ctx context.Context, req request.Request, env job.Env, round Round) (result job.Result, err error) {
+	defer env.Sink.Meter.Round()()
 	result, w.sight, err = w.opts.Source.Sync(ctx, req, env, round)
 	for _, sentence := range w.sight.Warnings {
 		warn(&env.Sink, sentence)

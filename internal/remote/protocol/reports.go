@@ -110,7 +110,7 @@ type Stop struct {
 func (*Stop) kind() byte           { return kindStop }
 func (m *Stop) code(c *wire.Codec) { c.Flags(&m.Complete) }
 
-// Progress has the work done if the server receives, and the totals if it sends.
+// Progress has the work done if the server receives, the totals if it sends, and both if it has the only tree.
 type Progress struct{ Reading event.Reading }
 
 func (*Progress) kind() byte { return kindProgress }

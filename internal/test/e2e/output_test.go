@@ -72,14 +72,14 @@ func TestProgress(t *testing.T) {
 	const slow = "mkdir s; head -c 3M /dev/urandom > s/f; ringsync sync --reflink=never --bwlimit 1M s d"
 	for name, check := range map[string]func(b *box){
 		"wide": func(b *box) {
-			wide := b.onTerminal(120, slow).has(`\x1b\[32m=+.* syncing +[\d.]+ MiB/3.0 MiB +\d+s left +[\d.]+ [KM]iB/s +0/1 files`, `\r\x1b\[K3.0 MiB in \d+\.\d s, .*iB/s\r\n\z`)
-			wide.has(`1\.\d MiB/3.0 MiB(?s:.*) 2\.\d MiB/3.0 MiB`) // it moves within one file
+			// A loaded machine may see only some of the lines, so they are tested in package progress.
+			b.onTerminal(120, slow+" >&2").has(`\x1b\[32m=*.* (copying|syncing|flushing) +[\d.]+ \w+/3.0 MiB .* f\x1b`, `\r\x1b\[KCopied 1 file \(3.0 MiB\) in [\d.]+ s, at .*iB/s\.\r\n\z`)
 		},
 		"narrow": func(b *box) {
-			b.onTerminal(30, "export NO_COLOR=1; "+slow).has("syncing").lacks(`\r[^\r\x1b]{30}|\x1b\[32m`)
+			b.onTerminal(30, "export NO_COLOR=1; "+slow).has("copying|syncing").lacks(`\r[^\r\x1b]{30}|\x1b\[32m`)
 		},
-		"unwanted":    func(b *box) { b.onTerminal(120, slow+" --no-progress").lacks("syncing|\x1b") },
-		"no terminal": func(b *box) { b.sh(slow).lacks("syncing") },
+		"unwanted":    func(b *box) { b.onTerminal(120, slow+" --no-progress").lacks("copying|Copied|\x1b") },
+		"no terminal": func(b *box) { b.sh(slow).has("^synced 1 files").lacks("copying") },
 	} {
 		t.Run(name, func(t *testing.T) { check(parallelBox(t)) })
 	}

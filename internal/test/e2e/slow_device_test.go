@@ -49,12 +49,12 @@ func TestProgressFollowsADeviceThatStandsStill(t *testing.T) {
 	t.Run("at the end", func(t *testing.T) {
 		b := onDisk(t)
 		b.sh("head -c 1M /dev/zero > s/f")
-		b.lineWhileFlushesHang("ringsync sync s disk/d", `flushing +1.0 MiB/1.0 MiB`, 2)
+		b.lineWhileFlushesHang("ringsync sync s disk/d", `flushing +[\d.]+ \w+/1.0 MiB`, 2)
 	})
 	t.Run("on the way", func(t *testing.T) {
 		b := onDisk(t)
 		b.sh("head -c 120M /dev/zero | split -b 2M - s/")
-		shown := b.lineWhileFlushesHang("ringsync sync -j2 s disk/d", `flushing +(\d+) MiB/`, 2)[1]
+		shown := b.lineWhileFlushesHang("ringsync sync -j2 s disk/d", `flushing +(?:(\d+) MiB|\d\.\d MiB|[\d.]+ K?i?B)/`, 2)[1]
 		if ahead, _ := strconv.Atoi(shown); ahead > 2*16+2*2 { // two batches, and a file for each worker
 			t.Errorf("the line was %d MiB ahead of the device", ahead)
 		}

@@ -90,8 +90,8 @@ func TestWatchNamesItsChangesOnATerminal(t *testing.T) {
 	b.sh("mkdir s; cd s; touch $(seq 12)")
 	keyboard, tty := testenv.Terminal(t)
 	watch, screen := b.startWith("ringsync watch --no-progress s d", tty, tty), bufio.NewScanner(keyboard)
-	awaitLine(t, screen, "synced").count(`^\d\d:\d\d:\d\d (copy|mkdir) `, 10).has(`^[\d:]+ and \d more$`, `^[\d:]+ synced 12 files`)
+	awaitLine(t, screen, "Copied").count(`^\d\d:\d\d:\d\d (copy|mkdir) `, 10).has(`^[\d:]+ and \d more$`, `^[\d:]+ Copied 12 files`)
 	b.sh(`echo 1 > new; mv new "$(printf 's/a\033[2Jb')"`)
-	awaitLine(t, screen, "synced").has(`\A[\d:]+ copy .*2Jb.*\n[\d:]+ synced 1 files`).lacks("\x1b")
+	awaitLine(t, screen, "Copied").has(`\A[\d:]+ copy .*2Jb.*\n[\d:]+ Copied 1 file`).lacks("\x1b")
 	watch.stopWith(syscall.SIGTERM, "watch")
 }

@@ -57,6 +57,7 @@ type Committer struct {
 func NewCommitter(f *Flusher, mostItems int) *Committer {
 	c := &Committer{flusher: f, mostItems: max(mostItems, 1), wake: make(chan struct{}, 1), pace: pace{bytes: leastBatchBytes}}
 	c.progress.L = &c.mu
+	f.Log.Meter().AskUnwritten(c.unwritten)
 	return c
 }
 
