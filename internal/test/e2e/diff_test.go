@@ -14,10 +14,10 @@ const differingTrees = `mkdir -p a/same a/dir; for f in same/f dir/older dir/new
 
 func TestDiffNamesEachKindInPathOrder(t *testing.T) {
 	b := parallelBox(t)
-	b.sh(differingTrees)
+	b.sh(differingTrees + "; touch -d @1000000000 a/dir/newer; touch -d @1000086400 b/dir/newer")
 	var out output
-	b.untouched("b", func() { out = b.exits(1, "ringsync diff a b 2>/dev/null") })
-	want := `newer in B dir/newer: 4 B; in B, 2 B; a conflict
+	b.untouched("b", func() { out = b.exits(1, "TZ=UTC ringsync diff a b 2>/dev/null") })
+	want := `newer in B dir/newer: 4 B, 2001-09-09 01:46:40; in B, 2 B, 2001-09-10 01:46:40; a conflict
 changed    dir/older: 7 B; in B, 4 B
 metadata   link2: hard links
 metadata   mode: mode
@@ -36,7 +36,7 @@ found 9 differences `
 	b.exits(1, "ringsync diff --exclude old --exclude dir a b").lacks("old|newer in")
 	b.exits(1, "ringsync diff -q a b").lacks(".")
 	b.exits(1, "ringsync diff a/mode b").has("^metadata +mode: mode$", "^found 1 ")
-	b.exits(1, "ringsync diff --json a b").has(`"difference":"extra","path":"old","directory":true,"files":0,"bytes":0,"files_in_b":1,"bytes_in_b":6}`, `"fits":true`)
+	b.exits(1, "ringsync diff --json a b").has(`"difference":"extra","path":"old","directory":true,"files":0,"bytes":0,"files_in_b":1,"bytes_in_b":6}`, `"fits":true`, `"mtime":"2001-09-0[^"]*","mtime_in_b":"2001-09-`)
 	b.exits(2, "ringsync diff missing b")
 	b.sh("$SYNC -c --delete --overwrite a b; ringsync diff -c a b").has("^found 0 differences ")
 	b.exits(1, "touch -d @1 b/same; ringsync diff a b").has("^metadata +same/: mtime$")
