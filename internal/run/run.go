@@ -20,6 +20,7 @@ import (
 	"ringsync/internal/op/compare"
 	"ringsync/internal/op/snapshot"
 	"ringsync/internal/request"
+	"ringsync/internal/sys/fakeroot"
 	"ringsync/internal/tree/operand"
 	"ringsync/internal/wording"
 	"ringsync/walk"
@@ -80,6 +81,9 @@ type Result struct {
 // Run carries out a request. Entries that fail are reported and counted, and the rest go on.
 // The error is in words. Unless the result Began, it is a refusal, and nothing was changed.
 func Run(ctx context.Context, req request.Request, hooks Hooks) (Result, error) {
+	if err := fakeroot.Around().Refusal(req.Op.HasSource() && req.Op.HasDest()); err != nil {
+		return Result{}, err
+	}
 	routes, err := planRoutes(req, &hooks)
 	if err != nil {
 		return Result{}, wording.Error(err)

@@ -81,7 +81,7 @@ func (w *worker) chooseLeader(t *task) {
 			firstExisting = i
 		}
 	}
-	leader := policy.Leader(len(t.names), firstExisting)
+	leader := policy.Leader(t.inode().Stat.Type(), len(t.names), firstExisting)
 	first := t.names[leader]
 	copy(t.names[1:], t.names[:leader])
 	t.names[0], t.unordered = first, false
@@ -101,7 +101,11 @@ func (w *worker) leaderOf(n, leader *name) event.Leader {
 	if leader == nil || !w.run.policy.Explain {
 		return event.Leader{}
 	}
-	return event.Leader{Path: leader.at.path(), Change: leader.change, WasSame: n.earlier == leader.earlier && n.earlier != meta.ID{}}
+	wasSame := n.earlier == leader.earlier && n.earlier != meta.ID{}
+	if n.change.Basis == plan.InReference && !wasSame { // any reference may have the link, and not only the closest
+		wasSame = slices.ContainsFunc(n.inReferences, func(o *offer) bool { return o != nil && o.copy.Inode.Stat.ID == leader.earlier })
+	}
+	return event.Leader{Path: leader.at.path(), Change: leader.change, WasSame: wasSame}
 }
 
 // keepLinked is for a name that has the leader's inode already.
@@ -115,6 +119,9 @@ func (w *worker) keepLinked(t *task, n, leader *name) {
 // entry is an earlier copy of a source that has gone bad, and every name fails.
 func (w *worker) linkOthers(t *task, leader *name, kept meta.ID, damage error) {
 	from := w.entry(leader, 0)
+	if kept != (meta.ID{}) && kept != leader.earlier { // a reference's copy has taken the place of the one that was described
+		leader.earlier, leader.change = kept, plan.Change{Basis: plan.InReference}
+	}
 	var elsewhere []name // these may still share an inode with each other
 	for i := range t.names {
 		n := &t.names[i]

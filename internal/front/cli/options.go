@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/google/shlex"
 	"github.com/urfave/cli/v2"
 
+	"ringsync/internal/front/argv"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/model/text"
@@ -101,8 +101,8 @@ func (o *options) readLogin() (err error) {
 		return fmt.Errorf("--%s works only between local paths: over SSH, no engine moves the bytes", o.localFlag)
 	}
 	login, rsh := &o.req.Login, cmp.Or(o.rsh, os.Getenv("RINGSYNC_RSH"), "ssh")
-	if login.Command, err = shlex.Split(rsh); err != nil || len(login.Command) == 0 {
-		return fmt.Errorf("--rsh %s: expected a command, with each quote closed", text.Quote(rsh))
+	if login.Command, err = argv.Words(rsh, argv.LikeShell); err != nil {
+		return fmt.Errorf("--rsh %s: %w", text.Quote(rsh), err)
 	}
 	if !mayBePrompted() {
 		login.FirstTimeout = login.Timeout

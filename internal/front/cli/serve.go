@@ -11,6 +11,7 @@ import (
 
 	"ringsync/internal/remote"
 	"ringsync/internal/remote/ssh"
+	"ringsync/internal/sys/fakeroot"
 )
 
 type serving struct {
@@ -44,6 +45,9 @@ func (s *serving) run(c *cli.Context, term *terminal) (err error) {
 	}
 	if s.check != "" {
 		return ssh.Check(c.Context, s.check)
+	}
+	if err := fakeroot.Around().Refusal(true); err != nil {
+		return err
 	}
 	limits := remote.Limits{ReadOnly: s.readOnly}
 	if s.root != "" {

@@ -172,7 +172,8 @@ func (c *command) flags() []flag {
 		toggle("progress", "print each file as it is finished", &c.progress),
 	}, c.choosingFlags(), c.writingFlags(), c.reachingFlags(), c.sayingFlags(), []flag{
 		under("Others:", toggle("numeric-ids", "match owners by number, and no names in --usermap and --groupmap", &c.req.Write.NumericIDs)),
-		noEffect("z compress"), noEffect("s secluded-args protect-args"),
+		noEffect("z compress"), noEffect("s secluded-args protect-args"), noEffect("y fuzzy"),
+		sizeFlag("B block-size", "no effect", 1, new(int64)),
 		choice("inc-recursive i-r", "no effect", &c.saying.incremental),
 		plain("V version", "say what this program is; twice, as JSON", func() { c.version, c.versions = true, c.versions+1 }),
 		on("help", "print this", &c.help),

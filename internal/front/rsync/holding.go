@@ -1,64 +1,63 @@
 package rsync
 
 import (
-	"cmp"
 	"context"
-	"strconv"
+	"slices"
+	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"ringsync/internal/model/event"
 )
 
-// Workers finish in any order, and the walk goes by inode, so the first line may be the last to be
-// known. Lines are therefore held to the end of the run, unless someone is watching them.
+// Workers finish in any order. So lines are held for a moment, and those that have
+// gathered are said in rsync's order. A directory is reported before anything in it.
 
-const releaseInterval = time.Second
+const releaseInterval = 250 * time.Millisecond
+
+// record is what is said of one entry.
+type record struct {
+	key             string // its place in the order
+	printed, logged string
+	hasProgress     bool // a progress line follows, with the size
+	size            int64
+}
 
 func (o *output) hold(r record) {
 	if o.quiet {
-		r.printed, r.finished = "", ""
+		r.printed, r.hasProgress = "", false
 	}
 	if o.log == nil {
 		r.logged = ""
 	}
-	if r.printed == "" && r.logged == "" && r.finished == "" {
+	if r.printed == "" && r.logged == "" && !r.hasProgress {
 		return
 	}
 	o.mu.Lock()
-	err := o.held.add(r)
-	o.mu.Unlock()
-	if err != nil { // better out of order than lost
-		o.release()
-	}
+	defer o.mu.Unlock()
+	o.held = append(o.held, r)
 }
 
-// release says all that is held.
+// release says all that is held. It keeps the lock, so a slow reader holds up the run and no lines pile up.
 func (o *output) release() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	err := o.held.drain(func(r record) {
+	slices.SortStableFunc(o.held, func(a, b record) int { return strings.Compare(a.key, b.key) })
+	for _, r := range o.held {
 		if o.sayCreated(); r.printed != "" {
 			o.line(r.printed)
 		}
-		if size, err := strconv.ParseInt(r.finished, 10, 64); err == nil {
-			o.showFinished(size)
+		if r.hasProgress {
+			o.showFinished(r.size)
 		}
 		o.log.add(r.logged)
-	})
-	o.sayingErr = cmp.Or(o.sayingErr, err)
+	}
+	o.held = o.held[:0]
 }
 
-func (o *output) isWatched() bool {
-	_, err := unix.IoctlGetTermios(unix.Stdout, unix.TCGETS)
-	return err == nil || o.saying.prompt || o.level("progress") == 1
-}
-
-// follow lasts as long as the job, until stop is called. It shows progress, and gives a watcher the lines of each second.
+// follow shows lines and progress as the job goes, until stop is called.
 func (o *output) follow(ctx context.Context) (stop func()) {
 	stopProgress, stopReleasing := o.showProgress(ctx), func() {}
-	if o.isWatched() && !o.req.Select.Rsync.ListOnly {
+	if !o.saying.atTheEnd && !o.req.Select.Rsync.ListOnly {
 		stopReleasing = event.Every(ctx, releaseInterval, o.release)
 	}
 	return func() {

@@ -67,9 +67,17 @@ func (o *output) furtherName(it *entry) (fromReference bool) {
 	if !o.hardLinks {
 		it.update = '.'
 	}
+	if it.Type != meta.File { // whose old target or device number rsync does not look at
+		it.Change.Content = false
+	}
 	switch {
+	case it.Change.Basis == plan.InReference && o.req.Policy.References != plan.ToLink:
+		if it.Type != meta.File || it.Change.Content || isTransfer(leader.Change) && !o.req.Write.DryRun {
+			it.Change = plan.Change{}
+		}
 	case it.Change.Basis == plan.InReference:
-		if fromReference = leader.WasSame && !isTransfer(leader.Change) && leader.Change.Aspects == 0; !fromReference {
+		isLinked := !isTransfer(leader.Change) && leader.Change.Aspects == 0 && (it.Type == meta.File || !o.req.Write.DryRun)
+		if fromReference = leader.WasSame && isLinked; !fromReference {
 			it.Change = plan.Change{}
 		}
 	case leader.WasSame && o.req.Write.DryRun:

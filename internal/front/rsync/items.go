@@ -1,8 +1,6 @@
 package rsync
 
 import (
-	"strconv"
-
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
 )
@@ -74,7 +72,7 @@ func (o *output) item(a event.Action) {
 	o.totals.count(it.Action, it.update == '>')
 	r := record{printed: o.itemLine(o.printed, &it), logged: o.itemLine(o.logged, &it)}
 	if it.update == '>' && o.level("progress") == 1 && !o.req.Write.DryRun {
-		r.finished = strconv.FormatInt(a.Size, 10)
+		r.hasProgress, r.size = true, a.Size
 	}
 	if r != (record{}) {
 		r.key = o.keyOf(a)

@@ -40,17 +40,17 @@ type output struct {
 	meter      *event.Meter
 	failedWith int // the exit code that the failures so far call for
 
-	mu        sync.Mutex
-	held      sorter
-	created   string // said before the first item, once the run has not been refused
-	finished  int64  // files that have had their progress line
-	sayingErr error  // why some lines are missing
+	mu       sync.Mutex
+	held     []record
+	created  string // said before the first item, once the run has not been refused
+	finished int64  // files that have had their progress line
+	logErr   error  // why there is no log
 }
 
 func newOutput(env Env) *output {
 	locale := cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LC_CTYPE"), os.Getenv("LANG"))
 	return &output{
-		stdout: newStream(env.Stdout), stderr: env.Stderr, began: time.Now(), held: sorter{limit: mostHeld, dir: os.TempDir()},
+		stdout: newStream(env.Stdout), stderr: env.Stderr, began: time.Now(),
 		utf8: regexp.MustCompile(`(?i)utf-?8`).MatchString(locale),
 	}
 }
@@ -60,7 +60,7 @@ func (o *output) obey(c *command) {
 	o.command, o.explained = c, c.needsChanges()
 	o.printed, o.logged = parseFormat(c.printedFormat()), parseFormat(c.loggedFormat())
 	if c.saying.logFile != "" {
-		o.log, o.sayingErr = openLog(c.saying.logFile)
+		o.log, o.logErr = openLog(c.saying.logFile)
 		o.log.add("building file list")
 	}
 }
@@ -71,7 +71,7 @@ func (o *output) flush() error {
 	if errors.Is(err, unix.EPIPE) { // a reader may stop listening
 		err = nil
 	}
-	return cmp.Or(o.sayingErr, o.log.flush(), err)
+	return cmp.Or(o.logErr, o.log.flush(), err)
 }
 
 func (o *output) line(s string) { o.stdout.write(s + "\n") }

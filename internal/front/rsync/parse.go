@@ -9,6 +9,7 @@ import (
 
 	"ringsync/internal/front/argv"
 	"ringsync/internal/model/text"
+	"ringsync/internal/sys/fakeroot"
 )
 
 var (
@@ -17,9 +18,9 @@ var (
 )
 
 // rsyncOnly is the options of rsync that are refused as unsupported, not as unknown.
-const rsyncOnly = `4 6 B M N y address block-size blocking-io cc checksum-choice checksum-seed compress-choice compress-level
-compress-threads config confine-root contimeout copy-as copy-devices crtimes daemon debug delete-missing-args early-input fake-super
-fuzzy iconv ignore-missing-args insecure-links ipv4 ipv6 max-alloc motd munge-links old-args old-d old-dirs only-write-batch
+const rsyncOnly = `4 6 M N address blocking-io cc checksum-choice checksum-seed compress-choice compress-level
+compress-threads config confine-root contimeout copy-as copy-devices crtimes daemon delete-missing-args early-input fake-super
+iconv ignore-missing-args insecure-links ipv4 ipv6 max-alloc motd munge-links old-args old-d old-dirs only-write-batch
 password-file port protocol read-batch remote-option sender server skip-compress sockopts trust-sender write-batch write-devices zc zl`
 
 // parser applies flags to the command that they were made for.
@@ -58,6 +59,9 @@ func parse(args []string) (*command, error) {
 	}
 	if c.help || c.version {
 		return c, nil
+	}
+	if err := fakeroot.Around().Refusal(true); err != nil {
+		return nil, refusal{err, exitUnsupported}
 	}
 	c.settleDefaults()
 	if isRemote(c.filesFrom) {

@@ -8,8 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/shlex"
-
+	"ringsync/internal/front/argv"
 	"ringsync/internal/model/text"
 	"ringsync/internal/request"
 )
@@ -91,9 +90,9 @@ func (c *command) locate(spelled string, isSource bool) (request.Location, error
 func (c *command) readLogin() error {
 	r, login := &c.reaching, &c.req.Login
 	shell := cmp.Or(r.shell, os.Getenv("RSYNC_RSH"), "ssh")
-	words, err := shlex.Split(shell)
-	if err != nil || len(words) == 0 {
-		return badFlag("--rsh="+shell, errors.New("expected a command, with each quote closed"))
+	words, err := argv.Words(shell, argv.LikeRsync)
+	if err != nil {
+		return badFlag("--rsh="+shell, err)
 	}
 	login.Command, login.NoUpload = words, true
 	login.Program, _ = ownProgram(r.program)

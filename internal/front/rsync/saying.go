@@ -19,7 +19,7 @@ type saying struct {
 	logFile            string
 	logFormat          *string
 	incremental        setting
-	eightBit, prompt   bool
+	eightBit, atTheEnd bool
 }
 
 const infoWords = "backup copy del flist misc mount name nonreg progress remove skip stats symsafe"
@@ -42,16 +42,17 @@ func (c *command) sayingFlags() []flag {
 		counted("h human-readable", "print sizes with units", &c.human),
 		toggle("8 8-bit-output", "do not escape bytes above 127", &s.eightBit),
 		{names: "info", value: "WORDS", usage: "print more or less, as with progress2 or name0; help lists the words", set: c.setInfo},
+		{names: "debug", value: "WORDS", usage: "no effect", set: checkDebug},
 		valued("out-format log-format", "FORMAT", "print each change in this form, such as '%i %n%L'", func(v string) { s.outFormat = v }),
 		valued("log-file", "FILE", "add changes and errors to FILE", func(v string) { s.logFile = v }),
 		valued("log-file-format", "FORMAT", "log each change in this form", func(v string) { s.logFormat = &v }),
 		on("list-only", "list the sources, and copy nothing", &c.req.Select.Rsync.ListOnly),
-		{names: "outbuf", value: "N|L|B", usage: "with N or L, print lines as the run goes, at the cost of their order", set: func(v string) error {
+		{names: "outbuf", value: "N|L|B", usage: "with B, print lines only at the end, and all in rsync's order", set: func(v string) error {
 			switch strings.ToUpper(v + " ")[0] {
 			case 'N', 'U', 'L':
-				s.prompt = true
+				s.atTheEnd = false
 			case 'B', 'F':
-				s.prompt = false
+				s.atTheEnd = true
 			default:
 				return errors.New("expected N, L or B")
 			}
@@ -64,6 +65,19 @@ func (c *command) sayingFlags() []flag {
 			return nil
 		}},
 	}
+}
+
+const debugWords = `acl backup bind chdir cmd connect del deltasum dup exit filter flist fuzzy genr hash hlink iconv io
+nstr own proto recv send time all none`
+
+// checkDebug leaves help, and the words of a newer rsync, to rsync itself.
+func checkDebug(value string) error {
+	for given := range strings.SplitSeq(strings.ToLower(value), ",") {
+		if given != "" && !slices.Contains(strings.Fields(debugWords), strings.TrimRight(given, "0123456789")) {
+			return errUnknown
+		}
+	}
+	return nil
 }
 
 func (c *command) setInfo(value string) error {

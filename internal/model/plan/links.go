@@ -27,10 +27,11 @@ func ComparePaths(a, b string) int {
 }
 
 // Leader chooses which of a file's sorted names is copied; the others are linked
-// to it. firstExisting is the first that has an earlier copy, or -1.
-func (p *Policy) Leader(names, firstExisting int) int {
+// to it. firstExisting is the first that has an earlier copy, or -1. rsync puts off
+// a new file until its last name, and makes any other entry at its first.
+func (p *Policy) Leader(kind meta.Type, names, firstExisting int) int {
 	switch {
-	case !p.IsRsync():
+	case !p.IsRsync(), kind != meta.File:
 		return 0
 	case firstExisting >= 0:
 		return firstExisting

@@ -89,9 +89,10 @@ type result struct {
 
 func (r result) says(pattern string) bool { return regexp.MustCompile(pattern).MatchString(r.said) }
 
+// runIn has ringsync hold its lines, so that their order does not depend on how long the run takes.
 func (b *box) runIn(dir, command string) (r result, printed string) {
 	var stdout, stderr bytes.Buffer
-	cmd := b.command("cd " + dir + "; " + command)
+	cmd := b.command("cd " + dir + "; " + strings.ReplaceAll(command, "ringsync rsync", "ringsync rsync --outbuf=B"))
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	r.code = exitCode(b.T, cmd.Run())
 

@@ -27,7 +27,7 @@ func rsyncBy(way, args string) string {
 			case $way,$left,$before,$word in *,-f,*|*,-T,*|*,*,*,-*) ;; push,0,*|pull,[1-9]*) word=far:$word ;; esac
 			set -- "$@" "$word"; before=$word
 		done
-		ringsync rsync -e pipe-rsh --rsync-path=ringsync "$@"
+		ringsync rsync --outbuf=B -e pipe-rsh --rsync-path=ringsync "$@"
 	}; by ` + way + " " + args
 }
 

@@ -34,7 +34,7 @@ func TestRsyncModeSaysWhatRsyncSays(t *testing.T) {
 	for _, c := range [][2]string{
 		{tree, `$RSYNC -a --out-format="%o|%B|%f|%G|%U|%i|%M|%-8n|%5l|%'l|%%|%z|%L" s/ d; $RSYNC -r --log-format='%G %U %n' s/f d/g`},
 		{tree, `$RSYNC s/; $RSYNC s; $RSYNC -rl --no-h --exclude=z s; $RSYNC -av --list-only s/a s/f none; ls`},
-		{tree, `$RSYNC -rt --info=name,nonreg0 s/ d; $RSYNC -av --info=name0,flist0,stats0 --outbuf=L --stderr=e s/ e`},
+		{tree, `$RSYNC -rt --info=name,nonreg0 s/ d; $RSYNC -av --info=name0,flist0,stats0 --outbuf=B --stderr=e s/ e`},
 		{tree, `$RSYNC -aq --log-file=log s/ d; $RSYNC -a --log-file=log --log-file-format='X %n' s/ e; $RSYNC -a --log-file=log --log-file-format= s/ f; cat log`},
 		{copied + "chmod 600 s/f", `$RSYNC -aiin s/ d; $RSYNC -avv s/ d`},
 		{copied + "echo 22 > s/f", `touch d/a/f; $RSYNC -au --max-size=2 --info=skip s/ d; $RSYNC -ab --info=backup s/ d; $RSYNC -a --existing --info=skip s/ e`},
@@ -56,6 +56,10 @@ func TestRsyncModeItemizesHardLinks(t *testing.T) {
 	for _, change := range []string{"rm d/b d/c", "echo 2 >> s/b; rm d/b d/m", "chmod 600 s/b", "rm d/b; echo 333 > d/b", "rm d/m; cp s/b d/m"} {
 		b.sameWords(linked+change, `$RSYNC -aHin s/ d; $RSYNC -aHi --link-dest=../d s/ e; $RSYNC -aHi s/ d; $RSYNC -aHii s/ d`)
 	}
+	b.sameWords("mkfifo s/p; ln s/p s/q; ln -s new s/l; ln -P s/l s/m; ln -P s/l s/n; ln -s old d/m",
+		`$RSYNC -aHi s/ d; $RSYNC -aHin --link-dest=../d s/ e; $RSYNC -aHii --link-dest=../d s/ e`)
+	b.sameWords("echo 1 > s/b; ln s/b s/c; ln s/b s/m; cp -a s whole; cp -a s part; rm part/b; cp s/b d; ln d/b d/c; chmod 600 d/b",
+		`$RSYNC -aHii --link-dest=../whole s/ d; $RSYNC -aHii --link-dest=../part --link-dest=../whole s/ e; $RSYNC -aHi --copy-dest=../whole s/ f`)
 }
 
 func TestRsyncModeKeepsNamesThatAreLinkedOnBothSides(t *testing.T) {

@@ -65,7 +65,12 @@ func (r *Rules) addPlain(text string, kind kinds) error {
 		r.list = nil
 		return nil
 	}
-	return r.AddPattern(ReadKind(text, kind == include))
+	pattern, includes := ReadKind(text, kind == include)
+	added, err := newRsyncRule(pattern, kindOf(includes))
+	if err == nil {
+		r.list = append(r.list, added)
+	}
+	return err
 }
 
 // ReadKind takes "+ " or "- " from the front of a rule, where it overrides the default.
@@ -91,19 +96,22 @@ func ReadTyped(line string, byDefault bool) (pattern string, includes bool) {
 
 // AddPattern adds an include or an exclude rule. All of text is the pattern.
 func (r *Rules) AddPattern(text string, includes bool) error {
-	kind := exclude
-	if includes {
-		kind = include
-	}
 	composed := r.EitherForm && !isASCII(text)
 	if composed {
 		text = norm.NFC.String(text)
 	}
-	added, err := newRule(text, kind)
+	added, err := newRule(text, kindOf(includes))
 	if added.composed = composed; err == nil {
 		r.list = append(r.list, added)
 	}
 	return err
+}
+
+func kindOf(includes bool) kinds {
+	if includes {
+		return include
+	}
+	return exclude
 }
 
 func isASCII(text string) bool {
@@ -118,7 +126,23 @@ func newRule(text string, kind kinds) (rule, error) {
 		return rule{}, fmt.Errorf("a pattern may have at most %d bytes", maxPatternLength)
 	}
 	p, err := compile(text)
+	if err != nil {
+		p, err = pattern{literal: "\x00", dirOnly: p.dirOnly}, malformed{err} // which no name holds
+	}
 	return rule{pattern: p, kind: kind, given: text}, err
+}
+
+// malformed is the error of a pattern whose wildcards make no sense.
+type malformed struct{ error }
+
+// newRsyncRule takes a malformed pattern as rsync does: it matches nothing. Files
+// that work with rsync have them, such as any .gitignore with macOS's "Icon[\r]".
+func newRsyncRule(text string, kind kinds) (rule, error) {
+	added, err := newRule(text, kind)
+	if errors.As(err, new(malformed)) {
+		return added, nil
+	}
+	return added, err
 }
 
 // IsEmpty reports that there are no rules.

@@ -50,7 +50,7 @@ func TestPatterns(t *testing.T) {
 
 func TestBadPatternsAreRefused(t *testing.T) {
 	for _, pattern := range []string{"[a", `*\`, "[[:nope:]]", "- ", strings.Repeat("x", 4097)} {
-		if new(filter.Rules).Exclude(pattern) == nil {
+		if new(filter.Rules).AddPattern(filter.ReadKind(pattern, false)) == nil {
 			t.Errorf("%.20q was accepted", pattern)
 		}
 	}
@@ -65,7 +65,7 @@ func TestRandomRulesSelectWhatRsyncSelects(t *testing.T) {
 			testenv.Check(t, os.WriteFile(filepath.Join(root, dir, name), nil, 0o644))
 		}
 	}
-	pieces := []string{"a", "b", "c", "/", "/", "*", "*", "**", "?", "[ab]", "[!a]", ".o", "/***"}
+	pieces := []string{"a", "b", "c", "/", "/", "*", "*", "**", "?", "[ab]", "[!a]", ".o", "/***", "[", `\`, "[[:no:]]"}
 	random := rand.New(rand.NewPCG(7, 7))
 	for range 80 {
 		var rules filter.Rules

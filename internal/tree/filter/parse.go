@@ -129,7 +129,7 @@ func (p *parser) addPattern(pattern string, kind kinds, m modifiers) error {
 	if m.xattr && p.perDir {
 		return fmt.Errorf("the filter modifier x in a directory's own file %w", ErrUnsupported)
 	}
-	added, err := newRule(pattern, kind)
+	added, err := newRsyncRule(pattern, kind)
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrSyntax, err)
 	}

@@ -174,6 +174,9 @@ func parseClass(text string) (class *byteSet, used int, err error) {
 			}
 		}
 	}
+	if text == "[" {
+		return nil, 0, errors.New(`the pattern has a [ with no ]; write \[ for the character itself, or ? for a carriage return in brackets, which ends the line`)
+	}
 	if used == len(text) {
 		return nil, 0, errors.New(`the pattern has a [ with no ]; write \[ for the character itself`)
 	}
