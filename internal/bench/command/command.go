@@ -18,7 +18,7 @@ import (
 	"ringsync/internal/sys/interrupt"
 )
 
-const usage = `ringsync-bench [flags] [DIR]                 is ringsync bench; see 'ringsync bench --help'
+const usage = `ringsync-bench [flags] [DIR]                 is ringsync bench; see 'ringsync bench --help-all'
 ringsync-bench --generate WORKLOAD DIR       writes a workload into DIR
 ringsync-bench --slow-mount DIR MOUNTPOINT   shows DIR with a delay, until standard input ends`
 

@@ -127,7 +127,7 @@ func (d dialect) read(command *cli.Command, args []string) (line copyLine, err e
 			line.fillsDest = true
 		case d.renamed[flag] != "":
 			line.flags = append(line.flags, d.renamed[flag])
-		case isAmong(d.needless, flag) && (flag != "--reflink" || token.Value != "never"):
+		case isAmong(d.needless, flag) && (flag != "--reflink" || token.Value != "never"), helpAskedBy(flag) != noHelp:
 		case isOurs(flag):
 			line.flags = append(line.flags, token.Words()...)
 		default:
@@ -146,10 +146,10 @@ func (d dialect) translate(command *cli.Command, args []string) string {
 		sources, dest = sources[:len(sources)-1], sources[len(sources)-1]
 	}
 	switch {
-	case len(sources) == 0:
-		return "use '" + command.HelpName + " SRC DST'"
 	case err != nil:
 		return err.Error()
+	case len(sources) == 0:
+		return "use '" + command.HelpName + " SRC DST'"
 	}
 	if link := slices.IndexFunc(sources, isSymlink); link >= 0 && line.keepsLinks {
 		return fmt.Sprintf("'%s' comes closest, but would follow the symlink %s, which %s does not", command.HelpName, text.Quote(sources[link]), d.name)

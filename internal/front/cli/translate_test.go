@@ -26,11 +26,17 @@ func TestOtherProgramsLinesAreAnswered(t *testing.T) {
 		"cp --exclude *.o it's new": `sync --exclude '*.o' 'it'\''s' new`, "cp -- -x new": "sync -- -x new", "cp 12:30 new": "sync ./12:30 new",
 		"cp -r a h:": "sync --into h: a", "cp -r a h:b": "sync --into h:b a   and otherwise: ringsync sync a h:b",
 		"mv a new": "move a new", "mv -f a dir": "move --overwrite --into dir a", "mv -n file new": "move file new",
-
-		"cp -l a new": "", "cp -a link new": "", "mv link new": "", "cp a/. file dir": "", "cp": "", "snyc a": "", "backup a dir": "", "a": "",
 	} {
 		said := printed(line)
 		if _, got, _ := strings.Cut(said, "run: ringsync "); strings.TrimSpace(got) != want {
+			t.Errorf("%s: want %q, and got: %s", line, want, said)
+		}
+	}
+	for line, want := range map[string]string{
+		"cp -l a new": "nothing like cp's -l", "cp -a link new": "follow the symlink", "mv link new": "follow the symlink",
+		"cp a/. file dir": "ends in a dot", "cp --help": "sync SRC DST", "snyc a": "did you mean sync", "backup a dir": "unknown command", "a": "unknown command",
+	} {
+		if said := printed(line); !strings.Contains(said, want) {
 			t.Errorf("%s: want %q, and got: %s", line, want, said)
 		}
 	}

@@ -180,7 +180,7 @@ func (o *options) proving() []*flag {
 	return under("Proof:", syncing,
 		on("no-fsync", "do not wait for the disk, for a scratch copy", &req.Write.NoFlush).without("fsync verify"),
 		on("fsync", "also flush the files that were there already", &req.Write.FlushKept),
-		on("verify", "like --fsync, and read every file back from the device", &req.Policy.Compare.ReadBack),
+		on("verify", "flush every file, and read it back from the device", &req.Policy.Compare.ReadBack),
 		on("verify", "read every file back from the device", &req.Policy.Compare.ReadBack).in(inSnapshot),
 		word("manifest", "save the hash of every file in `FILE`", &req.Write.Manifest),
 		hash(hashes).with("manifest"),
