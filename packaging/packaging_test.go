@@ -19,6 +19,7 @@ func TestLinksInTheInstalledManualResolve(t *testing.T) {
 	manual, targets, pages := os.DirFS(dir), map[string]bool{}, map[string]string{}
 	fenced := regexp.MustCompile("(?ms)^ *```.*?^ *```")
 	testenv.Check(t, fs.WalkDir(manual, ".", func(name string, _ fs.DirEntry, err error) error {
+		_, _ = os.Stat("../" + name) // or go test, which cannot see what the script reads, would keep an old result
 		if targets[name] = true; err != nil || path.Ext(name) != ".md" {
 			return err
 		}
