@@ -32,6 +32,7 @@ func template(code problem.Code) string {
 		problem.BackupFailed:    "left as it is, because its backup in {path} failed: {cause}",
 		problem.MetadataRefused: "the destination or your rights do not allow keeping: {aspects}",
 		problem.DeviceNeedsRoot: "{cause}; making a device needs root and a filesystem that holds them",
+		problem.AppendOnly:      "its directory is append-only (chattr +a), so nothing in it can be replaced",
 		problem.TypeUnsupported: "{cause}; the filesystem may be unable to hold a {type}",
 		problem.FileTooLarge:    "{cause}; it is more than this filesystem, or ulimit -f, allows in one file",
 		problem.NameUnsupported: `{cause}; the filesystem probably does not allow this name (FAT, exFAT and SMB forbid " * : < > ? \ | and need UTF-8)`,

@@ -54,7 +54,7 @@ func (w *waitingFile) StartWriting() { fsx.StartWriting(w.file.staged.FD) }
 func (w *waitingFile) FlushFile(int) {
 	f, d := w.file, w.file.dir
 	if f.staged.Temp.Name == "" && f.way != inPlace {
-		w.err = d.change(func() error { return d.tree.stager.GiveName(&f.staged, f.dirFD) })
+		w.err = d.change(func() error { return d.tree.stager.ReadyToFlush(&f.staged, f.dirFD) })
 	}
 	if w.err == nil {
 		w.err = flush.Content(f.staged.FD)

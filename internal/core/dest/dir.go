@@ -65,6 +65,7 @@ type Dir struct {
 	holds       atomic.Int64
 	unfinished  unfinished.Ledger
 	partials    partialDir
+	appendOnly  appendOnlyFlag
 
 	mu      sync.Mutex
 	fd      int

@@ -80,6 +80,9 @@ func (f *File) Create() (fd int, device uint64, err error) {
 		return -1, 0, os.NewSyscallError("open the directory of", err)
 	}
 	f.inUse = true
+	if f.earlier.Stat != nil && f.earlier.At.Reference == 0 && f.dir.isAppendOnly() {
+		return -1, 0, errAppendOnly
+	}
 	if !f.WantsBytes() {
 		return -1, 0, nil
 	}

@@ -37,6 +37,7 @@ func (f *File) openInPlace() (opened bool, err error) {
 	f.staged, f.way, f.holds, f.untouched = stage.File{FD: fd}, inPlace, st.Size, nil
 	if d.IsTorn(f.name) { // its backup has been made, and must not be overwritten
 		f.forgetLostWrites()
+		_ = f.SetSize(f.holds) // which frees any room that is reserved past its end
 	} else {
 		f.untouched = &st
 		if err = d.backUp(at, &st, backup.Overwritten); err == nil {

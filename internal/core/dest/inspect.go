@@ -1,6 +1,9 @@
 package dest
 
 import (
+	"errors"
+	"io/fs"
+
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/core/dest/volume"
@@ -67,6 +70,7 @@ func (w *Writer) Learn(e Entry, f *plan.Facts, need plan.Fact, want *meta.Meta) 
 	default:
 		err := w.with(e, func(ref fsx.Ref) error { return w.read(ref, c, need) })
 		c.Unreadable = c.Unreadable || err != nil
+		c.Forbidden = c.Forbidden || errors.Is(err, fs.ErrPermission)
 	}
 	c.Inode.Known |= need
 }

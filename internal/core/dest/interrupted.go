@@ -14,7 +14,7 @@ import (
 // keepInterrupted does what it can. The run has stopped, and says so itself.
 func (f *File) keepInterrupted() {
 	t := f.dir.tree
-	if !t.cfg.KeepPartial || !t.log.Stopped() || !f.isWorthKeeping() {
+	if !t.cfg.KeepPartial || !t.log.Stopped() || !f.isWorthKeeping() || f.dir.isAppendOnly() {
 		return
 	}
 	if t.hasPartialDirs() {

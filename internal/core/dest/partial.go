@@ -16,7 +16,7 @@ const resumeFrom, resumeFarFrom = 64 << 20, LargeFile
 func (f *File) isResumable() bool {
 	t := f.dir.tree
 	isLarge := f.size >= resumeFrom || t.cfg.FromFar && f.size >= resumeFarFrom
-	return t.cfg.Resume && t.scratch == nil && isLarge && f.dir.unfinished.MayLeave(fsx.PartialName(f.name))
+	return t.cfg.Resume && t.scratch == nil && isLarge && !f.dir.isAppendOnly() && f.dir.unfinished.MayLeave(fsx.PartialName(f.name))
 }
 
 // isOwnPartial is false for a file that someone else could have put there, to read or change the copy later.
@@ -65,6 +65,7 @@ func (f *File) openPartial() bool {
 	d.unfinished.Add(at.Name, f.name)
 	f.staged, f.way, f.holds = stage.File{FD: fd, Temp: at}, asPartial, st.Size
 	f.forgetLostWrites()
+	f.releaseRoom()
 	f.closeToOthers()
 	return true
 }

@@ -104,6 +104,13 @@ func (slot Slot) linkInto(at fsx.Ref, link func(to fsx.Ref) error) error {
 
 // buildAside lets create build the entry under a temporary name first.
 func (slot Slot) buildAside(at fsx.Ref, create func(temp fsx.Ref) error) error {
+	switch d := slot.Dir; {
+	case !d.isAppendOnly():
+	case slot.Old != nil:
+		return errAppendOnly
+	case !d.tree.disk.Pretends():
+		return nameTaken(d.change(func() error { return create(at) }))
+	}
 	return slot.Dir.tree.stager.Aside(at.FD,
 		func(temp fsx.Ref) error { return slot.Dir.change(func() error { return create(temp) }) },
 		func(temp fsx.Ref) error { return slot.swapIn(at, temp) })

@@ -1,6 +1,8 @@
 package dest
 
 import (
+	"golang.org/x/sys/unix"
+
 	"ringsync/internal/core/dest/disk"
 	"ringsync/internal/core/dest/flush"
 	"ringsync/internal/model/meta"
@@ -19,6 +21,24 @@ func (w *Writer) Repair(e Entry, c *plan.Copy, want meta.Meta) error {
 		return err
 	}
 	return nil
+}
+
+// PartsOnChange reports whether a change to the copy at e, which was found as st, takes that name
+// away from its others. An overlay does so when it copies a file up from a lower layer. Only the
+// change tells, so unless the copy has just had one, it is given the times that it has.
+func (w *Writer) PartsOnChange(e Entry, st *meta.Stat, wasChanged bool) (parts bool) {
+	if st.Links < 2 || e.Dir.fs.Kind != unix.OVERLAYFS_SUPER_MAGIC {
+		return false
+	}
+	_ = w.with(e, func(ref fsx.Ref) error {
+		if !wasChanged {
+			_ = w.tree.disk.Redate(ref, st.Atime, st.Mtime)
+		}
+		now, err := ref.Describe()
+		parts = err != nil || now.ID != st.ID || now.Links == 1
+		return nil
+	})
+	return parts
 }
 
 // RepairApart gives a name an inode of its own, with the old content and the wanted metadata.

@@ -13,6 +13,9 @@ import (
 // it is StageDir, and old stays until the directory's own files are on the disk: it may be the only copy of one.
 func (d *Dir) ReplaceByDir(name string, old *meta.Stat, mode uint32, stages bool) (*Dir, error) {
 	t := d.tree
+	if d.isAppendOnly() {
+		return nil, errAppendOnly
+	}
 	if stages && t.mayStageIn(d) {
 		return d.stageDir(name, old)
 	}

@@ -25,8 +25,7 @@ func (f *File) Reserve(needed, size int64) error {
 			return f.noRoom
 		}
 	}
-	// Preallocation turns btrfs's compression off, and costs tmpfs a second pass.
-	if !isDense || f.holds > 0 || fs.Kind != unix.EXT4_SUPER_MAGIC && fs.Kind != unix.XFS_SUPER_MAGIC {
+	if !isDense || f.holds > 0 || !f.reservesRoom() {
 		return nil
 	}
 	// With the size set ahead of buffered data, a power cut could leave a file
@@ -37,6 +36,28 @@ func (f *File) Reserve(needed, size int64) error {
 		mode = 0
 	}
 	return os.NewSyscallError("fallocate", allocate(fd, mode, size))
+}
+
+// releaseRoom frees what an earlier run reserved for a partial file and did not
+// write. The source may have become shorter since, or have holes there.
+func (f *File) releaseRoom() {
+	fd := f.staged.FD
+	_ = f.SetSize(f.holds) // failing that, or a hole below, only costs room
+	if !f.reservesRoom() {
+		return
+	}
+	var end int64
+	for _, data := range append(fsx.DataExtents[fsx.Extent](fd, f.holds, 0), fsx.Extent{Offset: f.holds}) {
+		if data.Offset > end {
+			_ = unix.Fallocate(fd, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, end, data.Offset-end)
+		}
+		end = data.Offset + data.Length
+	}
+}
+
+// reservesRoom leaves out btrfs, whose compression that would turn off, and tmpfs, which it costs a second pass.
+func (f *File) reservesRoom() bool {
+	return f.dir.fs.Kind == unix.EXT4_SUPER_MAGIC || f.dir.fs.Kind == unix.XFS_SUPER_MAGIC
 }
 
 // preallocate leaves the size alone, which says how much has been written.

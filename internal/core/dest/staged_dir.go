@@ -86,7 +86,7 @@ func (d *Dir) makeStaged() (err error) {
 
 // mayStageIn reports whether a new directory in this one can be staged.
 func (t *Tree) mayStageIn(parent *Dir) bool {
-	if !t.stagesDirs || parent.depth >= maxStagedDepth {
+	if !t.stagesDirs || parent.depth >= maxStagedDepth || parent.isAppendOnly() {
 		return false
 	}
 	// It is renamed while other workers are busy in it. SMB refuses that, and a

@@ -127,6 +127,9 @@ func complete(r *request.Request) {
 	r.Policy.Existing.Overwrite = r.Policy.Existing.Overwrite || r.Move.Overwrite || losesNothing || r.Policy.IsRsync()
 	r.Policy.NeedSums = r.Write.Manifest != "" && !r.Write.DryRun
 	r.Policy.User = r.Policy.Privilege.Of(fsx.CurrentUser())
+	if r.Policy.IsRsync() { // which tries an owner that its namespace lacks, and fails
+		r.Policy.User.UIDs, r.Policy.User.GIDs = nil, nil
+	}
 }
 
 // Check resolves every path that a run writes to or links from, and refuses one that could harm the source.

@@ -134,7 +134,8 @@ func (w *worker) reuse(t *task) {
 			w.waitForOtherNames(t, o.copy.Inode.Stat.ID)
 			return
 		case decision.Op == plan.Create:
-			o.rejected, o.differs, o.mustBeMarked = true, decision.LooksCurrent && !decision.Edited && !o.wasTouched, o.mustBeMarked || decision.LooksCurrent
+			o.rejected, o.mustBeMarked = true, o.mustBeMarked || decision.LooksCurrent
+			o.differs = decision.LooksCurrent && !decision.Edited && !o.wasTouched && !o.copy.Forbidden
 			if reference > 0 && o.differs && !o.copy.Unreadable {
 				r.log.Warn(problem.At(problem.ReferenceDiffered, r.tree.SpellLinked(w.entry(n, reference))))
 			}
@@ -166,11 +167,14 @@ func (w *worker) useCopy(t *task, n *name, o *offer, reference int, decision *pl
 		if w.repair(t, n, e, decision) != nil {
 			return false
 		}
-		if decision.Op == plan.RepairApart { // the other names are linked to it anew
+		if decision.Op == plan.RepairApart || w.writer.PartsOnChange(e, st, true) { // the other names are linked to it anew
 			keptID = meta.ID{}
 		}
 		w.countKept(t, n)
 	case plan.Keep:
+		if gainsNames := int(o.copy.OwnNames) < len(t.names); gainsNames && w.writer.PartsOnChange(e, st, false) {
+			keptID = meta.ID{}
+		}
 		w.passBy(t, n, event.Action{Verb: event.Current})
 		w.countKept(t, n)
 	case plan.Duplicate:

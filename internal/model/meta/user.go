@@ -8,14 +8,32 @@ type User struct {
 	Groups    []uint32
 	MayChown  bool // give files away, and change those of others
 	MaySecure bool // set security.* attributes
+	// UIDs and GIDs are those that exist in the user's namespace. No right reaches any other.
+	UIDs, GIDs IDRanges
 }
 
+// IDRanges is a set of user or group numbers. With no range, it has them all.
+type IDRanges []IDRange
+
+// IDRange is Count numbers, from First on.
+type IDRange struct{ First, Count uint32 }
+
+// Has reports whether the number is in the set.
+func (s IDRanges) Has(id uint32) bool {
+	return len(s) == 0 || slices.ContainsFunc(s, func(r IDRange) bool { return id >= r.First && id-r.First < r.Count })
+}
+
+// MayGiveTo reports whether the user may give a file to the owner.
+func (u User) MayGiveTo(uid uint32) bool { return u.MayChown && u.UIDs.Has(uid) }
+
 // MayUseGroup reports whether the user may give a file to the group.
-func (u User) MayUseGroup(gid uint32) bool { return u.MayChown || slices.Contains(u.Groups, gid) }
+func (u User) MayUseGroup(gid uint32) bool {
+	return (u.MayChown || slices.Contains(u.Groups, gid)) && u.GIDs.Has(gid)
+}
 
 // OwnerOfCopy returns who owns the user's copy of a file with this owner.
 func (u User) OwnerOfCopy(owner uint32) uint32 {
-	if u.MayChown {
+	if u.MayGiveTo(owner) {
 		return owner
 	}
 	return u.UID
@@ -39,7 +57,7 @@ func (u User) MayRead(st *Stat) bool {
 func (u User) Shortfall(want, have Meta) Aspects {
 	want = want.Over(have)
 	uid, gid := have.UID, have.GID
-	if u.MayChown {
+	if u.MayGiveTo(want.UID) {
 		uid = want.UID
 	}
 	if u.MayUseGroup(want.GID) {

@@ -46,6 +46,8 @@ type Copy struct {
 	InReference bool
 	// Unreadable says that a fact could not be learned. Such a copy is never used.
 	Unreadable bool
+	// Forbidden says that the cause is a lack of rights, which is no sign of damage.
+	Forbidden bool
 	// Torn says that an update in place was interrupted. Its content and its time mean nothing.
 	Torn bool
 	// OwnNames is how many of its links are names of this source.

@@ -36,6 +36,7 @@ const (
 	BackupFailed    // Path, Err
 	MetadataRefused // Aspects
 	DeviceNeedsRoot // Err
+	AppendOnly      // Err
 	TypeUnsupported // Type, Err
 	FileTooLarge    // Err
 	NameUnsupported // Err

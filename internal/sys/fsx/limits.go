@@ -2,8 +2,10 @@ package fsx
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -62,12 +64,27 @@ func CurrentUser() meta.User {
 		Groups:    []uint32{uint32(os.Getegid())},
 		MayChown:  caps[0].Effective&(1<<unix.CAP_CHOWN) != 0,
 		MaySecure: caps[0].Effective&(1<<unix.CAP_SETFCAP|1<<unix.CAP_SYS_ADMIN) != 0,
+		UIDs:      mappedIDs("/proc/self/uid_map"),
+		GIDs:      mappedIDs("/proc/self/gid_map"),
 	}
 	groups, _ := os.Getgroups()
 	for _, gid := range groups {
 		user.Groups = append(user.Groups, uint32(gid))
 	}
 	return user
+}
+
+// mappedIDs reads one of a user namespace's maps. Without /proc, it takes every number to exist.
+func mappedIDs(path string) (ids meta.IDRanges) {
+	text, _ := os.ReadFile(path)
+	for line := range strings.Lines(string(text)) {
+		var inside meta.IDRange
+		var outside uint32
+		if _, err := fmt.Sscan(line, &inside.First, &outside, &inside.Count); err == nil {
+			ids = append(ids, inside)
+		}
+	}
+	return ids
 }
 
 // CPUTime returns the processor time that this process has used.

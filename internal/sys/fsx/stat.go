@@ -94,3 +94,9 @@ func Now() meta.Time {
 	_ = unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) // cannot fail
 	return portableTime(now)
 }
+
+// IsAppendOnly reports an inode with chattr's "a" flag. Such a directory takes new names, and gives none up.
+func (r Ref) IsAppendOnly() bool {
+	stx, err := r.statx(0)
+	return err == nil && stx.Attributes&unix.STATX_ATTR_APPEND != 0
+}

@@ -1,10 +1,8 @@
 package e2e
 
 import (
-	"math/rand/v2"
 	"syscall"
 	"testing"
-	"time"
 
 	"ringsync/internal/test/faultfs"
 	"ringsync/internal/test/testenv"
@@ -14,37 +12,6 @@ import (
 const twoVersions = `for v in old new; do mkdir -p $v/a $v/b; for i in $(seq 20); do
 	head -c 30000 /dev/urandom > $v/a/$i; head -c 1${i}001 /dev/urandom > $v/b/$i; done; done
 	rm old/a/1?; touch -d @1600000000 old/*/*`
-
-func TestKillAtRandomMoments(t *testing.T) {
-	inEngines(t, testedEngines(), func(b *box) {
-		b = b.asSelf()
-		b.sh(twoVersions)
-		old, fresh := b.treeState("old"), b.treeState("new")
-		random := rand.New(rand.NewPCG(3, 4))
-		// Files are unnamed while they are written to the first, and named on the second.
-		for _, dest := range []string{"d", faultfs.Mount(b).Dir + "/d"} {
-			for range 3 {
-				b.sh("rm -rf " + dest + "; cp -a old " + dest)
-				run := b.start("$SYNC --bwlimit 10M new " + dest)
-				time.Sleep(time.Duration(random.IntN(250)) * time.Millisecond)
-				run.kill() // it may have finished
-				_ = run.Wait()
-				run.awaitNoProcess()
-
-				got := b.treeState(dest)
-				b.expectOldOrNew(got, old, fresh)
-				out := b.sh("$SYNC -v new " + dest)
-				for path, e := range got {
-					if e.content == fresh[path].content {
-						out.lacks("^copy " + path + "$")
-					}
-				}
-				b.expectCopy("new", dest)
-			}
-		}
-		b.expectEqual(b.treeState("new"), fresh)
-	})
-}
 
 func TestSignalsCleanUp(t *testing.T) {
 	t.Parallel()

@@ -95,10 +95,13 @@ func (a *applier) isRefusal(aspect meta.Aspects, err error) bool {
 }
 
 func (a *applier) setOwner(user meta.User, want meta.Meta) {
-	giveAway := user.MayChown && want.UID != a.have.UID
+	giveAway := user.MayGiveTo(want.UID) && want.UID != a.have.UID
 	regroup := want.GID != a.have.GID && user.MayUseGroup(want.GID)
 	if !giveAway && !regroup {
 		return
+	}
+	if !regroup {
+		want.GID = a.have.GID
 	}
 	// The old rights must not pass, even briefly, to the new group.
 	a.setMode(a.have.Mode & (want.Mode | 0o700))

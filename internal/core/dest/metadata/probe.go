@@ -33,7 +33,7 @@ func Probe(file fsx.Ref, user meta.User, t *plan.Traits) (owner uint32, err erro
 		return st
 	}
 	t.Unkept |= meta.Mode.If(after(file.Chmod(0o641)).Mode&meta.Permissions != 0o641)
-	if user.MayChown {
+	if user.MayGiveTo(1) && user.MayUseGroup(1) {
 		t.Unkept |= (meta.Owner | meta.Group).If(after(file.Chown(1, 1)).Uid != 1)
 	} else {
 		t.Unkept |= meta.Group.If(t.Unkept&meta.Mode != 0)

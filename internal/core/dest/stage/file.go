@@ -62,9 +62,21 @@ func (s *Stager) GiveName(f *File, dir int) error {
 	return err
 }
 
+// ReadyToFlush is GiveName, but for a directory that would keep the name for good.
+// There, btrfs is made to commit all that it has.
+func (s *Stager) ReadyToFlush(f *File, dir int) error {
+	switch {
+	case !fsx.FD(dir).IsAppendOnly():
+		return s.GiveName(f, dir)
+	case fsx.FilesystemOf(f.FD) == unix.BTRFS_SUPER_MAGIC:
+		return fsx.Syncfs(f.FD)
+	}
+	return nil
+}
+
 // Flush puts a file that is to be named in dir on the disk.
 func (s *Stager) Flush(f *File, dir int) error {
-	if err := s.GiveName(f, dir); err != nil {
+	if err := s.ReadyToFlush(f, dir); err != nil {
 		return err
 	}
 	return flush.Content(f.FD)

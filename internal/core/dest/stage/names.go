@@ -97,6 +97,9 @@ func (s *Stager) Aside(dir int, create, publish func(temp fsx.Ref) error) error 
 
 // replace is Aside for a name that is no entry of the tree.
 func (s *Stager) replace(at fsx.Ref, create func(temp fsx.Ref) error) error {
+	if fsx.FD(at.FD).IsAppendOnly() { // the temporary name would stay for good
+		return unix.EPERM
+	}
 	return s.Aside(at.FD, create, func(temp fsx.Ref) error { return s.Disk.Rename(temp, at, true) })
 }
 

@@ -1,0 +1,27 @@
+//go:build sweep
+
+package e2e
+
+import (
+	"testing"
+
+	"ringsync/internal/test/testenv"
+)
+
+func TestInterruptedRunsConvergeInEveryCommand(t *testing.T) {
+	for _, r := range []rerun{
+		rerunOfSync, rerunOfPush, rerunOfSnapshot,
+		{"first copy", "true", "$SYNC s d", "d"},
+		{"verify", overOld, "$SYNC --delete --force-delete --verify s d", "d"},
+		{"in place", overOld, "$SYNC --delete --force-delete --inplace s d", "d"},
+		{"link-dest", "true", "$SYNC --link-dest ../old s d", "d"},
+		{"rsync", overOld, "ringsync rsync -aHS --delete --force s/ d/", "d"},
+		{"move", "true", "ringsync move s other/d", "other/d"},
+	} {
+		t.Run(r.name, func(t *testing.T) {
+			b := newBox(t).asRoot().onDisk()
+			b.attach("other", testenv.NewDisk(b, "tmpfs").Dir)
+			b.expectRerunsToConverge(r, 10)
+		})
+	}
+}
