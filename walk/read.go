@@ -20,10 +20,12 @@ var (
 	errLoop       = errors.New("leads back to a directory that holds it")
 	errTooDeep    = fmt.Errorf("more than %d levels deep", maxDepth)
 	errDangling   = errors.New("the symlink points to nothing")
-	errNotFound   = errors.New("named, but not in the source")
 	errListedDir  = errors.New("listed as a directory, but it is none (-L follows a symlink)")
 	errTypeChange = errors.New("became a directory while it was being read")
 )
+
+// ErrNotInSource is the failure of a path that the List names, and that is missing.
+var ErrNotInSource = errors.New("named, but not in the source")
 
 // path joins the tails of the nodes from the root down to n.
 func (n *node[S]) path() string {
@@ -242,7 +244,7 @@ func (w *Walker[S]) examine(entry *Entry, in scope) (err error) {
 			return errDangling
 		}
 		if listed.isDemanded() {
-			return errNotFound
+			return ErrNotInSource
 		}
 	case err != nil:
 	case fsx.IsDir(&entry.Stat):

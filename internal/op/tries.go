@@ -20,6 +20,7 @@ import (
 	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/operand"
+	"ringsync/walk"
 )
 
 // Tries is what the ended tries of one run have done at its destination. Only that machine can
@@ -30,6 +31,8 @@ type Tries struct {
 	// Said counts the actions that they have reported, and Recent is the last of those, which a lost link may have swallowed.
 	Said   int
 	Recent []event.Action
+	// HasRemoved says that a move has come to its removals.
+	HasRemoved bool
 	// Source and Dest are the directories that they have worked on. Neither has a device number, which a restart may change.
 	Source, Dest operand.Identity
 }
@@ -64,10 +67,11 @@ func writeAsOneRun(ctx context.Context, req request.Request, env Env) (Result, e
 	}
 	var result Result
 	err := tries.holdToTrees(&env)
-	if err == nil && tries.hasMovedTheFile(&req, &env) {
-		result.Began, result.Summary.Removing = true, true
-	} else if err == nil {
-		tries.limit(&req)
+	switch tries.limit(&req); {
+	case err != nil:
+	case tries.HasRemoved:
+		result, err = tries.moveTheRest(ctx, req, env)
+	default:
 		result, err = write(ctx, req, env)
 	}
 	if tries.add(result); result.Began && tries.Dest == (operand.Identity{}) { // this try has made it
@@ -118,10 +122,31 @@ func holdToFirstTry(req *request.Request, env *Env) error {
 	return nil
 }
 
+// moveTheRest does not miss the named entries that an earlier try has removed. That try has reported those that were never there.
+func (t *Tries) moveTheRest(ctx context.Context, req request.Request, env Env) (result Result, err error) {
+	if t.hasMovedTheFile(&env) {
+		result.Began, result.Summary.Removing = true, true
+		return result, nil
+	}
+	var removed int64
+	fail := env.Sink.Failure
+	env.Sink.Failure = func(err error) {
+		// Only its words cross the connection.
+		if failure, ok := errors.AsType[*fs.PathError](err); ok && !env.Pair.IsFile() && failure.Err.Error() == walk.ErrNotInSource.Error() {
+			removed++
+		} else {
+			fail(err)
+		}
+	}
+	result, err = write(ctx, req, env)
+	result.Summary.Failed -= removed
+	return result, err
+}
+
 // hasMovedTheFile reports a lone file that an earlier try has copied for good, and that has left the source since.
-func (t *Tries) hasMovedTheFile(req *request.Request, env *Env) bool {
+func (t *Tries) hasMovedTheFile(env *Env) bool {
 	done, pair := &t.Total.Summary, env.Pair
-	if req.Op != request.Move || !pair.IsFile() || done.Files+done.StayingFiles == 0 {
+	if !pair.IsFile() || done.Files+done.StayingFiles == 0 {
 		return false
 	}
 	_, sourceErr := env.Far.Source.Look(pair.SrcName)
@@ -199,6 +224,7 @@ func (t *Tries) add(result Result) {
 	if t.Ended++; !result.Began {
 		return
 	}
+	t.HasRemoved = t.HasRemoved || result.Summary.Removing
 	result.Summary = result.Summary.After(&t.Total.Summary)
 	if result.Snapshot.Made.State == "" {
 		result.Snapshot = t.Total.Snapshot

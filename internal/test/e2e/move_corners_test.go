@@ -24,15 +24,17 @@ func TestRemovingSourcesTakesEachFromItsOwnOperand(t *testing.T) {
 }
 
 // The stand-in for ssh swallows all that the source says once its file has gone.
-func TestRetriedMoveOfOneFileThatHasArrived(t *testing.T) {
+func TestRetriedMoveMissesNothingThatHasArrived(t *testing.T) {
 	b := parallelBox(t)
 	b.sh(`mkdir s; echo only > s/f; chmod +x $(tee rsh <<'END' >/dev/null; echo rsh
 #!/bin/bash
 shift; test -e s/f || exec sh -c "$*"
-exec sh -c "$*" > >(exec 3>&1; while dd bs=1M count=1 status=none of=piece && test -s piece && ls -A s | grep -q .; do cat piece; done)
+exec sh -c "$*" > >(while dd bs=1M count=1 status=none of=piece && test -s piece && ls -A s | grep -q .; do cat piece; done)
 END
 )`)
 	b.sh("ringsync move -e ./rsh --remote-path 'exec ringsync' far:s/f d; grep -x only d; rmdir s").has("logging in again", "^moved 1 files 5 bytes")
+	b.sh("mkdir s; echo only > s/f; echo f > list; ringsync move -e ./rsh --remote-path 'exec ringsync' --files-from list far:s e; grep -x only e/f").has("logging in again", "^moved 1 files 5 bytes")
+	b.exits(1, "mv e/f s; echo never >> list; ringsync move -e ./rsh --remote-path 'exec ringsync' --files-from list far:s e").has("never: named, but not").lacks("s/f")
 }
 
 func TestRetriedVerifyRefusesOtherDirectories(t *testing.T) {
