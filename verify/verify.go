@@ -41,7 +41,7 @@ func Trees(ctx context.Context, src, dst string, opts Options, report func(Findi
 }
 
 // Manifest checks the files in dir against the hashes that list holds, as
-// written by ringsync, xxh128sum, sha256sum, sha1sum, md5sum or b3sum. With Strict,
+// written by ringsync, by sha256sum and its like, or for a BagIt bag. With Strict,
 // a regular file that the manifest lacks is a finding too. report may be nil.
 //
 // A damaged line is a finding that gives its number, and the other lines are

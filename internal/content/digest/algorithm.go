@@ -17,24 +17,27 @@ const (
 	SHA1   Algorithm = "sha1"
 	MD5    Algorithm = "md5"
 	BLAKE3 Algorithm = "blake3"
+	SHA512 Algorithm = "sha512"
+	SHA384 Algorithm = "sha384"
+	SHA224 Algorithm = "sha224"
 )
 
-const algorithmCount = 5
+const algorithmCount = 8 // which is all that a Set can hold
 
 // Of two algorithms of one size, the likelier comes first.
 func algorithms() [algorithmCount]Algorithm {
-	return [...]Algorithm{XXH128, SHA256, SHA1, MD5, BLAKE3}
+	return [...]Algorithm{XXH128, SHA256, SHA1, MD5, BLAKE3, SHA512, SHA384, SHA224}
 }
 
-// Parse reads a name as people spell it, such as sha256 or SHA-256.
+// Parse reads a name as people spell it, such as sha256, SHA-256 or SHA2-256.
 func Parse(name string) (Algorithm, error) {
-	name = strings.ReplaceAll(strings.ToLower(name), "-", "")
+	name = strings.ReplaceAll(strings.Replace(strings.ToLower(name), "sha2-", "sha", 1), "-", "")
 	for _, a := range algorithms() {
 		if a.String() == name {
 			return a, nil
 		}
 	}
-	return XXH128, errors.New("the hashes are xxh128, sha256, sha1, md5 and blake3")
+	return XXH128, errors.New("the hashes are xxh128, sha256, sha512, sha384, sha224, sha1, md5 and blake3")
 }
 
 func (a Algorithm) String() string {
@@ -57,6 +60,12 @@ func (a Algorithm) Size() int {
 	switch a {
 	case SHA256, BLAKE3:
 		return 32
+	case SHA512:
+		return 64
+	case SHA384:
+		return 48
+	case SHA224:
+		return 28
 	case SHA1:
 		return 20
 	}

@@ -4,6 +4,7 @@ import (
 	"crypto/md5"
 	"crypto/sha1"
 	"crypto/sha256"
+	"crypto/sha512"
 	"hash"
 
 	"github.com/zeebo/xxh3"
@@ -11,7 +12,7 @@ import (
 )
 
 // Sum is a hash, in the byte order in which it is printed. A short one is followed by zeros.
-type Sum [32]byte
+type Sum [64]byte
 
 // Stream hashes what is written to it.
 type Stream struct {
@@ -24,6 +25,12 @@ func NewStream(a Algorithm) *Stream {
 	switch a {
 	case SHA256:
 		return &Stream{other: sha256.New()}
+	case SHA512:
+		return &Stream{other: sha512.New()}
+	case SHA384:
+		return &Stream{other: sha512.New384()}
+	case SHA224:
+		return &Stream{other: sha256.New224()}
 	case SHA1:
 		return &Stream{other: sha1.New()}
 	case MD5:

@@ -35,7 +35,7 @@ func ReadDamaged(r io.Reader, nul bool, use func(line string, number int, damage
 	if nul {
 		limit.split = splitNUL
 	} else {
-		r = decode(r)
+		r = transform.NewReader(r, unicode.BOMOverride(transform.Nop)) // bytes that are not UTF-8 may be in a name
 	}
 	scanner := bufio.NewScanner(r)
 	scanner.Buffer(nil, maxLength)
@@ -103,29 +103,6 @@ func ReadCommented(r io.Reader, nul bool, use func(line string) error) error {
 }
 
 func isComment(line string) bool { return line[0] == '#' || line[0] == ';' }
-
-// decode leaves bytes that are not UTF-8 alone: they may be in a file's name.
-func decode(r io.Reader) io.Reader {
-	buffered := bufio.NewReader(r)
-	head, err := buffered.Peek(3)
-	switch {
-	case err != nil && !errors.Is(err, io.EOF):
-		return failingReader{err}
-	case bytes.HasPrefix(head, []byte("\xef\xbb\xbf")):
-		_, _ = buffered.Discard(3)
-	case isUTF16(head):
-		return transform.NewReader(buffered, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder())
-	}
-	return buffered
-}
-
-func isUTF16(head []byte) bool {
-	return bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff"))
-}
-
-type failingReader struct{ err error }
-
-func (f failingReader) Read([]byte) (int, error) { return 0, f.err }
 
 func splitNUL(data []byte, atEOF bool) (int, []byte, error) {
 	return cutAt(data, bytes.IndexByte(data, 0), 1, atEOF)

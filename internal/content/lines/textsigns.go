@@ -22,4 +22,6 @@ func (t *TextSigns) Read(buf []byte) (int, error) {
 }
 
 // LooksLikeText reports that what was read has lines and no NUL, or is UTF-16.
-func (t *TextSigns) LooksLikeText() bool { return t.lineEnding && !t.nul || isUTF16(t.head) }
+func (t *TextSigns) LooksLikeText() bool {
+	return t.lineEnding && !t.nul || string(t.head) == "\xff\xfe" || string(t.head) == "\xfe\xff"
+}

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"path/filepath"
@@ -24,6 +25,7 @@ type Earlier struct {
 	root          string
 	// byPath is keyed by a hash of the path, which keeps it small. It does not change once it is read.
 	byPath map[xxh3.Uint128]*Record
+	count  int
 }
 
 // Record is what an earlier manifest says of one file.
@@ -44,7 +46,7 @@ func CheckReplaceable(at fsx.Ref, path string, hash digest.Algorithm, isChosen b
 	e := Earlier{file: os.NewFile(uintptr(fd), path)}
 	defer e.Close()
 	var hashes digest.Set
-	switch err := e.each(func(entry Entry) { hashes |= entry.Hashes }); {
+	switch err := e.each(func(line Line) { hashes |= line.Hashes }); {
 	case err != nil:
 		return problem.Entry("read manifest", path, err)
 	case e.hasOtherLines || hashes == 0 && st.Size > 0:
@@ -58,35 +60,51 @@ func CheckReplaceable(at fsx.Ref, path string, hash digest.Algorithm, isChosen b
 // Read takes over an open manifest. root is the real path of the tree that it describes.
 func (e *Earlier) Read(file io.ReaderAt, st meta.Stat, root string) error {
 	*e = Earlier{Stat: st, file: file, root: root, byPath: map[xxh3.Uint128]*Record{}}
-	return e.each(func(entry Entry) {
-		e.byPath[xxh3.HashString128(entry.Path)] = &Record{Sum: entry.Sum, Hashes: entry.Hashes}
+	others := map[xxh3.Uint128]*Record{}
+	err := e.each(func(line Line) {
+		record := &Record{Sum: line.Sum, Hashes: line.Hashes}
+		e.byPath[xxh3.HashString128(line.Path)] = record
+		for _, path := range line.OtherPaths {
+			others[xxh3.HashString128(e.relative(path))] = record
+		}
 	})
+	e.count = len(e.byPath)
+	for key, record := range others {
+		e.byPath[key] = cmp.Or(e.byPath[key], record)
+	}
+	return err
 }
 
-func (e *Earlier) each(use func(Entry)) error {
-	return lines.ReadDamaged(io.NewSectionReader(e.file, 0, 1<<62), false, func(line string, _ int, damage error) error {
-		if damage == nil && IsComment(line) {
+func (e *Earlier) each(use func(Line)) error {
+	var parser Parser
+	return lines.ReadDamaged(io.NewSectionReader(e.file, 0, 1<<62), false, func(text string, _ int, damage error) error {
+		if damage == nil && IsComment(text) {
 			return nil
 		}
-		entry, err := Parse(line)
+		line, err := parser.Parse(text)
 		if damage != nil || err != nil {
 			e.hasOtherLines = true
 			return nil
 		}
-		entry.Path = filepath.Clean(entry.Path)
-		if inside, ok := fsx.Within(e.root, entry.Path); ok && filepath.IsAbs(entry.Path) {
-			entry.Path = inside
-		}
-		use(entry)
+		line.Path = e.relative(line.Path)
+		use(line)
 		return nil
 	})
+}
+
+func (e *Earlier) relative(path string) string {
+	path = filepath.Clean(path)
+	if inside, ok := fsx.Within(e.root, path); ok && filepath.IsAbs(path) {
+		return inside
+	}
+	return path
 }
 
 // Exists reports whether there was a file to read.
 func (e *Earlier) Exists() bool { return e.Stat.IsFile() }
 
 // Len returns how many files it names.
-func (e *Earlier) Len() int { return len(e.byPath) }
+func (e *Earlier) Len() int { return e.count }
 
 // Find returns nil for a path that has no line.
 func (e *Earlier) Find(path string) *Record { return e.byPath[xxh3.HashString128(path)] }
@@ -99,11 +117,11 @@ func (e *Earlier) EachLeft(use func(path string, record *Record)) error {
 	if !e.Exists() {
 		return nil
 	}
-	return e.each(func(entry Entry) {
-		record := e.Find(entry.Path)
+	return e.each(func(line Line) {
+		record := e.Find(line.Path)
 		if record != nil && !record.Outdated.Load() {
 			record.Outdated.Store(true)
-			use(entry.Path, record)
+			use(line.Path, record)
 		}
 	})
 }

@@ -27,7 +27,7 @@ func TestParse(t *testing.T) {
 			t.Errorf("%q: got %x, %q, %v", line, e.Sum, e.Path, err)
 		}
 	}
-	for _, line := range []string{hash, hash + "  ", hash + " a", hash[2:] + "  a", "zz" + hash[2:] + "  a", `\` + hash + `  a\t`, "SHA256 (a) = " + hash, "SM3 (a) = " + hash + hash, hash + "0  a", hash + hash + "0  a"} {
+	for _, line := range []string{hash, hash + "  ", hash[2:] + "  a", "zz" + hash[2:] + "  a", `\` + hash + `  a\t`, "SHA256 (a) = " + hash, "SM3 (a) = " + hash + hash, hash + "0  a", hash + hash + "0  a"} {
 		if _, err := manifest.Parse(line); err == nil {
 			t.Errorf("%q was accepted", line)
 		}

@@ -73,6 +73,9 @@ func (w *Writer) Examine(d *Dir, src SourceNames, isWhole, findExtras bool) (con
 	if present != nil {
 		w.matchFoldedNames(d, src, present, &contents)
 	}
+	if src != nil {
+		d.warnOfTwins(src)
+	}
 	return contents, nil
 }
 

@@ -60,7 +60,7 @@ func fixedValues(flag help.Flag) string {
 		"--engine":        strings.Join(engine.Names(), " "),
 		"--reflink":       "auto never",
 		"--ring-features": "buffers files taskrun workers none",
-		"--hash":          "xxh128 sha256 sha1 md5 blake3",
+		"--hash":          "xxh128 sha256 sha512 sha384 sha224 sha1 md5 blake3",
 		"--info":          "progress2",
 		"--workload":      benchWorkloads,
 		"--mode":          benchModes,

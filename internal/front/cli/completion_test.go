@@ -34,7 +34,7 @@ for typed in $argv; echo (complete -C "ringsync $typed" | string replace -r '\t.
 func TestCompletion(t *testing.T) {
 	offers := map[string]string{
 		"wat": "watch", "lab mod": "models", "completion ": "bash fish zsh", "lab serve --zero": "--zero-copy", "sync a --link-": "--link-dest",
-		"sync --engine uri": "uring", "sync --engine=uri": "--engine=uring", "sync --hash ": "blake3 md5 sha1 sha256 xxh128",
+		"sync --engine uri": "uring", "sync --engine=uri": "--engine=uring", "sync --hash ": "blake3 md5 sha1 sha224 sha256 sha384 sha512 xxh128",
 		"sync --ring-features ": "buffers files none taskrun workers", "sync --ring-features=files,ta": "--ring-features=files,taskrun",
 		"bench --mode warm,bu": "warm,busy", "bench --cases text:wa": "text:warm",
 		"sync ": "photo", "sync -n ph": "photo", "sync --manifest ": "photo", "sync --manifest=ph": "--manifest=photo",

@@ -172,7 +172,7 @@ func (o *options) deleting() []*flag {
 }
 
 func (o *options) proving() []*flag {
-	const hashes = "the manifest's hash, by `NAME`: xxh128 (default), sha256, sha1, md5 or blake3"
+	const hashes = "the manifest's hash, by `NAME`: xxh128 (default), sha256, sha512, sha1, md5 or blake3"
 	req := &o.req
 	hash := func(usage string) *flag {
 		return parsed("hash", usage, func(name string) (err error) { req.Hash, err = digest.Parse(name); return err }).noting(&req.HashIsChosen)
@@ -186,7 +186,7 @@ func (o *options) proving() []*flag {
 		hash(hashes).with("manifest"),
 		on("strict", "also fail on extra entries and on metadata", &req.Verify.Strict).in(inVerify),
 		word("manifest", "check DIR against the hashes in `FILE` (- for standard input)", &o.checkedAgainst).in(inVerify),
-		hash("require the manifest's hash to be `NAME`; only md5sum's plain lines need this").with("manifest").in(inVerify),
+		hash("require the manifest's hash to be `NAME`").with("manifest").in(inVerify),
 		word("output o", "save the manifest in `FILE` (default: standard output)", &req.Write.Manifest).in(inHash),
 		hash(hashes).in(inHash),
 		on("direct", "read from the device, past the page cache", &req.Copy.Direct).in(inHash),

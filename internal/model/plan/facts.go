@@ -24,7 +24,7 @@ type Need struct{ Source, Copy Fact }
 func (n Need) Any() bool { return n != Need{} }
 
 // Hash is the hash of a file's content, by the run's algorithm. A short one is followed by zeros.
-type Hash = [32]byte
+type Hash = [64]byte
 
 // Inode is what is known of a source entry, or of a copy.
 type Inode struct {

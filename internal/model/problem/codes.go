@@ -77,6 +77,7 @@ const (
 	InSource           // likewise
 	LinkRefused        // Path, Err
 	ManifestNotWritten // Path
+	UnicodeTwin        // Path is new, and its directory has that name in another Unicode form
 	RecordDiffers      // Path differs from its line in the manifest, though it is older
 	RecordsWithoutFile // Count lines of the manifest at Path, the first for Other, are of files that are gone
 	Torn               // Path; Other is its note if it lies in the destination

@@ -38,7 +38,7 @@ func (c *comparer) enter(dir sourceDir, parent copyDir) (copyDir, bool) {
 	case nil:
 		return c.enterCopy(dir, fd, parent)
 	case unix.ENOENT:
-		c.add(Finding{Kind: Missing, Path: dir.path()})
+		c.add(missingFrom(&c.copies, dir.path()))
 	case unix.ENOTDIR, unix.ELOOP:
 		c.differs(dir.path(), "not a directory")
 	default:

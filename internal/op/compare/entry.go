@@ -26,7 +26,7 @@ func (c *comparer) visit(src sourceEntry, dir copyDir) {
 	}
 	switch {
 	case err == unix.ENOENT:
-		c.add(Finding{Kind: Missing, Path: c.pair.Counterpart(src.path())})
+		c.add(missingFrom(&c.copies, c.pair.Counterpart(src.path())))
 	case err != nil:
 		c.fail("stat", c.pair.Dst(src.path()), err)
 	case src.leadsToCopy():

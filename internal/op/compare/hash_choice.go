@@ -3,7 +3,6 @@ package compare
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"sync/atomic"
 
 	"ringsync/internal/content/digest"
@@ -14,8 +13,6 @@ import (
 // hashChoice works out which hash the lines of a manifest have.
 type hashChoice struct {
 	required digest.Set // empty if the caller named none
-	// assumedXXH128 says that some line could as well be MD5.
-	assumedXXH128 bool
 	// matched and mismatched are each a digest.Set.
 	matched, mismatched atomic.Uint32
 }
@@ -39,9 +36,6 @@ func (h *hashChoice) narrow(possible digest.Set) (digest.Set, error) {
 		return 0, fmt.Errorf("its hash is %v, not %v", possible, h.required)
 	case h.required != 0:
 		return h.required, nil
-	case possible.Has(digest.XXH128) && possible.Has(digest.MD5): // the first format says so
-		h.assumedXXH128 = true
-		return digest.XXH128.Only(), nil
 	}
 	return possible, nil
 }
@@ -55,15 +49,9 @@ func (h *hashChoice) likely(possible digest.Set) digest.Set {
 }
 
 // warn comes when all files have been checked.
-func (h *hashChoice) warn(list io.Reader, opts Options) {
-	matched, mismatched := digest.Set(h.matched.Load()), digest.Set(h.mismatched.Load())
-	if file, ok := list.(interface{ Name() string }); ok {
-		used := cmp.Or(matched, mismatched)
-		if named, ok := manifest.NamedHash(file.Name()); ok && used != 0 && !used.Has(named) {
-			opts.warn(fmt.Sprintf("the manifest %s is named for %v, but its lines were read as %v", text.Quote(file.Name()), named, used))
-		}
-	}
-	if h.assumedXXH128 && mismatched.Has(digest.XXH128) && !matched.Has(digest.XXH128) {
-		opts.warn("no file matches its xxh128 hash, so the manifest may be MD5; if md5sum wrote it, pass --hash md5")
+func (h *hashChoice) warn(name string, opts Options) {
+	used := digest.Set(cmp.Or(h.matched.Load(), h.mismatched.Load()))
+	if named, ok := manifest.NamedHash(name); ok && used != 0 && !used.Has(named) {
+		opts.warn(fmt.Sprintf("the manifest %s is named for %v, but its lines were read as %v", text.Quote(name), named, used))
 	}
 }

@@ -10,16 +10,13 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/content/lines"
 	"ringsync/internal/content/manifest"
 	"ringsync/internal/model/text"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/operand"
-	"ringsync/walk"
 )
 
 // Manifest checks the files in dir against the hashes that list holds. It is verify.Manifest.
@@ -41,12 +38,17 @@ func ManifestAt(ctx context.Context, list io.Reader, opened, dir string, opts Op
 		return Summary{}, err
 	}
 
+	if file, ok := list.(interface{ Name() string }); ok {
+		c.name = file.Name()
+	}
+
 	queue := make(chan manifest.Entry, 256)
 	var checkers sync.WaitGroup
 	for range opts.jobs() {
 		checkers.Go(func() {
 			hasher := newHasher(opts, 1)
 			defer hasher.Close()
+			hasher.lastMatch, _ = manifest.NamedHash(c.name) // which is tried first
 			for file := range queue {
 				c.check(ctx, hasher, file)
 				hasher.forgetFile()
@@ -57,6 +59,9 @@ func ManifestAt(ctx context.Context, list io.Reader, opened, dir string, opts Op
 	close(queue)
 	checkers.Wait()
 	c.reportMissing(ctx, list)
+	if err == nil {
+		c.reportAskedFor(ctx, list)
+	}
 	switch {
 	case err != nil:
 	case opts.Strict || !c.started: // which names what an empty manifest lacks
@@ -68,7 +73,7 @@ func ManifestAt(ctx context.Context, list io.Reader, opened, dir string, opts Op
 		err = ctx.Err()
 	}
 	if err == nil {
-		c.hashes.warn(list, opts)
+		c.hashes.warn(c.name, opts)
 	}
 	if err == nil && !c.started {
 		c.add(Finding{Kind: Failed, Err: errors.New("the manifest names no file to check")})
@@ -81,6 +86,7 @@ func ManifestAt(ctx context.Context, list io.Reader, opened, dir string, opts Op
 type manifestCheck struct {
 	findings
 	opts    Options
+	name    string // of the manifest, if it has one
 	opened  string
 	dir     string
 	dirs    fsx.Subdirs
@@ -93,21 +99,7 @@ type manifestCheck struct {
 
 func (c *manifestCheck) read(ctx context.Context, list io.Reader, queue chan<- manifest.Entry) error {
 	selects := c.opts.Select.Selector(c.dirs.Root)
-	err := lines.ReadDamaged(list, false, func(line string, number int, err error) error {
-		var file manifest.Entry
-		if err == nil && manifest.IsComment(line) {
-			return ctx.Err()
-		}
-		if err == nil {
-			file, err = manifest.Parse(line)
-		}
-		if err == nil {
-			file.Hashes, err = c.hashes.narrow(file.Hashes)
-		}
-		if err != nil && !c.started {
-			return err
-		}
-		c.started = true
+	take := func(file manifest.Entry, number int, err error) error {
 		if err == nil {
 			file.Path, err = c.relative(file.Path)
 		}
@@ -118,13 +110,38 @@ func (c *manifestCheck) read(ctx context.Context, list io.Reader, queue chan<- m
 		if err != nil {
 			c.add(Finding{Kind: Failed, Err: fmt.Errorf("manifest: line %d: %w", number, err)})
 		} else if selected {
-			c.listed[maphash.String(c.seed, file.Path)] = struct{}{}
+			c.noteListed(file.Path)
 			queue <- file
 		}
 		return ctx.Err()
+	}
+	var waiting []waitingLine
+	parser := manifest.Parser{IsBag: manifest.IsBag(c.name)}
+	prose, err := parser.Read(list, func(line manifest.Line, number int, err error) error {
+		if err == nil {
+			line.Hashes, err = c.hashes.narrow(line.Hashes)
+		}
+		if err != nil && !c.started {
+			return err
+		}
+		c.started = true
+		if err == nil && c.mustWait(line) {
+			waiting = append(waiting, waitingLine{line, number})
+			return ctx.Err()
+		}
+		return take(line.Entry, number, err)
 	})
 	if err != nil {
 		return fmt.Errorf("manifest: %w", err)
+	}
+	if prose.Count > 0 {
+		c.opts.warn(fmt.Sprintf("the manifest has a heading or a signature, which is not checked: %d of its lines, from line %d on", prose.Count, prose.First))
+	}
+	c.settle(ctx, waiting)
+	for _, line := range waiting {
+		if err := take(line.Entry, line.number, nil); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -176,54 +193,4 @@ func (c *manifestCheck) check(ctx context.Context, hasher *hasher, file manifest
 			hasher.countFile(size)
 		}
 	}
-}
-
-// warnOfUnlisted is for files that the user asked for by name, and that have no hash.
-func (c *manifestCheck) warnOfUnlisted(ctx context.Context, list io.Reader) error {
-	var unchecked atomic.Int64
-	err := c.findUnlisted(ctx, list, func(string, int64) { unchecked.Add(1) }, func(_, _ string, _ error) {})
-	if n := unchecked.Load(); n > 0 && err == nil {
-		c.opts.warn(fmt.Sprintf("the manifest lacks %d of the files that the list selects, so those were not checked", n))
-	}
-	return err
-}
-
-// findUnlisted calls found, from any goroutine, for each selected regular file that the manifest lacks.
-func (c *manifestCheck) findUnlisted(ctx context.Context, list io.Reader, found func(path string, size int64), fail func(op, path string, err error)) error {
-	var self fsx.ID // a manifest kept in the tree cannot list itself
-	if file, ok := list.(interface{ Fd() uintptr }); ok {
-		if st, err := fsx.FD(int(file.Fd())).Stat(); err == nil {
-			self = fsx.IDOf(&st)
-		}
-	} else if file, ok := list.(interface{ ID() fsx.ID }); ok {
-		self = file.ID()
-	}
-	return walk.Each(ctx, c.opened, c.opts.Select, c.opts.jobs(), func(path string, st *unix.Stat_t, err error) {
-		var failure *fs.PathError
-		if errors.As(err, &failure) {
-			fail(failure.Op, fsx.Under(c.dir, path), failure.Err)
-		} else if fsx.IsRegular(st) && !c.isListed(path) && fsx.IDOf(st) != self && !c.isInLostAndFound(path) && !fsx.IsUnfinishedName(filepath.Base(path)) {
-			found(path, st.Size)
-		}
-	})
-}
-
-func (c *manifestCheck) isListed(path string) bool {
-	_, listed := c.listed[maphash.String(c.seed, path)]
-	return listed
-}
-
-// isInLostAndFound reports a file that fsck put in its own directory.
-func (c *manifestCheck) isInLostAndFound(path string) bool {
-	const name = "lost+found"
-	above, _, found := strings.Cut("./"+path, "/"+name+"/")
-	if !found {
-		return false
-	}
-	fd, err := c.dirs.Open(filepath.Clean(above), unix.O_PATH)
-	if err != nil {
-		return false
-	}
-	defer fsx.Close(fd)
-	return fsx.IsLostAndFound(fd, name)
 }

@@ -25,8 +25,8 @@ type Options struct {
 	// Warn, if set, is told why a comparison with no findings may prove less than
 	// it seems to: for example, because it keeps out of a subvolume.
 	Warn func(message string)
-	// Hash, if set, is the hash that a manifest must have: xxh128, sha256, sha1, md5
-	// or blake3. Only MD5 lines without a tag need it. Trees ignores it.
+	// Hash, if set, is the hash that a manifest must have: xxh128, sha256, sha512,
+	// sha384, sha224, sha1, md5 or blake3. Trees ignores it.
 	Hash string
 
 	meter    *event.Meter

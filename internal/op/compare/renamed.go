@@ -39,9 +39,9 @@ func (c *manifestCheck) reportMissing(ctx context.Context, list io.Reader) {
 	slices.SortFunc(missing, func(a, b manifest.Entry) int { return strings.Compare(a.Path, b.Path) })
 	found := c.search(ctx, list, missing)
 	for _, file := range missing {
-		finding := Finding{Kind: Missing, Path: file.Path}
+		finding := Finding{Kind: Missing, Path: file.Path, Detail: whyUnusable(file.Path)}
 		if places := found[file.Sum]; len(places) > 0 {
-			finding.Detail, found[file.Sum] = "found at "+text.Quote(places[0]), places[1:]
+			finding.Detail, found[file.Sum] = strings.TrimSuffix("found at "+text.Quote(places[0])+"; "+finding.Detail, "; "), places[1:]
 		}
 		c.add(finding)
 	}

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"bytes"
 	"math"
 	"slices"
 	"strings"
@@ -16,13 +17,13 @@ const shortSum = 16
 // codeInode writes an inode as its difference from the one before, which is zero for the first.
 // Of Blocks, only whether there are any is kept. An access time that is the mtime takes no room.
 func codeInode(c *wire.Codec, inode *plan.Inode, before *meta.Stat) {
-	st := &inode.Stat
+	st, restOfSum := &inode.Stat, bytes.TrimRight(inode.Sum[shortSum:], "\x00")
 	var (
 		alike = st.Mode == before.Mode && st.UID == before.UID && st.GID == before.GID &&
 			st.Links == before.Links && st.ID.Dev == before.ID.Dev && st.Rdev == before.Rdev
 		hasBlocks, ownCtime, ownAtime = st.Blocks > 0, st.Ctime != st.Mtime, st.Atime != st.Mtime
 		xattrs, target, sum           = inode.Known&plan.Xattrs != 0, inode.Known&plan.LinkTarget != 0, inode.Known&plan.Sum != 0
-		longSum                       = sum && [shortSum]byte(inode.Sum[shortSum:]) != [shortSum]byte{}
+		longSum                       = len(restOfSum) > 0 && sum
 	)
 	c.Flags(&alike, &hasBlocks, &ownCtime, &ownAtime, &xattrs, &target, &sum, &longSum)
 	if !alike {
@@ -54,7 +55,10 @@ func codeInode(c *wire.Codec, inode *plan.Inode, before *meta.Stat) {
 	}
 	if longSum {
 		c.Require(sum, "an entry has half a hash")
-		c.Fixed(inode.Sum[shortSum:])
+		length := uint8(len(restOfSum))
+		wire.Number(c, &length)
+		c.Require(shortSum+int(length) <= len(inode.Sum), "a hash is too long")
+		c.Fixed(inode.Sum[shortSum:min(shortSum+int(length), len(inode.Sum))])
 	}
 	if c.IsReading() && hasBlocks {
 		st.Blocks = 1
@@ -95,9 +99,9 @@ func codeXattrs(c *wire.Codec, attrs *[]meta.Xattr) {
 }
 
 // XattrBytes is about how much room an inode's attributes take in a message.
-func XattrBytes(inode *plan.Inode) (bytes int) {
+func XattrBytes(inode *plan.Inode) (size int) {
 	for _, attr := range inode.Xattrs {
-		bytes += len(attr.Name) + len(attr.Value)
+		size += len(attr.Name) + len(attr.Value)
 	}
-	return bytes
+	return size
 }

@@ -20,7 +20,7 @@ func checker(b *box, hash string) string {
 }
 
 func TestEachHashAgreesWithItsOwnTool(t *testing.T) {
-	forVariants(t, []string{"xxh128", "sha256", "sha1", "md5", "blake3"}, func(b *box, hash string) {
+	forVariants(t, []string{"xxh128", "sha256", "sha512", "sha1", "md5", "blake3"}, func(b *box, hash string) {
 		tool := checker(b, hash)
 		b.sh(library + `seq 60000 > s/long; truncate -s 1M s/holes; : > s/empty; echo > 's/ a\b) = *'; ln -s f s/link`)
 		if hash != "xxh128" { // xxh128sum cannot read escaped lines
@@ -76,7 +76,7 @@ func TestHashCommandAndTheManifestsOfCoreutils(t *testing.T) {
 	b := newBox(t)
 	b.sh(library + `cd s; { printf '\357\273\277'; sha256sum -b f; md5sum --tag sub/g; } | sed 's/$/\r/' > ../mixed; md5sum f sub/g > ../plain`)
 	b.sh("ringsync verify --strict --manifest mixed s").has("verified 2 files")
-	b.exits(1, "ringsync verify --manifest plain s").has("may be MD5")
+	b.sh("ringsync verify --manifest plain s").has("verified 2 files").lacks("warning")
 	b.exits(2, "ringsync verify --hash sha256 --manifest plain s").has("line 1: .*not sha256")
 	b.sh("ringsync hash s --hash md5 -o plain; ringsync verify --manifest plain s").lacks("warning")
 	b.exits(2, "ringsync hash --hash crc s").has("the hashes are")
