@@ -117,6 +117,10 @@ type Writing struct {
 	Manifest  Path
 	// KeepsManifest reads the earlier manifest, and writes none.
 	KeepsManifest bool
+	// RepeatsManifest says that another destination has its manifest at the same place, so the directories
+	// above it are made. FirstManifest is that one, if it is on this machine. It stands in for a lacking earlier one.
+	RepeatsManifest bool
+	FirstManifest   Path
 	// Keep is entries of the destination that stay as they are.
 	Keep []Path `path:"below-dest"`
 

@@ -1,12 +1,14 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"ringsync/internal/core/source"
@@ -27,13 +29,43 @@ func forDest(req request.Request, i int) request.Request {
 		isThere := func(operand request.Location) bool { return at.IsFar() && operand.Host.Name == at.Host.Name }
 		return !isThere(req.Dest()) && !isThere(req.Source()) && slices.ContainsFunc(all, isThere)
 	})
-	if i > 0 { // the first run writes the manifest, and the others need an earlier one only to notice a damaged source
-		req.Write.KeepsManifest = true
-		if _, err := os.Stat(string(req.Write.Manifest)); err != nil || all[0].IsFar() || all[i].IsFar() {
-			req.Write.Manifest = ""
-		}
+	if i > 0 && req.Write.Manifest != "" {
+		shareManifest(&req.Write, all[0], all[i])
 	}
 	return req
+}
+
+// shareManifest is for a destination other than the first. It gets a manifest of its own if the first has its
+// one inside it. Either way it can use the first's earlier manifest to notice a damaged source, if that is here.
+func shareManifest(write *request.Writing, first, dest request.Location) {
+	var earlier request.Path
+	if _, err := os.Stat(string(write.Manifest)); err == nil && !first.IsFar() && !dest.IsFar() {
+		earlier = write.Manifest
+	}
+	if inside, ok := pathInside(first, write.Manifest); ok {
+		write.Manifest = request.Path(dest.Host.Spelled + fsx.Under(cmp.Or(string(dest.Path), "."), inside))
+		if !dest.IsFar() && namesHost(write.Manifest) {
+			write.Manifest = "./" + write.Manifest
+		}
+		write.RepeatsManifest, write.FirstManifest = true, earlier
+	} else {
+		write.Manifest, write.KeepsManifest = earlier, true
+	}
+}
+
+// pathInside returns the path of a file below a destination. A far one's is judged by its spelling.
+func pathInside(dest request.Location, file request.Path) (inside string, ok bool) {
+	if dest.IsFar() {
+		path, isThere := onHost(dest.Host, file)
+		fromHome := func(path request.Path) string { return filepath.Clean(strings.TrimPrefix(string(path)+"/", "~/")) }
+		inside, err := filepath.Rel(fromHome(cmp.Or(dest.Path, ".")), fromHome(path))
+		return inside, isThere && err == nil && inside != "." && filepath.IsLocal(inside)
+	}
+	above, name := operand.Split(string(file))
+	top, topErr := operand.Real(string(dest.Path))
+	above, err := operand.Real(above)
+	inside, ok = fsx.Within(top, filepath.Join(above, name))
+	return inside, ok && inside != "." && topErr == nil && err == nil
 }
 
 // checkApart refuses runs that would write to one place. Over SSH, the lock sees to that.

@@ -68,7 +68,7 @@ func template(code problem.Code) string {
 		problem.ManifestNotWritten:  "the manifest {path} was not written, because the run is incomplete",
 		problem.ReferenceDiffered:   "{path} is not linked: it has the size and time of its source, but other content, so one of the two may be damaged",
 		problem.LeftoverStays:       "{path} is left over from a killed run, and could not be removed: {cause}",
-		problem.UnicodeTwin:         "some new names, such as {path}, look like names that are there already, and differ in their Unicode form; both are kept, so rename one side with convmv, or pass --delete",
+		problem.UnicodeTwin:         "some new names, such as {path}, look like names that are there already, and differ in their Unicode form; both are kept, so remove one, and give both trees one form, as convmv does",
 		problem.RecordDiffers:       "{path} gets a new hash in the manifest, though its source is older than the manifest; the source may be damaged",
 		problem.RecordsWithoutFile:  "the manifest {path} loses {count lines}, such as that of {other}, for files that are missing from the destination",
 		problem.Torn:                "{path} is half updated, and not whole; the next sync of it finishes that",

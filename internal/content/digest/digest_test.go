@@ -35,7 +35,7 @@ func TestParse(t *testing.T) {
 			t.Errorf("%s: got %v, %v", name, got, err)
 		}
 	}
-	for _, name := range []string{"", "sha", "sha512", "xxh64"} {
+	for _, name := range []string{"", "sha", "sha3-256", "xxh64"} {
 		if got, err := Parse(name); err == nil {
 			t.Errorf("%q was taken for %v", name, got)
 		}

@@ -60,11 +60,19 @@ func ReadDamaged(r io.Reader, nul bool, use func(line string, number int, damage
 // lengthLimit cuts a line that fills the scanner's buffer, and drops the rest of it.
 type lengthLimit struct {
 	split    bufio.SplitFunc
+	searched int  // how many bytes at the start of the buffer are known to end no line
 	exceeded bool // the latest line was cut, and its end has not come yet
 }
 
 func (l *lengthLimit) next(data []byte, atEOF bool) (int, []byte, error) {
+	if l.searched > 0 && !atEOF && len(data) < maxLength { // a long line comes in many reads, and is searched once
+		if used, _, _ := l.split(data[l.searched:], false); used == 0 {
+			l.searched = len(data) - 1
+			return 0, nil, nil
+		}
+	}
 	used, line, err := l.split(data, atEOF)
+	l.searched = 0
 	switch {
 	case used == 0 && len(data) >= maxLength:
 		used = len(data) - 1 // the last byte may be the CR of a CRLF
@@ -72,7 +80,9 @@ func (l *lengthLimit) next(data []byte, atEOF bool) (int, []byte, error) {
 			line = data[:used]
 		}
 		l.exceeded = true
-	case used > 0 && l.exceeded:
+	case used == 0:
+		l.searched = len(data) - 1
+	case l.exceeded:
 		l.exceeded = false
 		// The scanner stops if it gets no line at the end of the input, so go on to the next.
 		more, line, err := l.split(data[used:], atEOF)

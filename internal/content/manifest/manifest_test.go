@@ -34,6 +34,47 @@ func TestParse(t *testing.T) {
 	}
 }
 
+func TestReadTakesWhatOtherToolsWrite(t *testing.T) {
+	const signature = "-----BEGIN PGP SIGNATURE-----\n\niQEz0123456789abcdef\n-----END PGP SIGNATURE-----\n"
+	for input, want := range map[string]string{
+		"@ a\n@  b\n@ *c":                      "a| b|*c|",
+		"@  a\n@   b\n@\t*c\n@ d":              "a| b|c|d|",
+		"MD5(a)= @\nmd5 (b (1))=@ ":            "a|b (1)|",
+		"SHA2-256(a)= @@\nSHA512 (b) = @@@@":   "a|b|",
+		"; by a tool\n@  a\n\ufeff@  b":        "a|b|",
+		"Hash: MD5\n@  a\n" + signature:        "a|",
+		"@  a\n0001":                           "a|bad|",
+		"@  a\n" + signature + "cut":           "a|bad|",
+		"notes\nmore notes":                    "refused",
+		"x" + hash[1:] + "  a\n@  b":           "refused",
+		"\x00\n@  b":                           "refused",
+		strings.Repeat("notes\n", 200) + "@ a": "refused",
+	} {
+		got := ""
+		_, err := new(manifest.Parser).Read(strings.NewReader(strings.ReplaceAll(input, "@", hash)), func(line manifest.Line, _ int, err error) error {
+			if err != nil {
+				line.Path = "bad"
+			}
+			got += line.Path + "|"
+			return nil
+		})
+		if err != nil {
+			got += "refused"
+		}
+		if got != want {
+			t.Errorf("%.60q: got %q, want %q", input, got, want)
+		}
+	}
+}
+
+func TestPathsInABag(t *testing.T) {
+	for rest, want := range map[string]string{" \t data/a b": "data/a b", "\tdata/a%0D%0ab%250A%20": "data/a\r\nb%0A%20", "  ./a%25": "./a%25"} {
+		if line, err := (&manifest.Parser{IsBag: true}).Parse(hash + rest); err != nil || line.Path != want {
+			t.Errorf("%q: got %q, %v", rest, line.Path, err)
+		}
+	}
+}
+
 func saved(t *testing.T, entries ...manifest.Entry) string {
 	var sorted manifest.Sorted
 	for _, e := range entries {
@@ -66,7 +107,7 @@ func TestLinesOfSeveralBatchesComeOutSorted(t *testing.T) {
 
 func TestNamesThatPromiseAnotherHash(t *testing.T) {
 	for name, want := range map[string]bool{
-		"a.MD5": true, "dir/SHA256SUMS": true, "a.b3": true, "a.sha512": true, "a.sha1sum": true,
+		"a.MD5": true, "dir/SHA256SUMS": true, "a.b3": true, "a.sha512": true, "a.sha1sum": true, "tagmanifest-md5.txt": true, "md5sum.txt": true,
 		"a.xxh128": false, "a.txt": false, "a.md5/sums": false, "a.": false,
 	} {
 		if got := manifest.IsMisnamed(name, digest.XXH128); got != want {

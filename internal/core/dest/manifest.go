@@ -15,7 +15,7 @@ func (t *Tree) openManifest() (err error) {
 	if dir := t.places.ManifestDir; dir.Place != nil {
 		t.manifest, err = records.Open(records.Config{
 			Dir: dir.Place, DirPath: dir.Path, Name: t.places.ManifestName, Root: t.places.Root.Place.Real,
-			Hash: t.cfg.Hash, HashIsChosen: t.cfg.HashIsChosen, OnlyReads: t.cfg.KeepsManifest,
+			Hash: t.cfg.Hash, HashIsChosen: t.cfg.HashIsChosen, OnlyReads: t.cfg.KeepsManifest, StandIn: string(t.cfg.FirstManifest),
 			Sweeps: t.places.AboveOutputs.IsEmpty(), // in the tree, the walk does that
 		}, t.stager, &t.flusher, t.log)
 	}

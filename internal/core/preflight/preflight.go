@@ -138,7 +138,7 @@ func (s *Site) checkParents() error {
 	if _, err := os.Stat(parent); err != nil {
 		return problem.At(problem.NoParent, parent)
 	}
-	if dir := s.Places.ManifestDir; dir.Place != nil && !dir.Place.Exists() && dir.Place.Real != s.Places.Root.Place.Real {
+	if dir := s.Places.ManifestDir; dir.Place != nil && !dir.Place.Exists() && !s.req.Write.RepeatsManifest && dir.Place.Real != s.Places.Root.Place.Real {
 		return problem.Entry("write manifest in", dir.Path, unix.ENOENT)
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"ringsync/internal/content/lines"
+	"ringsync/internal/model/meta"
 	"ringsync/internal/model/text"
 	"ringsync/internal/tree/filter"
 	"ringsync/internal/tree/mistakes"
@@ -83,10 +84,14 @@ func (o *options) readPaths(ctx context.Context, operands mistakes.Trees) (*walk
 	name := o.filesFrom
 	origin := "--files-from " + text.Quote(name)
 	list := &walk.List{Recursive: o.recursive}
-	count, warning := 0, ""
+	count, foreign, warning := 0, 0, ""
 	err := o.readList(ctx, origin, name, func(path string) error {
 		count++
-		if warning == "" && (count <= pathsChecked || strings.HasSuffix(path, " ")) {
+		mayBeForeign := foreign < pathsChecked && (strings.Contains(path, `\`) || meta.OtherForms(path) != nil)
+		if mayBeForeign {
+			foreign++
+		}
+		if warning == "" && (count <= pathsChecked || mayBeForeign || strings.HasSuffix(path, " ")) {
 			warning = operands.PathWarning(path)
 		}
 		if count == longList {

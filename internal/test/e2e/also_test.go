@@ -73,7 +73,7 @@ func TestAlsoDoesNotPassOnABadCopy(t *testing.T) {
 func TestAlsoKeepsEveryCopyOfADamagedSource(t *testing.T) {
 	b := parallelBox(t)
 	const command = "$SYNC --verify --hash sha256 --manifest a/sums s a --also b"
-	b.sh(card + command + "; ringsync verify --manifest a/sums b")
+	b.sh(card + command + "; cmp a/sums b/sums; rm b/sums")
 	b.sh(scribble + "scribble s/dcim/7 0; truncate -s 3000 s/dcim/7; touch -r a/dcim/7 s/dcim/7")
 	b.exits(1, command).count("the source looks damaged", 1).count("failed=1", 2)
 	b.sh("ringsync verify --manifest a/sums a; ringsync verify --manifest a/sums b")

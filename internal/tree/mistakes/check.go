@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/model/meta"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/filter"
 	"ringsync/internal/tree/operand"
@@ -225,11 +226,19 @@ func includesAnyDirectory(rules []Rule) bool {
 }
 
 // PathWarning is for a path in --files-from that does not exist as it is
-// written, but does without the tree's own path or the spaces at its ends.
+// written, but does without the tree's own path or the spaces at its ends, or as Linux spells it.
 func (t Trees) PathWarning(path string) string {
 	working, reason := strings.Trim(path, " \t"), "spaces at the ends of a path count"
 	if rest, found := t.spellings.cutRoot(working); found && !t.holds(working) {
 		working, reason = rest, "paths are relative to the top of the tree"
+	}
+	if strings.Contains(working, `\`) && !t.holds(working) {
+		working, reason = strings.ReplaceAll(working, `\`, "/"), "a backslash does not separate names"
+	}
+	for _, form := range meta.OtherForms(working) {
+		if !t.holds(working) && t.holds(form) {
+			return fmt.Sprintf("the tree has %s in another Unicode form; convert the list with uconv, or make it anew with find", quoted(path))
+		}
 	}
 	if working == path || working == "" || t.holds(path) || !t.holds(working) {
 		return ""

@@ -26,6 +26,9 @@ type Copies interface {
 
 func (m *Manifest) readEarlier() error {
 	fd, st, err := fsx.OpenContent(m.at.FD, m.at.Name, false)
+	if m.hasStandIn = err == unix.ENOENT && m.cfg.StandIn != ""; m.hasStandIn {
+		fd, st, err = fsx.OpenContent(unix.AT_FDCWD, m.cfg.StandIn, false)
+	}
 	if err == unix.ENOENT {
 		return nil
 	}
@@ -101,7 +104,7 @@ func (m *Manifest) settleEarlier(hasher *digest.Reader, copies Copies) error {
 			orphaned.Other = path
 		}
 	})
-	if orphaned.Count > 0 {
+	if orphaned.Count > 0 && !m.hasStandIn {
 		m.log.Warn(&orphaned)
 	}
 	return err

@@ -32,6 +32,8 @@ type Config struct {
 	HashIsChosen bool
 	// OnlyReads leaves the writing to another run.
 	OnlyReads bool
+	// StandIn is the path of another copy's manifest, which is read if there is no earlier one.
+	StandIn string
 	// Sweeps removes what killed runs have left in Dir.
 	Sweeps bool
 }
@@ -42,10 +44,11 @@ type Manifest struct {
 	stager *stage.Stager
 	log    *event.Log
 
-	path    string
-	at      fsx.Ref // its directory is -1 in a dry run that would have to make it
-	lines   manifest.Sorted
-	earlier manifest.Earlier
+	path       string
+	at         fsx.Ref // its directory is -1 in a dry run that would have to make it
+	lines      manifest.Sorted
+	earlier    manifest.Earlier
+	hasStandIn bool // so the earlier lines may be of files that this copy never had
 	// untaggedAreOurs says that earlier lines which could have this run's algorithm do have it.
 	untaggedAreOurs atomic.Bool
 	otherHash       atomic.Pointer[digest.Algorithm] // set if one of them has turned out to have another
