@@ -57,6 +57,9 @@ func (o *options) printDifferences(result *run.Result) {
 			o.term.printResult(newDifferenceRecord(d))
 		}
 	}
+	if path := diff.FindTwin(result.Differences); path != "" {
+		o.warn("B has some of the new names, such as " + text.Quote(path) + ", in another Unicode form")
+	}
 	s, totals := &result.Summary, &result.Totals
 	summary := diffSummary{
 		summaryHead: summaryHead{"summary", "diff", totals.Files, totals.Bytes, s.Failed}, Millis: result.Took.Milliseconds(),

@@ -38,8 +38,8 @@ func (c *manifestCheck) settle(ctx context.Context, waiting []waitingLine) {
 	for i := 0; i < len(waiting) && ctx.Err() == nil; i++ {
 		line := &waiting[i]
 		readings := append([]string{line.Path}, line.OtherPaths...)
-		if !strings.Contains(line.Path, "/") { // for the report, if none is there
-			line.Path = strings.ReplaceAll(line.Path, `\`, "/")
+		if slashed := strings.ReplaceAll(line.Path, `\`, "/"); !strings.Contains(line.Path, "/") && !c.isListed(filepath.Clean(slashed)) {
+			line.Path = slashed // for the report, if none is there
 		}
 		for _, reading := range readings {
 			path, err := c.relative(reading)
