@@ -73,6 +73,7 @@ type Dir struct {
 	mode    uint32 // as it is now
 	staged  *stagedDir
 	touched bool // its metadata must be set at the end
+	changed bool // the run has set out to change its entries
 }
 
 // State says where the directory came from.
@@ -192,7 +193,7 @@ func (d *Dir) With(use func(fd int) error) error {
 func (d *Dir) touch() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.touched = true
+	d.touched, d.changed = true, true
 	d.noteUnflushed("")
 	if d.mode&0o700 != 0o700 && !d.foreign {
 		d.mode |= 0o700
@@ -249,7 +250,8 @@ func (d *Dir) applyOwn(fd int) error {
 	if err != nil {
 		return err
 	}
-	if t.policy.Compare.WithinWindow(want.Mtime, &have.Stat) || d.hasLeftover.Load() {
+	keepsOlder := t.policy.Keep.OlderDirTimes && d.state == Existing && !d.changed && have.Stat.Mtime.Compare(want.Mtime) < 0
+	if keepsOlder || t.policy.Compare.WithinWindow(want.Mtime, &have.Stat) || d.hasLeftover.Load() {
 		want.Ignored |= meta.Mtime
 	}
 	lost, err := t.disk.SetMetadata(ref, want, have.Meta(), d.fs.KeepsStat())

@@ -107,6 +107,9 @@ type Keeping struct {
 	Omit                        meta.Aspects
 	OmitDirTimes, OmitLinkTimes bool
 	Executability               bool // where the mode is omitted, keep whether a file is executable
+	// OlderDirTimes leaves an earlier time on a directory whose entries the run does not change.
+	// Taking entries out of a source moves its time, so an interrupted move has left the true one on the copy.
+	OlderDirTimes bool
 }
 
 // Keeps reports whether any of the aspects is kept.

@@ -48,6 +48,7 @@ type mover struct {
 func Run(ctx context.Context, req request.Request, env job.Env) (_ job.Result, err error) {
 	policy := &req.Policy
 	policy.Compare = plan.Comparison{Method: plan.ByContent, ReadBack: true}
+	policy.Keep.OlderDirTimes = true
 	policy.Existing, policy.FindRenames = plan.Existing{NoClobber: !req.Move.Overwrite, KeepTorn: !req.Move.Overwrite, KeepOtherTypes: true}, plan.NoRenames
 	m := &mover{req: req, env: env, pair: env.Pair}
 	defer m.close()
