@@ -27,7 +27,7 @@ var mayUse = map[string]string{
 }
 
 // readingMethods is those of fsx.Ref that change nothing. A new one counts as changing until it is listed.
-const readingMethods = "Born Describe DescribeAfresh IsMountPoint Meta Place Readlink Stat UnheldXattrs Xattrs"
+const readingMethods = "Born Describe DescribeAfresh IsAppendOnly IsMountPoint Meta Place Readlink Stat UnheldXattrs Xattrs"
 
 var writingFlags = []string{"O_WRONLY", "O_RDWR", "O_CREAT", "O_TRUNC", "O_TMPFILE"}
 
