@@ -41,7 +41,7 @@ func TestRsyncModeByEveryName(t *testing.T) {
 	b.expectCopy("s", "one")
 	b.expectCopy("s", "two")
 	b.sh("./rsync --version").has(`^ringsync `, `not rsync`)
-	b.sh("./rsync -h; ringsync help rsync").count(`--delete-excluded`, 2)
+	b.sh("./rsync -h; ringsync rsync --help-all").count(`--delete-excluded`, 2)
 }
 
 // Each case is what the random ones seldom draw, or leave out of their comparison.
