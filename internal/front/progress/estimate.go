@@ -42,15 +42,15 @@ func (s *sample) effort() float64 {
 // history is the readings of the last minute.
 type history struct {
 	began   time.Time
+	working time.Time // since when; a login or a survey comes before that
 	samples []sample
 }
 
 func (h *history) add(at time.Time, r event.Reading) {
 	next := sample{at, r, max(r.Bytes-r.Unwritten, 0)}
 	switch {
-	case len(h.samples) == 0:
-	case r.Files < h.last().Files || r.Copied < h.last().Copied: // another try has begun
-		h.samples = nil
+	case len(h.samples) == 0, r.Files+r.Bytes+r.Reread == 0, r.Files < h.last().Files, r.Copied < h.last().Copied: // the last two in another try
+		h.samples, h.working = nil, at
 	default:
 		next.safe = min(max(next.safe, h.last().safe), r.Bytes)
 	}
@@ -67,7 +67,7 @@ func (h *history) ago(span time.Duration) *sample {
 // recent returns where the measuring starts. The span grows with the run, so that the estimate steadies, but it soon leaves
 // behind the first moments, when caches make a device look fast.
 func (h *history) recent() *sample {
-	return h.ago(max(h.last().at.Sub(h.began)/2, 2*time.Second))
+	return h.ago(max(h.last().at.Sub(h.working)/2, 2*time.Second))
 }
 
 // rate is the bytes that are moved in a second. Files that were passed over do not count.
