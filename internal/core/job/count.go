@@ -27,6 +27,7 @@ func CountAhead(ctx context.Context, m *event.Meter, root string, selection walk
 	}
 	selection.Opened = nil
 	began, before := time.Now(), m.Read()
+	defer m.Hurry(false)
 	since, pace := began, countPace{}
 	err := walk.Each(ctx, root, selection, 1, func(_ string, st *unix.Stat_t, _ error) {
 		if st != nil && fsx.IsRegular(st) {
@@ -36,7 +37,8 @@ func CountAhead(ctx context.Context, m *event.Meter, root string, selection walk
 		if worked := time.Since(since); worked > stint {
 			now := m.Read()
 			pace.passed = now.Files - now.Worked.Files - (before.Files - before.Worked.Files)
-			if pace.worked, pace.elapsed = pace.worked+worked, time.Since(began); pace.isCostly() {
+			pace.worked, pace.elapsed = pace.worked+worked, time.Since(began)
+			if m.Hurry(!pace.isCostly()); pace.isCostly() {
 				pause(min(worked, 2*stint) * rest) // longer than that, it was waiting and not working
 			}
 			since = time.Now()

@@ -67,7 +67,7 @@ func (h *history) ago(span time.Duration) *sample {
 // recent returns where the measuring starts. The span grows with the run, so that the estimate steadies, but it soon leaves
 // behind the first moments, when caches make a device look fast.
 func (h *history) recent() *sample {
-	return h.ago(max(h.last().at.Sub(h.working)/2, 2*time.Second))
+	return h.ago(max(h.last().at.Sub(h.working)/2, 5*time.Second))
 }
 
 // rate is the bytes that are moved in a second. Files that were passed over do not count.

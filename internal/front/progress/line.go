@@ -68,7 +68,10 @@ func (d Display) parts(h *history) []string {
 	if now.moved() > 0 {
 		rate = text.Size(int64(h.rate())) + "/s"
 	}
-	if files += " files"; rate == "" || h.rate() < 1 {
+	if files += " files"; files == "1 files" {
+		files = "1 file"
+	}
+	if h.rate() < 1 {
 		return []string{verb, bytes, spent, files, rate}
 	}
 	return []string{verb, bytes, spent, rate, files}
@@ -92,7 +95,7 @@ func (d Display) verb(h *history) (string, event.Phase) {
 			return words[phase], phase
 		}
 	}
-	if isCopying {
+	if isCopying || now.Copied > 0 && now.InHand > 0 { // a large file waits for the device between its parts
 		return "copying", event.Phases
 	}
 	return d.Verb, event.Phases
@@ -101,7 +104,7 @@ func (d Display) verb(h *history) (string, event.Phase) {
 // bar has a width that depends only on the screen's, so that the rest of the line stands still.
 func (d Display) bar(now *sample, columns int) (bar string, barColumns int) {
 	cells := min(columns/40*10-10, 30)
-	if cells <= 0 || !now.Counted || now.TotalFiles == 0 {
+	if cells <= 0 || !now.Counted || now.TotalFiles == 0 || now.In[event.Surveying] || now.In[event.Deleting] {
 		return "", 0
 	}
 	done := float64(now.safe) + float64(now.Files)*bytesPerFile

@@ -57,7 +57,7 @@ func TestTimeLeft(t *testing.T) {
 		"compared by content": {reads: Existing, want: 90, at: func(s int64) event.Reading {
 			return event.Reading{Reread: s * mib, TotalBytes: 100 * mib, TotalFiles: 1, Counted: true}
 		}},
-		"after a slow login": {at: func(s int64) event.Reading { return copying(max(s-8, 0)*mib, 100*mib) }, want: 98},
+		"after a slow login": {at: func(s int64) event.Reading { return copying(max(s-7, 0)*mib, 100*mib) }, want: 97},
 		"a second try":       {at: func(s int64) event.Reading { return copying(s%7*mib, 100*mib) }, want: 97},
 	} {
 		if got := played(10, c.at).left(c.reads).Seconds(); math.Abs(got-c.want) > 1 {

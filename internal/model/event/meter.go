@@ -2,6 +2,7 @@ package event
 
 import (
 	"container/list"
+	"runtime"
 	"sync"
 	"sync/atomic"
 )
@@ -33,6 +34,7 @@ func (c *counter) store(a Amount)         { c.files.Store(a.Files); c.bytes.Stor
 type Meter struct {
 	done, worked, total counter
 	counted             atomic.Bool // the totals are final
+	hurried             atomic.Bool // and until then, whoever counts them wants a processor
 	copied, reread      atomic.Int64
 	surveyed, removed   atomic.Int64
 	active              [Phases]atomic.Int32
@@ -78,10 +80,16 @@ func (m *Meter) Add(files, bytes int64) {
 
 // Pass counts files and bytes as dealt with, and not as work.
 func (m *Meter) Pass(files, bytes int64) {
-	if m != nil {
-		m.done.add(files, bytes)
+	if m == nil {
+		return
+	}
+	if m.done.add(files, bytes); m.hurried.Load() {
+		runtime.Gosched()
 	}
 }
+
+// Hurry has each caller of Pass yield, or no longer. A count that took equal turns with many workers would end only when they do.
+func (m *Meter) Hurry(on bool) { m.hurried.Store(on) }
 
 // Copy counts bytes that are being copied.
 func (m *Meter) Copy(bytes int64) {
