@@ -2,6 +2,8 @@ package job
 
 import (
 	"context"
+	"runtime"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -29,10 +31,16 @@ func CountAhead(ctx context.Context, m *event.Meter, root string, selection walk
 	began, before := time.Now(), m.Read()
 	defer m.Hurry(false)
 	since, pace := began, countPace{}
-	err := walk.Each(ctx, root, selection, 1, func(_ string, st *unix.Stat_t, _ error) {
+	// It needs several goroutines to outrun many workers, but is outside their budget, so it takes them only where there is plenty.
+	const mostJobs, descriptorsPerJob = 4, 200
+	jobs := fsx.FitJobs(min(mostJobs, max(runtime.GOMAXPROCS(0)-1, 1)), descriptorsPerJob)
+	var mu sync.Mutex // held during a rest, so that all of them rest
+	err := walk.Each(ctx, root, selection, jobs, func(_ string, st *unix.Stat_t, _ error) {
 		if st != nil && fsx.IsRegular(st) {
 			m.Expect(st.Size)
 		}
+		mu.Lock()
+		defer mu.Unlock()
 		pace.counted++
 		if worked := time.Since(since); worked > stint {
 			now := m.Read()
