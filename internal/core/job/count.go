@@ -29,7 +29,8 @@ func CountAhead(ctx context.Context, m *event.Meter, root string, selection walk
 	}
 	selection.Opened = nil
 	began, before := time.Now(), m.Read()
-	defer m.Hurry(false)
+	yield := new(runtime.Gosched)
+	defer m.SetYield(nil)
 	since, pace := began, countPace{}
 	// It needs several goroutines to outrun many workers, but is outside their budget, so it takes them only where there is plenty.
 	const mostJobs, descriptorsPerJob = 4, 200
@@ -46,7 +47,10 @@ func CountAhead(ctx context.Context, m *event.Meter, root string, selection walk
 			now := m.Read()
 			pace.passed = now.Files - now.Worked.Files - (before.Files - before.Worked.Files)
 			pace.worked, pace.elapsed = pace.worked+worked, time.Since(began)
-			if m.Hurry(!pace.isCostly()); pace.isCostly() {
+			if !pace.isCostly() {
+				m.SetYield(yield)
+			} else {
+				m.SetYield(nil)
 				pause(min(worked, 2*stint) * rest) // longer than that, it was waiting and not working
 			}
 			since = time.Now()

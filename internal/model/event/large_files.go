@@ -1,6 +1,9 @@
 package event
 
-import "container/list"
+import (
+	"maps"
+	"slices"
+)
 
 // leastLarge is the size from which a file may take long enough to be worth naming.
 const leastLarge = 2 << 20
@@ -14,7 +17,7 @@ type LargeFile struct {
 // Taken is a file in hand. The zero value is none.
 type Taken struct {
 	meter *Meter
-	place *list.Element
+	place int64
 }
 
 // Take notes work on a file until Drop is called. It asks only a large one for its path.
@@ -25,7 +28,12 @@ func (m *Meter) Take(size int64, path func() string) Taken {
 	file := LargeFile{path(), size}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return Taken{m, m.large.PushBack(file)}
+	if m.large == nil {
+		m.large = map[int64]LargeFile{}
+	}
+	m.taken++
+	m.large[m.taken] = file
+	return Taken{m, m.taken}
 }
 
 // Drop may be called more than once.
@@ -33,16 +41,14 @@ func (t Taken) Drop() {
 	if t.meter != nil {
 		t.meter.mu.Lock()
 		defer t.meter.mu.Unlock()
-		t.meter.large.Remove(t.place)
+		delete(t.meter.large, t.place)
 	}
 }
 
 // largeFiles needs m.mu.
 func (m *Meter) largeFiles() (files []LargeFile) {
-	for place := m.large.Front(); place != nil; place = place.Next() {
-		if file, ok := place.Value.(LargeFile); ok {
-			files = append(files, file)
-		}
+	for _, place := range slices.Sorted(maps.Keys(m.large)) {
+		files = append(files, m.large[place])
 	}
 	return files
 }

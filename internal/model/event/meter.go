@@ -1,8 +1,6 @@
 package event
 
 import (
-	"container/list"
-	"runtime"
 	"sync"
 	"sync/atomic"
 )
@@ -34,13 +32,14 @@ func (c *counter) store(a Amount)         { c.files.Store(a.Files); c.bytes.Stor
 type Meter struct {
 	done, worked, total counter
 	counted             atomic.Bool // the totals are final
-	hurried             atomic.Bool // and until then, whoever counts them wants a processor
+	yield               atomic.Pointer[func()]
 	copied, reread      atomic.Int64
 	surveyed, removed   atomic.Int64
 	active              [Phases]atomic.Int32
 
 	mu        sync.Mutex
-	large     list.List // of LargeFile, the oldest first
+	large     map[int64]LargeFile // by the order in which they were taken
+	taken     int64
 	unwritten func(open []LargeFile) int64
 	elsewhere Reading // what ShowWork was given
 	rounds    int     // that have ended
@@ -83,13 +82,14 @@ func (m *Meter) Pass(files, bytes int64) {
 	if m == nil {
 		return
 	}
-	if m.done.add(files, bytes); m.hurried.Load() {
-		runtime.Gosched()
+	m.done.add(files, bytes)
+	if yield := m.yield.Load(); yield != nil {
+		(*yield)()
 	}
 }
 
-// Hurry has each caller of Pass yield, or no longer. A count that took equal turns with many workers would end only when they do.
-func (m *Meter) Hurry(on bool) { m.hurried.Store(on) }
+// SetYield has Pass call yield, or with nil, no longer. A count that took equal turns with many workers would end only when they do.
+func (m *Meter) SetYield(yield *func()) { m.yield.Store(yield) }
 
 // Copy counts bytes that are being copied.
 func (m *Meter) Copy(bytes int64) {
@@ -212,9 +212,7 @@ func (m *Meter) ShowWork(r Reading) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.elsewhere = r
-	for m.large.Len() > 0 { // of a try that was cut short
-		m.large.Remove(m.large.Front())
-	}
+	clear(m.large) // of a try that was cut short
 }
 
 // ShowTotals makes the meter show totals that were counted elsewhere.
