@@ -84,6 +84,7 @@ func Run(ctx context.Context, req request.Request, hooks Hooks) (Result, error) 
 	if err := fakeroot.Around().Refusal(req.Op.HasSource() && req.Op.HasDest()); err != nil {
 		return Result{}, err
 	}
+	req.Hash = hashToUse(&req)
 	routes, err := planRoutes(req, &hooks)
 	if err != nil {
 		return Result{}, wording.Error(err)

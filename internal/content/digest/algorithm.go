@@ -52,12 +52,12 @@ func (a Algorithm) IsKnown() bool { return a.index() >= 0 }
 
 func (a Algorithm) index() int {
 	all := algorithms()
-	return slices.Index(all[:], a)
+	return slices.Index(all[:], a.published())
 }
 
 // Size is how many bytes of a Sum it fills.
 func (a Algorithm) Size() int {
-	switch a {
+	switch a.published() {
 	case SHA256, BLAKE3:
 		return 32
 	case SHA512:
@@ -117,4 +117,4 @@ func (s Set) String() string {
 }
 
 // Proof decides whether a source may be removed. Files can be made to collide in the default hash, and not in this one.
-const Proof = BLAKE3
+const Proof = BLAKE3 + sparseSuffix

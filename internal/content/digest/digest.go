@@ -2,7 +2,9 @@
 package digest
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -21,11 +23,11 @@ const (
 type Reader struct {
 	// Hash may change between files.
 	Hash Algorithm
-	// OnRead, if set, is told of each piece that is read.
+	// OnRead, if set, is told of each piece that is read, or passed over as a hole.
 	OnRead func(bytes int)
 
 	buf     []byte // mapped, for O_DIRECT's sake
-	streams [algorithmCount]*Stream
+	streams map[Algorithm]*Stream
 }
 
 // Close frees the reader's buffer.
@@ -36,8 +38,8 @@ func (r *Reader) Close() {
 	r.buf = nil
 }
 
-// File hashes an open file from its start to its real end, whatever stat or
-// its map of holes say, and returns its length.
+// File hashes an open file from its start to its real end, whatever stat says, and
+// returns its length. It reads holes only where they might hide data.
 //
 // With fromDevice it reads what is stored instead of what is cached: the
 // cached pages are written out and dropped, and O_DIRECT is used if it can be.
@@ -63,11 +65,17 @@ func (r *Reader) hash(ctx context.Context, fd int, fromDevice bool, size int64) 
 	}
 
 	stream := r.emptyStream()
+	var holes holeMap
 	for offset := int64(0); ; {
-		if err := ctx.Err(); err != nil {
+		if !holes.isRead && (fromDevice || offset >= cachedReadSize) { // most files end before that, and are spared the calls
+			holes = readHoleMap(fd)
+		}
+		hole, length := holes.next(offset, len(buf))
+		if err := cmp.Or(ctx.Err(), r.passOver(ctx, stream, hole)); err != nil {
 			return Sum{}, 0, err
 		}
-		n, err := unix.Pread(fd, buf, offset)
+		offset += hole
+		n, err := unix.Pread(fd, buf[:length], offset)
 		switch {
 		case err == unix.EINTR:
 		case err == unix.EINVAL && direct: // refused after all, or past an unaligned end
@@ -82,20 +90,41 @@ func (r *Reader) hash(ctx context.Context, fd int, fromDevice bool, size int64) 
 			if r.OnRead != nil {
 				r.OnRead(n)
 			}
-			if offset += int64(n); n == 0 || n < len(buf) && offset == size {
+			if offset += int64(n); n == 0 || n < length && offset == size {
 				return stream.Sum(), offset, nil
 			}
 		}
 	}
 }
 
-func (r *Reader) emptyStream() *Stream {
-	kept := &r.streams[r.Hash.index()]
-	if *kept == nil {
-		*kept = NewStream(r.Hash)
+// passOver hashes a hole, in steps if that takes time.
+func (r *Reader) passOver(ctx context.Context, stream *Stream, hole int64) error {
+	step := int64(deviceReadSize)
+	if stream.skipsZeros {
+		step = math.MaxInt
 	}
-	(*kept).Reset()
-	return *kept
+	for ; hole > 0; hole -= step {
+		if err := stream.WriteZeros(ctx, min(hole, step)); err != nil {
+			return err
+		}
+		if r.OnRead != nil {
+			r.OnRead(int(min(hole, step)))
+		}
+	}
+	return nil
+}
+
+func (r *Reader) emptyStream() *Stream {
+	if r.streams == nil {
+		r.streams = map[Algorithm]*Stream{}
+	}
+	stream := r.streams[r.Hash]
+	if stream == nil {
+		stream = NewStream(r.Hash)
+		r.streams[r.Hash] = stream
+	}
+	stream.Reset()
+	return stream
 }
 
 func evict(fd int) error {

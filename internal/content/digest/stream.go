@@ -14,42 +14,41 @@ import (
 // Sum is a hash, in the byte order in which it is printed. A short one is followed by zeros.
 type Sum [64]byte
 
-// Stream hashes what is written to it.
-type Stream struct {
+// plainHash is an algorithm as it is published.
+type plainHash struct {
 	fast  xxh3.Hasher // held by value, so that the default costs one allocation
 	other hash.Hash   // nil for the default
 }
 
-// NewStream returns an empty Stream. The algorithm must be known.
-func NewStream(a Algorithm) *Stream {
+func newPlainHash(a Algorithm) plainHash {
 	switch a {
 	case SHA256:
-		return &Stream{other: sha256.New()}
+		return plainHash{other: sha256.New()}
 	case SHA512:
-		return &Stream{other: sha512.New()}
+		return plainHash{other: sha512.New()}
 	case SHA384:
-		return &Stream{other: sha512.New384()}
+		return plainHash{other: sha512.New384()}
 	case SHA224:
-		return &Stream{other: sha256.New224()}
+		return plainHash{other: sha256.New224()}
 	case SHA1:
-		return &Stream{other: sha1.New()}
+		return plainHash{other: sha1.New()}
 	case MD5:
-		return &Stream{other: md5.New()}
+		return plainHash{other: md5.New()}
 	case BLAKE3:
-		return &Stream{other: blake3.New(a.Size(), nil)}
+		return plainHash{other: blake3.New(a.Size(), nil)}
 	}
-	return &Stream{fast: *xxh3.New()}
+	return plainHash{fast: *xxh3.New()}
 }
 
-func (s *Stream) Write(data []byte) (int, error) {
+func (s *plainHash) write(data []byte) {
 	if s.other != nil {
-		return s.other.Write(data)
+		_, _ = s.other.Write(data)
+	} else {
+		_, _ = s.fast.Write(data)
 	}
-	return s.fast.Write(data)
 }
 
-// Reset forgets what was written.
-func (s *Stream) Reset() {
+func (s *plainHash) reset() {
 	if s.other != nil {
 		s.other.Reset()
 	} else {
@@ -57,8 +56,7 @@ func (s *Stream) Reset() {
 	}
 }
 
-// Sum returns the hash of all that was written.
-func (s *Stream) Sum() (sum Sum) {
+func (s *plainHash) sum() (sum Sum) {
 	if s.other != nil {
 		copy(sum[:], s.other.Sum(nil))
 	} else {

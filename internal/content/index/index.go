@@ -19,7 +19,7 @@ var (
 	ErrNewer   = errors.New("the index has a format that only a later ringsync knows")
 )
 
-// Sum is an xxh3-128 hash, as the start of a digest.Sum has it.
+// Sum is a hash by digest.Comparison, as the start of a digest.Sum has it.
 type Sum [16]byte
 
 // SumOfLink returns what is stored for a symlink.

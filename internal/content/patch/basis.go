@@ -3,6 +3,7 @@ package patch
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"ringsync/internal/content/delta"
 	"ringsync/internal/sys/fsx"
@@ -53,11 +54,25 @@ func (b *Basis) Read(buf []byte, offset int64) {
 	}
 }
 
-// Sums returns those of count blocks, from an offset on. It reads no holes. buf is room for some whole blocks.
+// Sums returns those of count blocks, from an offset on. buf is room for some whole blocks.
+//
+// It reads no holes, and no large block that is nearly all holes. Such a block gets a sum that
+// matches nothing: the sender passes over holes too, and finds the data between them by small blocks.
 func (b *Basis) Sums(ctx context.Context, offset int64, count, blockSize int, seed uint64, buf []byte) delta.Sums {
 	sums, block := make(delta.Sums, 0, count*delta.SumSize), int64(blockSize)
-	var ofZeros delta.Sums
+	ofZeros := sync.OnceValue(func() delta.Sums {
+		clear(buf[:block])
+		return delta.Sums{}.With(buf[:block], seed)
+	})
+	dataIn := b.measurer(block)
 	for sums.Len() < count && ctx.Err() == nil {
+		if data := dataIn(offset); data > 0 && data < block/8 {
+			sums, offset = append(sums, make(delta.Sums, delta.SumSize)...), offset+block
+			continue
+		} else if data == 0 {
+			sums, offset = append(sums, ofZeros()...), offset+block
+			continue
+		}
 		piece := buf[:min(len(buf)/blockSize, count-sums.Len())*blockSize]
 		b.Read(piece, offset)
 		for one := range slices.Chunk(piece, blockSize) {
@@ -69,12 +84,31 @@ func (b *Basis) Sums(ctx context.Context, offset int64, count, blockSize int, se
 			continue
 		}
 		for hole := min(fsx.NextData(part.FD, offset), part.Size); offset+block <= hole && sums.Len() < count; offset += block {
-			if ofZeros == nil {
-				clear(buf[:block])
-				ofZeros = ofZeros.With(buf[:block], seed)
-			}
-			sums = append(sums, ofZeros...)
+			sums = append(sums, ofZeros()...)
 		}
 	}
 	return sums
+}
+
+// measurer returns a function that says how much of a block is not holes. Its offsets must rise. Small blocks count as full.
+func (b *Basis) measurer(block int64) func(offset int64) int64 {
+	const worthMeasuring = 32 << 10
+	if block < worthMeasuring {
+		return func(int64) int64 { return block }
+	}
+	extents := fsx.DataExtents[fsx.Extent](b.Own.FD, b.Own.Size, 0)
+	for _, e := range fsx.DataExtents[fsx.Extent](b.Old.FD, b.Old.Size, 0) {
+		if start, end := max(e.Offset, b.Own.Size), e.Offset+e.Length; start < end {
+			extents = append(extents, fsx.Extent{Offset: start, Length: end - start})
+		}
+	}
+	return func(offset int64) (data int64) {
+		for len(extents) > 0 && extents[0].Offset+extents[0].Length <= offset {
+			extents = extents[1:]
+		}
+		for i := 0; i < len(extents) && extents[i].Offset < offset+block; i++ {
+			data += min(extents[i].Offset+extents[i].Length, offset+block) - max(extents[i].Offset, offset)
+		}
+		return data
+	}
 }

@@ -30,6 +30,16 @@ func (r *reader) rangesToCopy(f *fetch, align int) []engine.Range {
 	return ranges
 }
 
+// rangesAdded returns what to copy of a file that has grown to size. The last byte is part of it, and gives the copy its length.
+func (f *fetch) rangesAdded(size int64) []engine.Range {
+	before := f.req.Inode.Stat.Size
+	if size-before < largeFile || !fsx.HasTrueHoles(f.src) {
+		return []engine.Range{{Offset: before, Length: size - before}}
+	}
+	_, added := splitRanges(fsx.DataExtents[engine.Range](f.src, size-1, 0), before)
+	return append(added, engine.Range{Offset: size - 1, Length: 1})
+}
+
 func totalLength(ranges []engine.Range) (bytes int64) {
 	for _, part := range ranges {
 		bytes += part.Length

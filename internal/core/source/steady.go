@@ -1,8 +1,6 @@
 package source
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -144,7 +142,7 @@ func (r *reader) checkContent(f *fetch) error {
 			return err
 		}
 	}
-	if err := r.readAgain(f, f.rangesToReadAgain(kind), io.Discard); err != nil {
+	if err := r.readAgain(f, f.rangesToReadAgain(kind)); err != nil {
 		return err
 	}
 	return r.takeHash(f)
@@ -165,8 +163,8 @@ func (f *fetch) rangesToReadAgain(kind fsx.Filesystem) []engine.Range {
 	return nil
 }
 
-// takeHash reads a sparse file again, in full: a hash that shared the copy's
-// map of holes would share its mistakes.
+// takeHash reads a sparse file again: where a map of holes can be wrong,
+// a hash that shared the copy's would share its mistakes.
 func (r *reader) takeHash(f *fetch) (err error) {
 	inode := &f.req.Inode
 	switch {
@@ -196,66 +194,28 @@ func (r *reader) catchUp(f *fetch, now *meta.Stat) error {
 		return err
 	}
 	f.direct = false
-	switch _, err := r.copyRange(f, req.Inode.Stat.Size, now.Size); {
-	case errors.Is(err, io.EOF):
-		return problem.Changing
-	case isSourceError(err):
-		return err
-	case err != nil:
-		return targetError{err}
+	for _, part := range f.rangesAdded(now.Size) {
+		switch _, err := r.copyRange(f, part.Offset, part.Offset+part.Length); {
+		case errors.Is(err, io.EOF):
+			return problem.Changing
+		case isSourceError(err):
+			return err
+		case err != nil:
+			return targetError{err}
+		}
+		f.ranges = append(f.ranges, part)
 	}
-	f.ranges = append(f.ranges, engine.Range{Offset: req.Inode.Stat.Size, Length: now.Size - req.Inode.Stat.Size})
 	req.Inode.Stat, req.Result.Size, req.Result.Grew = *now, now.Size, true
 	if req.Want&plan.Xattrs != 0 {
 		if err := readXattrs(&req.Inode, fsx.FD(f.src)); err != nil {
 			return err
 		}
 	}
-	f.stream = digest.NewStream(r.local.opts.Hash)
-	if err := r.readAgain(f, []engine.Range{{Length: now.Size}}, f.stream); err != nil {
+	if f.stream = nil; req.Want&plan.Sum != 0 {
+		f.stream = digest.NewStream(r.local.opts.Hash)
+	}
+	if err := r.readAllAgain(f, f.stream); err != nil {
 		return err
 	}
 	return r.takeHash(f)
-}
-
-// readAgain compares ranges of the source with the target, and passes their bytes to sink.
-func (r *reader) readAgain(f *fetch, ranges []engine.Range, sink io.Writer) error {
-	if len(ranges) == 0 {
-		return nil
-	}
-	if err := errors.Join(f.useCache(f.src), f.useCache(f.dst)); err != nil {
-		return err
-	}
-	if !r.kinds.Of(f.src, f.req.Inode.Stat.ID.Dev).IsNative() {
-		_ = unix.Fadvise(f.src, 0, 0, unix.FADV_DONTNEED) // or the client's cache would answer
-	}
-	if f.req.Stream != nil {
-		return r.compareWithStreamed(f, sink)
-	}
-	original, copied := r.buffers()
-	for _, part := range ranges {
-		for at, end := part.Offset, part.Offset+part.Length; at < end; at += int64(len(original)) {
-			length := min(int64(len(original)), end-at)
-			if err := cmp.Or(r.ctx.Err(), f.compareAt(at, original[:length], copied[:length])); err != nil {
-				return err
-			}
-			_, _ = sink.Write(original[:length])
-		}
-	}
-	return nil
-}
-
-func (f *fetch) compareAt(at int64, original, copied []byte) error {
-	if _, err := fsx.File(f.src).ReadAt(original, at); errors.Is(err, io.EOF) {
-		return problem.Changing
-	} else if err != nil {
-		return err
-	}
-	if _, err := fsx.File(f.dst).ReadAt(copied, at); err != nil {
-		return targetError{err}
-	}
-	if !bytes.Equal(original, copied) {
-		return problem.Changing
-	}
-	return nil
 }

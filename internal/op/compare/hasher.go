@@ -13,7 +13,7 @@ const reportEvery = 4 << 20
 
 // hasher hashes one goroutine's files, and tells Options.Progress how far it is.
 type hasher struct {
-	reader    digest.Reader
+	reader    digest.Reader // match gives it a manifest's algorithm
 	cached    bool
 	lastMatch digest.Algorithm
 	progress  func(files, bytes int64)
@@ -24,7 +24,7 @@ type hasher struct {
 }
 
 func newHasher(opts Options, sides int64) *hasher {
-	h := &hasher{cached: opts.Cached, progress: opts.Progress, sides: sides}
+	h := &hasher{reader: digest.Reader{Hash: digest.Comparison}, cached: opts.Cached, progress: opts.Progress, sides: sides}
 	if h.progress != nil {
 		h.reader.OnRead = h.onRead
 	}

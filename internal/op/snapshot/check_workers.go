@@ -36,7 +36,7 @@ func (c *check) startCrew(in Snapshot, do func(*worker, *index.Entry)) *crew {
 	const descriptorsPerJob = 3
 	cr := &crew{batches: make(chan []index.Entry), room: fsx.FitJobs(c.req.Copy.Jobs, descriptorsPerJob)}
 	cr.hire = func() {
-		w := &worker{check: c, in: in, cursor: cursor{root: c.store.dir}}
+		w := &worker{check: c, reader: newReader(), in: in, cursor: cursor{root: c.store.dir}}
 		defer w.cursor.close()
 		defer w.reader.Close()
 		w.reader.OnRead = func(bytes int) { c.log.Meter().Add(0, int64(bytes)) }

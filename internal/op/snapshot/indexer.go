@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/content/digest"
 	"ringsync/internal/content/index"
 	"ringsync/internal/core/job"
 	"ringsync/internal/model/meta"
@@ -138,7 +137,7 @@ func (t *earlierTree) IsDamaged(e *index.Entry) bool {
 
 // hashCopy reads a regular file from the device.
 func hashCopy(ctx context.Context, file fsx.Ref) (index.Sum, error) {
-	var hasher digest.Reader
+	hasher := newReader()
 	defer hasher.Close()
 	sum, _, err := hasher.Named(ctx, file, true)
 	return shorten(sum), err

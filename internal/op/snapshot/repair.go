@@ -58,7 +58,7 @@ func Repair(ctx context.Context, req request.Request, env job.Env, tell func(Lin
 		return job.Result{}, Tally{}, err
 	}
 	defer c.close()
-	r := &repair{check: c, env: &env, source: src, wanted: map[index.Sum][]*fault{}}
+	r := &repair{check: c, reader: newReader(), env: &env, source: src, wanted: map[index.Sum][]*fault{}}
 	defer r.reader.Close()
 	r.restoreDirs() // after a repair that was cut short
 	c.compare()

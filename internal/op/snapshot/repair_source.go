@@ -5,6 +5,7 @@ import (
 	"io/fs"
 
 	"ringsync/engine"
+	"ringsync/internal/content/digest"
 	"ringsync/internal/content/index"
 	"ringsync/internal/content/patch"
 	"ringsync/internal/core/job"
@@ -21,7 +22,7 @@ func openSource(env *job.Env) (_ source.Source, done func(), err error) {
 		return env.Far.Source, func() {}, nil
 	}
 	plain := func(func(int)) (engine.Engine, error) { return engine.Open("rw", engine.Options{}) }
-	local, err := source.Open(source.Options{Root: env.Pair.SrcDir, Select: env.Select, Transfer: source.Transfer{OpenEngine: plain}})
+	local, err := source.Open(source.Options{Root: env.Pair.SrcDir, Select: env.Select, Hash: digest.Comparison, Transfer: source.Transfer{OpenEngine: plain}})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -64,7 +64,7 @@ func Versions(ctx context.Context, req *request.Request, env *job.Env, tell func
 		return job.Result{}, err
 	}
 	found := readFindings(s.dir)
-	v := versionSearch{ctx: ctx, store: s, path: wanted, findings: found, suspects: found.suspects(), known: map[meta.ID]content{}, bySum: map[index.Sum]*Version{}}
+	v := versionSearch{ctx: ctx, reader: newReader(), store: s, path: wanted, findings: found, suspects: found.suspects(), known: map[meta.ID]content{}, bySum: map[index.Sum]*Version{}}
 	defer v.reader.Close()
 	log, wasDir := event.NewLog(ctx, env.Sink), false
 	for _, in := range slices.DeleteFunc(c.snapshots, func(s Snapshot) bool { return !s.isFinished() }) {
@@ -147,5 +147,8 @@ func (v *versionSearch) identify(in Snapshot, ref fsx.Ref, st *meta.Stat) (conte
 	}
 	return content{entry.Sum, err != nil || shorten(sum) != entry.Sum}, nil
 }
+
+// newReader returns one that hashes as an index does.
+func newReader() digest.Reader { return digest.Reader{Hash: digest.Comparison} }
 
 func shorten(sum digest.Sum) index.Sum { return index.Sum(sum[:len(index.Sum{})]) }

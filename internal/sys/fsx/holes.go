@@ -2,6 +2,7 @@ package fsx
 
 import (
 	"math"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -38,6 +39,24 @@ func NextData(fd int, offset int64) int64 {
 	default:
 		return next
 	}
+}
+
+// HasTrueHoles reports a file whose holes are sure to read as zeros, since the kernel finds and reads
+// them by one map. FUSE, a file server and ZFS answer the two questions apart, and have been known to disagree.
+func HasTrueHoles(fd int) bool {
+	kind := FilesystemOf(fd)
+	return kind.IsNative() || kind == unix.OVERLAYFS_SUPER_MAGIC && hasExtentMap(fd)
+}
+
+// hasExtentMap sees through an overlay, which passes FIEMAP on to the layer that has the file. FUSE, NFS and ZFS lack it.
+func hasExtentMap(fd int) bool {
+	const fiemap = 0xc020660b
+	query := struct {
+		start, length          uint64
+		flags, mapped, room, _ uint32
+	}{length: 1}
+	_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), fiemap, uintptr(unsafe.Pointer(&query)))
+	return errno == 0
 }
 
 // Clone makes an empty file a reflink of another.
