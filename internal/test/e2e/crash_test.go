@@ -38,10 +38,9 @@ func TestClosedPipeLeavesNoTemporaries(t *testing.T) {
 func TestSignalDuringAComparisonLeavesTheCopyCurrent(t *testing.T) {
 	t.Parallel()
 	b := newBox(t).asRoot()
-	b.dir = testenv.NewDisk(t, "tmpfs").Dir // where holes are read without filling memory
-	b.sh("mkdir s d; truncate -s 4G s/f d/f; touch -d @1600000000 s/f d/f")
+	b.sh("mkdir s d; truncate -s 512M s/f d/f; touch -d @1600000000 s/f d/f")
 	awaitOpening := b.whenOpened("d/f")
-	run := b.start("$SYNC -c s d")
+	run := b.start("$SYNC -c --manifest m --hash md5 s d") // which takes its time over holes
 	awaitOpening()
 	run.stopWith(syscall.SIGTERM, "sync")
 	b.sh("stat -c %Y d/f").has("^1600000000$")
