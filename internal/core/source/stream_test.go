@@ -13,6 +13,7 @@ import (
 	"ringsync/internal/core/source"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
+	"ringsync/internal/sys/fsx"
 	"ringsync/internal/test/testenv"
 )
 
@@ -132,6 +133,15 @@ func TestStreamCatchesUpWithAFileThatGrows(t *testing.T) {
 		if s.expectCopy(file.Name(), req); !req.Result.Grew || req.Inode.Stat.Size <= size {
 			t.Errorf("%+v", req)
 		}
+	}
+}
+
+func TestStreamLeavesOutTheHolesByWhichAFileGrows(t *testing.T) {
+	file := newFile(t, 2*mib, 0)
+	s := &stream{t: t, meanwhile: func() error { return errors.Join(writeAt(file, 4*mib, []byte("x")), file.Truncate(6*mib)) }}
+	req := s.fetch(file.Name(), false)
+	if s.expectCopy(file.Name(), req); !req.Result.Grew || fsx.HasTrueHoles(int(file.Fd())) && len(s.given) > mib {
+		t.Errorf("%+v after %d bytes", req, len(s.given))
 	}
 }
 
