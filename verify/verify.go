@@ -1,6 +1,6 @@
 // Package verify checks a copy against its source, or against a manifest, by
 // the hash of every file. It shares no copying code with sync, and
-// reads each file from its device, to its real end, holes included.
+// reads each file from its device, to its real end. It skips holes only where they cannot hide data.
 package verify
 
 import (

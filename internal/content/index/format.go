@@ -21,6 +21,7 @@ import (
 //
 // Each of these parts ends in the xxh3-64 hash of its other bytes. Numbers after the head are varints.
 // appendEntry has the fields of an entry, most of which are differences from the entry before.
+// A file's hash is by digest.Comparison.
 const (
 	magicStem    = "ringsync index "
 	magic        = magicStem + "1\n"

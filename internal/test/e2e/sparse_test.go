@@ -14,9 +14,9 @@ const hugeImage = `put() { t=$(stat -c %y $1); dd of=$1 bs=64K seek=$2 oflag=see
 
 func TestHugeSparseFilesAreCompared(t *testing.T) {
 	t.Parallel()
-	for _, operands := range []string{"s d", "s far:d"} {
+	for _, operands := range []string{"s d", "s $FAR/d"} {
 		b := newBox(t).inMemory()
-		if strings.Contains(operands, ":") {
+		if strings.Contains(operands, "FAR") {
 			b = b.withSSH(sshlab.Options{}).box
 		}
 		b.sh(hugeImage + "image; $SYNC --verify " + operands)
