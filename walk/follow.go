@@ -9,6 +9,10 @@ import (
 // Follows reports whether the walk follows the entry name, if that is a
 // symlink. Its directory is open as dir, and lies at dirPath.
 func (o Options) Follows(dir int, dirPath, name string) bool {
+	if o.Tops != nil && dirPath == "." {
+		top, _ := o.Tops.Of(name)
+		return top.IsLink
+	}
 	if !o.FollowLinks || o.FollowOnly == nil {
 		return o.FollowLinks
 	}

@@ -136,12 +136,13 @@ func (w *Walker[S]) place(ctx context.Context, n *node[S], dir *Dir) (p part, er
 		if p.scope.isImplied(child) && excludes(p.filter, dir.Path, true) {
 			p.scope.whole, p.scope.unlimited, dir.Implied = false, false, true
 		}
-		crosses = above.place != p.place && (!p.scope.operands || !child.exists())
+		crosses = above.place != p.place && (!p.scope.operands || !child.exists()) && !w.opts.Tops.Has(dir.Path)
 	}
 	if n.depth > maxDepth {
 		return p, errTooDeep
 	}
-	if w.opts.FollowLinks {
+	isMadeUp := n.parent == nil && w.opts.Tops != nil
+	if w.opts.FollowLinks && !isMadeUp {
 		id := fsx.IDOf(&dir.Stat)
 		if p.ancestors.has(id) {
 			return p, errLoop
@@ -151,7 +152,7 @@ func (w *Walker[S]) place(ctx context.Context, n *node[S], dir *Dir) (p part, er
 	switch {
 	case crosses && (w.opts.OneFileSystem || isKernelView(dir.FD)):
 		dir.Coverage = MountPoint
-	case !p.scope.whole:
+	case !p.scope.whole, isMadeUp:
 		dir.Coverage = Listed
 	}
 	return p, nil
@@ -163,13 +164,18 @@ func isKernelView(fd int) bool {
 }
 
 func (w *Walker[S]) list(ctx context.Context, dir *Dir, p *part, buf []byte, unreadable error) (err error) {
-	if dir.Coverage == MountPoint || dir.Coverage == Listed && !p.scope.listed.exists() {
+	isMadeUp := dir.Path == "." && w.opts.Tops != nil
+	if dir.Coverage == MountPoint || dir.Coverage == Listed && !isMadeUp && !p.scope.listed.exists() {
 		return nil
 	}
 	if p.filter != nil {
 		if p.filter, err = p.filter.In(dir.FD, dir.Path); err != nil {
 			return err
 		}
+	}
+	if isMadeUp {
+		w.listTops(dir, p)
+		return nil
 	}
 	if err := w.listNamed(ctx, dir, p); err != nil {
 		return err

@@ -25,6 +25,9 @@ func (o Options) Selects(path string, isDir bool) bool {
 // root. Its error is one from Filter.In. The function remembers the rules along
 // the last path, so it belongs to one goroutine.
 func (o Options) Selector(root int) func(path string, isDir bool) (bool, error) {
+	if o.Tops != nil { // which lie in no one directory
+		root = noDirectory
+	}
 	s := &selector{opts: o, root: root}
 	return s.selects
 }
@@ -44,6 +47,9 @@ type level struct {
 }
 
 func (s *selector) selects(path string, isDir bool) (bool, error) {
+	if s.opts.Tops.leavesOut(path) {
+		return false, nil
+	}
 	for len(s.levels) > 0 && !strings.HasPrefix(path, s.last[:s.levels[len(s.levels)-1].namesAt]) {
 		s.levels = s.levels[:len(s.levels)-1]
 	}

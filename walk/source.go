@@ -30,6 +30,9 @@ type Source struct {
 
 // Roots returns those of all the trees of a walk that starts at first, by their numbers.
 func (o Options) Roots(first string) []string {
+	if o.Tops != nil {
+		return o.Tops.Dirs
+	}
 	roots := []string{first}
 	for _, other := range o.Merge {
 		roots = append(roots, other.Root)
@@ -74,6 +77,9 @@ func (w *Walker[S]) openIn(source int, path string, open func(from *fsx.Subdirs,
 		return -1, fs.ErrClosed
 	}
 	spelled, rest := w.sources[source].List.splitSpelled(path)
+	if w.opts.Tops != nil {
+		spelled, rest = w.opts.Tops.splitLink(path)
+	}
 	if source == 0 && spelled == "" {
 		return open(&w.root, rest)
 	}

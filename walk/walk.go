@@ -30,6 +30,8 @@ type Options struct {
 	// Directories that have the same name are merged. A directory wins over any
 	// other entry of its name. Otherwise the earliest source wins.
 	Merge []Source
+	// Tops, if set, are the only entries of the root.
+	Tops *Tops
 	// OneFileSystem does not enter a directory on another mount or device than
 	// its parent: a disk, a bind mount or a btrfs subvolume. A single file that
 	// is mounted in the tree is still visited.
@@ -142,6 +144,12 @@ func (s subdir[S]) newNode() *node[S] {
 
 // New prepares a walk of the directory at root, which may itself be a symlink.
 func New[S any](root string, opts Options) (*Walker[S], error) {
+	if tops := opts.Tops; tops != nil {
+		opts.Merge = nil
+		for _, dir := range tops.Dirs[1:] {
+			opts.Merge = append(opts.Merge, Source{dir, opts.Filter, opts.List})
+		}
+	}
 	if len(opts.Merge) > math.MaxUint16 {
 		return nil, fmt.Errorf("more than %d trees cannot be merged", math.MaxUint16)
 	}

@@ -167,7 +167,9 @@ func takeBaton(ctx context.Context, req *request.Request, env *Env) (*record.Bat
 	}
 	defer dest.Close()
 	trees := []string{dest.Real}
-	if source, err := operand.Real(env.Pair.SrcDir); err == nil {
+	if env.Pair.Tops != nil {
+		trees = append(trees, operand.RealPaths(env.Pair.Tops)...)
+	} else if source, err := operand.Real(env.Pair.SrcDir); err == nil {
 		trees = append(trees, source)
 	}
 	return record.TakeBaton(ctx, filepath.Join(dest.Real, env.Pair.DstName), req.Retry.Run, func(path string) bool {

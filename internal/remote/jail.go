@@ -2,6 +2,7 @@ package remote
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"strings"
@@ -10,9 +11,11 @@ import (
 
 	"ringsync/internal/core/preflight"
 	"ringsync/internal/model/problem"
+	"ringsync/internal/model/text"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
+	"ringsync/walk"
 )
 
 // Jail confines a server to one directory. A nil Jail allows everything.
@@ -164,6 +167,24 @@ func (p *pinned) Pin(dir string) (string, error) {
 	}
 	p.dirs = append(p.dirs, fd)
 	return fsx.ProcPath(fd), preflight.CheckOpen(p.jail.real, fd, dir)
+}
+
+// pinTops is Pin for several sources. None may be a symlink, which each walk would follow anew.
+func (p *pinned) pinTops(tops *walk.Tops) (_ *walk.Tops, err error) {
+	if p == nil {
+		return tops, nil
+	}
+	for _, top := range tops.All() {
+		if top.IsLink {
+			return nil, fmt.Errorf("source %s is a symlink, which a confined key does not follow; name what it leads to", text.Quote(tops.Spell(top.Name)))
+		}
+	}
+	held := *tops
+	held.Dirs = make([]string, len(tops.Dirs))
+	for i := 0; i < len(tops.Dirs) && err == nil; i++ {
+		held.Dirs[i], err = p.Pin(tops.Dirs[i])
+	}
+	return &held, err
 }
 
 func (p *pinned) close() {

@@ -51,7 +51,7 @@ func (c *Client) pull(ctx context.Context, task *protocol.Task, env op.Env) prot
 // toldToSender is all that a server which sends needs to know. Nothing else can make it remove a file.
 func toldToSender(task *protocol.Task, mounts []request.Path) *protocol.Task {
 	const descriptorsPerJob = 32 // the sender has one file on its way for each job, and one directory open
-	told := request.Request{Op: task.Op, Sources: task.Sources, Mounts: mounts, Select: task.Select, Copy: task.Copy, Hash: task.Hash}
+	told := request.Request{Op: task.Op, Sources: task.Sources, Into: task.Into, Mounts: mounts, Select: task.Select, Copy: task.Copy, Hash: task.Hash}
 	told.GoneDisks, told.Write.DryRun, told.Policy.Delete.When = task.GoneDisks, task.Write.DryRun, task.Policy.Delete.When
 	told.Retry.Matched, told.Retry.Began = task.Retry.Matched, task.Retry.Began
 	told.Move.AfterSync, told.Move.DropXattrs = task.Move.AfterSync && !task.Write.DryRun, task.Move.DropXattrs

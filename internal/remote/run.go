@@ -36,6 +36,12 @@ func prepareSender(ctx context.Context, task *protocol.Task, opts send.Options, 
 	}
 	if task.Policy.IsRsync() {
 		err = gather(ctx, &task.Request, &opts, sink, jail)
+	} else if tops := opts.Select.Tops; tops != nil {
+		opts.Spelled = tops.Spelled[0]
+		opts.Select.Tops, err = jail.pinTops(tops)
+		if opts.Walked.Tops = opts.Select.Tops; err == nil {
+			opts.Dir = opts.Select.Tops.Dirs[0]
+		}
 	} else if opts.Spelled, opts.File, err = locateSource(&task.Request); err == nil {
 		opts.Dir, err = jail.Pin(opts.Spelled)
 	}
@@ -46,7 +52,7 @@ func prepareSender(ctx context.Context, task *protocol.Task, opts send.Options, 
 		}
 	}
 	if err == nil && task.Op == request.Move {
-		opts.Remover, err = move.OpenSource(&task.Request, opts.Dir, opts.File)
+		opts.Remover, err = move.OpenSource(&task.Request, operand.Pair{SrcDir: opts.Dir, SrcName: opts.File, Tops: opts.Select.Tops})
 	}
 	if err != nil {
 		return nil, err
@@ -93,6 +99,9 @@ func gather(ctx context.Context, req *request.Request, opts *send.Options, sink 
 // receiverOptions is what either end tells its receiver.
 func receiverOptions(task *protocol.Task, selection walk.Options, confined bool) (opts receive.Options, err error) {
 	opts = receive.Options{Select: selection, NumericIDs: task.Write.NumericIDs, Confined: confined}
+	if task.Into {
+		opts.Several = task.Sources
+	}
 	if task.Policy.IsRsync() { // which names no host in its messages
 		opts.Expected, err = transfer.Expect(&task.Request, confined)
 	} else if task.Source().IsFar() {
@@ -129,7 +138,7 @@ func (r *receiving) run(ctx context.Context) (result protocol.Result) {
 			env.Far.Marks.Spot = offer.Spot
 		}
 	}
-	if req.Policy.IsRsync() {
+	if r.source.DescribeTops(&env.Env); req.Policy.IsRsync() {
 		result.Result.Result, result.Err = r.source.Transfer(ctx, req, env.Env, r.jail.checkFromDest)
 	} else if result.Err = r.locate(&req, &env.Env, offer); result.Err == nil {
 		result.Result, result.Err = op.Do(ctx, req, env)
@@ -140,7 +149,7 @@ func (r *receiving) run(ctx context.Context) (result protocol.Result) {
 // locate fills in the two trees. If this machine can open the source too, the
 // run gets all the checks of a local one against writing to it.
 func (r *receiving) locate(req *request.Request, env *job.Env, offer *receive.Offer) error {
-	pair := operand.Pair{SrcDir: cmp.Or(offer.Here, offer.Dir), SrcName: offer.File}
+	pair := operand.Pair{SrcDir: cmp.Or(offer.Here, offer.Dir), SrcName: offer.File, Tops: env.Select.Tops}
 	pair, err := pair.Into(string(req.Source().Path), string(req.Dest().Path)) // the copy of one file is named by the user, never by the sender
 	if err != nil {
 		return err

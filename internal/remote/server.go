@@ -20,6 +20,7 @@ import (
 	"ringsync/internal/remote/send"
 	"ringsync/internal/remote/wire"
 	"ringsync/internal/request"
+	"ringsync/internal/tree/operand"
 	"ringsync/walk"
 )
 
@@ -30,6 +31,10 @@ type Limits struct {
 }
 
 type server struct {
+	// tops is the several sources of the last task that had any, and gathered their paths.
+	tops     *walk.Tops
+	gathered []string
+
 	session *session
 	conn    protocol.Conn
 	limits  Limits
@@ -212,6 +217,9 @@ func (s *server) run(t *serverTask) *protocol.Result {
 	if err == nil {
 		err = s.settle(t.task)
 	}
+	if err == nil && t.task.Into && t.task.Pulls() {
+		t.trees.Select.Tops, err = s.gatherTops(t.task)
+	}
 	switch {
 	case err != nil:
 	case t.task.Pulls():
@@ -230,6 +238,18 @@ func (s *server) run(t *serverTask) *protocol.Result {
 		return &protocol.Result{Err: err}
 	}
 	return nil
+}
+
+// gatherTops resolves several sources. A watch keeps those of its first round, since an editor may have a file away for a moment.
+func (s *server) gatherTops(task *protocol.Task) (_ *walk.Tops, err error) {
+	if task.Lookout == nil || !slices.Equal(s.gathered, task.SourcePaths()) {
+		s.lookout.close()
+		s.lookout, s.gathered = nil, nil
+		if s.tops, err = operand.Gather(task.SourcePaths(), task.Op == request.Move && task.Retry.Began > 0); err == nil {
+			s.gathered, s.tops.MayGo = task.SourcePaths(), task.Op == request.Move || task.Lookout != nil
+		}
+	}
+	return s.tops, err
 }
 
 // settle reads a task's names as this machine has them, and checks its paths.

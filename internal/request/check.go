@@ -15,6 +15,7 @@ import (
 
 // Limits of a request.
 const (
+	MaxSources   = 50_000
 	MaxDests     = 8
 	MaxLinkDests = 20
 	MaxJobs      = 256
@@ -28,6 +29,10 @@ func (r *Request) Check() error {
 		return problem.At(problem.UnknownHash, r.Hash.String())
 	case r.Copy.Jobs < 0 || r.Copy.Jobs > MaxJobs:
 		return fmt.Errorf("the number of jobs must be from 0 to %d", MaxJobs)
+	case r.Into && len(r.Sources) > MaxSources:
+		return fmt.Errorf("a run may have at most %d sources; name their directory, and choose among them with --files-from", MaxSources)
+	case r.Into && (len(r.Sources) == 0 || !r.Op.HasSource() || !r.Op.HasDest() || r.Policy.IsRsync()):
+		return errors.New("this operation does not put sources under their own names")
 	case len(r.Dests) > MaxDests:
 		return fmt.Errorf("a run may have at most %d destinations", MaxDests)
 	case len(r.Write.LinkDests) > MaxLinkDests:

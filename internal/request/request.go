@@ -20,6 +20,8 @@ type Request struct {
 	Op      Op
 	Sources []Location `path:"source"`
 	Dests   []Location
+	// Into has each source land under its own name in the destination. Without it there is one, but for rsync.
+	Into bool
 	// Mounts must be mount points. One that is spelled with a far operand's host is on that machine.
 	Mounts []Path `path:"mount"`
 	// GoneDisks is the mount points, on either machine, whose disks are gone for good.
@@ -75,6 +77,14 @@ func (op Op) HasDest() bool { return op < VerifyManifest }
 
 // Source returns the first source.
 func (r *Request) Source() Location { return first(r.Sources) }
+
+// SourcePaths returns them all, without their host.
+func (r *Request) SourcePaths() (paths []string) {
+	for _, source := range r.Sources {
+		paths = append(paths, string(source.Path))
+	}
+	return paths
+}
 
 // Dest returns the first destination, or the zero Location if there is none.
 func (r *Request) Dest() Location { return first(r.Dests) }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
@@ -47,9 +48,10 @@ func placeOutput(req *request.Request, path string) (kept []request.Path, err er
 		}
 		return nil
 	}
-	var source, dest string
+	var sources []string
+	var dest string
 	if !req.Source().IsFar() {
-		source = string(req.Source().Path)
+		sources = req.SourcePaths()
 	}
 	if there := string(req.Dest().Path); !req.Dest().IsFar() || filepath.IsAbs(there) { // the two machines may share the disk
 		dest = there
@@ -63,18 +65,28 @@ func placeOutput(req *request.Request, path string) (kept []request.Path, err er
 	}
 	inDest := inside(dest, realPath)
 	switch {
-	case len(inside(source, realPath)) > 0:
+	case slices.ContainsFunc(sources, func(source string) bool { return len(inside(source, realPath)) > 0 }):
 		return nil, errors.New("it lies in the source, which a run never changes")
 	case len(inside(string(req.Write.Manifest), realPath)) > 0:
 		return nil, errors.New("--manifest names the same file")
-	case slices.Contains(inDest, "."), source != "" && slices.ContainsFunc(inDest, func(path string) bool { return isCopiedFrom(source, path) }):
+	case slices.Contains(inDest, "."), slices.ContainsFunc(inDest, func(path string) bool {
+		return slices.ContainsFunc(sources, func(source string) bool { return isCopiedFrom(source, path, req.Into) })
+	}):
 		return nil, errors.New("the source has an entry that belongs there; choose another name")
 	}
 	return kept, nil
 }
 
 // isCopiedFrom reports whether the source has an entry for a path in DST.
-func isCopiedFrom(source, path string) bool {
+func isCopiedFrom(source, path string, underOwnName bool) bool {
+	if underOwnName {
+		name, rest, _ := strings.Cut(path, "/")
+		if absolute, _ := filepath.Abs(source); filepath.Base(absolute) != name {
+			return false
+		}
+		_, err := os.Lstat(filepath.Join(source, rest))
+		return err == nil
+	}
 	if !operand.IsDirectory(source) {
 		return filepath.Base(source) == path
 	}

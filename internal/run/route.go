@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -46,6 +47,12 @@ func planRoutes(req request.Request, hooks *Hooks) (routes []*route, err error) 
 	if env.Trees, err = job.Select(&req.Select, ""); err != nil {
 		return nil, err
 	}
+	if req.Into && !req.Source().IsFar() {
+		if env.Select.Tops, err = operand.Gather(req.SourcePaths(), false); err != nil {
+			return nil, err
+		}
+		env.Select.Tops.MayGo = req.Op == request.Move || req.Op == request.Watch
+	}
 	if hooks.Entered != nil {
 		env.Select.Opened = func(*walk.Dir) { hooks.Entered() }
 	}
@@ -63,14 +70,21 @@ func planRoutes(req request.Request, hooks *Hooks) (routes []*route, err error) 
 func checkOperands(req *request.Request) error {
 	source := req.Source()
 	switch {
-	case req.Op.HasSource() != (len(req.Sources) > 0), len(req.Sources) > 1 && !req.Policy.IsRsync(), req.Op.HasDest() != (len(req.Dests) > 0), len(req.Dests) > 1 && req.Op != request.Sync:
+	case req.Op.HasSource() != (len(req.Sources) > 0), len(req.Sources) > 1 && !req.Into && !req.Policy.IsRsync(), req.Op.HasDest() != (len(req.Dests) > 0), len(req.Dests) > 1 && req.Op != request.Sync:
 		return errors.New("the operation has too many operands, or too few")
 	case req.Move.AfterSync && !req.Policy.IsRsync(), req.Policy.IsRsync() && (req.Op != request.Sync || len(req.Dests) > 1):
 		return errors.New("only a sync to one destination has rsync's dialect, and only that removes its sources")
 	case req.Login.Sudo && !source.IsFar() && !slices.ContainsFunc(req.Dests, request.Location.IsFar):
 		return errors.New("--sudo is for an operand on another machine; to be root on this one, run sudo ringsync")
 	case slices.ContainsFunc(req.Sources, func(other request.Location) bool { return other.Host != source.Host }):
-		return errors.New("the sources are not all on one machine")
+		return errors.New("the sources are not all on one machine, or its name is spelled in two ways; give each machine a run of its own")
+	}
+	for _, source := range req.Sources {
+		path := strings.TrimRight(string(source.Path), "/")
+		isHome := strings.HasPrefix(path, "~") && !strings.Contains(path, "/")
+		if req.Into && source.IsFar() && (path == "" || isHome || operand.LastName(path) == "") { // or that machine would choose the name
+			return fmt.Errorf("source %s does not end in a name for its copy to have; spell its path out", text.Quote(source.String()))
+		}
 	}
 	return nil
 }
@@ -107,9 +121,26 @@ func (r *route) plan(hooks *Hooks) (err error) {
 		err = r.planFar(hooks)
 	}
 	if err == nil && req.Op == request.Snapshot {
-		err = identify(req.Source(), &req.Snapshot)
+		err = identifyAll(req)
 	}
 	return err
+}
+
+// identifyAll puts each source on a line of its own, and ends the last too if they land under their own names.
+func identifyAll(req *request.Request) error {
+	if !req.Into {
+		return identify(req.Source(), &req.Snapshot)
+	}
+	var lines strings.Builder
+	for _, source := range req.Sources {
+		var own request.Snapshotting
+		if err := identify(source, &own); err != nil {
+			return err
+		}
+		lines.WriteString(own.Of + "\n")
+	}
+	req.Snapshot.Of, req.Snapshot.OfAnyUser = lines.String(), ""
+	return nil
 }
 
 // identify names a source with its machine, since every machine has a /home, and with its user, since each has a home.
@@ -118,7 +149,7 @@ func identify(source request.Location, names *request.Snapshotting) error {
 	if source.IsFar() {
 		path = filepath.Clean(strings.TrimPrefix(path, "~/"))
 	} else {
-		if _, _, err := operand.Source(path); err != nil {
+		if _, _, err := operand.Source(path); errors.Is(err, fs.ErrNotExist) { // the run reports any other
 			return err
 		}
 		var hostErr, pathErr error

@@ -114,7 +114,7 @@ func Run(ctx context.Context, req request.Request, hooks Hooks) (Result, error) 
 func countAhead(ctx context.Context, meter *event.Meter, source request.Path, selection walk.Options) {
 	var pair operand.Pair
 	var err error
-	if pair.SrcDir, pair.SrcName, err = operand.Source(string(source)); err == nil {
+	if pair.SrcDir, pair.SrcName, err = operand.SourceOf(string(source), selection); err == nil {
 		selection, err = pair.Narrow(selection)
 	}
 	if err == nil { // or the run reports it

@@ -104,6 +104,7 @@ func template(code problem.Code) string {
 		problem.FewDescriptors:   "too few files may be open; raise ulimit -n to 40 or more",
 		problem.NotMounted:       "{path} is not a mount point; mount it first",
 		problem.DeleteNeedsDir:   "--delete needs a directory as the source",
+		problem.NamesAlike:       "the destination may ignore case, so sources {other} and {path} could have one name there; give each a run and a destination of its own",
 		problem.SameFile:         "{other} and {path} are the same file",
 		problem.SameDirectory:    "{other} and {path} are the same directory, so entries would be copied onto themselves",
 		problem.SourceInDest:     "source {other} is inside destination {path}; choose trees that do not overlap",

@@ -1,6 +1,8 @@
 package job
 
 import (
+	"errors"
+	"io/fs"
 	"path/filepath"
 
 	"ringsync/internal/core/record"
@@ -29,27 +31,25 @@ func (c *rootClaim) claim() (isOwn bool, closed uint32) {
 
 // settleAccess decides who will be able to reach the copy.
 func (j *job) settleAccess() {
-	req, root := &j.req, j.site.Places.Root.Place
-	top, _ := j.source.Look(".") // the run has opened it, or is about to fail at that
-	found, err := fsx.FD(root.Base).Describe()
-	j.root = rootClaim{path: root.Real, source: top.ID.Ino}
-	j.root.isTaken = !root.Exists() || err == nil && found.IsUnfinishedRoot() || req.Write.Root.Adopt || req.Op == request.Snapshot || req.Policy.IsRsync()
-	if req.Watch.Since != nil {
-		_, j.root.closedBefore = j.root.claim()
-	}
+	req, place := &j.req, j.site.Places.Root.Place
+	j.forEachRoot(func(_ int, r *root) {
+		top, _ := j.source.Look(r.path) // the run has opened it, or is about to fail at that
+		found, err := fsx.At(place.Base, r.path).Describe()
+		isNew := !place.Exists() || errors.Is(err, fs.ErrNotExist) || err == nil && (found.IsUnfinishedRoot() || !found.IsDir())
+		r.claim = rootClaim{path: r.realCopy, source: top.ID.Ino, isTaken: isNew || req.Write.Root.Adopt || req.Op == request.Snapshot || req.Policy.IsRsync()}
+		if req.Watch.Since != nil {
+			_, r.claim.closedBefore = r.claim.claim()
+		}
+	})
 
 	override := &req.Policy.Override
-	override.Disarm = MustDisarm(req, j.env.Within, root.Real, func() bool {
-		isOwn, _ := j.root.claim()
+	override.Disarm = MustDisarm(req, j.env.Within, place.Real, func() bool {
+		if j.hasSeveral() { // which leave it as it is
+			return false
+		}
+		isOwn, _ := j.roots[0].claim.claim()
 		return isOwn || override.Owner != nil || len(override.Modes) > 0
 	})
-}
-
-// noteRoot lets later runs know of a root that this one has made.
-func (j *job) noteRoot() {
-	if j.root.isTaken && !j.req.Write.Root.IsForeign && !j.req.Policy.IsRsync() {
-		j.record.NoteMade(j.root.source)
-	}
 }
 
 // DistrustsSource reports that root is copying from a machine which its user has not vouched for: by a pull, or through a confined key.

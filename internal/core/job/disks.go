@@ -32,10 +32,26 @@ type Standing struct {
 	// FilledFrom is the source of the last run into it, if there was one, and FilledAt that run's end by this machine's clock.
 	FilledFrom record.Origin
 	FilledAt   meta.Time
+	// The rest is for several sources. Trees is the directories that hold them.
+	Tops  []TopStanding
+	Trees []Holder
 }
+
+// TopStanding is the part of a Standing that each directory among several sources has for itself.
+type TopStanding struct {
+	Name               string
+	Origin, FilledFrom record.Origin
+	FilledAt           meta.Time
+}
+
+// Holder is a record.Tree as it crosses a connection, where fields go by their own names.
+type Holder struct{ Machine, Path, Inode uint64 }
 
 // StandingOf refuses a source directory on this machine whose disk is absent. isInTrees is nil if the run writes elsewhere.
 func StandingOf(dir string, req *request.Request, selection walk.Options, isInTrees func(realPath string) bool) (s Standing, err error) {
+	if selection.Tops != nil {
+		return standingOfTops(req, selection, isInTrees)
+	}
 	root, err := operand.Real(dir)
 	if err != nil {
 		return s, err
@@ -67,6 +83,42 @@ func StandingOf(dir string, req *request.Request, selection walk.Options, isInTr
 	s.Absent = slices.DeleteFunc(s.Absent, func(disk disks.Absent) bool { return isLeftOut(disk.Path) })
 	maps.DeleteFunc(s.Disks, func(path string, _ uint64) bool { return isLeftOut(path) })
 	return s, err
+}
+
+func standingOfTops(req *request.Request, selection walk.Options, isInTrees func(realPath string) bool) (all Standing, err error) {
+	tops, paths := selection.Tops, operand.RealPaths(selection.Tops)
+	if isInTrees == nil {
+		isInTrees = func(realPath string) bool {
+			return slices.ContainsFunc(paths, func(root string) bool { _, inside := fsx.Within(root, realPath); return inside })
+		}
+	}
+	for _, dir := range tops.Dirs {
+		realDir, _ := operand.Real(dir) // the run reports an error
+		all.Trees = append(all.Trees, Holder(record.TreeAt(realDir)))
+	}
+	all.Disks = record.DiskMarks{}
+	rules := walk.Options{Filter: selection.Filter}
+	for i, top := range tops.All() {
+		if !top.IsDir || !rules.Selects(top.Name, true) {
+			continue
+		}
+		own, err := StandingOf(paths[i], req, walk.Options{OneFileSystem: selection.OneFileSystem}, isInTrees)
+		if err != nil {
+			return all, err
+		}
+		for _, disk := range own.Absent {
+			if disk.Path = fsx.Join(top.Name, disk.Path); rules.Selects(disk.Path, true) {
+				all.Absent = append(all.Absent, disk)
+			}
+		}
+		for path, mark := range own.Disks {
+			if path = fsx.Join(top.Name, path); rules.Selects(path, true) {
+				all.Disks[path] = mark
+			}
+		}
+		all.Tops = append(all.Tops, TopStanding{top.Name, own.Origin, own.FilledFrom, own.FilledAt})
+	}
+	return all, nil
 }
 
 func surveyFor(req *request.Request, isInTrees func(realPath string) bool) disks.Survey {

@@ -98,7 +98,7 @@ type Far struct {
 // SetOperands reads a source and a destination, of which the destination
 // itself is filled. It narrows the selection if the source is one file.
 func SetOperands(req *request.Request, env *Env) error {
-	pair, err := operand.Resolve(string(req.Source().Path), string(req.Dest().Path))
+	pair, err := operand.ResolveFor(string(req.Source().Path), string(req.Dest().Path), env.Select)
 	if err != nil {
 		return err
 	}
@@ -113,7 +113,7 @@ func SetPair(req *request.Request, env *Env, pair operand.Pair) (err error) {
 	if pair.IsFile() && req.Policy.Delete.When != plan.NotAtAll {
 		return problem.DeleteNeedsDir
 	}
-	env.Pair, req.Write.Root.IsForeign = pair, req.Write.Root.IsForeign || pair.IsFile()
+	env.Pair, req.Write.Root.IsForeign = pair, req.Write.Root.IsForeign || pair.IsFile() || pair.Tops != nil
 	env.Select, err = pair.Narrow(env.Select)
 	return err
 }
@@ -136,7 +136,7 @@ func complete(r *request.Request) {
 func Check(r *request.Request, env *Env) (*preflight.Site, error) {
 	operands := preflight.Operands{Pair: env.Pair, Within: env.Within}
 	if env.Far != nil {
-		operands.Far, operands.SpellSource = env.Far.Marks, func(tree int) string { return env.Far.Source.Spell(tree, ".") }
+		operands.Far, operands.SpellSource = env.Far.Marks, env.Far.Source.Spell
 	}
 	return preflight.Check(r, operands, env.Select)
 }

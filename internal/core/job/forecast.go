@@ -36,11 +36,22 @@ func (t *tally) add(st *meta.Stat) {
 }
 
 // tollOf may be called once the source has been listed.
-func (j *job) tollOf(found *tally, extras prune.Census) plan.Toll {
-	return plan.Toll{Lost: extras.Lost, Kept: max(found.files-extras.Added+extras.Renamed-j.req.Watch.AddedAhead, 0)}
+func (j *job) tollOf(r *root, found *tally, all prune.Census) plan.Toll {
+	files, extras := found.files, j.censusOf(r, all)
+	if j.hasSeveral() {
+		files = r.listed.Load()
+	}
+	return plan.Toll{Lost: extras.Lost, Kept: max(files-extras.Added+extras.Renamed-j.req.Watch.AddedAhead, 0)}
 }
 
-// forecast is a silent dry run that reads content only to confirm renames. It fills in each top's forecast. The first is the root.
+func (j *job) censusOf(r *root, all prune.Census) prune.Census {
+	if !j.hasSeveral() {
+		return all
+	}
+	return *cmp.Or(all.ByTop[r.path], &prune.Census{})
+}
+
+// forecast is a silent dry run that reads content only to confirm renames. It fills in each top's forecast.
 func (j *job) forecast(ctx context.Context, tops []*guarded, renames plan.RenameSearch) (event.Summary, error) {
 	req := j.req
 	if renames != plan.NoRenames {
@@ -48,21 +59,29 @@ func (j *job) forecast(ctx context.Context, tops []*guarded, renames plan.Rename
 	}
 	req.Policy.Compare, req.Policy.FindRenames, req.Policy.NeedSums = plan.Comparison{}, renames, false
 	req.Policy.Delete, req.Watch = plan.Deletion{When: plan.After, Force: true}, request.Watching{}
+	below, knowsAll := map[*root][]*guarded{}, true
 	for _, g := range tops {
 		g.forecast, g.examples = plan.Forecast{}, nil
+		below[g.root], knowsAll = append(below[g.root], g), knowsAll && !(g.root.past.IsStranger && g.top.InDest > plan.NoNames)
 	}
 	var found tally
 	meter := j.log.Meter()
 	defer meter.Enter(event.Surveying)()
 	log := event.NewLog(ctx, event.Sink{Found: func(st *meta.Stat) { found.add(st); meter.Survey() }, Action: func(action event.Action) {
-		for _, g := range tops {
+		path := action.Path
+		if action.Verb == event.Rename {
+			path = action.LinkedTo
+		}
+		for _, g := range below[j.rootOf(path)] {
 			g.count(action)
 		}
 	}})
-	note := prune.Judge{TrustsLookalikes: !j.past.IsStranger, Allows: func(extras prune.Census) bool {
-		if root := &tops[0].forecast; j.req.Watch.Since == nil {
-			root.Toll = j.tollOf(&found, extras)
-			root.OnlyDestChanged = found.changed.Compare(j.standing.FilledAt) <= 0 && extras.Changed.Compare(j.standing.FilledFrom.Start) > 0
+	note := prune.Judge{TrustsLookalikes: knowsAll, ByTop: j.hasSeveral(), Allows: func(extras prune.Census) bool {
+		for _, g := range tops {
+			if r := g.root; g.isRoot() && j.req.Watch.Since == nil {
+				g.forecast.Toll = j.tollOf(r, &found, extras)
+				g.forecast.OnlyDestChanged = found.changed.Compare(r.standing.FilledAt) <= 0 && j.censusOf(r, extras).Changed.Compare(r.standing.FilledFrom.Start) > 0
+			}
 		}
 		return true
 	}}
@@ -105,13 +124,13 @@ func (g *guarded) count(action event.Action) {
 
 // mayLoseMost asks the source about a few of the destination's files, in one round trip. A yes only costs a
 // forecast, and a wrong no only means that the deletions are stopped after the copying instead of before it.
-func (j *job) mayLoseMost() bool {
+func (j *job) mayLoseMost(r *root) bool {
 	const asked = 16
 	if j.env.Select.List != nil {
 		return false
 	}
-	files := j.someDestFiles()
-	if !(plan.Toll{Lost: int64(len(files))}).IsMost(j.past) {
+	files := j.someDestFiles(r.path)
+	if !(plan.Toll{Lost: int64(len(files))}).IsMost(r.past) {
 		return false
 	}
 	var missing atomic.Int64
@@ -133,11 +152,11 @@ func (j *job) mayLoseMost() bool {
 }
 
 // someDestFiles returns the first files near the top of the destination that are the run's to delete.
-func (j *job) someDestFiles() (files []string) {
+func (j *job) someDestFiles(start string) (files []string) {
 	const mostEntries, mostInDirectory = 512, 128
 	root, rules := j.site.Places.Root.Place.Base, walk.Options{Filter: j.env.Spare}
-	top, _ := fsx.FD(root).Describe()
-	for dirs, looked := []string{"."}, 0; len(dirs) > 0 && looked < mostEntries; dirs = dirs[1:] {
+	top, _ := fsx.At(root, start).Describe()
+	for dirs, looked := []string{start}, 0; len(dirs) > 0 && looked < mostEntries; dirs = dirs[1:] {
 		last := looked + mostInDirectory
 		for name, err := range fsx.Names(root, dirs[0], false) {
 			if looked++; err != nil || looked > last {

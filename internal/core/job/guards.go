@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"ringsync/internal/core/prune"
 	"ringsync/internal/core/record"
 	"ringsync/internal/model/event"
@@ -20,14 +22,17 @@ import (
 
 // This file gathers the facts for plan's guards, and acts on their verdicts.
 
-// guarded is the destination's root, or a disk that is mounted below either root.
+// guarded is a root, or a disk that is mounted below one in either tree.
 type guarded struct {
-	path     string // relative to both roots
+	root     *root
+	path     string // in both trees
 	namesake string // the name of its source; the root directory has none
 	top      plan.Top
 	forecast plan.Forecast
 	examples []string // of the names that would go
 }
+
+func (g *guarded) isRoot() bool { return g.path == g.root.path }
 
 // guard refuses a run that looks like a mistake. It returns the judge of the deletions that it has not foreseen.
 func (j *job) guard(ctx context.Context) (judge prune.Judge, err error) {
@@ -35,44 +40,50 @@ func (j *job) guard(ctx context.Context) (judge prune.Judge, err error) {
 	if write.Guards == request.NoGuards || j.env.Pair.IsFile() {
 		return judge, nil
 	}
-	root := j.compareTops(".")
 	deletes := deletion.When != plan.NotAtAll && j.site.Places.Root.Place.Exists()
-	if deletes || root.top.InSource == plan.NoNames || root.top.SuggestsMissingName() {
-		j.recall()
-	}
+	roots := make([]*guarded, len(j.roots))
+	j.forEachRoot(func(i int, r *root) {
+		g := j.compareTops(r.path)
+		if roots[i] = g; deletes || g.top.InSource == plan.NoNames || g.top.SuggestsMissingName() {
+			j.recall(r)
+		}
+	})
 	if deletes {
-		if judge, err = j.guardDeletion(ctx, root); err != nil {
+		if judge, err = j.guardDeletion(ctx, roots); err != nil {
 			return judge, err
 		}
 	}
-	switch isEmpty := root.top.InSource == plan.NoNames && !deletion.Force; {
-	case write.Guards != request.AllGuards:
-	case isEmpty && write.MustProve:
-		return judge, problem.At(problem.NothingToVerify, j.source.Spell(0, "."))
-	case !j.past.IsStranger || j.env.Select.List != nil:
-	case isEmpty:
-		j.env.Sink.Warn(problem.At(problem.SourceEmpty, j.source.Spell(0, ".")))
-	case root.top.SuggestsMissingName() && root.namesake != "" && root.forecast.Renamed == 0:
-		j.env.Sink.Warn(j.hint(root))
+	isEmpty := func(g *guarded) bool { return g.top.InSource == plan.NoNames && !deletion.Force }
+	hasOthers := len(j.env.Select.Tops.All()) > len(roots) || slices.ContainsFunc(roots, func(g *guarded) bool { return !isEmpty(g) })
+	for _, g := range roots {
+		switch {
+		case write.Guards != request.AllGuards:
+		case write.MustProve && !hasOthers:
+			return judge, problem.At(problem.NothingToVerify, j.source.Spell(0, g.path))
+		case !g.root.past.IsStranger || j.env.Select.List != nil || j.hasSeveral() && !j.env.Select.Selects(g.path, true):
+		case isEmpty(g):
+			j.env.Sink.Warn(problem.At(problem.SourceEmpty, j.source.Spell(0, g.path)))
+		case g.top.SuggestsMissingName() && g.namesake != "" && g.forecast.Renamed == 0 && !j.hasSeveral():
+			j.env.Sink.Warn(j.hint(g))
+		}
 	}
 	return judge, nil
 }
 
-// recall reads what the records of both machines say of the two trees.
-func (j *job) recall() {
-	realDest, source := j.site.Places.Root.Place.Real, &j.standing
-	last := record.Last(realDest, j.site.IsInTrees)
+// recall reads what the records of both machines say of a source and its copy.
+func (j *job) recall(r *root) {
+	source, last := &r.standing, record.Last(r.realCopy, j.site.IsInTrees)
 	isKnown := last.HasFilled(source.Origin.Tree)
 	if last.Refusal.Source == source.Origin.Tree {
-		j.past.Refused = last.Refusal.Files
+		r.past.Refused = last.Refusal.Files
 	}
 	if j.req.Watch.Withheld { // there may be no record
-		j.past.Refused = max(j.past.Refused, 1)
+		r.past.Refused = max(r.past.Refused, 1)
 	}
 	if j.req.Write.Guards != request.OnlyRefusals {
 		wentThisWaySince := isKnown && last.Start.Compare(source.FilledFrom.Start) > 0 // both by this machine's clock
-		j.past.IsStranger = !isKnown
-		j.past.IsReversed = source.FilledFrom.Tree == record.NameTree(realDest) && !wentThisWaySince
+		r.past.IsStranger = !isKnown
+		r.past.IsReversed = source.FilledFrom.Tree == record.NameTree(r.realCopy) && !wentThisWaySince
 	}
 }
 
@@ -98,7 +109,7 @@ func (j *job) mountedDisks() (disks []*guarded) {
 	}
 	slices.Sort(paths)
 	for _, path := range slices.Compact(paths) {
-		if st, err := j.source.Look(path); err == nil && st.IsDir() {
+		if st, err := j.source.Look(path); err == nil && st.IsDir() && j.rootOf(path) != nil {
 			disks = append(disks, j.compareTops(path))
 		}
 	}
@@ -108,7 +119,7 @@ func (j *job) mountedDisks() (disks []*guarded) {
 // compareTops reads no further than it must. It goes by the source's listing,
 // since to look up each of the destination's names there could take a round trip.
 func (j *job) compareTops(path string) *guarded {
-	g := &guarded{path: path, namesake: j.sourceName(path)}
+	g := &guarded{root: j.rootOf(path), path: path, namesake: j.sourceName(path)}
 	root := j.site.Places.Root.Place
 	inDest := func(name string) (meta.Stat, error) { return fsx.At(root.Base, fsx.Join(path, name)).Describe() }
 	if root.Exists() {
@@ -137,6 +148,9 @@ func (j *job) compareTops(path string) *guarded {
 // amountInDest takes a directory that cannot be listed to share names with its source. The walk reports it.
 func (j *job) amountInDest(path string) (amount, inBoth plan.Amount) {
 	for name, err := range fsx.Names(j.site.Places.Root.Place.Base, path, false) {
+		if problem.IsErrno(err, unix.ENOENT, unix.ENOTDIR, unix.ELOOP) && j.env.Select.Tops.Has(path) { // it has no copy yet
+			break
+		}
 		if err != nil {
 			return plan.SomeNames, plan.SomeNames
 		}
@@ -165,23 +179,27 @@ func (j *job) sourceName(path string) string {
 }
 
 // guardDeletion looks ahead if there is any cause to, so that a refusal changes nothing. An ordinary run is spared that walk.
-func (j *job) guardDeletion(ctx context.Context, root *guarded) (prune.Judge, error) {
+func (j *job) guardDeletion(ctx context.Context, roots []*guarded) (prune.Judge, error) {
 	limits, onlyWarns := &j.req.Policy.Delete, j.req.Write.Guards == request.OnlyWarnings
 	if limits.Force && !onlyWarns {
 		if limits.Limited {
-			return prune.Judge{}, j.count(ctx, []*guarded{root}, j.req.Policy.FindRenames, false)
+			return prune.Judge{}, j.count(ctx, roots, j.req.Policy.FindRenames, false)
 		}
 		return prune.Judge{}, nil
 	}
-	tops := append([]*guarded{root}, slices.DeleteFunc(j.mountedDisks(), func(g *guarded) bool { return !g.top.IsSuspicious() })...)
-	isSuspicious := root.top.IsSuspicious() || len(tops) > 1
-	past := j.past
-	past.IsStranger = past.IsStranger && !onlyWarns // a diff loses nothing by telling late
+	tops := slices.Concat(roots, slices.DeleteFunc(j.mountedDisks(), func(g *guarded) bool { return !g.top.IsSuspicious() }))
+	isSuspicious := slices.ContainsFunc(tops, func(g *guarded) bool { return g.top.IsSuspicious() })
+	filled := slices.DeleteFunc(slices.Clone(roots), func(g *guarded) bool { return g.top.InDest == plan.NoNames })
+	late := prune.Judge{Allows: j.allowsExtras, TrustsLookalikes: true, ByTop: j.hasSeveral()}
 	switch {
-	case root.top.InDest == plan.NoNames && !limits.Limited:
+	case len(filled) == 0 && !limits.Limited:
 		return prune.Judge{}, nil
-	case !isSuspicious && !limits.Limited && !limits.When.IsBefore() && !past.NeedsForecast() && !j.mayLoseMost():
-		return prune.Judge{Allows: j.allowsExtras, TrustsLookalikes: true}, nil
+	case !isSuspicious && !limits.Limited && !limits.When.IsBefore() && !slices.ContainsFunc(filled, func(g *guarded) bool {
+		past := g.root.past
+		past.IsStranger = past.IsStranger && !onlyWarns // a diff loses nothing by telling late
+		return past.NeedsForecast() || j.mayLoseMost(g.root)
+	}):
+		return late, nil
 	}
 
 	renames := plan.NoRenames
@@ -200,13 +218,15 @@ func (j *job) guardDeletion(ctx context.Context, root *guarded) (prune.Judge, er
 	}
 	switch {
 	case why == nil && j.req.Watch.Since != nil:
-		return prune.Judge{Allows: j.allowsExtras, TrustsLookalikes: true}, nil
+		return late, nil
 	case why == nil:
 	case onlyWarns:
 		j.env.Sink.Warn(problem.Because(problem.Foretold, why))
 	default:
-		if root.forecast.Toll.IsMost(j.past) {
-			j.storeRefusal(root.forecast.Toll.Lost)
+		for _, g := range roots {
+			if g.forecast.Toll.IsMost(g.root.past) {
+				j.storeRefusal(g.root, g.forecast.Toll.Lost)
+			}
 		}
 		return prune.Judge{}, problem.Because(problem.Overridable, why)
 	}
@@ -229,15 +249,15 @@ func (j *job) count(ctx context.Context, tops []*guarded, renames plan.RenameSea
 
 // verdict returns nil if nothing is amiss.
 func (j *job) verdict(tops []*guarded) *problem.Problem {
-	for i, g := range slices.Backward(tops) { // a disk's reason is the more telling
-		past := j.past
-		if i > 0 { // the record cannot tell which disk is mounted there
+	for _, g := range slices.Backward(tops) { // a disk's reason is the more telling
+		past := g.root.past
+		if !g.isRoot() { // the record cannot tell which disk is mounted there
 			past = plan.Past{IsStranger: true}
 		}
 		switch why := plan.Guard(g.top, g.forecast, past); why {
 		case problem.None:
 		case problem.Reversed, problem.WouldTakeMost:
-			return j.describeToll(why, g.forecast.Toll)
+			return j.describeToll(why, g.root, g.forecast.Toll)
 		default:
 			p := &problem.Problem{Code: why, Path: j.spellDest(g.path), Other: j.source.Spell(0, g.path), Count: g.forecast.Deleted, Examples: g.examples, Err: j.hint(g)}
 			if why == problem.WouldOrphan {
@@ -249,33 +269,36 @@ func (j *job) verdict(tops []*guarded) *problem.Problem {
 	return nil
 }
 
-func (j *job) describeToll(why problem.Code, toll plan.Toll) *problem.Problem {
-	return &problem.Problem{Code: why, Path: j.spellDest("."), Other: j.source.Spell(0, "."), Count: toll.Lost, Limit: toll.Lost + toll.Kept}
+func (j *job) describeToll(why problem.Code, r *root, toll plan.Toll) *problem.Problem {
+	return &problem.Problem{Code: why, Path: j.spellDest(r.path), Other: j.source.Spell(0, r.path), Count: toll.Lost, Limit: toll.Lost + toll.Kept}
 }
 
 // allowsExtras is the last guard, for a loss that nothing foretold. It comes after the copying.
 func (j *job) allowsExtras(extras prune.Census) bool {
-	toll := j.tollOf(&j.found, extras)
-	why := j.describeToll(problem.WouldTakeMost, toll)
-	switch {
-	case !toll.IsMost(j.past):
-		return true
-	case j.req.Write.Guards == request.OnlyWarnings:
-		j.log.Warn(problem.Because(problem.Foretold, why))
-		return true
-	case j.req.Watch.Since != nil: // only a round over the whole tree can tell
-		j.log.Count(func(s *event.Summary) { s.MissedNames, s.AddedAhead = true, extras.Added-extras.Renamed })
-	default:
-		j.storeRefusal(toll.Lost)
-		j.log.Count(func(s *event.Summary) { s.Withheld = true })
-		j.log.Fail(problem.Because(problem.Withheld, why))
+	allows := true
+	for _, r := range j.roots {
+		toll := j.tollOf(r, &j.found, extras)
+		why := j.describeToll(problem.WouldTakeMost, r, toll)
+		switch {
+		case !toll.IsMost(r.past):
+		case j.req.Write.Guards == request.OnlyWarnings:
+			j.log.Warn(problem.Because(problem.Foretold, why))
+		case j.req.Watch.Since != nil: // only a round over the whole tree can tell
+			j.log.Count(func(s *event.Summary) { s.MissedNames, s.AddedAhead = true, extras.Added-extras.Renamed })
+			return false
+		default:
+			j.storeRefusal(r, toll.Lost)
+			j.log.Count(func(s *event.Summary) { s.Withheld = true })
+			j.log.Fail(problem.Because(problem.Withheld, why))
+			allows = false
+		}
 	}
-	return false
+	return allows
 }
 
 // storeRefusal takes 0 once the deletions have been let through.
-func (j *job) storeRefusal(files int64) {
-	if !j.req.Write.DryRun && files != j.past.Refused {
-		record.SetRefusal(j.site.Places.Root.Place.Real, j.site.IsInTrees, record.Refusal{Source: j.standing.Origin.Tree, Files: files})
+func (j *job) storeRefusal(r *root, files int64) {
+	if !j.req.Write.DryRun && files != r.past.Refused {
+		record.SetRefusal(r.realCopy, j.site.IsInTrees, record.Refusal{Source: r.standing.Origin.Tree, Files: files})
 	}
 }

@@ -33,7 +33,26 @@ func (j *job) openMemory() *record.Memory {
 		dir, _ := operand.Real(j.env.Pair.SrcDir)
 		s.Source = record.ProvenanceOf(dir, j.env.Pair.SrcName)
 	}
+	if j.hasSeveral() {
+		s.Several = j.describeSeveral()
+	}
 	return record.Recall(s)
+}
+
+func (j *job) describeSeveral() record.Several {
+	tops := j.env.Select.Tops
+	s := record.Several{Trees: make([]record.Tree, len(tops.Dirs)), Names: hashOf(j.standing.Trees, tops.All()), TreeOf: func(name string) int {
+		top, _ := tops.Of(name)
+		return top.Tree
+	}}
+	for i, holder := range j.standing.Trees {
+		s.Trees[i] = record.Tree(holder)
+	}
+	for _, dir := range tops.Spelled {
+		s.InCamera = append(s.InCamera, slices.ContainsFunc(strings.Split(dir, "/"), plan.IsCameraFolder))
+	}
+	s.InCamera[0] = j.isInCamera()
+	return s
 }
 
 func (j *job) remember(ctx context.Context, s *event.Summary) {
@@ -89,11 +108,11 @@ func (j *job) leadsInto(path, destPath, target string) bool {
 // machine is followed from its copy, unless its text leads back into the source.
 func (j *job) noteLink(path, target string) {
 	switch far := j.env.Far; {
-	case !plan.IsUnsafeLink(path, target):
+	case !plan.IsUnsafeLink(j.belowRoot(path), target):
 	case j.local != nil:
 		j.pointers.Add(j.env.Pair.Src(path))
 	case filepath.IsAbs(target):
-		if !far.Provenance.Holds(target) {
+		if j.hasSeveral() || !far.Provenance.Holds(target) {
 			j.pointers.Add(target)
 		}
 	case far.Provenance.IsOnThisMachine():

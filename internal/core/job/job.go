@@ -48,7 +48,8 @@ type job struct {
 	local  *source.Local // the same tree; nil if this machine cannot open it
 	budget budget
 	log    *event.Log
-	root   rootClaim
+	roots  []*root
+	rootAt map[string]*root
 
 	record     *record.Run    // set once the destination is locked
 	memory     *record.Memory // likewise
@@ -57,7 +58,6 @@ type job struct {
 
 	// What the guards go by.
 	standing Standing
-	past     plan.Past
 	found    tally
 	absent   map[string]bool // the paths of the mount points that are left alone
 	// ownCopy is a file that is a hard link to its source.
@@ -105,13 +105,7 @@ func Run(ctx context.Context, req request.Request, env Env) (Result, error) {
 		return Result{}, err
 	}
 	j.remember(ctx, &summary)
-	j.record.End(record.Outcome{Origin: j.standing.Origin, Clean: summary.Failed == 0 && ctx.Err() == nil, Flushed: summary.Durable, LastChange: j.lastChange})
-	if req.Watch.Since != nil && summary.Changed && !req.Write.DryRun {
-		record.Prolong(j.site.Places.Root.Place.Real, j.root.closedBefore, j.site.IsInTrees)
-	}
-	if req.Policy.Delete.When != plan.NotAtAll && !summary.Withheld && !summary.Stopped && ctx.Err() == nil {
-		j.storeRefusal(0)
-	}
+	j.endRecords(ctx, &summary)
 	for _, path := range j.pointers.Paths() {
 		linked = append(linked, source.Link{Spelled: path, Reaches: path})
 	}
@@ -183,6 +177,7 @@ func (j *job) sync(ctx context.Context, log *event.Log) error {
 	if err != nil {
 		return err
 	}
+	j.findRoots()
 	j.settleAccess()
 	cfg, err := j.destConfig()
 	if err != nil {
@@ -210,9 +205,8 @@ func (j *job) sync(ctx context.Context, log *event.Log) error {
 	if err := tree.Begin(); err != nil {
 		return err
 	}
-	j.record = j.beginRecord()
+	j.beginRecords()
 	j.memory = j.openMemory()
-	j.noteRoot()
 	defer func() { j.lastChange = tree.LastChange() }()
 	if j.env.KeepRoot != nil && !j.req.Write.DryRun {
 		var root *os.File
@@ -260,8 +254,16 @@ func (j *job) mirror(tree *dest.Tree, req *request.Request, log *event.Log, mayD
 		OtherDevices: selection.OneFileSystem, OtherMounts: selection.OneFileSystem && !selection.ByDevice, Judge: judge,
 	}
 	parts := mirror.Parts{Source: j.source, Tree: tree, Policy: &req.Policy, Log: log, Skip: j.env.Skip}
-	if len(j.absent) > 0 {
-		parts.Skip = func(dir *source.Listing) bool { return j.env.Skip != nil && j.env.Skip(dir) || j.absent[dir.Path] }
+	for _, r := range j.roots {
+		r.listed.Store(0)
+	}
+	if len(j.absent) > 0 || judge.ByTop {
+		parts.Skip = func(dir *source.Listing) bool {
+			if r := j.rootOf(dir.Path); r != nil {
+				r.listed.Add(int64(dir.Files))
+			}
+			return j.env.Skip != nil && j.env.Skip(dir) || j.absent[dir.Path]
+		}
 	}
 	parts.Memory, parts.LeadsInto = j.memory, j.leadsInto
 	if j.memory != nil && !req.Policy.Existing.Overwrite && !req.Policy.Delete.Force && !req.Policy.Existing.OnlyShowConflicts {
@@ -295,8 +297,9 @@ func (j *job) mirror(tree *dest.Tree, req *request.Request, log *event.Log, mayD
 		return yes && point == ""
 	}
 	return mirror.Run(parts, mirror.Config{
-		Workers: j.budget.workers, Rename: j.env.Pair.DstName, FollowsLinks: selection.FollowLinks, OwnsRoot: j.root.claim,
-		InCamera:      j.isInCamera(),
+		Workers: j.budget.workers, Rename: j.env.Pair.DstName, FollowsLinks: selection.FollowLinks || j.hasSeveral() && selection.Tops.Repeats,
+		IsRoot: func(path string) bool { return j.rootAt[path] != nil }, OwnsRoot: func(path string) (bool, uint32) { return j.rootAt[path].claim.claim() },
+		InCamera:      !j.hasSeveral() && j.isInCamera(),
 		RootIsForeign: req.Write.Root.IsForeign, Concurrent: req.Write.Locking == request.NoLock, Since: req.Watch.Since, Postponed: req.Watch.Postponed,
 	})
 }

@@ -13,7 +13,7 @@ import (
 // the source's, unless taking it would open the copy to more users than it should.
 func (w *worker) modelFor(listing *source.Listing, copied *dest.Dir) *plan.Inode {
 	model, found := listing.Inode, copied.Found()
-	isRoot, existed := listing.Path == ".", copied.State() == dest.Existing
+	isRoot, existed := w.run.cfg.IsRoot(listing.Path), copied.State() == dest.Existing
 	if copied.IsOfModeless() {
 		var old *meta.Stat
 		if existed && !found.Stat.IsUnfinishedRoot() {
@@ -24,7 +24,7 @@ func (w *worker) modelFor(listing *source.Listing, copied *dest.Dir) *plan.Inode
 	if !isRoot || !existed || model.Meta().Diff(found.Meta())&^meta.Mtime == 0 {
 		return &model
 	}
-	if owns, closed := w.run.cfg.OwnsRoot(); owns {
+	if owns, closed := w.run.cfg.OwnsRoot(listing.Path); owns {
 		left := model.Meta().WithMode(model.Stat.Mode &^ closed)
 		model.Stat.Mode, model.Xattrs = left.Mode, left.Xattrs
 		return &model

@@ -32,11 +32,11 @@ func (r *run) enterPast(listing *source.Listing, parent *directory, copied *dest
 }
 
 // pastOf returns nil where size and mtime alone decide, or an index does.
-func (r *run) pastOf(d *directory) *plan.DirHistory {
+func (r *run) pastOf(d *directory, name string) *plan.DirHistory {
 	if d.past == nil || r.policy.IsRsync() || r.indexing != nil {
 		return nil
 	}
-	return &d.past.DirHistory
+	return r.memory.For(d.past, name)
 }
 
 // conflict reports one, and whether the entry must stay.
@@ -53,7 +53,7 @@ func (r *run) conflict(why problem.Code, d *directory, name string, old *meta.St
 func (w *worker) staysForConflict(listing *source.Listing, parent *directory, old *meta.Stat) bool {
 	r, e := w.run, dest.Entry{Dir: parent.copy, Name: listing.Name}
 	w.facts = plan.Facts{
-		Source: &listing.Inode, Copy: &plan.Copy{Inode: plan.Inode{Stat: *old}}, FS: parent.copy.Traits(false), Name: e.Name, Past: r.pastOf(parent),
+		Source: &listing.Inode, Copy: &plan.Copy{Inode: plan.Inode{Stat: *old}}, FS: parent.copy.Traits(false), Name: e.Name, Past: r.pastOf(parent, e.Name),
 	}
 	why, need := plan.FindConflict(r.policy, &w.facts)
 	for ; need.Any(); why, need = plan.FindConflict(r.policy, &w.facts) {

@@ -215,7 +215,7 @@ func (w *worker) noteNew(t *task, n *name, right bool) {
 	}
 	w.writer.Record(e.Dir, e.Name, src)
 	if old == nil && r.pruner.IsCounting() {
-		r.pruner.NoteAdded(w.renameKey(t))
+		r.pruner.NoteAdded(n.at.dir.copy, w.renameKey(t))
 	}
 	if old == nil || !old.copy.Inode.Stat.IsFile() || old.copy.Torn {
 		return

@@ -182,7 +182,7 @@ func (w *worker) factsAt(t *task, n *name, o *offer) *plan.Facts {
 	d := n.at.dir.copy
 	w.facts = plan.Facts{
 		Source: t.inode(), FS: d.Traits(false), NewMode: d.NewMode(), Modeless: d.IsOfModeless(), InOrder: t.inOrder,
-		Name: w.destName(n.at), Past: w.run.pastOf(n.at.dir),
+		Name: w.destName(n.at), Past: w.run.pastOf(n.at.dir, n.at.name),
 		Recorded: w.writer.Recorded(d, w.destName(n.at)),
 	}
 	w.facts.RecordFitsNoCopy = w.facts.Recorded != nil && w.writer.FitsNoCopy(d, w.facts.Name)

@@ -31,8 +31,10 @@ type Config struct {
 	FollowsLinks bool
 	// RootIsForeign says that the root only receives entries.
 	RootIsForeign bool
+	// IsRoot reports the directory of a source: ".", or one of several.
+	IsRoot func(path string) bool
 	// OwnsRoot reports that a root which exists takes all of its source's metadata, but for the rights that its user has closed.
-	OwnsRoot func() (owns bool, closed uint32)
+	OwnsRoot func(path string) (owns bool, closed uint32)
 	// Concurrent says that other runs may be bringing the same entries.
 	Concurrent bool
 	// Since, if set, says that the walk covers only some directories, and that

@@ -20,10 +20,16 @@ type FarSource struct {
 	Spot fsx.Spot
 	// Has reports a selected entry.
 	Has func(path string) bool
+	// Tops is set for several sources. Each has the marks of one: its own if it is a directory, or else those of the directory that holds it.
+	Tops *walk.Tops
+	Each []FarSource
 }
 
 // pathTo returns the path by which a walk of the source would come to a real path here.
 func (f *FarSource) pathTo(place string, isDir bool, selection walk.Options) (path string, reached bool) {
+	if f.Tops != nil {
+		return f.pathToTop(place, selection, isDir)
+	}
 	if path, holds := f.Spot.Holds(f.spotOf(place)); holds {
 		return path, path == "." || selection.Selects(path, isDir)
 	}
@@ -39,6 +45,9 @@ func (f *FarSource) pathTo(place string, isDir bool, selection walk.Options) (pa
 }
 
 func (f *FarSource) liesIn(place string) bool {
+	if f.Tops != nil {
+		return slices.ContainsFunc(f.Each, func(own FarSource) bool { return own.liesIn(place) })
+	}
 	_, holds := f.spotOf(place).Holds(f.Spot)
 	return holds || slices.ContainsFunc(f.Lineage, operand.MarkOf(place).Is)
 }
@@ -84,6 +93,9 @@ func (s *Site) checkFarSource(selection walk.Options) error {
 
 // CheckApart refuses a destination that is the source, holds it, or is a selected part of it.
 func (f *FarSource) CheckApart(pair operand.Pair, realDest string, selection walk.Options) error {
+	if f.Tops != nil {
+		return f.checkTopsApart(pair.DstDir, realDest, selection)
+	}
 	refusal := &problem.Problem{Path: pair.DstDir, Other: f.Spelled}
 	switch path, reached := f.pathTo(realDest, true, selection); {
 	case pair.IsFile() && path == "." && pair.SrcName == pair.DstName:

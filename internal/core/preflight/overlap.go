@@ -21,16 +21,18 @@ import (
 type sourceTree struct {
 	spelled, real string
 	shown         string // in messages
-	fd            int
-	pair          operand.Pair
-	selection     walk.Options
-	mounts        fsx.Mounts
+	// top is set for one of several sources. fd is then the directory that holds it, and the paths of the walk start there.
+	top       walk.Top
+	fd        int
+	pair      operand.Pair
+	selection walk.Options
+	mounts    fsx.Mounts
 }
 
 func (s *Site) checkSource(tree int, root string, selection walk.Options) (err error) {
 	src := &sourceTree{spelled: root, pair: s.operands.Pair, selection: selection, mounts: s.Mounts}
 	if src.shown = root; s.operands.SpellSource != nil {
-		src.shown = s.operands.SpellSource(tree)
+		src.shown = s.operands.SpellSource(tree, ".")
 	}
 	flags := unix.O_PATH
 	if selection.List == nil { // it will have to be listed
@@ -46,9 +48,16 @@ func (s *Site) checkSource(tree int, root string, selection walk.Options) (err e
 	if err := s.checkOverlap(src); err != nil {
 		return err
 	}
-	s.realSources = append(s.realSources, src.real)
+	return s.admit(src)
+}
+
+// admit keeps the run's outputs and references apart from a source.
+func (s *Site) admit(src *sourceTree) error {
+	if src.top.Name == "" || src.top.IsDir {
+		s.realSources = append(s.realSources, src.real)
+	}
 	if s.Places.Root.Place.Exists() {
-		s.reserveEach(operand.Symlinks(root))
+		s.reserveEach(operand.Symlinks(src.spelled))
 	}
 	s.dropReferences(func(reference string) bool {
 		_, inside := src.pathTo(reference, true)
@@ -60,7 +69,7 @@ func (s *Site) checkSource(tree int, root string, selection walk.Options) (err e
 // checkOverlap refuses trees in which writing to one would write to the other.
 // Mounts below either root count, since a bind mount can show one in the other.
 func (s *Site) checkOverlap(src *sourceTree) error {
-	pair, realDest := s.operands.Pair, s.Places.Root.Place.Real
+	pair := s.operands.Pair
 	refuse := func(code problem.Code) *problem.Problem {
 		return &problem.Problem{Code: code, Path: pair.DstDir, Other: src.shown}
 	}
@@ -80,17 +89,23 @@ func (s *Site) checkOverlap(src *sourceTree) error {
 		s.sourceRoots = append(s.sourceRoots, src.real)
 		return nil
 	}
+	return s.checkNotInSource(src)
+}
+
+func (s *Site) checkNotInSource(src *sourceTree) error {
+	realDest := s.Places.Root.Place.Real
+	if src.top.Name != "" && !src.top.IsDir {
+		return nil
+	}
 	if path, inside := src.pathTo(realDest, true); inside {
-		refusal := refuse(problem.DestInSource)
-		refusal.Err = problem.At(problem.ExcludeIt, "/"+path)
-		return refusal
+		return &problem.Problem{Code: problem.DestInSource, Path: s.operands.Pair.DstDir, Other: src.shown, Err: problem.At(problem.ExcludeIt, "/"+path)}
 	}
 
 	if point := src.shownBelow(realDest); point != "" {
 		return problem.At(problem.MountShowsSource, point)
 	}
 	for _, point := range s.Mounts.Below(src.real) {
-		if path, _ := fsx.Within(src.real, point); src.reaches(path, true) && len(s.inDest(point)) > 0 {
+		if path, _ := fsx.Within(src.real, point); src.reaches(filepath.Join(src.top.Name, path), true) && len(s.inDest(point)) > 0 {
 			return problem.At(problem.MountShowsDest, point)
 		}
 	}
@@ -116,7 +131,7 @@ func (src *sourceTree) shownBelow(dir string) string {
 // pathTo returns the path by which the walk would come to a real path.
 func (src *sourceTree) pathTo(place string, isDir bool) (string, bool) {
 	for _, path := range operand.Inside(src.mounts, src.real, place) {
-		if src.reaches(path, isDir) {
+		if path = filepath.Join(src.top.Name, path); src.reaches(path, isDir) {
 			return path, true
 		}
 	}
@@ -128,8 +143,9 @@ func (src *sourceTree) reaches(path string, isDir bool) bool {
 	if path == "." {
 		return !src.pair.IsFile()
 	}
-	root, _ := fsx.FD(src.fd).Place()
-	for above := path; src.selection.OneFileSystem && above != "."; above = filepath.Dir(above) {
+	top := cmp.Or(src.top.Name, ".")
+	root, _ := fsx.At(src.fd, top+"/.").Place()
+	for above := path; src.selection.OneFileSystem && above != top && above != "."; above = filepath.Dir(above) {
 		place, err := fsx.At(src.fd, above).Place()
 		if err == nil && (place.Dev != root.Dev || place != root && !src.selection.ByDevice) {
 			return false
@@ -143,6 +159,9 @@ func (src *sourceTree) isCopiedTo(path string, folds bool) bool {
 	same := func(a, b string) bool { return a == b || folds && plan.FoldKey(a) == plan.FoldKey(b) }
 	if src.pair.IsFile() {
 		return same(src.pair.DstName, path)
+	}
+	if name, _, _ := strings.Cut(path, "/"); src.top.Name != "" && !same(name, src.top.Name) {
+		return false
 	}
 	found := "."
 	for name := range strings.SplitSeq(path, "/") {

@@ -23,7 +23,7 @@ import (
 type Operands struct {
 	Pair operand.Pair
 	// SpellSource is set if the user knows the merged trees by other paths than those that open them here.
-	SpellSource func(tree int) string
+	SpellSource func(tree int, path string) string
 	// Far is set if the source cannot be opened here.
 	Far *FarSource
 	// Within, if set, is a real path that every place must lie in.
@@ -72,8 +72,14 @@ func (s *Site) check(selection walk.Options) error {
 	if err := s.checkWithin(); err != nil {
 		return err
 	}
+	if err := s.checkNames(selection.Tops); err != nil {
+		return err
+	}
 	if s.operands.Far != nil {
 		return cmp.Or(s.checkFarSource(selection), s.checkParents())
+	}
+	if selection.Tops != nil {
+		return cmp.Or(s.checkTops(selection), s.checkParents())
 	}
 	first := walk.Source{Root: s.operands.Pair.SrcDir, Filter: selection.Filter, List: selection.List}
 	for i, one := range append([]walk.Source{first}, selection.Merge...) {

@@ -1,6 +1,7 @@
 package prune
 
 import (
+	"strings"
 	"sync"
 
 	"ringsync/internal/core/dest"
@@ -13,6 +14,8 @@ type Judge struct {
 	Allows func(Census) bool
 	// TrustsLookalikes takes an extra with the size and time of a new file for that file's old copy.
 	TrustsLookalikes bool
+	// ByTop has the census taken for each directory at the top as well.
+	ByTop bool
 }
 
 // Census counts regular files.
@@ -23,13 +26,15 @@ type Census struct {
 	Added, Renamed int64
 	// Changed is the latest ctime of a directory that stays, and has extras.
 	Changed meta.Time
+	// ByTop has the same for each of those directories, by its name. It lacks those that have nothing to count.
+	ByTop map[string]*Census
 }
 
 // census is what a Judge will be told.
 type census struct {
-	mu    sync.Mutex
-	added int64
-	keys  map[plan.RenameKey]int
+	mu      sync.Mutex
+	counted Census
+	keys    map[plan.RenameKey]int
 
 	judged  sync.Once
 	allowed bool
@@ -39,17 +44,33 @@ type census struct {
 func (p *Pruner) IsCounting() bool { return p.protection.Judge.Allows != nil }
 
 // NoteAdded records a file that has been given a name which the destination lacked.
-func (p *Pruner) NoteAdded(key plan.RenameKey) {
+func (p *Pruner) NoteAdded(in *dest.Dir, key plan.RenameKey) {
 	c := &p.census
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.added++; !p.protection.Judge.TrustsLookalikes {
+	if p.count(in, func(c *Census) { c.Added++ }); !p.protection.Judge.TrustsLookalikes {
 		return
 	}
 	if c.keys == nil {
 		c.keys = map[plan.RenameKey]int{}
 	}
 	c.keys[key]++
+}
+
+// count changes the census, and that of the top above a directory. The caller holds the census's lock, or works alone.
+func (p *Pruner) count(dir *dest.Dir, change func(*Census)) {
+	all := &p.census.counted
+	if change(all); !p.protection.Judge.ByTop {
+		return
+	}
+	name, _, _ := strings.Cut(dir.Path(), "/")
+	if all.ByTop == nil {
+		all.ByTop = map[string]*Census{}
+	}
+	if all.ByTop[name] == nil {
+		all.ByTop[name] = &Census{}
+	}
+	change(all.ByTop[name])
 }
 
 // isAllowed has the first worker count, while the others wait.
@@ -60,22 +81,24 @@ func (p *Pruner) isAllowed(w *dest.Writer) bool {
 }
 
 func (p *Pruner) takeCensus(w *dest.Writer) Census {
-	counted, keys := Census{Added: p.census.added, Renamed: p.renamed.files}, p.census.keys
+	keys := p.census.keys
 	for _, noted := range p.extras {
-		if ctime := noted.dir.Dest.Found().Stat.Ctime; ctime.Compare(counted.Changed) > 0 {
-			counted.Changed = ctime
-		}
+		p.count(noted.dir.Dest, func(c *Census) {
+			if ctime := noted.dir.Dest.Found().Stat.Ctime; ctime.Compare(c.Changed) > 0 {
+				c.Changed = ctime
+			}
+		})
 	}
 	(&search{pruner: p, writer: w, budget: plan.WholeSearch, passOver: plan.IsJunk, keep: func(file Extra) bool {
 		switch key := plan.KeyOf(&file.Stat, plan.Traits{}); {
 		case p.renamed.names[file.Stat.ID] > 0:
 		case keys[key] > 0:
 			keys[key]--
-			counted.Renamed++
+			p.count(file.At.Dir, func(c *Census) { c.Renamed++ })
 		default:
-			counted.Lost++
+			p.count(file.At.Dir, func(c *Census) { c.Lost++ })
 		}
 		return false
 	}}).run()
-	return counted
+	return p.census.counted
 }

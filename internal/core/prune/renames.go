@@ -97,7 +97,6 @@ type renamed struct {
 	mu    sync.Mutex
 	names map[meta.ID]int // how many of an inode's names are accounted for
 	dirs  map[string]bool
-	files int64
 }
 
 // NoteRenamed records that an extra's content has new names. stays says that the extra is still there.
@@ -108,7 +107,10 @@ func (p *Pruner) NoteRenamed(extra *Extra, names int, stays bool) {
 	if m.names == nil {
 		m.names, m.dirs = map[meta.ID]int{}, map[string]bool{}
 	}
-	if m.files++; stays {
+	p.census.mu.Lock()
+	p.count(extra.At.Dir, func(c *Census) { c.Renamed++ })
+	p.census.mu.Unlock()
+	if stays {
 		m.names[extra.Stat.ID] += names
 	}
 	for dir := extra.At.Dir.Path(); !m.dirs[dir]; dir = path.Dir(dir) {

@@ -119,6 +119,8 @@ type Subject struct {
 	Dest string
 	// Rules is as in Carried, and Keeping a hash of what is kept of each entry.
 	Rules, Keeping uint64
+	// Several is zero unless the sources land under their own names.
+	Several Several
 	// ReadOnly is for a dry run.
 	ReadOnly bool
 	// IsInTrees reports a real path that the run reads or writes.
@@ -129,9 +131,10 @@ type Subject struct {
 type Memory struct {
 	plan.History
 	subject Subject
-	files   files // empty if nothing is stored
-	shared  files // has the runs, copies and conflicts: the same, or those of a destination that holds this one
-	feeder  Tree  // the source, as shared knows it
+	files   files           // empty if nothing is stored
+	shared  files           // has the runs, copies and conflicts: the same, or those of a destination that holds this one
+	feeders []Tree          // the source, as shared knows it, or the trees of several
+	byTree  []*plan.History // set if those are more than one
 	start   plan.Instant
 	view    uint64
 	seen    []uint64
@@ -155,14 +158,18 @@ func Recall(s Subject) *Memory {
 	var stored history
 	isFirst := false
 	from := existingFiles(s.Dest, s.IsInTrees)
-	shared, feeder := enclosing(&s, from)
+	shared, feeder := files(""), s.Source.Tree
+	if len(s.laterTrees()) == 0 {
+		shared, feeder = enclosing(&s, from)
+	}
+	m.feeders = append([]Tree{feeder}, s.laterTrees()...)
 	var earlier inheritance
 	begin := func(h *history) {
 		if h.Since == 0 {
 			earlier = inherit(&s)
 			*h = earlier.history
 		}
-		if isFirst = h.begin(feeder, m.start); shared == "" {
+		if isFirst = h.begin(m.start, m.feeders...); shared == "" {
 			h.Sources[0].Wholes = wholesOf(&s)
 		}
 		stored = *h
@@ -172,25 +179,28 @@ func Recall(s Subject) *Memory {
 	} else {
 		m.files = filesBeside(fileFor(s.Dest, s.IsInTrees))
 		from = m.files
-		m.shared, m.feeder = cmp.Or(shared, m.files), feeder
+		m.shared = cmp.Or(shared, m.files)
 		m.shared.update(begin)
 		earlier.handOver()
 	}
 	if m.adopt(&stored); isFirst {
 		m.Since = Clock() // nothing that is there was saved after a run, even within the same tick
 	}
-	if back := s.Source.Carried; back.From.is(treeAt(s.Dest, "")) && back.Born == birthOf(s.Dest) && (back.Rules == 0 || back.Rules == s.Rules) {
+	if back := s.Source.Carried; back.From.is(treeAt(s.Dest, "")) && back.Born == birthOf(s.Dest) && (back.Rules == 0 || back.Rules == s.Rules) && len(s.laterTrees()) == 0 {
 		m.Carried = back.Start
 	}
 	m.view = viewOf(&s, operand.Identify(fsx.Path(s.Dest)))
 	if last := cmp.Or(earlier.renamed, from).readView(m.view); last.Pass.Start <= m.start && last.Pass.SourceStart <= s.Source.Now { // or a clock went back
 		m.Last, m.seen = last.Pass, last.dirs()
 	}
+	if len(m.feeders) > 1 {
+		m.adoptSeveral(&stored)
+	}
 	return m
 }
 
-// begin puts the source first. A run that was killed may have written until now.
-func (h *history) begin(source Tree, now plan.Instant) (isFirst bool) {
+// begin puts the sources first. A run that was killed may have written until now.
+func (h *history) begin(now plan.Instant, sources ...Tree) (isFirst bool) {
 	if isFirst = h.Since == 0; isFirst || h.Since > now {
 		h.Since = now
 	}
@@ -199,12 +209,16 @@ func (h *history) begin(source Tree, now plan.Instant) (isFirst bool) {
 			f.Runs, f.Running = f.Runs.With(mostRuns, plan.Span{min(f.Running, now), now}), 0
 		}
 	}
-	own := feeder{}
-	if i := h.find(source); i >= 0 {
-		own, h.Sources = h.Sources[i], slices.Delete(slices.Clone(h.Sources), i, i+1)
+	most := max(len(h.Sources), mostSources-1+len(sources)) // a run with one source must not push out those of a run with many
+	own := make([]feeder, len(sources))
+	for i, source := range sources {
+		if at := h.find(source); at >= 0 {
+			own[i] = h.Sources[at]
+			h.Sources = slices.Delete(h.Sources, at, at+1)
+		}
+		own[i].Tree, own[i].Running = source, now
 	}
-	own.Tree, own.Running = source, now
-	h.Sources = append([]feeder{own}, h.Sources[:min(len(h.Sources), mostSources-1)]...)
+	h.Sources = append(own, h.Sources[:min(len(h.Sources), most-len(own))]...)
 	return isFirst
 }
 
@@ -218,11 +232,7 @@ func (m *Memory) adopt(h *history) {
 	}
 	own := &h.Sources[0]
 	m.Since, m.Runs, m.Copied, m.Standing = h.Since, own.Runs, h.Copied, map[uint64]bool{}
-	for _, other := range h.Sources[1:] {
-		if !other.Tree.isAkinTo(own.Tree) {
-			m.OtherRuns = m.OtherRuns.With(mostSources*mostRuns, other.Runs...)
-		}
-	}
+	m.OtherRuns = h.foreignRuns([]Tree{own.Tree}, own.Runs)
 	for _, stamp := range h.Standing {
 		m.Standing[stamp] = true
 	}
@@ -310,7 +320,11 @@ func (m *Memory) End(e Ending) {
 		m.files.writeView(m.view, plan.Pass{SourceStart: m.subject.Source.Now, Start: m.start, End: end}, dirs)
 	}
 	noteRun := func(h *history) {
-		if i := h.find(m.feeder); i >= 0 {
+		for _, tree := range m.feeders {
+			i := h.find(tree)
+			if i < 0 {
+				continue
+			}
 			own := &h.Sources[i]
 			if own.Running == m.start {
 				own.Running = 0
@@ -328,7 +342,7 @@ func (m *Memory) End(e Ending) {
 	m.files.update(func(h *history) {
 		noteRun(h)
 		if isWhole && allSettled {
-			h.Carried = Carried{From: m.subject.Source.Tree, Rules: m.subject.Rules, Start: m.subject.Source.Now, Born: m.subject.Source.Born}
+			h.Carried = Carried{From: m.subject.Source.Tree, Rules: m.subject.Rules ^ m.subject.Several.Names, Start: m.subject.Source.Now, Born: m.subject.Source.Born}
 			if e.Changed { // so the clock that dates files has moved on
 				h.Carried.Start = m.subject.Source.Clock
 			}

@@ -65,9 +65,11 @@ func inherit(s *Subject) (found inheritance) {
 	}
 	found.history = readHistory(found.renamed)
 	found.history.Views = nil
-	key := wholeKey(s.Source.Tree.Machine, s.Source.Tree.Path, s.Dest)
 	for _, part := range parts {
-		if found.history.absorb(readHistory(part), key, s.Source.Tree) {
+		h := readHistory(part)
+		if slices.ContainsFunc(append([]Tree{s.Source.Tree}, s.laterTrees()...), func(tree Tree) bool {
+			return found.history.absorb(h, wholeKey(tree.Machine, tree.Path, s.Dest), tree)
+		}) {
 			found.parts = append(found.parts, part)
 		}
 	}

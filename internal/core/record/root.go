@@ -7,12 +7,17 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/model/meta"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/operand"
 )
 
 // NoteMade says that the destination's root is a copy of the source directory with this inode number.
-func (r *Run) NoteMade(source uint64) { r.own.MadeFor, r.closed = source, 0 }
+func (r *Run) NoteMade(source uint64) {
+	if r.own.MadeFor, r.closed = source, 0; r.own.Root == (meta.ID{}) { // it is yet to be made, and will have no mark that says so
+		r.file.update(func(*Record) *Record { return &r.own })
+	}
+}
 
 // rightsAt returns the bits of a directory's mode that are for its group and for others.
 func rightsAt(dest string) uint32 {
@@ -22,6 +27,9 @@ func rightsAt(dest string) uint32 {
 
 // madeFor is MadeFor, unless another directory has taken the root's place.
 func (r *Record) madeFor(next *Record) uint64 {
+	if r.Root == (meta.ID{}) && r.End == (meta.Time{}) { // the run that was making it has been killed
+		return r.MadeFor
+	}
 	if r.Root != next.Root && (r.Root.Ino != next.Root.Ino || r.RootBorn.Sec == 0) || r.RootBorn != next.RootBorn { // a disk may get another number
 		return 0
 	}

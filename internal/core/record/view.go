@@ -43,6 +43,7 @@ type Dir struct {
 	path, inode uint64
 	mtime       meta.Time
 	unsettled   atomic.Bool
+	isMadeUp    bool // the root above several sources
 }
 
 // Found describes a source directory.
@@ -59,7 +60,15 @@ type Found struct {
 func (m *Memory) Enter(parent *Dir, found Found) *Dir {
 	d := &Dir{DirHistory: plan.DirHistory{History: &m.History, HasCtime: found.HasCtime, IsLocal: found.IsLocal, InCamera: found.InCamera}, mtime: found.Stat.Mtime}
 	mayBeAnother := found.IsMount || m.Last.ChangedSince(found.Stat) // some filesystems number their inodes anew
-	if parent != nil {
+	switch several := &m.subject.Several; {
+	case parent == nil:
+		d.path, d.isMadeUp = several.Names, several.Trees != nil
+	case parent.isMadeUp: // it is a root, whichever others come with it
+		own := m.For(parent, found.Name)
+		d.path, d.History, d.InCamera = several.Trees[several.TreeOf(found.Name)].Path, own.History, d.InCamera || own.InCamera
+		mayBeAnother = true
+	default:
+		d.History = parent.History
 		d.path, d.InCamera = parent.path, d.InCamera || parent.InCamera
 		d.SourceMoved = max(parent.SourceMoved, plan.MovedAt(found.Stat, parent.mtime))
 		mayBeAnother = mayBeAnother || parent.Displaced

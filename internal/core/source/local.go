@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 	"iter"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -88,6 +89,9 @@ func (l *Local) Close() { fsx.Close(l.root) }
 
 // Spell returns a path as the user would write it.
 func (l *Local) Spell(tree int, path string) string {
+	if tops := l.opts.Select.Tops; tops != nil {
+		return tops.Spell(path)
+	}
 	if tree > 0 {
 		return fsx.Under(l.opts.Select.Merge[tree-1].Root, path)
 	}
@@ -103,7 +107,7 @@ func (l *Local) Look(path string) (meta.Stat, error) {
 	// Operands are followed as they are spelled. No other path leads through a symlink.
 	follow := l.opts.Select.FollowLinks || l.opts.Select.List != nil && l.opts.Select.List.Operands
 	var st meta.Stat
-	dir, err := fsx.OpenLong(l.root, above, unix.O_PATH, follow)
+	dir, err := l.openDir(path, above, follow)
 	if err == nil {
 		defer fsx.Close(dir)
 		st, err = fsx.At(dir, name).Describe()
@@ -120,9 +124,47 @@ func (l *Local) Look(path string) (meta.Stat, error) {
 	return st, err
 }
 
+// openDir opens a directory on the way to path, for *at calls.
+func (l *Local) openDir(path, dir string, follow bool) (int, error) {
+	tops := l.opts.Select.Tops
+	if tops == nil || path == "." {
+		return fsx.OpenLong(l.root, dir, unix.O_PATH, follow)
+	}
+	top, found := tops.Of(path)
+	if !found {
+		return -1, unix.ENOENT
+	}
+	start := tops.Dirs[top.Tree]
+	if dir != "." {
+		start, dir = tops.Split(dir)
+	}
+	from, err := fsx.OpenRoot(start)
+	if err != nil {
+		return -1, err
+	}
+	defer fsx.Close(from)
+	return fsx.OpenLong(from, dir, unix.O_PATH, follow)
+}
+
 // AllNames is Names, with those that the rules leave out.
 func (l *Local) AllNames(dir string) iter.Seq2[string, error] {
-	return fsx.Names(l.root, dir, l.opts.Select.FollowLinks)
+	tops, follow := l.opts.Select.Tops, l.opts.Select.FollowLinks
+	if tops == nil {
+		return fsx.Names(l.root, dir, follow)
+	}
+	return func(yield func(string, error) bool) {
+		if dir == "." {
+			_ = slices.ContainsFunc(tops.All(), func(top walk.Top) bool { return !yield(top.Name, nil) })
+			return
+		}
+		fd, err := l.openDir(dir, dir, follow)
+		if err != nil {
+			yield("", err)
+			return
+		}
+		defer fsx.Close(fd)
+		fsx.Names(fd, ".", false)(yield)
+	}
 }
 
 // Names yields the names in a directory of the first tree.

@@ -20,7 +20,7 @@ import (
 func (l *Local) refer(dir int, e *Entry) fsx.Ref {
 	selection := &l.opts.Select
 	ref := fsx.Ref{FD: dir, Name: e.Name, Follow: selection.FollowLinks}
-	if selection.FollowOnly != nil { // only then is the path worth spelling
+	if selection.FollowOnly != nil || selection.Tops != nil && selection.Tops.Repeats { // only then is the path worth spelling
 		ref.Follow = selection.Follows(dir, e.Dir.Path(), e.Name)
 	}
 	return ref

@@ -81,7 +81,7 @@ func (l *commandLine) readFlags(root, command *cli.Command, args []string) error
 			l.settings = append(l.settings, setting{f, token.Value})
 		}
 	}
-	return nil
+	return refuseExpandedRule(args, l.operands)
 }
 
 // checkValue checks a flag's value by itself, and against the earlier flags.
@@ -104,8 +104,7 @@ func (l *commandLine) checkValue(f *flag, token argv.Token) error {
 func countOperands(c *cli.Context, names ...string) ([]string, error) {
 	args := c.Args().Slice()
 	if len(args) != len(names) {
-		hint := operandsHint(c.Command, len(names), len(args))
-		return nil, usageError(c.Command, fmt.Errorf("expected the operands %s, and got %d%s", cmp.Or(strings.Join(names, " "), "(none)"), len(args), hint))
+		return nil, usageError(c.Command, fmt.Errorf("expected the operands %s, and got %d", cmp.Or(strings.Join(names, " "), "(none)"), len(args)))
 	}
 	return args, nil
 }

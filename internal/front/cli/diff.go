@@ -21,7 +21,7 @@ func (o *options) diffCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "diff",
 		Usage:     "show how B differs from A, as a sync would find it",
-		UsageText: "ringsync diff [flags] A B",
+		UsageText: "ringsync diff [flags] A... B",
 		Description: strings.Join([]string{
 			"Goes by size and mtime, and changes nothing. Exits 0 if the trees are alike, and 1 if not.",
 			"",

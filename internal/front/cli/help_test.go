@@ -57,7 +57,7 @@ func TestHints(t *testing.T) {
 		"sync --dryrun": "(did you mean --dry-run?)", "sync --dry": "(did you mean --dry-run?)", "sync -delete": "(did you mean --delete?)",
 		"sync --ecxlude": "(did you mean --exclude?)", "snyc": "(did you mean sync?)",
 		"sync --stat": "", "sync --no-delete": "", "sync --noverify": "", "sync --resume": "", "sync --enclude": "", "verify --lock": "",
-		"remove": "", "doctor -a": "", "sync a": "", "sync a b c": "(for several paths in one source, use --files-from",
+		"remove": "", "doctor -a": "", "sync a": "",
 	} {
 		got := regexp.MustCompile(`\(.*\)`).FindString(printed(line))
 		if !strings.HasPrefix(got, want) || want == "" && got != "" {

@@ -48,17 +48,6 @@ func flagHint(root, command *cli.Command, typed string, args []string) string {
 	return ""
 }
 
-// operandsHint is for those who name several sources, as cp and rsync allow.
-func operandsHint(command *cli.Command, wanted, given int) string {
-	if wanted != 2 || given <= wanted || !hasFlag(command, "files-from") {
-		return ""
-	}
-	if hasFlag(command, "also") {
-		return " (for several paths in one source, use --files-from; for several destinations, --also)"
-	}
-	return " (for several paths in one source, use --files-from)"
-}
-
 func didYouMean(word string) string {
 	if word == "" {
 		return ""

@@ -14,10 +14,10 @@ func (o *options) moveCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "move",
 		Usage:     "move what is in SRC into DST, and remove no file before its copy is safe",
-		UsageText: "ringsync move [flags] SRC DST",
+		UsageText: "ringsync move [flags] SRC... DST",
 		Description: strings.Join([]string{
 			"On one filesystem, files are renamed. Otherwise each is copied, flushed and read back, and",
-			"is removed if it has not changed since. Emptied directories go too, but SRC itself stays.",
+			"is removed if it has not changed since. Emptied directories go too, but a lone SRC stays.",
 			"",
 			"  ringsync move /media/card/DCIM ~/shoot",
 			"  ringsync move ~/videos/2024 nas:/archive/2024",

@@ -34,6 +34,7 @@ type options struct {
 	logFile, timeline          string
 	ioStats, trace             bool
 
+	into           string
 	also           []string
 	rsh            string
 	checkedAgainst string // the manifest of verify
@@ -52,7 +53,7 @@ func newOptions(term *terminal) *options {
 
 // read completes the request from the named operands, and from the lists that the flags name.
 func (o *options) read(c *cli.Context, op request.Op, names ...string) error {
-	args, err := countOperands(c, names...)
+	sources, dests, err := o.partOperands(c, op, names)
 	if err != nil {
 		return err
 	}
@@ -61,14 +62,14 @@ func (o *options) read(c *cli.Context, op request.Op, names ...string) error {
 	if op != request.Watch {
 		req.Watch = request.Watching{}
 	}
-	for i, arg := range append(args, o.also...) {
+	for i, arg := range slices.Concat(sources, dests, o.also) {
 		at, err := request.Parse(arg)
 		switch {
 		case err != nil:
 			return err
-		case i >= len(args) && at.IsFar() && at.Path == "":
+		case i >= len(sources)+len(dests) && at.IsFar() && at.Path == "":
 			return fmt.Errorf("--also %s has no path; for the home, write %s", text.Quote(arg), text.Quote(arg+"~"))
-		case i == 0 && op.HasSource():
+		case i < len(sources):
 			req.Sources = append(req.Sources, at)
 		default:
 			req.Dests = append(req.Dests, at)

@@ -27,6 +27,9 @@ func (o *options) readSelection(ctx context.Context) error {
 		return errors.New("-0 applies to lists, and none is given")
 	}
 	chosen, source, dest := &o.req.Select, o.req.Source(), o.req.Dest()
+	if o.req.Into { // rules start above the sources, where only the destination has a directory
+		source.Path = ""
+	}
 	operands := mistakes.FindTrees(mistakes.Operand{Path: string(source.Path), IsFar: source.IsFar()}, mistakes.Operand{Path: string(dest.Path), IsFar: dest.IsFar()})
 	rules, err := o.readRules(ctx)
 	if err != nil {

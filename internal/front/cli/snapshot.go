@@ -17,7 +17,7 @@ func (o *options) snapshotCommand() *cli.Command {
 		Name:  "snapshot",
 		Usage: "keep a dated copy of SRC in DIR",
 		UsageText: strings.Join([]string{
-			"ringsync snapshot [flags] SRC DIR",
+			"ringsync snapshot [flags] SRC... DIR",
 			"ringsync snapshot --list DIR",
 			"ringsync snapshot --versions PATH DIR",
 			"ringsync snapshot --check DIR",
@@ -99,7 +99,7 @@ func (o *options) tending() []*flag {
 
 func (o *options) tendSnapshots(c *cli.Context) error {
 	mode, operands := o.instead, []string{"DIR"}
-	takes := append([]string{mode.name, "json", "require-mount", reachingHeading}, mode.takes...)
+	takes := append([]string{mode.name, "json", "require-mount", "into", reachingHeading}, mode.takes...)
 	for _, f := range rowsOf(c.Command) {
 		if f.given && !slices.Contains(takes, f.name()) && !slices.Contains(takes, f.group) {
 			return usageError(c.Command, fmt.Errorf("--%s does not apply to --%s", f.name(), mode.name))

@@ -25,12 +25,13 @@ func (o *options) syncCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "sync",
 		Usage:     "make DST a copy of what is in SRC",
-		UsageText: "ringsync sync [flags] SRC DST",
+		UsageText: "ringsync sync [flags] SRC... DST",
 		Description: strings.Join([]string{
 			"Keeps types, links, holes, modes, owners, times, xattrs and ACLs, and skips files",
 			"that have the same size and mtime. A trailing slash on SRC means nothing.",
 			"",
 			"  ringsync sync ~/photos /mnt/backup/photos",
+			"  ringsync sync ~/docs ~/photos notes.txt /mnt/backup   # each under its own name",
 			"  ringsync sync --delete -n ~/photos /mnt/backup/photos",
 			"  ringsync sync ~/photos nas:/backup/photos",
 			"  ringsync sync --verify --manifest card.xxh128 /media/card ~/shoot",

@@ -15,7 +15,7 @@ func (o *options) verifyCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "verify",
 		Usage:     "compare a copy with its source, or with a manifest, by hash",
-		UsageText: "ringsync verify [flags] SRC DST\nringsync verify [flags] --manifest FILE DIR",
+		UsageText: "ringsync verify [flags] SRC... DST\nringsync verify [flags] --manifest FILE DIR",
 		Description: strings.Join([]string{
 			"Names each entry that differs or is missing, and exits 1 if there is one.",
 			"",

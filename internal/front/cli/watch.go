@@ -14,7 +14,7 @@ func (o *options) watchCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "watch",
 		Usage:     "sync, then keep DST current",
-		UsageText: "ringsync watch [flags] SRC DST",
+		UsageText: "ringsync watch [flags] SRC... DST",
 		Description: strings.Join([]string{
 			"Runs until it is stopped, and prints a summary after each round that changed something.",
 			"A sync with the same operands has it catch up, and waits for that.",

@@ -120,6 +120,7 @@ const (
 	FewDescriptors
 	NotMounted          // Path
 	DeleteNeedsDir      // the source is one file
+	NamesAlike          // Path and Other are two of several sources
 	SameFile            // Path, Other
 	SameDirectory       // Path, Other
 	SourceInDest        // Path, Other

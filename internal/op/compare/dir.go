@@ -51,6 +51,10 @@ func (c *comparer) enter(dir sourceDir, parent copyDir) (copyDir, bool) {
 // enterCopy takes over fd, the open copy of dir.
 func (c *comparer) enterCopy(dir sourceDir, fd int, parent copyDir) (copyDir, bool) {
 	copied := copyDir{fd: fd}
+	if c.pair.Tops != nil && dir.path() == "." { // which only holds the copies
+		copied.rules = c.opts.Select.Filter
+		return copied, true
+	}
 	if c.pair.IsFile() {
 		return copied, true
 	}
@@ -89,7 +93,7 @@ func (c *comparer) enterCopy(dir sourceDir, fd int, parent copyDir) (copyDir, bo
 
 // inherit works out what may count as extra in a copy, from its parent.
 func (c *comparer) inherit(dir sourceDir, copied *copyDir, parent copyDir) {
-	if dir.path() == "." {
+	if dir.path() == "." || c.pair.Tops.Has(dir.path()) {
 		parent = copyDir{place: copied.place, rules: c.opts.Select.Filter}
 	}
 	if copied.noExtras = parent.noExtras || copied.place != parent.place; copied.noExtras {

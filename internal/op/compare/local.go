@@ -20,7 +20,7 @@ func Trees(ctx context.Context, src, dst string, opts Options, report func(Findi
 	if len(opts.Select.Merge) > 0 {
 		return Summary{}, errMerged
 	}
-	pair, err := operand.Resolve(src, dst)
+	pair, err := operand.ResolveFor(src, dst, opts.Select)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -63,7 +63,7 @@ func (v *localVisitor) Enter(dir *walk.Dir, parent copyDir) (copyDir, bool) {
 }
 
 func (v *localVisitor) Visit(entry *walk.Entry, dir copyDir) {
-	ref := fsx.Ref{FD: entry.Dir.FD, Name: entry.Name, Follow: v.opts.Select.FollowLinks}
+	ref := fsx.Ref{FD: entry.FD, Name: entry.Name, Follow: v.opts.Select.Follows(entry.FD, entry.Dir.Path, entry.Name)}
 	v.entry = localEntry{localInode{ref, fsx.Portable(&entry.Stat), &v.modeless}, entry.Dir.Path, v}
 	v.visit(&v.entry, dir)
 }

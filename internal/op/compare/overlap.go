@@ -34,6 +34,9 @@ func CheckApart(pair operand.Pair, spelled string, selection walk.Options) error
 
 // findOverlap locates the trees, with the refusals of CheckApart.
 func findOverlap(pair operand.Pair, spelled string, selection walk.Options) (o overlap, err error) {
+	if pair.Tops != nil {
+		return findOverlapOfTops(pair, selection)
+	}
 	src, dst := pair.Src("."), pair.Dst(".")
 	kind := "directory"
 	if pair.IsFile() {
@@ -57,6 +60,26 @@ func findOverlap(pair operand.Pair, spelled string, selection walk.Options) (o o
 	for _, path := range operand.Inside(fsx.ReadMounts(), o.source, o.dest) {
 		if path != "." && reaches(src, path, selection) {
 			return o, fmt.Errorf("destination %s is inside source %s; pass --exclude %s", text.Quote(dst), text.Quote(spelled), text.Quote("/"+path))
+		}
+	}
+	return o, nil
+}
+
+// findOverlapOfTops leaves a source that is its own copy to the comparison, which knows it by its inode.
+func findOverlapOfTops(pair operand.Pair, selection walk.Options) (o overlap, err error) {
+	if o.dest, err = operand.Real(pair.DstDir); err != nil {
+		return o, err
+	}
+	mounts, tops := fsx.ReadMounts(), pair.Tops
+	for i, source := range operand.RealPaths(tops) {
+		top := tops.All()[i]
+		if !top.IsDir {
+			continue
+		}
+		for _, path := range operand.Inside(mounts, source, o.dest) {
+			if path = filepath.Join(top.Name, path); selection.Selects(path, true) {
+				return o, fmt.Errorf("destination %s is inside source %s; pass --exclude %s", text.Quote(pair.DstDir), text.Quote(tops.Spell(top.Name)), text.Quote("/"+path))
+			}
 		}
 	}
 	return o, nil

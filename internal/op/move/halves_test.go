@@ -15,6 +15,7 @@ import (
 	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/test/testenv"
+	"ringsync/internal/tree/operand"
 )
 
 type spelling struct{ source.Source }
@@ -41,7 +42,7 @@ func newHalves(t *testing.T, files int, req request.Request) *halves {
 		h.arrived = append(h.arrived, newArrival(&event.Arrival{Path: new(trail.Follower).To(name), Stat: src, CopyMtime: dst.Mtime}))
 	}
 	var srcErr, dstErr error
-	h.far, srcErr = OpenSource(&req, h.src, "")
+	h.far, srcErr = OpenSource(&req, operand.Pair{SrcDir: h.src})
 	h.dest, dstErr = os.Open(h.dst)
 	testenv.Check(t, errors.Join(srcErr, dstErr))
 	h.env.Sink.Failure = func(err error) { h.failures = append(h.failures, err) }

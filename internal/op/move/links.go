@@ -56,7 +56,7 @@ func (r *renamer) noteLinked(entry string, st *meta.Stat) {
 }
 
 func (r *renamer) expectsToRename(entry string, st *meta.Stat) bool {
-	if r.source.rules.has(entry) || r.enterDir(path.Dir(entry)) != nil {
+	if r.source.rules.has(entry) || r.enterDirOf(entry) != nil {
 		return false
 	}
 	for _, dir := range []int{r.from, r.to} {

@@ -53,10 +53,10 @@ func Run(ctx context.Context, req request.Request, env job.Env) (_ job.Result, e
 	m := &mover{req: req, env: env, pair: env.Pair}
 	defer m.close()
 	if env.Far == nil {
-		if m.source, err = OpenSource(&req, m.pair.SrcDir, m.pair.SrcName); err != nil {
+		if m.source, err = OpenSource(&req, m.pair); err != nil {
 			return job.Result{}, err
 		}
-		m.renames = isOnOneMount(m.source.subdirs.Root, m.pair.DstDir)
+		m.renames = m.source.isOnMountOf(m.pair.DstDir)
 	}
 	if m.renames && !req.Write.DryRun {
 		err = m.renameAndRemove(ctx)

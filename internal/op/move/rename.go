@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -18,15 +19,17 @@ import (
 	"ringsync/walk"
 )
 
-func isOnOneMount(source int, dest string) bool {
+func (s *Source) isOnMountOf(dest string) bool {
 	place, err := operand.Locate(dest)
 	if err != nil {
 		return false
 	}
 	defer place.Close()
-	from, fromErr := fsx.FD(source).Place()
-	to, toErr := fsx.FD(place.Base).Place()
-	return fromErr == nil && toErr == nil && from == to
+	to, err := fsx.FD(place.Base).Place()
+	return err == nil && !slices.ContainsFunc(s.dirs, func(dir string) bool {
+		from, err := fsx.Path(dir).Place()
+		return err != nil || from != to
+	})
 }
 
 // renameAndRemove has a sync make the directories, with all its checks, and renames the other
@@ -116,7 +119,7 @@ func (r *renamer) leftToCopy() *walk.List {
 	list := &walk.List{}
 	for _, left := range r.left {
 		entry := left.String()
-		if len(r.taken) > 0 && r.enterDir(path.Dir(entry)) == nil {
+		if len(r.taken) > 0 && r.enterDirOf(entry) == nil {
 			if old, err := fsx.At(r.to, path.Base(entry)).Describe(); err == nil && r.taken[old.ID] {
 				r.fail(problem.Entry("replace", r.pair.Dst(entry), problem.NameClash))
 				continue
@@ -128,7 +131,7 @@ func (r *renamer) leftToCopy() *walk.List {
 }
 
 func (r *renamer) rename(entry string, st *meta.Stat) error {
-	if err := r.enterDir(path.Dir(entry)); err != nil {
+	if err := r.enterDirOf(entry); err != nil {
 		return err
 	}
 	from, to := fsx.At(r.from, path.Base(entry)), fsx.At(r.to, path.Base(r.pair.Counterpart(entry)))
@@ -174,11 +177,16 @@ func flush(file fsx.Ref, st *meta.Stat) error {
 	return fsx.Fsync(fd)
 }
 
-func (r *renamer) enterDir(dir string) (err error) {
-	if r.to >= 0 && r.dir == dir {
+func (r *renamer) enterDirOf(entry string) (err error) {
+	dir := path.Dir(entry)
+	top, _ := r.pair.Tops.Of(entry)
+	if r.to >= 0 && r.dir == dir && r.source.tree == top.Tree {
 		return nil
 	}
 	r.leaveDir()
+	if err := r.source.enterTree(top.Tree); err != nil {
+		return err
+	}
 	from, err := r.source.subdirs.Open(dir, unix.O_PATH)
 	if err != nil {
 		return err
@@ -198,7 +206,7 @@ func (r *renamer) enterDir(dir string) (err error) {
 
 // leaveDir gives the destination's directory back the time of its source.
 func (r *renamer) leaveDir() {
-	if r.to >= 0 && !r.pair.IsFile() {
+	if r.to >= 0 && !r.pair.IsFile() && (r.pair.Tops == nil || r.dir != ".") {
 		_ = fsx.At(r.to, ".").SetTimes(fsx.Timespec(r.found.Atime), fsx.Timespec(r.found.Mtime)) // only its owner can, and the sync has said so
 	}
 	for _, fd := range []int{r.from, r.to} {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"sync"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/ignore"
 	"ringsync/internal/tree/operand"
+	"ringsync/walk"
 )
 
 // Source is the half of a move that is on the source's machine. What it may
@@ -30,7 +32,10 @@ type Source struct {
 	dryRun bool
 	// isMove is false for rsync, which leaves directories, and lets attributes be lost.
 	isMove, guardsXattrs bool
-	lock                 *os.File
+	// tops is set for several sources. dirs is those of them that are directories, and those that hold the others.
+	tops  *walk.Tops
+	dirs  []string
+	locks []*os.File
 
 	mu       sync.Mutex
 	tree     int         // of the roots, the one that is open
@@ -52,35 +57,76 @@ func SourceOfTrees(req *request.Request, roots []string) *Source {
 	}
 }
 
-// OpenSource makes the refusals that concern the source, which is dir, or a file in it. Close must follow.
-func OpenSource(req *request.Request, dir, file string) (*Source, error) {
+// OpenSource makes the refusals that concern the source of a pair. Close must follow.
+func OpenSource(req *request.Request, pair operand.Pair) (*Source, error) {
 	spelled := string(req.Source().Path)
 	if req.Select.FollowLinks {
 		return nil, errors.New("-L would take files out of places that the source only points to; move takes a symlink itself")
 	}
 	if st, err := os.Lstat(spelled); err == nil && st.Mode()&fs.ModeSymlink != 0 && !operand.IsDirectory(spelled) {
-		return nil, fmt.Errorf("source %s is a symlink; name the file itself, or use mv for the link", text.Quote(spelled))
+		return nil, errIsSymlink(spelled)
 	}
-	s := SourceOfTrees(req, []string{dir})
-	s.isMove, s.guardsXattrs, s.rules = true, !req.Move.DropXattrs, ruleFilesOf(req, file)
+	s := SourceOfTrees(req, walk.Options{Tops: pair.Tops}.Roots(pair.SrcDir))
+	s.isMove, s.guardsXattrs, s.rules, s.dirs = true, !req.Move.DropXattrs, ruleFilesOf(req, pair.SrcName), s.roots
+	if err := s.takeTops(pair.Tops); err != nil {
+		return nil, err
+	}
 	if err := s.enterTree(0); err != nil {
 		return nil, &fs.PathError{Op: "open source", Path: spelled, Err: err}
 	}
-	if !s.takeLock() {
-		s.Close()
-		return nil, fmt.Errorf("another run is writing to the source %s; wait for it", text.Quote(spelled))
+	for _, dir := range s.dirs {
+		if !s.takeLock(dir) {
+			if s.Close(); s.tops != nil {
+				spelled = dir
+			}
+			return nil, fmt.Errorf("another run is writing to the source %s; wait for it", text.Quote(spelled))
+		}
 	}
 	return s, nil
 }
 
+func errIsSymlink(spelled string) error {
+	return fmt.Errorf("source %s is a symlink; name the file itself, or use mv for the link", text.Quote(spelled))
+}
+
+// takeTops refuses several sources that cannot each leave as a whole.
+func (s *Source) takeTops(tops *walk.Tops) error {
+	if s.tops = tops; tops == nil {
+		return nil
+	}
+	s.dirs = nil
+	for _, top := range tops.All() {
+		switch {
+		case top.IsLink:
+			return errIsSymlink(tops.Spell(top.Name))
+		case top.IsDir:
+			s.dirs = append(s.dirs, tops.Path(top.Name))
+		default:
+			s.dirs = append(s.dirs, tops.Dirs[top.Tree])
+		}
+	}
+	slices.Sort(s.dirs)
+	s.dirs = slices.Compact(s.dirs)
+	if inner, outer, found := operand.FindNested(tops); found {
+		return fmt.Errorf("source %s is inside source %s, and can be moved to only one place", text.Quote(inner), text.Quote(outer))
+	}
+	return nil
+}
+
 // takeLock keeps out a run that would take the source's files for its own copies. Moves may share a source.
-func (s *Source) takeLock() bool {
-	fd, err := fsx.Open(s.subdirs.Root, ".", unix.O_RDONLY, 0, false)
+// It only tries the locks past the first few, which would use up the descriptors.
+func (s *Source) takeLock(dir string) bool {
+	const mostHeld = 16
+	lock, err := os.Open(dir)
 	if err != nil { // nor could it be locked as a destination
 		return true
 	}
-	s.lock = os.NewFile(uintptr(fd), s.roots[0])
-	return unix.Flock(fd, unix.LOCK_SH|unix.LOCK_NB) != unix.EWOULDBLOCK
+	if len(s.locks) < mostHeld {
+		s.locks = append(s.locks, lock)
+	} else {
+		defer lock.Close()
+	}
+	return unix.Flock(int(lock.Fd()), unix.LOCK_SH|unix.LOCK_NB) != unix.EWOULDBLOCK
 }
 
 // Close puts back whatever is still set aside.
@@ -88,8 +134,8 @@ func (s *Source) Close() {
 	s.putAllBack()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.lock != nil {
-		_ = s.lock.Close()
+	for _, lock := range s.locks {
+		_ = lock.Close()
 	}
 	s.leaveTree()
 	s.hasher.Close()

@@ -69,7 +69,7 @@ func (s *search) findsFile(dir string, dirStat *meta.Stat) bool {
 		case !s.selection.Selects(path, st.IsDir()):
 		case st.IsFile() && s.skip.Selects(&st):
 			return true
-		case st.IsDir() && (!s.selection.OneFileSystem || st.ID.Dev == dirStat.ID.Dev):
+		case st.IsDir() && (!s.selection.OneFileSystem || st.ID.Dev == dirStat.ID.Dev || s.selection.Tops.Has(path)):
 			if s.seen[st.ID] { // a followed symlink may make a loop
 				continue
 			}

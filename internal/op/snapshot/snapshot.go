@@ -125,7 +125,7 @@ func (r *run) refusal() error {
 		return foreignLatest(r.path)
 	case len(c.snapshots) > 0 && !c.series.isOf(&r.req.Snapshot) && !r.req.Snapshot.NewSource:
 		return fmt.Errorf("%s holds snapshots of %s, and this source is %s; give it a directory of its own, or if it is the same data, pass --new-source",
-			text.Quote(r.path), text.Quote(c.series.Source), text.Quote(r.req.Snapshot.Of))
+			text.Quote(r.path), describeSource(c.series.Source), describeSource(r.req.Snapshot.Of))
 	}
 	return nil
 }

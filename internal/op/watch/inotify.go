@@ -16,6 +16,7 @@ import (
 
 	"ringsync/internal/model/trail"
 	"ringsync/internal/sys/fsx"
+	"ringsync/internal/tree/operand"
 	"ringsync/walk"
 )
 
@@ -29,6 +30,7 @@ type inotify struct {
 	file      *os.File // nil if there is no inotify to be had
 	filter    walk.Filter
 	list      *walk.List // the user's
+	tops      *walk.Tops
 	rules     *treeRules
 	newFiles  newFiles
 	printedTo []string // the files in the source that this process has as its output
@@ -52,7 +54,7 @@ type subdirectory struct {
 
 func newInotify(selection walk.Options) *inotify {
 	n := &inotify{
-		filter: selection.Filter, list: selection.List, following: selection.FollowLinks, buf: make([]byte, 64<<10),
+		filter: selection.Filter, list: selection.List, tops: selection.Tops, following: selection.FollowLinks, buf: make([]byte, 64<<10),
 		paths: map[int32][]*trail.Path{}, renamedOut: map[subdirectory]bool{},
 	}
 	if n.fd, n.lacking = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK); n.lacking == nil {
@@ -106,7 +108,7 @@ func (n *inotify) watchNewFiles(root string) {
 		if len(dirs) == 0 {
 			return -1, unix.ENOENT
 		}
-		return fsx.Open(unix.AT_FDCWD, fsx.Under(root, dirs[0].Join(e.name).String()), unix.O_PATH, 0, false)
+		return fsx.Open(unix.AT_FDCWD, operand.Pair{SrcDir: root, Tops: n.tops}.Src(dirs[0].Join(e.name).String()), unix.O_PATH, 0, false)
 	})
 }
 
@@ -226,6 +228,9 @@ func (n *inotify) note(wd int32, mask, cookie uint32, name string, dirty *Change
 }
 
 func (n *inotify) excludes(dir, path string, isDir bool) bool {
+	if n.tops != nil && dir == "." { // which stands for several directories, each with rules of its own
+		return !n.tops.Has(path)
+	}
 	isUnlisted := n.list != nil && !walk.Options{List: n.list}.Selects(path, isDir)
 	return isUnlisted || n.filter != nil && n.filter.Excludes(path, isDir) || n.rules.excludes(dir, path, isDir)
 }

@@ -27,7 +27,10 @@ const (
 // Lookout is the half of a watch that runs on the source's machine. It learns of directories from the
 // walk of each round, which lies between Begin and End. Await is for the time between two rounds.
 type Lookout struct {
-	path   string
+	path string
+	// tops is set for several sources, and found has each directory among them as the first round found it.
+	tops   *walk.Tops
+	found  map[string]operand.Identity
 	events *inotify
 	mounts *mounts
 	dir    string // empty until a round has found it
@@ -56,7 +59,7 @@ type Memory struct {
 
 // NewLookout is given the source as the user spelled it. Close must follow.
 func NewLookout(path string, selection walk.Options, earlier Memory) *Lookout {
-	return &Lookout{path: path, events: newInotify(selection), mounts: newMounts(&earlier), root: earlier.Root}
+	return &Lookout{path: path, tops: selection.Tops, found: map[string]operand.Identity{}, events: newInotify(selection), mounts: newMounts(&earlier), root: earlier.Root}
 }
 
 // Close ends the watches.
@@ -78,17 +81,19 @@ func (l *Lookout) Begin(dirty Changes, env *job.Env) (away []string, err error) 
 	}
 	l.events.watchNewFiles(l.dir)
 	l.events.beginRound(dirty.All)
-	away = l.mounts.beginRound(l.dir)
-	l.events.printedTo = outputsIn(l.mounts.realSource)
+	away = l.mounts.beginRound(l.dir, l.tops)
+	l.events.printedTo = outputsIn(l.mounts.realSources)
 	return away, nil
 }
 
-// outputsIn returns the files below a real path to which this process's output is redirected, as by nohup.
-func outputsIn(source string) (paths []string) {
+// outputsIn returns the files below the sources to which this process's output is redirected, as by nohup.
+func outputsIn(sources map[string]string) (paths []string) {
 	for _, fd := range []int{unix.Stdout, unix.Stderr} {
 		output, err := fsx.PathOf(fd)
-		if path, inside := fsx.Within(source, output); err == nil && inside {
-			paths = append(paths, path)
+		for name, source := range sources {
+			if path, inside := fsx.Within(source, output); err == nil && inside {
+				paths = append(paths, fsx.Join(name, path))
+			}
 		}
 	}
 	return paths
@@ -96,7 +101,7 @@ func outputsIn(source string) (paths []string) {
 
 // find makes sure that every round has the directory that the first had.
 func (l *Lookout) find() error {
-	dir, file, err := operand.Source(l.path)
+	dir, file, err := operand.SourceOf(l.path, walk.Options{Tops: l.tops})
 	if err != nil {
 		return err
 	}
@@ -107,12 +112,25 @@ func (l *Lookout) find() error {
 	if l.root.ID.Ino != 0 && found != l.root || l.events.lostRoot {
 		return fmt.Errorf("source %s is gone, or is no longer the same directory", text.Quote(dir))
 	}
+	for _, top := range l.tops.All() {
+		if !top.IsDir {
+			continue
+		}
+		now := operand.Identify(fsx.Path(l.tops.Path(top.Name)))
+		if first, isKnown := l.found[top.Name]; isKnown && now != first {
+			return fmt.Errorf("source %s is gone, or is no longer the same directory", text.Quote(l.tops.Spell(top.Name)))
+		}
+		l.found[top.Name] = now
+	}
 	l.dir, l.root, l.events.only = dir, found, file
 	return nil
 }
 
 // isOtherRoot catches a source that was replaced after find. The next round reports that.
 func (l *Lookout) isOtherRoot(dir *source.Listing) bool {
+	if first, isTop := l.found[dir.Path]; isTop {
+		return dir.Inode.Stat.ID != first.ID
+	}
 	return dir.Path == "." && dir.Inode.Stat.ID != l.root.ID
 }
 

@@ -8,13 +8,15 @@ import (
 	"ringsync/internal/model/text"
 	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/operand"
+	"ringsync/walk"
 )
 
 // mounts protects the copies of mounts below the source that have gone. Their
 // empty mount points would look like deletions.
 type mounts struct {
-	source, realSource string
-	now, gone          []string // relative to the source
+	source      operand.Pair
+	realSources map[string]string // by their paths in the walk
+	now, gone   []string          // relative to the source
 
 	mu      sync.Mutex
 	crossed map[string]bool // directories that were on another device than their parent
@@ -32,9 +34,16 @@ func newMounts(earlier *Memory) *mounts {
 }
 
 // beginRound returns the mount points that have been seen, and are none now.
-func (m *mounts) beginRound(sourceDir string) []string {
-	m.source = sourceDir
-	m.realSource, _ = operand.Real(sourceDir) // the run reports an error
+func (m *mounts) beginRound(sourceDir string, tops *walk.Tops) []string {
+	m.source, m.realSources = operand.Pair{SrcDir: sourceDir, Tops: tops}, map[string]string{}
+	if tops == nil {
+		m.realSources["."], _ = operand.Real(sourceDir) // the run reports an error
+	}
+	for i, path := range operand.RealPaths(tops) {
+		if top := tops.All()[i]; top.IsDir {
+			m.realSources[top.Name] = path
+		}
+	}
 	seen := m.seen()
 	m.now = m.read()
 	m.gone = slices.DeleteFunc(seen, func(path string) bool { return slices.Contains(m.now, path) })
@@ -44,10 +53,14 @@ func (m *mounts) beginRound(sourceDir string) []string {
 func (m *mounts) seen() []string { return slices.Concat(m.now, m.gone) }
 
 func (m *mounts) read() (paths []string) {
-	for _, point := range fsx.ReadMounts().Below(m.realSource) {
-		path, _ := fsx.Within(m.realSource, point)
-		paths = append(paths, path)
+	mounted := fsx.ReadMounts()
+	for name, source := range m.realSources {
+		for _, point := range mounted.Below(source) {
+			path, _ := fsx.Within(source, point)
+			paths = append(paths, fsx.Join(name, path))
+		}
 	}
+	slices.Sort(paths)
 	return paths
 }
 
@@ -61,14 +74,14 @@ func (m *mounts) isAway(dir *source.Listing) bool {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if dir.NewDevice && !dir.Entries.IsEmpty() {
+	if dir.NewDevice && !m.source.Tops.Has(dir.Path) && !dir.Entries.IsEmpty() {
 		m.crossed[dir.Path] = true
 		return false
 	}
 	away := m.crossed[dir.Path] || slices.Contains(m.gone, dir.Path)
 	if away && !m.warned[dir.Path] {
 		m.warned[dir.Path] = true
-		m.news = append(m.news, text.Quote(fsx.Under(m.source, dir.Path))+" was a mount, and is now unmounted or empty; its copy is left as it is")
+		m.news = append(m.news, text.Quote(m.source.Src(dir.Path))+" was a mount, and is now unmounted or empty; its copy is left as it is")
 	}
 	return away
 }

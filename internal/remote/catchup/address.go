@@ -34,6 +34,9 @@ func addressOf(req *request.Request) *unix.SockaddrUnix {
 		_, name := operand.Split(string(source.Path))
 		parts = append(parts, name)
 	}
+	for i := 0; i < len(req.Sources) && req.Into; i++ {
+		parts = append(parts, placeOf(req.Sources[i]), operand.LastName(string(req.Sources[i].Path)))
+	}
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
 	return &unix.SockaddrUnix{Name: fmt.Sprintf("@ringsync/watch/%d/%x", os.Geteuid(), sum[:16])}
 }

@@ -43,6 +43,8 @@ type Offer struct {
 	WorkDir string
 	// Later has one item for each of those trees but the first.
 	Later []Whereabouts
+	// Several is set for sources that each land under their own name. Dir is then the first of its Dirs.
+	Several *Several
 	// Standing is zero for rsync's operands.
 	Standing job.Standing
 	// Provenance is for the destination's record.
@@ -79,17 +81,18 @@ func (m *Offer) code(c *wire.Codec) {
 	codeInode(c, &m.Root, &meta.Stat{})
 	codeNames(c, &m.Top)
 	codeProvenance(c, &m.Provenance)
-	hasFound := m.Found != nil
-	if c.Flags(&m.TopIsAll, &hasFound); hasFound {
+	hasFound, hasSeveral := m.Found != nil, m.Several != nil
+	if c.Flags(&m.TopIsAll, &hasFound, &hasSeveral); hasFound {
 		m.Found = cmp.Or(m.Found, &transfer.Found{})
 		codeOperands(c, m.Found)
 		c.String(&m.WorkDir)
-		wire.List(c, &m.Later, func(tree *Whereabouts) {
-			c.String(&tree.Spot.Device)
-			c.String(&tree.Spot.Path)
-			codeLineage(c, &tree.Lineage)
-		})
+		wire.List(c, &m.Later, func(tree *Whereabouts) { tree.code(c) })
 		c.Require(len(m.Later) == max(len(m.Found.Trees)-1, 0), "the sources are described wrongly")
+	}
+	if hasSeveral {
+		m.Several = cmp.Or(m.Several, &Several{})
+		m.Several.code(c)
+		c.String(&m.WorkDir)
 	}
 	codeWhole(c, &m.Standing)
 	c.Require(!slices.ContainsFunc(m.Standing.Absent, func(disk disks.Absent) bool { return !IsPath(disk.Path) }), "the source is described wrongly")

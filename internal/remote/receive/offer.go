@@ -39,6 +39,9 @@ func locate(offer *protocol.Offer, confined bool) *Offer {
 			break
 		}
 	}
+	if o.Here != "" && o.Several != nil && !o.areAllHere() {
+		o.Here = ""
+	}
 	return o
 }
 

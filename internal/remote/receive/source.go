@@ -17,6 +17,7 @@ import (
 	"ringsync/internal/op/transfer"
 	"ringsync/internal/remote/owners"
 	"ringsync/internal/remote/protocol"
+	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
 	"ringsync/walk"
 )
@@ -35,6 +36,8 @@ type Options struct {
 	NumericIDs bool
 	// Expected is set if the operands are rsync's, and then stands for Select and Paths.
 	Expected *transfer.Expected
+	// Several is set for sources that each land under their own name.
+	Several []request.Location
 	// Confined forbids looking at the paths that the sender names.
 	Confined bool
 }
@@ -97,6 +100,9 @@ func (s *Source) Handle(m protocol.Message, cost int) error {
 	if offer, isOffer := m.(*protocol.Offer); isOffer != (s.offer == nil) {
 		return protocol.Unexpected(m)
 	} else if isOffer {
+		if err := s.takeTops(offer); err != nil {
+			return err
+		}
 		s.takeOffer(offer)
 		return nil
 	}
@@ -133,6 +139,13 @@ func (s *Source) takeOffer(offer *protocol.Offer) {
 	for _, tree := range offer.Later {
 		for i := range tree.Lineage {
 			s.adoptID(&tree.Lineage[i].ID)
+		}
+	}
+	if offer.Several != nil {
+		for _, where := range offer.Several.Where {
+			for i := range where.Lineage {
+				s.adoptID(&where.Lineage[i].ID)
+			}
 		}
 	}
 	close(s.offered)
@@ -190,6 +203,9 @@ func (s *Source) hasWalked() bool {
 
 // Spell returns a path as the user would write it.
 func (s *Source) Spell(tree int, path string) string {
+	if tops := s.opts.Select.Tops; tops != nil {
+		return s.opts.Host + tops.Spell(path)
+	}
 	root := s.offer.Dir
 	if found := s.offer.Found; found != nil && tree < len(found.Trees) {
 		root = found.Trees[tree].Root

@@ -282,7 +282,7 @@ func (p *pass) checkSelected(dir string, names []string, subdirs int) (whole boo
 		}
 		selection, _ = operand.Pair{SrcName: file}.Narrow(walk.Options{Filter: selection.Filter}) // a name can always be added
 	}
-	if selection.Filter == nil && selection.List == nil {
+	if selection.Filter == nil && selection.List == nil && (selection.Tops == nil || dir != ".") {
 		return true, nil
 	}
 	if p.tree.selects == nil {
@@ -294,5 +294,6 @@ func (p *pass) checkSelected(dir string, names []string, subdirs int) (whole boo
 		}
 	}
 	const inNoList = "."
-	return walk.Options{List: selection.List}.Selects(fsx.Join(dir, inNoList), false), nil
+	isMadeUp := selection.Tops != nil && dir == "."
+	return !isMadeUp && walk.Options{List: selection.List}.Selects(fsx.Join(dir, inNoList), false), nil
 }

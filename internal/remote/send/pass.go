@@ -104,7 +104,7 @@ func (p *pass) listedIn(dir string) (names protocol.NameIndex, found bool) {
 }
 
 func (p *pass) noteTree(dir string, entry source.Entry) {
-	if entry.Tree > 0 {
+	if entry.Tree > 0 && p.sender.opts.Operands != nil {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.trees[maphash.String(p.seed, dir+"/"+entry.Name)] = entry.Tree
@@ -113,7 +113,10 @@ func (p *pass) noteTree(dir string, entry source.Entry) {
 
 func (p *pass) entry(dir, name string) source.Entry {
 	entry := source.Entry{Dir: dirPath(dir), Name: name}
-	if p.sender.opts.Operands != nil {
+	if tops := p.sender.opts.Select.Tops; tops != nil {
+		top, _ := tops.Of(fsx.Join(dir, name))
+		entry.Tree = top.Tree
+	} else if p.sender.opts.Operands != nil {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		entry.Tree = p.trees[maphash.String(p.seed, dir+"/"+name)]

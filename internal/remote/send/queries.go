@@ -50,7 +50,7 @@ func (s *Sender) answer(q *protocol.Query) {
 		if s.opts.MayDelete != nil {
 			a.Yes = s.opts.MayDelete(s.local)
 		} else {
-			a.LostMount = s.mounts.LostBelow(s.real)
+			a.LostMount = s.lostMount()
 			a.Yes = a.LostMount == ""
 		}
 	}
@@ -102,7 +102,11 @@ func (s *Sender) enters(dir string) bool {
 		return false
 	}
 	st, err := s.local.Look(dir)
-	return err != nil || !s.opts.Select.OneFileSystem || st.ID.Dev == s.offer.Root.Stat.ID.Dev
+	root := s.offer.Root.Stat
+	if top, isBelow := s.opts.Select.Tops.Of(dir); isBelow && s.opts.Select.OneFileSystem {
+		root, _ = s.local.Look(top.Name)
+	}
+	return err != nil || !s.opts.Select.OneFileSystem || st.ID.Dev == root.ID.Dev
 }
 
 func (s *Sender) selectedNames(dir string) iter.Seq2[string, error] {

@@ -67,7 +67,7 @@ type Sender struct {
 	local   *source.Local
 	offer   protocol.Offer
 	real    string   // the path of the source's directory
-	roots   []string // those of rsync's trees
+	roots   []string // those of rsync's trees, or of several sources
 	mounts  fsx.Mounts
 	signed  int // that directory, open; -1 if it cannot be read
 	namer   *owners.Namer
@@ -162,6 +162,10 @@ func (s *Sender) describe() (err error) {
 	if s.opts.Operands != nil {
 		o.Found, o.TopIsAll = &s.opts.Operands.Found, false
 		return s.describeTrees()
+	}
+	if s.opts.Select.Tops != nil {
+		s.describeTops()
+		return nil
 	}
 	if o.File != "" {
 		return nil

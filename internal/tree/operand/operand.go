@@ -24,6 +24,8 @@ type Pair struct {
 	SrcName, DstName string
 	// Renames says that DST named that file's copy, and not the directory for it.
 	Renames bool
+	// Tops is set for sources that each land under their own name. SrcDir holds the first.
+	Tops *walk.Tops
 }
 
 func stat(path string) (unix.Stat_t, error) {
@@ -76,8 +78,12 @@ func splitFollowing(path string) (dir, name string, err error) {
 }
 
 // Resolve reads the two operands, following them if they are symlinks.
-func Resolve(src, dst string) (p Pair, err error) {
-	if p.SrcDir, p.SrcName, err = Source(src); err != nil {
+func Resolve(src, dst string) (Pair, error) { return ResolveFor(src, dst, walk.Options{}) }
+
+// ResolveFor is Resolve for a selection that may have several sources.
+func ResolveFor(src, dst string, selection walk.Options) (p Pair, err error) {
+	p.Tops = selection.Tops
+	if p.SrcDir, p.SrcName, err = SourceOf(src, selection); err != nil {
 		return p, err
 	}
 	return p.Into(src, dst)
@@ -104,6 +110,8 @@ func (p Pair) Into(src, dst string) (Pair, error) {
 		_, p.DstName = Split(src)
 	case exists && fsx.IsDir(&st), !exists && !p.IsFile():
 		p.DstDir = dst
+	case p.Tops != nil:
+		return p, fmt.Errorf("destination %s is a %s, and only a directory can take sources under their own names; is the destination missing from the command?", text.Quote(dst), fsx.TypeName(&st))
 	case p.IsFile() && namesDirectory:
 		return p, &fs.PathError{Op: "open destination", Path: dst + "/", Err: unix.ENOTDIR}
 	case !exists, p.IsFile() && fsx.IsRegular(&st):
@@ -140,7 +148,12 @@ func (p Pair) Counterpart(path string) string {
 }
 
 // Src spells a path below SrcDir for the user.
-func (p Pair) Src(path string) string { return fsx.Under(p.SrcDir, path) }
+func (p Pair) Src(path string) string {
+	if p.Tops != nil {
+		return p.Tops.Path(path)
+	}
+	return fsx.Under(p.SrcDir, path)
+}
 
 // Dst spells the counterpart of a path below SrcDir for the user.
 func (p Pair) Dst(path string) string { return fsx.Under(p.DstDir, p.Counterpart(path)) }
