@@ -62,7 +62,7 @@ func (j *job) forecast(ctx context.Context, tops []*guarded, renames plan.Rename
 	below, knowsAll := map[*root][]*guarded{}, true
 	for _, g := range tops {
 		g.forecast, g.examples = plan.Forecast{}, nil
-		below[g.root], knowsAll = append(below[g.root], g), knowsAll && !(g.root.past.IsStranger && g.top.InDest > plan.NoNames)
+		below[g.root], knowsAll = append(below[g.root], g), knowsAll && (!g.root.past.IsStranger || g.top.InDest == plan.NoNames)
 	}
 	var found tally
 	meter := j.log.Meter()

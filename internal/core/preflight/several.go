@@ -109,7 +109,7 @@ func (f *FarSource) checkTopsApart(spelledDest, realDest string, selection walk.
 		if !own.liesIn(realDest) {
 			continue
 		}
-		if path == "." {
+		if toCopy, _ := own.pathTo(filepath.Join(realDest, top.Name), true, walk.Options{}); path == "." || toCopy == "." && top.IsDir {
 			return sameEntry(top, own.Spelled, spelledDest)
 		}
 		for _, other := range f.Tops.All() {
