@@ -164,18 +164,17 @@ func isKernelView(fd int) bool {
 }
 
 func (w *Walker[S]) list(ctx context.Context, dir *Dir, p *part, buf []byte, unreadable error) (err error) {
-	isMadeUp := dir.Path == "." && w.opts.Tops != nil
-	if dir.Coverage == MountPoint || dir.Coverage == Listed && !isMadeUp && !p.scope.listed.exists() {
+	if dir.Path == "." && w.opts.Tops != nil {
+		w.listTops(dir, p)
+		return nil
+	}
+	if dir.Coverage == MountPoint || dir.Coverage == Listed && !p.scope.listed.exists() {
 		return nil
 	}
 	if p.filter != nil {
 		if p.filter, err = p.filter.In(dir.FD, dir.Path); err != nil {
 			return err
 		}
-	}
-	if isMadeUp {
-		w.listTops(dir, p)
-		return nil
 	}
 	if err := w.listNamed(ctx, dir, p); err != nil {
 		return err

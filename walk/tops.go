@@ -38,6 +38,12 @@ type Top struct {
 	IsLink, IsDir bool
 }
 
+// A TopsFilter is a Filter that treats each top as a root. A made-up root is no directory, so it is never given to In.
+type TopsFilter interface {
+	// AboveTops returns the filter for the entries of the made-up root.
+	AboveTops() Filter
+}
+
 // NewTops fails if two have one name, or if one lies in none of the directories.
 func NewTops(dirs []string, all []Top) (*Tops, error) {
 	t := &Tops{Dirs: slices.Clone(dirs), Spelled: dirs, all: all, byName: map[string]int{}, byTree: make([][]int, len(dirs))}
@@ -112,6 +118,9 @@ func (t *Tops) leavesOut(path string) bool {
 
 // listTops adds the entries that one tree gives to a made-up root.
 func (w *Walker[S]) listTops(dir *Dir, p *part) {
+	if rules, ok := p.filter.(TopsFilter); ok {
+		p.filter = rules.AboveTops()
+	}
 	tops := w.opts.Tops
 	for _, i := range tops.byTree[p.source] {
 		entry := fsx.Dirent{Name: tops.all[i].Name}

@@ -90,6 +90,7 @@ type Filter struct {
 	explicit *filter.Rules
 	observer Observer // may be nil
 	inCopy   bool
+	hasTops  bool
 
 	inGitDir  bool
 	patterns  *layer
@@ -154,6 +155,21 @@ func (f *Filter) In(dir int, dirPath string) (walk.Filter, error) {
 		f.observer.Entered(dirPath, inner)
 	}
 	return inner, nil
+}
+
+// AboveTops gives each of several sources the rules that it would have alone. No file beside one can leave it out.
+func (f *Filter) AboveTops() walk.Filter {
+	above := *f
+	above.hasTops = true
+	if f.observer != nil {
+		f.observer.Entered(".", &above)
+	}
+	return &above
+}
+
+// isSource reports a directory that the user has named.
+func (f *Filter) isSource(dirPath string) bool {
+	return dirPath == "." || f.hasTops && !f.inCopy && path.Dir(dirPath) == "."
 }
 
 // withTracked adds what the index says of the directory whose rules these are. found is what it has added so far.

@@ -53,7 +53,7 @@ func (f *Filter) readGit(dir int, dirPath string) (found Found, err error) {
 	if !f.inCopy {
 		found, err = f.readRepository(dir)
 	}
-	if err == nil && dirPath == "." && !found.Repository {
+	if err == nil && f.isSource(dirPath) && !found.Repository {
 		found, err = f.readAbove(dir)
 	}
 	if err != nil {
