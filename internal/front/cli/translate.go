@@ -125,6 +125,8 @@ func (d dialect) read(command *cli.Command, args []string) (line copyLine, err e
 			line.target = asLocal(token.Value)
 		case isAmong("-T --no-target-directory", flag):
 			line.fillsDest = true
+		case d.name == "mv" && isAmong(d.needless, flag): // of -f, -i and -n, the last one counts
+			line.flags = slices.DeleteFunc(line.flags, func(earlier string) bool { return earlier == d.renamed["-f"] })
 		case d.renamed[flag] != "":
 			line.flags = append(line.flags, d.renamed[flag])
 		case isAmong(d.needless, flag) && (flag != "--reflink" || token.Value != "never"), helpAskedBy(flag) != noHelp:
@@ -161,7 +163,7 @@ func (d dialect) translate(command *cli.Command, args []string) string {
 		return "run '" + command.HelpName + " SRC DST' for each source that ends in a dot, and '" + command.HelpName + " --into DST SRC...' for the others"
 	case len(sources) > 1:
 		return "run: " + into
-	case line.fillsDest, meansContents(source), kindOf(source) == plainFile:
+	case line.fillsDest, meansContents(source), kindOf(source) == plainFile && (line.target == "" || kindOf(dest) == directory):
 		return "run: " + onto
 	case line.target != "", kindOf(dest) == directory, kindOf(dest) == far && (strings.HasSuffix(dest, "/") || meansContents(dest)):
 		return "run: " + into

@@ -26,6 +26,7 @@ func TestOtherProgramsLinesAreAnswered(t *testing.T) {
 		"cp --exclude *.o it's new": `sync --exclude '*.o' 'it'\''s' new`, "cp -- -x new": "sync -- -x new", "cp 12:30 new": "sync ./12:30 new",
 		"cp -r a h:": "sync --into h: a", "cp -r a h:b": "sync --into h:b a   and otherwise: ringsync sync a h:b",
 		"mv a new": "move a new", "mv -f a dir": "move --overwrite --into dir a", "mv -n file new": "move file new",
+		"mv -f -n file new": "move file new", "mv -t new file": "move --into new file",
 	} {
 		said := printed(line)
 		if _, got, _ := strings.Cut(said, "run: ringsync "); strings.TrimSpace(got) != want {
