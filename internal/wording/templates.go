@@ -89,6 +89,7 @@ func template(code problem.Code) string {
 		problem.TooMany:       "{count entries} would be deleted, more than --max-delete {limit}",
 		problem.WouldEmpty:    "source {other} is empty or all excluded, so {count entries} would be deleted from {path} (is a disk not mounted?)",
 		problem.WouldOrphan:   "--delete would remove {path}: {cause}",
+		problem.FileForDir:    "--delete would remove the directory {path} and all in it, since source {other} is a file",
 		problem.Unrelated:     "--delete would remove {count entries} ({examples}) from {path}, which shares no name with the source: {cause}",
 		problem.WouldTakeMost: "--delete would remove {count files} of the {total} in {path}, which {other} lacks (is that the right source, and is it whole?)",
 		problem.Reversed:      "the last run went from {path} to {other}, and only {path} has changed since, so --delete would remove {count files} that {other} lacks (are source and destination swapped?)",

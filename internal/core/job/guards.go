@@ -140,9 +140,37 @@ func (j *job) compareTops(path string) *guarded {
 	}
 	if st, err := inDest(g.namesake); root.Exists() && g.namesake != "" && err == nil && st.IsDir() {
 		_, err := j.source.Look(fsx.Join(path, g.namesake))
-		g.top.HoldsNamesake = errors.Is(err, fs.ErrNotExist)
+		g.top.HoldsNamesake = errors.Is(err, fs.ErrNotExist) || g.isRoot() && j.isCopiedBelow(g)
 	}
 	return g
+}
+
+// isCopiedBelow reports that the namesake is the source's own copy, as when a glob has shrunk to one name.
+// Only the records can tell, if the source has an entry of that name too.
+func (j *job) isCopiedBelow(g *guarded) bool {
+	hasFilled := func(realDir string) bool {
+		last := record.Last(realDir, j.site.IsInTrees)
+		return last.HasFilled(g.root.standing.Origin.Tree)
+	}
+	return hasFilled(filepath.Join(g.root.realCopy, g.namesake)) && !hasFilled(g.root.realCopy)
+}
+
+// guardFileSources refuses to delete a directory for a source that is a file. No root's guard covers that.
+func (j *job) guardFileSources() error {
+	for _, top := range j.env.Select.Tops.All() {
+		if top.IsDir || !j.env.Select.Selects(top.Name, false) {
+			continue
+		}
+		if amount, _ := j.amountInDest(top.Name); amount == plan.NoNames {
+			continue
+		}
+		why := &problem.Problem{Code: problem.FileForDir, Path: j.spellDest(top.Name), Other: j.source.Spell(0, top.Name)}
+		if j.req.Write.Guards != request.OnlyWarnings {
+			return problem.Because(problem.Overridable, why)
+		}
+		j.env.Sink.Warn(problem.Because(problem.Foretold, why))
+	}
+	return nil
 }
 
 // amountInDest takes a directory that cannot be listed to share names with its source. The walk reports it.
@@ -186,6 +214,9 @@ func (j *job) guardDeletion(ctx context.Context, roots []*guarded) (prune.Judge,
 			return prune.Judge{}, j.count(ctx, roots, j.req.Policy.FindRenames, false)
 		}
 		return prune.Judge{}, nil
+	}
+	if err := j.guardFileSources(); err != nil {
+		return prune.Judge{}, err
 	}
 	tops := slices.Concat(roots, slices.DeleteFunc(j.mountedDisks(), func(g *guarded) bool { return !g.top.IsSuspicious() }))
 	isSuspicious := slices.ContainsFunc(tops, func(g *guarded) bool { return g.top.IsSuspicious() })

@@ -47,7 +47,7 @@ func (a Amount) With(name string) Amount {
 // Top is how the top level of a destination, or of a disk mounted in it, relates to its source.
 type Top struct {
 	InSource, InDest, InBoth Amount
-	// HoldsNamesake says that it has a directory named like the source, which the source lacks.
+	// HoldsNamesake says that it has a directory named like the source, which the source lacks or has been copied to.
 	HoldsNamesake bool
 }
 

@@ -101,6 +101,7 @@ const (
 	TooMany       // more than Limit
 	WouldEmpty    // the source has nothing
 	WouldOrphan   // a directory named like the source would go; Err is FillsDest
+	FileForDir    // the directory Path would go, since the source Other is a file
 	Unrelated     // the two have no name in common, and Examples would go; Err is FillsDest
 	WouldTakeMost // Count is files, of Limit
 	Reversed      // the last run went the other way; Count is files

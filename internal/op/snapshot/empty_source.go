@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 
 	"ringsync/internal/core/job"
 	"ringsync/internal/core/source"
@@ -38,9 +39,35 @@ func refuseEmpty(ctx context.Context, req *request.Request, env *job.Env) error 
 		return problem.Entry("open source", spelled, err)
 	}
 	if s.findsFile(".", &root) {
+		s.warnOfEmptied(env)
 		return ctx.Err()
 	}
 	return cmp.Or(ctx.Err(), fmt.Errorf("source %s has no files, or all are excluded, so no snapshot is made; is a disk not mounted?", text.Quote(spelled)))
+}
+
+// warnOfEmptied names each of several sources that has lost all its files since the latest snapshot.
+// It is no refusal, since the others would then go unsaved for as long as that one is empty.
+func (s *search) warnOfEmptied(env *job.Env) {
+	for _, top := range s.selection.Tops.All() {
+		if !top.IsDir || !s.selection.Selects(top.Name, true) {
+			continue
+		}
+		clear(s.seen)
+		st, err := s.source.Look(top.Name)
+		if err == nil && !s.findsFile(top.Name, &st) && holdsFile(fsx.Under(env.Pair.DstDir, latestName+"/"+top.Name)) {
+			env.Sink.Warn(problem.At(problem.SourceEmpty, s.source.Spell(0, top.Name)))
+		}
+	}
+}
+
+func holdsFile(dir string) (found bool) {
+	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		if found = err == nil && entry.Type().IsRegular(); found {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return found
 }
 
 type search struct {

@@ -1,0 +1,31 @@
+package e2e
+
+import "testing"
+
+func TestMistakesWithSeveralSourcesDeleteNothing(t *testing.T) {
+	forVariants(t, []string{"a/ b/", "a: b:"}, func(b *box, route string) {
+		b = withSources(b, route)
+		b.sh("mkdir a/s/s; $SYNC $ALL ${D}d")
+		b.refuses("$SYNC --delete ${S}s ${D}d").has("would remove .*d/s") // a glob that has shrunk to one
+		b.sh("echo 6 > a/t")
+		b.refuses("$SYNC --delete ${S}s ${S}t ${D}d").has("directory .*d/t and all in it")
+		b.sh("$SYNC --delete --force-delete ${S}s ${S}t ${D}d; cmp a/t b/d/t")
+	})
+}
+
+func TestEachOfSeveralSourcesHasItsOwnRules(t *testing.T) {
+	forVariants(t, routesOfSources(), func(b *box, route string) {
+		b = withSources(b, route)
+		b.sh(`mkdir -p a/far/.git/objects a/far/.git/refs b/d/t; echo 'ref: refs/heads/main' > a/far/.git/HEAD
+			printf 'note\n/away/t/*.o\n' > a/far/.gitignore; touch a/.skip a/far/away/t/new.o b/d/t/kept.o
+			$SYNC --delete --force-delete --gitignore --exclude-if-present .skip $ALL ${D}d
+			test -e b/d/t/kept.o; test ! -e b/d/t/new.o; test -e b/d/s/f; test -e b/d/note`)
+	})
+}
+
+func TestSnapshotWarnsOnceOfAnEmptiedSource(t *testing.T) {
+	b := withSources(parallelBox(t), "a/ b/")
+	b.sh("ringsync snapshot $ALL b/snaps; rm a/far/away/t/*").lacks("warning")
+	b.sh("ringsync snapshot $ALL b/snaps").has("far/away/t is empty")
+	b.sh("ringsync snapshot $ALL b/snaps").lacks("warning")
+}
