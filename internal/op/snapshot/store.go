@@ -134,8 +134,11 @@ func (s *store) failure(op, name string, err error) error {
 	return problem.Entry(op, fsx.Under(s.path, name), err)
 }
 
-// prepare refuses a filesystem without hard links, and otherwise stores the series.
+// prepare refuses a place that cannot hold snapshots, and otherwise stores the series.
 func (s *store) prepare(source string) (err error) {
+	if fsx.FD(s.dir).IsAppendOnly() {
+		return fmt.Errorf("%s is append-only (chattr +a), so no snapshot in it could be renamed once it is finished; take the flag off with chattr -a", text.Quote(s.path))
+	}
 	isNew := fsx.IsEmpty(s.dir, ".")
 	if s.control, err = makeSubdir(s.dir, controlName, 0o755); err != nil {
 		return s.failure("create", controlName, err)

@@ -35,6 +35,9 @@ func TestAppendOnlyDirectoryGetsNoTemporaryName(t *testing.T) {
 		b.exits(1, "$SYNC s d "+flags).count("append-only", 3)
 	}
 	b.sh("ls -A d; cat d/log").lacks("ringsync").has("^0$")
+	b.sh("mkdir series; chattr +a series")
+	b.refuses("ringsync snapshot s series").has("append-only")
+	b.sh("ls -A series").lacks(".")
 }
 
 func TestResumedFileGivesUpRoomThatWasReserved(t *testing.T) {
