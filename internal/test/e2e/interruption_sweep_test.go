@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"syscall"
 	"testing"
 
 	"ringsync/internal/test/testenv"
@@ -21,7 +22,13 @@ func TestInterruptedRunsConvergeInEveryCommand(t *testing.T) {
 		t.Run(r.name, func(t *testing.T) {
 			b := newBox(t).asRoot().onDisk()
 			b.attach("other", testenv.NewDisk(b, "tmpfs").Dir)
-			b.expectRerunsToConverge(r, 10)
+			b.expectRerunsToConverge(r, 10, anySignal)
 		})
 	}
+}
+
+// A kill is left out: a rename moves the times of both directories at once, and only the process knows the old one.
+func TestStoppedRenamesConverge(t *testing.T) {
+	rename := rerun{"rename", "true", "ringsync move s d", "d"}
+	newBox(t).expectRerunsToConverge(rename, 12, []syscall.Signal{syscall.SIGTERM, syscall.SIGINT})
 }

@@ -31,6 +31,8 @@ var changingCalls = slices.Concat(testenv.FlushCalls, []uint32{
 // rerun is a command that takes s to d, with what comes before it, and the tree that it makes.
 type rerun struct{ name, before, command, result string }
 
+var anySignal = []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGKILL, syscall.SIGINT}
+
 const overOld = "cp -a old d"
 
 var (
@@ -67,7 +69,7 @@ func (b *box) signalAtCall(n int, signal syscall.Signal, command string) (calls,
 }
 
 // expectRerunsToConverge interrupts the command at seeded points, runs it again, and compares that with one whole run.
-func (b *box) expectRerunsToConverge(r rerun, trials int) {
+func (b *box) expectRerunsToConverge(r rerun, trials int, signals []syscall.Signal) {
 	b.sh(beforeAndAfter)
 	reset := func() { b.sh("rm -rf s d/ other/*; cp -a new s; " + r.before) }
 	reset()
@@ -80,7 +82,7 @@ func (b *box) expectRerunsToConverge(r rerun, trials int) {
 	for trial := range trials {
 		reset()
 		n := 1 + (trial*calls+random.IntN(calls))/trials
-		signal := []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGKILL, syscall.SIGINT}[trial%4]
+		signal := signals[trial%len(signals)]
 		b.Logf("%v before call %d of %d", signal, n, calls)
 		_, exit := b.signalAtCall(n, signal, r.command)
 		if r.before == overOld && !strings.Contains(r.command, "--inplace") {
@@ -95,6 +97,6 @@ func (b *box) expectRerunsToConverge(r rerun, trials int) {
 
 func TestInterruptedRunsConverge(t *testing.T) {
 	for _, r := range []rerun{rerunOfSync, rerunOfPush, rerunOfSnapshot} {
-		t.Run(r.name, func(t *testing.T) { newBox(t).expectRerunsToConverge(r, 3) })
+		t.Run(r.name, func(t *testing.T) { newBox(t).expectRerunsToConverge(r, 3, anySignal) })
 	}
 }
