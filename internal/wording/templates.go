@@ -80,6 +80,7 @@ func template(code problem.Code) string {
 		problem.DeletionSkipped:     "IO error encountered -- skipping file deletion",
 		problem.AllSpared:           "no file is deleted, since it may have moved to {path}, which was not copied" + override,
 		problem.SomeSpared:          "extra files as large as one that failed are not deleted, since it may have been moved" + override,
+		problem.SourceMarked:        "source {path} itself holds a marker of --exclude-if-present or --exclude-caches, so all else in it is left out",
 		problem.ListedButEmpty:      "the list names the directory {path} but nothing in it; -r copies all that listed directories hold",
 		problem.SubvolumeSkipped:    "{path} is a subvolume, so -x leaves it out; sync it by itself",
 		problem.SourceEmpty:         "source {path} is empty or all excluded; is a disk not mounted?",

@@ -231,6 +231,9 @@ func (w *worker) explainNewDirectory(listing *source.Listing, d *directory, old 
 // noteCoverage tells of a directory that is copied without its content.
 func (w *worker) noteCoverage(listing *source.Listing, d *directory, isRoot bool) {
 	r := w.run
+	if r.cfg.Since == nil && listing.IsMarkedRoot() {
+		r.log.WarnOnce(problem.At(problem.SourceMarked, r.source.Spell(listing.Tree, listing.Path)))
+	}
 	switch listing.Coverage {
 	case source.OtherVolume:
 		r.log.Warn(problem.At(problem.SubvolumeSkipped, r.source.Spell(listing.Tree, listing.Path)))

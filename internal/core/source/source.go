@@ -139,6 +139,11 @@ func (l *Listing) OwnRules() string {
 	return ""
 }
 
+// IsMarkedRoot reports the top of a source of which a marker leaves out all else.
+func (l *Listing) IsMarkedRoot() bool {
+	return ignore.IsMarkedRoot(l.Rules, l.Path, l.Entries.Selected)
+}
+
 // Expectation is what a visitor will do with the regular files in a directory.
 type Expectation int
 

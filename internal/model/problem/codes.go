@@ -90,6 +90,7 @@ const (
 	AllSpared          // no file is deleted, since it may have moved to Path
 	SomeSpared         // files of the size of one that failed are not deleted
 	ListedButEmpty     // Path
+	SourceMarked       // Path
 	SubvolumeSkipped   // Path
 	SourceEmpty        // Path
 	FillsDest          // Path is filled itself, and gets no directory named Other

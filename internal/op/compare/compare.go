@@ -85,6 +85,10 @@ func (c *comparison) warnInTurn(message string) {
 	c.opts.warn(message)
 }
 
+func (c *comparison) warnOfMarkedRoot() {
+	c.warnInTurn("source " + text.Quote(c.spellSource(".")) + " itself holds a marker of --exclude-if-present or --exclude-caches, so nothing else in it is compared")
+}
+
 // failInWalk reports what the source's walk could not read.
 func (c *comparison) failInWalk(err *fs.PathError) { c.fail(err.Op, c.spellSource(err.Path), err.Err) }
 

@@ -8,6 +8,7 @@ import (
 	"ringsync/internal/content/digest"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/sys/fsx"
+	"ringsync/internal/tree/ignore"
 	"ringsync/internal/tree/operand"
 	"ringsync/walk"
 )
@@ -58,6 +59,9 @@ func (v *localVisitor) Enter(dir *walk.Dir, parent copyDir) (copyDir, bool) {
 	if v.opts.Select.FollowLinks && dir.Path != "." && dir.Coverage != walk.MountPoint && v.overlap.liesInCopy(dir.FD) {
 		v.fail("check", v.spellSource(dir.Path), errLeadsToCopy)
 		return copyDir{}, false
+	}
+	if ignore.IsMarkedRoot(dir.Filter, dir.Path, dir.Names) {
+		v.warnOfMarkedRoot()
 	}
 	return v.enter(&localDir{localInode{fsx.At(dir.FD, "."), fsx.Portable(&dir.Stat), &v.modeless}, dir}, parent)
 }

@@ -54,6 +54,9 @@ func (v *sourceVisitor) Enter(listing *source.Listing, parent source.Dir) source
 	if listing.Coverage == source.OtherVolume && v.opts.Select.OneFileSystem {
 		v.warnInTurn(text.Quote(v.spellSource(listing.Path)) + " is a subvolume or lies on another filesystem, so -x leaves out what it holds")
 	}
+	if listing.IsMarkedRoot() {
+		v.warnOfMarkedRoot()
+	}
 	dir := &enteredDir{name: listing.Name, modeless: listing.Modeless}
 	var outer copyDir
 	if parent != nil {

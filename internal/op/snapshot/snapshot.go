@@ -46,6 +46,7 @@ type run struct {
 	indexer   *indexer
 
 	files  int64 // found in the source
+	marked error // set if a marker leaves out all of the source
 	result job.Result
 	report Report
 }
@@ -185,6 +186,13 @@ func (r *run) copyEnv() job.Env {
 			r.files++
 		}
 	}
+	env.Sink.Warning = func(p *problem.Problem) {
+		if p.Code == problem.SourceMarked {
+			r.marked = p
+		} else {
+			r.env.Sink.Warn(p)
+		}
+	}
 	return env
 }
 
@@ -195,6 +203,9 @@ func (r *run) finish(ctx context.Context, interrupted bool) {
 	switch {
 	case interrupted || summary.Stopped:
 		made.State = Unfinished
+	case r.marked != nil: // clean snapshots of nothing would push the real ones out
+		r.fail(r.marked)
+		made.State = Failed
 	case summary.Failed > 0:
 		made.State = Failed
 	case r.files == 0: // it was emptied after the check

@@ -77,6 +77,8 @@ func TestExcludeIfPresentSparesTheCopyOfWhatItLeavesOut(t *testing.T) {
 		b.destHolds("f m/.skip m/old/own m/x repo/own")
 	}
 	b.sh("ringsync verify --strict" + flags + "s d; ringsync move" + flags + "s moved; test -e s/m/.skip -a -e s/m/x -a -e moved/m/.skip -a ! -e s/f")
+	b.sh("ringsync sync"+flags+"s/m top; ringsync verify"+flags+"s/m top").count("itself holds a marker", 2)
+	b.exits(1, "ringsync snapshot"+flags+"s/m series").has("itself holds a marker")
 	b.refuses("ringsync sync --exclude-if-present ../x s new").has("without a slash")
 }
 
