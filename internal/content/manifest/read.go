@@ -13,7 +13,7 @@ import (
 const longestHeading = 100
 
 // entryRemains matches what is left of an entry after damage, which must not pass for a title.
-var entryRemains = regexp.MustCompile(`[[:xdigit:]]{16}|  \./|[\x00-\x08\x0e-\x1f]`)
+var entryRemains = regexp.MustCompile(`[[:xdigit:]]{16}|  \./|^(MD5|SHA|XXH|BLAKE)[-\w]* ?\(.*\) ?=|[\x00-\x08\x0e-\x1f]`)
 
 // Prose is the lines of a manifest that are meant for people: a heading, and a PGP signature.
 type Prose struct{ Count, First int }
