@@ -23,6 +23,9 @@ import (
 func verify(ctx context.Context, req *request.Request, env *Env) (compare.Summary, error) {
 	source := string(req.Source().Path)
 	if env.Far == nil {
+		if err := job.CheckTops(*req, env.Select); err != nil {
+			return compare.Summary{}, err
+		}
 		warnOfSubvolumes(env, source)
 	}
 	opts := compare.Options{Select: env.Select, Strict: req.Verify.Strict, Jobs: req.Copy.Jobs, Warn: env.warn}

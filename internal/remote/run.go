@@ -45,7 +45,9 @@ func prepareSender(ctx context.Context, task *protocol.Task, opts send.Options, 
 	} else if opts.Spelled, opts.File, err = locateSource(&task.Request); err == nil {
 		opts.Dir, err = jail.Pin(opts.Spelled)
 	}
-	if err == nil && !task.Policy.IsRsync() && task.Op != request.Verify {
+	if err == nil && task.Op == request.Verify {
+		err = job.CheckTops(task.Request, opts.Select)
+	} else if err == nil && !task.Policy.IsRsync() {
 		var selection walk.Options
 		if selection, err = (operand.Pair{SrcName: opts.File}).Narrow(opts.Select); err == nil {
 			opts.Standing, err = job.StandingOf(opts.Dir, &task.Request, selection, nil)

@@ -121,6 +121,15 @@ func standingOfTops(req *request.Request, selection walk.Options, isInTrees func
 	return all, nil
 }
 
+// CheckTops refuses several sources if one lies on an absent disk, and records nothing. It is for a
+// verify, which would fail on such a source alone for having compared no file.
+func CheckTops(req request.Request, selection walk.Options) (err error) {
+	if req.Write.DryRun = true; selection.Tops != nil {
+		_, err = standingOfTops(&req, selection, nil)
+	}
+	return err
+}
+
 func surveyFor(req *request.Request, isInTrees func(realPath string) bool) disks.Survey {
 	return disks.Survey{Gone: req.GoneDisks, IsInTrees: isInTrees, DryRun: req.Write.DryRun}
 }

@@ -29,3 +29,14 @@ func TestSnapshotWarnsOnceOfAnEmptiedSource(t *testing.T) {
 	b.sh("ringsync snapshot $ALL b/snaps").has("far/away/t is empty")
 	b.sh("ringsync snapshot $ALL b/snaps").lacks("warning")
 }
+
+func TestVerifyOfSeveralSourcesRefusesAnAbsentDisk(t *testing.T) {
+	t.Parallel()
+	b := twoHosts(newBox(t).asRoot())
+	b.plugIn("a/disk")
+	b.sh("echo 3 > a/disk/f; $SYNC a/s a/disk b/d; ringsync verify a:s a:disk b/d")
+	b.unplug("a/disk")
+	for _, operands := range []string{"a/s a/disk b/d", "a:s a:disk b/d", "a/s a/disk b:d"} {
+		b.refuses("ringsync verify " + operands).has("a disk belongs at .*/disk,")
+	}
+}
