@@ -6,14 +6,15 @@ import (
 	"strings"
 )
 
-// Dirty returns how many bytes in this machine's cache have yet to reach any device, or 0 if that is not known.
-func Dirty() (bytes int64) {
+// Dirty returns how many bytes in this machine's cache wait to be written to any device, and how many are on their way.
+// What is not known is 0.
+func Dirty() (waiting, underWay int64) {
 	memory, _ := os.ReadFile("/proc/meminfo")
-	for _, label := range []string{"\nDirty:", "\nWriteback:"} {
+	bytesOf := func(label string) int64 {
 		var kibibytes int64
 		_, rest, _ := strings.Cut(string(memory), label)
 		_, _ = fmt.Sscan(rest, &kibibytes)
-		bytes += kibibytes << 10
+		return kibibytes << 10
 	}
-	return bytes
+	return bytesOf("\nDirty:"), bytesOf("\nWriteback:")
 }

@@ -50,6 +50,7 @@ type Committer struct {
 	since     time.Time // of the first in next
 	items     int       // in both batches, as is bytes
 	bytes     int64
+	device    deviceWatch
 	pace      pace
 }
 
