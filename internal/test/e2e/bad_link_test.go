@@ -39,7 +39,10 @@ func TestOnlyTheLastTryIsJudged(t *testing.T) {
 	b := parallelBox(t)
 	b.sh("mkdir s; head -c 4M /dev/urandom | split -b 2M - s/f")
 	b.sh("ringsync sync --manifest m"+b.overShortLinks(2500*kib)+"far:s d; ringsync verify --manifest m d").count("warning", 1).has("logging in again")
-	b.exits(2, "ringsync sync --sudo s d").has("run sudo ringsync")
+}
+
+func TestLocalSudoIsRefused(t *testing.T) {
+	parallelBox(t).exits(2, "mkdir s; ringsync sync --sudo s d").has("run sudo ringsync")
 }
 
 func TestRetriedSnapshotIsOne(t *testing.T) {

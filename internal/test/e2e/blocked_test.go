@@ -86,7 +86,7 @@ func TestSignalEndsBlockedOutput(t *testing.T) {
 	signals := []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP}
 	for i, command := range []string{
 		"sync -v s d", "sync --json s d", "sync --trace s d", "sync --bwlimit 1M --reflink never s d", "sync missing d", "watch -v s d",
-		"verify s d", "scan s", "rsync -av s/ d/", "rsync -a --info=progress2 --bwlimit 1M s/ d/", "rsync --help", "rsync --nonsense",
+		"verify s d", "scan s", "rsync -av s/ d/", "rsync -a --info=progress2 --bwlimit 1M s/ d/", "rsync --version", "rsync --nonsense",
 		"bench --scratch scratch --mode warm s", "lab models", "doctor d", "--help", "--version", "man", "nonsense",
 	} {
 		t.Run(command, func(t *testing.T) {

@@ -17,7 +17,7 @@ var leftOut = []struct{ onlyIn, why, tests string }{
 	{"", "the two ends share a home, and neither knows that the other's tree holds it", `TheRecordStaysOutOfBothTrees`},
 	{"pull", "some mistakes show only in the source's entries", `MisspeltExcludesAreRefused`},
 	{"", "the sender may have read the file before it goes", `SourceThatVanishesFromATornFile.*`},
-	{"", "they are about local destinations", `Also.* LocalMove.*`},
+	{"", "they are about local destinations", `Also.* LocalMove.* LocalSudo.*`},
 }
 
 func testsNamed(patterns string) string {

@@ -73,7 +73,7 @@ func TestProgress(t *testing.T) {
 	for name, check := range map[string]func(b *box){
 		"wide": func(b *box) {
 			// A loaded machine may see only some of the lines, so they are tested in package progress.
-			b.onTerminal(120, slow+" >&2").has(`\x1b\[32m=*.* (copying|syncing|flushing) +[\d.]+ \w+/3.0 MiB .* f\x1b`, `\r\x1b\[KCopied 1 file \(3.0 MiB\) in [\d.]+ s, at .*iB/s\.\r\n\z`)
+			b.onTerminal(120, slow+" >&2").has(`\x1b\[32m=*.* (copying|syncing|flushing) +[\d.]+ \w+/3.0 MiB .* f\x1b`, `\r\x1b\[KCopied 1 file \(3.0 MiB\) in [\d.]+ s, at .*iB/s\b.*\.\r\n\z`)
 		},
 		"narrow": func(b *box) {
 			b.onTerminal(30, "export NO_COLOR=1; "+slow).has("copying|syncing").lacks(`\r[^\r\x1b]{30}|\x1b\[32m`)

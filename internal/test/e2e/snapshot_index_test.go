@@ -10,8 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/zeebo/xxh3"
-
+	"ringsync/internal/content/digest"
 	"ringsync/internal/content/index"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/sys/fsx"
@@ -41,7 +40,11 @@ func (b *box) expectIndexed(tree string) *index.Reader {
 		switch e.Type {
 		case meta.File:
 			content, _ := os.ReadFile(path)
-			want.Size, want.Sum = int64(len(content)), xxh3.Hash128(content).Bytes()
+			stream := digest.NewStream(digest.Comparison)
+			_, _ = stream.Write(content)
+			sum := stream.Sum()
+			want.Size = int64(len(content))
+			copy(want.Sum[:], sum[:])
 		case meta.Symlink:
 			target, _ := os.Readlink(path)
 			want.Sum = index.SumOfLink(target)

@@ -48,9 +48,9 @@ func TestLogFileGetsAllAndOutlivesDeletion(t *testing.T) {
 	b := newBox(t)
 	b.sh(`mkdir s; : > "s/$(printf 'a\nb')"; : > s/closed; chmod 0 s/closed`)
 	const sync = "$SYNC -q --delete --log-file d/log s $PWD/d"
-	b.exits(1, sync+" -r").count("\n", 1)
+	b.exits(1, sync+" --include closed").count("\n", 1)
 	b.sh("rm s/closed; " + sync + "; " + sync + " -n")
-	b.sh("cat d/log").count(`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ \[\d+\] synced `, 2).has(`\] copy "a\\nb"$`, `\] error: .*closed`, `\] warning: -r`).lacks("would")
+	b.sh("cat d/log").count(`^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ \[\d+\] synced `, 2).has(`\] copy "a\\nb"$`, `\] error: .*closed`, `\] warning: .*--include`).lacks("would")
 	b.exits(1, "$SYNC --log-file /dev/full s $PWD/other").has("no space left", "is incomplete")
 
 	w := &watching{b, b.start("ringsync watch --delete --log-file d/log s $PWD/d > log")}

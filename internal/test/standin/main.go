@@ -40,7 +40,7 @@ func denySyscalls(setting string) error {
 func takesValue(flag string) bool {
 	return slices.Contains(strings.Fields(`-j --jobs --engine --depth --chunk --reflink --bwlimit --rescan --manifest --backup-dir --link-dest
 		--max-delete --require-mount --exclude --include --exclude-from --include-from --files-from
-		--hash --chmod --chown --min-size --max-size --log-file`), flag)
+		--hash --chmod --chown --min-size --max-size --log-file --exclude-if-present --retries`), flag)
 }
 
 // withFarOperand puts a host before the destination for a push, and before the source for a pull.
@@ -65,7 +65,7 @@ func withFarOperand(args []string, direction string) []string {
 			flags = append(flags, token.Flag)
 		}
 	}
-	if len(operands) != 2 || strings.Contains(strings.Join(operands, " "), "here:") { // the test has chosen its own
+	if len(operands) != 2 || slices.Contains(flags, "--into") || strings.Contains(strings.Join(operands, " "), "here:") { // the test has chosen its own
 		return args
 	}
 	far := map[string]int{"pull": 0, "push": 1}[direction]
