@@ -10,7 +10,7 @@ linters:
           files: ["**/internal/model/**", "!$test"]
           list-mode: lax
           allow: [ringsync/internal/model]
-          deny: &ours [{pkg: ringsync, desc: see the floors in docs/architecture.md}]
+          deny: &ours [{pkg: ringsync, desc: see the floors in docs/dev/architecture.md}]
         sys:
           files: ["**/internal/sys/**", "!$test"]
           list-mode: lax

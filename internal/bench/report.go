@@ -14,7 +14,7 @@ import (
 	"ringsync/internal/sys/fsx"
 )
 
-// Report is all that one benchmark found. docs/json.md describes its fields.
+// Report is all that one benchmark found. docs/dev/json.md describes its fields.
 type Report struct {
 	Kernel     string  `json:"kernel"`
 	CPUs       int     `json:"cpus"`

@@ -69,7 +69,7 @@ func (o *output) result(r interface{ Text() string }) error {
 	return o.print(text.SafeJSON(line))
 }
 
-// errorRecord is an error as docs/json.md describes it.
+// errorRecord is an error as docs/dev/json.md describes it.
 type errorRecord struct {
 	Type       string `json:"type"`
 	Op         string `json:"op,omitempty"`

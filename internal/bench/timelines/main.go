@@ -1,7 +1,7 @@
 // Timelines syncs the same few files with rw and with uring, and draws both on
 // one time scale. TMPDIR must be on a disk.
 //
-//	go run ./internal/bench/timelines docs/timeline.svg
+//	go run ./internal/bench/timelines docs/learn/timeline.svg
 package main
 
 import (

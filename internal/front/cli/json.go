@@ -14,7 +14,7 @@ import (
 	"ringsync/internal/wording"
 )
 
-// docs/json.md describes the fields in this file.
+// docs/dev/json.md describes the fields in this file.
 
 // record is any line but a summary.
 type record struct {

@@ -16,7 +16,7 @@ import (
 	"ringsync/internal/request"
 )
 
-// Before the frames, each end says one line of text. See docs/protocol.md.
+// Before the frames, each end says one line of text. See docs/dev/protocol.md.
 
 // Version is that of these lines. All that follows them is settled by the build; see build.go.
 const Version = 2

@@ -3,7 +3,7 @@
 //
 // The messages form one stream of bytes, which is cut into numbered frames. Each
 // frame goes by whichever channel is free, and the far end puts them in order.
-// docs/protocol.md has the layout.
+// docs/dev/protocol.md has the layout.
 package wire
 
 import (

@@ -16,7 +16,7 @@ import (
 	"ringsync/internal/sys/ring"
 )
 
-// Report is what was found. docs/json.md describes its fields.
+// Report is what was found. docs/dev/json.md describes its fields.
 type Report struct {
 	Kernel       string      `json:"kernel"`
 	Ring         Ring        `json:"io_uring"`

@@ -13,7 +13,7 @@ import (
 // tutorial returns the pages in the order in which they are read.
 func tutorial(t *testing.T) (text string) {
 	for _, name := range []string{"readiness-vs-completion", "writing-a-ring", "measuring-a-ring"} {
-		page, err := os.ReadFile("../../../docs/" + name + ".md")
+		page, err := os.ReadFile("../../../docs/learn/" + name + ".md")
 		testenv.Check(t, err)
 		text += string(page)
 	}
