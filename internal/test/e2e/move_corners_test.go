@@ -39,11 +39,12 @@ END
 
 func TestRetriedVerifyRefusesOtherDirectories(t *testing.T) {
 	b := parallelBox(t)
-	b.sh("mkdir s; head -c 60K /dev/urandom | split -a 3 -b 60 - s/f; cp -a s d")
+	// The listing fits in one link, and the hashes do not. So the first try has begun when it is cut.
+	b.sh("mkdir s; head -c 18000 /dev/urandom | split -a 3 -b 60 - s/f; cp -a s d")
 	for _, c := range []struct{ operands, replaced, says string }{{"s far:d", "d", "destination"}, {"far:s d", "s", "source"}} {
-		// Each login meets another directory, since a link may close before its try has begun.
-		b.sh("echo 'old=old$(wc -l < logins); mv " + c.replaced + " $old; cp -al $old " + c.replaced + "' > on-login")
-		b.failsOrRefuses("ringsync verify -j 1 --retries 20" + b.overShortLinks(16*kib) + c.operands).has(c.says + " .* no longer the same directory")
+		b.sh("rm -f logins; echo 'test $(wc -l < logins) != 2 || { mv " + c.replaced + " unmounted; mkdir " + c.replaced + "; }' > on-login")
+		b.failsOrRefuses("ringsync verify -j 1 --hash sha512" + b.overShortLinks(16*kib) + c.operands).has(c.says + " .* no longer the same directory")
+		b.sh("mv -T unmounted " + c.replaced)
 	}
 }
 
