@@ -4,7 +4,7 @@ import "strings"
 
 // leftOut are the tests that do not run through the protocol, as patterns for what follows "Test".
 var leftOut = []struct{ onlyIn, why, tests string }{
-	{"", "they choose their own transport", `SuiteThroughAPipe ExFATMoveLosesNothing SSH.* Pipe.* Snapshot.* Drive.* TwoFar.* ManifestOfAFar.*`},
+	{"", "they choose their own transport", `SuiteThroughAPipe Recipes ExFATMoveLosesNothing SSH.* Pipe.* Snapshot.* Drive.* TwoFar.* ManifestOfAFar.*`},
 	{"", "they are about other commands", `Bench.* RsyncMode.* BackInTime Ansible.* Lsyncd Rsnapshot.* Fpsync.* Doctor.* Experiments Tutorial.* HashCommand.* Chain.* GivingUp.* Lab.* NetCounts.* ServingAFile PerCore.* Timeline.* HTTP Echo.* Server.*
 		RingServer.* ZeroCopy.* SignalEndsBench.* Help.* CompletionsAndManual`},
 	{"", "they repeat other tests", `.*AtLength`},
