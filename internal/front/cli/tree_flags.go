@@ -141,7 +141,8 @@ func (o *options) running() []*flag {
 		on("mkpath", "create the missing parents of DIR", &req.Write.MakeParents).in(inSnapshot),
 		do("no-lock", "run even if another run is writing to DST", func() { req.Write.Locking = request.NoLock }),
 		words("require-mount", "refuse to start unless `PATH` is a mount point", &req.Mounts).in(copying),
-		words("forget-disk", "go on without the disk that belongs at `PATH`, now and in later runs", &req.GoneDisks).in(copying|inDiff),
+		words("forget-disk", "go on without the disk that belongs at `PATH`, now and in later runs", &req.GoneDisks).in(copying),
+		words("forget-disk", "go on without the disk that belongs at `PATH`, in this run", &req.GoneDisks).in(inDiff|inVerify),
 		word("into", "put each SRC under its own name in `DST`, even if there is only one", &o.into).in(onTwoTrees),
 		words("also", "copy to `DST2` as well, and read SRC once; may be repeated", &o.also).without("io-stats trace timeline").in(inSync).then(func(string) error {
 			return atMost("also", len(o.also), request.MaxDests-1)

@@ -37,6 +37,7 @@ func TestVerifyOfSeveralSourcesRefusesAnAbsentDisk(t *testing.T) {
 	b.sh("echo 3 > a/disk/f; $SYNC a/s a/disk b/d; ringsync verify a:s a:disk b/d")
 	b.unplug("a/disk")
 	for _, operands := range []string{"a/s a/disk b/d", "a:s a:disk b/d", "a/s a/disk b:d"} {
-		b.refuses("ringsync verify " + operands).has("a disk belongs at .*/disk,")
+		b.refuses("ringsync verify " + operands).has("a disk belongs at .*/disk,.* --forget-disk /")
+		b.sh("ringsync verify --forget-disk $PWD/a/disk " + operands).has("^verified 3 files")
 	}
 }
