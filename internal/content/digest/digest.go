@@ -25,6 +25,8 @@ type Reader struct {
 	Hash Algorithm
 	// OnRead, if set, is told of each piece that is read, or passed over as a hole.
 	OnRead func(bytes int)
+	// Data is how many bytes of the last file were read, which leaves out its holes.
+	Data int64
 
 	buf     []byte // mapped, for O_DIRECT's sake
 	streams map[Algorithm]*Stream
@@ -64,6 +66,7 @@ func (r *Reader) hash(ctx context.Context, fd int, fromDevice bool, size int64) 
 		buf, direct = r.buf, fsx.EnableDirect(fd) != 0
 	}
 
+	r.Data = 0
 	stream := r.emptyStream()
 	var holes holeMap
 	for offset := int64(0); ; {
@@ -87,6 +90,7 @@ func (r *Reader) hash(ctx context.Context, fd int, fromDevice bool, size int64) 
 			return Sum{}, 0, os.NewSyscallError("read", err)
 		default:
 			_, _ = stream.Write(buf[:n])
+			r.Data += int64(n)
 			if r.OnRead != nil {
 				r.OnRead(n)
 			}

@@ -164,7 +164,7 @@ func (w *worker) publish(t *task) {
 	}
 	if err == nil {
 		t.wasCopied, t.tookRoom = true, true
-		r.log.CountCopy(result.Engine, result.Size, result.Reused)
+		r.log.CountCopy(result.Engine, result.Size, result.Data, result.Reused)
 	}
 	if err == nil && result.Grew {
 		r.log.Count(func(s *event.Summary) { s.Grown++ })

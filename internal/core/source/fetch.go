@@ -275,7 +275,7 @@ func (r *reader) buffers() (first, second []byte) {
 func (r *reader) finishCopied() {
 	for _, f := range r.copied {
 		result := &f.req.Result
-		result.Engine = f.result.Engine
+		result.Engine, result.Data = f.result.Engine, max(f.patched+f.result.Bytes-result.Reused, 0)
 		result.Err, result.TargetErr = r.check(f)
 		r.complete(f)
 	}

@@ -205,6 +205,7 @@ type Result struct {
 	// The rest describe a Fetch.
 	Engine      string
 	Size        int64
+	Data        int64 // bytes that were neither holes nor Reused
 	Reused      int64 // bytes that were there already, or were taken from a basis
 	Grew        bool  // the file grew while it was read
 	DirectFails bool  // O_DIRECT was asked for, and one side refused

@@ -62,7 +62,7 @@ func (o *options) printDifferences(result *run.Result) {
 	}
 	s, totals := &result.Summary, &result.Totals
 	summary := diffSummary{
-		summaryHead: summaryHead{"summary", "diff", totals.Files, totals.Bytes, s.Failed}, Millis: result.Took.Milliseconds(),
+		summaryHead: summaryHead{"summary", "diff", totals.Files, totals.Bytes, s.Failed, 0}, Millis: result.Took.Milliseconds(),
 		New: totals.New, Changed: totals.Changed, Newer: totals.Newer, Extra: totals.Extra, Metadata: totals.Metadata,
 		Unchanged: s.Unchanged, Needed: totals.Needed, traffic: trafficOf(result),
 	}

@@ -64,7 +64,7 @@ func (o *options) hash(c *cli.Context) error {
 		return err
 	}
 	s := &result.Summary
-	summary := hashSummary{summaryHead{"summary", "hash", s.Files, s.Bytes, s.Failed}, o.req.Hash.String(), result.Took.Milliseconds()}
+	summary := hashSummary{summaryHead{"summary", "hash", s.Files, s.Bytes, s.Failed, s.Data}, o.req.Hash.String(), result.Took.Milliseconds()}
 	if *output == "" { // after the run, so that a signal need not wait for the reader
 		if err := term.printManifest(result.Lines); err != nil {
 			return term.failedLate(c.Context, true, err)

@@ -42,6 +42,7 @@ type summaryHead struct {
 	Files   int64  `json:"files"`
 	Bytes   int64  `json:"bytes"`
 	Failed  int64  `json:"failed"`
+	data    int64  // of Bytes, those that count for the speed
 }
 
 // traffic is the bytes that crossed a connection.

@@ -35,7 +35,7 @@ func (o *options) move(c *cli.Context) error {
 	return o.run(c.Context, "moving", run.Hooks{Sink: o.changes("")}, func(result run.Result, err error) error {
 		if s := &result.Summary; result.Began && !result.Uncounted && o.printsSummary() {
 			o.term.printResult(moveSummary{
-				summaryHead{"summary", "move", s.Files, s.Bytes, s.Failed}, result.Took.Milliseconds(), o.req.Write.DryRun,
+				summaryHead{"summary", "move", s.Files, s.Bytes, s.Failed, s.Data}, result.Took.Milliseconds(), o.req.Write.DryRun,
 				s.Renamed, s.Replaced, s.Verified, trafficOf(&result),
 			})
 		}

@@ -24,7 +24,7 @@ func (o *options) scan(c *cli.Context) error {
 	}
 	return o.run(c.Context, "scanning", run.Hooks{Sink: o.problems()}, func(result run.Result, err error) error {
 		if s := &result.Summary; err == nil {
-			o.term.printResult(scanSummary{summaryHead{"summary", "scan", s.Files, s.Bytes, s.Failed}, result.Dirs, result.Symlinks, result.Specials})
+			o.term.printResult(scanSummary{summaryHead{"summary", "scan", s.Files, s.Bytes, s.Failed, 0}, result.Dirs, result.Symlinks, result.Specials})
 		}
 		return err
 	})

@@ -112,7 +112,7 @@ func (s syncSummary) Sentence() string {
 		return "Would copy " + amount + listed("; ", current, would(s.Replaced, "replaced"), would(s.Moved, "renamed"), would(s.Linked, "linked"),
 			would(s.Deleted, "deleted")) + s.end()
 	}
-	line := "Copied " + amount + spentOn(s.Bytes, s.Millis) + listed("; ", were(s.Unchanged, "up to date"), were(s.Replaced, "replaced"),
+	line := "Copied " + amount + spentOn(s.data, s.Millis) + listed("; ", were(s.Unchanged, "up to date"), were(s.Replaced, "replaced"),
 		were(s.Moved, "renamed"), were(s.Linked, "linked"), were(s.Deleted, "deleted"), were(s.Verified, "verified"),
 		clause{s.Vanished, "vanished", "vanished"}, clause{s.Grown, "grew", "grew"}) + s.end()
 	if s.Reused > 0 {
@@ -126,11 +126,7 @@ func (s moveSummary) Sentence() string {
 	if s.DryRun {
 		return "Would move " + s.amount() + listed("; ", clause{s.Renamed, "needs no copy", "need no copy"}, clause{s.Replaced, "would be replaced", "would be replaced"}) + s.end()
 	}
-	took := spent(s.Millis)
-	if s.Renamed == 0 {
-		took = spentOn(s.Bytes, s.Millis)
-	}
-	return "Moved " + s.amount() + took + listed("; ", were(s.Renamed, "renamed"), were(s.Verified, "read back"), were(s.Replaced, "replaced")) + s.end() + s.crossed()
+	return "Moved " + s.amount() + spentOn(s.data, s.Millis) + listed("; ", were(s.Renamed, "renamed"), were(s.Verified, "read back"), were(s.Replaced, "replaced")) + s.end() + s.crossed()
 }
 
 // Sentence returns the summary for a terminal.
@@ -139,12 +135,12 @@ func (s verifySummary) Sentence() string {
 	if findings == "" && s.Failed == 0 {
 		findings = "; nothing differs"
 	}
-	return "Verified " + s.amount() + spentOn(s.Bytes, s.Millis) + findings + s.end() + s.crossed()
+	return "Verified " + s.amount() + spentOn(s.data, s.Millis) + findings + s.end() + s.crossed()
 }
 
 // Sentence returns the summary for a terminal.
 func (s hashSummary) Sentence() string {
-	return "Hashed " + s.amount() + " with " + s.Hash + spentOn(s.Bytes, s.Millis) + s.end()
+	return "Hashed " + s.amount() + " with " + s.Hash + spentOn(s.data, s.Millis) + s.end()
 }
 
 // Sentence returns the summary for a terminal.
@@ -173,7 +169,7 @@ func (s checkSummary) Sentence() string {
 	if faults == "" && s.Failed == 0 {
 		faults = "; no damage was found"
 	}
-	return "Checked " + s.amount() + " of " + clause{s.Snapshots, "snapshot", "snapshots"}.String() + spentOn(s.Bytes, s.Millis) + faults +
+	return "Checked " + s.amount() + " of " + clause{s.Snapshots, "snapshot", "snapshots"}.String() + spentOn(s.data, s.Millis) + faults +
 		listed("; ", were(s.Mended, "mended"), clause{s.Unproven, "is unproven", "are unproven"}) + s.end()
 }
 

@@ -193,7 +193,7 @@ func (o *options) faultRecord(f *snapshot.Fault) faultRecord {
 
 func (o *options) printChecked(result *run.Result) {
 	if s, t := &result.Summary, result.Faults; o.printsSummary() {
-		o.term.printResult(checkSummary{summaryHead{"summary", "snapshot --" + o.instead.name, s.Files, s.Bytes, s.Failed}, result.Took.Milliseconds(),
+		o.term.printResult(checkSummary{summaryHead{"summary", "snapshot --" + o.instead.name, s.Files, s.Bytes, s.Failed, s.Data}, result.Took.Milliseconds(),
 			t.Snapshots, t.Damaged, t.Missing, t.Added, t.Indexes, t.Mended, t.Unproven, trafficOf(result)})
 	}
 }

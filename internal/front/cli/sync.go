@@ -144,7 +144,7 @@ func actionRecord(a event.Action, dest string) record {
 func (o *options) summaryOf(c *cli.Context, result *run.Result, dest string) syncSummary {
 	s := &result.Summary
 	return syncSummary{
-		summaryHead{"summary", c.Command.Name, s.Files, s.Bytes, s.Failed}, result.Engine, result.Took.Milliseconds(), o.req.Write.DryRun,
+		summaryHead{"summary", c.Command.Name, s.Files, s.Bytes, s.Failed, s.Data}, result.Engine, result.Took.Milliseconds(), o.req.Write.DryRun,
 		s.Unchanged, s.Replaced, s.Deleted, s.Linked, s.Verified, s.Vanished, s.Grown, s.Moved, s.Reused, trafficOf(result), dest,
 	}
 }

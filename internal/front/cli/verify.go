@@ -51,7 +51,7 @@ func (o *options) verify(c *cli.Context) error {
 	}
 	return o.run(c.Context, "verifying", hooks, func(result run.Result, err error) error {
 		if s := &result.Checked; err == nil && o.printsSummary() {
-			term.printResult(verifySummary{summaryHead{"summary", "verify", s.Files, s.Bytes, s.Failed}, result.Took.Milliseconds(), s.Differing, s.Missing, s.Extra, trafficOf(&result)})
+			term.printResult(verifySummary{summaryHead{"summary", "verify", s.Files, s.Bytes, s.Failed, s.Data}, result.Took.Milliseconds(), s.Differing, s.Missing, s.Extra, trafficOf(&result)})
 		}
 		return err
 	})

@@ -145,6 +145,7 @@ func (w *Workers) Note(n int) {
 // Summary counts what a run did.
 type Summary struct {
 	Files, Bytes int64    // regular files whose content was written
+	Data         int64    // of Bytes, those that were neither holes nor reused, which is what a speed counts
 	Engines      []string // that moved the bytes
 
 	Unchanged int64 // regular files whose content was left as it was

@@ -58,13 +58,14 @@ func (l *Log) Count(change func(*Summary)) {
 }
 
 // CountCopy counts a file whose content was written.
-func (l *Log) CountCopy(engine string, bytes, reused int64) {
+func (l *Log) CountCopy(engine string, bytes, data, reused int64) {
 	if meter := l.Meter(); meter != nil {
 		meter.worked.files.Add(1)
 	}
 	l.Count(func(s *Summary) {
 		s.Files++
 		s.Bytes += bytes
+		s.Data += data
 		s.Reused += reused
 		if engine != "" && bytes > 0 && !slices.Contains(s.Engines, engine) {
 			s.Engines = append(s.Engines, engine)

@@ -18,6 +18,7 @@ func (s Summary) After(earlier *Summary) Summary {
 
 	s.Files += earlier.Files
 	s.Bytes += earlier.Bytes
+	s.Data += earlier.Data + resumed
 	s.Replaced += earlier.Replaced
 	s.Deleted += earlier.Deleted
 	s.Moved += earlier.Moved

@@ -94,7 +94,7 @@ func (c *comparer) compareContent(src sourceEntry, dst *copyEntry) string {
 		if want != got {
 			return "content"
 		}
-		c.matched(size)
+		c.matched(size, c.hasher.reader.Data)
 		c.isRight = true
 		c.hasher.countFile(size)
 	}

@@ -33,6 +33,7 @@ type Finding struct {
 // Summary counts the regular files whose content matched, and the findings.
 type Summary struct {
 	Files, Bytes                      int64
+	Data                              int64 // of Bytes, those that were not holes
 	Differing, Missing, Extra, Failed int64
 }
 
@@ -46,11 +47,12 @@ type findings struct {
 	report  func(Finding)
 }
 
-func (f *findings) matched(bytes int64) {
+func (f *findings) matched(bytes, data int64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.summary.Files++
 	f.summary.Bytes += bytes
+	f.summary.Data += data
 }
 
 func (f *findings) add(finding Finding) {

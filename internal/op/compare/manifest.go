@@ -189,7 +189,7 @@ func (c *manifestCheck) check(ctx context.Context, hasher *hasher, file manifest
 			c.differs(file.Path, "content")
 		default:
 			c.hashes.noteMatch(by)
-			c.matched(size)
+			c.matched(size, hasher.reader.Data)
 			hasher.countFile(size)
 		}
 	}

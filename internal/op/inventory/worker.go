@@ -97,7 +97,7 @@ func (w *worker) list(file fsx.Ref, path string, who meta.Audience) error {
 	}
 	w.lines.ShowOnlyTo(who.Reading(before.Meta(nil)))
 	w.lines.Add(manifest.Entry{Path: path, Sum: sum, Hashes: w.req.Hash.Only()})
-	w.log.Count(func(s *event.Summary) { s.Files, s.Bytes = s.Files+1, s.Bytes+size })
+	w.log.Count(func(s *event.Summary) { s.Files, s.Bytes, s.Data = s.Files+1, s.Bytes+size, s.Data+w.reader.Data })
 	w.env.Sink.Meter.Add(1, size-w.shown)
 	w.shown = 0
 	return nil

@@ -112,7 +112,7 @@ func (m *mover) sync(ctx context.Context, req request.Request, env job.Env) (saf
 	s, total := &result.Summary, &m.summary
 	m.began = m.began || result.Began
 	total.Replaced, total.Verified, total.Failed = total.Replaced+s.Replaced, total.Verified+s.Verified, total.Failed+s.Failed
-	total.Gained += s.Gained
+	total.Gained, total.Data = total.Gained+s.Gained, total.Data+s.Data
 	safe = err == nil && (s.Durable || req.Write.DryRun)
 	if !safe && err == nil {
 		m.fail(errors.New("the copy is incomplete, so its files stay in the source; running again does the rest"))

@@ -46,8 +46,8 @@ type check struct {
 	scope   scope
 	covered []Snapshot
 
-	hashes                 *inodeTable
-	files, bytes, unproven atomic.Int64
+	hashes                       *inodeTable
+	files, bytes, data, unproven atomic.Int64
 
 	mu     sync.Mutex
 	faults []*fault
@@ -122,7 +122,7 @@ func (c *check) close() {
 func (c *check) end(ctx context.Context) (job.Result, Tally, error) {
 	tally := c.report()
 	summary := c.log.Close()
-	summary.Files, summary.Bytes = c.files.Load(), c.bytes.Load()
+	summary.Files, summary.Bytes, summary.Data = c.files.Load(), c.bytes.Load(), c.data.Load()
 	tally.Snapshots, tally.Unproven = int64(len(c.finished)), c.unproven.Load()
 	return job.Result{Began: true, Summary: summary}, tally, ctx.Err()
 }

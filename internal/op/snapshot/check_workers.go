@@ -110,6 +110,7 @@ func (w *worker) hash(ref fsx.Ref, st *meta.Stat, isUnproven bool) (index.Sum, e
 		sum, size, err := w.reader.Named(w.ctx, ref, true)
 		w.log.Meter().Add(1, 0)
 		w.files.Add(1)
+		w.data.Add(min(w.reader.Data, size))
 		if w.bytes.Add(size); isUnproven {
 			w.unproven.Add(1)
 		}

@@ -48,6 +48,7 @@ func (r *reader) apply(asked *pending, m protocol.Message) error {
 	case *protocol.Begin:
 		return r.begin(asked, m)
 	case *protocol.Content:
+		asked.req.Result.Data += int64(len(m.Data))
 		return r.write(asked.file, m.Data, m.Offset)
 	case *protocol.Reuse:
 		return r.reuse(asked, m)
@@ -65,7 +66,7 @@ func (r *reader) begin(asked *pending, m *protocol.Begin) error {
 		return err
 	}
 	asked.file.digest.Reset()
-	asked.req.Result.Reused = 0
+	asked.req.Result.Data, asked.req.Result.Reused = 0, 0
 	if asked.item.Basis != nil {
 		asked.file.prover = protocol.NewProver()
 	}

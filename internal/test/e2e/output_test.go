@@ -75,6 +75,10 @@ func TestProgress(t *testing.T) {
 			// A loaded machine may see only some of the lines, so they are tested in package progress.
 			b.onTerminal(120, slow+" >&2").has(`\x1b\[32m=*.* (copying|syncing|flushing) +[\d.]+ \w+/3.0 MiB .* f\x1b`, `\r\x1b\[KCopied 1 file \(3.0 MiB\) in [\d.]+ s, at .*iB/s\b.*\.\r\n\z`)
 		},
+		"holes have no speed": func(b *box) {
+			b.onTerminal(120, "mkdir s; head -c 3M /dev/urandom > s/f; truncate -s 1G s/f; ringsync sync --reflink=never --bwlimit 1M s d >&2").
+				has(`Copied 1 file \(1.0 GiB\) in .*, at (\d\.\d MiB|\S+ KiB)/s`)
+		},
 		"narrow": func(b *box) {
 			b.onTerminal(30, "export NO_COLOR=1; "+slow).has("copying|syncing").lacks(`\r[^\r\x1b]{30}|\x1b\[32m`)
 		},
