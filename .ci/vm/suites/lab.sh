@@ -11,6 +11,8 @@ check_other_experiments() {
 	exits 0 timeout -s KILL 60 ringsync lab models --cancel
 	kernel_before 6.0 || exits 0 timeout -s KILL 60 ringsync lab chain --files 70 .
 	exits 0 timeout -s KILL 60 ringsync lab syscall --duration 10ms
+	exits 0 timeout -s KILL 60 ringsync lab proxy --connections 10 --duration 10ms
+	exits 0 timeout -s KILL 60 ringsync lab handoff --duration 10ms
 	exits 0 timeout -s KILL 60 ringsync lab disk --duration 10ms --size 4M .
 }
 

@@ -22,7 +22,7 @@ import (
 type labOptions struct {
 	duration           time.Duration
 	cancel, shortLived bool
-	size, files        int64
+	size, files, port  int64
 	addr, connections  string
 	server             serve.Options
 }
@@ -79,6 +79,7 @@ func labCommand(term *terminal) *cli.Command {
 					word("proto", "speak `PROTOCOL`: echo or http (default: http)", &o.server.Protocol),
 					word("addr", "listen on `IP:PORT`; port 0 picks a free one (default: 127.0.0.1:8080)", &o.addr),
 					word("via", "send the file by `CALL`: sendfile or splice (default: sendfile for epoll, splice for uring)", &o.server.Via),
+					number("forward", "be a TCP proxy for the server on `PORT` of 127.0.0.1", &o.port, 1, 65535).without("proto"),
 				}, serverFlags...)...),
 			experiment("net", "", "compare the epoll and io_uring servers under load from this machine", labNetHelp, o.runNet,
 				append([]*flag{
@@ -86,6 +87,12 @@ func labCommand(term *terminal) *cli.Command {
 					word("connections", "measure with each number of connections in `LIST`, up to 10000 (default: 10,100,1000,10000; with --file-size, 10,100)", &o.connections),
 					on("short-lived", "make a new connection for each request", &o.shortLived),
 				}, serverFlags...)...),
+			experiment("proxy", "", "compare a TCP proxy on epoll with one on io_uring, on this machine", labProxyHelp, o.runProxy,
+				duration,
+				word("connections", "measure with each number of connections in `LIST`, up to 1000 (default: 1,10,100)", &o.connections),
+				sizeWithin("file-size", "answer with a scratch file of `SIZE`, up to 1M", &o.server.FileSize, 1, 1<<20, "1 to 1M")),
+			experiment("handoff", "", "hand work between two threads, by MSG_RING and by an eventfd", labHandoffHelp,
+				func(_ *cli.Context, l lab.Lab) error { return l.Handoff() }, duration),
 		},
 	}
 }
@@ -128,7 +135,7 @@ func (o *labOptions) runChain(c *cli.Context, l lab.Lab) error {
 
 func (o *labOptions) runServe(_ *cli.Context, l lab.Lab) error {
 	opts, addr := o.server, o.addr
-	opts.Scratch = scratchPlace("")
+	opts.Scratch, opts.Forward = scratchPlace(""), int(o.port)
 	if port, ok := strings.CutPrefix(strings.TrimPrefix(addr, "localhost"), ":"); ok {
 		addr = "127.0.0.1:" + port
 	}
@@ -144,16 +151,9 @@ func (o *labOptions) runNet(_ *cli.Context, l lab.Lab) error {
 	if fileSize > 0 {
 		usual = "10,100"
 	}
-	var counts []int
-	for field := range strings.SplitSeq(cmp.Or(o.connections, usual), ",") {
-		n, err := strconv.Atoi(field)
-		if err != nil || n < 1 || n > 10_000 {
-			return fmt.Errorf("--connections %s: expected whole numbers from 1 to 10000", text.Quote(field))
-		}
-		if n*fileSize > 1<<30 { // each connection finishes its last answer, however long that takes
-			return fmt.Errorf("%d connections would have over 1G under way; lower --connections or --file-size", n)
-		}
-		counts = append(counts, n)
+	counts, err := o.connectionCounts(usual, 10_000)
+	if err != nil {
+		return err
 	}
 	if err := checkThreadsForChildren(); err != nil {
 		return err
@@ -162,6 +162,31 @@ func (o *labOptions) runNet(_ *cli.Context, l lab.Lab) error {
 		Connections: counts, ShortLived: o.shortLived, FileSize: fileSize,
 		PerCore: o.server.PerCore, SQPoll: o.server.SQPoll, ZeroCopy: o.server.ZeroCopy,
 	})
+}
+
+func (o *labOptions) runProxy(_ *cli.Context, l lab.Lab) error {
+	counts, err := o.connectionCounts("1,10,100", serve.MaxProxied)
+	if err != nil {
+		return err
+	}
+	if err := checkThreadsForChildren(); err != nil {
+		return err
+	}
+	return l.Proxy(counts, o.server.FileSize)
+}
+
+func (o *labOptions) connectionCounts(usual string, most int) (counts []int, err error) {
+	for field := range strings.SplitSeq(cmp.Or(o.connections, usual), ",") {
+		n, err := strconv.Atoi(field)
+		if err != nil || n < 1 || n > most {
+			return nil, fmt.Errorf("--connections %s: expected whole numbers from 1 to %d", text.Quote(field), most)
+		}
+		if n*o.server.FileSize > 1<<30 { // each connection finishes its last answer, however long that takes
+			return nil, fmt.Errorf("%d connections would have over 1G under way; lower --connections or --file-size", n)
+		}
+		counts = append(counts, n)
+	}
+	return counts, nil
 }
 
 // scratchPlace avoids /tmp, which is often in memory.

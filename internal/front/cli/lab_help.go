@@ -37,4 +37,19 @@ With --file-size, it compares sendfile, splice, and splice through a ring.
   ringsync lab net --connections 10,1000
   ringsync lab net --connections 100 --short-lived
   ringsync lab net --file-size 64K`
+
+	labProxyHelp = `Shows what a ring gains for a program that only passes bytes on. Clients ask a
+server through each proxy in turn, all on loopback. The ring needs Linux 5.19.
+Predict first: the ring will save most of the proxy's system calls. What share
+of its CPU time will it save?
+
+  ringsync lab proxy
+  ringsync lab proxy --connections 10 --file-size 1M`
+
+	labHandoffHelp = `Shows two ways to wake another thread with work. MSG_RING posts each job as a
+completion in that thread's ring, and needs Linux 5.18. An eventfd is a counter
+in the kernel that wakes its reader; the jobs then lie in shared memory.
+Predict first: does MSG_RING beat an eventfd for one job at a time? For 64?
+
+  ringsync lab handoff`
 )

@@ -28,6 +28,8 @@ const (
 	OpRecv        Op = 27
 	OpSplice      Op = 30
 	OpShutdown    Op = 34
+	OpMsgRing     Op = 40
+	OpSocket      Op = 45
 	OpSendZC      Op = 47
 )
 

@@ -1,6 +1,7 @@
 // Package serve is one small server written twice. epoll.go is told when a
 // socket is ready, and then does the work; uring.go asks for the work, and is
 // told when it is done. Each is a loop on one thread, and all else is shared.
+// proxy_epoll.go and proxy_uring.go are a TCP proxy, written in the same two ways.
 package serve
 
 import (
@@ -26,6 +27,7 @@ type Options struct {
 	Addr             netip.AddrPort
 	SQPoll, ZeroCopy bool
 	PerCore          bool
+	Forward          int // a port of 127.0.0.1 to be a proxy for, in place of answering
 
 	FileSize int    // of a file to answer with; 0 for a greeting
 	Via      string // how epoll sends it: sendfile, the default, or splice
@@ -34,7 +36,7 @@ type Options struct {
 
 // Counts may be read while the server runs.
 type Counts struct {
-	Requests    atomic.Int64 // answered; for echo, pieces received
+	Requests    atomic.Int64 // answered; for echo and a proxy, pieces received
 	Syscalls    atomic.Int64 // made by the loop
 	Connections atomic.Int64 // open now
 	// ZeroCopyRefused says that the server has gone over to plain sends.
@@ -68,6 +70,8 @@ func (o Options) check() error {
 		return errors.New("io_uring has no sendfile; use --via splice")
 	case o.FileSize > 0 && o.Protocol != "http":
 		return errors.New("--file-size needs --proto http")
+	case o.Forward != 0:
+		return o.checkProxy()
 	}
 	return nil
 }
@@ -127,7 +131,12 @@ func (l *Loop) run(b base, listener int) error {
 		return err
 	}
 	b.counts, b.listener, b.pollCore = &l.Counts, listener, l.PollCore
-	if b.Model == "uring" {
+	switch {
+	case b.Forward != 0 && b.Model == "uring":
+		return proxyRing(b)
+	case b.Forward != 0:
+		return proxyEpoll(b)
+	case b.Model == "uring":
 		return serveRing(b)
 	}
 	return serveEpoll(b)

@@ -2,6 +2,7 @@ package serve
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 	"testing"
@@ -51,6 +52,7 @@ func TestFileIsSentFromWhereItStopped(t *testing.T) {
 }
 
 func TestOptionsThatDoNotGoTogether(t *testing.T) {
+	local, everywhere := netip.MustParseAddrPort("127.0.0.1:80"), netip.MustParseAddrPort("0.0.0.0:80")
 	for opts, want := range map[Options]string{
 		{Model: "uring", Protocol: "echo", SQPoll: true}:                 "<nil>",
 		{Model: "epoll", Protocol: "http", FileSize: 1, Via: "sendfile"}: "<nil>",
@@ -61,6 +63,11 @@ func TestOptionsThatDoNotGoTogether(t *testing.T) {
 		{Model: "epoll", Protocol: "http", Via: "splice"}:                "needs --file-size",
 		{Model: "uring", Protocol: "http", FileSize: 1, Via: "sendfile"}: "has no sendfile",
 		{Model: "uring", Protocol: "echo", FileSize: 1}:                  "needs --proto http",
+
+		{Model: "epoll", Protocol: "http", Forward: 81, Addr: local}:               "<nil>",
+		{Model: "epoll", Protocol: "http", Forward: 80, Addr: local}:               "own port",
+		{Model: "epoll", Protocol: "http", Forward: 81, Addr: everywhere}:          "on loopback",
+		{Model: "uring", Protocol: "http", Forward: 81, Addr: local, SQPoll: true}: "does not go with",
 	} {
 		if got := fmt.Sprint(opts.check()); !strings.Contains(got, want) {
 			t.Errorf("%+v: got %q, want %q", opts, got, want)

@@ -30,7 +30,7 @@ func serveRing(b base) error {
 	return s.loop()
 }
 
-func (s *ringServer) setUp() (err error) {
+func (s *ringServer) openRing() (err error) {
 	s.ring, err = s.newRing()
 	if err == nil { // a filter may deny only the call that enters the ring
 		s.ring.Push(ring.SQE{Op: ring.OpNop, UserData: userData(unheeded, 0)})
@@ -39,7 +39,13 @@ func (s *ringServer) setUp() (err error) {
 	if err != nil {
 		return fmt.Errorf("%w: %s", err, ring.Explain(err))
 	}
+	return nil
+}
 
+func (s *ringServer) setUp() (err error) {
+	if err := s.openRing(); err != nil {
+		return err
+	}
 	// Multishot receive cannot be probed for, but it came together with this.
 	if ok, _ := s.ring.Supports(ring.OpSendZC); !ok {
 		return errors.New("multishot receive needs Linux 6.0")
