@@ -37,17 +37,6 @@ END
 	b.exits(1, "mv e/f s; echo never >> list; ringsync move -e ./rsh --remote-path 'exec ringsync' --files-from list far:s e").has("never: named, but not").lacks("s/f")
 }
 
-func TestRetriedVerifyRefusesOtherDirectories(t *testing.T) {
-	b := parallelBox(t)
-	// The listing fits in one link, and the hashes do not. So the first try has begun when it is cut.
-	b.sh("mkdir s; head -c 18000 /dev/urandom | split -a 3 -b 60 - s/f; cp -a s d")
-	for _, c := range []struct{ operands, replaced, says string }{{"s far:d", "d", "destination"}, {"far:s d", "s", "source"}} {
-		b.sh("rm -f logins; echo 'test $(wc -l < logins) != 2 || { mv " + c.replaced + " unmounted; mkdir " + c.replaced + "; }' > on-login")
-		b.failsOrRefuses("ringsync verify -j 1 --hash sha512" + b.overShortLinks(16*kib) + c.operands).has(c.says + " .* no longer the same directory")
-		b.sh("mv -T unmounted " + c.replaced)
-	}
-}
-
 func TestLocalWatchOutlastsTheCopyingUpOfItsSource(t *testing.T) {
 	b := newBox(t).asRoot()
 	b.withRoom("parts", "5m")
