@@ -1,5 +1,5 @@
 // Package manifest writes and parses manifests, whose lines are those of
-// xxh128sum, sha256sum and their like. docs/verify.md defines the format.
+// xxh128sum, sha256sum and their like. docs/dev/formats.md defines the format.
 package manifest
 
 import (

@@ -13,7 +13,7 @@ import (
 	"ringsync/internal/sys/fsx"
 )
 
-// docs/snapshots.md describes the fields in this file.
+// docs/dev/json.md describes the fields in this file.
 
 // worded is a record's line for people.
 type worded struct{ line string }

@@ -6,7 +6,7 @@ import (
 )
 
 // These names are a stored format, in its first version: later releases must
-// recognise them. docs/snapshots.md describes it.
+// recognise them. docs/dev/formats.md describes it.
 const (
 	format = 1
 
