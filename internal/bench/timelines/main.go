@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/engine"
+	"ringsync/internal/model/event"
 	"ringsync/internal/request"
 	"ringsync/internal/run"
 	"ringsync/internal/sys/fsx"
@@ -27,13 +28,13 @@ import (
 const (
 	files    = 6
 	fileSize = 16 << 10
-	rounds   = 50 // the fastest is the one that other programs disturbed least
+	rounds   = 200 // the fastest is the one that other programs disturbed least
 )
 
 func main() {
 	log.SetFlags(0)
 	if len(os.Args) != 2 {
-		log.Fatal("usage: compare FILE")
+		log.Fatal("usage: timelines FILE")
 	}
 	picture, err := compare("rw", "uring")
 	if err == nil {
@@ -82,7 +83,7 @@ func measure(parent, engineName string) (timeline.Run, error) {
 	result, err := run.Run(context.Background(), request.Request{
 		Sources: []request.Location{request.Local(src)}, Dests: []request.Location{request.Local(filepath.Join(dir, "dst"))},
 		Copy: request.Copying{Engine: engineName, Jobs: 1, Tuning: engine.Options{TraceRW: true}},
-	}, run.Hooks{Trace: recorder.Record})
+	}, run.Hooks{Trace: recorder.Record, Sink: event.Sink{Step: recorder.RecordStep}})
 	if err == nil && result.Summary.Bytes != files*fileSize {
 		err = fmt.Errorf("%s copied only %d bytes", engineName, result.Summary.Bytes)
 	}

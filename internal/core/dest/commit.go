@@ -57,7 +57,7 @@ func (w *waitingFile) FlushFile(int) {
 		w.err = d.change(func() error { return d.tree.stager.ReadyToFlush(&f.staged, f.dirFD) })
 	}
 	if w.err == nil {
-		w.err = flush.Content(f.staged.FD)
+		w.err = d.tree.log.Step(event.FlushContent, "fsync", func() error { return flush.Content(f.staged.FD) })
 	}
 	f.spoiled = w.err != nil
 }
@@ -113,10 +113,13 @@ func (w *waitingDir) StartWriting() {
 
 func (w *waitingDir) FlushFile(i int) {
 	d := w.dir
-	w.errs[i] = flush.Named(fsx.At(d.fd, w.staged.riders[i]), d.fs, d.tree.disk)
-	if flush.CouldNotOpen(w.errs[i]) { // its mode may forbid that
-		w.errs[i] = w.sync()
-	}
+	w.errs[i] = d.tree.log.Step(event.FlushContent, "fsync", func() error {
+		err := flush.Named(fsx.At(d.fd, w.staged.riders[i]), d.fs, d.tree.disk)
+		if flush.CouldNotOpen(err) { // its mode may forbid that
+			return w.sync()
+		}
+		return err
+	})
 }
 
 // TakeName gives up the whole directory after an error. A closed file may have left the cache, and its error with it.

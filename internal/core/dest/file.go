@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/internal/core/dest/stage"
+	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/sys/fsx"
@@ -142,7 +143,7 @@ func (f *File) Seal(want meta.Meta) error {
 	case !f.WantsBytes():
 		return nil
 	case f.way == inPlace && f.flushesInPlace(): // before the time that makes it look current
-		if err := fsx.Fsync(f.staged.FD); err != nil {
+		if err := t.log.Step(event.FlushContent, "fsync", func() error { return fsx.Fsync(f.staged.FD) }); err != nil {
 			return os.NewSyscallError("fsync", err)
 		}
 	case !d.fs.Kind.IsNative():
@@ -186,6 +187,13 @@ func (s *stagedDefaults) of(f *File) (meta.Meta, error) {
 
 // Publish gives the complete file its real name.
 func (f *File) Publish(slot Slot) error {
+	if f.way == inPlace || f.way == inStagedDir { // it has that name already
+		return f.publish(slot)
+	}
+	return f.dir.tree.log.Step(event.GiveName, "", func() error { return f.publish(slot) })
+}
+
+func (f *File) publish(slot Slot) error {
 	t, at := f.dir.tree, fsx.At(f.dirFD, f.name)
 	defer f.loan.recall()()
 	if f.way == inPlace {

@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"ringsync/internal/model/event"
 	"ringsync/internal/model/meta"
 	"ringsync/internal/sys/fsx"
 )
@@ -166,7 +167,7 @@ func (d *Dir) updateStaged(change func(*stagedDir)) {
 func (d *Dir) publish(s *stagedDir) {
 	err := error(unix.EIO)
 	if !s.spoiled {
-		err = d.parent.swapInDir(s.temp, d.name, s.replaces)
+		err = d.tree.log.Step(event.GiveName, "", func() error { return d.parent.swapInDir(s.temp, d.name, s.replaces) })
 	}
 	if err == nil {
 		d.EndUse()

@@ -68,7 +68,11 @@ func (d *Dir) flushIfNoted() error {
 		return nil
 	}
 	d.fs.GoWhole() // so that the run ends with a flush, after its last change
-	return d.With(flush.Directory)
+	return d.With(d.tree.flushDirectory)
+}
+
+func (t *Tree) flushDirectory(fd int) error {
+	return t.log.Step(event.FlushNames, "fsync", func() error { return flush.Directory(fd) })
 }
 
 // isKnownOnDisk reports an entry that has not changed since an earlier run flushed it.
@@ -139,7 +143,7 @@ func (t *Tree) FlushAll() {
 	for v := range t.volumes.All() {
 		if v.IsWhole() {
 			t.lastChange = start
-			t.flusher.Check(t.places.Root.Path, v.Sync())
+			t.flusher.Check(t.places.Root.Path, t.log.Step(event.FlushNames, "syncfs", v.Sync))
 		}
 	}
 }
@@ -154,7 +158,7 @@ func (t *Tree) flushEntry(e Entry) {
 	}
 	err := d.With(func(fd int) error {
 		if e.Name == "" {
-			return flush.Directory(fd)
+			return t.flushDirectory(fd)
 		}
 		return flush.Named(fsx.At(fd, e.Name), d.fs, t.disk)
 	})

@@ -23,7 +23,9 @@ type Sink struct {
 	Found func(*meta.Stat)
 	// Arrived is given, at the end, each entry whose copy is right. That holds after a power cut only if the Summary says Durable.
 	Arrived func(Arrival)
-	Meter   *Meter
+	// Step is given the flushes and namings of what is copied, each once it has ended.
+	Step  func(DiskStep)
+	Meter *Meter
 }
 
 // Arrival is a source entry as it was when its copy was made, or was found to be right.

@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -62,26 +63,35 @@ func (r Run) totals() string {
 		return "nothing was read or written"
 	}
 	var names []string
-	counts := map[string]int{}
 	for _, c := range r.calls {
-		counts[c.name]++
-		if counts[c.name] == 1 {
-			names = append(names, c.name)
+		names = append(names, c.name)
+	}
+	first, last := r.span()
+	return fmt.Sprintf("%d requests in %s. System calls: %s.", len(r.requests), duration(last.Sub(first)), cmp.Or(tally(names), "none"))
+}
+
+// tally counts each name, as in "2 pread, 1 pwrite".
+func tally(all []string) string {
+	var names []string
+	counts := map[string]int{}
+	for _, name := range all {
+		if counts[name]++; counts[name] == 1 {
+			names = append(names, name)
 		}
 	}
 	for i, name := range names {
 		names[i] = fmt.Sprintf("%d %s", counts[name], name)
 	}
-	if len(names) == 0 {
-		names = []string{"none"}
-	}
-	return fmt.Sprintf("%d requests in %s. System calls: %s.", len(r.requests), duration(r.Duration()), strings.Join(names, ", "))
+	return strings.Join(names, ", ")
 }
 
 // warnings say what the run's panel cannot show.
 func (r Run) warnings() (lines []string) {
 	if r.omitted > 0 {
 		lines = append(lines, fmt.Sprintf("Only the first %d of %s requests are drawn and counted.", len(r.requests), humanize.Comma(int64(len(r.requests)+r.omitted))))
+	}
+	if r.lacksSteps {
+		lines = append(lines, "The run went on to flush or name files after the picture ends.")
 	}
 	if slices.ContainsFunc(r.requests, func(q request) bool { return q.submitted.IsZero() && !q.completed.IsZero() }) {
 		lines = append(lines, "No system call submitted the lanes that stay grey. A kernel thread took them, at an unknown time.")

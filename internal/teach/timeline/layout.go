@@ -1,6 +1,10 @@
 package timeline
 
-import "time"
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+)
 
 // Measures of the picture, in pixels. It is as wide as a README.
 const (
@@ -51,16 +55,48 @@ type stage struct {
 	from, to time.Time
 }
 
-// stages cuts a request's life at its submission. One that never answered lasts until the end.
-func (q request) stages(end time.Time) []stage {
-	if !q.completed.IsZero() {
-		end = q.completed
+// idle is the class of a request that is held back by a link, or whose answer has yet to be collected.
+const idle = "idle"
+
+// handOvers says where each link is drawn, for the lanes of its read and its write. No program can see that
+// moment. It lies between the read's start and the collecting of either answer, so the middle stands for it.
+func (r Run) handOvers(end time.Time) map[int]time.Time {
+	at := map[int]time.Time{}
+	for lane, write := range r.requests {
+		if write.linked {
+			read := r.requests[write.read]
+			from := later(read.queued, read.submitted)
+			middle := from.Add(min(read.ended(end).Sub(from), write.ended(end).Sub(from)) / 2)
+			at[write.read], at[lane] = middle, later(middle, write.submitted)
+		}
+	}
+	return at
+}
+
+// ended is when the answer was collected. A request that never answered lasts until the end.
+func (q request) ended(end time.Time) time.Time {
+	if q.completed.IsZero() {
+		return end
+	}
+	return q.completed
+}
+
+// stages cuts a request's life at its submission, and at its link's hand-over unless that is zero.
+func (q request) stages(handOver, end time.Time) (stages []stage) {
+	end = q.ended(end)
+	if q.submitted.IsZero() {
+		return []stage{{"queued", q.queued, end}}
+	}
+	if !q.submitted.Equal(q.queued) {
+		stages = []stage{{"queued", q.queued, q.submitted}}
 	}
 	switch {
-	case q.submitted.IsZero():
-		return []stage{{"queued", q.queued, end}}
-	case q.submitted.Equal(q.queued):
-		return []stage{{q.verb(), q.submitted, end}}
+	case q.result == -int(unix.ECANCELED): // it never ran
+		return append(stages, stage{idle, q.submitted, end})
+	case handOver.IsZero():
+		return append(stages, stage{q.verb(), q.submitted, end})
+	case q.write:
+		return append(stages, stage{idle, q.submitted, handOver}, stage{"write guessed", handOver, end})
 	}
-	return []stage{{"queued", q.queued, q.submitted}, {q.verb(), q.submitted, end}}
+	return append(stages, stage{"read guessed", q.submitted, handOver}, stage{idle, handOver, end})
 }

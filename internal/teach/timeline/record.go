@@ -8,10 +8,14 @@ import (
 	"sync"
 
 	"ringsync/engine"
+	"ringsync/internal/model/event"
 )
 
-// maxLanes bounds the picture, and with it the memory that a long run needs.
-const maxLanes = 200
+// These bound the picture, and with it the memory that a long run needs.
+const (
+	maxLanes = 200
+	maxSteps = 1000
+)
 
 // Recorder gathers the events of all workers into a Run.
 type Recorder struct {
@@ -71,11 +75,27 @@ func (r *Recorder) Record(e engine.Event) {
 	}
 }
 
+// RecordStep is an event.Sink.Step.
+func (r *Recorder) RecordStep(s event.DiskStep) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.run.requests) == 0 { // the picture has not begun
+		return
+	}
+	if r.run.omitted > 0 || len(r.run.steps) == maxSteps { // it has ended
+		r.run.lacksSteps = true
+		return
+	}
+	r.run.steps = append(r.run.steps, s)
+}
+
 // Run returns what was recorded, under a title.
 func (r *Recorder) Run(title string) Run {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return Run{title, slices.Clone(r.run.requests), slices.Clone(r.run.calls), r.run.omitted}
+	run := r.run
+	run.title, run.requests, run.calls, run.steps = title, slices.Clone(run.requests), slices.Clone(run.calls), slices.Clone(run.steps)
+	return run
 }
 
 func (r *Recorder) addLane(e engine.Event, q request) (lane int) {

@@ -1,14 +1,21 @@
-// Package timeline draws an engine's requests and system calls against time.
+// Package timeline draws an engine's requests and system calls against time, and the flushes and namings that follow.
 package timeline
 
-import "time"
+import (
+	"time"
+
+	"ringsync/internal/model/event"
+)
 
 // Run is what one sync did, as far as it is drawn.
 type Run struct {
 	title    string
 	requests []request
 	calls    []call
-	omitted  int // the requests past maxLanes
+	steps    []event.DiskStep
+
+	omitted    int  // the requests past maxLanes
+	lacksSteps bool // some came too late to be drawn
 }
 
 // request is one read or write. It gets a lane.
@@ -34,7 +41,7 @@ type call struct {
 	began, returned time.Time
 }
 
-// span returns the run's first and last moment.
+// span returns the engine's first and last moment.
 func (r Run) span() (first, last time.Time) {
 	include := func(moments ...time.Time) {
 		for _, t := range moments {
@@ -55,8 +62,21 @@ func (r Run) span() (first, last time.Time) {
 	return first, last
 }
 
-// Duration is the time from the first request to the last answer that is drawn.
+// Duration is the time from the first request to the last thing that is drawn.
 func (r Run) Duration() time.Duration {
+	if len(r.requests) == 0 {
+		return 0
+	}
 	first, last := r.span()
+	for _, s := range r.steps {
+		last = later(last, s.Ended)
+	}
 	return last.Sub(first)
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
 }

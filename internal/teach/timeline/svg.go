@@ -12,6 +12,7 @@ import (
 const style = `<style>
 .page{fill:#fff} .stripe{fill:#f3f5f7} text,.done{fill:#1f2328} .note{fill:#59636e} .strong{font-weight:bold;font-size:14px}
 .queued{fill:#c3c9d0} .read{fill:#3b8eea} .write{fill:#e8912d} .call{fill:#8250df} .bad{fill:#cf222e;font-weight:bold}
+.flush{fill:#2da44e} .name{fill:#bf3989} .idle{fill:#8c959f} .guessed{fill-opacity:.45}
 path{fill:none} .axis{stroke:#59636e} .cross{stroke:#8250df} .link,.then{stroke:#1f2328;stroke-width:1.4} .then{stroke-dasharray:2 2}
 @media (prefers-color-scheme:dark){
 .page{fill:#0d1117} .stripe{fill:#161c24} text,.done{fill:#e6edf3} .note{fill:#9aa4af}
@@ -45,9 +46,9 @@ func SVG(title string, runs ...Run) string {
 	}
 	p.y += margin / 2
 	p.line("note", "Times are measured, from a run's first request. A request counts as submitted when the call that takes it begins.")
-	p.line("note", "A ring's completion is dated when ringsync collects it. The kernel may have finished sooner.")
-	p.line("note", "Only the engine's calls that move data are drawn. Opening files and setting their metadata take time between them.")
-	p.line("note", "A whole sync takes longer. A ring must be set up first, and its last files get their metadata afterwards.")
+	p.line("note", "A ring's answer is dated when ringsync collects it. The kernel may have finished sooner.")
+	p.line("note", "Pale bars show order, not length. A program cannot see when a link lets its write go, so that is drawn halfway.")
+	p.line("note", "The gaps hold work that is not drawn, such as opening files, setting their metadata and closing the ring.")
 	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%[1]d" height="%[2]d" viewBox="0 0 %[1]d %[2]d" font-family="sans-serif" font-size="12">
 %[3]s
 <rect class="page" width="100%%" height="100%%" rx="6"/>
@@ -57,24 +58,35 @@ func SVG(title string, runs ...Run) string {
 
 func (p *picture) legend() {
 	const sample = 22 // the width of each mark
-	const first, second, third, fourth = margin, 130, 290, 450
+	const first, second, third, fourth = margin, 130, 220, 450
 	explain := func(x float64, meaning string) { p.text(x+sample+6, p.y, "start", "", meaning) }
 
 	p.y += lineHeight + 6
 	p.bar("queued", first, first+sample, p.y)
 	explain(first, "queued")
 	p.bar("read", second, second+sample, p.y)
-	explain(second, "read, submitted")
+	explain(second, "read")
 	p.bar("write", third, third+sample, p.y)
-	explain(third, "write, submitted")
-	p.dot("done", fourth+sample/2, p.y)
-	explain(fourth, "completed")
+	explain(third, "write")
+	p.bar(idle, fourth, fourth+sample, p.y)
+	explain(fourth, "held back by a link, or done and not yet collected")
+
+	p.y += lineHeight
+	p.dot("done", first+sample/2, p.y)
+	explain(first, "answered")
+	p.bar("flush", second, second+sample, p.y)
+	explain(second, "flush")
+	p.bar("name", third, third+sample, p.y)
+	explain(third, "taking the real name")
+	p.link("link", fourth+sample/2, p.y-5, fourth+sample/2, p.y+5)
+	explain(fourth, "a link: the kernel starts the write after its read")
 
 	p.y += lineHeight
 	p.call(first, first+sample, p.y, p.y+barHeight)
 	explain(first, "system call")
-	p.link("link", second+sample/2, p.y-5, second+sample/2, p.y+5)
-	explain(second, "the kernel starts the write after its read")
+	p.bar("read guessed", second, second+sample/2, p.y)
+	p.bar("write guessed", second+sample/2, second+sample, p.y)
+	explain(second, "the order is known, but not the times")
 	p.link("then", fourth+sample/2, p.y-5, fourth+sample/2, p.y+5)
 	explain(fourth, "ringsync starts the write after its read")
 	p.y += lineHeight / 2
@@ -91,46 +103,62 @@ func (p *picture) run(r Run, scale axis) {
 	}
 	first, last := r.span()
 	in := panel{scale, first, p.y + margin}
-	bottom := in.y(len(r.requests)) - laneHeight/2
+	handOvers, stepLanes := r.handOvers(last), r.stepLanes()
 	for lane, q := range r.requests {
-		p.lane(in, lane, q, last)
+		p.lane(in, lane, q, q.stages(handOvers[lane], last))
 	}
-	p.text(margin, in.y(callsRow), "start", "note", "system calls")
+	for i, l := range stepLanes {
+		p.stepLane(in, len(r.requests)+i, l)
+	}
+	p.text(margin, in.y(callsRow), "start", "note", "the engine's system calls")
 	for _, c := range r.calls {
-		p.call(in.at(c.began), in.at(c.returned), in.y(callsRow), bottom)
+		p.call(in.at(c.began), in.at(c.returned), in.y(callsRow), in.y(len(r.requests))-laneHeight/2)
 	}
 	for lane, q := range r.requests {
 		switch {
 		case q.linked:
-			p.link("link", in.at(r.requests[q.read].queued), in.y(q.read), in.at(q.queued), in.y(lane))
+			p.link("link", in.at(handOvers[q.read]), in.y(q.read), in.at(handOvers[lane]), in.y(lane))
 		case q.read != noLane:
 			p.link("then", in.at(r.requests[q.read].completed), in.y(q.read), in.at(q.queued), in.y(lane))
 		}
 	}
+	bottom := in.y(len(r.requests)+len(stepLanes)) - laneHeight/2
 	p.ticks(scale, bottom)
 	p.y = bottom + lineHeight
 }
 
-func (p *picture) lane(in panel, lane int, q request, end time.Time) {
+func (p *picture) lane(in panel, lane int, q request, stages []stage) {
 	y := in.y(lane)
 	if !q.write {
-		fmt.Fprintf(&p.body, `<rect class="stripe" x="%d" y="%d" width="%d" height="%d"/>`+"\n", margin/2, y-laneHeight/2, width-margin, laneHeight)
+		p.stripe(y)
 	}
 	if q.read != lane-1 || !q.write { // else the line above says it
 		p.text(margin, y, "start", "", q.place())
 	}
 	p.text(verbAt, y, "start", "", q.verb())
-	for _, s := range q.stages(end) {
+	for _, s := range stages {
 		p.bar(s.class, in.at(s.from), in.at(s.to), y)
 	}
-	mark, words := "done", "note"
-	if q.result < q.length {
-		mark, words = "bad", "bad"
+	mark, failed := "done", q.result < q.length
+	if failed {
+		mark = "bad"
 	}
 	if !q.completed.IsZero() {
 		p.dot(mark, in.at(q.completed), y)
 	}
-	p.text(width-margin, y, "end", words, q.outcome())
+	p.outcome(y, q.outcome(), failed)
+}
+
+func (p *picture) outcome(y int, words string, failed bool) {
+	class := "note"
+	if failed {
+		class = "bad"
+	}
+	p.text(width-margin, y, "end", class, words)
+}
+
+func (p *picture) stripe(y int) {
+	fmt.Fprintf(&p.body, `<rect class="stripe" x="%d" y="%d" width="%d" height="%d"/>`+"\n", margin/2, y-laneHeight/2, width-margin, laneHeight)
 }
 
 func (p *picture) ticks(scale axis, y int) {
@@ -154,7 +182,11 @@ func (p *picture) link(class string, fromX float64, fromY int, toX float64, toY 
 }
 
 func (p *picture) bar(class string, from, to float64, y int) {
-	fmt.Fprintf(&p.body, `<rect class=%q x="%.1f" y="%d" width="%.1f" height="%d"/>`+"\n", class, from, y-barHeight/2, max(to-from, 1), barHeight)
+	height := barHeight
+	if class == idle {
+		height = 2
+	}
+	fmt.Fprintf(&p.body, `<rect class=%q x="%.1f" y="%d" width="%.1f" height="%d"/>`+"\n", class, from, y-height/2, max(to-from, 1), height)
 }
 
 func (p *picture) dot(class string, x float64, y int) {

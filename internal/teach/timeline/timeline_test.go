@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ringsync/engine"
+	"ringsync/internal/model/event"
 	"ringsync/internal/test/testenv"
 )
 
@@ -42,6 +43,12 @@ type drawing struct {
 func draw(t *testing.T, runs ...Run) (d drawing) {
 	testenv.Check(t, xml.Unmarshal([]byte(SVG("title", runs...)), &d))
 	return d
+}
+
+// bars returns those whose first class is one of these, but for the legend's.
+func (d drawing) bars(classes ...string) []shape {
+	lanes := d.Rects[slices.IndexFunc(d.Rects, func(s shape) bool { return s.Class == "stripe" }):]
+	return slices.DeleteFunc(slices.Clone(lanes), func(s shape) bool { return !slices.Contains(classes, strings.Fields(s.Class)[0]) })
 }
 
 func (d drawing) expectText(t *testing.T, want string) {
@@ -76,6 +83,48 @@ func TestARequestIsSubmittedByTheCallThatTookIt(t *testing.T) {
 	}
 }
 
+func TestALinkedWriteIsDrawnAfterItsRead(t *testing.T) {
+	for name, c := range map[string]struct {
+		readAnswers, writeResult int
+		want                     []shape
+	}{
+		"collected together": {40, 9, []shape{{"read guessed", "250.0", plotFrom}, {"write guessed", "250.0", plotFrom + 250}}},
+		"collected apart":    {8, 9, []shape{{"read guessed", "50.0", plotFrom}, {"write guessed", "450.0", plotFrom + 50}}},
+		"cancelled":          {40, -int(unix.ECANCELED), []shape{{"read guessed", "250.0", plotFrom}}},
+	} {
+		d := draw(t, record("f",
+			engine.Event{Kind: engine.Queued, Length: 9, Linked: true, Time: at(0)},
+			engine.Event{Kind: engine.Queued, Length: 9, Write: true, Time: at(0)},
+			engine.Event{Kind: engine.Entered, Submitted: 2, Began: at(0), Time: at(1)},
+			engine.Event{Kind: engine.Completed, Result: 9, Time: at(c.readAnswers)},
+			engine.Event{Kind: engine.Completed, Write: true, Result: c.writeResult, Time: at(40)},
+		))
+		if got := d.bars("read", "write"); !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
+	}
+}
+
+func TestFlushesAndNamingsFollowTheRequests(t *testing.T) {
+	r := NewRecorder(func(int) string { return "f" })
+	r.Record(pread(0, 4))
+	r.RecordStep(event.DiskStep{Stage: event.FlushContent, Call: "fsync", Began: at(8), Ended: at(16)})
+	r.RecordStep(event.DiskStep{Stage: event.GiveName, Began: at(16), Ended: at(20)})
+	r.RecordStep(event.DiskStep{Stage: event.FlushNames, Call: "fsync", Began: at(20), Ended: at(40), Failed: true})
+	d := draw(t, r.Run("run"))
+	want := []shape{{"flush", "100.0", plotFrom + 100}, {"name", "50.0", plotFrom + 200}, {"flush", "250.0", plotFrom + 250}}
+	if got := d.bars("flush", "name"); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	for _, words := range []string{"requests in 4 µs", "1 fsync", "1 named", "1 failed"} {
+		d.expectText(t, words)
+	}
+	for range maxSteps {
+		r.RecordStep(event.DiskStep{Began: at(50), Ended: at(60)})
+	}
+	draw(t, r.Run("run")).expectText(t, "after the picture ends")
+}
+
 func TestASubmissionThatWasNotSeenIsNotInvented(t *testing.T) {
 	run := record("f", engine.Event{Kind: engine.Queued, Time: at(0)}, engine.Event{Kind: engine.Completed, Time: at(1)})
 	draw(t, run).expectText(t, "at an unknown time")
@@ -83,7 +132,7 @@ func TestASubmissionThatWasNotSeenIsNotInvented(t *testing.T) {
 
 func TestRunsShareOneScale(t *testing.T) {
 	d := draw(t, record("f", pread(0, 40)), record("f", pread(1000, 1005), pread(1010, 1020)))
-	reads := slices.DeleteFunc(d.Rects, func(s shape) bool { return s.Class != "read" })[1:] // after the legend's
+	reads := d.bars("read")
 	want := []shape{{"read", "500.0", plotFrom}, {"read", "62.5", plotFrom}, {"read", "125.0", plotFrom + 125}}
 	if !slices.Equal(reads, want) {
 		t.Errorf("got %v, want %v", reads, want)

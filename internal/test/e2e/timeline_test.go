@@ -16,6 +16,14 @@ func TestTraceAsATimeline(t *testing.T) {
 	b.sh("ringsync sync --timeline t.svg s e; cat t.svg").has("nothing was read or written")
 }
 
+func TestTraceAsATimelineShowsTheFlush(t *testing.T) {
+	b := newBox(t).asStranger()
+	b.onDisk()
+	b.sh("mkdir s; echo 1 > s/one; echo 2 > s/two; ringsync sync --engine rw --timeline t.svg s d; cat t.svg").
+		has(`files&#39; content<(?s:.*)>2 fsync<(?s:.*)>2 named<(?s:.*)>their directories<`)
+	b.sh("ringsync sync --no-fsync --engine rw --timeline t.svg s e; cat t.svg").has(">2 named<").lacks(`>\d+ (fsync|syncfs)`)
+}
+
 func TestTraceAsATimelineIsRefused(t *testing.T) {
 	b := newBox(t).asStranger()
 	b.sh("mkdir s; echo 1 > s/f; ln -s s/f link; echo mine > notes; ringsync sync --engine rw --timeline old.svg s first; echo stale >> old.svg; touch log")

@@ -40,6 +40,8 @@ func TestTutorial(t *testing.T) {
 		"online cpus":       {`WRITE.* result=-ECANCELED`, `engine=rw`},
 		"--syscalls many":   {`data \+ metadata`, `runtime`},
 		"lab disk .":        {`p50 +p99 +p99.9`},
+		"tree durable":      {`io_uring_enter\(\S+ 6, 6,(?s:.*)fsync\((?s:.*)renameat2?\(.*"a"(?s:.*)fsync\(\d+<\S+/durable>`},
+		"./failed-fsync":    {`^WRITE: ENOSPC, .*: ECANCELED$`, `^FSYNC: EINVAL, .*: done$`},
 		"lab net":           {`syscalls/req .* process/req +CPU µs/req`},
 		"many by-rw":        {` 400 pwrite64$`},
 		"many by-ring":      {` \d+ io_uring_enter$`},

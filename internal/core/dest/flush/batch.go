@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"ringsync/internal/core/dest/volume"
+	"ringsync/internal/model/event"
 	"ringsync/internal/sys/fsx"
 )
 
@@ -37,7 +38,7 @@ func (f *Flusher) commit(items []Item, crowded bool) (took cost) {
 		}
 		if synced[v] = v.IsWhole(); synced[v] {
 			before := fsx.WrittenTo(v.Device)
-			if err := v.Sync(); err != nil {
+			if err := f.Log.Step(event.FlushContent, "syncfs", v.Sync); err != nil {
 				failure = err
 			}
 			took.written += fsx.WrittenTo(v.Device) - before
