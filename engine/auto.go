@@ -23,7 +23,7 @@ const spliceSize = 32 << 10
 const directSize, directChunk = 8 << 20, 1 << 20
 
 // auto gives each job to the engine that is fastest for it.
-// docs/performance.md has the measurements behind each choice.
+// docs/learn/engines.md gives the reason for each choice.
 type auto struct {
 	opts     Options
 	blocking *rw
