@@ -7,6 +7,7 @@ var leftOut = []struct{ onlyIn, why, tests string }{
 	{"", "they choose their own transport", `SuiteThroughAPipe Recipes ExFATMoveLosesNothing SSH.* Pipe.* Snapshot.* Drive.* TwoFar.* ManifestOfAFar.*`},
 	{"", "they are about other commands", `Bench.* RsyncMode.* BackInTime Ansible.* Lsyncd Rsnapshot.* Fpsync.* Doctor.* Experiments Tutorial.* HashCommand.* Chain.* GivingUp.* Lab.* NetCounts.* ServingAFile PerCore.* Timeline.* HTTP Echo.* Server.*
 		RingServer.* ZeroCopy.* SignalEndsBench.* Help.* CompletionsAndManual`},
+	{"", "they name hosts of their own", `ExcludeIfPresentSparesTheCopy.* MistakesWithSeveralSources.*`},
 	{"", "they repeat other tests", `.*AtLength`},
 	{"", "they are about engines, rings or --direct", `Rings.* Ring[BF].* LittleLockedMemory IOStats.* Trace.* Direct[IR].* Polling.* Reflinks AColdLargeFile.*`},
 	{"", "they look inside one process", `EveryOperationFailsInTurn .*ForOneFile .*ThreadLimit CallsGrowWithDepth.* SignalEndsBlocked(Out|In)put
