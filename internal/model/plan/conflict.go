@@ -112,8 +112,11 @@ func isAnotherPhoto(f *Facts) bool {
 	return !strings.HasPrefix(f.Name, ".") && slices.Contains(strings.Fields(kinds), kind)
 }
 
-// IsCameraFolder reports the name under which cameras keep their files.
-func IsCameraFolder(name string) bool { return strings.EqualFold(name, "DCIM") }
+// IsCameraFolder reports a name under which cameras keep their files. Many keep their videos outside DCIM.
+func IsCameraFolder(name string) bool {
+	folders := []string{"DCIM", "AVCHD", "M4ROOT", "MP_ROOT", "PANA_GRP", "XDROOT"}
+	return slices.ContainsFunc(folders, func(folder string) bool { return strings.EqualFold(name, folder) })
+}
 
 // ConflictInDeleting returns why a file that the source lacks stays, or problem.None. What never was a copy is
 // litter, and goes, unless it was made here while the source was this tree's copy.

@@ -52,7 +52,7 @@ type DirHistory struct {
 	// CopyRearranged says that another program has changed the names in its copy since the
 	// Last run, and CopyMoved that the copy, or one above it, looks to have been renamed.
 	CopyRearranged, CopyMoved bool
-	// InCamera says that it is, or lies below, a directory named DCIM.
+	// InCamera says that it is, or lies below, a camera's directory, such as DCIM.
 	InCamera bool
 }
 
