@@ -104,6 +104,13 @@ func offloadACard(r *recipe) {
 	r.run(3).has("^verified 2 files")
 	r.sh(rot + "rot mnt/a/card1/DCIM/2.jpg")
 	r.runExits(1, 3).has("^differs DCIM/2.jpg")
+
+	const clips = "PRIVATE/M4ROOT/CLIP"
+	r.sh("mkdir -p media/card/" + clips + "; echo first > media/card/" + clips + "/C0001.MP4")
+	r.run(1)
+	r.sh("mv media/card ejected; mkdir -p media/card/" + clips + "; echo another card > media/card/" + clips + "/C0001.MP4")
+	r.runExits(1, 1).has("conflict")
+	r.sh("grep -x first mnt/a/card1/" + clips + "/C0001.MP4; grep -x first mnt/b/card1/" + clips + "/C0001.MP4")
 }
 
 func repairADisk(r, card *recipe) {
@@ -112,7 +119,8 @@ func repairADisk(r, card *recipe) {
 	card.run(2)
 	r.sh(rot + `a=mnt/a/card1/DCIM b=mnt/b/card1/DCIM
 		for file in $a/rots-a $b/rots-b $a/rots-both $a/#* $a/odd*; do rot "$file"; done
-		echo worse > $b/rots-both; : > $a/cut-a; echo g > $b/cut-b; rm $a/gone-a $b/gone-b; cp $a/rots-a $a/rots-both .`)
+		echo worse > $b/rots-both; : > $a/cut-a; echo g > $b/cut-b; rm $a/gone-a $b/gone-b; cp $a/rots-a $a/rots-both .
+		sed -i /rots-a/d mnt/b/card1/card.xxh128`)
 
 	r.untouched("mnt/b", func() {
 		r.run(1)
@@ -121,7 +129,7 @@ func repairADisk(r, card *recipe) {
 	r.runExits(1, 3).has("^differs DCIM/rots-both", "^verified 8 files")
 	r.sh("cmp rots-a mnt/a/replaced/DCIM/rots-a; cmp rots-both mnt/a/card1/DCIM/rots-both")
 
-	r.sh("cp -p media/card/DCIM/rots-both mnt/a/card1/DCIM")
+	r.sh("cp -p media/card/DCIM/rots-both mnt/a/card1/DCIM; cp mnt/a/card1/card.xxh128 mnt/b/card1")
 	swapped := strings.NewReplacer("mnt/a", "mnt/b", "mnt/b", "mnt/a")
 	for number := 1; number <= 3; number++ {
 		r.sh(swapped.Replace(r.command(number)))
