@@ -42,7 +42,7 @@ func (o *options) startTimeline(hooks *run.Hooks) (*timelineFile, error) {
 		return nil, outputError("--timeline", path, err)
 	}
 	hooks.Outputs = append(hooks.Outputs, path)
-	hooks.Sink.Step = t.recorder.RecordStep
+	hooks.Step = t.recorder.RecordStep
 	others := hooks.Trace
 	hooks.Trace = func(e engine.Event) {
 		t.recorder.Record(e)
