@@ -53,6 +53,7 @@ func TestPrograms(t *testing.T) {
 		{"copy onto itself", "./copy data data", 1, "file exists"},
 		{"copy denied", denied + "./copy data f", 1, "ringsync doctor"},
 		{"echo-ring denied", denied + "./echo-ring 0", 1, "ringsync doctor"},
+		{"probe of no opcode", "./probe 256", 1, "from 0 to 255"},
 		{"exercises", "./exercises", 1, "4_ring.go     not written yet"},
 		{"exercises denied", denied + "./exercises", 1, "ringsync doctor"},
 	} {

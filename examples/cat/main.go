@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -84,11 +85,15 @@ func newRing(entries uintptr) (*ring, error) {
 	}, nil
 }
 
-// push queues a request. There is always room, as cat has one at a time.
-func (r *ring) push(request sqe) {
+// push queues a request, unless the queue is full.
+func (r *ring) push(request sqe) bool {
 	tail := *r.sqTail
+	if tail-atomic.LoadUint32(r.sqHead) == uint32(len(r.sqes)) {
+		return false // every place holds a request that the kernel has not read
+	}
 	r.sqes[tail%uint32(len(r.sqes))] = request
 	atomic.StoreUint32(r.sqTail, tail+1) // only now may the kernel look
+	return true
 }
 
 // wait submits what is queued, and returns the next answer.
@@ -123,13 +128,16 @@ func cat(path string) error {
 	}
 
 	for {
-		r.push(sqe{
+		read := sqe{
 			op:     opRead,
 			fd:     int32(fd),
 			offset: ^uint64(0), // -1: go on from the file's position, as read does
 			addr:   uint64(uintptr(unsafe.Pointer(&buf[0]))),
 			len:    uint32(len(buf)),
-		})
+		}
+		if !r.push(read) {
+			return errors.New("the submission queue is full")
+		}
 		answer, err := r.wait()
 		switch {
 		case err != nil:

@@ -30,8 +30,7 @@ func copyBatch(r *ring.Ring, src, dst int, buffers []byte, batch []piece) (again
 		buf := buffers[i*pieceSize:][:p.length]
 		read := ring.Transfer(ring.OpRead, src, buf, p.offset, uint64(2*i))
 		read.Flags = ring.Link
-		r.Push(read)
-		r.Push(ring.Transfer(ring.OpWrite, dst, buf, p.offset, uint64(2*i+1)))
+		r.Push(read, ring.Transfer(ring.OpWrite, dst, buf, p.offset, uint64(2*i+1)))
 	}
 	if err := r.Submit(2 * len(batch)); err != nil {
 		return nil, err

@@ -7,12 +7,20 @@ import (
 )
 
 // Exercise 4. Write the ring yourself. You get only what io_uring_setup gave.
-//
-// Map the memory. Send count requests with the operation ring.OpNop, and with
-// the user data 1, 2, 3 and so on. Take every answer, and return the sum of
-// their user data. The submission queue has four places, so it will wrap.
-//
 // Use the types and constants of ring/abi.go, but nothing from ring/ring.go.
-func sumOfNops(fd int, p ring.Params, count int) (uint64, error) {
-	return 0, errors.New("not written yet")
+type myRing struct{}
+
+// newRing maps the ring's memory, which may stay mapped for good.
+func newRing(fd int, p ring.Params) (*myRing, error) {
+	return nil, errors.New("not written yet")
+}
+
+// Push queues a request. If the queue is full, it changes nothing and returns false.
+func (r *myRing) Push(request ring.SQE) bool {
+	return false
+}
+
+// Wait returns the next answer. If none is ready, it submits what is queued, and waits.
+func (r *myRing) Wait() (ring.CQE, error) {
+	return ring.CQE{}, errors.New("not written yet")
 }

@@ -14,19 +14,26 @@ import (
 	"ringsync/examples/ring"
 )
 
+// newFile makes a file in memory.
+func newFile(text string) (*os.File, error) {
+	fd, err := unix.MemfdCreate("exercise", 0)
+	if err != nil {
+		return nil, err
+	}
+	file := os.NewFile(uintptr(fd), "exercise")
+	_, err = file.WriteAt([]byte(text), 0)
+	return file, err
+}
+
 func checkBatch(readBlocks func(*ring.Ring, int, [][]byte) error) check {
 	return func(r *ring.Ring, buffers [][]byte) error {
 		const text = "one two six "
-		fd, err := unix.MemfdCreate("blocks", 0)
+		file, err := newFile(text)
 		if err != nil {
 			return err
 		}
-		file := os.NewFile(uintptr(fd), "blocks")
 		defer file.Close()
-		if _, err := file.WriteString(text); err != nil {
-			return err
-		}
-		if err := readBlocks(r, fd, buffers); err != nil {
+		if err := readBlocks(r, int(file.Fd()), buffers); err != nil {
 			return err
 		}
 		if got := bytes.Join(buffers, nil); string(got) != text {
@@ -101,33 +108,64 @@ func checkTimeout(readWithin func(*ring.Ring, int, []byte, time.Duration) (int, 
 	}
 }
 
-func checkRing(sumOfNops func(int, ring.Params, int) (uint64, error)) check {
+type ownRing interface {
+	Push(request ring.SQE) bool
+	Wait() (ring.CQE, error)
+}
+
+func checkRing[R ownRing](newRing func(int, ring.Params) (R, error)) check {
 	return func(*ring.Ring, [][]byte) error {
-		const count, want = 101, 101 * 102 / 2
-		fd, p, err := ring.Setup(4)
+		const places = 4
+		fd, p, err := ring.Setup(places, ring.Params{})
 		if err != nil {
 			return err
 		}
 		defer unix.Close(fd)
-		sum, err := sumOfNops(fd, p, count)
+		r, err := newRing(fd, p)
 		if err != nil {
 			return err
 		}
-		// The counters in the shared memory show what really went through the ring.
-		queues, err := unix.Mmap(fd, ring.OffsetOfQueues, int(p.CQ.CQEs), unix.PROT_READ, unix.MAP_SHARED)
-		if err != nil {
-			return err
+		var sent uint64
+		for _, count := range []uint64{1, places, places, places, 2, places} { // both queues wrap
+			var want, got []uint64
+			for i := range count {
+				sent++
+				want = append(want, sent)
+				if !r.Push(ring.SQE{Op: ring.OpNop, UserData: sent}) {
+					return fmt.Errorf("it refuses a request when %d of %d places are taken", i, places)
+				}
+			}
+			if count == places && r.Push(ring.SQE{Op: ring.OpNop}) {
+				return errors.New("it pushes into a full queue, over a request that the kernel has not read")
+			}
+			for range count {
+				answer, err := r.Wait()
+				if err != nil {
+					return err
+				}
+				got = append(got, answer.UserData)
+			}
+			if slices.Sort(got); !slices.Equal(got, want) {
+				return fmt.Errorf("the requests %v got the answers %v; is the array filled in, and does the head move?", want, got)
+			}
 		}
-		defer unix.Munmap(queues) //nolint:errcheck // it only frees
-		word := func(offset uint32) uint32 { return binary.NativeEndian.Uint32(queues[offset:]) }
-		switch {
-		case word(p.SQ.Head) != count:
-			return fmt.Errorf("the kernel took %d requests, not %d", word(p.SQ.Head), count)
-		case word(p.CQ.Head) != count:
-			return fmt.Errorf("the head of the completion queue is %d, not %d", word(p.CQ.Head), count)
-		case sum != want:
-			return fmt.Errorf("the sum is %d, not %d; is the array of places filled in?", sum, want)
-		}
-		return nil
+		return checkCounters(fd, p, uint32(sent))
 	}
+}
+
+// checkCounters looks in the shared memory for what really went through a ring.
+func checkCounters(fd int, p ring.Params, sent uint32) error {
+	queues, err := unix.Mmap(fd, ring.OffsetOfQueues, int(p.CQ.CQEs), unix.PROT_READ, unix.MAP_SHARED)
+	if err != nil {
+		return err
+	}
+	defer unix.Munmap(queues) //nolint:errcheck // it only frees
+	word := func(offset uint32) uint32 { return binary.NativeEndian.Uint32(queues[offset:]) }
+	switch {
+	case word(p.SQ.Head) != sent:
+		return fmt.Errorf("the kernel took %d requests, not %d", word(p.SQ.Head), sent)
+	case word(p.CQ.Head) != sent:
+		return fmt.Errorf("the head of the completion queue is %d, not %d", word(p.CQ.Head), sent)
+	}
+	return nil
 }

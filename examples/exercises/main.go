@@ -1,4 +1,4 @@
-// Exercises checks your work on the four numbered files in this directory.
+// Exercises checks your work on the numbered files in this directory.
 // Change one, and run the program again.
 package main
 
@@ -21,6 +21,15 @@ func try(c check) error {
 	outcome := make(chan error, 1)
 	go func() {
 		runtime.LockOSThread()
+		defer func() {
+			switch reason := recover().(type) {
+			case nil:
+			case string: // the ring refused something
+				outcome <- errors.New(reason)
+			default: // a crash, whose line you will want to see
+				panic(reason)
+			}
+		}()
 		outcome <- withRing(c)
 	}()
 	select {
@@ -63,7 +72,9 @@ func main() {
 		{"1_batch.go", checkBatch(readBlocks)},
 		{"2_order.go", checkOrder(readPipes)},
 		{"3_timeout.go", checkTimeout(readWithin)},
-		{"4_ring.go", checkRing(sumOfNops)},
+		{"4_ring.go", checkRing(newRing)},
+		{"5_copier.go", checkCopier(copyAll)},
+		{"6_fixed.go", checkFixed(copyFixed)},
 	} {
 		verdict := "solved"
 		if err := try(exercise.check); err != nil {

@@ -11,6 +11,8 @@ import (
 // Operations, for SQE.Op.
 const (
 	OpNop         = 0 // does nothing, and answers 0
+	OpReadFixed   = 4 // a read into the registered buffer SQE.BufIndex
+	OpWriteFixed  = 5
 	OpAccept      = 13
 	OpLinkTimeout = 15 // cancels the request linked before it, when a time has passed
 	OpRead        = 22
@@ -24,8 +26,25 @@ const (
 	Link = 1 << 2
 	// EnterGetEvents makes io_uring_enter wait for answers.
 	EnterGetEvents = 1
+	// EnterSQWakeup makes io_uring_enter wake the polling thread.
+	EnterSQWakeup = 1 << 1
+	// SetupSQPoll, in Params.Flags, asks for a kernel thread that takes requests as they are queued.
+	SetupSQPoll = 1 << 1
 	// OffsetOfQueues and OffsetOfSQEs tell mmap which of a ring's memories is meant.
 	OffsetOfQueues, OffsetOfSQEs = 0, 0x10000000
+)
+
+// Bits that the kernel sets in the word at Params.SQ.Flags.
+const (
+	SQNeedWakeup = 1 << 0
+	SQCQOverflow = 1 << 1
+)
+
+// What Register is to do.
+const (
+	RegisterBuffers   = 0
+	UnregisterBuffers = 1
+	RegisterProbe     = 8
 )
 
 // SQE is a request.
@@ -38,7 +57,8 @@ type SQE struct {
 	Len       uint32
 	OpFlags   uint32
 	UserData  uint64 // comes back in the CQE
-	_         [3]uint64
+	BufIndex  uint16
+	_         [22]byte
 }
 
 // Transfer describes a read into buf, or a write from it. Go cannot see an
@@ -63,10 +83,16 @@ func (c CQE) Err() error {
 	return nil
 }
 
-// Params is filled in by the kernel. SQ and CQ say where each thing lies in the shared memory.
+// Params goes to the kernel with our wishes, and comes back filled in.
 type Params struct {
 	SQEntries, CQEntries uint32
-	_                    [8]uint32
-	SQ                   struct{ Head, Tail, _, _, _, _, Array, _, _, _ uint32 }
-	CQ                   struct{ Head, Tail, _, _, _, CQEs, _, _, _, _ uint32 }
+	Flags                uint32
+	SQThreadCPU          uint32
+	SQThreadIdle         uint32 // in milliseconds
+	Features             uint32
+	_                    [4]uint32
+
+	// Where each thing lies in the shared memory.
+	SQ struct{ Head, Tail, _, _, Flags, _, Array, _, _, _ uint32 }
+	CQ struct{ Head, Tail, _, _, _, CQEs, _, _, _, _ uint32 }
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"os"
 	"runtime"
-	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -56,8 +55,7 @@ func ReadWithin(r *ring.Ring, fd int, buf []byte, limit time.Duration) (int, err
 
 	read := ring.Transfer(ring.OpRead, fd, buf, 0, isRead)
 	read.Flags = ring.Link
-	r.Push(read)
-	r.Push(ring.SQE{Op: ring.OpLinkTimeout, Addr: uint64(uintptr(unsafe.Pointer(&timespec))), Len: 1, UserData: isTimeout})
+	r.Push(read, ring.SQE{Op: ring.OpLinkTimeout, Addr: uint64(uintptr(unsafe.Pointer(&timespec))), Len: 1, UserData: isTimeout})
 	if err := r.Submit(2); err != nil { // both answer, whichever wins
 		return 0, err
 	}
@@ -70,46 +68,4 @@ func ReadWithin(r *ring.Ring, fd int, buf []byte, limit time.Duration) (int, err
 		err = os.ErrDeadlineExceeded
 	}
 	return max(int(answers[isRead].Result), 0), err
-}
-
-// SumOfNops solves exercise 4.
-func SumOfNops(fd int, p ring.Params, count int) (uint64, error) {
-	const access = unix.PROT_READ | unix.PROT_WRITE
-	size := max(p.SQ.Array+4*p.SQEntries, p.CQ.CQEs+16*p.CQEntries)
-	queues, err := unix.Mmap(fd, ring.OffsetOfQueues, int(size), access, unix.MAP_SHARED)
-	if err != nil {
-		return 0, err
-	}
-	defer unix.Munmap(queues) //nolint:errcheck // it only frees
-	sqeMemory, err := unix.Mmap(fd, ring.OffsetOfSQEs, int(64*p.SQEntries), access, unix.MAP_SHARED)
-	if err != nil {
-		return 0, err
-	}
-	defer unix.Munmap(sqeMemory) //nolint:errcheck // it only frees
-
-	word := func(offset uint32) *uint32 { return (*uint32)(unsafe.Pointer(&queues[offset])) }
-	sqHead, sqTail, cqHead, cqTail := word(p.SQ.Head), word(p.SQ.Tail), word(p.CQ.Head), word(p.CQ.Tail)
-	sqes := unsafe.Slice((*ring.SQE)(unsafe.Pointer(&sqeMemory[0])), p.SQEntries)
-	cqes := unsafe.Slice((*ring.CQE)(unsafe.Pointer(&queues[p.CQ.CQEs])), p.CQEntries)
-
-	var sum uint64
-	for sent, answered := 0, 0; answered < count; {
-		// With so few unanswered, neither queue can overflow.
-		for ; sent < count && sent-answered < len(sqes); sent++ {
-			place := *sqTail % p.SQEntries
-			sqes[place] = ring.SQE{Op: ring.OpNop, UserData: uint64(sent + 1)}
-			*word(p.SQ.Array + 4*place) = place
-			atomic.StoreUint32(sqTail, *sqTail+1)
-		}
-		queued := *sqTail - atomic.LoadUint32(sqHead)
-		_, _, errno := unix.Syscall6(unix.SYS_IO_URING_ENTER, uintptr(fd), uintptr(queued), 1, ring.EnterGetEvents, 0, 0)
-		if errno != 0 && errno != unix.EINTR {
-			return 0, errno
-		}
-		for ; *cqHead != atomic.LoadUint32(cqTail); answered++ {
-			sum += cqes[*cqHead%p.CQEntries].UserData
-			atomic.StoreUint32(cqHead, *cqHead+1)
-		}
-	}
-	return sum, nil
 }

@@ -12,7 +12,7 @@ import (
 
 // tutorial returns the pages in the order in which they are read.
 func tutorial(t *testing.T) (text string) {
-	for _, name := range []string{"readiness-vs-completion", "writing-a-ring", "measuring-a-ring"} {
+	for _, name := range []string{"readiness-vs-completion", "writing-a-ring", "a-ring-under-load", "measuring-a-ring"} {
 		page, err := os.ReadFile("../../../docs/learn/" + name + ".md")
 		testenv.Check(t, err)
 		text += string(page)
@@ -37,6 +37,10 @@ func TestTutorial(t *testing.T) {
 		"tree tree-copy":    {`READ_FIXED .* IO_LINK`, `enter submitted=6 waited-for=6 time=\S+ took=`},
 		"./cat tree/b":      {`^hello$`},
 		"copy big big-copy": {`io_uring_enter\(\d+, 16, 16, (?s:.*)io_uring_enter\(\d+, 16, 16, `},
+		"./overflow":        {`12 requests: ready=8 overflowed=true\n.*8\]: ready=0 overflowed=true\n.*ready=4 overflowed=false\n.*\[9 10 11 12\]`},
+		"./probe 3 55 200":  {`^opcode 3: true$`, `^opcode 200: false$`},
+		"setup ./probe 0":   {`io_uring_setup\(5, `, `sq_entries=8, cq_entries=16`},
+		"./sqpoll":          {`^submitted: .* ready=3$`},
 		"online cpus":       {`WRITE.* result=-ECANCELED`, `engine=rw`},
 		"--syscalls many":   {`data \+ metadata`, `runtime`},
 		"lab disk .":        {`p50 +p99 +p99.9`},
