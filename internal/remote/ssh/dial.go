@@ -137,6 +137,10 @@ func (d *dialer) greet(ctx context.Context) error {
 		return d.agree(rest)
 	case "missing":
 		return d.upload(ctx, rest)
+	case "unnamed":
+		return fmt.Errorf("with --sudo, --remote-path must name one program, with no arguments, and on %s this account finds none at %s", d.name, text.Quote(d.opts.Program))
+	case "exposed":
+		return fmt.Errorf("on %s, a user other than root could replace %s, so --sudo does not run it; install it where only root can write, or leave out --remote-path", d.name, text.Quote(rest))
 	default:
 		return d.explain(err)
 	}
@@ -205,7 +209,7 @@ func (d *dialer) explain(err error) error {
 	case code == sshFailed || code < 0:
 		return fmt.Errorf("%w to %s%s", ErrNoLogin, d.name, said)
 	case d.opts.Sudo && said == "":
-		return fmt.Errorf("on %s, sudo ended with exit code %d, and no ringsync answered; --sudo needs a sudo that asks for no password, and if that allows only an installed ringsync, name it with --remote-path", d.name, code)
+		return fmt.Errorf("on %s, sudo ended with exit code %d, and no ringsync answered; --sudo needs a sudo that asks for no password, and if that allows only an installed ringsync, name it with --remote-path, and by its real path in sudoers", d.name, code)
 	case d.opts.Program != "":
 		return fmt.Errorf("on %s, %s ended with exit code %d and did not serve%s; it must be a ringsync that has the command serve", d.name, text.Quote(d.opts.Program), code, said)
 	default:

@@ -37,8 +37,8 @@ func TestFarEndThatDoesNotServeIsExplained(t *testing.T) {
 }
 
 func TestFarCommandSuitsEveryLoginShell(t *testing.T) {
-	for _, sudo := range []bool{false, true} {
-		if command := farCommand(request.Login{Sudo: sudo}); strings.ContainsAny(command, "\\!\n") || strings.Count(command, "'") != 2 {
+	for _, login := range []request.Login{{}, {Sudo: true}, {Sudo: true, Program: "ringsync"}} {
+		if command := farCommand(login); strings.ContainsAny(command, "\\!\n") || strings.Count(command, "'") != 2 {
 			t.Error(command)
 		}
 	}

@@ -57,7 +57,7 @@ func readMarked(r io.Reader) (word, rest string, err error) {
 		line, err := readLine(r)
 		unmarked, marked := strings.CutPrefix(line, mark)
 		word, rest, _ = strings.Cut(unmarked, " ")
-		if err == nil && marked && slices.Contains([]string{"protocol", "missing", "ready", "nowhere", "unrunnable", "joined"}, strings.TrimSpace(word)) {
+		if err == nil && marked && slices.Contains([]string{"protocol", "missing", "ready", "nowhere", "unrunnable", "unnamed", "exposed", "joined"}, strings.TrimSpace(word)) {
 			return word, rest, nil
 		}
 		noise += len(line) + 1

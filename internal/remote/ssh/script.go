@@ -38,6 +38,14 @@ const asRoot = `
 	installed=$(readlink -f "$installed");
 	cache=$(readlink -f "$HOME"); safe "$cache" && cache=$cache/.cache || cache=/dev/null;`
 
+// namedAsRoot checks the program before sudo, whose rules may allow nothing else.
+// It runs the file that it has checked, since a symlink to that could be changed.
+const namedAsRoot = `
+	program=; [ $# = 1 ] && program=$(command -v "$1") && program=$(readlink -f "$program");
+	[ -f "$program" ] || { echo; echo ringsync-unnamed; exit 1; };
+	safe "$program" || { echo; echo "ringsync-exposed $program"; exit 1; };
+	exec sudo -n -H "$program" serve`
+
 // mostPlaces is how many directories findOrTake tries.
 const mostPlaces = 6
 
@@ -83,13 +91,18 @@ const findOrTake = `
 
 // farCommand is for the far login shell.
 func farCommand(login request.Login) string {
-	prefix, shell, setUp := "", "sh", asUser
-	if login.Sudo {
-		prefix, shell, setUp = "sudo -n -H ", "/bin/sh", asRoot
+	switch {
+	case login.Sudo && login.Program != "":
+		return "/bin/sh -c " + quoteScript(namedAsRoot) + " sh " + login.Program
+	case login.Sudo:
+		return "sudo -n -H /bin/sh -c " + quoteScript(asRoot+findOrTake)
+	case login.Program != "":
+		return login.Program + " serve"
 	}
-	if login.Program != "" {
-		return prefix + login.Program + " serve"
-	}
-	script := strings.NewReplacer("{build}", release.Build(), "{check}", checkWord()).Replace("set -f; me=;" + isSafe + setUp + findOrTake)
-	return prefix + shell + " -c '" + strings.Join(strings.Fields(script), " ") + "'"
+	return "sh -c " + quoteScript(asUser+findOrTake)
+}
+
+func quoteScript(body string) string {
+	script := strings.NewReplacer("{build}", release.Build(), "{check}", checkWord()).Replace("set -f; me=;" + isSafe + body)
+	return "'" + strings.Join(strings.Fields(script), " ") + "'"
 }

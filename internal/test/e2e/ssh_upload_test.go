@@ -131,6 +131,19 @@ func TestPipeWithSudoRunsNothingThatOthersCanReplace(t *testing.T) {
 	b.sh("chown 0 bin; $SYNC --sudo s far:d; test -e ran")
 }
 
+func TestPipeWithSudoChecksANamedProgram(t *testing.T) {
+	t.Parallel()
+	b := newBox(t).pipeToBareHost()
+	b.sh(`mkdir 'o pt'; printf '#!/bin/sh\n: > ran; exec %s "$@"' $(command -v ringsync) > 'o pt/rs'; chmod 755 'o pt/rs'; ln -s '../o pt/rs' bin/rs`)
+	for _, exposed := range []string{"chown nobody o*/rs", "chown 0 o*/rs; chmod g+w o*/rs", "chmod g-w o*/rs; chown nobody o*"} {
+		b.exits(2, exposed+"; $SYNC --sudo --remote-path rs s far:d").has("other than root could replace .*o pt/rs")
+	}
+	b.exits(2, "$SYNC --sudo --remote-path 'sh bin/rs' s far:d").has("must name one program")
+	b.exits(2, "$SYNC --sudo --remote-path /no/such s far:d").has("must name one program")
+	b.sh(`test ! -e ran; chown 0 o*; $SYNC --sudo --remote-path rs s far:d; $SYNC --sudo --remote-path "'$PWD/o pt/rs'" far:d back`)
+	b.expectCopy("s", "back")
+}
+
 func TestPipeToHostWithoutProc(t *testing.T) {
 	t.Parallel()
 	testenv.NeedTools(t, "git", "unshare")
