@@ -50,7 +50,7 @@ func template(code problem.Code) string {
 		problem.SavedInDest:         "saved in the destination since it was synced",
 		problem.NewerInDest:         "newer in the destination; are the two swapped?",
 		problem.EitherDamaged:       "other content under the same size and time, so one of the two may be damaged",
-		problem.AnotherPhoto:        "another picture under the same name; give each card a directory of its own",
+		problem.AnotherRecording:    "another picture or recording under the same name; give each card a directory of its own",
 		problem.LinkToItself:        "the source is a symlink to this very data",
 		problem.Unsettled:           "in conflict since an earlier run",
 		problem.ContentDiffered:     "{path} is replaced: it has the size and time of its source, but other content, so one of the two may be damaged",

@@ -1,10 +1,6 @@
 package plan
 
 import (
-	"path"
-	"slices"
-	"strings"
-
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/problem"
 )
@@ -58,8 +54,8 @@ func whoseChange(f *Facts) problem.Code {
 	switch {
 	case c.Unreadable, f.RecordFitsNoCopy, f.Recorded != nil && *f.Recorded == f.Source.Sum: // the copy is the damaged one
 		return problem.None
-	case isAnotherPhoto(f):
-		return problem.AnotherPhoto
+	case isAnotherRecording(f):
+		return problem.AnotherRecording
 	case past.Stands(f.Name, old), !sourceMayHaveChanged(f):
 		return problem.EitherDamaged
 	}
@@ -76,8 +72,8 @@ func whoseChange(f *Facts) problem.Code {
 func whyPrecious(p *Policy, f *Facts) problem.Code {
 	past, c := f.Past, f.Copy
 	src, old := &f.Source.Stat, &c.Inode.Stat
-	if isAnotherPhoto(f) {
-		return problem.AnotherPhoto
+	if isAnotherRecording(f) {
+		return problem.AnotherRecording
 	}
 	if keepsNoTimes := !f.FS.Native && f.FS.Precision == 0; keepsNoTimes {
 		return problem.None
@@ -97,25 +93,6 @@ func whyPrecious(p *Policy, f *Facts) problem.Code {
 		return problem.Unsettled
 	}
 	return problem.None
-}
-
-// isAnotherPhoto reports a name that cameras give out again on each card. A card has no ctimes; a library
-// that has them, and whose own copy this is, has only had a picture edited.
-func isAnotherPhoto(f *Facts) bool {
-	past := f.Past
-	if !past.InCamera || past.HasCtime && !past.Displaced && past.isOwnCopy(f.Copy) {
-		return false
-	}
-	const kinds = "jpg jpeg jpe heic heif hif avif jxl png tif tiff mpo dng raw cr2 cr3 crw crm nef nrw nev arw sr2 srf raf orf ori rw2 rwl pef srw x3f 3fr iiq gpr " +
-		"mov mp4 m4v avi mts m2ts mxf 3gp braw r3d lrv lrf thm insv insp 360 wav"
-	kind := strings.ToLower(strings.TrimPrefix(path.Ext(f.Name), "."))
-	return !strings.HasPrefix(f.Name, ".") && slices.Contains(strings.Fields(kinds), kind)
-}
-
-// IsCameraFolder reports a name under which cameras keep their files. Many keep their videos outside DCIM.
-func IsCameraFolder(name string) bool {
-	folders := []string{"DCIM", "AVCHD", "M4ROOT", "MP_ROOT", "PANA_GRP", "XDROOT"}
-	return slices.ContainsFunc(folders, func(folder string) bool { return strings.EqualFold(name, folder) })
 }
 
 // ConflictInDeleting returns why a file that the source lacks stays, or problem.None. What never was a copy is

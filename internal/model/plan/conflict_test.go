@@ -42,6 +42,7 @@ func TestWhatIsAConflict(t *testing.T) {
 	}
 	edited := func(at int64) change { return func(s *story) { write(&s.source, at, 1) } }
 	saved := func(at int64) change { return func(s *story) { write(&s.copy.Inode, at, 2) } }
+	named := func(name string) change { return func(s *story) { s.facts.Name = name } }
 	dated := func(at int64) change { return func(s *story) { s.source.Stat.Mtime = second(at) } }
 	var (
 		noRecord    = func(s *story) { s.past.History, s.past.Checked = &plan.History{}, false }
@@ -50,6 +51,8 @@ func TestWhatIsAConflict(t *testing.T) {
 		rots        = func(s *story) { s.source.Sum[0] = 9 }
 		checksum    = func(s *story) { s.policy.Compare.Method = plan.ByContent }
 		onCard      = func(s *story) { s.past.InCamera, s.past.HasCtime = true, false }
+		onRecorder  = func(s *story) { s.facts.Modeless, s.past.HasCtime = true, false }
+		fromAnother = func(s *story) { s.past.Runs, s.past.OtherRuns, s.past.Checked = nil, s.past.Runs, false }
 		stands      = func(s *story) { s.past.Standing = map[uint64]bool{plan.Stamp("a.jpg", &s.copy.Inode.Stat): true} }
 		bornOutside = func(s *story) {
 			s.copy.Born, s.copy.Inode.Stat.Ctime, s.copy.Inode.Sum[0] = second(200), second(200), 2
@@ -89,9 +92,19 @@ func TestWhatIsAConflict(t *testing.T) {
 		"rot, and -c":                 {[]change{rots, checksum}, problem.EitherDamaged, true},
 		"rot that was found before":   {[]change{rots, stands}, problem.EitherDamaged, true},
 		"a manifest blames the copy":  {[]change{rots, checksum, func(s *story) { s.facts.Recorded = &s.source.Sum }}, problem.None, true},
-		"another card":                {[]change{onCard, edited(200)}, problem.AnotherPhoto, true},
+		"another card":                {[]change{onCard, edited(200)}, problem.AnotherRecording, true},
 		"a card's times shift":        {[]change{onCard, dated(3610)}, problem.None, true},
-		"a card's index":              {changes: []change{onCard, edited(200), func(s *story) { s.facts.Name = "M0100.CTG" }}},
+		"a card's index":              {changes: []change{onCard, edited(200), named("M0100.CTG")}},
+		"a recorder's card":           {[]change{onRecorder, edited(200), named("ZOOM0001_Tr1.WAV")}, problem.AnotherRecording, true},
+		"a small extension":           {[]change{onRecorder, edited(200), named("DR_0001.wav")}, problem.AnotherRecording, true},
+		"a song on a stick":           {changes: []change{onRecorder, edited(200), named("2001 Theme.mp3")}},
+		"a render on a share":         {changes: []change{onRecorder, edited(200), named("shot_010.mov")}},
+		"a picture edited on a stick": {changes: []change{onRecorder, edited(200), named("IMG_0001.JPG")}},
+		"another stick's picture":     {[]change{onRecorder, fromAnother, edited(200), named("IMG_0001.JPG")}, problem.AnotherRecording, true},
+		"a take carried back":         {changes: []change{onRecorder, edited(200), named("REC001.WAV"), func(s *story) { s.past.Carried = instant(150) }}},
+		"a take edited at home":       {changes: []change{edited(200), named("REC001.WAV")}},
+		"another source's take":       {[]change{fromAnother, edited(200), named("REC001.WAV")}, problem.AnotherRecording, true},
+		"another source's logo":       {changes: []change{fromAnother, edited(200), named("logo.png")}},
 		"a symlink to it":             {changes: []change{link}, want: problem.LinkToItself},
 	} {
 		s := newStory()

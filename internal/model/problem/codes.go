@@ -43,13 +43,13 @@ const (
 
 	// Names at which both sides stay.
 
-	Conflicts     // Count; Examples, with these as their Causes
-	SavedInDest   // someone wrote the file there
-	NewerInDest   // it is newer, and not known to be a copy
-	EitherDamaged // it has the source's size and time
-	AnotherPhoto  // a camera has used the name again
-	LinkToItself  // the source is a symlink to it
-	Unsettled     // an earlier run found one of the above
+	Conflicts        // Count; Examples, with these as their Causes
+	SavedInDest      // someone wrote the file there
+	NewerInDest      // it is newer, and not known to be a copy
+	EitherDamaged    // it has the source's size and time
+	AnotherRecording // a camera or a recorder has used the name again
+	LinkToItself     // the source is a symlink to it
+	Unsettled        // an earlier run found one of the above
 
 	// Why a run stopped.
 

@@ -53,6 +53,7 @@ func TestConflictsStandUntilTheyAreSettled(t *testing.T) {
 		"another source's":      {oneFile + "mkdir t; echo precious >t/f; tick; ringsync sync t d", "", newer},
 		"damaged":               {"mkdir s; echo original >s/f; echo other >s/g; ringsync sync $S $D; hide d/f precious", "-c", "may be damaged"},
 		"another card":          {oneFile + "mkdir -p t/DCIM s/DCIM; echo precious >t/DCIM/1.JPG; ringsync sync t d; echo cat >s/DCIM/1.JPG", "", "another picture"},
+		"another recorder":      {oneFile + "mkdir t; echo precious >t/REC001.WAV; tick; ringsync sync t d; tick; echo later >s/REC001.WAV", "", "another picture or recording"},
 		"a symlink to the data": {"mkdir s; echo precious >s/f; echo other >s/g; ringsync sync $S $D; ln -sf $PWD/d/f s/f", "", "symlink to this very data"},
 		"a symlink to its tree": {oneFile + "mkdir s/e; echo precious >s/e/f; ringsync sync $S $D; rm -r s/e; ln -s ../d/e s/e", "--delete", "symlink to this very data"},
 	} {

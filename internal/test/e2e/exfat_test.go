@@ -86,3 +86,12 @@ func TestExFATExcludedDirectoryIsNotEnteredInAnotherCase(t *testing.T) {
 	b.exits(1, "$SYNC --delete --exclude Build/ s d").has("d/[Bb]uild")
 	b.sh("grep precious d/Build/p")
 }
+
+func TestReusedCardReplacesNoRecording(t *testing.T) {
+	b := newBox(t)
+	b.attach("card", testenv.NewDisk(t, "exfat").Dir)
+	b = b.asRoot()
+	b.sh("echo precious >card/ZOOM0001.WAV; echo 1 >card/notes.txt; touch -d '1 hour ago' card/*; ringsync sync card d")
+	b.exits(1, "rm card/*; echo later >card/ZOOM0001.WAV; echo 22 >card/notes.txt; ringsync sync card d").has("1 conflict: d/ZOOM0001.WAV")
+	b.sh("grep precious d/ZOOM0001.WAV; cmp card/notes.txt d/notes.txt")
+}
