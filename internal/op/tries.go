@@ -13,6 +13,7 @@ import (
 
 	"ringsync/internal/core/record"
 	"ringsync/internal/model/event"
+	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/model/text"
@@ -33,8 +34,8 @@ type Tries struct {
 	Recent []event.Action
 	// HasRemoved says that a move has come to its removals.
 	HasRemoved bool
-	// Source and Dest are the directories that they have worked on. Neither has a device number, which a restart may change.
-	Source, Dest operand.Identity
+	// Source and Dest are the directories that they have worked on, as last seen.
+	Source, Dest meta.Signature
 }
 
 // writeAsOneRun is write for one try among several. The result and the guards are those of the whole run.
@@ -74,8 +75,8 @@ func writeAsOneRun(ctx context.Context, req request.Request, env Env) (Result, e
 	default:
 		result, err = write(ctx, req, env)
 	}
-	if tries.add(result); result.Began && tries.Dest == (operand.Identity{}) { // this try has made it
-		tries.Dest = lastingIdentity(env.Pair.DstDir)
+	if tries.add(result); result.Began {
+		tries.noteDest(env.Pair.DstDir)
 	}
 	if result.Began || tries.Total.Began {
 		result.Began, result.Summary = true, tries.Total.Summary
@@ -86,21 +87,38 @@ func writeAsOneRun(ctx context.Context, req request.Request, env Env) (Result, e
 // holdToTrees refuses other directories than the earlier tries had, as when a disk has been unmounted.
 // An empty source would pass for one that is all copied, and another destination would get only the rest of a move.
 func (t *Tries) holdToTrees(env *Env) error {
-	source, dest := env.Far.Root, lastingIdentity(env.Pair.DstDir)
-	source.ID.Dev = 0
-	switch {
-	case !t.Total.Began:
-		t.Source, t.Dest = source, dest
-	case source != t.Source:
-		return sourceReplaced(env)
-	case dest != t.Dest:
-		return problem.At(problem.DestReplaced, env.Pair.DstDir)
+	trees := treesOf(env)
+	if t.HasRemoved { // it may have lost all its names
+		t.Source.Names = nil
 	}
+	if t.Total.Began {
+		if err := refuseOthers([2]meta.Signature{t.Source, t.Dest}, trees, env); err != nil {
+			return err
+		}
+	}
+	t.Source, t.Dest = trees[0], trees[1]
 	return nil
 }
 
-func sourceReplaced(env *Env) error {
-	return fmt.Errorf("source %s is no longer the same directory", text.Quote(env.Far.Source.Spell(0, ".")))
+// noteDest takes in what a try has made of the destination. That was open meanwhile, so it has kept its number.
+func (t *Tries) noteDest(dir string) {
+	if now := operand.SignatureOf(fsx.Path(dir)); t.Dest.Inode == 0 || t.Dest.Inode == now.Inode {
+		t.Dest = now
+	}
+}
+
+func treesOf(env *Env) [2]meta.Signature {
+	return [2]meta.Signature{env.Far.Root, operand.SignatureOf(fsx.Path(env.Pair.DstDir))}
+}
+
+func refuseOthers(earlier, now [2]meta.Signature, env *Env) error {
+	switch {
+	case !earlier[0].Matches(now[0]):
+		return fmt.Errorf("source %s is no longer the same directory", text.Quote(env.Far.Source.Spell(0, ".")))
+	case !earlier[1].Matches(now[1]):
+		return problem.At(problem.DestReplaced, env.Pair.DstDir)
+	}
+	return nil
 }
 
 // holdToFirstTry is holdToTrees for a verification, which would count what has matched in other
@@ -109,16 +127,10 @@ func holdToFirstTry(req *request.Request, env *Env) error {
 	if req.Op != request.Verify || req.Retry.Run == 0 || env.Far == nil {
 		return nil
 	}
-	keyOf := func(dir operand.Identity) uint64 { return request.KeyOf(fmt.Sprint(dir.ID.Ino, dir.Born)) }
-	trees := [2]uint64{keyOf(env.Far.Root), keyOf(lastingIdentity(env.Pair.DstDir))}
-	switch first := req.Retry.Trees; {
-	case req.Retry.Began == 0:
-		env.Sink.Began(event.Start{Trees: trees})
-	case trees[0] != first[0]:
-		return sourceReplaced(env)
-	case trees[1] != first[1]:
-		return problem.At(problem.DestReplaced, env.Pair.DstDir)
+	if req.Retry.Began > 0 {
+		return refuseOthers(req.Retry.Trees, treesOf(env), env)
 	}
+	env.Sink.Began(event.Start{Trees: treesOf(env)})
 	return nil
 }
 
@@ -152,12 +164,6 @@ func (t *Tries) hasMovedTheFile(env *Env) bool {
 	_, sourceErr := env.Far.Source.Look(pair.SrcName)
 	copied, err := fsx.Path(pair.Dst(pair.SrcName)).Describe()
 	return errors.Is(sourceErr, fs.ErrNotExist) && err == nil && copied.IsFile() && copied.Size == done.Bytes+done.StayingBytes
-}
-
-func lastingIdentity(dir string) operand.Identity {
-	found := operand.Identify(fsx.Path(dir))
-	found.ID.Dev = 0
-	return found
 }
 
 func takeBaton(ctx context.Context, req *request.Request, env *Env) (*record.Baton, []byte) {

@@ -24,7 +24,7 @@ func TestRetriedVerifyRefusesOtherDirectories(t *testing.T) {
 	req.Retry.Run = 1
 	try := func(src, dst string) error {
 		var env Env
-		env.Far, env.Pair.DstDir = &job.Far{Source: spelledSource{}, Root: operand.Identify(fsx.Path(src))}, dst
+		env.Far, env.Pair.DstDir = &job.Far{Source: spelledSource{}, Root: operand.SignatureOf(fsx.Path(src))}, dst
 		env.Sink.Start = func(start event.Start) { req.Retry.Began, req.Retry.Trees = 1, start.Trees }
 		return holdToFirstTry(&req, &env)
 	}

@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"ringsync/internal/core/job"
+	"ringsync/internal/model/meta"
 	"ringsync/internal/op"
 	"ringsync/internal/remote/protocol"
 	"ringsync/internal/remote/send"
 	"ringsync/internal/remote/wire"
 	"ringsync/internal/request"
-	"ringsync/internal/tree/operand"
 )
 
 const signalLag = 50 * time.Millisecond
@@ -44,8 +44,8 @@ type Client struct {
 	watched        *watchedSource // nil unless the server has the source of a watch
 	connection     Connection
 	session        *session
-	dest           operand.Identity // of the first task that said Stay
-	sent, received int64            // by connections that are closed
+	dest           meta.Signature // after the last task that said Stay
+	sent, received int64          // by connections that are closed
 }
 
 // LostError is a link that ended before its task did.
@@ -98,7 +98,7 @@ func (c *Client) Run(ctx context.Context, req request.Request, env op.Env) proto
 	if ctx.Err() != nil {
 		result.Err = ctx.Err()
 	}
-	if result.Dest != (operand.Identity{}) {
+	if result.Dest.Inode != 0 {
 		c.dest = result.Dest
 	}
 	return result

@@ -12,7 +12,6 @@ import (
 	"ringsync/internal/core/job"
 	"ringsync/internal/core/preflight"
 	"ringsync/internal/model/event"
-	"ringsync/internal/model/meta"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/op"
 	"ringsync/internal/op/move"
@@ -129,8 +128,7 @@ func (r *receiving) run(ctx context.Context) (result protocol.Result) {
 	req.Copy.Engine, req.Copy.Tuning = "", engine.Options{NoReflink: req.Copy.Tuning.NoReflink} // no engine moves these bytes
 	env.Far = &job.Far{Source: r.source, Standing: offer.Standing, Name: offer.Name, DestHost: req.Dest().Host.Spelled, KeepOut: r.source.KeepOut, MayDelete: r.source.MayDelete}
 	env.Far.Provenance, env.Far.Ahead, env.Far.Obey = offer.Provenance, offer.Ahead, r.source.Obey
-	born := int64(offer.Provenance.Born)
-	env.Far.Root = operand.Identity{ID: offer.Root.Stat.ID, Born: meta.Time{Sec: born / 1e9, Nsec: born % 1e9}}
+	env.Far.Root = offer.Signature
 	if offer.Here == "" {
 		env.Far.Marks = &preflight.FarSource{Spelled: r.source.Spell(0, "."), Lineage: offer.Lineage, Has: func(path string) bool {
 			_, err := r.source.Look(path)
@@ -159,12 +157,8 @@ func (r *receiving) locate(req *request.Request, env *job.Env, offer *receive.Of
 	if pair.IsFile() && !protocol.IsName(pair.DstName) {
 		return wire.Malformed("it offered a file for what can only be a directory")
 	}
-	if want := r.task.SameDest; want != (operand.Identity{}) {
-		found := operand.Identify(fsx.Path(pair.DstDir))
-		found.ID.Dev = want.ID.Dev
-		if found != want { // the number of a device may change when its machine restarts
-			return problem.At(problem.DestReplaced, pair.DstDir)
-		}
+	if want := r.task.SameDest; want.Inode != 0 && !want.Matches(operand.SignatureOf(fsx.Path(pair.DstDir))) {
+		return problem.At(problem.DestReplaced, pair.DstDir)
 	}
 	if isClient := !req.Source().IsFar(); isClient && offer.SameKernel || r.task.Kernel != 0 && r.task.Kernel == fsx.KernelID() {
 		keepOutputs(&req.Write, pair.DstDir)

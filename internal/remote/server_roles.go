@@ -9,6 +9,7 @@ import (
 
 	"ringsync/internal/core/job"
 	"ringsync/internal/model/event"
+	"ringsync/internal/model/meta"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/op"
 	"ringsync/internal/op/compare"
@@ -82,7 +83,7 @@ func (s *server) receive(t *serverTask) *protocol.Result {
 		env.KeepRoot = s.keepDest
 	}
 	if s.dest != nil { // the lock is on that one
-		task.SameDest = operand.Identify(fsx.FD(int(s.dest.Fd())))
+		task.SameDest = watchedSignature(s.dest)
 	}
 
 	r := receiving{task: task, source: t.source, jail: s.limits.Jail}
@@ -101,7 +102,7 @@ func (s *server) receive(t *serverTask) *protocol.Result {
 	if !task.Stay { // before the result, after which the next run may start
 		s.releaseDest()
 	} else if s.dest != nil {
-		result.Dest = operand.Identify(fsx.FD(int(s.dest.Fd())))
+		result.Dest = watchedSignature(s.dest)
 	}
 	busy := &result.Summary.Busy
 	*busy = protocol.Chunks(*busy)[0]
@@ -109,6 +110,13 @@ func (s *server) receive(t *serverTask) *protocol.Result {
 		*busy = nil
 	}
 	return &result
+}
+
+// watchedSignature has no names, since the next round may replace them all.
+func watchedSignature(dest *os.File) meta.Signature {
+	signature := operand.SignatureOf(fsx.FD(int(dest.Fd())))
+	signature.Names = nil
+	return signature
 }
 
 var errGaveWay = errors.New("the client fell silent, and another run wanted the destination")

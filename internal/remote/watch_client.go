@@ -3,6 +3,7 @@ package remote
 import (
 	"cmp"
 	"context"
+	"os"
 	"sync"
 
 	"ringsync/internal/core/job"
@@ -34,7 +35,9 @@ func (c *Client) Watched(run job.Runner) watch.Source {
 
 func (w *watchedSource) Sync(ctx context.Context, req request.Request, env job.Env, round watch.Round) (job.Result, watch.Sight, error) {
 	w.next.Round = watch.Round{Changes: protocol.Bounded(round.Changes), IsFirst: round.IsFirst}
-	watch.NoteDest(&env, &w.client.dest)
+	if keep := env.KeepRoot; keep != nil { // the destination is on this machine
+		env.KeepRoot = func(root *os.File) { w.client.dest = watchedSignature(root); keep(root) }
+	}
 	result, err := w.run(ctx, req, env)
 
 	w.mu.Lock()

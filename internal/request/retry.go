@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/zeebo/xxh3"
+
+	"ringsync/internal/model/meta"
 )
 
 // Retrying ties together the tries of a run whose link may drop. Package run fills it in.
@@ -21,7 +23,7 @@ type Retrying struct {
 	// HasMatched says that there are some.
 	HasMatched bool
 	// Trees is that of the first event.Start of a verification.
-	Trees [2]uint64
+	Trees [2]meta.Signature
 }
 
 // PathSet is the keys of some paths, in ascending order. It takes 8 bytes for each.

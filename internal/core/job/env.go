@@ -11,6 +11,7 @@ import (
 	"ringsync/internal/core/record"
 	"ringsync/internal/core/source"
 	"ringsync/internal/model/event"
+	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
 	"ringsync/internal/model/problem"
 	"ringsync/internal/request"
@@ -81,7 +82,7 @@ type Far struct {
 	// Name is the last name in the real path of its directory.
 	Name string
 	// Root tells that directory from another at its path.
-	Root operand.Identity
+	Root meta.Signature
 	// Provenance is for the record, and Ahead is by how much the source's clock is.
 	Provenance record.Provenance
 	Ahead      plan.Instant

@@ -35,6 +35,8 @@ type Offer struct {
 	Sign    int64
 	Lineage []operand.Mark
 	Root    plan.Inode
+	// Signature is that of Dir, for a later try.
+	Signature meta.Signature
 	// Top is the first selected names in Dir, which saves the guards a query.
 	Top      []string
 	TopIsAll bool
@@ -94,6 +96,7 @@ func (m *Offer) code(c *wire.Codec) {
 		m.Several.code(c)
 		c.String(&m.WorkDir)
 	}
+	codeWhole(c, &m.Signature)
 	codeWhole(c, &m.Standing)
 	c.Require(!slices.ContainsFunc(m.Standing.Absent, func(disk disks.Absent) bool { return !IsPath(disk.Path) }), "the source is described wrongly")
 	for path := range m.Standing.Disks {

@@ -12,7 +12,6 @@ import (
 	"ringsync/internal/op/compare"
 	"ringsync/internal/op/snapshot"
 	"ringsync/internal/remote/wire"
-	"ringsync/internal/tree/operand"
 	"ringsync/internal/wording"
 )
 
@@ -122,7 +121,7 @@ type Result struct {
 	op.Result
 	Err error
 	// Dest is the directory that was written to, if the task said Stay.
-	Dest operand.Identity
+	Dest meta.Signature
 	// Private says that the lines of Hash tell of files which not everybody may read.
 	Private bool
 }

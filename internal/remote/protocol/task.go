@@ -9,7 +9,6 @@ import (
 	"ringsync/internal/op"
 	"ringsync/internal/remote/wire"
 	"ringsync/internal/request"
-	"ringsync/internal/tree/operand"
 )
 
 // Task is what the client wants. The operand that has a host is the server's. If both have one, the destination is.
@@ -22,7 +21,7 @@ type Task struct {
 	// Stay keeps the server, and its lock on the destination, for further tasks.
 	Stay bool
 	// SameDest, unless it is zero, is the only directory that may be written to.
-	SameDest operand.Identity
+	SameDest meta.Signature
 	// Kernel is the client's, as in an Offer. It tells whether Outputs and Self are on the server's machine.
 	Kernel uint64
 	// Self and Enclosed are as in op.Env. The text of that has come ahead. Clock is the client's, in nanoseconds.

@@ -158,7 +158,7 @@ func (s *Sender) describe() (err error) {
 	o.WorkDir, _ = unix.Getwd() // the receiver checks where the path leads
 	o.Absolute = o.Path(o.Dir)
 	_, o.Name = filepath.Split(s.real)
-	o.Lineage = operand.Lineage(s.real)
+	o.Lineage, o.Signature = operand.Lineage(s.real), operand.SignatureOf(fsx.Path(s.real))
 	if s.opts.Operands != nil {
 		o.Found, o.TopIsAll = &s.opts.Operands.Found, false
 		return s.describeTrees()

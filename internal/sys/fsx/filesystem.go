@@ -50,6 +50,11 @@ func (f Filesystem) MayShowOthers() bool {
 	return f.MayBeUnion() || f.IsNFS() || f.IsSMB() || f == unix.V9FS_MAGIC || f == unix.CEPH_SUPER_MAGIC
 }
 
+// MayRenumber reports a filesystem that may give an inode another number once nothing has it open.
+func (f Filesystem) MayRenumber() bool {
+	return f == unix.MSDOS_SUPER_MAGIC || f == unix.EXFAT_SUPER_MAGIC || f.IsFUSE() || f.IsSMB()
+}
+
 // MayBeUnion reports a filesystem in which one name may stand for files in several others.
 func (f Filesystem) MayBeUnion() bool { return f.IsFUSE() || f == unix.OVERLAYFS_SUPER_MAGIC }
 

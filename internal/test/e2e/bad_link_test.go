@@ -113,3 +113,29 @@ func TestRetryWarnsOfNothingThatItFinishes(t *testing.T) {
 	b.sh("ringsync sync --inplace --manifest m" + b.overShortLinks(1500*kib) + "far:s d").has("logging in again").lacks("half updated").lacks("not written")
 	b.sh("cmp s/f d/f; ringsync verify --manifest m d")
 }
+
+// FUSE numbers directories in the order in which they are looked up, so a remount between two tries changes the numbers.
+func TestPipeRetryKnowsATreeOnExFAT(t *testing.T) {
+	b := parallelBox(t).asRoot()
+	disk := testenv.NewDisk(b, "exfat")
+	b.attach("card", disk.Dir)
+	b.sh(`mkdir -p s card/other/a/b/c/d/e; head -c 900K /dev/urandom | split -b 100K - s/f; cp -a s card/s; mkfifo paused go
+		echo 'test $(wc -l < logins) != 3 || { echo > paused; read < go; }' > on-login`)
+	interrupt := func(operands, between string) *running {
+		b.sh("rm -f logins")
+		disk.Remount()
+		run := b.start("ringsync sync" + b.overShortLinks(300*kib) + operands)
+		b.sh("read line < paused; " + between)
+		disk.Remount()
+		b.sh("test -e card/other/a/b/c/d/e || :; echo > go")
+		return run
+	}
+	interrupt("s far:card/d", "").exits(0)
+	interrupt("far:card/s back", "").exits(0)
+	b.sh("diff -r s card/d; diff -r s back")
+	interrupt("s far:card/e", "mv card/e card/e.old; mkdir card/e").exits(1).has("destination .* no longer the same directory")
+	interrupt("far:card/s half", "mv card/s card/s.old; mkdir card/s").exits(1).has("source .* no longer the same directory")
+
+	// The top has the same number on every card.
+	interrupt("far:card whole", "rm -r card/*; mkdir card/another").exits(1).has("source .* no longer the same directory")
+}

@@ -1,0 +1,21 @@
+package meta
+
+import "slices"
+
+// Signature lets a later process tell a directory from another at its path. It has no device number, which a
+// restart may change. The zero value stands for a directory that is missing.
+type Signature struct {
+	// Inode is a hash of its number and its birth.
+	Inode uint64
+	// Names and Looks are set where numbers do not last, as on FAT. The first is hashes of
+	// some names in it, and the second a hash of those, its mtime and its kind of filesystem.
+	Names []uint64
+	Looks uint64
+}
+
+// Matches reports whether a later signature is of the same directory. Where numbers do not
+// last, one that has not changed may have another, and an unrelated one may have the same.
+func (s Signature) Matches(later Signature) bool {
+	keepsAName := len(s.Names) == 0 || slices.ContainsFunc(s.Names, func(name uint64) bool { return slices.Contains(later.Names, name) })
+	return s.Inode == later.Inode && keepsAName || s.Looks != 0 && s.Looks == later.Looks
+}

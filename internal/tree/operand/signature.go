@@ -1,0 +1,38 @@
+package operand
+
+import (
+	"fmt"
+
+	"github.com/zeebo/xxh3"
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/model/meta"
+	"ringsync/internal/sys/fsx"
+)
+
+// SignatureOf returns the zero Signature on a failure.
+func SignatureOf(dir fsx.Ref) (s meta.Signature) {
+	const mostNames = 64
+	fd := dir.FD
+	if dir.Name != "" {
+		var err error
+		if fd, err = fsx.Open(dir.FD, dir.Name, unix.O_PATH, 0, true); err != nil {
+			return s
+		}
+		defer fsx.Close(fd)
+	}
+	identity, kind := Identify(fsx.FD(fd)), fsx.FilesystemOf(fd)
+	s.Inode = xxh3.HashString(fmt.Sprint(identity.ID.Ino, identity.Born))
+	if !kind.MayRenumber() {
+		return s
+	}
+	for name, err := range fsx.Names(fd, ".", false) {
+		if err != nil || len(s.Names) == mostNames {
+			break
+		}
+		s.Names = append(s.Names, xxh3.HashString(name))
+	}
+	st, _ := fsx.FD(fd).Describe() // a later signature then differs
+	s.Looks = xxh3.HashString(fmt.Sprint(kind, st.Mtime, s.Names))
+	return s
+}
