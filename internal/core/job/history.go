@@ -6,9 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fxamacker/cbor/v2"
-	"github.com/zeebo/xxh3"
-
 	"ringsync/internal/core/record"
 	"ringsync/internal/model/event"
 	"ringsync/internal/model/plan"
@@ -22,7 +19,7 @@ func (j *job) openMemory() *record.Memory {
 	req := &j.req
 	s := record.Subject{
 		Dest: j.site.Places.Root.Place.Real, ReadOnly: req.Write.DryRun, IsInTrees: j.site.IsInTrees,
-		Rules: hashOfRules(&req.Select), Keeping: hashOf(req.Policy.Keep, req.Policy.Override, req.Write.Chown, req.Write.NumericIDs, j.env.Pair.DstName),
+		Rules: hashOfRules(&req.Select), Keeping: hashOfKeeping(req, j.env.Pair.DstName),
 	}
 	if req.Op == request.Snapshot || len(req.Sources) == 0 { // no later run has the same destination
 		s.Dest = ""
@@ -41,7 +38,7 @@ func (j *job) openMemory() *record.Memory {
 
 func (j *job) describeSeveral() record.Several {
 	tops := j.env.Select.Tops
-	s := record.Several{Trees: make([]record.Tree, len(tops.Dirs)), Names: hashOf(j.standing.Trees, tops.All()), TreeOf: func(name string) int {
+	s := record.Several{Trees: make([]record.Tree, len(tops.Dirs)), Names: join(hashOf(j.standing.Trees), hashOf(tops.All())), TreeOf: func(name string) int {
 		top, _ := tops.Of(name)
 		return top.Tree
 	}}
@@ -59,19 +56,6 @@ func (j *job) remember(ctx context.Context, s *event.Summary) {
 	sawAll := ctx.Err() == nil && !s.Stopped && j.req.Watch.Since == nil && !j.req.Policy.IsRsync()
 	j.memory.NoteDisks(j.standing.Disks, sawAll && j.req.Policy.Delete.When != plan.NotAtAll && !s.Withheld)
 	j.memory.End(record.Ending{Changed: s.Changed || s.Failed > 0 || !sawAll, LastChange: j.lastChange, Whole: sawAll && (s.Durable || !s.Changed || j.req.Write.NoFlush)})
-}
-
-// hashOfRules is 0 for a selection of everything.
-func hashOfRules(s *request.Selection) uint64 {
-	if len(s.Rules) == 0 && s.List == nil && s.OwnRules().IsZero() && !s.OneFileSystem && !s.FollowLinks {
-		return 0
-	}
-	return hashOf(s, s.List != nil && s.List.Recursive, slices.Sorted(s.List.Paths()))
-}
-
-func hashOf(parts ...any) uint64 {
-	data, _ := cbor.Marshal(parts) // they are parts of a request, which is plain data
-	return xxh3.Hash(data)
 }
 
 // isInCamera goes by the source as the user has spelled it.

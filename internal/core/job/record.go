@@ -2,9 +2,6 @@ package job
 
 import (
 	"context"
-	"fmt"
-
-	"github.com/zeebo/xxh3"
 
 	"ringsync/internal/core/record"
 	"ringsync/internal/model/event"
@@ -50,19 +47,4 @@ func (j *job) endRecords(ctx context.Context, summary *event.Summary) {
 			j.storeRefusal(r, 0)
 		}
 	}
-}
-
-// scopeOf is equal for two requests that look at the same entries of a destination.
-func scopeOf(req *request.Request) uint64 {
-	hash, chosen := xxh3.New(), req.Select
-	skipped := req.Policy.Skip // an entry that is passed over is not flushed
-	if skipped.Sizes != nil {
-		_, _ = fmt.Fprintln(hash, *skipped.Sizes)
-	}
-	chosen.List, skipped.Sizes = nil, nil
-	_, _ = fmt.Fprintln(hash, req.Sources, chosen, skipped, req.Policy.Existing)
-	for path := range req.Select.List.Paths() {
-		_, _ = hash.WriteString(path + "\x00")
-	}
-	return hash.Sum64()
 }
