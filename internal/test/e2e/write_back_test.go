@@ -118,6 +118,20 @@ func TestDriveThatRefusesAWrite(t *testing.T) {
 	}
 }
 
+// After the first failure, the cache shows the new content in the torn file, and the disk has the old.
+func TestDriveThatRefusesAWriteInPlace(t *testing.T) {
+	b := newBox(t).asRoot()
+	disk := b.withDrive("ext4")
+	b.sh("mkdir s; head -c 2M /dev/urandom > s/f; touch -d @1 s/f; " + bySync)
+	b.sh(fmt.Sprintf("echo '%s' | dd of=s/f conv=notrunc status=none", drive.Unwritable))
+	for _, command := range []string{bySync + " --inplace", bySync, byPush} {
+		b.exits(1, command).has("d/f.*input/output error")
+	}
+	b.sh("echo 'a block that the drive will take' | dd of=s/f conv=notrunc status=none; " + bySync)
+	disk.CutAt(disk.Now())
+	b.expectCopy("s", "disk/d")
+}
+
 func TestDriveThatRefusesTheManifest(t *testing.T) {
 	b := newBox(t)
 	b.withDrive("ext4")
