@@ -7,15 +7,17 @@ import "slices"
 type Signature struct {
 	// Inode is a hash of its number and its birth.
 	Inode uint64
-	// Names and Looks are set where numbers do not last, as on FAT. The first is hashes of
-	// some names in it, and the second a hash of those, its mtime and its kind of filesystem.
+	// Names and Looks are set where numbers do not last, as on FAT. The first is hashes of the names
+	// in it. The second is a hash of those, its mtime and its kind of filesystem.
 	Names []uint64
 	Looks uint64
+	// Unlisted says that Names is empty because there were too many, or they could not be read.
+	Unlisted bool
 }
 
 // Matches reports whether a later signature is of the same directory. Where numbers do not
 // last, one that has not changed may have another, and an unrelated one may have the same.
 func (s Signature) Matches(later Signature) bool {
-	keepsAName := len(s.Names) == 0 || slices.ContainsFunc(s.Names, func(name uint64) bool { return slices.Contains(later.Names, name) })
+	keepsAName := len(s.Names) == 0 || later.Unlisted || slices.ContainsFunc(s.Names, func(name uint64) bool { return slices.Contains(later.Names, name) })
 	return s.Inode == later.Inode && keepsAName || s.Looks != 0 && s.Looks == later.Looks
 }

@@ -2,6 +2,7 @@ package operand
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sys/unix"
@@ -12,7 +13,7 @@ import (
 
 // SignatureOf returns the zero Signature on a failure.
 func SignatureOf(dir fsx.Ref) (s meta.Signature) {
-	const mostNames = 64
+	const mostNames = 1024
 	fd := dir.FD
 	if dir.Name != "" {
 		var err error
@@ -27,11 +28,13 @@ func SignatureOf(dir fsx.Ref) (s meta.Signature) {
 		return s
 	}
 	for name, err := range fsx.Names(fd, ".", false) {
-		if err != nil || len(s.Names) == mostNames {
+		if err != nil || len(s.Names) == mostNames { // their order does not last either, so a part of them says nothing
+			s.Names, s.Unlisted = nil, true
 			break
 		}
 		s.Names = append(s.Names, xxh3.HashString(name))
 	}
+	slices.Sort(s.Names)
 	st, _ := fsx.FD(fd).Describe() // a later signature then differs
 	s.Looks = xxh3.HashString(fmt.Sprint(kind, st.Mtime, s.Names))
 	return s
