@@ -82,6 +82,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"requests are under way": copier(func(s *spoiled) { s.givesUp = true }),
 		"does BufIndex name it":  fixed(func(r *ring.SQE) { r.BufIndex = 0 }),
 		"no registered buffer":   fixed(func(r *ring.SQE) { r.Op = ring.OpRead }),
+		"moved only 3 of 4":      fixed(func(r *ring.SQE) { r.Offset++ }),
 	} {
 		if err := tryHere(t, c); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

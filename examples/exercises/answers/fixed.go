@@ -3,7 +3,7 @@ package answers
 import (
 	"cmp"
 	"errors"
-	"io"
+	"fmt"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -38,7 +38,7 @@ func CopyFixed(r ring.Queue, src, dst int, buffers [][]byte) error {
 	var first error
 	for answer, ok := r.Pop(); ok; answer, ok = r.Pop() {
 		if uint64(answer.Result) != answer.UserData {
-			first = cmp.Or(first, answer.Err(), io.ErrShortWrite)
+			first = cmp.Or(first, answer.Err(), fmt.Errorf("a request moved only %d of %d bytes", answer.Result, answer.UserData))
 		}
 	}
 	return errors.Join(first, r.Register(ring.UnregisterBuffers, nil, 0))
