@@ -18,8 +18,7 @@ const opFsync = 3
 // try links a NOP to a request. In a real program, the NOP would be the rename that publishes a file.
 func try(r *ring.Ring, name string, first ring.SQE) error {
 	first.Flags = ring.Link
-	r.Push(first)
-	r.Push(ring.SQE{Op: ring.OpNop, UserData: 1})
+	r.Push(first, ring.SQE{Op: ring.OpNop, UserData: 1})
 	if err := r.Submit(2); err != nil {
 		return err
 	}
