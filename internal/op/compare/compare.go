@@ -12,8 +12,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"sync"
 	"sync/atomic"
+
+	"golang.org/x/sys/unix"
 
 	"ringsync/internal/model/text"
 	"ringsync/internal/sys/fsx"
@@ -33,6 +36,7 @@ type comparison struct {
 	modeless    fsx.Modeless
 
 	visited      atomic.Bool  // something other than a directory was selected
+	visitedIn    sync.Map     // the names of those among several sources of which that is true
 	sharedInodes atomic.Int64 // files whose copy is a hard link to them
 }
 
@@ -63,19 +67,49 @@ func (c *comparison) run(ctx context.Context, sides int64, work func(*comparer) 
 }
 
 func (c *comparison) failIfNothingIsProved() {
-	source := text.Quote(c.spellSource(cmp.Or(c.pair.SrcName, ".")))
-	var err error
 	switch shared := c.sharedInodes.Load(); {
 	case shared > 0:
-		err = fmt.Errorf("%d of the files in %s are hard links to the source, not separate copies", shared, text.Quote(c.pair.DstDir))
-	case c.visited.Load(), c.opts.resumed:
-		return
-	case c.opts.Select.Filter != nil || c.opts.Select.List != nil:
-		err = fmt.Errorf("no file in source %s is selected, so none was checked", source)
-	default:
-		err = fmt.Errorf("source %s is empty of files, so none was checked; is a disk not mounted?", source)
+		c.add(Finding{Kind: Failed, Err: fmt.Errorf("%d of the files in %s are hard links to the source, not separate copies", shared, text.Quote(c.pair.DstDir))})
+	case c.opts.resumed:
+	case !c.visited.Load():
+		c.failAsEmpty(cmp.Or(c.pair.SrcName, "."))
+	default: // among several, one whose copy is empty too leaves nothing unchecked
+		for _, top := range c.pair.Tops.All() {
+			if _, isVisited := c.visitedIn.Load(top.Name); !isVisited && top.IsDir && c.copyHoldsFiles(top.Name) {
+				c.failAsEmpty(top.Name)
+			}
+		}
 	}
-	c.add(Finding{Kind: Failed, Err: err})
+}
+
+func (c *comparison) failAsEmpty(path string) {
+	format := "source %s is empty of files, so none was checked; is a disk not mounted?"
+	if c.opts.Select.Filter != nil || c.opts.Select.List != nil {
+		format = "no file in source %s is selected, so none was checked"
+	}
+	c.add(Finding{Kind: Failed, Err: fmt.Errorf(format, text.Quote(c.spellSource(path)))})
+}
+
+// copyHoldsFiles reports something other than a directory below dir, which the rules would select in the source.
+func (c *comparison) copyHoldsFiles(dir string) bool {
+	fd, err := c.copies.Open(dir, unix.O_PATH)
+	if err != nil {
+		return false
+	}
+	var subdirs []string
+	found := false
+	for name := range fsx.Names(fd, ".", false) {
+		path := fsx.Join(dir, name)
+		switch st, err := fsx.At(fd, name).Describe(); {
+		case err != nil || !c.opts.Select.Selects(path, st.IsDir()):
+		case st.IsDir():
+			subdirs = append(subdirs, path)
+		default:
+			found = true
+		}
+	}
+	fsx.Close(fd)
+	return found || slices.ContainsFunc(subdirs, c.copyHoldsFiles)
 }
 
 // warnInTurn is for warnings during the walk, so that the caller needs no lock.

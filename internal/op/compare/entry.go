@@ -18,7 +18,10 @@ type copyEntry struct {
 
 // visit checks the copy of src, which belongs in dir.
 func (c *comparer) visit(src sourceEntry, dir copyDir) {
-	c.visited.Store(true)
+	if c.visited.Store(true); c.pair.Tops != nil {
+		top, _ := c.pair.Tops.Of(src.path())
+		c.visitedIn.LoadOrStore(top.Name, true)
+	}
 	dst := &copyEntry{ref: fsx.At(dir.fd, c.pair.Counterpart(src.name()))}
 	err := error(unix.ENOENT)
 	if !dir.absent {
