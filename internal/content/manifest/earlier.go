@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
@@ -55,6 +56,19 @@ func CheckReplaceable(at fsx.Ref, path string, hash digest.Algorithm, isChosen b
 		return &problem.Problem{Code: problem.HashNotChosen, Path: path, Other: hashes.String()}
 	}
 	return nil
+}
+
+// ListsNone reports a manifest that has lines, and no path in them that is wanted. root is as for Read.
+func ListsNone(file io.ReaderAt, root string, isWanted func(path string) bool) bool {
+	e, hasLines, found := Earlier{file: file, root: root}, false, false
+	err := e.each(func(line Line) {
+		hasLines = true
+		found = found || slices.ContainsFunc(append(line.OtherPaths, line.Path), func(path string) bool {
+			path = e.relative(path)
+			return filepath.IsLocal(path) && isWanted(path)
+		})
+	})
+	return err == nil && hasLines && !found
 }
 
 // Read takes over an open manifest. root is the real path of the tree that it describes.

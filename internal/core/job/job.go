@@ -177,6 +177,9 @@ func (j *job) sync(ctx context.Context, log *event.Log) error {
 	if err != nil {
 		return err
 	}
+	if err := j.guardManifest(); err != nil {
+		return err
+	}
 	j.findRoots()
 	j.settleAccess()
 	cfg, err := j.destConfig()

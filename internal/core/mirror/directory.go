@@ -156,6 +156,9 @@ func (w *worker) openSubdirectory(listing *source.Listing, parent *directory, ol
 		mode, stages = 0o777, false
 	}
 	if old != nil {
+		if r.cfg.IsRoot(listing.Path) && isUsersLink(old, r.pastOf(parent, name)) {
+			return nil, problem.LinkAtRoot
+		}
 		if err := r.pruner.Check(parent.prune, name, old, plan.InTheWay); err != nil {
 			return nil, err
 		}
@@ -170,6 +173,12 @@ func (w *worker) openSubdirectory(listing *source.Listing, parent *directory, ol
 		return parent.copy.StageDir(name)
 	}
 	return parent.copy.MakeDir(name, mode)
+}
+
+// isUsersLink reports a symlink that is not known to be the copy of one that the source had. It may say where the copy belongs.
+func isUsersLink(old *meta.Stat, past *plan.DirHistory) bool {
+	isCopy := past != nil && past.Runs.Has(plan.InstantOf(old.Ctime)) && !plan.LooksWritten(old.Mtime, old.Ctime)
+	return old.Type() == meta.Symlink && !isCopy
 }
 
 // worthStaging is the number of files from which staging their directory saves more calls than it costs.

@@ -22,6 +22,7 @@ const (
 	Mounted         // the entry in the way is, or lies on, another mount
 	NewerInTheWay   // the file in the way is newer, and newer files stay
 	NotADirectory   // the entry in the way stays, because existing entries do
+	LinkAtRoot      // a symlink has the name of one of several source directories
 	IsSource        // the entry is part of a source
 	MayBeOnlyCopy   // the extra file may be the old copy of one that failed
 	LeadsIntoDest   // a followed symlink leads to where the run writes
@@ -136,6 +137,7 @@ const (
 	BackupsHoldTree     // Path, Other
 	BackupsNeedReflinks // Path
 	ManifestNotAFile    // Path
+	ManifestOfOthers    // Path lists no file of the source, or of the destination Other
 	OutputInSource      // Role, Path
 	LinkToOutput        // Role; Path is a symlink of the source that leads there
 	OutputTaken         // Role, Path; the source's Other goes there

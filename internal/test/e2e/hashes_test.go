@@ -118,3 +118,15 @@ func TestHashCommandLosesNothing(t *testing.T) {
 	b.exits(1, "echo new > s/new; chmod 0 s/f; ringsync hash s -o m").has("s/f: permission denied")
 	b.sh("cmp first m; rm -f s/f; ringsync hash s -o m").has("loses 1 line")
 }
+
+func TestSyncKeepsTheManifestOfAnotherTree(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.sh("mkdir -p s/sub; echo 1 > s/sub/f; echo 2 > other; md5sum other > m.md5; touch -d 2020-01-01 m.md5; $SYNC s d")
+	b.refuses("$SYNC --manifest m.md5 s new").has("none of its files")
+	b.refuses("$SYNC --hash md5 --manifest m.md5 s d").has("none of its files")
+
+	b.sh("$SYNC -q --manifest m s d; $SYNC -q --manifest m s second").lacks(".")
+	b.sh("mv s/sub/f s/sub/g; $SYNC -q --manifest m s d").lacks(".")
+	b.sh("rm -r s/sub d/sub; echo 3 > s/h; $SYNC --manifest m s d; grep -q h m") // as in a spool, whose files all come and go
+}

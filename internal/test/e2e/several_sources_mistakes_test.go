@@ -38,6 +38,27 @@ func TestVerifyOfSeveralSourcesRefusesAnAbsentDisk(t *testing.T) {
 	b.unplug("a/disk")
 	for _, operands := range []string{"a/s a/disk b/d", "a:s a:disk b/d", "a/s a/disk b:d"} {
 		b.refuses("ringsync verify " + operands).has("a disk belongs at .*/disk,.* --forget-disk /")
-		b.sh("ringsync verify --forget-disk $PWD/a/disk " + operands).has("^verified 3 files")
+		b.exits(1, "ringsync verify --forget-disk $PWD/a/disk "+operands).has("disk is empty of files", "^verified 3 files")
 	}
+}
+
+func TestMistakesWithSeveralSourcesReplaceNoSymlink(t *testing.T) {
+	forVariants(t, []string{"a/ b/", "a: b/"}, func(b *box, route string) {
+		b = withSources(b, route)
+		b.sh("mkdir b/big; touch b/big/mine; ln -s ../big b/d/s")
+		b.exits(1, "$SYNC --delete $ALL ${D}d").has("d/s: it is a symlink", "failed=1")
+		b.sh("test -L b/d/s; test $(ls b/big) = mine; cmp a/far/note b/d/note; test -e b/d/t/h")
+
+		b.sh("ln -s away a/far/was; touch -h -d 2020-01-01 a/far/was; $SYNC ${S}far ${D}e; rm a/far/was; mkdir a/far/was")
+		b.sh("$SYNC -q ${S}far/was ${S}far/note ${D}e; test ! -L b/e/was").lacks(".") // that link was the source's own
+	})
+}
+
+func TestVerifyFailsForAnEmptiedOneOfSeveralSources(t *testing.T) {
+	forVariants(t, []string{"a/ b/", "a: b/"}, func(b *box, route string) {
+		b = withSources(b, route)
+		b.sh("mkdir a/unused; $SYNC ${S}unused $ALL ${D}d; ringsync verify ${S}unused $ALL ${D}d; ringsync verify --exclude '/s/*' $ALL ${D}d")
+		b.sh("find a/s -type f -delete; rm b/d/s/f b/d/s/again; find a/s b/d/s -type l -delete")
+		b.exits(1, "ringsync verify ${S}unused $ALL ${D}d").has("source .*s is empty of files", "failed=1")
+	})
 }

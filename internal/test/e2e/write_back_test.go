@@ -135,7 +135,7 @@ func TestDriveThatRefusesAWriteInPlace(t *testing.T) {
 func TestDriveThatRefusesTheManifest(t *testing.T) {
 	b := newBox(t)
 	b.withDrive("ext4")
-	b.sh(fmt.Sprintf("mkdir s; echo a > 's/%s'; touch old; md5sum --tag old > disk/sums; sync disk/sums", drive.Unwritable))
+	b.sh(fmt.Sprintf("mkdir s; echo a > 's/%s'; touch old s/old; md5sum --tag old > disk/sums; sync disk/sums", drive.Unwritable))
 	b.exits(1, "$SYNC s d --hash xxh128 --manifest disk/sums").has("sums.*input/output error")
 	b.sh("md5sum -c disk/sums")
 }
