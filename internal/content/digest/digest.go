@@ -25,6 +25,8 @@ type Reader struct {
 	Hash Algorithm
 	// OnRead, if set, is told of each piece that is read, or passed over as a hole.
 	OnRead func(bytes int)
+	// OnSkip, if set, is told instead of each hole that takes no time to hash.
+	OnSkip func(bytes int64)
 	// Data is how many bytes of the last file were read, which leaves out its holes.
 	Data int64
 
@@ -111,7 +113,9 @@ func (r *Reader) passOver(ctx context.Context, stream *Stream, hole int64) error
 		if err := stream.WriteZeros(ctx, min(hole, step)); err != nil {
 			return err
 		}
-		if r.OnRead != nil {
+		if stream.skipsZeros && r.OnSkip != nil {
+			r.OnSkip(hole)
+		} else if r.OnRead != nil {
 			r.OnRead(int(min(hole, step)))
 		}
 	}

@@ -21,7 +21,7 @@ type Writer struct {
 func (t *Tree) NewWriter() *Writer {
 	w := &Writer{tree: t, reference: referenceDir{fd: -1}, hasher: digest.Reader{Hash: t.cfg.Hash}}
 	if meter := t.log.Meter(); meter != nil {
-		w.hasher.OnRead = meter.Reread
+		w.hasher.OnRead, w.hasher.OnSkip = meter.Reread, func(int64) {}
 	}
 	return w
 }

@@ -38,7 +38,7 @@ func CountAhead(ctx context.Context, m *event.Meter, root string, selection walk
 	var mu sync.Mutex // held during a rest, so that all of them rest
 	err := walk.Each(ctx, root, selection, jobs, func(_ string, st *unix.Stat_t, _ error) {
 		if st != nil && fsx.IsRegular(st) {
-			m.Expect(st.Size)
+			m.Expect(st.Size, holesOf(st))
 		}
 		mu.Lock()
 		defer mu.Unlock()
@@ -59,6 +59,14 @@ func CountAhead(ctx context.Context, m *event.Meter, root string, selection walk
 	if err == nil {
 		m.ExpectNoMore()
 	}
+}
+
+// holesOf counts them only in a file that is mostly holes, since a filesystem that compresses saves blocks too.
+func holesOf(st *unix.Stat_t) int64 {
+	if data := st.Blocks * 512; data < st.Size/2 {
+		return st.Size - data
+	}
+	return 0
 }
 
 // countPace is the entries that the count has met while it worked, and the files that the run has passed over in all that time.

@@ -25,7 +25,7 @@ func (o *options) habits() []*flag {
 		anyway("compress z", "compress over SSH, where that helps"),
 		anyway("partial", "continue a large file that was interrupted").without("no-resume"),
 		anyway("human-readable", "print sizes with units on a terminal; also -h, as in -avh"),
-		do("progress P", "show progress on a terminal, even after --no-progress", func() { o.noProgress = false }),
+		do("progress P", "show progress, even in a pipe or after --no-progress", func() { o.noProgress, o.wantsProgress = false, true }),
 	)
 }
 

@@ -31,6 +31,7 @@ type options struct {
 	recursive, from0 bool
 
 	verbose, quiet, noProgress bool
+	wantsProgress              bool // even without a terminal
 	logFile, timeline          string
 	ioStats, trace             bool
 

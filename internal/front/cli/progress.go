@@ -15,7 +15,8 @@ import (
 
 // showProgress gives the run a meter, if there is someone to show it to.
 func (o *options) showProgress(verb string, hooks *run.Hooks) (stop func()) {
-	if o.noProgress || o.quiet || o.term.Width() == 0 || os.Getenv("TERM") == "dumb" {
+	isLog := o.term.Width() == 0 || os.Getenv("TERM") == "dumb"
+	if o.noProgress || o.quiet || isLog && !o.wantsProgress {
 		return func() {}
 	}
 	hooks.Meter, hooks.CountAhead = &event.Meter{}, true
@@ -27,8 +28,21 @@ func (o *options) showProgress(verb string, hooks *run.Hooks) (stop func()) {
 	case compare.ReadBack, compare.Method == plan.ByContent:
 		display.Reads = progress.Existing
 	}
-	o.term.hasStatus = true
+	if o.term.hasStatus = !isLog; isLog {
+		display.Screen, display.IsLog = progressLog{o.term}, true
+	}
 	return display.Start(hooks.Meter)
+}
+
+// progressLog is a standard error on which no line can be drawn again.
+type progressLog struct{ term *terminal }
+
+func (progressLog) Width() int { return 160 }
+
+func (l progressLog) Status(line string) {
+	if line != "" {
+		l.term.note(line)
+	}
 }
 
 // beginLogin lets one ssh at a time ask for a password.

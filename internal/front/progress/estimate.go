@@ -39,6 +39,14 @@ func (s *sample) effort() float64 {
 	return s.moved() + float64(s.Worked.Files)*bytesPerWorkedFile + float64(s.Files)*bytesPerFile
 }
 
+// totalData leaves out the holes, unless the run has proved them wrong: it hashes them, or they were compressed data.
+func (s *sample) totalData() int64 {
+	if data := s.TotalBytes - s.TotalHoles; data >= max(s.Worked.Bytes, s.Reread) {
+		return data
+	}
+	return s.TotalBytes
+}
+
 // history is the readings of the last minute.
 type history struct {
 	began   time.Time
@@ -83,11 +91,15 @@ func (h *history) left(reads Rereading) time.Duration {
 	if !now.Counted || speed < 1 {
 		return 0
 	}
-	files, bytes := float64(now.TotalFiles-now.Files), float64(now.TotalBytes-now.Bytes)
+	data := now.totalData()
+	files, bytes := float64(now.TotalFiles-now.Files), float64(min(now.TotalBytes-now.Bytes, data-now.Worked.Bytes))
 	fileShare := min(ratio(float64(now.Worked.Files-from.Worked.Files), float64(now.Files-from.Files), 1), 1)
 	byteShare := min(ratio(float64(now.Worked.Bytes-from.Worked.Bytes), float64(now.Bytes-from.Bytes), 1), 1)
+	if now.Bytes-from.Bytes > data { // most of that was holes, which tell nothing of the rest
+		byteShare = fileShare
+	}
 	toMove := max(bytes*byteShare, min(bytes, float64(now.InHand)))
-	switch unread := float64(now.TotalBytes - now.Reread); reads {
+	switch unread := float64(data - now.Reread); reads {
 	case Existing:
 		toMove = min(max(unread-float64(now.Copied), 0), bytes)
 	case All:

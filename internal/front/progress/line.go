@@ -104,13 +104,13 @@ func (d Display) verb(h *history) (string, event.Phase) {
 // bar has a width that depends only on the screen's, so that the rest of the line stands still.
 func (d Display) bar(now *sample, columns int) (bar string, barColumns int) {
 	cells := min(columns/40*10-10, 30)
-	if cells <= 0 || !now.Counted || now.TotalFiles == 0 || now.In[event.Surveying] || now.In[event.Deleting] {
+	if cells <= 0 || d.IsLog || !now.Counted || now.TotalFiles == 0 || now.In[event.Surveying] || now.In[event.Deleting] {
 		return "", 0
 	}
 	done := float64(now.safe) + float64(now.Files)*bytesPerFile
 	total := float64(now.TotalBytes) + float64(now.TotalFiles)*bytesPerFile
 	if d.Reads == All {
-		done, total = done+float64(min(now.Reread, now.TotalBytes)), total+float64(now.TotalBytes)
+		done, total = done+float64(min(now.Reread, now.totalData())), total+float64(now.totalData())
 	}
 	filled := int(float64(cells) * min(ratio(done, total, 0), 1))
 	if bar = strings.Repeat("=", filled); d.Colour {

@@ -25,6 +25,11 @@ func copying(bytes, total int64) event.Reading {
 	return event.Reading{Bytes: bytes, Copied: bytes, Worked: event.Amount{Bytes: bytes}, TotalBytes: total, TotalFiles: 1, Counted: true}
 }
 
+func withHoles(r event.Reading, holes int64) event.Reading {
+	r.TotalBytes, r.TotalHoles = r.TotalBytes+holes, holes
+	return r
+}
+
 func TestTimeLeft(t *testing.T) {
 	for name, c := range map[string]struct {
 		reads Rereading
@@ -57,8 +62,16 @@ func TestTimeLeft(t *testing.T) {
 		"compared by content": {reads: Existing, want: 90, at: func(s int64) event.Reading {
 			return event.Reading{Reread: s * mib, TotalBytes: 100 * mib, TotalFiles: 1, Counted: true}
 		}},
-		"after a slow login": {at: func(s int64) event.Reading { return copying(max(s-7, 0)*mib, 100*mib) }, want: 97},
-		"a second try":       {at: func(s int64) event.Reading { return copying(s%7*mib, 100*mib) }, want: 97},
+		"a sparse image":            {want: 90, at: func(s int64) event.Reading { return withHoles(copying(s*mib, 100*mib), 1<<40) }},
+		"a sparse image, read back": {reads: All, want: 190, at: func(s int64) event.Reading { return withHoles(copying(s*mib, 100*mib), 1<<40) }},
+		"after a sparse image": {want: 90, at: func(s int64) event.Reading {
+			r := withHoles(copying(s*mib, 100*mib), 1<<40)
+			r.Bytes += s / 8 << 40
+			return r
+		}},
+		"holes that were compressed data": {want: 90, at: func(s int64) event.Reading { return withHoles(copying(s*mib, 5*mib), 95*mib) }},
+		"after a slow login":              {at: func(s int64) event.Reading { return copying(max(s-7, 0)*mib, 100*mib) }, want: 97},
+		"a second try":                    {at: func(s int64) event.Reading { return copying(s%7*mib, 100*mib) }, want: 97},
 	} {
 		if got := played(10, c.at).left(c.reads).Seconds(); math.Abs(got-c.want) > 1 {
 			t.Errorf("%s: %.1f s left, want %.0f", name, got, c.want)

@@ -33,6 +33,7 @@ type Meter struct {
 	done, worked, total counter
 	counted             atomic.Bool // the totals are final
 	yield               atomic.Pointer[func()]
+	holes               atomic.Int64 // in the total
 	copied, reread      atomic.Int64
 	surveyed, removed   atomic.Int64
 	active              [Phases]atomic.Int32
@@ -52,6 +53,8 @@ type Reading struct {
 	Files, TotalFiles, Bytes, TotalBytes int64
 	Worked                               Amount
 	Counted                              bool // the totals are final
+	// TotalHoles is about how many of the TotalBytes are holes.
+	TotalHoles int64
 	// Copied is the bytes that were written, and Reread those of the destination that were hashed.
 	Copied, Reread int64
 	// Surveyed and Removed count entries of any type.
@@ -120,7 +123,10 @@ func (m *Meter) Remove() {
 }
 
 // Expect counts a regular file that the run has yet to deal with.
-func (m *Meter) Expect(bytes int64) { m.total.add(1, bytes) }
+func (m *Meter) Expect(bytes, holes int64) {
+	m.total.add(1, bytes)
+	m.holes.Add(holes)
+}
 
 // ExpectNoMore says that the totals are final.
 func (m *Meter) ExpectNoMore() { m.counted.Store(true) }
@@ -139,7 +145,7 @@ func (m *Meter) Read() Reading {
 	done, total := m.done.load(), m.total.load()
 	r := Reading{
 		Files: done.Files, Bytes: done.Bytes, TotalFiles: max(total.Files, done.Files), TotalBytes: max(total.Bytes, done.Bytes), Counted: m.counted.Load(),
-		Worked: m.worked.load(), Copied: m.copied.Load(), Reread: m.reread.Load(), Surveyed: m.surveyed.Load(), Removed: m.removed.Load(),
+		TotalHoles: m.holes.Load(), Worked: m.worked.load(), Copied: m.copied.Load(), Reread: m.reread.Load(), Surveyed: m.surveyed.Load(), Removed: m.removed.Load(),
 	}
 	for phase := range Phases {
 		r.In[phase] = m.active[phase].Load() > 0
@@ -219,6 +225,7 @@ func (m *Meter) ShowWork(r Reading) {
 func (m *Meter) ShowTotals(r Reading) {
 	if m != nil {
 		m.total.store(Amount{r.TotalFiles, r.TotalBytes})
+		m.holes.Store(r.TotalHoles)
 		m.counted.Store(r.Counted)
 	}
 }

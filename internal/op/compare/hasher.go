@@ -5,6 +5,7 @@ import (
 
 	"ringsync/internal/content/digest"
 	"ringsync/internal/content/manifest"
+	"ringsync/internal/model/event"
 	"ringsync/internal/sys/fsx"
 )
 
@@ -17,16 +18,21 @@ type hasher struct {
 	cached    bool
 	lastMatch digest.Algorithm
 	progress  func(files, bytes int64)
+	meter     *event.Meter // to which holes are no work
 
 	sides    int64 // how many times each byte is read: in the source and the copy, or only once
 	read     int64 // of the present file, on all sides
+	skipped  int64 // likewise, in holes
 	reported int64 // of the present file
 }
 
 func newHasher(opts Options, sides int64) *hasher {
-	h := &hasher{reader: digest.Reader{Hash: digest.Comparison}, cached: opts.Cached, progress: opts.Progress, sides: sides}
+	h := &hasher{reader: digest.Reader{Hash: digest.Comparison}, cached: opts.Cached, progress: opts.Progress, meter: opts.meter, sides: sides}
 	if h.progress != nil {
 		h.reader.OnRead = h.onRead
+	}
+	if h.meter != nil {
+		h.reader.OnSkip = func(bytes int64) { h.skipped += bytes }
 	}
 	return h
 }
@@ -69,9 +75,11 @@ func (h *hasher) onRead(bytes int) {
 // countFile reports the rest of a file that matched.
 func (h *hasher) countFile(size int64) {
 	if h.progress != nil {
-		h.progress(1, size-h.reported)
+		holes := h.skipped / h.sides
+		h.meter.Pass(0, holes)
+		h.progress(1, size-holes-h.reported)
 	}
-	h.read, h.reported = 0, 0
+	h.read, h.skipped, h.reported = 0, 0, 0
 }
 
 // forgetFile takes back what was reported of a file, unless it was counted.
@@ -79,5 +87,5 @@ func (h *hasher) forgetFile() {
 	if h.reported != 0 {
 		h.progress(0, -h.reported)
 	}
-	h.read, h.reported = 0, 0
+	h.read, h.skipped, h.reported = 0, 0, 0
 }

@@ -40,6 +40,7 @@ func (c *check) startCrew(in Snapshot, do func(*worker, *index.Entry)) *crew {
 		defer w.cursor.close()
 		defer w.reader.Close()
 		w.reader.OnRead = func(bytes int) { c.log.Meter().Add(0, int64(bytes)) }
+		w.reader.OnSkip = func(bytes int64) { c.log.Meter().Pass(0, bytes) }
 		for batch := range cr.batches {
 			for i := 0; i < len(batch) && c.ctx.Err() == nil; i++ {
 				do(w, &batch[i])

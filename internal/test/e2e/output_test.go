@@ -68,6 +68,15 @@ func (b *box) onTerminal(width int, script string) output {
 	return printed(b.T, string(drawn))
 }
 
+func TestProgressInALogFollowsData(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.sh("mkdir s; head -c 8M /dev/urandom > s/image; truncate -s 1T s/image; : > log")
+	w := &watching{b, b.start("ringsync sync -P --no-fsync --bwlimit 200K s d 2>> log")}
+	w.awaitLog("\n")
+	w.stop().has("^(copying|syncing)  ").lacks("[\r\x1b[]|h..m left")
+}
+
 func TestProgress(t *testing.T) {
 	const slow = "mkdir s; head -c 3M /dev/urandom > s/f; ringsync sync --reflink=never --bwlimit 1M s d"
 	for name, check := range map[string]func(b *box){
