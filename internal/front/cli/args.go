@@ -81,6 +81,11 @@ func (l *commandLine) readFlags(root, command *cli.Command, args []string) error
 			l.settings = append(l.settings, setting{f, token.Value})
 		}
 	}
+	if l.help == noHelp {
+		if err := refuseTwoReadings(command, args); err != nil {
+			return err
+		}
+	}
 	return refuseExpandedRule(args, l.operands)
 }
 

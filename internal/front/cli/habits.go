@@ -11,12 +11,13 @@ const habitsHeading = "Accepted from rsync and cp, since ringsync does this anyw
 func (o *options) habits() []*flag {
 	anyway := func(names, usage string) *flag { return do(names, usage, func() {}) }
 	return under(habitsHeading, copying,
-		anyway("archive a", "keep all metadata, as always; -r -p -H -A -X -S -z -P are accepted too"),
+		anyway("archive a", "keep all metadata, as always; -rlptgoD -HAXS -z -P are accepted too"),
 		anyway("perms p", "keep modes"),
 		anyway("owner o", "keep owners"),
 		anyway("group g", "keep groups"),
-		anyway("times", "keep times"),
-		anyway("links no-dereference", "copy symlinks as symlinks").without("copy-links"),
+		anyway("times t", "keep times"),
+		anyway("R", "take directories whole, as with cp"),
+		anyway("links no-dereference l", "copy symlinks as symlinks").without("copy-links"),
 		anyway("devices specials D", "copy devices, FIFOs and sockets"),
 		anyway("hard-links H", "keep hard links"),
 		anyway("acls A", "keep ACLs"),
@@ -27,15 +28,6 @@ func (o *options) habits() []*flag {
 		anyway("human-readable", "print sizes with units on a terminal; also -h, as in -avh"),
 		do("progress P", "show progress, even in a pipe or after --no-progress", func() { o.noProgress, o.wantsProgress = false, true }),
 	)
-}
-
-// twoFaced explains a letter that is refused because it means one thing to rsync, and another to cp.
-func twoFaced(letter string) string {
-	return map[string]string{
-		"-t": "times are always kept, so leave it out; for cp's -t, use --into",
-		"-l": "symlinks are always kept, so leave it out; for cp's -l, see --link-dest",
-		"-R": "directories are always taken whole, so leave it out; for rsync's -R, use 'ringsync rsync'",
-	}[letter]
 }
 
 // hasHabit reports a flag that only someone who thinks of rsync or cp would type.

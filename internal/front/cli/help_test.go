@@ -52,7 +52,7 @@ func TestCommonFlagsComeFirst(t *testing.T) {
 func TestHints(t *testing.T) {
 	const toRsync = "(for rsync's flags, use 'ringsync rsync')"
 	for line, want := range map[string]string{
-		"sync -avi a b": toRsync, "sync -rt a b": "(times are always kept", "sync --stats": toRsync, "sync --filter=x": toRsync, "sync --no-whole-file": toRsync,
+		"sync -avi a b": toRsync, "sync --stats": toRsync, "sync --filter=x": toRsync, "sync --no-whole-file": toRsync,
 		"sync --copy-devices": "(rsync has it, and ringsync does not)", "watch -n": "(it is a flag of 'ringsync sync')",
 		"sync --dryrun": "(did you mean --dry-run?)", "sync --dry": "(did you mean --dry-run?)", "sync -delete": "(did you mean --delete?)",
 		"sync --ecxlude": "(did you mean --exclude?)", "snyc": "(did you mean sync?)",

@@ -34,8 +34,6 @@ func flagHint(root, command *cli.Command, typed string, args []string) string {
 			return didYouMean(meant)
 		}
 	case !hasFlag(command, "exclude"): // it does not work on trees, so nobody took it for sync or rsync
-	case twoFaced(typed) != "" && hasFlag(command, "archive"):
-		return " (" + twoFaced(typed) + ")"
 	case typed == "--remove-source-files" && command.Name != "move":
 		return " (use 'ringsync move')"
 	case hasFlag(root.Command("sync"), strings.TrimLeft(typed, "-")):

@@ -44,7 +44,7 @@ func withCommand(root *cli.Command, args []string) []string {
 	known := spellingsOf(root.Command("sync"))
 	tokens := argv.Tokens(args, known.takesValue)
 	var flags, paths, commands []string
-	forRsync, ofRsync := false, slices.Concat(rsync.Supported(), rsync.Unsupported())
+	forRsync, ofRsync := refuseTwoReadings(root.Command("sync"), args) != nil, slices.Concat(rsync.Supported(), rsync.Unsupported())
 	for _, token := range tokens {
 		if isOperand(token) {
 			paths = append(paths, token.Value)

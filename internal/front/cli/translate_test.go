@@ -54,3 +54,27 @@ func TestHabitsAreReadAndAskForNoHelp(t *testing.T) {
 		}
 	}
 }
+
+func TestLettersWithTwoMeaningsAreRefusedOnlyInDoubt(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, dir := range []string{"a", "b", "app"} {
+		testenv.Check(t, os.Mkdir(dir, 0o755))
+	}
+	testenv.Check(t, os.WriteFile("file", nil, 0o644))
+	for _, line := range []string{
+		"-rlptgoD a b", "-rtv a b", "-l a b", "-R a b", "-Rp a b", "-zrt a b", "-rlt a h:b", "-rlt a /proc/b", "-t file b", "a b -t", "-rt --delete a b", "--into b -t a",
+	} {
+		if _, err := readLine(testApp(), strings.Fields("sync "+line)); err != nil {
+			t.Errorf("%s: %v", line, err)
+		}
+	}
+	for line, want := range map[string]string{
+		"sync -t b a": "sync b a   and for cp's: ringsync sync --into b a", "move -vt b a file": "move -v --into b a file", "sync --delete -rt h:b a": "--into h:b a",
+		"sync -rt a new": "run: ringsync sync -r a new ", "sync -rlt b a": "--into b a", "sync a -t b": "--into b a", "sync -tapp a b": "--into app a b",
+		"sync -aR a b": "sync -a a b   and for rsync's: ringsync rsync -aR a b", "sync -R file b": "rsync -R file b", "-aR a b": "run: ringsync rsync -aR a b",
+	} {
+		if _, err := readLine(testApp(), strings.Fields(line)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: want %q, and got: %v", line, want, err)
+		}
+	}
+}
