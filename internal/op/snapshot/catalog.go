@@ -98,6 +98,9 @@ func (c *catalog) readControl(dir int, path string) error {
 	case c.series.Format != format:
 		return fmt.Errorf("%s has format %d, and this ringsync knows only %d; upgrade it", text.Quote(path), c.series.Format, format)
 	}
+	if err := checkFindingsFormat(control, path); err != nil {
+		return err
+	}
 	for name, err := range fsx.Names(control, ".", false) {
 		if err != nil {
 			return problem.Entry("list", path, err)

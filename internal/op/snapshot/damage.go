@@ -13,6 +13,7 @@ import (
 
 	"ringsync/internal/content/index"
 	"ringsync/internal/model/meta"
+	"ringsync/internal/model/text"
 	"ringsync/internal/sys/fsx"
 )
 
@@ -40,7 +41,8 @@ type findings map[findingKey]index.Entry
 type findingKey struct{ id, path string }
 
 const (
-	findingsHead  = "ringsync damaged 1\n"
+	findingsKind  = "ringsync damaged "
+	findingsHead  = findingsKind + "1\n"
 	findingLayout = "%s %o %x %d %d %d %q\n"
 )
 
@@ -59,6 +61,16 @@ func readFindings(dir int) findings {
 		}
 	}
 	return found
+}
+
+// checkFindingsFormat refuses a list of another version. To pass over it would let damage spread, and a check would replace it.
+func checkFindingsFormat(control int, path string) error {
+	content, _ := readAll(control, findingsName)
+	var version int
+	if _, err := fmt.Sscanf(string(content), findingsKind+"%d\n", &version); err != nil || bytes.HasPrefix(content, []byte(findingsHead)) {
+		return nil
+	}
+	return fmt.Errorf("%s has format %d, and this ringsync knows only 1; upgrade it", text.Quote(fsx.Under(path, findingsName)), version)
 }
 
 func readFindingsFile(dir int) ([]byte, error) {

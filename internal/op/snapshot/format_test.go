@@ -1,6 +1,7 @@
 package snapshot_test
 
 import (
+	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -79,6 +80,36 @@ func TestFirstListOfDamageIsStillRead(t *testing.T) {
 	testenv.Run(t, "cp", "-RP", firstSnapshots, dir)
 	testenv.Run(t, "cp", "testdata/damaged1", dir+"/.ringsync-snapshots/damaged")
 	if out, code := run("snapshot", "--check", dir); code != 1 || !strings.Contains(out, "damaged in-clean in 2024-03-01T233000Z\n") {
+		t.Fatalf("exit code %d:\n%s", code, out)
+	}
+}
+
+func TestLaterListOfDamageIsRefusedAndKept(t *testing.T) {
+	dir := t.TempDir() + "/d"
+	testenv.Run(t, "cp", "-RP", firstSnapshots, dir)
+	list := dir + "/.ringsync-snapshots/damaged"
+	testenv.Check(t, os.WriteFile(list, []byte("ringsync damaged 12\n"), 0o600))
+	for _, args := range [][]string{{"--check", dir}, {"--new-source", "testdata/upkeep1", dir}} {
+		if out, code := run(append([]string{"snapshot", "--json"}, args...)...); code != 2 || !strings.Contains(out, "damaged has format 12") {
+			t.Fatalf("%v: exit code %d:\n%s", args, code, out)
+		}
+	}
+	testenv.Run(t, "grep", "-qx", "ringsync damaged 12", list)
+}
+
+// testdata/several1.json is the series of two sources, in the first format. It is never written again.
+func TestFirstSeriesOfSeveralSourcesIsStillContinued(t *testing.T) {
+	dir := t.TempDir()
+	testenv.Run(t, "cp", "-RP", firstSnapshots, dir+"/d")
+	testenv.Run(t, "cp", "testdata/several1.json", dir+"/d/.ringsync-snapshots/series.json")
+	sh := func(script string) string { return testenv.Run(t, "sh", "-ec", `cd "$0"; `+script, dir) }
+	sh("mkdir photos music; touch photos/f music/g")
+	args := []string{"snapshot", "--json", dir + "/music", dir + "/photos", dir + "/d"}
+	if out, code := run(args...); code != 2 || !strings.Contains(out, "laptop:/home/docs under its own name, with 1 more") {
+		t.Fatalf("exit code %d:\n%s", code, out)
+	}
+	sh(`sed -i "s|laptop:/home|$(uname -n):$(pwd -P)|g" d/.ringsync-snapshots/series.json`)
+	if out, code := run(args...); code != 0 {
 		t.Fatalf("exit code %d:\n%s", code, out)
 	}
 }
