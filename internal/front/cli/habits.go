@@ -11,7 +11,7 @@ const habitsHeading = "Accepted from rsync and cp, since ringsync does this anyw
 func (o *options) habits() []*flag {
 	anyway := func(names, usage string) *flag { return do(names, usage, func() {}) }
 	return under(habitsHeading, copying,
-		anyway("archive a", "keep all metadata, as always; -rlptgoD -HAXS -z -P are accepted too"),
+		anyway("archive a", "keep all metadata, as always; -rlptgoD -HAXS -zP work too"),
 		anyway("perms p", "keep modes"),
 		anyway("owner o", "keep owners"),
 		anyway("group g", "keep groups"),
