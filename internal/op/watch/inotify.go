@@ -33,7 +33,7 @@ type inotify struct {
 	tops      *walk.Tops
 	rules     *treeRules
 	newFiles  newFiles
-	printedTo []string // the files in the source that this process has as its output
+	printedTo []string // the files in the source in which this process's output ends up
 	lostRoot  bool     // the source has been removed; another directory may have its number now
 	only      string   // the source, if it is a single file
 	following bool     // a new symlink may be a directory

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"ringsync/internal/core/job"
 	"ringsync/internal/core/source"
 	"ringsync/internal/model/plan"
@@ -84,19 +82,6 @@ func (l *Lookout) Begin(dirty Changes, env *job.Env) (away []string, err error) 
 	away = l.mounts.beginRound(l.dir, l.tops)
 	l.events.printedTo = outputsIn(l.mounts.realSources)
 	return away, nil
-}
-
-// outputsIn returns the files below the sources to which this process's output is redirected, as by nohup.
-func outputsIn(sources map[string]string) (paths []string) {
-	for _, fd := range []int{unix.Stdout, unix.Stderr} {
-		output, err := fsx.PathOf(fd)
-		for name, source := range sources {
-			if path, inside := fsx.Within(source, output); err == nil && inside {
-				paths = append(paths, fsx.Join(name, path))
-			}
-		}
-	}
-	return paths
 }
 
 // find makes sure that every round has the directory that the first had.

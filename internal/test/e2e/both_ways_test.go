@@ -17,6 +17,7 @@ var leftOut = []struct{ onlyIn, why, tests string }{
 	{"", "a run that looks for renames stages no directory", `StagedDirectoryWhoseNameIsTakenMeanwhile FileStaysUntilTheDirectory.*`},
 	{"", "the two ends share a home, and neither knows that the other's tree holds it", `TheRecordStaysOutOfBothTrees`},
 	{"pull", "some mistakes show only in the source's entries", `MisspeltExcludesAreRefused`},
+	{"pull", "a far source does not hold the output of this machine", `WatchIsNotWokenThroughTee`},
 	{"", "the sender may have read the file before it goes", `SourceThatVanishesFromATornFile.*`},
 	{"", "they are about local destinations", `Also.* LocalMove.* LocalSudo.*`},
 }

@@ -87,6 +87,22 @@ func (w *watching) stop() output {
 	return w.log()
 }
 
+func TestWatchIsNotWokenThroughTee(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.sh("mkdir -p s/logs s/work; : > s/logs/log; ln -s s/logs/log log")
+	w := &watching{b, b.start(`bash -c 'exec ringsync watch --rescan 0 s d > >(cat | tee -a s/logs/log > /dev/null)'`)}
+	w.awaitLog("synced ")
+	w.awaitRounds()
+	b.sh("cp d/logs/log before")
+	for _, name := range []string{"1", "2", "3"} { // each is reported, and only a round that the report woke would copy the log
+		b.sh("touch s/work/" + name)
+		w.until("test -e d/work/" + name)
+	}
+	w.stop()
+	b.sh("test $(wc -l < d/logs/log) -le $(($(wc -l < before) + 1))")
+}
+
 func TestWatchReconcilesOnlyWhatChanged(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)

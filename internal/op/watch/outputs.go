@@ -1,0 +1,76 @@
+package watch
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"ringsync/internal/sys/fsx"
+)
+
+// outputsIn returns the files below the sources in which this process's output ends up, as by nohup or tee.
+func outputsIn(sources map[string]string) (paths []string) {
+	for _, output := range outputs() {
+		for name, source := range sources {
+			if path, inside := fsx.Within(source, output); inside {
+				paths = append(paths, fsx.Join(name, path))
+			}
+		}
+	}
+	return paths
+}
+
+// outputs follows each pipe to what its reader writes. Files and pipes have the names that /proc gives them.
+func outputs() (found []string) {
+	for _, fd := range []int{unix.Stdout, unix.Stderr} {
+		if output, err := fsx.PathOf(fd); err == nil {
+			found = append(found, output)
+		}
+	}
+	if !slices.ContainsFunc(found, func(output string) bool { return strings.HasPrefix(output, "pipe:") }) {
+		return found
+	}
+	readers := pipeReaders()
+	for i := 0; i < len(found); i++ {
+		for _, fds := range readers[found[i]] {
+			found = append(found, writtenBy(fds)...)
+		}
+		delete(readers, found[i])
+	}
+	return found
+}
+
+// pipeReaders returns the /proc/PID/fd of the processes that have a pipe as their standard input. A shell puts a pipeline in one group.
+func pipeReaders() map[string][]string {
+	readers, own := map[string][]string{}, unix.Getpgrp()
+	processes, _ := os.ReadDir("/proc")
+	for _, process := range processes {
+		pid, err := strconv.Atoi(process.Name())
+		if err != nil {
+			continue
+		}
+		if group, _ := unix.Getpgid(pid); group != own {
+			continue
+		}
+		fds := "/proc/" + process.Name() + "/fd"
+		if input, _ := os.Readlink(fds + "/0"); strings.HasPrefix(input, "pipe:") {
+			readers[input] = append(readers[input], fds)
+		}
+	}
+	return readers
+}
+
+// writtenBy returns what a process has open only for writing, which the mode of each link shows.
+func writtenBy(fds string) (targets []string) {
+	links, _ := os.ReadDir(fds)
+	for _, link := range links {
+		info, err := link.Info()
+		if target, _ := os.Readlink(fds + "/" + link.Name()); err == nil && info.Mode()&0o600 == 0o200 {
+			targets = append(targets, target)
+		}
+	}
+	return targets
+}
