@@ -98,7 +98,11 @@ func (c *comparison) copyHoldsFiles(dir string) bool {
 	}
 	var subdirs []string
 	found := false
-	for name := range fsx.Names(fd, ".", false) {
+	for name, err := range fsx.Names(fd, ".", false) {
+		if err != nil { // so it may hold some
+			found = true
+			break
+		}
 		path := fsx.Join(dir, name)
 		switch st, err := fsx.At(fd, name).Describe(); {
 		case err != nil || !c.opts.Select.Selects(path, st.IsDir()):

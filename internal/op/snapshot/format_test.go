@@ -102,7 +102,7 @@ func TestFirstSeriesOfSeveralSourcesIsStillContinued(t *testing.T) {
 	dir := t.TempDir()
 	testenv.Run(t, "cp", "-RP", firstSnapshots, dir+"/d")
 	testenv.Run(t, "cp", "testdata/several1.json", dir+"/d/.ringsync-snapshots/series.json")
-	sh := func(script string) string { return testenv.Run(t, "sh", "-ec", `cd "$0"; `+script, dir) }
+	sh := func(script string) { testenv.Run(t, "sh", "-ec", `cd "$0"; `+script, dir) }
 	sh("mkdir photos music; touch photos/f music/g")
 	args := []string{"snapshot", "--json", dir + "/music", dir + "/photos", dir + "/d"}
 	if out, code := run(args...); code != 2 || !strings.Contains(out, "laptop:/home/docs under its own name, with 1 more") {
