@@ -56,6 +56,7 @@ func Do(ctx context.Context, req request.Request, env Env) (result Result, err e
 			return result, err
 		}
 	}
+	knockAtSnapshots(ctx, &req)
 	switch req.Op {
 	case request.Verify, request.VerifyManifest:
 		if err = holdToFirstTry(&req, &env); err == nil {
@@ -99,6 +100,7 @@ func write(ctx context.Context, req request.Request, env Env) (result Result, er
 	case req.Op == request.Move:
 		result.Result, err = move.Run(ctx, req, env.Env)
 	case req.Op == request.Snapshot:
+		env.KeepRoot = keepingParent(env.KeepRoot)
 		result.Result, result.Snapshot, err = snapshot.Run(ctx, req, env.Env)
 	case req.Op == request.RepairSnapshots:
 		result.Result, result.Faults, err = snapshot.Repair(ctx, req, env.Env, env.Line)

@@ -20,21 +20,28 @@ const (
 // GiveWayAfter is how long a client must have been silent for its run to give way.
 const GiveWayAfter = 3 * time.Second
 
+const knockPause = 20 * time.Millisecond
+
 func (t *Tree) lock() error {
-	const patience, pause = GiveWayAfter + 2*time.Second, 20 * time.Millisecond
 	if t.tryLock() {
 		return nil
 	}
-	fsx.MarkByte(t.rootFD, knockByte)
-	defer fsx.UnmarkByte(t.rootFD, knockByte)
-	for start := time.Now(); fsx.IsByteMarked(t.rootFD, givesWayByte) && time.Since(start) < patience && !t.log.Stopped(); {
-		time.Sleep(pause)
-	}
-	time.Sleep(pause) // the offer ends a moment before the lock
+	Knock(t.rootFD, t.log.Stopped)
+	time.Sleep(knockPause) // the offer ends a moment before the lock
 	if !t.tryLock() {
 		return problem.At(problem.Locked, t.places.Root.Path)
 	}
 	return nil
+}
+
+// Knock waits a little for a run that has offered to give way, if there is one.
+func Knock(root int, stopped func() bool) {
+	const patience = GiveWayAfter + 2*time.Second
+	fsx.MarkByte(root, knockByte)
+	defer fsx.UnmarkByte(root, knockByte)
+	for start := time.Now(); fsx.IsByteMarked(root, givesWayByte) && time.Since(start) < patience && !stopped(); {
+		time.Sleep(knockPause)
+	}
 }
 
 // tryLock takes any other error for a filesystem without locks.

@@ -109,3 +109,17 @@ func TestSSHWatchReconnects(t *testing.T) {
 	w.stop().has(`^synced .* sent=\d+ received=\d+$`)
 	b.awaitNoFarProcess()
 }
+
+// A stopped client is to the far end what a lost link is.
+func TestPipeSnapshotOfASilentClientGivesWay(t *testing.T) {
+	forVariants(t, []string{"-e pipe-rsh --remote-path 'exec ringsync' s far:d", "--prune --keep-last 1 d"}, func(b *box, next string) {
+		b.sh("mkdir s; head -c 3M /dev/urandom > s/f")
+		b.sh("mv s/f f; echo > s/g; ringsync snapshot -e pipe-rsh --remote-path 'exec ringsync' s far:d; mv f s")
+		first := b.start("ringsync snapshot -e pipe-rsh --remote-path 'exec ringsync' --bwlimit 20K --timeout 0 s far:d")
+		await(b.T, "content to cross", func() bool { return b.command("test -e d/*/.*.partial").Run() == nil })
+		testenv.Check(b, first.Process.Signal(syscall.SIGSTOP))
+		b.sh("ringsync snapshot " + next)
+		first.kill()
+		first.exits(-1)
+	})
+}
