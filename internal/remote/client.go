@@ -33,6 +33,8 @@ type Client struct {
 	Dial func(context.Context) (Connection, error)
 	// Ended, if set, is called from any goroutine when a connection has ended.
 	Ended func()
+	// Home, if set, is told from any goroutine where a server that stays has its home.
+	Home func(path string)
 	// Stay keeps the server, and its lock on the destination, from one request to the next.
 	Stay bool
 	// Source is set if the source is on a second server. Its tasks, its bytes and its closing are
@@ -119,8 +121,22 @@ func (c *Client) connect(ctx context.Context, h handler) (err error) {
 	if c.Ended != nil {
 		context.AfterFunc(c.session.ctx, c.Ended)
 	}
-	go c.session.listen(c.watched.ahead(c.session.handle))
+	go c.session.listen(c.takeHome(c.watched.ahead(c.session.handle)))
 	return nil
+}
+
+// takeHome comes before the handler of any task.
+func (c *Client) takeHome(others handler) handler {
+	return func(m protocol.Message, cost int) error {
+		home, isHome := m.(*protocol.Home)
+		if !isHome {
+			return others(m, cost)
+		}
+		if c.Home != nil {
+			c.Home(home.Path)
+		}
+		return nil
+	}
 }
 
 // Bytes returns how many have been sent and received, in all connections so far.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/moby/sys/user"
@@ -20,6 +21,7 @@ import (
 	"ringsync/internal/remote/send"
 	"ringsync/internal/remote/wire"
 	"ringsync/internal/request"
+	"ringsync/internal/sys/fsx"
 	"ringsync/internal/tree/operand"
 	"ringsync/walk"
 )
@@ -49,6 +51,7 @@ type server struct {
 	dest        *os.File // with its lock, from one task to the next
 	releaseDest func()
 	lookout     *lookout
+	tellHome    sync.Once
 }
 
 // serverTask is a task, from its arrival to its result.
@@ -213,6 +216,9 @@ func (l Limits) refusal(task *protocol.Task) error {
 // run returns nil if the task ends without a result.
 func (s *server) run(t *serverTask) *protocol.Result {
 	defer t.cancel()
+	if t.task.Stay {
+		s.tellHome.Do(s.sendHome)
+	}
 	err := t.refusal
 	if err == nil {
 		err = s.settle(t.task)
@@ -269,6 +275,14 @@ func (s *server) settle(task *protocol.Task) error {
 		}
 	}
 	return preflight.RequireMounts(task.Mounts)
+}
+
+// sendHome says nothing unless "app" and "~/app" are one path, as the client will assume. A jail keeps its place to itself.
+func (s *server) sendHome() {
+	home := s.expandHome("~")
+	if s.limits.Jail == nil && strings.HasPrefix(home, "/") && operand.Identify(fsx.Path(home+"/.")) == operand.Identify(fsx.Path(".")) {
+		s.conn.Send(&protocol.Home{Path: home})
+	}
 }
 
 // expandHome reads ~ and ~name as a shell would. In a jail, the jail is home.

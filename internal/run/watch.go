@@ -41,6 +41,10 @@ func (r *route) watch(ctx context.Context, asked request.Request, round func(Res
 	if r.client != nil {
 		lost := make(chan struct{}, 1)
 		opts.Source, opts.Lost, r.client.Stay = overLink{opts.Source}, lost, true
+		r.client.Home = func(home string) { listener.NoteHome(asked.Dest().IsFar(), home) }
+		if from := r.client.Source; from != nil {
+			from.Home = func(home string) { listener.NoteHome(false, home) }
+		}
 		r.client.Ended = func() {
 			select {
 			case lost <- struct{}{}:

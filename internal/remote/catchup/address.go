@@ -42,15 +42,38 @@ func addressOf(req *request.Request) *unix.SockaddrUnix {
 }
 
 func placeOf(at request.Location) string {
-	path := string(at.Path)
 	if at.IsFar() {
-		if path == "~" || strings.HasPrefix(path, "~/") {
-			path = "." + path[1:]
-		}
-		return at.Host.User + "@" + strings.ToLower(at.Host.Name) + ":" + withoutDots(path)
+		return at.Host.User + "@" + strings.ToLower(at.Host.Name) + ":" + farPath(at)
 	}
-	path, _ = operand.Real(path) // a run reports the error
+	path, _ := operand.Real(string(at.Path)) // a run reports the error
 	return path
+}
+
+// respell returns the request with the far paths of one side from the top if they began in the home, and the reverse.
+func respell(req request.Request, ofDest bool, home string) request.Request {
+	side := &req.Sources
+	if ofDest {
+		side = &req.Dests
+	}
+	*side, home = slices.Clone(*side), strings.TrimSuffix(withoutDots(home), "/")+"/"
+	for i, at := range *side {
+		path := farPath(at) + "/"
+		if below, isInHome := strings.CutPrefix(path, home); isInHome {
+			path = "./" + below
+		} else if below, isRelative := strings.CutPrefix(path, "./"); isRelative {
+			path = home + below
+		}
+		(*side)[i].Path = request.Path(path)
+	}
+	return req
+}
+
+func farPath(at request.Location) string {
+	path := string(at.Path)
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		path = "." + path[1:]
+	}
+	return withoutDots(path)
 }
 
 // withoutDots keeps "..", since the name before it may be a symlink, and keeps "./~" from becoming a home.

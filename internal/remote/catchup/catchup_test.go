@@ -68,3 +68,17 @@ func TestSpellingsOfAFarOperand(t *testing.T) {
 		}
 	}
 }
+
+func TestFarOperandIsRespelledByItsHome(t *testing.T) {
+	for spelled, want := range map[string]string{
+		"h:app": "/home/ann/app", "h:~/app/": "/home/ann/app", "h:": "/home/ann", "h:/home/ann": "./", "h:/home//ann/app": "./app",
+		"h:/home/ann/~x": "./~x", "h:/home/anne": "/home/anne", "h:~bob/app": "~bob/app", "h:../app": "/home/ann/../app",
+	} {
+		at, err := request.Parse(spelled)
+		testenv.Check(t, err)
+		other := respell(request.Request{Dests: []request.Location{at}}, true, "/home/ann/")
+		if got := farPath(other.Dest()); got != want {
+			t.Errorf("%s: got %s, want %s", spelled, got, want)
+		}
+	}
+}

@@ -21,29 +21,61 @@ import (
 type Listener struct {
 	req     request.Request
 	terms   map[string]uint64
-	socket  *os.File
 	callers chan *watch.Caller
+	ctx     context.Context
 	cancel  context.CancelFunc
+
+	mu sync.Mutex
+	// sockets has one for each of the spellings. knowsHome goes by NoteHome's ofDest.
+	sockets   []*os.File
+	spellings []request.Request
+	knowsHome map[bool]bool
 }
 
 // Listen is given the request as the user made it. Close must follow.
 func Listen(req request.Request) (*Listener, error) {
-	fd, err := newSocket()
-	if err != nil {
+	l := &Listener{req: req, terms: valuesOf(termsOf(req)), callers: make(chan *watch.Caller), knowsHome: map[bool]bool{}}
+	l.ctx, l.cancel = context.WithCancel(context.Background())
+	if err := l.listenFor(req); err != nil {
+		l.cancel()
 		return nil, err
 	}
+	return l, nil
+}
+
+func (l *Listener) listenFor(spelling request.Request) error {
+	fd, err := newSocket()
+	if err != nil {
+		return err
+	}
 	socket := os.NewFile(uintptr(fd), "socket")
-	if err = unix.Bind(fd, addressOf(&req)); err == nil {
+	if err = unix.Bind(fd, addressOf(&spelling)); err == nil {
 		err = unix.Listen(fd, unix.SOMAXCONN)
 	}
 	if err != nil {
 		_ = socket.Close()
-		return nil, err
+		return err
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	l := &Listener{req: req, terms: valuesOf(termsOf(req)), socket: socket, callers: make(chan *watch.Caller), cancel: cancel}
-	go l.accept(ctx)
-	return l, nil
+	l.sockets, l.spellings = append(l.sockets, socket), append(l.spellings, spelling)
+	go l.accept(l.ctx, socket)
+	return nil
+}
+
+// NoteHome takes the home on the far machine of the destination, or else of the sources.
+// A sync may then spell those from the home or from the top, and still needs no login.
+func (l *Listener) NoteHome(ofDest bool, home string) {
+	if l == nil {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.knowsHome[ofDest] || l.ctx.Err() != nil {
+		return
+	}
+	l.knowsHome[ofDest] = true
+	for _, known := range l.spellings {
+		_ = l.listenFor(respell(known, ofDest, home)) // a path outside the home has no other address
+	}
 }
 
 // Callers is for watch.Options.
@@ -56,15 +88,20 @@ func (l *Listener) Callers() <-chan *watch.Caller {
 
 // Close leaves each sync that still waits to do the work itself. So the destination should be free by now.
 func (l *Listener) Close() {
-	if l != nil {
-		_ = l.socket.Close()
-		l.cancel()
+	if l == nil {
+		return
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, socket := range l.sockets {
+		_ = socket.Close()
+	}
+	l.cancel()
 }
 
-func (l *Listener) accept(ctx context.Context) {
+func (l *Listener) accept(ctx context.Context, socket *os.File) {
 	const afterShortage = 100 * time.Millisecond // of descriptors or memory
-	raw, closed := l.socket.SyscallConn()
+	raw, closed := socket.SyscallConn()
 	for closed == nil {
 		var fd int
 		var err error

@@ -51,6 +51,7 @@ const (
 	kindResult   = 54
 	kindStart    = 56
 	kindSnapshot = 57
+	kindHome     = 58
 
 	kindManifest = 60 // the client or the server
 
@@ -72,6 +73,8 @@ func newMessage(kind byte) Message {
 		return &Stop{}
 	case kindAway:
 		return &Away{}
+	case kindHome:
+		return &Home{}
 	case kindSight:
 		return &Sight{}
 	case kindChanged:

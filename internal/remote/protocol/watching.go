@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"path"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -16,6 +17,16 @@ type Lookout struct {
 	Round watch.Round
 	// Memory is that of the last Sight, for a server that is new.
 	Memory watch.Memory
+}
+
+// Home is the absolute path at which the server's relative paths begin. It comes first in the first task that says Stay.
+type Home struct{ Path string }
+
+func (*Home) kind() byte { return kindHome }
+
+func (m *Home) code(c *wire.Codec) {
+	c.String(&m.Path)
+	c.Require(path.IsAbs(m.Path), "its home is no absolute path")
 }
 
 // Away is the mount points that have gone, and whose copies must stay.

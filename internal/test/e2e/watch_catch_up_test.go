@@ -95,3 +95,16 @@ func TestWatchNamesItsChangesOnATerminal(t *testing.T) {
 	awaitLine(t, screen, "Copied").has(`\A[\d:]+ copy .*2Jb.*\n[\d:]+ Copied 1 file`).lacks("\x1b")
 	watch.stopWith(syscall.SIGTERM, "watch")
 }
+
+func TestPipeWatchKnowsAFarPathFromTheHomeAndFromTheTop(t *testing.T) {
+	forVariants(t, []string{"s far:d, s far:$PWD/home/d/", "s far:$PWD/home/d, s far:~/d", "far:s d, far:$PWD/home/s d", "far:$PWD/home/s far:d, far:s far:$PWD/home/d"}, func(b *box, spellings string) {
+		watched, synced, _ := strings.Cut(spellings, ", ")
+		const login = `-e 'sh rsh' --remote-path 'exec ringsync' `
+		b.sh(`mkdir -p s home/s; echo 1 | tee s/f home/s/f; : > log; echo 'echo >> logins; cd home; HOME=$PWD exec sh -c "$2"' > rsh`)
+		w := &watching{b, b.start("ringsync watch " + login + watched + " >> log 2>&1")}
+		w.awaitLog("synced ")
+		b.sh("rm logins; ringsync sync " + login + synced + "; test ! -e logins")
+		b.sh("ringsync sync " + login + "s far:$PWD/other; test -e other/f")
+		w.stop()
+	})
+}
