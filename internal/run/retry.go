@@ -99,11 +99,12 @@ func countTries(n int) string {
 	return fmt.Sprintf("%d more tries", n)
 }
 
-// progress is the furthest that any try has come, by each measure. None can grow for ever.
-type progress struct{ gained, dealtWith, matched int64 }
+// progress is the furthest that any try has come, by each measure. None can grow for ever:
+// awaited is what another destination has fetched for this one, and that run gives up by its own measures.
+type progress struct{ gained, dealtWith, matched, awaited int64 }
 
-func (p *progress) raise(gained int64, reading event.Reading, matched int) (rose bool) {
+func (p *progress) raise(gained int64, reading event.Reading, matched int, awaited int64) (rose bool) {
 	before := *p
-	*p = progress{max(p.gained, gained), max(p.dealtWith, reading.Files+reading.Bytes), int64(matched)}
+	*p = progress{max(p.gained, gained), max(p.dealtWith, reading.Files+reading.Bytes), int64(matched), max(p.awaited, awaited)}
 	return *p != before
 }

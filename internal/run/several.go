@@ -118,7 +118,7 @@ func runSeveral(ctx context.Context, routes []*route, hooks *Hooks) (Result, err
 		if hooks.ForDest != nil {
 			r.env.Sink = hooks.ForDest(i)
 		}
-		r.env.ReadOnce, r.env.OtherRuns, r.env.Sink.Meter = once, len(routes)-1, meters.add()
+		r.env.ReadOnce, r.env.OtherRuns, r.env.Sink.Meter = once(), len(routes)-1, meters.add()
 		if readers < 2 {
 			r.env.ReadOnce = nil
 		}
@@ -130,6 +130,7 @@ func runSeveral(ctx context.Context, routes []*route, hooks *Hooks) (Result, err
 	for i, r := range routes {
 		running.Go(func() {
 			result, err := r.run(ctx)
+			r.env.ReadOnce.End()
 			meters.remove(r.env.Sink.Meter)
 			if err != nil && ctx.Err() == nil {
 				result.Summary.Failed++

@@ -90,7 +90,7 @@ func (w *wholeRun) hasGained() bool {
 	if meter := w.env.Sink.Meter; meter != nil {
 		reading = meter.Read()
 	}
-	return w.furthest.raise(w.earlier.Gained, reading, len(w.matched))
+	return w.furthest.raise(w.earlier.Gained, reading, len(w.matched), w.env.ReadOnce.Awaited())
 }
 
 // end turns the last try's result into the run's.

@@ -12,7 +12,8 @@ import (
 // The rest of opts says how another run's copy is read.
 //
 // A far reader that waits holds up its whole connection, so two runs must never wait for each
-// other. Hence one walk at a time fetches, until it is closed, and that one waits for nobody.
+// other. Hence one run at a time fetches, and that one waits for nobody. It keeps its
+// turn when its link drops, since it has the partial file that another would have to begin again.
 func FetchOnce(far Source, opts Options) Source {
 	if opts.ReadOnce == nil {
 		return far
@@ -42,19 +43,35 @@ type onceWalk struct {
 func (w *onceWalk) NewReader(ctx context.Context, onCopy func(bytes int)) Reader {
 	copier := (&localWalk{local: w.copies}).newReader(ctx, onCopy)
 	forget := context.AfterFunc(ctx, func() { w.once.change(func() {}) })
-	return &onceReader{Reader: w.far.NewReader(ctx, onCopy), walk: w, copier: copier, forget: forget}
-}
-
-func (w *onceWalk) Close() {
-	w.far.Close()
-	w.once.change(func() {
-		if w.once.fetching == w {
-			w.once.fetching = nil
+	far := w.far.NewReader(ctx, func(bytes int) {
+		if w.once.hasTurn.Load() {
+			w.once.farBytes.Add(int64(bytes))
+		}
+		if onCopy != nil {
+			onCopy(bytes)
 		}
 	})
+	return &onceReader{Reader: far, walk: w, copier: copier, forget: forget}
 }
 
-// await returns another run's copy of a file. If it returns none, this walk may fetch, or ctx has ended.
+func (w *onceWalk) Close() { w.far.Close() }
+
+// End lets another run fetch. It follows the last try of a run. s may be nil.
+func (s *ReadOnce) End() {
+	if s != nil && s.hasTurn.Load() {
+		s.change(func() { s.isTaken = false })
+	}
+}
+
+// Awaited returns how many bytes have come to the runs that had their turn before this one. s may be nil.
+func (s *ReadOnce) Awaited() int64 {
+	if s == nil || s.hasTurn.Load() {
+		return 0
+	}
+	return s.farBytes.Load()
+}
+
+// await returns another run's copy of a file. If it returns none, this run may fetch, or ctx has ended.
 func (w *onceWalk) await(ctx context.Context, st *meta.Stat) *reading {
 	once := w.once
 	once.mu.Lock()
@@ -63,8 +80,9 @@ func (w *onceWalk) await(ctx context.Context, st *meta.Stat) *reading {
 		if found := once.files[st.ID]; found != nil && found.willDo(st, true) {
 			return found
 		}
-		if once.fetching == nil || once.fetching == w {
-			once.fetching = w
+		if !once.isTaken || once.hasTurn.Load() {
+			once.isTaken = true
+			once.hasTurn.Store(true)
 			break
 		}
 	}

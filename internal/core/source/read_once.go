@@ -2,6 +2,7 @@ package source
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"ringsync/internal/model/meta"
 	"ringsync/internal/model/plan"
@@ -13,21 +14,31 @@ import (
 // The first run that needs a file claims it, and hashes it as it reads. Another run waits
 // for that, and then reads the first one's copy. It trusts only the hash: if the copy is
 // gone or wrong, it turns to the source. So a destination that fails harms no other.
+//
+// Each run has a ReadOnce of its own, for all its tries.
 type ReadOnce struct {
+	*readings
+	hasTurn atomic.Bool // to fetch from a far source
+}
+
+// readings is what the runs have in common.
+type readings struct {
 	others int // runs, beside the one that has a claim
 
 	mu    sync.Mutex
 	files map[meta.ID]*reading
-	// fetching is the one walk that may fetch from a far source, if any. changed tells of that, and of each file.
-	fetching *onceWalk
-	changed  *sync.Cond
+	// isTaken says that some run has its turn. changed tells of that, and of each file.
+	isTaken bool
+	changed *sync.Cond
+	// farBytes is how many have come to runs in their turns.
+	farBytes atomic.Int64
 }
 
-// NewReadOnce returns what that many runs have in common. They must all use one kind of hash.
-func NewReadOnce(runs int) *ReadOnce {
-	s := &ReadOnce{others: runs - 1, files: map[meta.ID]*reading{}}
+// NewReadOnce returns what makes one for each of that many runs. They must all use one kind of hash.
+func NewReadOnce(runs int) (forRun func() *ReadOnce) {
+	s := &readings{others: runs - 1, files: map[meta.ID]*reading{}}
 	s.changed = sync.NewCond(&s.mu)
-	return s
+	return func() *ReadOnce { return &ReadOnce{readings: s} }
 }
 
 // A Lender is a Target whose content other runs can read.

@@ -139,3 +139,9 @@ func TestPipeRetryKnowsATreeOnExFAT(t *testing.T) {
 	// The top has the same number on every card.
 	interrupt("far:card whole", "rm -r card/*; mkdir card/another").exits(1).has("source .* no longer the same directory")
 }
+
+func TestPipeToSeveralDestinationsFetchesOnceOverManyLinks(t *testing.T) {
+	b := parallelBox(t)
+	b.sh("mkdir s; head -c 5M /dev/urandom > s/f")
+	b.sh("ringsync sync"+b.overShortLinks(1500*kib)+"far:s d --also e; cmp s/f d/f; cmp s/f e/f").has("logging in again").count(`received=\d{5}`, 1)
+}
