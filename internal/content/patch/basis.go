@@ -10,8 +10,8 @@ import (
 )
 
 // Basis is earlier content, open for reading, of which a new file may be built. It
-// is what the new file holds already, and after the end of that, the old copy.
-type Basis struct{ Own, Old Part }
+// is what the new file holds already, and after the end of that, the old copy. Other follows them in full.
+type Basis struct{ Own, Old, Other Part }
 
 // Part is an open file. With a Size of 0 there is none.
 type Part struct {
@@ -20,11 +20,13 @@ type Part struct {
 }
 
 // Size returns the length of the basis.
-func (b *Basis) Size() int64 { return max(b.Own.Size, b.Old.Size) }
+func (b *Basis) Size() int64 { return b.otherStart() + b.Other.Size }
+
+func (b *Basis) otherStart() int64 { return max(b.Own.Size, b.Old.Size) }
 
 // Close closes the files.
 func (b *Basis) Close() {
-	for _, part := range []Part{b.Own, b.Old} {
+	for _, part := range []Part{b.Own, b.Old, b.Other} {
 		if part.Size > 0 {
 			fsx.Close(part.FD)
 		}
@@ -32,19 +34,23 @@ func (b *Basis) Close() {
 	*b = Basis{}
 }
 
-func (b *Basis) partAt(offset int64) Part {
-	if offset < b.Own.Size {
-		return b.Own
+// partAt returns the file that has an offset of the basis, and the offset in that.
+func (b *Basis) partAt(offset int64) (Part, int64) {
+	switch {
+	case offset < b.Own.Size:
+		return b.Own, offset
+	case offset < b.Old.Size:
+		return b.Old, offset
 	}
-	return b.Old
+	return b.Other, offset - b.otherStart()
 }
 
 // Read fills buf. It gives zeros for what it cannot read: the new file is checked in the end.
 func (b *Basis) Read(buf []byte, offset int64) {
 	for len(buf) > 0 {
-		part, n := b.partAt(offset), 0
-		if offset < part.Size {
-			n, _ = fsx.File(part.FD).ReadAt(buf[:min(int64(len(buf)), part.Size-offset)], offset)
+		n := 0
+		if part, at := b.partAt(offset); at < part.Size {
+			n, _ = fsx.File(part.FD).ReadAt(buf[:min(int64(len(buf)), part.Size-at)], at)
 		}
 		if n == 0 {
 			clear(buf)
@@ -79,11 +85,11 @@ func (b *Basis) Sums(ctx context.Context, offset int64, count, blockSize int, se
 			sums = sums.With(one, seed)
 		}
 		offset += int64(len(piece))
-		part := b.partAt(offset)
-		if piece[len(piece)-1] != 0 || offset >= part.Size { // which saves most files the call
+		part, at := b.partAt(offset)
+		if piece[len(piece)-1] != 0 || at >= part.Size { // which saves most files the call
 			continue
 		}
-		for hole := min(fsx.NextData(part.FD, offset), part.Size); offset+block <= hole && sums.Len() < count; offset += block {
+		for hole := offset - at + min(fsx.NextData(part.FD, at), part.Size); offset+block <= hole && sums.Len() < count; offset += block {
 			sums = append(sums, ofZeros()...)
 		}
 	}
@@ -101,6 +107,9 @@ func (b *Basis) measurer(block int64) func(offset int64) int64 {
 		if start, end := max(e.Offset, b.Own.Size), e.Offset+e.Length; start < end {
 			extents = append(extents, fsx.Extent{Offset: start, Length: end - start})
 		}
+	}
+	for _, e := range fsx.DataExtents[fsx.Extent](b.Other.FD, b.Other.Size, 0) {
+		extents = append(extents, fsx.Extent{Offset: b.otherStart() + e.Offset, Length: e.Length})
 	}
 	return func(offset int64) (data int64) {
 		for len(extents) > 0 && extents[0].Offset+extents[0].Length <= offset {

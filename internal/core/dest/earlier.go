@@ -54,7 +54,16 @@ func openPart(ref fsx.Ref) patch.Part {
 }
 
 // HasBasis is false if OpenBasis would find nothing.
-func (f *File) HasBasis() bool { return f.buildsOnEarlier() || f.buildsOnPartial() }
+func (f *File) HasBasis() bool {
+	return f.buildsOnEarlier() || f.buildsOnPartial() || f.buildsOnForerunner()
+}
+
+func (f *File) buildsOnForerunner() bool {
+	return f.earlier.Forerunner.Name != "" && !f.earlier.Distrusted
+}
+
+// TakesForerunners reports whether an Earlier's Forerunner would save anything.
+func (t *Tree) TakesForerunners() bool { return t.cfg.FromFar && !t.cfg.WholeFiles }
 
 func (f *File) buildsOnEarlier() bool {
 	return f.earlier.Stat != nil && !f.earlier.Distrusted && !f.dir.tree.cfg.WholeFiles
@@ -69,8 +78,11 @@ func (f *File) OpenBasis() (basis patch.Basis) {
 	if f.buildsOnEarlier() {
 		basis.Old = f.openEarlier()
 	}
+	if f.buildsOnForerunner() {
+		_ = f.writer.with(f.earlier.Forerunner, func(ref fsx.Ref) error { basis.Other = openPart(ref); return nil })
+	}
 	if f.earlier.Patch {
-		return patch.Basis{Own: basis.Old}
+		return patch.Basis{Own: basis.Old, Other: basis.Other}
 	}
 	if f.buildsOnPartial() {
 		_ = f.dir.With(func(dir int) error { basis.Own = openPart(fsx.At(dir, fsx.PartialName(f.name))); return nil })

@@ -65,6 +65,8 @@ type Earlier struct {
 	Patch bool
 	// Distrusted rules out a reflink of it, a partial file, and taking bytes from either.
 	Distrusted bool
+	// Forerunner, if it has a name, is another file that this one may have grown from.
+	Forerunner Entry
 }
 
 // Prepare readies a File, which may have been used before, without making anything.

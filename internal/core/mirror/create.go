@@ -68,7 +68,7 @@ func (r *run) replacesLast(old, src *meta.Stat) bool {
 
 // earlier returns the leader's old copy: in the destination, or else in the first reference that has one.
 func (w *worker) earlier(t *task) dest.Earlier {
-	n, found := &t.names[0], dest.Earlier{Distrusted: t.mismatches > 0}
+	n, found := &t.names[0], dest.Earlier{Distrusted: t.mismatches > 0, Forerunner: w.run.renames.forerunners[t.names[0].at]}
 	for reference := 0; reference <= len(n.inReferences); reference++ {
 		if o := w.offerIn(t, n, reference); o != nil && o.copy.Inode.Stat.IsFile() && o.copy.Inode.Stat.ID != t.inode().Stat.ID {
 			found.At, found.Stat, found.Patch = w.entry(n, reference), &o.copy.Inode.Stat, w.run.policy.Patches(&o.copy)

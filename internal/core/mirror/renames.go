@@ -18,15 +18,18 @@ import (
 //
 // The old copy of a file that is held back may be wanted too, as when logs rotate. It is
 // copied and never renamed, so no name is ever missing, and is replaced only once that is on the disk.
+// A log that has grown before it rotated is no copy of any, but is built from the changed blocks of one.
 
 // mostHeldBack bounds the memory that small files take. More of them are simply copied.
 const mostHeldBack = 200_000
 
 type renames struct {
-	collecting bool // changes only between phases, as do the next three
+	collecting bool // changes only between phases, as do the next four
 	takes      bool // extras are to go, so they can be taken
 	extras     map[plan.RenameKey]*lookalikes
 	wanted     map[plan.RenameKey]int // how many files that are held back have each key
+	// forerunners is the old copies that some of those may have grown from.
+	forerunners map[place]dest.Entry
 
 	mu       sync.Mutex
 	heldBack []heldBack
@@ -98,7 +101,7 @@ func (r *run) syncHeldBack(walk source.Walk) {
 	writer := r.tree.NewWriter()
 	defer writer.Close()
 	found := r.findLookalikes(writer)
-	turns := m.inTurns()
+	turns := m.inTurns(r.tree.TakesForerunners())
 	m.takes = len(found) > 0 && r.policy.Delete.When.IsAfter() && r.mayDelete()
 	if m.takes { // an earlier run may not have flushed them, and they may replace files
 		for _, e := range found {
@@ -113,7 +116,7 @@ func (r *run) syncHeldBack(walk source.Walk) {
 		m.heldBack = files
 		r.syncTurn(walk)
 	}
-	m.extras, m.wanted = nil, nil
+	m.extras, m.wanted, m.forerunners = nil, nil, nil
 	for _, e := range found {
 		e.At.Dir.Release()
 	}
@@ -167,14 +170,31 @@ func (m *renames) offer(file prune.Extra) *extra {
 }
 
 // inTurns shares out the files that are held back, and offers the old copies of those that wait. They hold the directories.
-func (m *renames) inTurns() (turns [][]heldBack) {
+func (m *renames) inTurns(withForerunners bool) (turns [][]heldBack) {
 	files := make([]plan.Succession, len(m.heldBack))
 	for i, held := range m.heldBack {
 		if files[i].New = held.key; held.old != nil {
 			files[i].Old = plan.KeyOf(held.old, plan.Traits{})
 		}
 	}
-	for i, turn := range plan.Turns(files) {
+	var grownFrom map[int]int
+	if withForerunners {
+		grownFrom = plan.Forerunners(files, func(i int) (dir *directory, name string, isRenamed bool) {
+			at := m.heldBack[i].places[0]
+			return at.dir, at.name, m.extras[files[i].New] != nil
+		})
+	}
+	for i, from := range grownFrom {
+		files[i].New = files[from].Old
+	}
+	turnOf := plan.Turns(files)
+	m.forerunners = map[place]dest.Entry{}
+	for i, from := range grownFrom {
+		if at := m.heldBack[from].places[0]; turnOf[from] > turnOf[i] {
+			m.forerunners[m.heldBack[i].places[0]] = dest.Entry{Dir: at.dir.copy, Name: at.name}
+		}
+	}
+	for i, turn := range turnOf {
 		for len(turns) <= turn {
 			turns = append(turns, nil)
 		}

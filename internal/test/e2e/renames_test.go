@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 )
@@ -175,6 +176,19 @@ func TestPipeCarriesNoRotatedFile(t *testing.T) {
 		b.untouched("d", func() { b.sh(command + " -n").has("^move log.4 <- log.3$") })
 		b.sh(command).between(contentCount(operands), 0, 8*kib).between("moved", 3, 3)
 		b.expectCopy("s", "d")
+	})
+}
+
+func TestPipeCarriesOnlyWhatARotatedLogHasGained(t *testing.T) {
+	forVariants(t, pushAndPull(), func(b *box, operands string) {
+		b.sh("mkdir s; head -c 300K /dev/urandom | tee s/app.log > s/other; touch -d @1600000000 s/*; cp -a s d")
+		for day, flags := range []string{"", "--delete ", "--inplace "} {
+			b.sh(fmt.Sprintf(`cd s; head -c 10K /dev/urandom >> app.log; touch -d @$((1600000001 + 2 * %[1]d)) app.log
+				test ! -e app.log.1 || mv app.log.1 app.log.2; mv app.log app.log.1; : > app.log`, day))
+			b.sh(overPipe+flags+operands).between(contentCount(operands), 10*kib, 20*kib)
+			b.expectCopy("s", "d")
+			b.sh(fmt.Sprintf("head -c 30%[1]dK /dev/urandom > s/app.log; touch -d @$((1600000002 + 2 * %[1]d)) s/app.log; $SYNC s d", day))
+		}
 	})
 }
 
