@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"ringsync/internal/core/dest"
+	"ringsync/internal/core/job"
 	"ringsync/internal/request"
 	"ringsync/internal/sys/fsx"
 )
@@ -22,7 +22,7 @@ func knockAtSnapshots(ctx context.Context, req *request.Request) {
 	}
 	if dir, err := fsx.Open(unix.AT_FDCWD, string(req.Dest().Path), unix.O_RDONLY|unix.O_DIRECTORY, 0, true); err == nil { // or the run reports it
 		defer fsx.Close(dir)
-		dest.Knock(dir, func() bool { return ctx.Err() != nil })
+		job.Knock(ctx, dir)
 	}
 }
 

@@ -25,3 +25,6 @@ func AwaitRival(ctx context.Context, root *os.File, silence func() time.Duration
 		}
 	}
 }
+
+// Knock is for a run that will lock the open directory itself. It waits a little for one that may give way.
+func Knock(ctx context.Context, dir int) { dest.Knock(dir, func() bool { return ctx.Err() != nil }) }
