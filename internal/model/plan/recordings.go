@@ -2,7 +2,6 @@ package plan
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -16,13 +15,10 @@ const (
 	clipKinds = "mov mp4 m4v avi mts m2ts mxf 3gp braw r3d lrv lrf insv 360 wav mp3 m4a wma flac"
 )
 
-// deviceName matches DR_0001.wav and ZOOM0001_Tr1.WAV: capitals and a number, after which only an extension in capitals allows more.
-var deviceName = regexp.MustCompile(`^[A-Z0-9_-]*[0-9]{3}(\.\w+|\S*\.[A-Z0-9]+)$`)
-
 // isAnotherRecording is asked of a file that differs from its copy.
 func isAnotherRecording(f *Facts) bool {
 	past := f.Past
-	if !past.InCamera && !deviceName.MatchString(f.Name) || strings.HasPrefix(f.Name, ".") {
+	if !past.InCamera && !isNamedByDevice(f.Name) || strings.HasPrefix(f.Name, ".") {
 		return false
 	}
 	kind := strings.ToLower(strings.TrimPrefix(path.Ext(f.Name), "."))
@@ -38,6 +34,20 @@ func isAnotherRecording(f *Facts) bool {
 		return isClip || !isOwn
 	}
 	return !isOwn && past.OtherRuns.Has(InstantOf(f.Copy.Born))
+}
+
+// isNamedByDevice reports capitals that end in a number, as in DR_0001.wav. If the
+// extension is in capitals too, more may follow the number, as in ZOOM0001_Tr1.WAV.
+func isNamedByDevice(name string) bool {
+	const digits, fewestDigits = "0123456789", 3
+	kind := path.Ext(name)
+	stem := strings.TrimSuffix(name, kind)
+	start := strings.TrimSuffix(stem, strings.TrimLeft(stem, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_-"+digits))
+	if kind == strings.ToUpper(kind) && !strings.Contains(stem, " ") {
+		numbers := strings.FieldsFunc(start, func(r rune) bool { return !strings.ContainsRune(digits, r) })
+		return slices.ContainsFunc(numbers, func(number string) bool { return len(number) >= fewestDigits })
+	}
+	return start == stem && len(stem)-len(strings.TrimRight(stem, digits)) >= fewestDigits
 }
 
 // IsCameraFolder reports a name under which cameras keep their files. Many keep their videos outside DCIM.

@@ -67,12 +67,12 @@ func (s *localSource) syncHere(ctx context.Context, req request.Request, env job
 	if s.dest != (operand.Identity{}) && operand.Identify(fsx.Path(env.Pair.DstDir)) != s.dest {
 		return job.Result{}, problem.At(problem.DestReplaced, env.Pair.DstDir)
 	}
-	NoteDest(&env, &s.dest)
+	noteDest(&env, &s.dest)
 	return job.Run(ctx, req, env)
 }
 
-// NoteDest has the run that locks a destination on this machine store which directory that is.
-func NoteDest(env *job.Env, dest *operand.Identity) {
+// noteDest has the run that locks a destination on this machine store which directory that is.
+func noteDest(env *job.Env, dest *operand.Identity) {
 	if keep := env.KeepRoot; keep != nil {
 		env.KeepRoot = func(root *os.File) {
 			*dest = operand.Identify(fsx.FD(int(root.Fd())))
