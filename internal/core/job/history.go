@@ -14,11 +14,11 @@ import (
 	"ringsync/internal/tree/operand"
 )
 
-// openMemory comes after the guards, once the destination's root is there.
-func (j *job) openMemory() *record.Memory {
+// openMemory, unless it only reads, comes after the guards, once the destination's root is there.
+func (j *job) openMemory(readOnly bool) *record.Memory {
 	req := &j.req
 	s := record.Subject{
-		Dest: j.site.Places.Root.Place.Real, ReadOnly: req.Write.DryRun, IsInTrees: j.site.IsInTrees,
+		Dest: j.site.Places.Root.Place.Real, ReadOnly: readOnly, IsInTrees: j.site.IsInTrees,
 		Rules: hashOfRules(&req.Select), Keeping: hashOfKeeping(req, j.env.Pair.DstName),
 	}
 	if req.Op == request.Snapshot || len(req.Sources) == 0 { // no later run has the same destination

@@ -209,7 +209,7 @@ func (j *job) sync(ctx context.Context, log *event.Log) error {
 		return err
 	}
 	j.beginRecords()
-	j.memory = j.openMemory()
+	j.memory = j.openMemory(j.req.Write.DryRun)
 	defer func() { j.lastChange = tree.LastChange() }()
 	if j.env.KeepRoot != nil && !j.req.Write.DryRun {
 		var root *os.File

@@ -3,6 +3,7 @@ package job
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"ringsync/internal/content/manifest"
@@ -26,24 +27,32 @@ func (j *job) guardManifest() error {
 	}
 	file := os.NewFile(uintptr(fd), places.ManifestName)
 	defer file.Close()
-	if j.isOfLastRun(fsx.Portable(&st).Mtime) { // so every file may have come and gone since
-		return nil
-	}
 	inSource := sourceNames{job: j, byDir: map[string]map[string]bool{}}
-	if manifest.ListsNone(file, root.Real, func(path string) bool {
+	isInTrees := func(path string) bool {
 		copied, err := fsx.At(root.Base, path).Describe()
 		return root.Exists() && err == nil && copied.IsFile() || inSource.has(path)
-	}) {
+	}
+	// All the files in a run's own manifest may have come and gone since, as in a spool.
+	if !j.isOfARun(fsx.Portable(&st).Mtime) && manifest.ListsNone(file, root.Real, isInTrees) {
 		return &problem.Problem{Code: problem.ManifestOfOthers, Path: string(j.req.Write.Manifest), Other: j.spellDest(".")}
 	}
 	return nil
 }
 
-// isOfLastRun reports a file's time that lies within the last run into the destination.
-func (j *job) isOfLastRun(mtime meta.Time) bool {
+// isOfARun reports a file's time that lies within the last run into the destination, or a recent one from this source.
+// The last may have failed, and saved no manifest.
+func (j *job) isOfARun(mtime meta.Time) bool {
 	const lag = plan.Instant(10 * time.Millisecond) // of the clock that dates files
+	const recent = 32                               // a long history joins its runs, until they cover any time
+	holds := func(run plan.Span) bool {
+		return !plan.IsBefore(mtime, run[0]-lag) && plan.InstantOf(mtime) <= run[1]
+	}
 	last := record.Last(j.site.Places.Root.Place.Real, j.site.IsInTrees)
-	return !plan.IsBefore(mtime, plan.InstantOf(last.Start)-lag) && mtime.Compare(last.End) <= 0
+	if holds(plan.Span{plan.InstantOf(last.Start), plan.InstantOf(last.End)}) {
+		return true
+	}
+	runs := j.openMemory(true).Runs
+	return slices.ContainsFunc(runs[max(len(runs)-recent, 0):], holds)
 }
 
 // sourceNames finds paths in the source by its listings, since to look each one up could take a round trip.

@@ -130,3 +130,17 @@ func TestSyncKeepsTheManifestOfAnotherTree(t *testing.T) {
 	b.sh("mv s/sub/f s/sub/g; $SYNC -q --manifest m s d").lacks(".")
 	b.sh("rm -r s/sub d/sub; echo 3 > s/h; $SYNC --manifest m s d; grep -q h m") // as in a spool, whose files all come and go
 }
+
+func TestSpoolKeepsItsManifestAfterARunThatSavedNone(t *testing.T) {
+	for name, sources := range map[string]string{"one": "s", "several": "s t"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b := newBox(t)
+			night := func(file, flags string) string {
+				return "find s d -type f -delete; echo 1 > s/" + file + "; $SYNC " + flags + " " + sources + " d"
+			}
+			b.sh("mkdir s t d; " + night("mon", "--manifest m") + "; sleep 0.05; " + night("tue", ""))
+			b.sh(night("wed", "--manifest m") + "; grep -q wed m")
+		})
+	}
+}
