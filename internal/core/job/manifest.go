@@ -42,17 +42,19 @@ func (j *job) guardManifest() error {
 // isOfARun reports a file's time that lies within the last run into the destination, or a recent one from this source.
 // The last may have failed, and saved no manifest.
 func (j *job) isOfARun(mtime meta.Time) bool {
-	const lag = plan.Instant(10 * time.Millisecond) // of the clock that dates files
-	const recent = 32                               // a long history joins its runs, until they cover any time
-	holds := func(run plan.Span) bool {
-		return !plan.IsBefore(mtime, run[0]-lag) && plan.InstantOf(mtime) <= run[1]
-	}
-	last := record.Last(j.site.Places.Root.Place.Real, j.site.IsInTrees)
-	if holds(plan.Span{plan.InstantOf(last.Start), plan.InstantOf(last.End)}) {
-		return true
+	const (
+		lag    = plan.Instant(10 * time.Millisecond) // of the clock that dates files
+		flush  = plan.Instant(time.Minute)           // the history ends a run before its flush, and the manifest comes after
+		recent = 32                                  // a long history joins its runs, until they cover any time
+	)
+	isAfter := func(start plan.Instant) bool { return !plan.IsBefore(mtime, start-lag) }
+	if last := record.Last(j.site.Places.Root.Place.Real, j.site.IsInTrees); last.End != (meta.Time{}) && isAfter(plan.InstantOf(last.Start)) {
+		return mtime.Compare(last.End) <= 0
 	}
 	runs := j.openMemory(true).Runs
-	return slices.ContainsFunc(runs[max(len(runs)-recent, 0):], holds)
+	return slices.ContainsFunc(runs[max(len(runs)-recent, 0):], func(run plan.Span) bool {
+		return isAfter(run[0]) && plan.InstantOf(mtime) <= run[1]+flush
+	})
 }
 
 // sourceNames finds paths in the source by its listings, since to look each one up could take a round trip.

@@ -139,7 +139,7 @@ func TestSpoolKeepsItsManifestAfterARunThatSavedNone(t *testing.T) {
 			night := func(file, flags string) string {
 				return "find s d -type f -delete; echo 1 > s/" + file + "; $SYNC " + flags + " " + sources + " d"
 			}
-			b.sh("mkdir s t d; " + night("mon", "--manifest m") + "; sleep 0.05; " + night("tue", ""))
+			b.sh("mkdir s t d; " + night("mon", "--manifest m") + "; sleep 0.05; touch m; sleep 0.05; " + night("tue", "")) // a flush comes before the manifest
 			b.sh(night("wed", "--manifest m") + "; grep -q wed m")
 		})
 	}
