@@ -34,8 +34,8 @@ type Tries struct {
 	Recent []event.Action
 	// HasRemoved says that a move has come to its removals.
 	HasRemoved bool
-	// Source and Dest are the directories that they have worked on, as last seen.
-	Source, Dest meta.Signature
+	// Trees is the directories that they have worked on, as last seen.
+	meta.Trees
 }
 
 // writeAsOneRun is write for one try among several. The result and the guards are those of the whole run.
@@ -59,7 +59,8 @@ func writeAsOneRun(ctx context.Context, req request.Request, env Env) (Result, e
 			}
 		})()
 	}
-	env.Sink.Began(event.Start{Earlier: tries.Total.Summary})
+	err := tries.holdToTrees(&req, &env)
+	env.Sink.Began(event.Start{Earlier: tries.Total.Summary, Trees: tries.Trees})
 	if made := tries.Total.Snapshot.Made.State; made != "" && made != snapshot.Unfinished {
 		return tries.Total, nil // only the word of it was lost
 	}
@@ -67,7 +68,6 @@ func writeAsOneRun(ctx context.Context, req request.Request, env Env) (Result, e
 		env.Sink.Warn(&problem.Problem{Sentence: "the counts of an earlier try were lost, so the summary lacks them"})
 	}
 	var result Result
-	err := tries.holdToTrees(&env)
 	switch tries.limit(&req); {
 	case err != nil:
 	case tries.HasRemoved:
@@ -86,17 +86,28 @@ func writeAsOneRun(ctx context.Context, req request.Request, env Env) (Result, e
 
 // holdToTrees refuses other directories than the earlier tries had, as when a disk has been unmounted.
 // An empty source would pass for one that is all copied, and another destination would get only the rest of a move.
-func (t *Tries) holdToTrees(env *Env) error {
-	trees := treesOf(env)
-	if t.HasRemoved { // it may have lost all its names
-		t.Source.Names = nil
+func (t *Tries) holdToTrees(req *request.Request, env *Env) error {
+	earlier, now := t.Trees, treesOf(env)
+	isNoteLost := t.Ended < req.Retry.Began // as when this machine has restarted, and its disks are not back
+	if isNoteLost {
+		earlier = req.Retry.Trees
 	}
-	if t.Total.Began {
-		if err := refuseOthers([2]meta.Signature{t.Source, t.Dest}, trees, env); err != nil {
+	if t.HasRemoved || isNoteLost && req.Op == request.Move { // the sources may have lost all their names
+		earlier.Source.Names, earlier.Several = nil, slices.Clone(earlier.Several)
+		for i := range earlier.Several {
+			earlier.Several[i].Names = nil
+		}
+	}
+	if isNoteLost && earlier.Dest.Inode == 0 { // a try may have made it
+		earlier.Dest = now.Dest
+	}
+	if t.Total.Began || isNoteLost {
+		if err := refuseOthers(earlier, now, env); err != nil {
+			t.Trees = earlier
 			return err
 		}
 	}
-	t.Source, t.Dest = trees[0], trees[1]
+	t.Trees = now
 	return nil
 }
 
@@ -107,18 +118,31 @@ func (t *Tries) noteDest(dir string) {
 	}
 }
 
-func treesOf(env *Env) [2]meta.Signature {
-	return [2]meta.Signature{env.Far.Root, operand.SignatureOf(fsx.Path(env.Pair.DstDir))}
+func treesOf(env *Env) meta.Trees {
+	return meta.Trees{Source: env.Far.Root, Several: env.Far.Several, Dest: operand.SignatureOf(fsx.Path(env.Pair.DstDir))}
 }
 
-func refuseOthers(earlier, now [2]meta.Signature, env *Env) error {
-	switch {
-	case !earlier[0].Matches(now[0]):
-		return fmt.Errorf("source %s is no longer the same directory", text.Quote(env.Far.Source.Spell(0, ".")))
-	case !earlier[1].Matches(now[1]):
+func refuseOthers(earlier, now meta.Trees, env *Env) error {
+	if path, isOther := otherSource(earlier, now, env.Select.Tops); isOther {
+		return fmt.Errorf("source %s is no longer the same directory", text.Quote(env.Far.Source.Spell(0, path)))
+	}
+	if !earlier.Dest.Matches(now.Dest) {
 		return problem.At(problem.DestReplaced, env.Pair.DstDir)
 	}
 	return nil
+}
+
+// otherSource passes over one of several that is missing. The walk reports that, unless a move has taken it.
+func otherSource(earlier, now meta.Trees, tops *walk.Tops) (path string, found bool) {
+	if tops != nil && len(earlier.Several) == len(tops.Dirs)+len(tops.All()) && len(now.Several) == len(earlier.Several) {
+		for i, top := range tops.All() {
+			was, is := earlier.Several[len(tops.Dirs)+i], now.Several[len(tops.Dirs)+i]
+			if !earlier.Several[top.Tree].Matches(now.Several[top.Tree]) || was.Inode != 0 && is.Inode != 0 && !was.Matches(is) {
+				return top.Name, true
+			}
+		}
+	}
+	return ".", !earlier.Source.Matches(now.Source)
 }
 
 // holdToFirstTry is holdToTrees for a verification, which would count what has matched in other

@@ -52,7 +52,7 @@ func TestNoteOfVersion1IsReadByItsOwnRun(t *testing.T) {
 	const run = 1<<63 | 7
 	want := Tries{
 		Ended: 2, Said: 9, Recent: []event.Action{{Verb: event.Copy, Path: "caf\xe9", Type: meta.File, Size: 5}}, HasRemoved: true,
-		Source: meta.Signature{Inode: 3}, Dest: meta.Signature{Inode: 4, Names: []uint64{5, 1 << 63}, Looks: 6},
+		Trees: meta.Trees{Source: meta.Signature{Inode: 3}, Dest: meta.Signature{Inode: 4, Names: []uint64{5, 1 << 63}, Looks: 6}},
 	}
 	want.Total.Began, want.Total.Summary = true, event.Summary{Files: 8, Bytes: 1 << 40, Deleted: 3, Failed: 1, Withheld: true}
 	want.Total.Snapshot.Made = snapshot.Snapshot{Time: time.Unix(1800000000, 0).UTC(), State: snapshot.Unfinished}

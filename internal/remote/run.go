@@ -128,7 +128,9 @@ func (r *receiving) run(ctx context.Context) (result protocol.Result) {
 	req.Copy.Engine, req.Copy.Tuning = "", engine.Options{NoReflink: req.Copy.Tuning.NoReflink} // no engine moves these bytes
 	env.Far = &job.Far{Source: r.source, Standing: offer.Standing, Name: offer.Name, DestHost: req.Dest().Host.Spelled, KeepOut: r.source.KeepOut, MayDelete: r.source.MayDelete}
 	env.Far.Provenance, env.Far.Ahead, env.Far.Obey = offer.Provenance, offer.Ahead, r.source.Obey
-	env.Far.Root = offer.Signature
+	if env.Far.Root = offer.Signature; offer.Several != nil {
+		env.Far.Several = offer.Several.Signatures
+	}
 	if offer.Here == "" {
 		env.Far.Marks = &preflight.FarSource{Spelled: r.source.Spell(0, "."), Lineage: offer.Lineage, Has: func(path string) bool {
 			_, err := r.source.Look(path)

@@ -22,8 +22,8 @@ type Retrying struct {
 	Matched PathSet `path:"no"`
 	// HasMatched says that there are some.
 	HasMatched bool
-	// Trees is that of the first event.Start of a verification.
-	Trees [2]meta.Signature
+	// Trees is that of the last event.Start.
+	Trees meta.Trees
 }
 
 // PathSet is the keys of some paths, in ascending order. It takes 8 bytes for each.

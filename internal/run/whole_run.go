@@ -25,10 +25,10 @@ type wholeRun struct {
 
 	mu       sync.Mutex
 	try      int
-	began    int               // tries that have reached the destination
-	heard    int               // actions, repeated ones too
-	earlier  event.Summary     // as the destination has last told it
-	trees    [2]meta.Signature // likewise
+	began    int           // tries that have reached the destination
+	heard    int           // actions, repeated ones too
+	earlier  event.Summary // as the destination has last told it
+	trees    meta.Trees    // likewise
 	furthest progress
 	// said has the first try that came upon each report, by its key.
 	said     map[uint64]int

@@ -81,8 +81,9 @@ type Far struct {
 	Standing Standing
 	// Name is the last name in the real path of its directory.
 	Name string
-	// Root tells that directory from another at its path.
-	Root meta.Signature
+	// Root tells that directory from another at its path. Several is as in meta.Trees.
+	Root    meta.Signature
+	Several []meta.Signature
 	// Provenance is for the record, and Ahead is by how much the source's clock is.
 	Provenance record.Provenance
 	Ahead      plan.Instant

@@ -18,8 +18,8 @@ type Start struct {
 
 	// Earlier is what the earlier tries of the run have done. Only it and Trees are used outside rsync's dialect.
 	Earlier Summary
-	// Trees stands for the two directories of a verification.
-	Trees [2]meta.Signature
+	// Trees is what the next try is held to.
+	Trees meta.Trees
 }
 
 // ByKind counts files, directories, symlinks, devices and the rest.

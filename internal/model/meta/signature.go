@@ -15,6 +15,13 @@ type Signature struct {
 	Unlisted bool
 }
 
+// Trees stands for the directories of a run.
+type Trees struct {
+	Source, Dest Signature
+	// Several is set for several sources. It has the directories that hold them, and then the sources, of which a file is zero.
+	Several []Signature
+}
+
 // Matches reports whether a later signature is of the same directory. Where numbers do not
 // last, one that has not changed may have another, and an unrelated one may have the same.
 func (s Signature) Matches(later Signature) bool {

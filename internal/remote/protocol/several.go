@@ -3,6 +3,7 @@ package protocol
 import (
 	"slices"
 
+	"ringsync/internal/model/meta"
 	"ringsync/internal/remote/wire"
 	"ringsync/walk"
 )
@@ -15,6 +16,8 @@ type Several struct {
 	Repeats bool
 	// Where has one item for each of the Tops. It is of the entry itself for a directory, and otherwise of the one that holds it.
 	Where []Whereabouts
+	// Signatures is for a later try, and is as Several in meta.Trees.
+	Signatures []meta.Signature
 }
 
 func (m *Several) code(c *wire.Codec) {
@@ -26,6 +29,8 @@ func (m *Several) code(c *wire.Codec) {
 		c.Flags(&top.IsLink, &top.IsDir)
 	})
 	wire.List(c, &m.Where, func(where *Whereabouts) { where.code(c) })
+	codeWhole(c, &m.Signatures)
+	c.Require(len(m.Signatures) <= len(m.Dirs)+len(m.Tops), "the sources are described wrongly")
 	c.Require(len(m.Where) == len(m.Tops) && len(m.Tops) > 0 && !slices.ContainsFunc(m.Tops, func(top walk.Top) bool { return !IsName(top.Name) }), "the sources are described wrongly")
 }
 

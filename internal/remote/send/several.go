@@ -22,6 +22,7 @@ func (s *Sender) describeTops() {
 		}
 		several.Where = append(several.Where, known[dir])
 	}
+	several.Signatures = operand.SignaturesOf(tops)
 	s.offer.Several, s.offer.TopIsAll = several, false
 }
 

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"ringsync/internal/test/testenv"
@@ -105,6 +106,22 @@ func TestRetryRefusesAnotherSource(t *testing.T) {
 	b := parallelBox(t)
 	b.sh(filesOfEachSize + "echo 'test $(wc -l < logins) != 2 || { mv s unmounted; mkdir s; }' > on-login")
 	b.exits(1, "ringsync sync"+b.overShortLinks(600*kib)+"far:s d").has("source .* no longer the same directory")
+}
+
+func TestRetryRefusesAnotherOfSeveralSources(t *testing.T) {
+	forVariants(t, []string{"sync far:s far:disk/t", "move far:s far:disk/t", "snapshot far:s far:disk/t", "sync far:s far:disk"}, func(b *box, command string) {
+		b.sh(filesOfEachSize + "mkdir -p disk/t; echo 'test $(wc -l < logins) != 2 || { mv disk unmounted; mkdir -p disk/t; }' > on-login")
+		verb, sources, _ := strings.Cut(command, " ")
+		b.exits(1, "ringsync "+verb+b.overShortLinks(600*kib)+sources+" d").has("source (far:)?disk(/t)? is no longer the same directory")
+	})
+}
+
+// A far machine that restarts has lost the note of the tries, and may not have its disks back.
+func TestRetryWithoutItsNoteRefusesAnotherDestination(t *testing.T) {
+	b := parallelBox(t)
+	b.sh(filesOfEachSize + `mkdir d; echo 'export XDG_STATE_HOME=$PWD/state$(wc -l < logins); test $(wc -l < logins) != 3 || { mv d unmounted; mkdir d; }' > on-login`)
+	b.exits(1, "ringsync move"+b.overShortLinks(600*kib)+"s far:d").has("destination .* no longer the same directory")
+	b.sh("test -e s/faa; rmdir d")
 }
 
 func TestRetryWarnsOfNothingThatItFinishes(t *testing.T) {

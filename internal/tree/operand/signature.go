@@ -9,6 +9,7 @@ import (
 
 	"ringsync/internal/model/meta"
 	"ringsync/internal/sys/fsx"
+	"ringsync/walk"
 )
 
 // SignatureOf returns the zero Signature on a failure.
@@ -38,4 +39,24 @@ func SignatureOf(dir fsx.Ref) (s meta.Signature) {
 	st, _ := fsx.FD(fd).Describe() // a later signature then differs
 	s.Looks = xxh3.HashString(fmt.Sprint(kind, st.Mtime, s.Names))
 	return s
+}
+
+// SignaturesOf returns Several for a meta.Trees.
+func SignaturesOf(tops *walk.Tops) []meta.Signature {
+	all, room := make([]meta.Signature, len(tops.Dirs)+len(tops.All())), 64<<10 // for names, since all go in one message
+	sign := func(i int, dir string) {
+		all[i] = SignatureOf(fsx.Path(dir))
+		if room -= len(all[i].Names); room < 0 {
+			all[i].Names, all[i].Unlisted = nil, true
+		}
+	}
+	for i, dir := range tops.Dirs {
+		sign(i, dir)
+	}
+	for i, top := range tops.All() {
+		if top.IsDir {
+			sign(len(tops.Dirs)+i, tops.Path(top.Name))
+		}
+	}
+	return all
 }
