@@ -127,7 +127,7 @@ func (r *receiving) run(ctx context.Context) (result protocol.Result) {
 	req, env := r.task.Request, r.env
 	req.Copy.Engine, req.Copy.Tuning = "", engine.Options{NoReflink: req.Copy.Tuning.NoReflink} // no engine moves these bytes
 	env.Far = &job.Far{Source: r.source, Standing: offer.Standing, Name: offer.Name, DestHost: req.Dest().Host.Spelled, KeepOut: r.source.KeepOut, MayDelete: r.source.MayDelete}
-	env.Far.Provenance, env.Far.Ahead, env.Far.Obey = offer.Provenance, offer.Ahead, r.source.Obey
+	env.Far.Provenance, env.Far.Ahead, env.Far.Obey, env.Far.LostMount = offer.Provenance, offer.Ahead, r.source.Obey, r.source.LostMount
 	if env.Far.Root = offer.Signature; offer.Several != nil {
 		env.Far.Several = offer.Several.Signatures
 	}

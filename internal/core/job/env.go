@@ -93,6 +93,8 @@ type Far struct {
 	KeepOut func(written []string)
 	// MayDelete is asked once it has been listed. A mount that has gone is one reason for no.
 	MayDelete func() (yes bool, lostMount string)
+	// LostMount is that of source.Local.
+	LostMount func() string
 	// Obey has the source's half of a move answer each order, or none.
 	Obey func([]event.Order) ([]event.Outcome, error)
 }

@@ -222,10 +222,24 @@ func (j *job) sync(ctx context.Context, log *event.Log) error {
 		log.Fail(failure)
 	}
 	err = j.mirror(tree, &j.req, log, j.env.MayDelete, judge)
+	if point := j.lostSource(); point != "" {
+		log.Fail(problem.Entry("read", point, problem.Unmounted))
+	}
 	if j.ownCopy != "" {
 		log.Fail(problem.At(problem.NotACopy, j.ownCopy))
 	}
 	return err
+}
+
+// lostSource returns the mount point of one of several sources, if that has gone during the run.
+func (j *job) lostSource() string {
+	switch {
+	case j.env.Select.Tops == nil || j.log.Stopped():
+		return ""
+	case j.env.Far != nil:
+		return j.env.Far.LostMount()
+	}
+	return j.local.LostMount()
 }
 
 func (j *job) destConfig() (dest.Config, error) {
@@ -287,6 +301,9 @@ func (j *job) mirror(tree *dest.Tree, req *request.Request, log *event.Log, mayD
 	}
 	parts.Pruner = prune.New(tree, &req.Policy, protection, log)
 	parts.MayDelete = func() bool {
+		if j.lostSource() != "" { // which the run reports at its end
+			return false
+		}
 		if mayDelete != nil {
 			return mayDelete(j.source)
 		}

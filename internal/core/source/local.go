@@ -60,6 +60,7 @@ type Local struct {
 	opts Options
 	root int
 	top  *plan.Inode
+	held []heldMount
 
 	modeless fsx.Modeless
 }
@@ -70,7 +71,7 @@ func Open(opts Options) (*Local, error) {
 	if err != nil {
 		return nil, &fs.PathError{Op: "open source", Path: opts.Root, Err: err}
 	}
-	l := &Local{opts: opts, root: root}
+	l := &Local{opts: opts, root: root, held: holdMounts(opts.Select.Tops)}
 	if opts.Top != "" {
 		l.top = &plan.Inode{}
 		if l.top.Stat, err = fsx.Path(opts.Top).Describe(); err == nil && opts.Xattrs {
@@ -85,7 +86,12 @@ func Open(opts Options) (*Local, error) {
 }
 
 // Close comes after that of every walk.
-func (l *Local) Close() { fsx.Close(l.root) }
+func (l *Local) Close() {
+	fsx.Close(l.root)
+	for _, mount := range l.held {
+		fsx.Close(mount.fd)
+	}
+}
 
 // Spell returns a path as the user would write it.
 func (l *Local) Spell(tree int, path string) string {

@@ -153,6 +153,7 @@ const (
 	LeftOut                // the directory's other names that differ from one of Like only in case
 	MayDelete              // whether deleting by the last walk is safe; the path is "."
 	Obey                   // what comes of the Orders of a move; likewise
+	LostMount              // whether the disk of one of several sources has gone; likewise
 )
 
 // Query is a question that is answered outside any walk and any window.
@@ -172,7 +173,7 @@ func (m *Query) code(c *wire.Codec) {
 	codePath(c, &m.Path)
 	codeNames(c, &m.Like)
 	wire.List(c, &m.Orders, func(o *event.Order) { codeOrder(c, o) })
-	c.Require(m.Topic <= Obey, "a query has an unknown topic")
+	c.Require(m.Topic <= LostMount, "a query has an unknown topic")
 }
 
 // Answer has what its query's topic calls for. A long list of names comes in several.

@@ -114,10 +114,19 @@ func (s *Source) Names(dir string) iter.Seq2[string, error] {
 // MayDelete lets the sender forbid deletion, which is all that it can do about it.
 func (s *Source) MayDelete() (yes bool, lostMount string) {
 	a := s.ask(protocol.Query{Topic: protocol.MayDelete, Path: "."})
-	if a.LostMount != "" {
-		lostMount = s.opts.Host + a.LostMount
+	return a.Yes, s.lostMountIn(a.LostMount)
+}
+
+// LostMount is that of source.Local.
+func (s *Source) LostMount() string {
+	return s.lostMountIn(s.ask(protocol.Query{Topic: protocol.LostMount, Path: "."}).LostMount)
+}
+
+func (s *Source) lostMountIn(answer string) string {
+	if answer == "" {
+		return ""
 	}
-	return a.Yes, lostMount
+	return s.opts.Host + answer
 }
 
 var errNoRemoval = errors.New("the source's machine refused to remove its files, so they stay")

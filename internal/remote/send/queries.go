@@ -46,6 +46,8 @@ func (s *Sender) answer(q *protocol.Query) {
 			}
 			a.Outcomes = s.opts.Remover.Obey(s.ctx, q.Orders)
 		}
+	case protocol.LostMount:
+		a.LostMount = s.local.LostMount()
 	case protocol.MayDelete:
 		if s.opts.MayDelete != nil {
 			a.Yes = s.opts.MayDelete(s.local)
