@@ -91,11 +91,12 @@ func (t *Tries) holdToTrees(req *request.Request, env *Env) error {
 	isNoteLost := t.Ended < req.Retry.Began // as when this machine has restarted, and its disks are not back
 	if isNoteLost {
 		earlier = req.Retry.Trees
+		earlier.Dest.Files = nil // they are from before that try wrote
 	}
 	if t.HasRemoved || isNoteLost && req.Op == request.Move { // the sources may have lost all their names
-		earlier.Source.Names, earlier.Several = nil, slices.Clone(earlier.Several)
-		for i := range earlier.Several {
-			earlier.Several[i].Names = nil
+		earlier.Source, earlier.Several = earlier.Source.MayLoseAll(), slices.Clone(earlier.Several)
+		for i, one := range earlier.Several {
+			earlier.Several[i] = one.MayLoseAll()
 		}
 	}
 	if isNoteLost && earlier.Dest.Inode == 0 { // a try may have made it

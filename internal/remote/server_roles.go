@@ -114,9 +114,7 @@ func (s *server) receive(t *serverTask) *protocol.Result {
 
 // watchedSignature has no names, since the next round may replace them all.
 func watchedSignature(dest *os.File) meta.Signature {
-	signature := operand.SignatureOf(fsx.FD(int(dest.Fd())))
-	signature.Names = nil
-	return signature
+	return operand.SignatureOf(fsx.FD(int(dest.Fd()))).MayLoseAll()
 }
 
 var errGaveWay = errors.New("the client fell silent, and another run wanted the destination")

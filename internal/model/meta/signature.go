@@ -13,6 +13,15 @@ type Signature struct {
 	Looks uint64
 	// Unlisted says that Names is empty because there were too many, or they could not be read.
 	Unlisted bool
+	// Files is set on a card or a disk of that kind, since all cards of one camera are alike at the top.
+	// It is hashes of the paths and sizes of some files below.
+	Files []uint64
+}
+
+// MayLoseAll returns the signature for a directory whose entries may all go before the next one is taken.
+func (s Signature) MayLoseAll() Signature {
+	s.Names, s.Files = nil, nil
+	return s
 }
 
 // Trees stands for the directories of a run.
@@ -26,5 +35,6 @@ type Trees struct {
 // last, one that has not changed may have another, and an unrelated one may have the same.
 func (s Signature) Matches(later Signature) bool {
 	keepsAName := len(s.Names) == 0 || later.Unlisted || slices.ContainsFunc(s.Names, func(name uint64) bool { return slices.Contains(later.Names, name) })
-	return s.Inode == later.Inode && keepsAName || s.Looks != 0 && s.Looks == later.Looks
+	gone := slices.DeleteFunc(slices.Clone(s.Files), func(file uint64) bool { return slices.Contains(later.Files, file) })
+	return 2*len(gone) <= len(s.Files) && (s.Inode == later.Inode && keepsAName || s.Looks != 0 && s.Looks == later.Looks)
 }

@@ -153,6 +153,11 @@ func TestPipeRetryKnowsATreeOnExFAT(t *testing.T) {
 	interrupt("s far:card/e", "mv card/e card/e.old; mkdir card/e").exits(1).has("destination .* no longer the same directory")
 	interrupt("far:card/s half", "mv card/s card/s.old; mkdir card/s").exits(1).has("source .* no longer the same directory")
 
+	// Two cards of one camera differ only in their files.
+	b.sh("mkdir card/c; cp -a s card/c/DCIM")
+	interrupt("--delete far:card/c photos", "rm card/c/DCIM/*; cp s/faa card/c/DCIM/next").exits(1).has("source .* no longer the same directory")
+	b.sh("cmp s/faa photos/DCIM/faa")
+
 	// The top has the same number on every card.
 	interrupt("far:card whole", "rm -r card/*; mkdir card/another").exits(1).has("source .* no longer the same directory")
 }
