@@ -67,7 +67,7 @@ func TestDiskOfALaterSourceGoesDuringTheRun(t *testing.T) {
 	forVariants(t, []string{"sync --delete", "move"}, func(b *box, command string) {
 		b = b.asRoot()
 		b.sh("mkdir -p s disk kept/t d/disk; head -c 600K /dev/urandom | split -b 100K - s/f; echo > kept/t/f; cp -a kept/t d/disk; echo > disk/litter; mount --bind kept disk")
-		run := b.start("ringsync " + command + " -j 1 --bwlimit 600K s disk d")
+		run := b.start("ringsync " + command + " -j 1 --bwlimit 300K s disk d")
 		run.awaitCopying()
 		run.whilePaused(func() { b.sh("if umount disk; then exit 1; fi; umount -l disk") })
 		run.exits(1).has("disk: it was unmounted during the run")
