@@ -13,27 +13,30 @@ const (
 	pictureKinds = "jpg jpeg jpe heic heif hif avif jxl png tif tiff mpo dng raw cr2 cr3 crw crm nef nrw nev arw sr2 srf raf orf ori rw2 rwl pef srw x3f 3fr iiq gpr thm insp"
 	// A clip is a video or a sound. Unlike a picture, it is hardly ever edited under its own name.
 	clipKinds = "mov mp4 m4v avi mts m2ts mxf 3gp braw r3d lrv lrf insv 360 wav mp3 m4a wma flac"
+	// A sidecar describes the recording of its name. Cameras write these in capitals, and editors do not.
+	sidecarKinds = "XML XMP SRT"
 )
 
 // isAnotherRecording is asked of a file that differs from its copy.
 func isAnotherRecording(f *Facts) bool {
-	past := f.Past
-	if !past.InCamera && !isNamedByDevice(f.Name) || strings.HasPrefix(f.Name, ".") {
+	past, isNumbered := f.Past, isNamedByDevice(f.Name)
+	if !past.InCamera && !isNumbered || strings.HasPrefix(f.Name, ".") {
 		return false
 	}
-	kind := strings.ToLower(strings.TrimPrefix(path.Ext(f.Name), "."))
-	isClip, isOwn := slices.Contains(strings.Fields(clipKinds), kind), past.isOwnCopy(f.Copy)
+	kind := strings.TrimPrefix(path.Ext(f.Name), ".")
+	isIn := func(kinds, kind string) bool { return slices.Contains(strings.Fields(kinds), kind) }
+	isClip := isIn(clipKinds, strings.ToLower(kind))
+	isRecording := isClip || isIn(pictureKinds, strings.ToLower(kind)) || isNumbered && isIn(sidecarKinds, kind)
+	isOwn := past.isOwnCopy(f.Copy)
 	switch {
-	case !isClip && !slices.Contains(strings.Fields(pictureKinds), kind):
-		return false
 	case past.InCamera: // a card has no ctimes; a library that has them, and whose own copy this is, has only had a picture edited
-		return !past.HasCtime || past.Displaced || !isOwn
+		return isRecording && (!past.HasCtime || past.Displaced || !isOwn)
 	case past.wasCarried(f.Copy):
 		return false
-	case f.Modeless: // a card, and nothing tells it from the last one at its path
-		return isClip || !isOwn
+	case f.Modeless: // a card, and nothing tells it from the last one at its path; but no edit makes a file older
+		return isClip || isRecording && !isOwn || f.Source.Stat.Mtime.Compare(f.Copy.Inode.Stat.Mtime) < 0
 	}
-	return !isOwn && past.OtherRuns.Has(InstantOf(f.Copy.Born))
+	return isRecording && !isOwn && past.OtherRuns.Has(InstantOf(f.Copy.Born))
 }
 
 // isNamedByDevice reports capitals that end in a number, as in DR_0001.wav. If the
