@@ -3,7 +3,6 @@ package watch
 import (
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -43,18 +42,11 @@ func outputs() (found []string) {
 	return found
 }
 
-// pipeReaders returns the /proc/PID/fd of the processes that have a pipe as their standard input. A shell puts a pipeline in one group.
+// pipeReaders returns the /proc/PID/fd of the processes that have a pipe as their standard input.
 func pipeReaders() map[string][]string {
-	readers, own := map[string][]string{}, unix.Getpgrp()
+	readers := map[string][]string{}
 	processes, _ := os.ReadDir("/proc")
 	for _, process := range processes {
-		pid, err := strconv.Atoi(process.Name())
-		if err != nil {
-			continue
-		}
-		if group, _ := unix.Getpgid(pid); group != own {
-			continue
-		}
 		fds := "/proc/" + process.Name() + "/fd"
 		if input, _ := os.Readlink(fds + "/0"); strings.HasPrefix(input, "pipe:") {
 			readers[input] = append(readers[input], fds)

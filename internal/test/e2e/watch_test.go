@@ -91,7 +91,7 @@ func TestWatchIsNotWokenThroughTee(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	b.sh("mkdir -p s/logs s/work; : > s/logs/log; ln -s s/logs/log log")
-	w := &watching{b, b.start(`bash -c 'exec ringsync watch --rescan 0 s d > >(cat | tee -a s/logs/log > /dev/null)'`)}
+	w := &watching{b, b.start(`bash -c 'exec ringsync watch --rescan 0 s d > >(cat | setsid tee -a s/logs/log > /dev/null)'`)} // timeout and sudo part a pipeline's group too
 	w.awaitLog("synced ")
 	w.awaitRounds()
 	b.sh("cp d/logs/log before")
