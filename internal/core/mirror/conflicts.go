@@ -17,7 +17,8 @@ func (r *run) enterPast(listing *source.Listing, parent *directory, copied *dest
 		return nil
 	}
 	found := record.Found{
-		Stat: &listing.Inode.Stat, IsMount: parent == nil || listing.NewDevice, HasCtime: listing.HasCtime, IsLocal: listing.IsLocal, InCamera: r.cfg.InCamera,
+		Stat: &listing.Inode.Stat, IsMount: parent == nil || listing.NewDevice, HasCtime: listing.HasCtime, IsLocal: listing.IsLocal,
+		OnCard: listing.OnCard, InCamera: r.cfg.InCamera,
 	}
 	found.Rules = listing.OwnRules()
 	if parent == nil {

@@ -52,13 +52,13 @@ type Found struct {
 	Name, Rules string
 	Stat        *meta.Stat
 	// IsMount says that it is the root, or on another device than its parent.
-	IsMount                     bool
-	HasCtime, IsLocal, InCamera bool
+	IsMount                             bool
+	HasCtime, IsLocal, OnCard, InCamera bool
 }
 
 // Enter returns what is known of a directory. parent is nil for the root.
 func (m *Memory) Enter(parent *Dir, found Found) *Dir {
-	d := &Dir{DirHistory: plan.DirHistory{History: &m.History, HasCtime: found.HasCtime, IsLocal: found.IsLocal, InCamera: found.InCamera}, mtime: found.Stat.Mtime}
+	d := &Dir{DirHistory: plan.DirHistory{History: &m.History, HasCtime: found.HasCtime, IsLocal: found.IsLocal, OnCard: found.OnCard, InCamera: found.InCamera}, mtime: found.Stat.Mtime}
 	mayBeAnother := found.IsMount || m.Last.ChangedSince(found.Stat) // some filesystems number their inodes anew
 	switch several := &m.subject.Several; {
 	case parent == nil:

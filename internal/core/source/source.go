@@ -114,6 +114,8 @@ type Listing struct {
 	HasCtime, IsLocal bool
 	// Modeless says that its filesystem stores no modes, so that those in the stats are invented.
 	Modeless bool
+	// OnCard says that it is also no server's, so that another may take its place.
+	OnCard bool
 	// Files is how many of its selected entries are not directories.
 	Files   int
 	Entries Entries

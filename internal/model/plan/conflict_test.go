@@ -51,7 +51,7 @@ func TestWhatIsAConflict(t *testing.T) {
 		rots        = func(s *story) { s.source.Sum[0] = 9 }
 		checksum    = func(s *story) { s.policy.Compare.Method = plan.ByContent }
 		onCard      = func(s *story) { s.past.InCamera, s.past.HasCtime = true, false }
-		onRecorder  = func(s *story) { s.facts.Modeless, s.past.HasCtime = true, false }
+		onRecorder  = func(s *story) { s.past.OnCard, s.past.HasCtime = true, false }
 		fromAnother = func(s *story) { s.past.Runs, s.past.OtherRuns, s.past.Checked = nil, s.past.Runs, false }
 		stands      = func(s *story) { s.past.Standing = map[uint64]bool{plan.Stamp("a.jpg", &s.copy.Inode.Stat): true} }
 		bornOutside = func(s *story) {
@@ -98,7 +98,7 @@ func TestWhatIsAConflict(t *testing.T) {
 		"a recorder's card":           {[]change{onRecorder, edited(200), named("ZOOM0001_Tr1.WAV")}, problem.AnotherRecording, true},
 		"a small extension":           {[]change{onRecorder, edited(200), named("DR_0001.wav")}, problem.AnotherRecording, true},
 		"a song on a stick":           {changes: []change{onRecorder, edited(200), named("2001 Theme.mp3")}},
-		"a render on a share":         {changes: []change{onRecorder, edited(200), named("shot_010.mov")}},
+		"a render on a stick":         {changes: []change{onRecorder, edited(200), named("shot_010.mov")}},
 		"a picture edited on a stick": {changes: []change{onRecorder, edited(200), named("IMG_0001.JPG")}},
 		"another stick's picture":     {[]change{onRecorder, fromAnother, edited(200), named("IMG_0001.JPG")}, problem.AnotherRecording, true},
 		"an older card's log":         {[]change{onRecorder, edited(5), named("LOG001.CSV")}, problem.AnotherRecording, true},
@@ -106,6 +106,7 @@ func TestWhatIsAConflict(t *testing.T) {
 		"a clip's sidecar":            {[]change{onCard, edited(200), named("C0001M01.XML")}, problem.AnotherRecording, true},
 		"an editor's sidecar":         {changes: []change{onCard, edited(200), named("IMG_0001.xmp")}},
 		"a card's catalogue":          {changes: []change{onCard, edited(200), named("MEDIAPRO.XML")}},
+		"a dated clip that has grown": {changes: []change{onRecorder, edited(200), named("CAM1_20260101-0200.mp4")}},
 		"a take carried back":         {changes: []change{onRecorder, edited(200), named("REC001.WAV"), func(s *story) { s.past.Carried = instant(150) }}},
 		"a take edited at home":       {changes: []change{edited(200), named("REC001.WAV")}},
 		"another source's take":       {[]change{fromAnother, edited(200), named("REC001.WAV")}, problem.AnotherRecording, true},

@@ -52,8 +52,8 @@ type DirHistory struct {
 	// CopyRearranged says that another program has changed the names in its copy since the
 	// Last run, and CopyMoved that the copy, or one above it, looks to have been renamed.
 	CopyRearranged, CopyMoved bool
-	// InCamera says that it is, or lies below, a camera's directory, such as DCIM.
-	InCamera bool
+	// InCamera says that it is, or lies below, a camera's directory, such as DCIM, and OnCard that it is on FAT or the like.
+	InCamera, OnCard bool
 }
 
 // MovedAt returns when a directory looks to have been renamed, or zero. That dates its parent, but not its own content.

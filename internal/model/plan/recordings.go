@@ -33,21 +33,27 @@ func isAnotherRecording(f *Facts) bool {
 		return isRecording && (!past.HasCtime || past.Displaced || !isOwn)
 	case past.wasCarried(f.Copy):
 		return false
-	case f.Modeless: // a card, and nothing tells it from the last one at its path; but no edit makes a file older
+	case past.OnCard: // nothing tells it from the last one at its path; but no edit makes a file older
 		return isClip || isRecording && !isOwn || f.Source.Stat.Mtime.Compare(f.Copy.Inode.Stat.Mtime) < 0
 	}
 	return isRecording && !isOwn && past.OtherRuns.Has(InstantOf(f.Copy.Born))
 }
 
 // isNamedByDevice reports capitals that end in a number, as in DR_0001.wav. If the
-// extension is in capitals too, more may follow the number, as in ZOOM0001_Tr1.WAV.
+// extension is in capitals too, more may follow the number, as in ZOOM0001_Tr1.WAV. A name with a date is not given out again.
 func isNamedByDevice(name string) bool {
 	const digits, fewestDigits = "0123456789", 3
 	kind := path.Ext(name)
 	stem := strings.TrimSuffix(name, kind)
 	start := strings.TrimSuffix(stem, strings.TrimLeft(stem, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_-"+digits))
-	if kind == strings.ToUpper(kind) && !strings.Contains(stem, " ") {
-		numbers := strings.FieldsFunc(start, func(r rune) bool { return !strings.ContainsRune(digits, r) })
+	numbers := strings.FieldsFunc(start, func(r rune) bool { return !strings.ContainsRune(digits, r) })
+	isDate := func(number string) bool {
+		return strings.HasPrefix(number, "20") && (len(number) >= len("20060102") || len(number) == len("2006") && strings.HasPrefix(name, number))
+	}
+	switch {
+	case slices.ContainsFunc(numbers, isDate):
+		return false
+	case kind == strings.ToUpper(kind) && !strings.Contains(stem, " "):
 		return slices.ContainsFunc(numbers, func(number string) bool { return len(number) >= fewestDigits })
 	}
 	return start == stem && len(stem)-len(strings.TrimRight(stem, digits)) >= fewestDigits

@@ -32,10 +32,10 @@ func outputs() (found []string) {
 	if !slices.ContainsFunc(found, func(output string) bool { return strings.HasPrefix(output, "pipe:") }) {
 		return found
 	}
-	readers := pipeReaders()
+	readers, inherited := pipeReaders(), writtenBy("/proc/self/fd") // what the shell has open, it gives to the whole pipeline
 	for i := 0; i < len(found); i++ {
 		for _, fds := range readers[found[i]] {
-			found = append(found, writtenBy(fds)...)
+			found = append(found, slices.DeleteFunc(writtenBy(fds), func(target string) bool { return slices.Contains(inherited, target) })...)
 		}
 		delete(readers, found[i])
 	}

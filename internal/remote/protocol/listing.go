@@ -208,8 +208,8 @@ type Head struct {
 	Tree     int
 	Implied  bool
 	// IsEmpty says that it holds nothing, selected or not.
-	NewDevice, IsEmpty          bool
-	HasCtime, IsLocal, Modeless bool
+	NewDevice, IsEmpty                  bool
+	HasCtime, IsLocal, Modeless, OnCard bool
 	// Rules is what its own files add to the selection.
 	Rules ignore.Found
 }
@@ -258,7 +258,7 @@ func (h *Head) code(c *wire.Codec) {
 	wire.Number(c, &h.Subdirs)
 	codeChoice(c, &h.Coverage, source.Whole, source.Listed, source.OtherMount, source.OtherVolume)
 	wire.Number(c, &h.Tree)
-	c.Flags(&h.NewDevice, &h.IsEmpty, &h.Implied, &h.HasCtime, &h.IsLocal, &h.Modeless)
+	c.Flags(&h.NewDevice, &h.IsEmpty, &h.Implied, &h.HasCtime, &h.IsLocal, &h.Modeless, &h.OnCard)
 	c.Require(h.Inode.Stat.IsDir(), "a directory is described wrongly")
 }
 

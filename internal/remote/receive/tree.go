@@ -251,7 +251,7 @@ func (p *pass) describe(n *node) (*source.Listing, error) {
 	return &source.Listing{
 		Rules: rules, Tree: head.Tree, Implied: head.Implied && (p.source.aboveListed == nil || p.source.aboveListed[path]),
 		Name: n.name, Inode: head.Inode, Coverage: head.Coverage, NewDevice: head.NewDevice, Files: len(n.names) - head.Subdirs,
-		HasCtime: head.HasCtime, IsLocal: head.IsLocal, Modeless: head.Modeless,
+		HasCtime: head.HasCtime, IsLocal: head.IsLocal, Modeless: head.Modeless, OnCard: head.OnCard,
 		Entries: &entries{source: p.source, node: n, names: n.names, index: index, empty: head.IsEmpty && len(n.names) == 0},
 	}, nil
 }

@@ -71,7 +71,7 @@ func (l *lister) Enter(listing *source.Listing, above source.Dir) source.Dir {
 	l.pass.noteListed(d.path, index)
 	head := &protocol.Head{
 		Inode: listing.Inode, Subdirs: subdirs, Coverage: listing.Coverage, Tree: listing.Tree, Implied: listing.Implied, NewDevice: listing.NewDevice,
-		HasCtime: listing.HasCtime, IsLocal: listing.IsLocal, Modeless: listing.Modeless,
+		HasCtime: listing.HasCtime, IsLocal: listing.IsLocal, Modeless: listing.Modeless, OnCard: listing.OnCard,
 		IsEmpty: listing.Coverage <= source.Listed && listing.Entries.IsEmpty(),
 		Rules:   ignore.FoundIn(listing.Rules, listing.Path),
 	}

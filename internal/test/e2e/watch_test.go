@@ -91,7 +91,7 @@ func TestWatchIsNotWokenThroughTee(t *testing.T) {
 	t.Parallel()
 	b := newBox(t)
 	b.sh("mkdir -p s/logs s/work; : > s/logs/log; ln -s s/logs/log log")
-	w := &watching{b, b.start(`bash -c 'exec ringsync watch --rescan 0 s d > >(cat | setsid tee -a s/logs/log > /dev/null)'`)} // timeout and sudo part a pipeline's group too
+	w := &watching{b, b.start(`bash -c 'exec 3>>s/data; exec ringsync watch --rescan 0 s d > >(cat | setsid tee -a s/logs/log > /dev/null)'`)} // timeout and sudo part a pipeline's group too
 	w.awaitLog("synced ")
 	w.awaitRounds()
 	b.sh("cp d/logs/log before")
@@ -99,8 +99,9 @@ func TestWatchIsNotWokenThroughTee(t *testing.T) {
 		b.sh("touch s/work/" + name)
 		w.until("test -e d/work/" + name)
 	}
+	b.sh("test $(wc -l < d/logs/log) -le $(($(wc -l < before) + 1)); echo news >> s/data")
+	w.until("grep news d/data") // the readers have it open too, but do not write to it
 	w.stop()
-	b.sh("test $(wc -l < d/logs/log) -le $(($(wc -l < before) + 1))")
 }
 
 func TestWatchReconcilesOnlyWhatChanged(t *testing.T) {
