@@ -4,6 +4,7 @@ package release
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"io/fs"
 	"path"
 	"runtime/debug"
@@ -35,12 +36,13 @@ func Build() string { return build() }
 
 // hashOf leaves out tests and stray files. An embedded tree cannot fail to be read.
 func hashOf(source fs.FS) string {
-	hash := xxh3.New()
+	hash, buffer := xxh3.New(), make([]byte, 32<<10) // ReadFile would copy each file to fresh memory
 	_ = fs.WalkDir(source, ".", func(name string, _ fs.DirEntry, _ error) error {
 		if name == "go.mod" || path.Ext(name) == ".go" && !strings.HasSuffix(name, "_test.go") {
-			code, _ := fs.ReadFile(source, name)
-			_, _ = fmt.Fprintln(hash, name, len(code))
-			_, _ = hash.Write(code)
+			file, _ := source.Open(name)
+			defer file.Close()
+			length, _ := io.CopyBuffer(hash, file, buffer)
+			_, _ = fmt.Fprintln(hash, name, length)
 		}
 		return nil
 	})

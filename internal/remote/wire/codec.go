@@ -115,6 +115,7 @@ func List[T any](c *Codec, field *[]T, item func(*T)) {
 		*field = nil
 		if count > 0 {
 			*field = make([]T, count)
+			clear(*field) // item reads before it writes, and a fresh page that is read first takes two faults
 		}
 	}
 	for i := 0; i < count && c.err == nil; i++ {
