@@ -33,7 +33,6 @@ func (t *translator) Enter(dir *walk.Dir, parent visited) (visited, bool) {
 	listing := &Listing{Path: dir.Path, Name: dir.Name, Tree: dir.Source, Coverage: coverageOf(dir), Entries: entries{dir}, Rules: dir.Filter, Implied: dir.Implied}
 	listing.Files, listing.NewDevice = dir.Files(), parent.dir != nil && parent.device != dir.Stat.Dev
 	kind := t.reader.kinds.Of(dir.FD, dir.Stat.Dev)
-	listing.OnCard = listing.Modeless && !kind.IsSMB()
 	listing.HasCtime, listing.IsLocal = kind.HasCtime(), kind.IsNative() || kind == unix.OVERLAYFS_SUPER_MAGIC
 	listing.Modeless = !listing.IsLocal && dir.Coverage != walk.MountPoint && t.reader.local.modeless.Is(dir.FD, dir.Stat.Dev)
 	listing.OnCard = listing.Modeless && !kind.IsSMB()
