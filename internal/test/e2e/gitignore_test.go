@@ -116,7 +116,7 @@ func TestGitignoreKeepsWhatGitTracks(t *testing.T) {
 			b.sh("set s/sub; $SYNC --gitignore s/sub d" + same)
 			b.sh(throughAPipe + "set s; ringsync sync --gitignore s here:$PWD/d" + same)
 			b.sh("$SYNC --gitignore s d; touch d/sub/build/own; rm s/a.conf; $SYNC --gitignore --delete s d; test -e d/sub/build/own -a ! -e d/a.conf")
-			b.exits(1, "head -c 100 s/.git/index > cut; mv cut s/.git/index; $SYNC --gitignore s d").has("index.*damaged")
+			b.exits(1, "head -c -1 s/.git/index > cut; mv cut s/.git/index; $SYNC --gitignore s d").has("index.*damaged")
 		})
 	}
 }

@@ -62,7 +62,7 @@ func TestDirectoryThatHoldsAProtectedPathIsNotReplaced(t *testing.T) {
 
 func TestLinkThatNamesTheSourceIsNotDeleted(t *testing.T) {
 	forVariants(t, []string{"--delete", "--delete-before"}, func(b *box, flag string) {
-		b.sh("mkdir s d; echo a | tee s/f d/extra; ln -s ../s d/link")
+		b.sh("mkdir s d; touch s/shared d/shared; echo a > s/f; echo other > d/extra; ln -s ../s d/link")
 		b.sh("$SYNC " + flag + " d/link d")
 		b.sh("readlink d/link").has(`\A\.\./s\n\z`)
 		b.sh("cmp s/f d/f; test ! -e d/extra")
