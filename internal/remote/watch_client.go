@@ -35,9 +35,7 @@ func (c *Client) Watched(run job.Runner) watch.Source {
 
 func (w *watchedSource) Sync(ctx context.Context, req request.Request, env job.Env, round watch.Round) (job.Result, watch.Sight, error) {
 	w.next.Round = watch.Round{Changes: protocol.Bounded(round.Changes), IsFirst: round.IsFirst}
-	if keep := env.KeepRoot; keep != nil { // the destination is on this machine
-		env.KeepRoot = func(root *os.File) { w.client.dest = watchedSignature(root); keep(root) }
-	}
+	watch.NoteDest(&env, func(root *os.File) { w.client.dest = watchedSignature(root) })
 	result, err := w.run(ctx, req, env)
 
 	w.mu.Lock()

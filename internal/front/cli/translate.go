@@ -43,12 +43,11 @@ func typedLine(args []string) string { return "ringsync " + argv.Join(args) }
 func withCommand(root *cli.Command, args []string) []string {
 	known := spellingsOf(root.Command("sync"))
 	tokens := argv.Tokens(args, known.takesValue)
-	var flags, paths, commands []string
+	paths := operandsOf(tokens)
+	var flags, commands []string
 	forRsync, ofRsync := refuseTwoReadings(root.Command("sync"), args) != nil, slices.Concat(rsync.Supported(), rsync.Unsupported())
 	for _, token := range tokens {
-		if isOperand(token) {
-			paths = append(paths, token.Value)
-		} else {
+		if !isOperand(token) {
 			flags = append(flags, token.Words()...)
 			forRsync = forRsync || known[token.Flag] == nil && slices.Contains(ofRsync, token.Flag)
 		}
@@ -107,9 +106,10 @@ type copyLine struct {
 	keepsLinks   bool   // an operand that is a symlink is not followed
 }
 
+func isAmong(list, flag string) bool { return slices.Contains(strings.Fields(list), flag) }
+
 func (d dialect) read(command *cli.Command, args []string) (line copyLine, err error) {
 	known := spellingsOf(command)
-	isAmong := func(list, flag string) bool { return slices.Contains(strings.Fields(list), flag) }
 	isTarget := func(flag string) bool { return isAmong("-t --target-directory", flag) }
 	isOurs := func(flag string) bool { return isAmong(d.same, flag) || len(flag) > 2 && known[flag] != nil }
 	keeps, follows := d.name == "mv", false

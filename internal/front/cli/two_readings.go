@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -55,7 +54,7 @@ func mayLink(a, b string) bool {
 }
 
 func hasAny(tokens []argv.Token, flags string) bool {
-	return slices.ContainsFunc(tokens, func(token argv.Token) bool { return slices.Contains(strings.Fields(flags), token.Flag) })
+	return slices.ContainsFunc(tokens, func(token argv.Token) bool { return isAmong(flags, token.Flag) })
 }
 
 func operandsOf(tokens []argv.Token) (paths []string) {

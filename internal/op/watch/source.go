@@ -67,15 +67,15 @@ func (s *localSource) syncHere(ctx context.Context, req request.Request, env job
 	if s.dest != (operand.Identity{}) && operand.Identify(fsx.Path(env.Pair.DstDir)) != s.dest {
 		return job.Result{}, problem.At(problem.DestReplaced, env.Pair.DstDir)
 	}
-	noteDest(&env, &s.dest)
+	NoteDest(&env, func(root *os.File) { s.dest = operand.Identify(fsx.FD(int(root.Fd()))) })
 	return job.Run(ctx, req, env)
 }
 
-// noteDest has the run that locks a destination on this machine store which directory that is.
-func noteDest(env *job.Env, dest *operand.Identity) {
+// NoteDest has the run that locks a destination on this machine show note which directory that is.
+func NoteDest(env *job.Env, note func(root *os.File)) {
 	if keep := env.KeepRoot; keep != nil {
 		env.KeepRoot = func(root *os.File) {
-			*dest = operand.Identify(fsx.FD(int(root.Fd())))
+			note(root)
 			keep(root)
 		}
 	}

@@ -23,13 +23,18 @@ func Identify(ref fsx.Ref) Identity {
 }
 
 func isOnOverlay(ref fsx.Ref) bool {
-	fd := ref.FD
-	if ref.Name != "" {
-		var err error
-		if fd, err = fsx.Open(ref.FD, ref.Name, unix.O_PATH, 0, true); err != nil {
-			return false
-		}
-		defer fsx.Close(fd)
+	return askOpen(ref, fsx.FilesystemOf) == unix.OVERLAYFS_SUPER_MAGIC
+}
+
+// askOpen lends ask a descriptor of ref. The answer is zero if that cannot be opened.
+func askOpen[T any](ref fsx.Ref, ask func(fd int) T) (answer T) {
+	if ref.Name == "" {
+		return ask(ref.FD)
 	}
-	return fsx.FilesystemOf(fd) == unix.OVERLAYFS_SUPER_MAGIC
+	fd, err := fsx.Open(ref.FD, ref.Name, unix.O_PATH, 0, true)
+	if err != nil {
+		return answer
+	}
+	defer fsx.Close(fd)
+	return ask(fd)
 }

@@ -15,16 +15,10 @@ import (
 )
 
 // SignatureOf returns the zero Signature on a failure.
-func SignatureOf(dir fsx.Ref) (s meta.Signature) {
+func SignatureOf(dir fsx.Ref) meta.Signature { return askOpen(dir, signatureOfOpen) }
+
+func signatureOfOpen(fd int) (s meta.Signature) {
 	const mostNames = 1024
-	fd := dir.FD
-	if dir.Name != "" {
-		var err error
-		if fd, err = fsx.Open(dir.FD, dir.Name, unix.O_PATH, 0, true); err != nil {
-			return s
-		}
-		defer fsx.Close(fd)
-	}
 	identity, kind := Identify(fsx.FD(fd)), fsx.FilesystemOf(fd)
 	s.Inode = xxh3.HashString(fmt.Sprint(identity.ID.Ino, identity.Born))
 	if !kind.MayRenumber() {
